@@ -3,10 +3,11 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::functions::resolve::syntax::{Piece, pieces};
+use crate::kinds::{KindName, quantity};
+use crate::krm::Target;
 use crate::krm::fields::FieldSet;
-use crate::krm::{KindName, Target, quantity};
 use crate::live::Grant;
+use crate::references::syntax::{Piece, pieces};
 use crate::yaml::{Path, Value, parse_value};
 
 fn soup(tokens: &'static [&'static str]) -> impl Strategy<Value = String> {

@@ -1,20 +1,41 @@
-//! A GitOps pre-render stage for Kubernetes manifests.
+//! A GitOps pre-render stage for Kubernetes manifests: it fills `$(ref:…)` with values from other manifests, a cluster
+//! or files that stand in for one, and strips the fields that a server added.
 //!
-//! The product is the `prerender` command, and its flags, config and output are the stable interface.
-//! This library offers only the command's entry point.
+//! A [`Render`] does what the `prerender` command does. Renders can share a [`LiveState`], on any number of threads.
+//!
+//! ```
+//! use krm_prerender::{LiveState, Render};
+//!
+//! // Or `LiveState::cluster("/etc/kubeconfig", Some("prod"))`.
+//! let live = LiveState::fixtures(["fixtures/shop/cluster"]);
+//! let app = "
+//! apiVersion: v1
+//! kind: ConfigMap
+//! metadata: {name: web}
+//! data:
+//!   host: $(ref:TIER).$(ref:configmap/cluster#domain)
+//! ";
+//! let rendered = Render::new().text("app.yaml", app).namespace("shop").variable("TIER", "www").live(&live).run()?;
+//! assert!(rendered.manifests().contains("host: www.eu1.example.com"));
+//! # Ok::<(), krm_prerender::Failure>(())
+//! ```
 
 #![deny(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod cli;
-mod config;
+mod engine;
 mod functions;
 #[cfg(test)]
 mod fuzz;
+mod hosts;
+mod kinds;
 mod krm;
 mod live;
-mod pipeline;
+mod references;
 mod reports;
 mod yaml;
+
+pub use engine::{Failure, LiveState, Message, Render, Rendered};
 
 /// Runs `prerender` with this process's arguments, environment and standard streams.
 pub fn main() -> std::process::ExitCode {

@@ -8,10 +8,11 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use similar::TextDiff;
 
-use super::args::Common;
+use super::flags::Common;
+use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StepFlags;
-use super::{Outcome, with_session};
-use crate::krm::{Diagnostic, KindName, Labels, Selector, Target};
+use crate::kinds::KindName;
+use crate::krm::{Diagnostic, Labels, Selector, Target};
 use crate::reports::diff::{self, Action, Filter, Options, Verdict};
 use crate::yaml::{Value, to_yaml};
 
@@ -77,11 +78,9 @@ fn exclusion(text: &str) -> Result<Selector, String> {
     Ok(Selector { kind: Some(kind.parse()?), name, ..Selector::default() })
 }
 
-pub fn command(args: DiffArgs) -> u8 {
+pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
     if args.prune && args.selector.is_none() {
-        let message = "--prune needs -l KEY=VALUE, the labels of the objects that are yours\n";
-        let _ = clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, message).print();
-        return super::USAGE;
+        return Err(Misuse::Flags("--prune needs -l KEY=VALUE, the labels of the objects that are yours"));
     }
     let filter = Filter {
         kinds: args.kind,
@@ -89,29 +88,24 @@ pub fn command(args: DiffArgs) -> u8 {
         labels: args.selector.unwrap_or_default(),
         excluded: args.exclude,
     };
-    let options = Options { filter, ignored: args.ignore, prunes: args.prune };
-    with_session(&args.common, |session, _| {
-        session.add_flags(args.flags);
-        session.run(None);
-        let mut verdicts = Vec::new();
-        if !session.has_failed() {
-            let mut findings =
-                session.live.settle(|live| diff::compare(&options, &session.context, &session.items, live));
-            session.diagnostics.append(&mut findings.diagnostics);
-            verdicts = findings.verdicts((!args.reveal_secrets).then(|| session.redactor()).as_ref());
-        }
-        if verdicts.is_empty() && !args.common.allow_empty && !session.has_failed() {
+    let options = Options { filter, ignored: args.ignore, prunes: args.prune, reveals_secrets: args.reveal_secrets };
+    let mut run = Run::new(&args.common)?;
+    args.flags.add_to(&mut run.options);
+    Ok(run.execute(|session| {
+        session.run_steps();
+        let stage = &mut session.stage;
+        let verdicts = if stage.has_failed() { Vec::new() } else { diff::compare(&options, stage) };
+        if verdicts.is_empty() && !args.common.allow_empty && !stage.has_failed() {
             let help = "check the filters; if that is meant, pass --allow-empty";
-            session.diagnostics.push(Diagnostic::error("no object is left to compare").help(help));
+            stage.diagnostics.push(Diagnostic::error("no object is left to compare").help(help));
         }
-        let stdout = match args.output {
-            _ if session.has_failed() => String::new(),
+        let text = match args.output {
             Format::Text => text(&verdicts),
             Format::Json => json_report(&verdicts),
             Format::Markdown => markdown(&verdicts),
         };
-        Outcome { stdout, diagnostics: session.take_diagnostics(), has_drift: drifted(&verdicts).next().is_some() }
-    })
+        Product::Report { text, has_drift: drifted(&verdicts).next().is_some() }
+    }))
 }
 
 const ACTIONS: [(Action, &str); 5] = [

@@ -3,13 +3,10 @@
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::args::Common;
+use super::display;
+use super::flags::Common;
+use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StepFlags;
-use super::{Outcome, display, with_session};
-use crate::krm::Diagnostic;
-use crate::krm::kinds::Scope;
-use crate::live::Origin;
-use crate::live::log::Log;
 use crate::reports::explain::{self, Explained, Source};
 use crate::yaml::{to_json, to_yaml};
 
@@ -35,44 +32,24 @@ enum Format {
     Rbac,
 }
 
-pub fn command(args: ExplainArgs) -> u8 {
-    with_session(&args.common, |session, _| {
-        session.add_flags(args.flags);
-        session.context.explains = true;
-        session.live.snapshot.keep_log();
-        session.run(None);
-        session.diagnostics.retain(|diagnostic| !diagnostic.problem.needs_live_state);
-        let (origin, log) = (session.live.snapshot.origin(), session.live.snapshot.log());
-        let references = explain::references(std::mem::take(&mut session.uses), origin, &session.redactor());
-        let stdout = match args.output {
-            _ if session.has_failed() => String::new(),
+pub fn command(args: ExplainArgs) -> Result<Exit, Misuse> {
+    let mut run = Run::new(&args.common)?;
+    args.flags.add_to(&mut run.options);
+    run.options.caller.explains = true;
+    Ok(run.execute(|session| {
+        session.run_steps();
+        let references = explain::references(&mut session.stage);
+        Product::report(match args.output {
             Format::Table => {
                 display::table(["WHERE", "OBJECT", "FIELD", "SOURCE", "FROM", "VALUE"], references.iter().map(row))
             }
             Format::Json => format!("{:#}\n", json!({"references": references})),
             Format::Mermaid => display::mermaid(references.iter().flat_map(edges)),
             Format::Rbac => {
-                session.diagnostics.extend(guesses(&log).filter(|_| origin != Origin::Cluster));
-                let config = session
-                    .context
-                    .config
-                    .as_ref()
-                    .filter(|config| config.is_render_config() && !config.name().is_empty());
-                let name =
-                    config.map_or_else(|| "prerender".to_owned(), |config| format!("prerender-{}", config.name()));
-                explain::roles(&log, &name).iter().map(|role| format!("---\n{}", to_yaml(role))).collect()
+                explain::roles(&mut session.stage).iter().map(|role| format!("---\n{}", to_yaml(role))).collect()
             }
-        };
-        Outcome { stdout, diagnostics: session.take_diagnostics(), ..Outcome::default() }
-    })
-}
-
-fn guesses(log: &Log) -> impl Iterator<Item = Diagnostic> {
-    let guessed = log.reads.keys().filter(|read| read.kind.scope == Scope::Unknown);
-    guessed.map(|read| {
-        Diagnostic::warning(format!("the resource `{}` and its scope are guessed", read.kind.resource()))
-            .help("pass --cluster to be sure")
-    })
+        })
+    }))
 }
 
 fn row(explained: &Explained) -> [String; 6] {

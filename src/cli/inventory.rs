@@ -3,10 +3,10 @@
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
-use super::args::Common;
-use super::{Outcome, display, with_session};
-use crate::krm::{Diagnostic, Redactor};
-use crate::reports::inventory::{self, Application, Container, Folder, How, Inventory, KeyUse, Port, rules};
+use super::display;
+use super::flags::Common;
+use super::run::{Exit, Misuse, Product, Run};
+use crate::reports::inventory::{self, Application, Container, Folder, How, Inventory, KeyUse, Port};
 use crate::yaml::{to_json, to_yaml};
 
 #[derive(Args)]
@@ -27,64 +27,18 @@ enum Format {
     Wire,
 }
 
-pub fn command(args: &InventoryArgs) -> u8 {
-    with_session(&args.common, |session, _| {
-        let (mut inventory, problems) = session.live.settle(|live| {
-            let mut problems = Vec::new();
-            (inventory::take(&session.context, &session.items, live, &mut problems), problems)
-        });
-        session.diagnostics.extend(
-            problems.into_iter().map(|problem| {
-                if problem.is_refusal { Diagnostic::warning(problem) } else { Diagnostic::error(problem) }
-            }),
-        );
-        let masked = mask_variables(&mut inventory, &session.redactor());
-        let stdout = match args.output {
-            _ if session.has_failed() => String::new(),
+pub fn command(args: &InventoryArgs) -> Result<Exit, Misuse> {
+    let mut run = Run::new(&args.common)?;
+    run.options.steps = Some(Vec::new());
+    Ok(run.execute(|session| {
+        let inventory = inventory::take(&mut session.stage);
+        Product::report(match args.output {
             Format::Table => table(&inventory),
             Format::Json => format!("{:#}\n", json!(inventory)),
             Format::Mermaid => display::mermaid(inventory.applications.iter().flat_map(edges)),
-            Format::Wire => wire_config(inventory, &masked, &mut session.diagnostics),
-        };
-        Outcome { stdout, diagnostics: session.take_diagnostics(), ..Outcome::default() }
-    })
-}
-
-/// Masks each literal value that holds a secret, and gives the masked texts.
-fn mask_variables(inventory: &mut Inventory, redactor: &Redactor) -> Vec<String> {
-    let containers = inventory.applications.iter_mut().flat_map(|application| &mut application.containers);
-    let values =
-        containers.flat_map(|container| &mut container.variables).filter_map(|variable| variable.value.as_mut());
-    let mask = |value: &mut String| {
-        let masked = Some(redactor.text(value).into_owned()).filter(|masked| masked != value)?;
-        value.clone_from(&masked);
-        Some(masked)
-    };
-    values.filter_map(mask).collect()
-}
-
-fn wire_config(mut inventory: Inventory, masked: &[String], diagnostics: &mut Vec<Diagnostic>) -> String {
-    let mut wire = Vec::new();
-    for application in &mut inventory.applications {
-        let mut left_out = Vec::new();
-        for container in &mut application.containers {
-            let secret = container
-                .variables
-                .extract_if(.., |variable| variable.value.as_ref().is_some_and(|value| masked.contains(value)));
-            left_out
-                .extend(secret.map(|variable| format!("the variable {}, which holds a secret value", variable.name)));
-        }
-        wire.extend(rules::of(application, &mut left_out));
-        let warning = || {
-            Diagnostic::warning(format!(
-                "{}: these stay in the manifest, as no rule gives them: {}",
-                application.object,
-                left_out.join("; ")
-            ))
-        };
-        diagnostics.extend((!left_out.is_empty()).then(warning));
-    }
-    to_yaml(&json!({"apiVersion": "prerender.krm/v1", "kind": "Render", "metadata": {"name": "wiring"}, "spec": {"wire": wire}}).into())
+            Format::Wire => to_yaml(&inventory::wire_config(inventory, &mut session.stage.diagnostics)),
+        })
+    }))
 }
 
 fn or_dash(value: Option<impl ToString>) -> String {

@@ -1,36 +1,72 @@
-//! The commands that write manifests.
+//! The commands that write manifests: `render`, each step by itself, and `check`.
 
-use super::args::StepArgs;
-use super::session::{Session, Texts};
+use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
+
+use super::flags::{Common, StepArgs};
+use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StepFlags;
-use super::{Outcome, with_session};
-use crate::config::Step;
-use crate::krm::Input;
+use crate::engine::StepName;
 use crate::yaml::Syntax;
 
-pub fn command(args: &StepArgs, flags: StepFlags, steps: Option<&[Step]>) -> u8 {
-    with_session(&args.common, |session, texts| {
-        session.add_flags(flags);
-        session.run(steps);
-
-        manifests(session, texts, args.output.map(Syntax::from))
-    })
+#[derive(Args)]
+pub struct RenderArgs {
+    #[command(flatten)]
+    step: StepArgs,
+    #[command(flatten)]
+    flags: StepFlags,
 }
 
-/// After a failure there are no manifests, except that a ResourceList comes back as it came, with `results`.
-pub fn manifests(session: &mut Session, texts: &Texts, syntax: Option<Syntax>) -> Outcome {
-    let has_failed = session.has_failed();
-    let diagnostics = session.take_diagnostics();
-    let is_resource_list = session.input.is_resource_list;
-    let stdout = if !has_failed {
-        let mut items = std::mem::take(&mut session.items);
-        items.retain(|item| is_resource_list || !item.is_local() || item.is_needed_later);
-        session.input.write(items, &diagnostics, syntax)
-    } else if is_resource_list {
-        let (mut input, items) = Input::read(&texts.input, &mut Vec::new());
-        input.write(items, &diagnostics, syntax)
-    } else {
-        String::new()
-    };
-    Outcome { stdout, diagnostics, ..Outcome::default() }
+/// Each step in the engine's list is a command.
+pub struct StepCommand {
+    pub name: StepName,
+    pub args: RenderArgs,
+}
+
+impl Subcommand for StepCommand {
+    fn augment_subcommands(cli: clap::Command) -> clap::Command {
+        cli.subcommands(StepName::ALL.iter().map(|&(step, name, about)| {
+            StepFlags::augment_for(step, StepArgs::augment_args(clap::Command::new(name))).about(about)
+        }))
+    }
+
+    fn augment_subcommands_for_update(cli: clap::Command) -> clap::Command {
+        Self::augment_subcommands(cli)
+    }
+
+    fn has_subcommand(word: &str) -> bool {
+        StepName::ALL.iter().any(|(_, name, _)| *name == word)
+    }
+}
+
+impl FromArgMatches for StepCommand {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let chosen = StepName::ALL.iter().find_map(|&(step, name, _)| Some((step, matches.subcommand_matches(name)?)));
+        let (name, matches) = chosen.ok_or_else(|| clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))?;
+        let args = RenderArgs { step: StepArgs::from_arg_matches(matches)?, flags: StepFlags::of_step(name, matches)? };
+        Ok(Self { name, args })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|command| *self = command)
+    }
+}
+
+/// Runs one step, or else the config's.
+pub fn command(args: RenderArgs, step: Option<StepName>) -> Result<Exit, Misuse> {
+    let mut run = Run::new(&args.step.common)?;
+    args.flags.add_to(&mut run.options);
+    run.options.steps = step.map(|step| vec![step]);
+    Ok(run.execute(|session| {
+        session.run_steps();
+        Product::Manifests(args.step.output.map(Syntax::from))
+    }))
+}
+
+pub fn check(common: &Common) -> Result<Exit, Misuse> {
+    let mut run = Run::new(common)?;
+    run.options.steps = Some(Vec::new());
+    Ok(run.execute(|session| {
+        session.check();
+        if session.is_resource_list() { Product::Manifests(None) } else { Product::report(String::new()) }
+    }))
 }

@@ -1,11 +1,11 @@
 //! Flags that add to a step's section of the config.
 
 use clap::builder::{BoolishValueParser, PossibleValue};
-use clap::{Args, ValueEnum};
+use clap::{ArgMatches, Args, FromArgMatches, ValueEnum};
 
-use crate::config::{Config, Step};
-use crate::functions::preserve::Preset;
-use crate::functions::strip::{Profile, Rule};
+use crate::engine::{Options, StepName};
+use crate::functions::preserve::{PreserveConfig, Preset};
+use crate::functions::strip::{Profile, Rule, StripConfig};
 use crate::krm::{Selector, ShortOr, Target};
 
 #[derive(Args, Default)]
@@ -17,9 +17,25 @@ pub struct StepFlags {
 }
 
 impl StepFlags {
-    pub fn add_to(self, config: &mut Config) {
-        self.strip.add_to(config);
-        self.preserve.add_to(config);
+    pub fn add_to(self, options: &mut Options) {
+        (options.strip, options.preserve) = (self.strip.into(), self.preserve.into());
+    }
+
+    /// Gives a step's own command the flags of that step, if it has any.
+    pub fn augment_for(step: StepName, command: clap::Command) -> clap::Command {
+        match step {
+            StepName::Strip => StripArgs::augment_args(command),
+            StepName::Preserve => PreserveArgs::augment_args(command),
+            _ => command,
+        }
+    }
+
+    pub fn of_step(step: StepName, matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(match step {
+            StepName::Strip => Self { strip: StripArgs::from_arg_matches(matches)?, ..Self::default() },
+            StepName::Preserve => Self { preserve: PreserveArgs::from_arg_matches(matches)?, ..Self::default() },
+            _ => Self::default(),
+        })
     }
 }
 
@@ -64,16 +80,18 @@ impl ValueEnum for Profile {
     }
 }
 
-impl StripArgs {
-    fn add_to(self, config: &mut Config) {
-        config.strip.remove.extend(self.remove.into_iter().map(ShortOr));
-        config.strip.keep.extend(self.keep.into_iter().map(ShortOr));
-        config.strip.defaults |= self.defaults;
-        config.strip.drop_generated |= self.drop_generated;
-        config.strip.drop_namespace |= self.drop_namespace;
-        config.strip.owned_by.extend(self.owned_by);
-        config.strip.not_owned_by.extend(self.not_owned_by);
-        config.strip.profile = self.profile.or(config.strip.profile);
+impl From<StripArgs> for StripConfig {
+    fn from(args: StripArgs) -> Self {
+        Self {
+            remove: args.remove.into_iter().map(ShortOr).collect(),
+            keep: args.keep.into_iter().map(ShortOr).collect(),
+            defaults: args.defaults,
+            drop_generated: args.drop_generated,
+            drop_namespace: args.drop_namespace,
+            owned_by: args.owned_by,
+            not_owned_by: args.not_owned_by,
+            profile: args.profile,
+        }
     }
 }
 
@@ -81,6 +99,12 @@ impl StripArgs {
 #[command(next_help_heading = "Preserve")]
 pub struct PreserveArgs {
     /// Keep this field's live value; if it is absent live, remove it
+    #[arg(long = "preserve", env = "PRERENDER_PRESERVE", value_name = "[KIND:[NAME:]]PATH")]
+    preserved: Vec<Target>,
+    /// Keep this field's live value if there is one, and otherwise the input's; for generated passwords
+    #[arg(long, env = "PRERENDER_KEEP_LIVE", value_name = "[KIND:[NAME:]]PATH")]
+    keep_live: Vec<Target>,
+    /// The same as --preserve
     #[arg(long = "path", env = "PRERENDER_PATH", value_name = "[KIND:[NAME:]]PATH")]
     targets: Vec<Target>,
     /// Keep all that this field manager owns in the live object
@@ -111,18 +135,15 @@ impl ValueEnum for Preset {
     }
 }
 
-impl PreserveArgs {
-    fn add_to(self, config: &mut Config) {
-        if self.targets.is_empty() && self.managers.is_empty() && self.presets.is_empty() && !self.overlay {
-            return;
+impl From<PreserveArgs> for PreserveConfig {
+    fn from(args: PreserveArgs) -> Self {
+        let config_connector = Selector { group: Some("*.cnrm.cloud.google.com".into()), ..Selector::default() };
+        Self {
+            paths: args.targets.into_iter().chain(args.preserved).map(ShortOr).collect(),
+            keep_live: args.keep_live.into_iter().map(ShortOr).collect(),
+            managers: args.managers,
+            presets: args.presets,
+            overlay: Vec::from_iter(args.overlay.then_some(config_connector)),
         }
-        let section = config.preserve.get_or_insert_default();
-        section.paths.extend(self.targets.into_iter().map(ShortOr));
-        section.managers.extend(self.managers);
-        section.presets.extend(self.presets);
-        section.overlay.extend(
-            self.overlay.then(|| Selector { group: Some("*.cnrm.cloud.google.com".into()), ..Selector::default() }),
-        );
-        config.steps.iter_mut().for_each(|steps| steps.push(Step::Preserve));
     }
 }

@@ -1,6 +1,6 @@
 //! What people see on stderr.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
@@ -46,14 +46,14 @@ fn printable(text: &str) -> String {
 /// A line on a terminal's stderr, once reading the cluster has taken a while.
 pub struct Progress {
     started: Instant,
-    bar: OnceCell<ProgressBar>,
+    bar: OnceLock<ProgressBar>,
 }
 
 impl Progress {
     const PATIENCE: Duration = Duration::from_millis(700);
 
     pub fn new() -> Self {
-        Self { started: Instant::now(), bar: OnceCell::new() }
+        Self { started: Instant::now(), bar: OnceLock::new() }
     }
 
     pub fn show(&self, done: usize, total: usize) {

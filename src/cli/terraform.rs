@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::BoolishValueParser;
 
-use super::args::Common;
+use super::flags::{self, Common};
+use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StepFlags;
-use super::{Outcome, files, with_session};
-use crate::krm::{Diagnostic, Input};
-use crate::reports::terraform::{Mappings, Module, Provider, Rules, Settings};
+use crate::krm::{Diagnostic, Input, files};
+use crate::reports::terraform::{self, Mappings, Provider, Rules, Settings};
 
 #[derive(Args)]
 pub struct TerraformArgs {
@@ -34,39 +34,43 @@ struct ModuleArgs {
     inline_secrets: bool,
 }
 
-pub fn command(args: TerraformArgs) -> u8 {
-    with_session(&args.common, |session, _| {
-        session.add_flags(args.flags);
-        let settings = args.module.read(&mut session.diagnostics).map_err(|error| session.diagnostics.push(error));
-        session.run(None);
-        let mut stdout = String::new();
-        if let Some(settings) = settings.ok().filter(|_| !session.has_failed()) {
-            let mut module = session.live.settle(|live| Module::of(&settings, &session.context, &session.items, live));
-            session.diagnostics.append(&mut module.diagnostics);
-            if module.is_empty() && !args.common.allow_empty && !session.has_failed() {
-                session.diagnostics.push(
-                    Diagnostic::error("no object became a Terraform resource")
-                        .help("if that is meant, pass --allow-empty"),
-                );
-            }
-            if !session.has_failed() {
-                stdout = format!("{:#}\n", module.to_json(&settings.provider));
-            }
+pub fn command(args: TerraformArgs) -> Result<Exit, Misuse> {
+    let mut run = Run::new(&args.common)?;
+    args.flags.add_to(&mut run.options);
+    run.inputs.0.extend([args.module.mappings.clone(), args.module.provider_schema.clone()]);
+    Ok(run.execute(|session| {
+        let settings =
+            args.module.read(&mut session.stage.diagnostics).map_err(|error| session.stage.diagnostics.push(error));
+        session.run_steps();
+        let stage = &mut session.stage;
+        let Some(settings) = settings.ok().filter(|_| !stage.has_failed()) else {
+            return Product::report(String::new());
+        };
+        let module = terraform::module(&settings, stage);
+        if module.is_empty() && !args.common.allow_empty && !stage.has_failed() {
+            let error = Diagnostic::error("no object became a Terraform resource");
+            stage.diagnostics.push(error.help("if that is meant, pass --allow-empty"));
         }
-        Outcome { stdout, diagnostics: session.take_diagnostics(), ..Outcome::default() }
-    })
+        Product::report(format!("{:#}\n", module.to_json(&settings.provider)))
+    }))
 }
 
 impl ModuleArgs {
     fn read(&self, diagnostics: &mut Vec<Diagnostic>) -> Result<Settings, Diagnostic> {
-        let sources = files::read_all(std::slice::from_ref(&self.mappings), diagnostics);
-        let items = Input::read(&sources, diagnostics).1;
+        let mut read = flags::read(std::slice::from_ref(&self.mappings));
+        diagnostics.append(&mut read.faults);
+        let items = Input::read(&read.sources, diagnostics).1;
         let mappings = Mappings::read(&items, diagnostics);
         if mappings.is_empty() {
             let error = Diagnostic::error(format!("{} holds no ServiceMapping", self.mappings.display()));
             return Err(error.help("they are in config/servicemappings of Config Connector's repository"));
         }
-        let provider = Provider::parse(files::read(&self.provider_schema)?.text().as_bytes()).map_err(|fault| {
+        let schema = if self.provider_schema.as_os_str() == "-" {
+            files::read_stream("<stdin>", std::io::stdin().lock())?
+        } else {
+            files::read(&self.provider_schema)?
+        };
+        let provider = Provider::parse(schema.text().as_bytes()).map_err(|fault| {
             Diagnostic::error(format!(
                 "{} is no schema of the Google provider: {fault}",
                 self.provider_schema.display()

@@ -1,6 +1,7 @@
 //! The objects that a workload or an Ingress uses by Kubernetes' own references.
 
-use super::{Item, KindName};
+use super::item::Item;
+use crate::kinds::KindName;
 use crate::yaml::{Location, Node, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,18 +110,6 @@ pub fn usages(item: &Item) -> Vec<Usage> {
 pub fn claim_templates<'i>(item: &'i Item) -> impl Iterator<Item = &'i str> {
     let templates = item.root.items_at(&["spec", "volumeClaimTemplates"]).iter();
     templates.filter_map(|template| template.str_at(&["metadata", "name"]))
-}
-
-/// A ConfigMap's or Secret's keys and values, and whether each is base64. Of two with one key, the later counts.
-pub fn data<'i>(item: &'i Item<'i>) -> impl Iterator<Item = (&'i str, &'i Node<'i>, bool)> {
-    let fields = if item.is_secret() {
-        [("data", true), ("stringData", false)]
-    } else {
-        [("binaryData", true), ("data", false)]
-    };
-    fields.into_iter().flat_map(|(field, is_base64)| {
-        item.root.entries_at(&[field]).iter().map(move |entry| (&*entry.key, &entry.value, is_base64))
-    })
 }
 
 fn apply(&(path, kind, field, keys): &Rule, root: &Node, from: &[usize], reaches_containers: bool) -> Vec<Usage> {

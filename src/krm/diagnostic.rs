@@ -4,8 +4,12 @@ use std::ops::Range;
 
 use serde_json::json;
 
-use super::item::ObjectRef;
+use super::identity::ObjectRef;
+use crate::kinds::Ambiguous;
 use crate::yaml::{Path, Segment, Value};
+
+/// Stands in for a secret value.
+pub const MASK: &str = "***";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Severity {
@@ -20,10 +24,22 @@ pub enum Severity {
 pub struct Problem {
     pub message: String,
     pub help: Option<String>,
-    /// A read was refused, by `--allow` or by the server.
-    pub is_refusal: bool,
-    /// It would not be one with a cluster or fixtures.
-    pub needs_live_state: bool,
+    pub cause: Cause,
+}
+
+/// What callers may need to know about a problem, other than its words.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Cause {
+    #[default]
+    Other,
+    /// `--allow` or the server refused a read.
+    Refused,
+    /// It takes a cluster or fixtures, and neither was given.
+    NoLiveState,
+    /// It takes a secret value, and `--defer-secrets` leaves those for a second run.
+    Deferred,
+    /// The object is yet to be fetched. The work is then done again, so no one sees this problem.
+    Pending,
 }
 
 impl Problem {
@@ -31,8 +47,8 @@ impl Problem {
         Self { message: message.into(), ..Self::default() }
     }
 
-    pub fn refusal(message: impl Into<String>) -> Self {
-        Self { is_refusal: true, ..Self::new(message) }
+    pub fn because(self, cause: Cause) -> Self {
+        Self { cause, ..self }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
@@ -43,6 +59,12 @@ impl Problem {
 impl<T: Into<String>> From<T> for Problem {
     fn from(message: T) -> Self {
         Self::new(message)
+    }
+}
+
+impl From<Ambiguous> for Problem {
+    fn from(Ambiguous { name, choices: [first, second] }: Ambiguous) -> Self {
+        Self::new(format!("the kind `{name}` is ambiguous")).help(format!("write `{first}` or `{second}`"))
     }
 }
 
@@ -57,7 +79,7 @@ pub struct Details {
     pub host_file: Option<(String, Option<i64>)>,
 }
 
-/// Boxed, because it is the error of many results.
+/// Boxed, to keep the results that have it as their error small.
 #[derive(Clone, Debug, Default)]
 pub struct Diagnostic(Box<Details>);
 
@@ -107,6 +129,10 @@ impl Diagnostic {
 
     pub fn warning(problem: impl Into<Problem>) -> Self {
         Self::error(problem).severity(Severity::Warning)
+    }
+
+    pub fn note(problem: impl Into<Problem>) -> Self {
+        Self::error(problem).severity(Severity::Info)
     }
 
     pub fn severity(mut self, severity: Severity) -> Self {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::lists::ListType;
+use crate::kinds::lists::ListType;
 use crate::yaml::{Location, Node, parse_json_value, to_json};
 
 /// One step of a path. Values are kept as compact JSON, so equal ones compare equal.

@@ -1,14 +1,18 @@
 //! Finds the objects in the input, whatever wraps them, and remembers where each belongs.
 
-use super::diagnostic::{Diagnostic, Problem, Severity};
-use super::item::Item;
-use super::kinds::BUILT_IN;
+use super::diagnostic::{Diagnostic, Problem};
+use super::identity::ItemId;
+use super::item::{Item, OPENING};
 use super::source::Source;
+use super::syntax_errors::syntax_error;
+use crate::kinds::BUILT_IN;
 use crate::yaml::{self, Document, Location, Node};
 
-/// The documents of the input, with their objects lent out as items.
+/// The documents of the input. Their objects are taken out as items, and are put back for the output.
 pub struct Input<'a> {
     pub(super) documents: Vec<Framed<'a>>,
+    /// For each item's ID, the number of its document and its place in there.
+    pub(super) homes: Vec<(usize, Location)>,
     pub is_resource_list: bool,
 }
 
@@ -29,10 +33,10 @@ impl<'a> Input<'a> {
                 match parsed {
                     Ok(document) => {
                         let mut framed = Framed { document, source, homes: Vec::new(), is_dropped: false };
-                        framed.take_items(documents.len(), &mut items, diagnostics);
+                        framed.take_items(&mut items, diagnostics);
                         documents.push(framed);
                     }
-                    Err(error) => diagnostics.push(source.syntax_error(&error)),
+                    Err(error) => diagnostics.push(syntax_error(source, &error)),
                 }
             }
             let file = &mut documents[first_document..];
@@ -45,7 +49,12 @@ impl<'a> Input<'a> {
             diagnostics.push(Diagnostic::error("a ResourceList must be the only document of the input"));
             is_resource_list = false;
         }
-        (Self { documents, is_resource_list }, items)
+        let homes = documents
+            .iter()
+            .enumerate()
+            .flat_map(|(number, framed)| framed.homes.iter().map(move |home| (number, home.clone())));
+        let homes = homes.collect();
+        (Self { documents, homes, is_resource_list }, items)
     }
 
     pub fn function_config(&self) -> Option<Item<'a>> {
@@ -66,7 +75,7 @@ impl<'a> Input<'a> {
                 file.iter_mut().for_each(|framed| framed.is_dropped = true);
             }
         }
-        items.retain(|item| item.home.as_ref().is_none_or(|(number, _)| !self.documents[*number].is_dropped));
+        items.retain(|item| item.id.is_none_or(|ItemId(id)| !self.documents[self.homes[id].0].is_dropped));
     }
 }
 
@@ -97,7 +106,7 @@ impl<'a> Framed<'a> {
         !self.is_dropped && (!self.homes.is_empty() || !self.document.root.is_null())
     }
 
-    fn take_items(&mut self, number: usize, items: &mut Vec<Item<'a>>, diagnostics: &mut Vec<Diagnostic>) {
+    fn take_items(&mut self, items: &mut Vec<Item<'a>>, diagnostics: &mut Vec<Diagnostic>) {
         let (root, source) = (&self.document.root, self.source);
         if root.is_null() {
             return;
@@ -106,7 +115,7 @@ impl<'a> Framed<'a> {
         let has = |key: &str| root.entries().iter().any(|entry| entry.key.eq_ignore_ascii_case(key));
         let is_manifest = has("kind") || (has("metadata") && (has("apiVersion") || has("spec") || has("data")));
         if !is_manifest && source.found_in.is_some() {
-            let note = Diagnostic::error("skipped a document that is not a Kubernetes object").severity(Severity::Info);
+            let note = Diagnostic::note("skipped a document that is not a Kubernetes object");
             diagnostics.push(note.at(root.entry_span().map(|span| source.place(span.start, None))));
             self.is_dropped = true;
             return;
@@ -116,7 +125,7 @@ impl<'a> Framed<'a> {
         for (home, api_version, kind) in finder.found {
             if let Some(node) = self.document.root.at_mut(&home) {
                 let mut item = Item::new(node.take(), &api_version, &kind, Some(source));
-                item.home = Some((number, home.clone()));
+                item.id = Some(ItemId(items.len()));
                 items.push(item);
                 self.homes.push(home);
             }
@@ -163,7 +172,7 @@ impl Finder<'_> {
         }) {
             // Taken for a custom kind, a `secret` would not be guarded as a Secret.
             self.refuse(node, format!("there is no kind `{kind}`; did you mean `{}`?", meant.name));
-        } else if api_version.contains("$(ref:") || kind.contains("$(ref:") {
+        } else if api_version.contains(OPENING) || kind.contains(OPENING) {
             self.refuse(node, "`apiVersion` and `kind` can't hold a reference");
         } else {
             self.found.push((location.clone(), api_version.to_owned(), kind.to_owned()));

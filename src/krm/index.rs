@@ -1,11 +1,12 @@
 //! Finding objects by identity.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use super::diagnostic::Problem;
 use super::item::Item;
-use super::kinds::{Kind, Scope};
 use super::selector::Labels;
+use crate::kinds::{Kind, Scope};
 
 /// Positions in the slice of items that it was made from.
 #[derive(Default)]
@@ -14,6 +15,8 @@ pub struct Index {
     /// By the names that objects had before kustomize renamed them.
     by_former_name: HashMap<String, Vec<usize>>,
     by_namespace: HashMap<String, Vec<usize>>,
+    /// By name in any namespace. Few runs need it.
+    namesakes: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 fn key(group: &str, kind: &str, namespace: &str, name: &str) -> String {
@@ -34,10 +37,9 @@ impl Index {
             };
             add(&mut index.by_name, namespace, item.name());
             add(&mut index.by_namespace, namespace, "");
-            let [names, namespaces] = ["previousNames", "previousNamespaces"]
-                .map(|what| item.annotation(&format!("internal.config.kubernetes.io/{what}")).unwrap_or_default());
+            let namespaces = item.annotation("internal.config.kubernetes.io/previousNamespaces").unwrap_or_default();
             let mut namespaces = namespaces.split(',');
-            for name in names.split(',').filter(|name| !name.is_empty()) {
+            for name in item.former_names() {
                 add(&mut index.by_former_name, namespace, name);
                 add(
                     &mut index.by_former_name,
@@ -58,10 +60,13 @@ impl Index {
             (&self.by_former_name, ""),
         ];
         let mut attempts = attempts.into_iter().filter(|(map, _)| !map.is_empty());
-        let Some(found) = attempts.find_map(|(map, namespace)| map.get(&key(&kind.group, &kind.name, namespace, name)))
-        else {
-            return Ok(None);
+        let found = match kind.scope {
+            // A server ignores the namespace that such an object is given, and kustomize gives one to every custom kind.
+            Scope::Cluster if !self.namesakes(items, kind, name).is_empty() => Some(self.namesakes(items, kind, name)),
+            _ => attempts
+                .find_map(|(map, namespace)| Some(&map.get(&key(&kind.group, &kind.name, namespace, name))?[..])),
         };
+        let Some(found) = found else { return Ok(None) };
         let first = found.iter().copied().find(|&at| items[at].version() == kind.version).unwrap_or(found[0]);
         let differs =
             |other: &&Item| other.api_version() == items[first].api_version() && other.root != items[first].root;
@@ -82,11 +87,26 @@ impl Index {
     pub fn list(&self, items: &[Item], kind: &Kind, namespace: &str, labels: &Labels) -> Result<Vec<usize>, Problem> {
         let within =
             |namespace| self.by_namespace.get(&key(&kind.group, &kind.name, namespace, "")).into_iter().flatten();
-        let mut names: Vec<&str> = within(namespace).chain(within("")).map(|&at| items[at].name()).collect();
+        let mut names: Vec<&str> = match kind.scope {
+            Scope::Cluster => items.iter().filter(|item| item.is(&kind.group, &kind.name)).map(Item::name).collect(),
+            _ => within(namespace).chain(within("")).map(|&at| items[at].name()).collect(),
+        };
         names.sort_unstable();
         names.dedup();
         let found = names.into_iter().filter_map(|name| self.find(items, kind, namespace, name).transpose());
         found.filter(|at| at.as_ref().map_or(true, |&at| labels.are_on(&items[at]))).collect()
+    }
+
+    /// The objects of that kind and name, in whichever namespace.
+    pub fn namesakes(&self, items: &[Item], kind: &Kind, name: &str) -> &[usize] {
+        let namesakes = self.namesakes.get_or_init(|| {
+            let mut namesakes: HashMap<String, Vec<usize>> = HashMap::new();
+            for (position, item) in items.iter().enumerate().filter(|(_, item)| !item.is_tool_config()) {
+                namesakes.entry(key(item.group(), item.kind(), "", item.name())).or_default().push(position);
+            }
+            namesakes
+        });
+        namesakes.get(&key(&kind.group, &kind.name, "", name)).map_or(&[], Vec::as_slice)
     }
 
     /// The names that `find` could be given, for suggestions.

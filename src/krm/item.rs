@@ -1,89 +1,60 @@
 //! One Kubernetes object.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::fmt;
+use std::collections::BTreeMap;
 
-use super::diagnostic::{Diagnostic, Place, Problem, Severity, Snippet};
-use super::fields::FieldSet;
-use super::kinds::{self, Kind};
-use super::redact::MASK;
+use super::identity::{ItemId, ObjectRef};
 use super::source::Source;
+use crate::kinds::data::{self, DataMap, Datum};
+use crate::kinds::{self, Kind, KindName};
 use crate::yaml::{Location, Node, Path, Value, parse_json_value};
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// What a reference starts with.
+pub const OPENING: &str = "$(ref:";
 
-/// Whether kustomize, kpt or Helm tracks objects by this annotation.
+/// Whether kustomize, kpt or Helm keeps its own notes in this annotation.
+///
+/// Others under the same prefixes, such as `config.kubernetes.io/depends-on`, are written by people.
 pub fn is_host_annotation(key: &str) -> bool {
-    const PREFIXES: [&str; 6] = [
-        "internal.config.kubernetes.io/",
-        "config.kubernetes.io/",
-        "config.k8s.io/",
-        "kustomize.config.k8s.io/",
-        "internal.kpt.dev/",
-        "postrenderer.helm.sh/",
-    ];
-    PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+    let Some((prefix, name)) = key.split_once('/') else { return false };
+    match prefix {
+        "internal.config.kubernetes.io" | "kustomize.config.k8s.io" | "internal.kpt.dev" | "postrenderer.helm.sh" => {
+            true
+        }
+        "config.kubernetes.io" | "config.k8s.io" => {
+            matches!(name, "id" | "index" | "path" | "origin" | "transformations" | "function" | "owning-inventory")
+        }
+        _ => false,
+    }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Item<'a> {
     pub root: Node<'a>,
     /// None for an object that a server sent or that a step made.
     pub source: Option<&'a Source>,
-    /// The document that it came from, and where in it.
-    pub(super) home: Option<(usize, Location)>,
-    /// The part of its spec that people manage, noted before `strip` erases that.
-    pub managed_spec: Option<FieldSet>,
-    /// A deferred reference reads it, so it stays in the output even if it is local.
-    pub is_needed_later: bool,
+    /// None unless it is one of the input's objects.
+    pub id: Option<ItemId>,
     api_version: String,
     kind: String,
-}
-
-/// An object's identity, as messages and reports give it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ObjectRef {
-    pub api_version: String,
-    pub kind: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub namespace: Option<String>,
-    pub name: String,
-}
-
-impl fmt::Display for ObjectRef {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match &self.namespace {
-            Some(namespace) => write!(formatter, "{} {namespace}/{}", self.kind, self.name),
-            None => write!(formatter, "{} {}", self.kind, self.name),
-        }
-    }
 }
 
 impl<'a> Item<'a> {
     /// The items of a typed list carry no `apiVersion` or `kind` of their own, so these are given.
     pub fn new(root: Node<'a>, api_version: &str, kind: &str, source: Option<&'a Source>) -> Self {
-        Self {
-            root,
-            source,
-            home: None,
-            managed_spec: None,
-            is_needed_later: false,
-            api_version: api_version.to_owned(),
-            kind: kind.to_owned(),
-        }
+        Self { root, source, id: None, api_version: api_version.to_owned(), kind: kind.to_owned() }
     }
 
     /// An object with no source, which names its own type.
     pub fn from_value(root: Value) -> Self {
         let [api_version, kind] = ["apiVersion", "kind"].map(|key| root.str_at(&[key]).unwrap_or_default().to_owned());
-        Self { root, source: None, home: None, managed_spec: None, is_needed_later: false, api_version, kind }
+        Self { root, source: None, id: None, api_version, kind }
     }
 
-    /// A copy that has no place in the output.
-    pub fn duplicate(&self) -> Self {
-        Self::new(self.root.clone(), &self.api_version, &self.kind, self.source)
+    /// An object of the same type with other content, and no source.
+    pub fn with_root(&self, root: Value) -> Item<'static> {
+        Item::new(root, &self.api_version, &self.kind, None)
     }
 
     /// Whether `path` leads to `apiVersion` or `kind`, which no step may edit.
@@ -106,6 +77,10 @@ impl<'a> Item<'a> {
 
     pub fn kind(&self) -> &str {
         &self.kind
+    }
+
+    pub fn kind_name(&self) -> KindName {
+        KindName::exact(&self.api_version, &self.kind)
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
@@ -138,7 +113,13 @@ impl<'a> Item<'a> {
     }
 
     pub fn label(&self, key: &str) -> Option<Cow<'_, str>> {
-        self.root.dig(&["metadata", "labels", key])?.scalar_text()
+        self.root.dig(&["metadata", "labels", key])?.written_text()
+    }
+
+    /// The names that the object had before kustomize renamed it.
+    pub fn former_names(&self) -> impl Iterator<Item = &str> {
+        let names = self.root.str_at(&["metadata", "annotations", "internal.config.kubernetes.io/previousNames"]);
+        names.unwrap_or_default().split(',').filter(|name| !name.is_empty())
     }
 
     pub fn is_render_config(&self) -> bool {
@@ -174,6 +155,11 @@ impl<'a> Item<'a> {
         !self.is_tool_config() && !self.is_encrypted()
     }
 
+    /// Whether this is to be applied, and steps may edit it.
+    pub fn is_rendered(&self) -> bool {
+        self.is_editable() && !self.is_local()
+    }
+
     pub fn came_from_server(&self) -> bool {
         let is_set = |node: &Node| !node.is_null() && node.as_str() != Some("");
         ["uid", "resourceVersion", "managedFields"]
@@ -198,13 +184,14 @@ impl<'a> Item<'a> {
         )
     }
 
-    /// The keys of a ConfigMap or a Secret.
-    pub fn data_keys(&self) -> BTreeSet<&str> {
-        ["data", "stringData", "binaryData"]
-            .iter()
-            .flat_map(|map| self.root.entries_at(&[map]))
-            .map(|entry| &*entry.key)
-            .collect()
+    /// The maps that hold this kind's data keys, strongest first.
+    pub fn data_maps(&self) -> &'static [DataMap] {
+        data::maps(self.group(), &self.kind)
+    }
+
+    /// The keys and values of a ConfigMap or a Secret.
+    pub fn data(&self) -> BTreeMap<&str, Datum<'_>> {
+        data::of(&self.root, self.data_maps())
     }
 
     /// The pod's containers of every sort, with their locations.
@@ -236,95 +223,5 @@ impl<'a> Item<'a> {
             namespace: self.namespace().map(str::to_owned),
             name: self.name().to_owned(),
         }
-    }
-
-    /// An error about the field at `location`; about the whole object if that is empty.
-    pub fn error(&self, location: &[usize], problem: impl Into<Problem>) -> Diagnostic {
-        self.error_in_text(location, None, problem)
-    }
-
-    pub fn warning(&self, location: &[usize], problem: impl Into<Problem>) -> Diagnostic {
-        self.error(location, problem).severity(Severity::Warning)
-    }
-
-    /// Adds an error about the whole object, unless it repeats the last one: a failed read fails many objects alike.
-    pub fn report_once(&self, problem: Problem, diagnostics: &mut Vec<Diagnostic>) {
-        if diagnostics.last().is_none_or(|last| last.problem != problem) {
-            diagnostics.push(self.error(&[], problem));
-        }
-    }
-
-    /// An error about the field that `keys` lead to, or the nearest one above it.
-    pub fn error_at(&self, keys: &[&str], problem: impl Into<Problem>) -> Diagnostic {
-        self.error(&self.nearest(&Path::of_keys(keys)), problem)
-    }
-
-    /// The location of the longest start of `path` that exists.
-    pub fn nearest(&self, path: &Path) -> Location {
-        let mut prefixes = (0..=path.0.len()).rev().map(|length| Path(path.0[..length].to_vec()));
-        prefixes.find_map(|prefix| prefix.find(&self.root).into_iter().next()).unwrap_or_default()
-    }
-
-    /// An error that points at `needle` within a field. The needle is shown even in a Secret.
-    pub fn error_in_text(&self, location: &[usize], needle: Option<&str>, problem: impl Into<Problem>) -> Diagnostic {
-        let mut diagnostic = Diagnostic::error(problem).at(self.place(location, needle));
-        diagnostic.object = Some(self.reference());
-        diagnostic.field = (!location.is_empty()).then(|| Path::of_location(&self.root, location));
-        diagnostic.host_file = self.host_file();
-        diagnostic
-    }
-
-    /// The file and index by kpt's annotations, or by kustomize's `originAnnotations`.
-    pub fn host_file(&self) -> Option<(String, Option<i64>)> {
-        let annotation = |name: &str| {
-            ["internal.config.kubernetes.io/", "config.kubernetes.io/"]
-                .iter()
-                .find_map(|prefix| self.annotation(&[prefix, name].concat()))
-        };
-        let origin = || Some(annotation("origin")?.lines().find_map(|line| line.strip_prefix("path: "))?.to_owned());
-        let path = annotation("path").map(Cow::into_owned).or_else(origin)?;
-        Some((path, annotation("index").and_then(|index| index.parse().ok())))
-    }
-
-    pub fn place(&self, location: &[usize], needle: Option<&str>) -> Option<Place> {
-        let source = self.source?;
-        let text = source.text();
-        let ancestors = (0..=location.len()).rev().filter_map(|depth| Some((depth, self.root.at(&location[..depth])?)));
-        let (depth, entry, value, node) = ancestors
-            .filter_map(|(depth, node)| Some((depth, node.entry_span()?, node.value_span(text)?, node)))
-            .next()?;
-        let found = needle.and_then(|needle| {
-            text.get(value.clone())?.find(needle).map(|at| value.start + at..value.start + at + needle.len())
-        });
-        let highlight =
-            found.clone().unwrap_or(if node.is_collection() { entry.start..value.start } else { value.clone() });
-        if depth == 0 || highlight.is_empty() || text[highlight.clone()].trim() == "-" {
-            return Some(source.place(entry.start, None));
-        }
-        // Only this entry is shown: the rest of the line may belong to a Secret.
-        let line = source.line_at(highlight.start).1;
-        let shown =
-            line.start.max(entry.start)..line.end.min(if node.is_collection() { value.start } else { entry.end });
-        let highlight = highlight.start..highlight.end.min(shown.end);
-        let snippet = (highlight.start < highlight.end).then(|| {
-            let (lead, visible, tail) = if self.is_secret() && !node.is_collection() {
-                let key_end = value.start.clamp(shown.start, highlight.start);
-                let lead = [&text[shown.start..key_end], if key_end < highlight.start { MASK } else { "" }].concat();
-                (
-                    lead,
-                    found.map_or(MASK, |_| &text[highlight.clone()]),
-                    if highlight.end < shown.end { MASK } else { "" },
-                )
-            } else {
-                (
-                    text[shown.start..highlight.start].to_owned(),
-                    &text[highlight.clone()],
-                    &text[highlight.end..shown.end],
-                )
-            };
-            let lead = " ".repeat(text[line.start..shown.start].chars().take(Snippet::MARGIN).count()) + &lead;
-            Snippet::new(&[&lead, visible, tail].concat(), lead.len()..lead.len() + visible.len())
-        });
-        Some(source.place(highlight.start, snippet))
     }
 }

@@ -1,27 +1,43 @@
-//! Kubernetes resources: how they are framed, named, selected and reported on.
+//! Kubernetes resources: how they are read, framed, named, selected and reported on.
 
 mod catalog;
 pub mod consumers;
+mod context;
 mod diagnostic;
+mod encodings;
+mod field;
 pub mod fields;
+pub mod files;
 mod framing;
+mod identity;
 mod index;
 mod item;
-pub mod kinds;
-pub mod lists;
+mod locate;
+mod masker;
 mod output;
-pub mod quantity;
-mod redact;
-pub mod schema;
+pub mod overlay;
+pub mod pairing;
+mod parallel;
+mod repository;
+mod secrecy;
 mod selector;
+mod settings;
 mod source;
+mod syntax_errors;
 
-pub use catalog::{Catalog, KindName};
-pub use diagnostic::{Diagnostic, Problem, Severity, did_you_mean};
+pub use catalog::Catalog;
+pub use context::Context;
+pub use diagnostic::{Cause, Diagnostic, MASK, Problem, Severity, did_you_mean};
+pub use field::FieldFault;
+pub use files::Files;
 pub use framing::{Input, objects_in};
+pub use identity::{ItemId, ObjectRef};
 pub use index::Index;
-pub use item::{Item, LAST_APPLIED, ObjectRef, is_host_annotation};
-pub use kinds::Kind;
-pub use redact::{MASK, Redactor};
+pub use item::{Item, LAST_APPLIED, OPENING, is_host_annotation};
+pub use masker::Masker;
+pub use parallel::map_items;
+pub use repository::Repository;
+pub use secrecy::{PublicKey, Secrecy};
 pub use selector::{Labels, Selector, ShortOr, Target};
+pub use settings::read_settings;
 pub use source::Source;

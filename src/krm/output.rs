@@ -2,6 +2,7 @@
 
 use super::diagnostic::Diagnostic;
 use super::framing::{Framed, Input, is_list, is_resource_list};
+use super::identity::ItemId;
 use super::item::Item;
 use crate::yaml::{Layout, Node, Syntax, Value, to_pretty_json, to_yaml};
 
@@ -31,7 +32,8 @@ impl<'a> Input<'a> {
     fn put_back(&mut self, items: Vec<Item<'a>>) -> Vec<Node<'a>> {
         let mut added = Vec::new();
         for item in items {
-            let home = item.home.and_then(|(number, home)| self.documents.get_mut(number)?.document.root.at_mut(&home));
+            let home = item.id.and_then(|ItemId(id)| self.homes.get(id));
+            let home = home.and_then(|(number, home)| self.documents.get_mut(*number)?.document.root.at_mut(home));
             match home {
                 Some(home) => *home = item.root,
                 None => added.push(item.root),

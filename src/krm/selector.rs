@@ -8,11 +8,11 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::de::{self, Deserialize, Deserializer};
 
-use super::catalog::{Catalog, KindName};
+use super::catalog::Catalog;
 use super::diagnostic::Problem;
 use super::item::Item;
-use super::kinds::Scope;
-use crate::yaml::{Path, Value, glob_matches};
+use crate::kinds::{Kind, KindName, Scope};
+use crate::yaml::{Node, Path, Value, glob_matches};
 
 /// Chooses the objects for which every given field holds.
 #[derive(Clone, Debug, Default, serde::Deserialize, JsonSchema)]
@@ -45,17 +45,23 @@ impl Selector {
             let is_cluster_scoped = catalog.kind_of(item).is_some_and(|kind| kind.scope == Scope::Cluster);
             fits(&self.namespace, if is_cluster_scoped { "_" } else { item.namespace().unwrap_or(default_namespace) })
         };
-        let fits_name = || {
-            let former = item.annotation("internal.config.kubernetes.io/previousNames");
-            fits(&self.name, item.name())
-                || former.is_some_and(|names| names.split(',').any(|name| fits(&self.name, name)))
+        let fits_name = || fits(&self.name, item.name()) || item.former_names().any(|name| fits(&self.name, name));
+        let fits_kind = |name: &KindName| match catalog.kind_of(item) {
+            Some(kind) => name.names(kind),
+            None => name.names(&Kind::guessed(item.group(), item.version(), item.kind())),
+        };
+        let has_annotation = |(key, value): (&String, &String)| {
+            item.root
+                .dig(&["metadata", "annotations", key])
+                .and_then(Node::written_text)
+                .is_some_and(|found| found == *value)
         };
         (fits(&self.group, item.group()) || (item.group().is_empty() && fits(&self.group, "core")))
-            && self.kind.as_ref().is_none_or(|name| catalog.kind_of(item).is_some_and(|kind| name.names(kind)))
+            && self.kind.as_ref().is_none_or(fits_kind)
             && (self.name.is_none() || fits_name())
             && (self.namespace.is_none() || fits_namespace())
             && self.labels.are_on(item)
-            && self.annotations.0.iter().all(|(key, value)| item.annotation(key).is_some_and(|found| found == *value))
+            && self.annotations.0.iter().all(has_annotation)
     }
 
     /// The positions of the matching objects that steps may edit.
@@ -86,7 +92,7 @@ impl std::fmt::Display for Selector {
     }
 }
 
-/// Keys and the values that they must have. Numbers and booleans count as their text.
+/// Keys and the values that they must have. Numbers and booleans count as they are spelt.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
 pub struct Labels(#[schemars(with = "BTreeMap<String, Value>")] pub BTreeMap<String, String>);
 

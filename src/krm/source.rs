@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::diagnostic::{Diagnostic, Place, Snippet};
-use crate::yaml::{Layout, SyntaxError};
+use crate::yaml::Layout;
 
 #[derive(Debug, Default)]
 pub struct Source {
@@ -64,30 +64,6 @@ impl Source {
 
     pub fn place(&self, at: usize, snippet: Option<Snippet>) -> Place {
         Place { file: self.name.clone(), line: self.line_at(at).0, snippet }
-    }
-
-    pub fn syntax_error(&self, error: &SyntaxError) -> Diagnostic {
-        // Broken text can't be told apart into secret and not, so it is shown only where no Secret can be.
-        let document = &self.text[error.document.clone()];
-        let is_harmless =
-            document.contains("kind") && !["Secret", "stringData", "Render"].iter().any(|word| document.contains(word));
-        let line = self.line_at(error.at).1;
-        let at = error.at.min(line.end) - line.start;
-        let line_text = &self.text[line.clone()];
-        let snippet = is_harmless.then(|| Snippet::new(line_text, at..at));
-        let column =
-            if is_harmless { String::new() } else { format!(", at column {}", line_text[..at].chars().count() + 1) };
-        let mut diagnostic =
-            Diagnostic::error(format!("invalid YAML or JSON: {error}{column}")).at(Some(self.place(error.at, snippet)));
-        let lookalike = document.find('\u{a0}').map(|at| self.line_at(error.document.start + at).0);
-        diagnostic.problem.help = match lookalike {
-            Some(line) => Some(format!("line {line} has a non-breaking space, which YAML doesn't take for a space")),
-            None if line_text.contains("\"$(ref:") && line_text.contains("default \"") => {
-                Some("put a reference with a quoted default in single quotes".into())
-            }
-            None => None,
-        };
-        diagnostic
     }
 }
 

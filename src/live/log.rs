@@ -1,30 +1,32 @@
-//! What a run asked of live state. It is kept only for a recording or an explanation.
+//! What one render asked of live state.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::krm::{Kind, Labels, ObjectRef};
+use super::backend::Read;
+use crate::kinds::Kind;
+use crate::krm::ObjectRef;
 use crate::yaml::Path;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Read {
-    pub kind: Kind,
-    /// Empty for a cluster-scoped kind.
-    pub namespace: String,
-    pub subject: Subject,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Subject {
-    Name(String),
-    Labels(Labels),
-}
-
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Log {
     /// Each read, and whether the run fails if it is refused.
     pub reads: BTreeMap<Read, bool>,
-    /// The fields whose values were used, which a recording keeps even if they are volatile.
-    pub used: BTreeMap<ObjectRef, Vec<Path>>,
-    /// The objects of which it mattered who owns what.
-    pub owners_used: BTreeSet<ObjectRef>,
+    pub usages: BTreeMap<ObjectRef, Usage>,
+    /// The versions that names without a version have found.
+    pub preferred_kinds: BTreeSet<Kind>,
+    /// A server failed to answer, so the log says nothing certain about it.
+    pub has_failures: bool,
+}
+
+/// What a render took from one live object. A recording keeps these fields even if they are volatile.
+#[derive(Default)]
+pub struct Usage {
+    /// Fields that were asked for by name, and whose values may be in the output anyway.
+    pub shown: BTreeSet<Path>,
+    /// Fields that a step looked into, or copied from.
+    pub needed: BTreeSet<Path>,
+    /// It mattered who owns what.
+    pub needs_owners: bool,
+    /// The render was told of the object, as `diff --prune` is, and may not have it any more.
+    pub was_outlined: bool,
 }

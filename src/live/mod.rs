@@ -1,11 +1,29 @@
 //! Live state: what a cluster holds, or what fixtures say that it does.
+//!
+//! A `Backend` holds the objects, and renders can share one. Each render has a `Reader` of its own, which is the only
+//! way to a backend. Steps use it through `Sources`, and get `Object`s, which never give out their raw content.
 
+mod backend;
 mod cluster;
-pub mod log;
+mod doubt;
+mod fixtures;
+mod log;
+mod object;
+mod places;
 mod policy;
+mod reader;
 pub mod recording;
-mod snapshot;
+mod shadow;
+mod sources;
+mod twin;
+mod withheld;
 
-pub use cluster::{Access, Cluster, Progress};
+pub use backend::{Backend, NoBackend, Origin};
+pub use cluster::{Access, Cluster};
+pub use fixtures::Fixtures;
+pub use object::Object;
 pub use policy::{Grant, Policy};
-pub use snapshot::{Lookup, Origin, Settings, Snapshot};
+pub use reader::Reader;
+pub use sources::{Lookup, Sources};
+pub use twin::Purpose;
+pub use withheld::refuse_withheld;

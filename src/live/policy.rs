@@ -1,8 +1,8 @@
-//! `--allow`: what may be read.
+//! What one render may read.
 
 use std::str::FromStr;
 
-use crate::krm::{Kind, KindName};
+use crate::kinds::{Kind, KindName};
 use crate::yaml::glob_matches;
 
 /// Stands for the namespace of objects that have none.
@@ -32,9 +32,15 @@ impl FromStr for Grant {
     }
 }
 
-/// None lets everything be read.
 #[derive(Clone, Debug, Default)]
-pub struct Policy(pub Option<Vec<Grant>>);
+pub struct Policy {
+    /// None lets everything be read.
+    pub grants: Option<Vec<Grant>>,
+    /// No secret value is read. What needs one is left for a second run.
+    pub defers_secrets: bool,
+    /// Stand-ins take the place of the values that a recording withholds.
+    pub fakes_secrets: bool,
+}
 
 impl Policy {
     /// `name` is none for a list, which only a grant of every name covers.
@@ -43,8 +49,8 @@ impl Policy {
         let names = |wanted: &KindName| {
             wanted.names(kind) && wanted.built_in().is_none_or(|built_in| built_in.group == kind.group)
         };
-        self.0.is_none()
-            || self.0.iter().flatten().any(|grant| {
+        self.grants.is_none()
+            || self.grants.iter().flatten().any(|grant| {
                 glob_matches(&grant.namespace, namespace)
                     && grant.kind.as_ref().is_none_or(names)
                     && name.map_or(grant.name == "*", |name| glob_matches(&grant.name, name))

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::functions::resolve::{Link, Use, UseResult, Whereabouts};
-use crate::krm::{ObjectRef, Redactor};
+use crate::functions::Stage;
+use crate::kinds::Scope;
+use crate::krm::{Cause, Diagnostic, ObjectRef};
 use crate::live::Origin;
-use crate::live::log::{Log, Subject};
-use crate::yaml::{Value, to_json};
+use crate::references::{Link, Use, UseResult, Whereabouts};
+use crate::yaml::Value;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,7 +40,11 @@ pub struct Source {
 }
 
 /// In the order of files and lines.
-pub fn references(uses: Vec<Use>, origin: Origin, redactor: &Redactor) -> Vec<Explained> {
+pub fn references(stage: &mut Stage) -> Vec<Explained> {
+    // With no live state, the report says what would be read.
+    stage.diagnostics.retain(|diagnostic| diagnostic.problem.cause != Cause::NoLiveState);
+    let (uses, origin, masker) =
+        (std::mem::take(&mut stage.references.uses), stage.reader.origin(), stage.reader.masker(&stage.items));
     let source = |link: Link| Source {
         object: link.object,
         key: link.key,
@@ -62,9 +67,7 @@ pub fn references(uses: Vec<Use>, origin: Origin, redactor: &Redactor) -> Vec<Ex
         // A default or a variable is secret if it is bound for a Secret.
         let is_literal_for_secret = used.links.iter().all(|link| link.whereabouts == Whereabouts::Missing)
             && used.at.object.as_ref().is_some_and(|object| object.kind == "Secret");
-        let is_secret = |value: &Value| {
-            value.holds_sensitive() || is_literal_for_secret || redactor.text(&to_json(value)) != to_json(value)
-        };
+        let is_secret = |value: &Value| value.holds_sensitive() || is_literal_for_secret || masker.finds_in(value);
         let sensitive = value.as_ref().is_some_and(is_secret)
             || used.links.iter().any(|link| link.object.kind == "Secret" && value.is_none());
         Explained {
@@ -76,7 +79,11 @@ pub fn references(uses: Vec<Use>, origin: Origin, redactor: &Redactor) -> Vec<Ex
             line: used.at.place.as_ref().filter(|_| used.at.host_file.is_none()).map(|place| place.line),
             object: used.at.object.clone(),
             field: used.at.field.as_ref().map(ToString::to_string),
-            reference: used.reference,
+            // A default can repeat a secret.
+            reference: used
+                .reference
+                .split_once('|')
+                .map_or_else(|| used.reference.clone(), |(head, filters)| format!("{head}|{}", masker.mask(filters))),
             sources: used.links.into_iter().map(source).collect(),
             state,
             sensitive,
@@ -93,11 +100,18 @@ pub fn references(uses: Vec<Use>, origin: Origin, redactor: &Redactor) -> Vec<Ex
 }
 
 /// A Role for each namespace that is read, and a ClusterRole for cluster scope. Each rule is needed.
-pub fn roles(log: &Log, name: &str) -> Vec<Value> {
+pub fn roles(stage: &mut Stage) -> Vec<Value> {
+    let config = stage.context.config.as_ref().filter(|config| config.is_render_config() && !config.name().is_empty());
+    let name = config.map_or_else(|| "prerender".to_owned(), |config| format!("prerender-{}", config.name()));
+    let reads = stage.reader.reads();
+    for read in reads.keys().filter(|read| read.kind.scope == Scope::Unknown) {
+        let warning = Diagnostic::warning(format!("the resource `{}` and its scope are guessed", read.kind.resource()));
+        stage.diagnostics.push(warning.help("pass --cluster to be sure"));
+    }
     type Rules<'l> = BTreeMap<(&'l str, &'l str, &'static str), BTreeSet<&'l str>>;
     let mut by_namespace: BTreeMap<&str, Rules> = BTreeMap::new();
-    for (read, _) in log.reads.iter().filter(|(_, is_required)| **is_required) {
-        let object = if let Subject::Name(name) = &read.subject { Some(name.as_str()) } else { None };
+    for (read, _) in reads.iter().filter(|(_, is_required)| **is_required) {
+        let object = read.subject.name();
         let rule = (&*read.kind.group, &*read.kind.plural, if object.is_some() { "get" } else { "list" });
         by_namespace.entry(&read.namespace).or_default().entry(rule).or_default().extend(object);
     }

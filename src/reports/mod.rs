@@ -1,4 +1,4 @@
-//! Reports. They read items and return typed data.
+//! Reports. They read the stage, and return typed data in which secrets are already masked.
 
 pub mod check;
 pub mod diff;

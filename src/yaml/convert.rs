@@ -33,18 +33,17 @@ impl Value {
 
     /// As a server would return it: keys in order, and numbers without their spelling.
     pub fn canonical(mut self) -> Self {
-        fn sort(node: &mut Value) {
-            node.respell(None);
-            match &mut node.content {
-                Content::List(items) => items.iter_mut().for_each(sort),
-                Content::Map(entries) => {
-                    entries.sort_by(|left, right| left.key.cmp(&right.key));
-                    entries.iter_mut().for_each(|entry| sort(&mut entry.value));
-                }
-                _ => {}
+        self.for_each_mut(&|node| node.respell(None));
+        self.sorted()
+    }
+
+    /// With the keys of every map in order.
+    pub fn sorted(mut self) -> Self {
+        self.for_each_mut(&|node| {
+            if let Content::Map(entries) = &mut node.content {
+                entries.sort_by(|left, right| left.key.cmp(&right.key));
             }
-        }
-        sort(&mut self);
+        });
         self
     }
 
@@ -174,12 +173,6 @@ impl Serialize for Node<'_> {
             Content::List(items) => serializer.collect_seq(items),
             Content::Map(entries) => serializer.collect_map(entries.iter().map(|entry| (&entry.key, &entry.value))),
         }
-    }
-}
-
-impl<'de> serde::Deserialize<'de> for Value {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        serde_json::Value::deserialize(deserializer).map(Self::from)
     }
 }
 

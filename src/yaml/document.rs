@@ -1,47 +1,14 @@
-//! Splits a file into documents, each of which parses, fails and is written on its own.
+//! One document of a file.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
 
-use rayon::prelude::*;
-
-use super::fresh::Layout;
-use super::json::JsonParser;
-use super::node::{Node, Value};
-use super::text::{is_space, next_line, skip_trivia};
-use super::{MAX_DEPTH, events, quick, splice};
-
-/// Below this many bytes, starting threads takes longer than parsing.
-const WORTH_THREADS: usize = 256 << 10;
+use super::node::Node;
+use super::text::is_marker;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
     Yaml,
     Json,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{cause}")]
-pub struct SyntaxError {
-    /// A byte offset into the file.
-    pub at: usize,
-    pub cause: String,
-    /// The bytes of the document that failed.
-    pub document: Range<usize>,
-}
-
-impl SyntaxError {
-    pub(super) fn new(at: usize, cause: impl Into<String>) -> Self {
-        Self { at, cause: cause.into(), document: 0..0 }
-    }
-
-    pub(super) fn too_deep(at: usize) -> Self {
-        Self::new(at, format!("maps and lists nest more than {MAX_DEPTH} deep"))
-    }
-
-    fn within(self, document: Range<usize>) -> Self {
-        Self { document, ..self }
-    }
 }
 
 /// One document with the comments and markers around it. A file's documents hold all its bytes.
@@ -67,113 +34,5 @@ impl<'a> Document<'a> {
     /// Whether the text begins with `---`.
     pub fn has_start_marker(&self) -> bool {
         is_marker(self.text(), "---")
-    }
-
-    /// Appends the text with all edits. New maps and lists follow this document, or else `file_layout`.
-    pub fn write(&self, out: &mut String, file_layout: &dyn Fn() -> Layout) {
-        splice::write(self, out, file_layout);
-    }
-}
-
-/// Parses a YAML stream, or one or more JSON values. The text must be shorter than 4 GiB.
-pub fn parse(text: &str) -> Vec<Result<Document<'_>, SyntaxError>> {
-    let start = text.trim_start_matches([' ', '\t', '\r', '\n']);
-    if !start.starts_with(['{', '[']) {
-        return parse_yaml(text);
-    }
-    let json_error = match parse_json(text) {
-        Ok(documents) => return documents.into_iter().map(Ok).collect(),
-        Err(error) => error.within(0..text.len()),
-    };
-    // Flow YAML starts as JSON does.
-    let documents = parse_yaml(text);
-    let meant_as_json = start[1..].trim_start().starts_with('"') && documents.first().is_some_and(Result::is_err);
-    if meant_as_json { vec![Err(json_error)] } else { documents }
-}
-
-/// Parses text that holds at most one YAML or JSON value.
-pub fn parse_value(text: &str) -> Result<Value, SyntaxError> {
-    let mut value = None;
-    for document in parse(text) {
-        let document = document?;
-        if !document.root.is_null() && value.replace(document.root.to_value()).is_some() {
-            return Err(SyntaxError::new(document.range.start, "expected one document, and found more"));
-        }
-    }
-    Ok(value.unwrap_or_else(Value::null))
-}
-
-fn parse_json(text: &str) -> Result<Vec<Document<'_>>, SyntaxError> {
-    let (mut parser, mut documents, mut start) = (JsonParser::new(text), Vec::new(), 0);
-    while start < text.len() {
-        let root = parser.value(0)?;
-        parser.at_end();
-        documents.push(Document { root, syntax: Syntax::Json, file: text, range: start..parser.at });
-        start = parser.at;
-    }
-    Ok(documents)
-}
-
-fn parse_yaml(text: &str) -> Vec<Result<Document<'_>, SyntaxError>> {
-    let expanded = AtomicUsize::new(0);
-    let parse_one = |range: Range<usize>| {
-        refuse_control_characters(text, range.clone())
-            .and_then(|()| {
-                quick::parse_document(text, range.clone())
-                    .map_or_else(|| events::parse_document(text, range.clone(), &expanded), Ok)
-            })
-            .map(|root| Document { root, syntax: Syntax::Yaml, file: text, range: range.clone() })
-            .map_err(|error| error.within(range))
-    };
-    let ranges = split(text);
-    if text.len() < WORTH_THREADS {
-        ranges.into_iter().map(parse_one).collect()
-    } else {
-        ranges.into_par_iter().map(parse_one).collect()
-    }
-}
-
-fn is_marker(line: &str, marker: &str) -> bool {
-    line.strip_prefix(marker).is_some_and(|rest| rest.bytes().next().is_none_or(is_space))
-}
-
-/// YAML allows `---` and `...` at the start of a line only between documents, so no parsing is needed.
-fn split(text: &str) -> Vec<Range<usize>> {
-    let markers = |marker: &'static str| {
-        let starts = memchr::memmem::find_iter(text.as_bytes(), marker);
-        starts.filter(move |&at| (at == 0 || text.as_bytes()[at - 1] == b'\n') && is_marker(&text[at..], marker))
-    };
-    let mut cuts: Vec<usize> = markers("---").chain(markers("...").map(|at| next_line(text, at))).collect();
-    cuts.sort_unstable();
-    cuts.push(text.len());
-    let (mut ranges, mut start, mut after_directives) = (Vec::new(), 0, false);
-    for cut in cuts {
-        // Directives belong to the document that follows them.
-        after_directives =
-            !after_directives && cut < text.len() && text[skip_trivia(&text[..cut], start)..cut].starts_with('%');
-        if cut > start && !after_directives {
-            ranges.push(start..cut);
-            start = cut;
-        }
-    }
-    ranges
-}
-
-fn refuse_control_characters(text: &str, range: Range<usize>) -> Result<(), SyntaxError> {
-    let bytes = &text.as_bytes()[range.clone()];
-    let is_control = |byte: u8| (byte < b' ' && !is_space(byte)) | (byte == 0x7f);
-    // The fold has no early exit, so it is vectorised.
-    if bytes.iter().fold(false, |found, &byte| found | is_control(byte)) {
-        let at = bytes.iter().position(|&byte| is_control(byte)).unwrap_or(0);
-        return Err(SyntaxError::new(
-            range.start + at,
-            "YAML doesn't allow this control character; escape it in double quotes",
-        ));
-    }
-    match memchr::memchr_iter(b'\r', bytes).find(|&at| bytes.get(at + 1) != Some(&b'\n')) {
-        Some(at) => {
-            Err(SyntaxError::new(range.start + at, "a carriage return without a line feed; use LF or CRLF line ends"))
-        }
-        None => Ok(()),
     }
 }

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use granit_parser::{Event, Parser, ScalarStyle, StrInput, StructureStyle, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInput, StructureStyle, Tag};
 
-use super::document::SyntaxError;
-use super::node::{Content, Entry, Flags, Node, Style};
+use super::error::SyntaxError;
+use super::node::{Content, Entry, Flags, MAX_DEPTH, Node, Style};
 use super::text::{content_start, is_blank, is_space, line_start, property_end, skip_trivia};
-use super::{MAX_DEPTH, build, scalar};
+use super::{build, scalar};
 
 /// The most memory that the aliases of one file may expand to.
 const MAX_ALIAS_BYTES: usize = 128 << 20;
@@ -68,8 +68,11 @@ impl<'a> Builder<'a, '_> {
                 Ok((event, self.clamp(range.start)..self.clamp(range.end)))
             }
             Some(Err(error)) => Err({
-                let (at, cause) = (self.clamp(error.marker().byte_offset().unwrap_or(0)), error.info());
-                if cause.contains("recursion limit") { SyntaxError::too_deep(at) } else { SyntaxError::new(at, cause) }
+                let at = self.clamp(error.marker().byte_offset().unwrap_or(0));
+                match error.kind() {
+                    ErrorKind::RecursionLimitExceeded => SyntaxError::too_deep(at),
+                    _ => SyntaxError::new(at, error.info()),
+                }
             }),
             None => Err(SyntaxError::new(self.text.len(), "the document ends too early")),
         }

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::document::SyntaxError;
-use super::node::{Content, Entry, Flags, Node, Style, Value};
+use super::error::SyntaxError;
+use super::node::{Content, Entry, Flags, MAX_DEPTH, Node, Style, Value};
 use super::text::is_space;
-use super::{MAX_DEPTH, build, scalar};
+use super::{build, scalar};
 
 type Parsed<T> = Result<T, SyntaxError>;
 

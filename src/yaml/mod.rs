@@ -2,7 +2,9 @@
 
 mod build;
 mod convert;
+mod deserialize;
 mod document;
+mod error;
 mod events;
 mod fresh;
 mod json;
@@ -10,18 +12,21 @@ mod node;
 mod path;
 mod quick;
 mod scalar;
+mod select;
 mod splice;
+mod stream;
 mod text;
 
-pub use document::{Document, Syntax, SyntaxError, parse, parse_value};
+pub use deserialize::{Mismatch, ReadError, from_node, from_node_without};
+pub use document::{Document, Syntax};
+pub use error::SyntaxError;
 pub use fresh::{Layout, to_json, to_pretty_json, to_yaml};
 pub use json::parse_json_value;
-pub use node::{Content, Mark, Node, Value};
-pub use path::{Location, Path, Segment, glob_matches};
+pub use node::{Content, MAX_DEPTH, Node, Value};
+pub use path::{Location, Path, Segment, glob_matches, list_index};
 pub use scalar::{decode_base64, encode_base64};
-
-/// The deepest nesting of maps and lists that is read or built.
-pub const MAX_DEPTH: usize = 255;
+pub use select::{Miss, NoValue};
+pub use stream::{parse, parse_value};
 
 #[cfg(test)]
 mod tests;

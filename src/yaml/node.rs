@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+/// The deepest nesting of maps and lists that is read or built.
+pub const MAX_DEPTH: usize = 255;
+
 /// A value, and where its text is if it was parsed.
 ///
 /// Aliases and merge keys are expanded, so reading and editing never have to follow a link.
@@ -75,12 +78,10 @@ bitflags::bitflags! {
         /// An anchor, alias or hidden entry is at or below this node.
         const LINKED = 1 << 3;
         const SENSITIVE = 1 << 4;
-        const TEMPLATE = 1 << 5;
-        const DATA = 1 << 6;
     }
 }
 
-/// What few nodes have.
+/// Rarely needed fields, boxed to keep `Node` small.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Extra<'a> {
     pub anchor: Option<&'a str>,
@@ -93,13 +94,6 @@ pub(super) struct Extra<'a> {
     pub merges: Vec<Node<'a>>,
     /// Entries that a later one with the same key overrides.
     pub shadowed: Vec<Entry<'a>>,
-}
-
-/// Says whether a node's text is still to be interpreted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
-    Template,
-    Data,
 }
 
 impl<'a> Node<'a> {
@@ -228,29 +222,32 @@ impl<'a> Node<'a> {
 
     /// Marks this node and all below it, if `sensitive`. The mark is never lifted.
     pub fn sensitive_if(mut self, sensitive: bool) -> Self {
-        fn mark(node: &mut Node) {
-            node.flags |= Flags::SENSITIVE;
-            match &mut node.content {
-                Content::List(items) => items.iter_mut().for_each(mark),
-                Content::Map(entries) => entries.iter_mut().for_each(|entry| mark(&mut entry.value)),
-                _ => {}
-            }
-        }
         if sensitive {
-            mark(&mut self);
+            self.mark_sensitive();
         }
         self
     }
 
-    pub fn mark(&self) -> Option<Mark> {
-        let data = self.flags.contains(Flags::DATA).then_some(Mark::Data);
-        data.or(self.flags.contains(Flags::TEMPLATE).then_some(Mark::Template))
+    pub fn mark_sensitive(&mut self) {
+        self.for_each_mut(&|node| node.flags |= Flags::SENSITIVE);
     }
 
-    pub fn marked(mut self, mark: Mark) -> Self {
-        self.flags.set(Flags::DATA, mark == Mark::Data);
-        self.flags.set(Flags::TEMPLATE, mark == Mark::Template);
+    /// Marks this node, and leaves its children as they are. The keys of a marked map are secret.
+    pub fn sensitive_itself_if(mut self, sensitive: bool) -> Self {
+        if sensitive {
+            self.flags |= Flags::SENSITIVE;
+        }
         self
+    }
+
+    /// Visits this node and all below it. The writer isn't told of changes, so this is no way to edit text.
+    pub(super) fn for_each_mut(&mut self, visit: &impl Fn(&mut Self)) {
+        visit(self);
+        match &mut self.content {
+            Content::List(items) => items.iter_mut().for_each(|item| item.for_each_mut(visit)),
+            Content::Map(entries) => entries.iter_mut().for_each(|entry| entry.value.for_each_mut(visit)),
+            _ => {}
+        }
     }
 
     pub(super) fn spelling(&self) -> Option<&str> {
@@ -286,9 +283,8 @@ impl<'a> Node<'a> {
 
     /// Puts `value` in this node's place. An equal value leaves the text as it is.
     pub fn replace(&mut self, value: Value) {
-        let carried = Flags::SENSITIVE | Flags::TEMPLATE | Flags::DATA;
         let sensitive_below = value.is_collection() && value.holds_sensitive();
-        self.flags = self.flags.difference(carried) | value.flags.intersection(carried);
+        self.flags.set(Flags::SENSITIVE, value.is_sensitive());
         if sensitive_below || *self != value {
             self.respell(value.spelling());
             self.content = value.content;
@@ -372,7 +368,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Lends this node out. What stays behind is null, and can be removed or assigned to.
+    /// Takes this node out of its tree, and leaves a null that can be removed or assigned to.
     pub fn take(&mut self) -> Node<'a> {
         let placeholder = Node { origin: self.origin, flags: self.flags, ..Node::new(Content::Null) };
         std::mem::replace(self, placeholder)

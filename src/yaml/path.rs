@@ -3,12 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::node::{Node, Value};
+use super::node::{MAX_DEPTH, Node, Value};
 
 /// One place in a tree: the index of a child at each level. Removing a sibling can shift it.
 pub type Location = Vec<usize>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Segment {
     /// A map key, or a list index.
     Key(String),
@@ -18,7 +18,7 @@ pub enum Segment {
     Where { key: String, value: String },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Path(pub Vec<Segment>);
 
 /// Whether `text` fits `pattern`, in which `*` stands for any run of characters.
@@ -56,7 +56,9 @@ impl Segment {
             (Self::Glob(pattern), None) => pattern == "*",
             (Self::Where { key, value }, _) => {
                 let field = parent.items().get(index).and_then(|item| item.get(key));
-                field.and_then(Node::scalar_text).is_some_and(|text| glob_matches(value, &text))
+                // An unquoted `1.10` is both that text and the number 1.1.
+                let spellings = field.into_iter().flat_map(|field| [field.written_text(), field.scalar_text()]);
+                spellings.flatten().any(|text| glob_matches(value, &text))
             }
         }
     }
@@ -79,7 +81,8 @@ impl Segment {
     }
 }
 
-fn list_index(text: &str) -> Option<usize> {
+/// The list index that a key stands for, if it is one.
+pub fn list_index(text: &str) -> Option<usize> {
     text.parse().ok().filter(|_| text == "0" || !text.starts_with(['0', '+']))
 }
 
@@ -97,8 +100,8 @@ impl FromStr for Path {
                 return Err("a path has no empty segment, and doesn't end with `/`".into());
             }
             segments.push(Segment::parse(&rest[..end])?);
-            if segments.len() > super::MAX_DEPTH {
-                return Err(format!("a path has at most {} segments", super::MAX_DEPTH));
+            if segments.len() > MAX_DEPTH {
+                return Err(format!("a path has at most {} segments", MAX_DEPTH));
             }
             match rest.get(end + 1..) {
                 Some(more) => rest = more,
@@ -176,29 +179,43 @@ impl Path {
         walk(&self.0, node, location, found);
     }
 
-    /// Sets every match, creating missing map keys on the way. Gives how many places were set.
-    pub fn set(&self, root: &mut Node, value: &Value) -> Result<usize, String> {
-        self.set_from(0, root, value)
+    /// Sets every match, creating missing map keys on the way. Gives the places that were set.
+    pub fn set(&self, root: &mut Node, value: &Value) -> Result<Vec<Location>, String> {
+        let mut places = Vec::new();
+        self.set_below(root, &mut Location::new(), value, &mut places).map(|()| places)
     }
 
-    fn set_from(&self, depth: usize, node: &mut Node, value: &Value) -> Result<usize, String> {
-        let Some(segment) = self.0.get(depth) else {
+    fn set_below(
+        &self,
+        node: &mut Node,
+        at: &mut Location,
+        value: &Value,
+        places: &mut Vec<Location>,
+    ) -> Result<(), String> {
+        let Some(segment) = self.0.get(at.len()) else {
             node.replace(value.clone());
-            return Ok(1);
+            places.push(at.clone());
+            return Ok(());
         };
         let mut matches = Vec::new();
         segment.for_each_match(node, |index, _| matches.push(index));
         if matches.is_empty() {
-            return self.create(depth, node, value);
+            places.extend(self.create(at.len(), node, value)?.map(|below| [&at[..], &below].concat()));
         }
-        matches.into_iter().try_fold(0, |count, index| {
-            Ok(count + node.child_mut(index).map_or(Ok(0), |child| self.set_from(depth + 1, child, value))?)
-        })
+        for index in matches {
+            at.push(index);
+            node.child_mut(index).map_or(Ok(()), |child| self.set_below(child, at, value, places))?;
+            at.pop();
+        }
+        Ok(())
     }
 
-    fn create(&self, depth: usize, node: &mut Node, value: &Value) -> Result<usize, String> {
-        let keys = self.0[depth..].iter().map(|segment| if let Segment::Key(key) = segment { Some(key) } else { None });
-        let Some(keys) = keys.collect::<Option<Vec<_>>>() else { return Ok(0) };
+    /// Makes the keys from segment `depth` on, and gives the value's location in `node`. Patterns make nothing.
+    fn create(&self, depth: usize, node: &mut Node, value: &Value) -> Result<Option<Location>, String> {
+        let keys = self.0[depth..]
+            .iter()
+            .map(|segment| if let Segment::Key(key) = segment { Some(key.as_str()) } else { None });
+        let Some(keys) = keys.collect::<Option<Vec<_>>>() else { return Ok(None) };
         let prefix = |length: usize| Self(self.0[..length].to_vec());
         if !node.is_map() && !node.is_null() {
             return Err(format!("{} is {} with no `{}`", prefix(depth), node.type_name(), keys[0]));
@@ -208,7 +225,7 @@ impl Path {
             return Err(format!("there is no list at {}", prefix(depth + at)));
         }
         node.set(keys[0], keys[1..].iter().rev().fold(value.clone(), |inner, key| Value::map([(*key, inner)])));
-        Ok(1)
+        Ok(node.locate(&keys))
     }
 }
 
@@ -231,6 +248,28 @@ impl<'a> Node<'a> {
                 Some(index)
             })
             .collect()
+    }
+
+    /// The locations of the outermost nodes, this one included, for which `is_wanted` holds.
+    pub fn find_all(&self, is_wanted: &dyn Fn(&Node) -> bool) -> Vec<Location> {
+        fn walk(node: &Node, at: &mut Location, is_wanted: &dyn Fn(&Node) -> bool, found: &mut Vec<Location>) {
+            if is_wanted(node) {
+                return found.push(at.clone());
+            }
+            for (index, child) in node.children().enumerate() {
+                at.push(index);
+                walk(child, at, is_wanted, found);
+                at.pop();
+            }
+        }
+        let mut found = Vec::new();
+        walk(self, &mut Location::new(), is_wanted, &mut found);
+        found
+    }
+
+    /// The locations of the outermost nodes that came from a secret.
+    pub fn sensitive_places(&self) -> Vec<Location> {
+        self.find_all(&|node| node.is_sensitive())
     }
 
     /// Removes all of `locations`, which may be in any order and may contain each other.

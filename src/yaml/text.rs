@@ -55,3 +55,8 @@ pub fn content_start(text: &str, at: usize) -> usize {
     }
     at
 }
+
+/// Whether `line` starts with `marker`, which is `---` or `...`, as a word of its own.
+pub fn is_marker(line: &str, marker: &str) -> bool {
+    line.strip_prefix(marker).is_some_and(|rest| rest.bytes().next().is_none_or(is_space))
+}

@@ -1,7 +1,8 @@
 //! Copies fields from a live object into its desired version. List items pair by key.
 
+use crate::kinds::lists::{ListType, same_key};
 use crate::krm::fields::FieldSet;
-use crate::krm::lists::{ListType, Pairing, same_key};
+use crate::krm::pairing::Pairing;
 use crate::yaml::{Node, Segment, Value};
 
 pub struct Copier<'c> {

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::functions::Context;
-use crate::krm::{Item, KindName, Labels, kinds, quantity};
-use crate::live::{Lookup, Snapshot};
-use crate::yaml::Path;
+use crate::kinds::{self, KindName, quantity};
+use crate::krm::{Item, Labels, Problem};
+use crate::live::{Object, Sources};
+use crate::yaml::{Node, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -32,27 +32,33 @@ type ScaleTarget<'t> = (&'t str, &'t str, &'t str);
 
 pub struct Presets<'p> {
     chosen: &'p [Preset],
-    context: &'p Context<'p>,
-    live: &'p Snapshot<'p>,
+    sources: &'p Sources<'p>,
     /// What the input's autoscalers target.
     targets: HashSet<ScaleTarget<'p>>,
     /// The input's autoscalers, which replace the live ones of their names.
     autoscalers: HashSet<(&'p str, &'p str)>,
 }
 
-fn target<'t>(autoscaler: &'t Item, namespace: &'t str) -> Option<ScaleTarget<'t>> {
-    let field = |name| autoscaler.root.str_at(&["spec", "scaleTargetRef", name]);
+const SCALE_TARGET: &[&str] = &["spec", "scaleTargetRef"];
+
+fn target<'t>(reference: &'t Node, namespace: &'t str) -> Option<ScaleTarget<'t>> {
+    let field = |name| reference.str_at(&[name]);
     Some((namespace, field("kind").unwrap_or("Deployment"), field("name")?))
 }
 
 impl<'p> Presets<'p> {
-    pub fn new(chosen: &'p [Preset], items: &'p [Item<'p>], context: &'p Context<'p>, live: &'p Snapshot<'p>) -> Self {
-        let scalers = items
+    pub fn new(chosen: &'p [Preset], sources: &'p Sources<'p>) -> Self {
+        let context = sources.context;
+        let scalers = sources
+            .items
             .iter()
             .filter(|item| item.is("autoscaling", "HorizontalPodAutoscaler") || item.is("keda.sh", "ScaledObject"));
-        let targets = scalers.clone().filter_map(|item| target(item, context.namespace_of(item))).collect();
+        let targets = scalers
+            .clone()
+            .filter_map(|item| target(item.root.dig(SCALE_TARGET)?, context.namespace_of(item)))
+            .collect();
         let autoscalers = scalers.map(|item| (context.namespace_of(item), item.name())).collect();
-        Self { chosen, context, live, targets, autoscalers }
+        Self { chosen, sources, targets, autoscalers }
     }
 
     /// Whether the item's live version is needed.
@@ -66,21 +72,24 @@ impl<'p> Presets<'p> {
     }
 
     fn is_targeted_by_input(&self, item: &Item) -> bool {
-        self.targets.contains(&(self.context.namespace_of(item), item.kind(), item.name()))
+        self.targets.contains(&(self.sources.context.namespace_of(item), item.kind(), item.name()))
     }
 
-    fn is_scaled(&self, item: &Item) -> Lookup<bool> {
+    fn is_scaled(&self, item: &Item) -> Result<bool, Problem> {
         if !self.may_be_scaled(item) || self.is_targeted_by_input(item) {
-            return Lookup::Found(self.may_be_scaled(item));
+            return Ok(self.may_be_scaled(item));
         }
-        let namespace = self.context.namespace_of(item);
-        self.live
-            .list(&KindName::exact("autoscaling/v2", "HorizontalPodAutoscaler"), namespace, &Labels::default())
-            .map(|live| {
-                let mut others =
-                    live.into_iter().filter(|autoscaler| !self.autoscalers.contains(&(namespace, autoscaler.name())));
-                others.any(|autoscaler| target(autoscaler, namespace) == Some((namespace, item.kind(), item.name())))
-            })
+        let (namespace, kind) =
+            (self.sources.context.namespace_of(item), KindName::exact("autoscaling/v2", "HorizontalPodAutoscaler"));
+        for autoscaler in self.sources.list_live(&kind, namespace, &Labels::default())? {
+            if !self.autoscalers.contains(&(namespace, autoscaler.name()))
+                && let Some(reference) = autoscaler.get(SCALE_TARGET)?
+                && target(&reference, namespace) == Some((namespace, item.kind(), item.name()))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn fixed_paths(&self, item: &Item) -> Vec<String> {
@@ -111,17 +120,17 @@ impl<'p> Presets<'p> {
         self.chosen.iter().flat_map(paths).collect()
     }
 
-    pub fn paths(&self, item: &Item, live: &Item) -> Lookup<Vec<Path>> {
+    pub fn paths(&self, item: &Item, live: Object) -> Result<Vec<Path>, Problem> {
         let mut paths: Vec<Path> = self.fixed_paths(item).iter().filter_map(|path| path.parse().ok()).collect();
         // A claim can grow, but never shrink.
-        let [wanted, current] =
-            [item.root.dig(CLAIM_SIZE).and_then(quantity::nanos), live.root.dig(CLAIM_SIZE).and_then(quantity::nanos)];
-        if self.chosen.contains(&Preset::Immutable) && item.is("", "PersistentVolumeClaim") && wanted < current {
+        if self.chosen.contains(&Preset::Immutable)
+            && item.is("", "PersistentVolumeClaim")
+            && item.root.dig(CLAIM_SIZE).and_then(quantity::nanos)
+                < live.get(CLAIM_SIZE)?.as_ref().and_then(quantity::nanos)
+        {
             paths.push(Path::of_keys(CLAIM_SIZE));
         }
-        self.is_scaled(item).map(|is_scaled| {
-            paths.extend(is_scaled.then(|| Path::of_keys(&["spec", "replicas"])));
-            paths
-        })
+        paths.extend(self.is_scaled(item)?.then(|| Path::of_keys(&["spec", "replicas"])));
+        Ok(paths)
     }
 }

@@ -1,150 +1,134 @@
 //! `resolve`: replaces `$(ref:…)` with what it refers to.
-//!
-//! Planning only reads the items, so it can run again once more live state is known.
 
 mod config;
-mod deferral;
-mod evaluate;
-mod expand;
-mod filters;
-mod leftovers;
-mod objects;
-mod placement;
-mod sites;
-pub mod syntax;
-mod trace;
-mod variables;
 
-pub use config::{EnvEntry, ResolveConfig};
-pub use trace::{Link, Use, UseResult, Whereabouts};
+pub use config::ResolveConfig;
 
-use super::Context;
-use crate::krm::{Diagnostic, Item};
-use crate::live::Snapshot;
-use crate::yaml::{Location, Mark, Node, Value};
-use evaluate::{Resolver, Scope};
-use sites::Treatment;
+use super::stage::{Stage, Step};
+use crate::krm::{Diagnostic, Item, OPENING};
+use crate::references::{self, Job, Targets, Treatment};
+use crate::yaml::Path;
 
-/// Names and namespaces are resolved first, because lookups go by them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pass {
-    Identities,
-    Rest,
+impl Step for ResolveConfig {
+    fn run(&self, stage: &mut Stage) {
+        let mut treatments = self.treatments(stage);
+        self.write_set_rules(stage, &mut treatments);
+        let has_open_identity =
+            |item: &Item| item.name().contains(OPENING) || item.namespace().is_some_and(|name| name.contains(OPENING));
+        if stage.items.iter().any(has_open_identity) {
+            self.resolve(stage, &mut treatments, Targets::Identities);
+        }
+        self.resolve(stage, &mut treatments, Targets::Everything);
+    }
 }
 
-pub struct Resolve<'c> {
-    config: &'c ResolveConfig,
-    context: &'c Context<'c>,
-    treatments: Vec<Treatment>,
+/// Takes the place of `resolve` where that doesn't run, and resolves only the other steps' settings.
+pub struct ResolveSettings<'c>(pub &'c ResolveConfig);
+
+impl Step for ResolveSettings<'_> {
+    fn run(&self, stage: &mut Stage) {
+        let mut treatments = self.0.quiet_treatments(stage);
+        self.0.resolve(stage, &mut treatments, Targets::Settings);
+    }
 }
 
-#[derive(Default)]
-pub struct Plan {
-    /// By item. None removes the field.
-    edits: Vec<Vec<(Location, Option<Value>)>>,
-    diagnostics: Vec<Diagnostic>,
-    uses: Vec<Use>,
-    /// The items that deferred references read.
-    needed_later: Vec<usize>,
+/// The last step of a run that defers secrets. It makes the output a template that the second run reads rightly.
+pub struct EscapeLiterals<'c>(pub &'c ResolveConfig);
+
+impl Step for EscapeLiterals<'_> {
+    fn run(&self, stage: &mut Stage) {
+        let treatments = self.0.quiet_treatments(stage);
+        stage
+            .items
+            .iter_mut()
+            .zip(&treatments)
+            .for_each(|(item, treatment)| references::escape_literals(item, treatment));
+    }
 }
 
-impl<'c> Resolve<'c> {
-    /// Works out which rules apply to which item.
-    pub fn new(
-        config: &'c ResolveConfig,
-        context: &'c Context,
-        items: &[Item],
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Self {
-        let mut chosen =
-            |selectors, name| context.select_any(selectors, items, &format!("/spec/resolve/{name}"), diagnostics);
-        let (excluded, inlined) = (chosen(&config.exclude, "exclude"), chosen(&config.inline, "inline"));
-        let trusted = chosen(&config.allow_secrets_in, "allowSecretsIn");
+impl ResolveConfig {
+    /// Reports each reference that this step would work on in an object that is to be applied.
+    pub fn refuse_unresolved(&self, stage: &mut Stage) {
+        let treatments = self.treatments(stage);
+        let applied = stage.items.iter().zip(&treatments).filter(|(item, _)| !item.is_local());
+        stage.diagnostics.extend(applied.flat_map(|(item, treatment)| references::unresolved(item, treatment)));
+    }
+
+    /// Works out which selectors choose which item.
+    fn treatments(&self, stage: &mut Stage) -> Vec<Treatment> {
+        let mut chosen = |selectors, name| {
+            stage.context.select_any(selectors, &stage.items, &format!("/spec/resolve/{name}"), &mut stage.diagnostics)
+        };
+        let (excluded, inlined) = (chosen(&self.exclude, "exclude"), chosen(&self.inline, "inline"));
+        let trusted = chosen(&self.allow_secrets_in, "allowSecretsIn");
         let treatment = |(at, item): (usize, &Item)| Treatment {
             is_scanned: !excluded[at] && item.annotation("prerender.krm/skip").is_none_or(|skip| skip != "true"),
             is_inlined: inlined[at],
             takes_secrets: trusted[at],
-            set_rules: Vec::new(),
+            ..Treatment::default()
         };
-        Self { config, context, treatments: items.iter().enumerate().map(treatment).collect() }
+        stage.items.iter().enumerate().map(treatment).collect()
+    }
+
+    /// The same, with no warning about a selector that chooses nothing.
+    fn quiet_treatments(&self, stage: &mut Stage) -> Vec<Treatment> {
+        let earlier: Vec<Diagnostic> = std::mem::take(&mut stage.diagnostics);
+        let treatments = self.treatments(stage);
+        stage.diagnostics = earlier;
+        treatments
     }
 
     /// Writes the `set` rules' values, still unresolved.
-    pub fn apply_set_rules(&mut self, items: &mut [Item], diagnostics: &mut Vec<Diagnostic>) {
-        for (number, rule) in self.config.set.iter().enumerate() {
+    fn write_set_rules(&self, stage: &mut Stage, treatments: &mut [Treatment]) {
+        let (context, diagnostics) = (stage.context, &mut stage.diagnostics);
+        for (number, rule) in self.set.iter().enumerate() {
             let in_config = format!("/spec/resolve/set/{number}");
-            let chosen = self.context.select(&rule.select, items, &in_config, diagnostics);
-            let template = rule.value.clone().marked(Mark::Template);
+            let chosen = context.select(&rule.select, &stage.items, &in_config, diagnostics);
             let mut has_effect = chosen.is_empty();
             for at in chosen {
-                let item = &mut items[at];
+                let item = &mut stage.items[at];
                 let outcome = if Item::is_type_path(&rule.path) {
                     Err("an object's type can't be changed".into())
                 } else {
-                    rule.path.set(&mut item.root, &template)
+                    rule.path.set(&mut item.root, &rule.value)
                 };
+                has_effect |= !outcome.as_ref().is_ok_and(Vec::is_empty);
                 match outcome {
-                    Ok(0) => continue,
-                    Ok(_) => self.treatments[at].set_rules.push(number),
+                    Ok(places) => treatments[at]
+                        .set_fields
+                        .extend(places.iter().map(|place| (Path::of_location(&item.root, place), number))),
                     Err(cause) => {
                         let problem = format!("can't set {} in {}: {cause}", rule.path, item.reference());
-                        diagnostics.push(self.context.config_error(&format!("{in_config}/path"), None, problem));
+                        diagnostics.push(context.config_error(&format!("{in_config}/path"), None, problem));
                     }
                 }
-                has_effect = true;
             }
             if !has_effect {
-                diagnostics
-                    .push(self.context.config_warning(&format!("{in_config}/path"), "this path matches no field"));
+                diagnostics.push(context.config_warning(&format!("{in_config}/path"), "this path matches no field"));
             }
         }
     }
 
-    pub fn passes(items: &[Item]) -> &'static [Pass] {
-        let is_open = |item: &Item| {
-            [item.name(), item.namespace().unwrap_or_default()].iter().any(|text| text.contains(syntax::OPENING))
+    fn resolve(&self, stage: &mut Stage, treatments: &mut [Treatment], targets: Targets) {
+        let (settings, overrides) = (stage.open_settings.clone(), std::mem::take(&mut stage.earlier_overrides));
+        let job = Job {
+            targets,
+            treatments,
+            settings: &settings,
+            variables: &stage.caller.variables,
+            env: &self.env,
+            env_from: &self.env_from,
+            overrides: &overrides,
+            explains: stage.caller.explains,
         };
-        if items.iter().any(is_open) { &[Pass::Identities, Pass::Rest] } else { &[Pass::Rest] }
-    }
-
-    /// The config's `wire` rules with their references resolved. None for one that failed, or has to wait.
-    pub fn expand_wire_rules(
-        &self,
-        items: &[Item],
-        live: &Snapshot,
-        rules: &[&Node],
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Vec<Option<Value>> {
-        let mut resolver = Resolver::new(self, items, live);
-        let expanded = rules
-            .iter()
-            .enumerate()
-            .map(|(number, rule)| resolver.expand(rule, Scope::Wire(number)).ok().flatten())
-            .collect();
-        diagnostics.append(&mut resolver.diagnostics);
-        expanded
-    }
-
-    pub fn plan(&self, items: &[Item], live: &Snapshot, pass: Pass) -> Plan {
-        Resolver::new(self, items, live).plan(pass)
-    }
-}
-
-impl Plan {
-    pub fn apply(mut self, items: &mut [Item], diagnostics: &mut Vec<Diagnostic>) -> Vec<Use> {
-        diagnostics.append(&mut self.diagnostics);
-        self.needed_later.iter().for_each(|&at| items[at].is_needed_later = true);
-        for (item, edits) in items.iter_mut().zip(self.edits) {
-            let mut removed = Vec::new();
-            for (location, value) in edits {
-                match (value, item.root.at_mut(&location)) {
-                    (Some(value), Some(node)) if value.mark() == Some(Mark::Template) => node.replace(value),
-                    (Some(value), Some(node)) => node.replace(value.marked(Mark::Data)),
-                    _ => removed.push(location),
-                }
+        let resolution = stage.plan(|sources, diagnostics| references::resolve(&job, sources, diagnostics));
+        for ((item, treatment), edits) in stage.items.iter_mut().zip(treatments).zip(resolution.edits) {
+            if targets == Targets::Identities {
+                treatment.resolved_fields = edits.resolved_fields(item);
             }
-            item.root.remove_all(removed);
+            edits.apply(item);
         }
-        self.uses
+        stage.references.extend(resolution.findings);
+        stage.earlier_overrides = overrides;
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Rule, built_in_rules};
-use crate::functions::Context;
-use crate::krm::Item;
+use super::rule::{Rule, built_in_rules};
+use crate::krm::{Context, Item};
 
 pub const TABLE: &str = include_str!("defaults.yaml");
 
@@ -26,7 +25,7 @@ impl Defaults {
     /// The fields of `item` that have their default value, whoever wrote them.
     pub fn find(&self, item: &Item, context: &Context) -> Defaulted {
         let mut found = BTreeSet::new();
-        for rule in self.0.iter().filter(|rule| rule.select.matches(item, &context.catalog, &context.namespace)) {
+        for rule in self.0.iter().filter(|rule| context.matches(&rule.select, item)) {
             found.extend(rule.matches(item, &found));
         }
         let mut root = Defaulted::default();

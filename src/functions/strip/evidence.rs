@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::krm::fields::{FieldSet, Manager, Ownership};
-use crate::krm::{Item, lists};
+use crate::krm::{Item, pairing};
 use crate::yaml::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +68,7 @@ impl<'i> Evidence<'i> {
         let applied = self.last_applied.get_or_init(|| self.item.last_applied()).as_ref()?;
         let is_same =
             |written: &Value| self.item.root.at(location).is_some_and(|node| node.is_collection() || written == node);
-        Some(lists::counterpart(self.item, location, applied).is_some_and(is_same))
+        Some(pairing::counterpart(self.item, location, applied).is_some_and(is_same))
     }
 
     /// Whether the author spelt out a field that may be a default.

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::StripConfig;
-use crate::functions::overlay;
+use super::config::StripConfig;
 use crate::krm::fields::{FieldSet, Manager};
-use crate::krm::{Diagnostic, Item, Problem, is_host_annotation};
+use crate::krm::{Diagnostic, Item, Problem, is_host_annotation, overlay};
 use crate::yaml::Location;
 
 impl StripConfig {

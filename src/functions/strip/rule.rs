@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::condition::{Condition, Original, Start, fits};
 use crate::krm::{Item, Selector, Target};
-use crate::yaml::{Location, Node, Path, Value};
+use crate::yaml::{Location, Node, Path, Value, from_node, parse_value};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -84,6 +84,11 @@ impl FromStr for Rule {
         let Target { select, path } = text.parse()?;
         Ok(Self { select, path: Some(path), ..Self::default() })
     }
+}
+
+/// Reads a table of rules that is part of the program.
+pub fn built_in_rules(text: &str) -> Result<Vec<Rule>, String> {
+    from_node(&parse_value(text).map_err(|error| error.to_string())?).map_err(|error| error.to_string())
 }
 
 impl Rule {

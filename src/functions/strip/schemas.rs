@@ -2,39 +2,24 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{StripConfig, is_stripped};
-use crate::functions::{Context, Sources};
-use crate::krm::schema::Schema;
+use crate::kinds::Schema;
 use crate::krm::{Diagnostic, Item};
-use crate::live::{Lookup, Snapshot};
+use crate::live::Sources;
 use crate::yaml::{Location, Node, Value};
 
 #[derive(Default)]
 pub struct Schemas {
     by_type: HashMap<(String, String), Value>,
-    pub(super) diagnostics: Vec<Diagnostic>,
 }
 
 impl Schemas {
-    /// Asks for nothing unless defaults are to be removed.
-    pub fn find(config: &StripConfig, context: &Context, items: &[Item], snapshot: &Snapshot) -> Self {
-        let mut schemas = Self::default();
-        if !config.defaults {
-            return schemas;
-        }
-        let sources = Sources::new(items, context, snapshot);
-        let mut seen = HashSet::new();
-        for item in items.iter().filter(|item| is_stripped(item) && item.came_from_server()) {
-            if !seen.insert((item.api_version(), item.kind())) {
-                continue;
-            }
-            match sources.definition(item) {
-                Lookup::Found(Some(definition)) => {
-                    let schema = Schema::of(&definition.root, item.version());
-                    schemas.by_type.extend(schema.map(|schema| (type_of(item), schema.0.to_value())));
-                }
-                Lookup::Failed(problem) => schemas.diagnostics.push(item.warning(&[], problem)),
-                Lookup::Found(None) | Lookup::Absent | Lookup::Pending => {}
+    pub fn find(sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Self {
+        let (mut schemas, mut seen) = (Self::default(), HashSet::new());
+        let exported = sources.items.iter().filter(|item| item.is_rendered() && item.came_from_server());
+        for item in exported.filter(|item| seen.insert((item.api_version(), item.kind()))) {
+            match sources.schema(item) {
+                Ok(schema) => schemas.by_type.extend(schema.map(|schema| (type_of(item), schema.0.to_value()))),
+                Err(problem) => diagnostics.push(item.warning(&[], problem)),
             }
         }
         schemas

@@ -52,9 +52,9 @@ impl Attacher<'_, '_> {
     fn list(&mut self, start: &[usize], keys: &[&str]) -> Option<Location> {
         let owner = self.item.root.at_mut(start)?;
         let made = match owner.dig(keys) {
-            Some(list) if list.is_list() => Ok(1),
+            Some(list) if list.is_list() => Ok(()),
             Some(other) if !other.is_null() => Err(format!("it is {}, not a list", other.type_name())),
-            _ => Path::of_keys(keys).set(owner, &Value::list([])),
+            _ => Path::of_keys(keys).set(owner, &Value::list([])).map(drop),
         };
         let location = owner.locate(keys).map(|below| [start, &below].concat());
         made.map_err(|cause| {

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use super::config::{AccessMode, Autoscale, Configuration, Folder, WireRule};
-use super::{named, names};
-use crate::functions::{Context, Sources};
-use crate::krm::{Diagnostic, Item, KindName, Labels, Problem, Severity, did_you_mean, quantity};
-use crate::live::Lookup;
+use super::config::{AccessMode, Autoscale, Configuration, Folder, OrReference, WireRule};
+use super::names;
+use crate::kinds::data::BINARY_DATA;
+use crate::kinds::{KindName, quantity};
+use crate::krm::{Cause, Diagnostic, Item, Labels, Problem, Severity, did_you_mean};
+use crate::live::{Object, Sources};
 use crate::yaml::{Location, Node, Value};
 
 #[derive(Default)]
@@ -29,7 +30,6 @@ pub struct Planner<'p> {
     pub rule: &'p WireRule,
     pub workload: &'p Item<'p>,
     pub sources: &'p Sources<'p>,
-    pub context: &'p Context<'p>,
     pub in_config: &'p str,
     pub diagnostics: &'p mut Vec<Diagnostic>,
 }
@@ -53,8 +53,9 @@ fn check_mount_path(path: &str) -> Result<(), Problem> {
 impl<'p> Planner<'p> {
     fn report(&mut self, severity: Severity, field: &str, mut problem: Problem) {
         problem.message = format!("wiring {}: {}", self.workload.reference(), problem.message);
-        self.diagnostics
-            .push(self.context.config_error(&format!("{}{field}", self.in_config), None, problem).severity(severity));
+        self.diagnostics.push(
+            self.sources.context.config_error(&format!("{}{field}", self.in_config), None, problem).severity(severity),
+        );
     }
 
     fn check<T>(&mut self, field: &str, result: Result<T, Problem>) -> Option<T> {
@@ -63,12 +64,12 @@ impl<'p> Planner<'p> {
 
     pub fn wiring(mut self) -> Option<Wiring> {
         let (rule, mut wiring) = (self.rule, Wiring::default());
-        for (name, value) in &rule.env {
-            let variable = match value {
-                Json::Null => Ok(json!({"name": name})),
-                Json::String(text) => Ok(json!({"name": name, "value": text})),
-                Json::Object(fields) if fields.len() == 1 && value["valueFrom"].is_object() => {
-                    Ok(json!({"name": name, "valueFrom": value["valueFrom"]}))
+        for (name, value) in rule.env.0.entries().iter().map(|entry| (&entry.key, &entry.value)) {
+            let variable = match (value.written_text(), value.get("valueFrom")) {
+                _ if value.is_null() => Ok(json!({"name": name})),
+                (Some(text), _) => Ok(json!({"name": name, "value": text})),
+                (_, Some(source)) if value.child_count() == 1 && source.is_map() => {
+                    Ok(json!({"name": name, "valueFrom": source}))
                 }
                 _ => Err(format!("the variable `{name}` must be a plain value or `{{valueFrom: …}}`").into()),
             };
@@ -122,18 +123,26 @@ impl<'p> Planner<'p> {
         }
     }
 
-    /// None while it is pending.
-    fn find(&self, kind: &str, name: &str) -> Result<Option<&'p Item<'p>>, Problem> {
-        let (kind_name, namespace) = (KindName::exact("v1", kind), self.context.namespace_of(self.workload));
-        match self.sources.get(&kind_name, namespace, name) {
-            Lookup::Found(found) => Ok(Some(found.item)),
-            Lookup::Pending => Ok(None),
-            Lookup::Failed(problem) => Err(problem),
-            Lookup::Absent => Err(format!(
+    /// What the workload will find in the cluster. Local config never gets there.
+    fn find(&self, kind: &str, name: &str) -> Result<Object<'p>, Problem> {
+        let (kind_name, namespace) = (KindName::exact("v1", kind), self.sources.context.namespace_of(self.workload));
+        let is_local = matches!(self.sources.find_in_input(&kind_name, namespace, name), Ok(Some(_)));
+        let never_applied = || {
+            Problem::new(format!(
+                "{kind} {namespace}/{name} is local config, so it is never applied and pods wouldn't find it"
+            ))
+            .help("remove its `config.kubernetes.io/local-config` annotation, or create it in the cluster")
+        };
+        match self.sources.get_applied(&kind_name, namespace, name) {
+            Ok(Some(found)) => Ok(found),
+            Ok(None) if is_local => Err(never_applied()),
+            Ok(None) => Err(format!(
                 "{kind} {namespace}/{name} was not found{}",
-                did_you_mean(name, self.sources.known_names(&kind_name, namespace))
+                self.sources.hint(&kind_name, namespace, name)
             )
             .into()),
+            Err(problem) if is_local && problem.cause == Cause::NoLiveState => Err(never_applied()),
+            Err(problem) => Err(problem),
         }
     }
 
@@ -143,8 +152,9 @@ impl<'p> Planner<'p> {
             (None, Some(name)) => ("Secret", name),
             _ => return Err("a configuration names either a `configMap` or a `secret`".into()),
         };
-        let Some(source) = self.find(kind, name)? else { return Ok(()) };
-        let (keys, name) = (source.data_keys(), source.name());
+        let source = self.find(kind, name)?;
+        let (maps, name) = (source.data_keys()?, source.name());
+        let keys: BTreeSet<&str> = maps.keys().copied().collect();
         let named_keys: BTreeSet<&str> =
             configuration.files.values().flatten().chain(&configuration.omit).map(String::as_str).collect();
         let missing: Vec<String> = named_keys
@@ -155,7 +165,7 @@ impl<'p> Planner<'p> {
             return Err(format!("{} has {}", source.reference(), missing.join(", and ")).into());
         }
         for &key in keys.difference(&named_keys) {
-            if source.root.dig(&["binaryData", key]).is_some() {
+            if maps.get(key) == Some(&BINARY_DATA) {
                 return Err(Problem::new(format!(
                     "the key `{key}` of {} is binary, and can't be a variable",
                     source.reference()
@@ -196,11 +206,8 @@ impl<'p> Planner<'p> {
         let (claim, modes) = match (&folder.claim, &folder.size) {
             (Some(name), None) if folder.storage_class.is_none() && folder.access_mode.is_none() => {
                 match self.find("PersistentVolumeClaim", name) {
-                    Ok(claim) => (
-                        claim.map_or(name.as_str(), Item::name).to_owned(),
-                        json!(claim.and_then(|claim| claim.root.dig(&["spec", "accessModes"]))),
-                    ),
-                    Err(problem) if problem.needs_live_state => {
+                    Ok(claim) => (claim.name().to_owned(), json!(claim.get(&["spec", "accessModes"])?)),
+                    Err(problem) if problem.cause == Cause::NoLiveState => {
                         self.report(
                             Severity::Warning,
                             field,
@@ -215,7 +222,7 @@ impl<'p> Planner<'p> {
                 quantity::nanos(&size.as_str().into())
                     .filter(|amount| *amount > 0)
                     .ok_or_else(|| format!("`{size}` is not a size such as 5Gi"))?;
-                let modes = json!([folder.access_mode.unwrap_or(AccessMode::ReadWriteOnce)]);
+                let modes = json!([folder.access_mode.map_or(Ok(AccessMode::ReadWriteOnce), OrReference::get)?]);
                 let mut spec = json!({"accessModes": modes, "resources": {"requests": {"storage": size}}});
                 folder.storage_class.iter().for_each(|class| spec["storageClassName"] = json!(class));
                 if self.workload.kind() == "StatefulSet" {
@@ -255,21 +262,33 @@ impl<'p> Planner<'p> {
             [&["spec", "replicas"], &["spec", "parallelism"], &["spec", "jobTemplate", "spec", "parallelism"]];
         counts.iter().any(|keys| self.workload.root.dig(keys).and_then(Node::as_int).is_some_and(|count| count > 1))
             || self.workload.kind() == "DaemonSet"
-            || self.rule.autoscale.as_ref().is_some_and(|autoscale| autoscale.max > 1)
+            || self.rule.autoscale.as_ref().is_some_and(|autoscale| autoscale.max.get().is_ok_and(|max| max > 1))
     }
 
     fn autoscaler(&self, autoscale: &Autoscale) -> Result<Value, Problem> {
-        let (workload, min) = (self.workload, autoscale.min.unwrap_or(1));
+        let (workload, cpu) = (self.workload, autoscale.cpu.map(OrReference::get).transpose()?);
+        let (min, max) = (autoscale.min.map_or(Ok(1), OrReference::get)?, autoscale.max.get()?);
         if !workload.is_scalable() {
             return Err(format!("a {} can't be autoscaled", workload.kind()).into());
-        } else if min == 0 || min > autoscale.max || autoscale.cpu == Some(0) {
+        } else if min == 0 || min > max || cpu == Some(0) {
             return Err("`min` and `cpu` must be at least 1, and `max` at least `min`".into());
         }
         let target = json!({"apiVersion": workload.api_version(), "kind": workload.kind(), "name": workload.name()});
-        let mut spec = json!({"scaleTargetRef": target, "minReplicas": min, "maxReplicas": autoscale.max});
-        if let Some(percent) = autoscale.cpu {
+        let mut spec = json!({"scaleTargetRef": target, "minReplicas": min, "maxReplicas": max});
+        if let Some(percent) = cpu {
             spec["metrics"] = json!([{"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": percent}}}]);
         }
         Ok(named("autoscaling/v2", "HorizontalPodAutoscaler", workload.name(), workload, spec))
     }
+}
+
+fn named(api_version: &str, kind: &str, name: &str, workload: &Item, spec: serde_json::Value) -> Value {
+    let namespace = workload.namespace().map(|namespace| ("namespace", namespace.into()));
+    let metadata = Value::map([("name", name.into())].into_iter().chain(namespace));
+    Value::map([
+        ("apiVersion", api_version.into()),
+        ("kind", kind.into()),
+        ("metadata", metadata),
+        ("spec", spec.into()),
+    ])
 }

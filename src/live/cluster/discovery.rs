@@ -1,9 +1,8 @@
 //! Asks a server about kinds that aren't built in, and no more widely than the name needs.
 
 use super::api::{Api, Reply, encode};
-use crate::krm::kinds::Scope;
-use crate::krm::{Kind, Problem};
-use crate::live::snapshot::Answer;
+use crate::kinds::{Kind, Scope};
+use crate::krm::Problem;
 use crate::yaml::{Node, Value};
 
 const JSON: &str = "application/json";
@@ -11,7 +10,13 @@ const JSON: &str = "application/json";
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
-pub async fn kinds(api: &Api, group: Option<&str>, version: Option<&str>) -> Result<Answer, Problem> {
+pub struct Served {
+    pub kinds: Vec<Kind>,
+    /// A group that could not say what it serves.
+    pub silent_group: Option<String>,
+}
+
+pub async fn kinds(api: &Api<'_>, group: Option<&str>, version: Option<&str>) -> Result<Served, Problem> {
     let kinds = match (group, version) {
         (Some(""), version) => in_version(api, "", version.unwrap_or("v1")).await?,
         (Some(group), Some(version)) => in_version(api, group, version).await?,
@@ -21,10 +26,10 @@ pub async fn kinds(api: &Api, group: Option<&str>, version: Option<&str>) -> Res
         },
         (None, _) => return in_all_groups(api).await,
     };
-    Ok(Answer::Kinds(kinds, None))
+    Ok(Served { kinds, silent_group: None })
 }
 
-async fn read(api: &Api, url: &str, accept: &str) -> Result<Option<Value>, Problem> {
+async fn read(api: &Api<'_>, url: &str, accept: &str) -> Result<Option<Value>, Problem> {
     match api.get(url, accept, &format!("discover the kinds at {url}")).await? {
         Reply::Body(body) if body.str_at(&["kind"]).is_some_and(|kind| kind.starts_with("API")) => Ok(Some(body)),
         Reply::NotFound => Ok(None),
@@ -32,7 +37,7 @@ async fn read(api: &Api, url: &str, accept: &str) -> Result<Option<Value>, Probl
     }
 }
 
-async fn in_all_groups(api: &Api) -> Result<Answer, Problem> {
+async fn in_all_groups(api: &Api<'_>) -> Result<Served, Problem> {
     let reply = read(api, "/apis", AGGREGATED).await?.ok_or("the server has no /apis")?;
     let (mut kinds, mut silent) = (Vec::new(), None);
     for group in reply.items_at(&["items"]) {
@@ -61,11 +66,11 @@ async fn in_all_groups(api: &Api) -> Result<Answer, Problem> {
             Err(_) => silent = group.str_at(&["name"]).map(str::to_owned),
         }
     }
-    Ok(Answer::Kinds(kinds, silent))
+    Ok(Served { kinds, silent_group: silent })
 }
 
 /// Versions come in the server's order of preference.
-async fn in_group(api: &Api, description: &Node<'_>) -> Result<Vec<Kind>, Problem> {
+async fn in_group(api: &Api<'_>, description: &Node<'_>) -> Result<Vec<Kind>, Problem> {
     let mut kinds = Vec::new();
     for version in description.items_at(&["versions"]).iter().filter_map(|version| version.str_at(&["version"])) {
         kinds.extend(in_version(api, description.str_at(&["name"]).unwrap_or_default(), version).await?);
@@ -73,7 +78,7 @@ async fn in_group(api: &Api, description: &Node<'_>) -> Result<Vec<Kind>, Proble
     Ok(kinds)
 }
 
-async fn in_version(api: &Api, group: &str, version: &str) -> Result<Vec<Kind>, Problem> {
+async fn in_version(api: &Api<'_>, group: &str, version: &str) -> Result<Vec<Kind>, Problem> {
     let root = if group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", encode(group)) };
     let reply = read(api, &format!("{root}/{}", encode(version)), JSON).await?;
     let resources = reply.iter().flat_map(|reply| reply.items_at(&["resources"]));

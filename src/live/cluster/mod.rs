@@ -1,110 +1,81 @@
-//! Reads a cluster: only `get` and `list`, all under one deadline.
+//! Reads a cluster: only `get` and `list`, and each thing once however many renders ask for it.
 
 mod api;
 mod connect;
 mod credentials;
 mod discovery;
+mod objects;
+mod transport;
+mod worker;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
-use futures_util::StreamExt;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use elsa::sync::FrozenMap;
 
-use super::snapshot::{Answer, Request};
-use crate::krm::Problem;
-use api::Api;
+use super::backend::{Backend, Origin, Read, Request, Unanswered};
+use crate::kinds::{Kind, KindName};
+use crate::krm::{Item, Problem};
 pub use connect::Access;
-
-/// Each request under way takes a connection of its own.
-const MOST_CONNECTIONS: usize = 12;
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-/// How long past the deadline the worker gets to say what held it up.
-const GRACE: Duration = Duration::from_millis(250);
-
-type Reply = (Request, Result<Answer, Problem>);
+use worker::{Answer, Worker};
 
 /// Is told how many reads are done, and of how many, while they take.
-pub type Progress<'p> = &'p dyn Fn(usize, usize);
+type Progress = Box<dyn Fn(usize, usize) + Send + Sync>;
 
-/// A cluster that is not contacted until something is needed from it.
+/// A cluster that is not contacted until something is needed from it, and the cache of what it has said.
 pub struct Cluster {
     access: Access,
-    worker: Option<Worker>,
-}
-
-/// The client runs on its own thread, so that not even a blocking call in it can outlast the deadline.
-struct Worker {
-    requests: UnboundedSender<Vec<Request>>,
-    replies: Receiver<Reply>,
-    deadline: Instant,
+    progress: Progress,
+    answers: FrozenMap<Request, Box<Result<Answer, Problem>>>,
+    /// Locked for the whole of a fetch, so that a second render waits for an object and doesn't ask for it again.
+    worker: Mutex<Option<Worker>>,
 }
 
 impl Cluster {
-    pub fn new(access: Access) -> Self {
-        Self { access, worker: None }
+    pub fn new(access: Access, progress: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
+        Self { access, progress: Box::new(progress), answers: FrozenMap::new(), worker: Mutex::default() }
     }
 
-    /// Answers every request, if only with a failure.
-    pub fn fetch(&mut self, requests: BTreeSet<Request>, progress: Progress) -> Vec<Reply> {
-        let worker = self.worker.get_or_insert_with(|| Worker::start(self.access.clone()));
-        let mut replies = BTreeMap::new();
-        let mut is_running = worker.requests.send(requests.iter().cloned().collect()).is_ok();
-        while is_running && replies.len() < requests.len() && Instant::now() < worker.deadline + GRACE {
-            match worker.replies.recv_timeout(PROGRESS_INTERVAL) {
-                Ok((request, answer)) if requests.contains(&request) => _ = replies.insert(request, answer),
-                Ok(_) | Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => is_running = false,
+    fn answer(&self, request: Request) -> Result<&Answer, Unanswered> {
+        let answer = self.answers.get(&request).ok_or_else(|| Unanswered::NotFetched(Box::new(request)))?;
+        answer.as_ref().map_err(|problem| problem.clone().into())
+    }
+}
+
+impl Backend for Cluster {
+    fn origin(&self) -> Origin {
+        Origin::Cluster
+    }
+
+    fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered> {
+        let request = Request::Kinds { group: name.group.clone(), version: name.version.clone() };
+        let Answer::Kinds(served) = self.answer(request)? else { return Ok(None) };
+        match (name.choose(&served.kinds).map_err(Problem::from)?, &served.silent_group) {
+            (None, Some(group)) => {
+                let message =
+                    format!("can't tell whether the cluster has the kind `{name}`: the API {group} is not answering");
+                Err(Problem::new(message).help("write the kind with its group, as in `bucket.example.com`").into())
             }
-            progress(replies.len(), requests.len());
+            (chosen, _) => Ok(chosen.cloned()),
         }
-        let unanswered = if is_running {
-            api::timed_out(self.access.timeout, None)
-        } else {
-            "the cluster client could not run".into()
-        };
-        let answer = |request: Request| {
-            let answer = replies.remove(&request).unwrap_or_else(|| Err(unanswered.clone()));
-            (request, answer)
-        };
-        requests.into_iter().map(answer).collect()
     }
-}
 
-impl Worker {
-    fn start(access: Access) -> Self {
-        let (requests, batches) = unbounded_channel();
-        let (sender, replies) = mpsc::channel();
-        let deadline = Instant::now() + access.timeout;
-        // If the thread or its runtime can't start, the closed channel says so.
-        let _ = std::thread::Builder::new().stack_size(8 << 20).spawn(move || {
-            if let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() {
-                runtime.block_on(serve(&access, deadline, batches, &sender));
-            }
-        });
-        Self { requests, replies, deadline }
+    fn objects(&self, read: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+        Ok(match self.answer(Request::Objects(read.clone()))? {
+            Answer::Objects(objects) => objects.iter().collect(),
+            Answer::Kinds(_) => Vec::new(),
+        })
     }
-}
 
-async fn serve(
-    access: &Access,
-    deadline: Instant,
-    mut batches: UnboundedReceiver<Vec<Request>>,
-    replies: &mpsc::Sender<Reply>,
-) {
-    let api = &connect::connect(access, deadline)
-        .await
-        .map(|(client, server)| Api::new(client, server, deadline, access.timeout));
-    while let Some(batch) = batches.recv().await {
-        futures_util::stream::iter(batch)
-            .for_each_concurrent(MOST_CONNECTIONS, |request| async move {
-                let answer = match api {
-                    Ok(api) => api.answer(&request).await,
-                    Err(problem) => Err(problem.clone()),
-                };
-                let _ = replies.send((request, answer));
-            })
-            .await;
+    fn fetch(&self, mut requests: BTreeSet<Request>, deadline: &OnceCell<Instant>) {
+        let mut worker = self.worker.lock().unwrap_or_else(PoisonError::into_inner);
+        let deadline = *deadline.get_or_init(|| Instant::now() + self.access.timeout);
+        requests.retain(|request| self.answers.get(request).is_none());
+        let worker = worker.get_or_insert_with(|| Worker::start(self.access.clone(), deadline));
+        for (request, answer) in worker.ask(requests, deadline, &self.progress) {
+            self.answers.insert(request, Box::new(answer));
+        }
     }
 }

@@ -1,75 +1,109 @@
-//! Says how a new recording differs from a stored one.
+//! Says how a new recording differs from a stored one, without showing a secret value of either.
 
 use std::collections::BTreeMap;
 
-use super::{Header, describe};
-use crate::krm::Item;
+use super::document::{Key, Recorded, Recording, Stored};
+use super::header::Header;
+use crate::krm::{LAST_APPLIED, Masker};
+use crate::live::withheld::is_withheld;
 use crate::yaml::{Node, Path, Segment, to_json};
 
-/// After a failed run, `current` may be incomplete; then only what it does have is compared.
-pub fn differences(stored: &[Item], current: &[Item], is_complete: bool) -> Vec<String> {
-    let by_name = |items| -> BTreeMap<(String, &str), &Item> {
-        let objects = <[Item]>::iter(items).filter(|item| !item.is_recording());
-        objects
-            .map(|item| {
-                ((describe(item.kind(), item.namespace().unwrap_or_default(), item.name()), item.api_version()), item)
-            })
-            .collect()
-    };
-    let header = |items: &[Item]| {
-        items.iter().find(|item| item.is_recording()).and_then(|item| Header::read(item).ok()).unwrap_or_default()
-    };
-    let (before, now, old_header, new_header) = (by_name(stored), by_name(current), header(stored), header(current));
-    let mut found = Vec::new();
-    for (key @ (name, _), old) in &before {
-        match now.get(key) {
-            Some(new) => compare(Some(&old.root), Some(&new.root), &mut Path::default(), &mut |path, was, is| {
-                let show = |node: Option<&Node>| node.map_or_else(|| "absent".to_owned(), to_json);
-                found.push(match old.is_secret() {
-                    true => format!("{name} differs at {path}"),
-                    false => format!("{name} differs at {path}: {} in the recording, {} now", show(was), show(is)),
-                });
-            }),
-            None if new_header.absent.contains(name) => {
-                found.push(format!("{name} is in the recording, and no longer exists"))
-            }
-            None if is_complete => found.push(format!("{name} is in the recording, and is no longer read")),
-            None => {}
-        }
-    }
-    if is_complete {
-        found.extend(
-            now.keys()
-                .filter(|key| !before.contains_key(key))
-                .map(|(name, _)| format!("{name} exists, and is not in the recording")),
-        );
-        let kinds = |header: &Header| header.kinds().collect::<Vec<_>>();
-        if found.is_empty() && (old_header.absent != new_header.absent || kinds(&old_header) != kinds(&new_header)) {
-            found.push("the recording names other custom kinds or absent objects".to_owned());
-        }
-    }
-    found
+#[derive(Default)]
+pub struct Comparison {
+    pub differences: Vec<String>,
+    /// The objects of which the stored recording shows values that a new one would withhold.
+    pub exposed: Vec<String>,
 }
 
-type Report<'r> = &'r mut dyn FnMut(&Path, Option<&Node>, Option<&Node>);
+impl Recording {
+    /// After a failed run, this recording may be incomplete; then only what it does have is compared.
+    pub fn compare(&self, stored: &Stored, is_complete: bool) -> Comparison {
+        let now: BTreeMap<&Key, &Recorded> = self.objects.iter().map(|object| (&object.key, object)).collect();
+        let Comparison { mut differences, mut exposed } = Comparison::default();
+        for (key @ (name, _), old) in &stored.objects {
+            match now.get(key) {
+                Some(new) => {
+                    let mut walk = Walk {
+                        object: new,
+                        masker: &self.masker,
+                        path: Path::default(),
+                        found: &mut differences,
+                        is_exposed: false,
+                    };
+                    walk.compare(Some(&old.root), Some(&new.root));
+                    exposed.extend((walk.is_exposed && !stored.has_secret_values()).then(|| name.clone()));
+                }
+                None if self.header.absent.contains(name) => {
+                    differences.push(format!("{name} is in the recording, and no longer exists"))
+                }
+                None if is_complete => differences.push(format!("{name} is in the recording, and is no longer read")),
+                None => {}
+            }
+        }
+        if is_complete {
+            let added = now.keys().filter(|key| !stored.objects.contains_key(**key));
+            differences.extend(added.map(|(name, _)| format!("{name} exists, and is not in the recording")));
+            let kinds = |header: &Header| header.kinds().collect::<Vec<_>>();
+            if differences.is_empty()
+                && (stored.header.absent != self.header.absent || kinds(&stored.header) != kinds(&self.header))
+            {
+                differences.push("the recording names other custom kinds or absent objects".to_owned());
+            }
+        }
+        Comparison { differences, exposed }
+    }
+}
 
-fn compare(old: Option<&Node>, new: Option<&Node>, path: &mut Path, report: Report) {
-    let keys: Vec<String> = match (old, new) {
-        _ if old == new => return,
-        (Some(old), Some(new)) if old.is_map() && new.is_map() => {
-            let added = new.entries().iter().filter(|entry| old.get(&entry.key).is_none());
-            old.entries().iter().chain(added).map(|entry| entry.key.to_string()).collect()
+struct Walk<'w> {
+    object: &'w Recorded,
+    masker: &'w Masker,
+    path: Path,
+    found: &'w mut Vec<String>,
+    is_exposed: bool,
+}
+
+impl Walk<'_> {
+    fn is_in_applied_copy(&self) -> bool {
+        matches!(self.path.0.last(), Some(Segment::Key(key)) if key == LAST_APPLIED)
+    }
+
+    fn compare(&mut self, old: Option<&Node>, new: Option<&Node>) {
+        let keys: Vec<String> = match (old, new) {
+            (Some(old), Some(new)) if is_withheld(old) && (new.is_sensitive() || self.is_in_applied_copy()) => return,
+            (Some(old), Some(new)) if old == new => {
+                return self.is_exposed |= new.holds_sensitive() && !is_withheld(old);
+            }
+            // The keys of a marked map are secret too, so it is compared as one value.
+            (Some(old), Some(new)) if old.is_map() && new.is_map() && !new.is_sensitive() => {
+                let added = new.entries().iter().filter(|entry| old.get(&entry.key).is_none());
+                old.entries().iter().chain(added).map(|entry| entry.key.to_string()).collect()
+            }
+            (Some(old), Some(new)) if old.is_list() && new.is_list() && !new.is_sensitive() => {
+                (0..old.child_count().max(new.child_count())).map(|index| index.to_string()).collect()
+            }
+            _ => return self.report(old, new),
+        };
+        for (index, key) in keys.into_iter().enumerate() {
+            let [old, new] = [old, new]
+                .map(|node| node.and_then(|node| if node.is_list() { node.child(index) } else { node.get(&key) }));
+            self.path.0.push(Segment::Key(key));
+            self.compare(old, new);
+            self.path.0.pop();
         }
-        (Some(old), Some(new)) if old.is_list() && new.is_list() => {
-            (0..old.child_count().max(new.child_count())).map(|index| index.to_string()).collect()
-        }
-        _ => return report(path, old, new),
-    };
-    for (index, key) in keys.into_iter().enumerate() {
-        let [old, new] = [old, new]
-            .map(|node| node.and_then(|node| if node.is_list() { node.child(index) } else { node.get(&key) }));
-        path.0.push(Segment::Key(key));
-        compare(old, new, path, report);
-        path.0.pop();
+    }
+
+    fn report(&mut self, old: Option<&Node>, new: Option<&Node>) {
+        let may_be_secret = |node: &Node| {
+            let is_suspect = |node: &Node| {
+                node.as_str().is_some_and(|text| self.masker.suspects(text)) || node.get(LAST_APPLIED).is_some()
+            };
+            node.holds_sensitive() || !node.find_all(&is_suspect).is_empty()
+        };
+        let is_hidden =
+            self.object.takes_secrets || self.is_in_applied_copy() || old.into_iter().chain(new).any(may_be_secret);
+        let show = |node: Option<&Node>| node.map_or_else(|| "absent".to_owned(), to_json);
+        let values =
+            if is_hidden { String::new() } else { format!(": {} in the recording, {} now", show(old), show(new)) };
+        self.found.push(format!("{} differs at {}{values}", self.object.key.0, self.path));
     }
 }

@@ -5,9 +5,10 @@ use std::collections::{HashMap, VecDeque};
 use super::delta::{Delta, Member, Side};
 use super::server;
 use crate::functions::strip::Defaulted;
+use crate::kinds::Schema;
+use crate::kinds::lists::ListType;
 use crate::krm::fields::FieldSet;
-use crate::krm::lists::{ListType, Pairing};
-use crate::krm::schema::Schema;
+use crate::krm::pairing::Pairing;
 use crate::yaml::{Node, Segment, Value, to_json};
 
 /// What is known about one place in the live object.
@@ -56,10 +57,12 @@ fn by_key(map: &Value) -> HashMap<&str, (usize, &Value)> {
 
 impl Comparison<'_> {
     pub fn compare(&self, path: &[&str], wanted: &Value, live: &Value, known: Known) -> Delta {
+        let guarded =
+            |delta| if wanted.is_sensitive() || live.is_sensitive() { Delta::Secret(Box::new(delta)) } else { delta };
         if wanted.is_map() && live.is_map() {
-            Delta::Map(self.maps(path, wanted, live, known))
+            guarded(Delta::Map(self.maps(path, wanted, live, known)))
         } else if wanted.is_list() && live.is_list() {
-            self.lists(path, wanted, live, known)
+            guarded(self.lists(path, wanted, live, known))
         } else if wanted == live || server::is_respelt(self.is_built_in, path, wanted, live) {
             Delta::Same(wanted.clone())
         } else {
@@ -104,11 +107,7 @@ impl Comparison<'_> {
         for (index, entry) in live.entries().iter().enumerate() {
             let key = &*entry.key;
             if wanted_keys.get(key).is_none_or(|(_, value)| value.is_null()) {
-                let mut delta = self.left_out(&[path, &[key]].concat(), &entry.value, below(key, index));
-                // A key that has left a secret map was secret too.
-                if wanted.is_sensitive() {
-                    delta = delta.map(|_| Delta::removed(&entry.value.clone().sensitive_if(true)));
-                }
+                let delta = self.left_out(&[path, &[key]].concat(), &entry.value, below(key, index));
                 entries.extend(delta.map(|delta| (key.to_owned(), delta)));
             }
         }

@@ -2,14 +2,22 @@
 
 use serde::Serialize;
 
-use crate::krm::{LAST_APPLIED, Redactor};
+use crate::krm::{LAST_APPLIED, Masker};
 use crate::yaml::{Node, Path, Segment, Value};
 
 pub enum Delta {
     Same(Value),
-    Changed { before: Option<Value>, after: Option<Value> },
+    Changed {
+        before: Option<Value>,
+        after: Option<Value>,
+    },
     Map(Vec<(String, Delta)>),
-    List { members: Vec<Member>, is_reordered: bool },
+    List {
+        members: Vec<Member>,
+        is_reordered: bool,
+    },
+    /// A map or list that came from a secret whole, so that even its keys and its length are secret.
+    Secret(Box<Delta>),
 }
 
 pub struct Member {
@@ -51,6 +59,7 @@ impl Delta {
     pub fn side(&self, side: Side) -> Option<Value> {
         match self {
             Self::Same(value) => Some(value.clone()),
+            Self::Secret(delta) => delta.side(side).map(|value| value.sensitive_itself_if(true)),
             Self::Changed { before, after } => if side == Side::Before { before } else { after }.clone(),
             Self::Map(entries) => {
                 Some(Value::map(entries.iter().filter_map(|(key, delta)| Some((key.as_str(), delta.side(side)?)))))
@@ -66,7 +75,9 @@ impl Delta {
     }
 
     pub fn collect_changes(&self, path: &mut Path, changes: &mut Vec<Change>) {
-        if matches!(self, Self::Changed { .. } | Self::List { is_reordered: true, .. }) {
+        if let Self::Secret(delta) = self {
+            return delta.collect_changes(path, changes);
+        } else if matches!(self, Self::Changed { .. } | Self::List { is_reordered: true, .. }) {
             let (before, after) = (self.side(Side::Before), self.side(Side::After));
             return changes.push(Change { path: path.to_string(), before, after, needs_recreation: false });
         }
@@ -84,64 +95,89 @@ impl Delta {
         }
     }
 
-    /// Hides secret values, and the live values that stand in their place. Tells whether the input has one here.
-    pub fn mask(&mut self, redactor: &Redactor, is_secret: bool) -> bool {
+    /// Makes each secret map or list one value, which has changed or hasn't.
+    pub fn collapse_secrets(&mut self) {
         match self {
-            Self::Same(value) => hide(value, "***", redactor, is_secret),
+            Self::Secret(delta) => {
+                let mut changes = Vec::new();
+                delta.collect_changes(&mut Path::default(), &mut changes);
+                *self = match (self.side(Side::Before), self.side(Side::After)) {
+                    (_, Some(after)) if changes.is_empty() => Self::Same(after),
+                    (before, after) => Self::Changed { before, after },
+                };
+            }
+            Self::Map(entries) => entries.iter_mut().for_each(|(_, delta)| delta.collapse_secrets()),
+            Self::List { members, .. } => members.iter_mut().for_each(|member| member.delta.collapse_secrets()),
+            _ => {}
+        }
+    }
+
+    /// Hides secret values, and the live values that stand in their place. Tells whether the input has one here.
+    pub fn mask(&mut self, masker: &Masker, is_secret: bool) -> bool {
+        match self {
+            Self::Same(value) => hide(value, "***", masker, is_secret),
+            Self::Secret(delta) => delta.mask(masker, true),
             Self::Changed { before, after } => {
                 let label = if before.is_some() { "*** (after)" } else { "***" };
-                let has_secret = after.as_mut().is_some_and(|after| hide(after, label, redactor, is_secret));
+                let has_secret = after.as_mut().is_some_and(|after| hide(after, label, masker, is_secret));
                 if let Some(before) = before {
-                    hide(before, "*** (before)", redactor, is_secret || has_secret);
+                    // Nothing in the input vouches for a value that is going away.
+                    if after.is_none() || before.is_collection() {
+                        for at in before.find_all(&|node| node.as_str().is_some_and(|text| masker.suspects(text))) {
+                            before.at_mut(&at).into_iter().for_each(Node::mark_sensitive);
+                        }
+                    }
+                    hide(before, "*** (before)", masker, is_secret || has_secret);
                 }
                 has_secret
             }
             Self::Map(entries) => entries.iter_mut().fold(false, |has_secret, (key, delta)| {
                 let is_secret = is_secret || key == LAST_APPLIED;
-                *key = redactor.text(key).into_owned();
-                delta.mask(redactor, is_secret) | has_secret
+                *key = masker.mask(key).into_owned();
+                delta.mask(masker, is_secret) | has_secret
             }),
             Self::List { members, .. } => {
                 let has_secret =
-                    members.iter_mut().fold(false, |has, member| member.delta.mask(redactor, is_secret) | has);
+                    members.iter_mut().fold(false, |has, member| member.delta.mask(masker, is_secret) | has);
                 // A secret's former value may be in an item that has since moved or been renamed.
                 for member in members.iter_mut().filter(|_| has_secret) {
-                    member.delta.hide_former(redactor, matches!(member.segment, Segment::Key(_)));
+                    member.delta.hide_former(masker, matches!(member.segment, Segment::Key(_)));
                 }
                 has_secret
             }
         }
     }
 
-    fn hide_former(&mut self, redactor: &Redactor, is_deep: bool) {
+    fn hide_former(&mut self, masker: &Masker, is_deep: bool) {
         match self {
-            Self::Changed { before: Some(before), .. } => _ = hide(before, "*** (before)", redactor, true),
-            Self::Map(entries) if is_deep => {
-                entries.iter_mut().for_each(|(_, delta)| delta.hide_former(redactor, true))
-            }
+            Self::Changed { before: Some(before), .. } => _ = hide(before, "*** (before)", masker, true),
+            Self::Map(entries) if is_deep => entries.iter_mut().for_each(|(_, delta)| delta.hide_former(masker, true)),
             Self::List { members, .. } if is_deep => {
-                members.iter_mut().for_each(|member| member.delta.hide_former(redactor, true))
+                members.iter_mut().for_each(|member| member.delta.hide_former(masker, true))
             }
             _ => {}
         }
     }
 }
 
-/// Replaces each secret scalar, whole, with `label`. Tells whether there was one.
-fn hide(value: &mut Value, label: &str, redactor: &Redactor, is_secret: bool) -> bool {
+/// Replaces each secret value, whole, with `label`. Tells whether there was one.
+fn hide(value: &mut Value, label: &str, masker: &Masker, is_secret: bool) -> bool {
     let (is_secret, mut has_secret) = (is_secret || value.is_sensitive(), false);
     let mut hidden = |child: &Value, is_secret: bool| {
         let mut child = child.clone();
-        has_secret |= hide(&mut child, label, redactor, is_secret);
+        has_secret |= hide(&mut child, label, masker, is_secret);
         child
     };
-    if value.is_map() {
+    if value.is_sensitive() && value.child_count() > 0 {
+        *value = label.into();
+        return true;
+    } else if value.is_map() {
         *value = Value::map(value.entries().iter().map(|entry| {
-            (redactor.text(&entry.key).into_owned(), hidden(&entry.value, is_secret || entry.key == LAST_APPLIED))
+            (masker.mask(&entry.key).into_owned(), hidden(&entry.value, is_secret || entry.key == LAST_APPLIED))
         }));
     } else if value.is_list() {
         *value = Value::list(value.items().iter().map(|item| hidden(item, is_secret)));
-    } else if is_secret || value.scalar_text().is_some_and(|text| redactor.text(&text) != text) {
+    } else if is_secret || value.scalar_text().is_some_and(|text| masker.finds(&text)) {
         *value = label.into();
         return true;
     }

@@ -4,20 +4,23 @@ use std::collections::BTreeMap;
 
 use super::compare::{Comparison, Known};
 use super::delta::{Change, Delta};
-use crate::functions::strip::{Defaulted, applied_fields};
+use crate::functions::strip::{Defaults, applied_fields};
+use crate::kinds::data::{self, SECRET_DATA};
+use crate::kinds::quantity::nanos;
+use crate::kinds::{self, Schema};
 use crate::krm::fields::{FieldSet, Manager};
-use crate::krm::lists::Pairing;
-use crate::krm::quantity::nanos;
-use crate::krm::schema::Schema;
-use crate::krm::{Diagnostic, Item, LAST_APPLIED, is_host_annotation, kinds};
-use crate::yaml::{Node, Path, Segment, Value, decode_base64, encode_base64};
+use crate::krm::pairing::Pairing;
+use crate::krm::{Diagnostic, Item, LAST_APPLIED, is_host_annotation};
+use crate::live::Sources;
+use crate::yaml::{Node, Path, Value, encode_base64};
 
 pub fn compare(
     item: &Item,
     live: &Item,
-    definition: Option<&Item>,
+    schema: Option<Schema>,
     ignored: &[&Path],
-    find_defaults: impl Fn(&Item) -> Defaulted,
+    defaults: &Defaults,
+    sources: &Sources,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Delta {
     let last_applied = live.last_applied();
@@ -41,8 +44,7 @@ pub fn compare(
     undo_image_triggers(&mut found, live);
     undo_additions(item, &mut found);
 
-    let schema = definition.and_then(|definition| Schema::of(&definition.root, item.version()));
-    let last_applied = last_applied.map(|applied| comparable(item, applied, &[]));
+    let last_applied = last_applied.map(|applied| comparable(item, applied, &[], sources));
     let comparison = Comparison {
         kind: item.kind(),
         is_built_in: item.built_in_kind().is_some()
@@ -51,12 +53,12 @@ pub fn compare(
         has_last_applied: last_applied.is_some(),
         pairing: Pairing::new(item, schema, all.as_ref()),
     };
-    let found = comparable(item, found, ignored);
+    let found = comparable(item, found, ignored, sources);
     // The type goes last, so that every other field keeps its index.
     let mut typed = found.clone();
     typed.set("apiVersion", item.api_version().into());
     typed.set("kind", item.kind().into());
-    let defaults = find_defaults(&Item::from_value(typed));
+    let defaults = defaults.find(&Item::from_value(typed), sources.context);
     let known = Known {
         defaults: Some(&defaults),
         last_applied: last_applied.as_ref(),
@@ -65,11 +67,11 @@ pub fn compare(
         schema,
         is_atomic: false,
     };
-    comparison.compare(&[], &comparable(item, item.root.to_value(), ignored), &found, known)
+    comparison.compare(&[], &comparable(item, item.root.to_value(), ignored, sources), &found, known)
 }
 
 /// `root` as a server would store it, without what applying never sets.
-pub fn comparable(item: &Item, mut root: Value, ignored: &[&Path]) -> Value {
+pub fn comparable(item: &Item, mut root: Value, ignored: &[&Path], sources: &Sources) -> Value {
     ["apiVersion", "kind", "status"].iter().for_each(|key| root.remove(key));
     if let Some(metadata) = root.get_mut("metadata") {
         let is_authored = |key: &str| matches!(key, "labels" | "annotations" | "finalizers" | "ownerReferences");
@@ -79,14 +81,11 @@ pub fn comparable(item: &Item, mut root: Value, ignored: &[&Path]) -> Value {
         }
     }
     if item.is_secret() {
-        fold_secret(&mut root);
+        root = with_uniform_base64(sources.reader.stored_form(item, root));
     }
-    let places = ignored.iter().flat_map(|&path| match path.0.split_first() {
-        Some((Segment::Key(first), rest)) if item.is_secret() && first == "stringData" => {
-            Path([&[Segment::Key("data".into())], rest].concat()).find(&root)
-        }
-        _ => path.find(&root),
-    });
+    let places = ignored
+        .iter()
+        .flat_map(|&path| if item.is_secret() { data::stored_path(path).find(&root) } else { path.find(&root) });
     let places = places.collect();
     root.remove_all(places);
     root
@@ -97,24 +96,16 @@ fn keep_keys(map: &mut Value, is_kept: impl Fn(&str) -> bool) {
     map.retain(|index, _| kept.get(index) != Some(&false));
 }
 
-/// Moves `stringData` into `data`, spells the base64 one way, and marks it all.
-fn fold_secret(root: &mut Value) {
-    let mut data = BTreeMap::new();
-    for field in ["data", "stringData"] {
-        for entry in root.entries_at(&[field]) {
-            let text = entry.value.written_text().unwrap_or_default();
-            let decoded = (field == "data").then(|| decode_base64(&text.replace(['\n', '\r'], ""))).flatten();
-            data.insert(
-                entry.key.to_string(),
-                Value::from(encode_base64(decoded.as_deref().unwrap_or(text.as_bytes()))),
-            );
-        }
-    }
-    root.remove("stringData");
-    root.set("data", Value::map(data));
-    if let Some(data) = root.get_mut("data") {
-        *data = data.take().sensitive_if(true);
-    }
+/// Spells a Secret's base64 one way.
+fn with_uniform_base64(mut secret: Value) -> Value {
+    let encoded = data::of(&secret, &[SECRET_DATA]).into_iter().map(|(key, datum)| {
+        (key, Value::from(encode_base64(&datum.bytes_or_text())).sensitive_if(datum.node.holds_sensitive()))
+    });
+    let has_secret_keys = secret.get(SECRET_DATA.field).is_some_and(Node::is_sensitive);
+    let data = Value::map(encoded).sensitive_itself_if(has_secret_keys);
+    secret.remove(SECRET_DATA.field);
+    secret.set(SECRET_DATA.field, data);
+    secret
 }
 
 /// Server-side apply records the keys under the field that they were written in.
@@ -159,10 +150,14 @@ fn undo_additions(item: &Item, found: &mut Value) {
     }
 }
 
+/// Whether `path` leads to `field` or into it.
+pub fn is_under(path: &str, field: &str) -> bool {
+    path.strip_prefix(field).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 /// Whether a server refuses this change to an existing object.
 pub fn needs_recreation(item: &Item, live: &Item, change: &Change) -> bool {
-    let is_under =
-        |field: &&str| change.path.strip_prefix(field).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    let is_under = |field: &&str| is_under(&change.path, field);
     let is_frozen =
         (item.is_secret() || item.is_config_map()) && live.root.get("immutable").and_then(Node::as_bool) == Some(true);
     let size = |claim: &Item| nanos(claim.root.dig(&["spec", "resources", "requests", "storage"])?);

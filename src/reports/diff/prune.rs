@@ -2,29 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::functions::Context;
-use crate::krm::fields::Manager;
-use crate::krm::{Diagnostic, Item, KindName, kinds};
-use crate::live::{Lookup, Snapshot};
-
-use super::Options;
+use super::options::Filter;
+use crate::kinds::{self, KindName};
+use crate::krm::{Diagnostic, Item, ObjectRef};
+use crate::live::Sources;
 
 /// Searched even if the input has no object of the kind any more.
 const COMMON_KINDS: &str = "ConfigMap Secret Service ServiceAccount PersistentVolumeClaim Deployment StatefulSet \
     DaemonSet Job CronJob Ingress NetworkPolicy HorizontalPodAutoscaler PodDisruptionBudget Role RoleBinding";
 
-pub fn live_only<'s>(
-    options: &Options,
-    context: &Context,
-    items: &[Item],
-    live: &'s Snapshot<'s>,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Vec<&'s Item<'s>> {
-    let items: Vec<&Item> = items.iter().filter(|item| !item.is_local()).collect();
+pub fn live_only(filter: &Filter, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Vec<ObjectRef> {
+    let context = sources.context;
+    let items: Vec<&Item> = sources.items.iter().filter(|item| !item.is_local()).collect();
     let common = kinds::BUILT_IN.iter().filter(|kind| COMMON_KINDS.split(' ').any(|name| kind.name == name));
     let mut searched: BTreeMap<(&str, &str), KindName> =
         common.map(|kind| ((&*kind.group, &*kind.name), KindName::exact(&kind.api_version(), &kind.name))).collect();
-    searched.extend(items.iter().map(|item| ((item.group(), item.kind()), KindName::of(item))));
+    searched.extend(items.iter().map(|item| ((item.group(), item.kind()), item.kind_name())));
     let is_namespaced =
         |item: &Item| context.catalog.kind_of(item).is_none_or(|kind| kind.scope != kinds::Scope::Cluster);
     let mut namespaces: BTreeSet<&str> =
@@ -44,28 +37,22 @@ pub fn live_only<'s>(
     let mut found = BTreeMap::new();
     for ((group, kind), name) in &searched {
         let custom = || context.catalog.kinds().iter().find(|known| known.group == *group && known.name == *kind);
-        if kinds::built_in(group, kind).or_else(custom).is_some_and(|kind| !options.filter.may_choose(kind)) {
+        if kinds::built_in(group, kind).or_else(custom).is_some_and(|kind| !filter.may_choose(kind)) {
             continue;
         }
         for namespace in &namespaces {
-            match live.list(name, namespace, &options.filter.labels) {
-                Lookup::Found(objects) => found.extend(objects.into_iter().map(|object| (object.reference(), object))),
-                Lookup::Failed(problem) => diagnostics.push(Diagnostic::error(problem)),
-                Lookup::Absent | Lookup::Pending => {}
+            match sources.list_live(name, namespace, &filter.labels) {
+                Ok(objects) => {
+                    found.extend(objects.into_iter().map(|object| (object.reference(), (object.outline(), object))))
+                }
+                Err(problem) => diagnostics.push(Diagnostic::error(problem)),
             }
         }
     }
     let is_wanted =
         |object: &Item| wanted.contains(&(object.group(), object.kind(), object.namespace(), object.name()));
-    found
-        .into_values()
-        .filter(|object| {
-            !is_wanted(object) && !is_made_by_controller(object) && options.filter.chooses(object, context)
-        })
-        .collect()
-}
-
-fn is_made_by_controller(object: &Item) -> bool {
-    let mut managers = Manager::all_of(&object.root).peekable();
-    object.controller().is_some() || (managers.peek().is_some() && managers.all(|manager| manager.is_system()))
+    found.retain(|_, (outline, object)| {
+        !is_wanted(outline) && !object.is_made_by_controller() && filter.chooses(outline, context)
+    });
+    found.into_keys().collect()
 }

@@ -1,7 +1,7 @@
 //! What a server does to the fields of built-in kinds: omits, fills in and respells them. Paths are map keys alone.
 
 use crate::functions::strip::Defaulted;
-use crate::krm::quantity::nanos;
+use crate::kinds::quantity::nanos;
 use crate::yaml::{Content, Node, decode_base64};
 
 /// Maps whose keys are the author's, so that a key's name says nothing about its value.

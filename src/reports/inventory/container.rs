@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::{text, texts};
-use crate::functions::Sources;
-use crate::krm::{Item, KindName, Problem};
-use crate::live::Lookup;
+use super::fields::{text, texts};
+use crate::kinds::KindName;
+use crate::krm::{Cause, Item, Problem};
+use crate::live::{Lookup, Object, Sources};
 use crate::yaml::{Node, Value};
 
 #[derive(Serialize)]
@@ -26,6 +26,8 @@ pub struct Variable {
     pub value: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value_from: Option<Value>,
+    #[serde(skip)]
+    pub is_masked: bool,
 }
 
 /// A ConfigMap or a Secret.
@@ -76,7 +78,7 @@ pub struct Folder {
     pub is_plain: bool,
 }
 
-struct Reader<'r> {
+struct Surveyor<'r> {
     workload: &'r Item<'r>,
     namespace: &'r str,
     sources: &'r Sources<'r>,
@@ -84,21 +86,19 @@ struct Reader<'r> {
 }
 
 pub fn all_of(workload: &Item, namespace: &str, sources: &Sources, problems: &mut Vec<Problem>) -> Vec<Container> {
-    let mut reader = Reader { workload, namespace, sources, problems };
+    let mut surveyor = Surveyor { workload, namespace, sources, problems };
     let list = |name: &'static str| workload.pod_spec().into_iter().flat_map(move |pod| pod.items_at(&[name]));
     let containers =
         list("initContainers").map(|node| (node, true)).chain(list("containers").map(|node| (node, false)));
-    containers.map(|(node, init)| reader.container(node, init)).collect()
+    containers.map(|(node, init)| surveyor.container(node, init)).collect()
 }
 
-impl<'r> Reader<'r> {
-    fn find(&mut self, kind: &str, name: &str) -> Option<&'r Item<'r>> {
-        match self.sources.get(&KindName::exact("v1", kind), self.namespace, name) {
-            Lookup::Found(found) => return Some(found.item),
-            Lookup::Failed(problem) if !problem.needs_live_state => self.problems.push(problem),
-            _ => {}
-        }
-        None
+impl<'r> Surveyor<'r> {
+    /// What `read` takes from the object. None if there is no such object, or no live state to look for it in.
+    fn look_up<T>(&mut self, kind: &str, name: &str, read: impl FnOnce(Object<'r>) -> Lookup<T>) -> Option<T> {
+        let found = self.sources.get(&KindName::exact("v1", kind), self.namespace, name);
+        let taken = found.and_then(|found| found.map_or(Ok(None), read));
+        taken.map_err(|problem| self.problems.extend((problem.cause != Cause::NoLiveState).then_some(problem))).ok()?
     }
 
     fn container(&mut self, node: &Node, init: bool) -> Container {
@@ -128,6 +128,7 @@ impl<'r> Reader<'r> {
                 name,
                 value: text(variable, &["value"]),
                 value_from: variable.get("valueFrom").map(Node::to_value),
+                is_masked: false,
             });
         }
         for import in node.items_at(&["envFrom"]) {
@@ -153,8 +154,9 @@ impl<'r> Reader<'r> {
         match container.configurations.iter_mut().find(|known| known.kind == kind && known.name == name) {
             Some(known) => known.uses.push(used),
             None => {
-                let keys =
-                    self.find(kind, &name).map(|source| source.data_keys().into_iter().map(str::to_owned).collect());
+                let keys = self.look_up(kind, &name, |source| {
+                    Ok(Some(source.data_keys()?.into_keys().map(str::to_owned).collect()))
+                });
                 container.configurations.push(Configuration { kind, name, keys, uses: vec![used] });
             }
         }
@@ -175,9 +177,11 @@ impl<'r> Reader<'r> {
             .and_then(|pod| pod.items_at(&["volumes"]).iter().find(|volume| volume.str_at(&["name"]) == name));
         let claim_name = volume.and_then(|volume| volume.str_at(&["persistentVolumeClaim", "claimName"]));
         if let Some(claim) = if template.is_some() { name } else { claim_name } {
-            let spec = template
-                .or_else(|| Some(&self.find("PersistentVolumeClaim", claim)?.root))
-                .and_then(|claim| claim.get("spec"));
+            let spec = match template {
+                Some(template) => template.get("spec").map(Node::to_value),
+                None => self.look_up("PersistentVolumeClaim", claim, |claim| claim.get(&["spec"])),
+            };
+            let spec = spec.as_ref();
             return container.folders.push(Folder {
                 path,
                 claim: claim.to_owned(),

@@ -1,102 +1,73 @@
 //! `inventory`: the applications in a pile of manifests, and how each is wired.
 
+mod application;
 mod container;
+mod fields;
 mod network;
 mod ownership;
-pub mod rules;
+mod rules;
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::Serialize;
+use serde_json::json;
 
-use crate::functions::{Context, Sources};
-use crate::krm::{Item, ObjectRef, Problem};
-use crate::live::Snapshot;
+use crate::functions::Stage;
+use crate::krm::{Cause, Diagnostic, Item, ObjectRef, Problem};
+use crate::live::Sources;
 use crate::yaml::{Node, Value};
+pub use application::{Application, Inventory};
+use application::{Autoscaler, Release, Requirement};
 pub use container::{Container, Folder, How, KeyUse};
+use fields::{int, text, texts};
 pub use network::Port;
-pub use ownership::Pod;
+use ownership::Pod;
 
-#[derive(Serialize)]
-pub struct Inventory {
-    pub applications: Vec<Application>,
-    pub releases: Vec<Release>,
+pub fn take(stage: &mut Stage) -> Inventory {
+    let mut inventory = stage.plan(|sources, diagnostics| {
+        let mut problems = Vec::new();
+        let inventory = survey(sources, &mut problems);
+        diagnostics.extend(problems.into_iter().map(|problem| match problem.cause {
+            Cause::Refused | Cause::Deferred => Diagnostic::warning(problem),
+            _ => Diagnostic::error(problem),
+        }));
+        inventory
+    });
+    let masker = stage.reader.masker(&stage.items);
+    let containers = inventory.applications.iter_mut().flat_map(|application| &mut application.containers);
+    for variable in containers.flat_map(|container| &mut container.variables) {
+        if let Some(value) = variable.value.as_mut().filter(|value| masker.finds(value)) {
+            (*value, variable.is_masked) = (masker.mask(value).into_owned(), true);
+        }
+    }
+    inventory
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Application {
-    #[serde(flatten)]
-    pub object: ObjectRef,
-    /// None if no tool manages it.
-    pub managed_by: Option<String>,
-    pub release: Option<String>,
-    pub created: Option<String>,
-    pub replicas: Option<i64>,
-    /// None unless the input has its status or its pods.
-    pub readiness: Option<Readiness>,
-    pub containers: Vec<Container>,
-    pub placement: Vec<Requirement>,
-    pub autoscaler: Option<Autoscaler>,
-    pub ports: Vec<Port>,
-    pub pods: Vec<Pod>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-pub struct Readiness {
-    pub ready: i64,
-    pub total: i64,
-}
-
-#[derive(Serialize)]
-pub struct Requirement {
-    /// `required`, `preferred` or `nodeSelector`.
-    pub strength: &'static str,
-    /// Requirements of one term hold together; the terms are alternatives.
-    pub term: usize,
-    pub weight: Option<i64>,
-    pub key: String,
-    pub operator: String,
-    pub values: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub struct Autoscaler {
-    pub name: String,
-    pub min: i64,
-    pub max: Option<i64>,
-    pub cpu: Option<i64>,
-    /// How many metrics it has besides that.
-    #[serde(rename = "otherMetrics")]
-    pub other_metrics: usize,
-}
-
-#[derive(Serialize)]
-pub struct Release {
-    pub namespace: String,
-    pub name: String,
-    /// `ready`, `not ready`, or `unknown` where the input doesn't say.
-    pub status: &'static str,
-    /// The earliest of its applications'.
-    pub created: Option<String>,
-    pub applications: Vec<String>,
-}
-
-fn text(node: &Node, keys: &[&str]) -> Option<String> {
-    node.dig(keys)?.written_text().map(Into::into)
-}
-
-fn int(node: &Node, keys: &[&str]) -> Option<i64> {
-    node.dig(keys)?.as_int()
-}
-
-fn texts(node: &Node, keys: &[&str]) -> Vec<String> {
-    node.items_at(keys).iter().filter_map(|item| text(item, &[])).collect()
+/// The Render config that would give this wiring.
+pub fn wire_config(mut inventory: Inventory, diagnostics: &mut Vec<Diagnostic>) -> Value {
+    let mut wire = Vec::new();
+    for application in &mut inventory.applications {
+        let mut left_out = Vec::new();
+        for container in &mut application.containers {
+            let secret = container.variables.extract_if(.., |variable| variable.is_masked);
+            left_out
+                .extend(secret.map(|variable| format!("the variable {}, which holds a secret value", variable.name)));
+        }
+        wire.extend(rules::of(application, &mut left_out));
+        if !left_out.is_empty() {
+            let (object, left_out) = (&application.object, left_out.join("; "));
+            diagnostics.push(Diagnostic::warning(format!(
+                "{object}: these stay in the manifest, as no rule gives them: {left_out}"
+            )));
+        }
+    }
+    json!({"apiVersion": "prerender.krm/v1", "kind": "Render", "metadata": {"name": "wiring"}, "spec": {"wire": wire}})
+        .into()
 }
 
 /// Live state only adds the keys of configurations and the sizes of claims that the input lacks.
-pub fn take(context: &Context, items: &[Item], live: &Snapshot, problems: &mut Vec<Problem>) -> Inventory {
-    let (sources, network) = (Sources::new(items, context, live), network::Network::new(context, items));
+fn survey(sources: &Sources, problems: &mut Vec<Problem>) -> Inventory {
+    let (context, items) = (sources.context, sources.items);
+    let network = network::Network::new(context, items);
     let autoscalers = items.iter().filter(|item| item.is("autoscaling", "HorizontalPodAutoscaler"));
     let target = |item: &'_ Item, key| text(&item.root, &["spec", "scaleTargetRef", key]).unwrap_or_default();
     let autoscalers: HashMap<_, &Item> = autoscalers
@@ -112,7 +83,7 @@ pub fn take(context: &Context, items: &[Item], live: &Snapshot, problems: &mut V
             created: text(&workload.root, &["metadata", "creationTimestamp"]),
             replicas: int(&workload.root, &["spec", "replicas"]),
             readiness: ownership::readiness(workload, &pods),
-            containers: container::all_of(workload, namespace, &sources, problems),
+            containers: container::all_of(workload, namespace, sources, problems),
             placement: workload.pod_spec().map(placement).unwrap_or_default(),
             autoscaler: autoscalers
                 .get(&(namespace, workload.kind().to_owned(), workload.name().to_owned()))

@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::{int, text};
-use crate::functions::Context;
-use crate::krm::Item;
+use super::fields::{int, text};
+use crate::krm::{Context, Item};
 use crate::yaml::Node;
 
 #[derive(Serialize)]

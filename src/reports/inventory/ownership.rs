@@ -4,10 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::{Readiness, int, text};
-use crate::functions::Context;
-use crate::krm::Item;
+use super::fields::{int, text};
+use crate::krm::{Context, Item};
 use crate::yaml::Node;
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Readiness {
+    pub ready: i64,
+    pub total: i64,
+}
 
 /// A pod, a ReplicaSet and a Deployment are three; more would be a loop.
 const DEEPEST_OWNER: usize = 8;

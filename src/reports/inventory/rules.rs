@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value as Json, json};
 
-use super::container::Configuration;
-use super::{Application, Container, Folder, How, Requirement};
+use super::application::{Application, Requirement};
+use super::container::{Configuration, Container, Folder, How};
 use crate::functions::wire::names;
 
 /// A rule for each container that has wiring. `left_out` gets what `wire` can't express.

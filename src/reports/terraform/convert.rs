@@ -5,15 +5,20 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value as Json, json};
 
 use super::mappings::Reference;
+use super::module::Module;
 use super::provider::{Block, Field, Shape};
-use super::secrets::is_wrapper;
+use super::scope::{Resource, Scope};
 use super::text::{append, escape, snake_case};
-use super::{Module, Resource, Scope};
-use crate::krm::{Diagnostic, Problem, Severity};
-use crate::live::recording::refuse_withheld;
+use crate::krm::{Diagnostic, OPENING, Problem, Severity};
+use crate::live::refuse_withheld;
 use crate::yaml::{Node, to_json};
 
 static TEXT: Field = Field::plain(Shape::Text);
+
+/// Whether this is `{value: …}` or `{valueFrom: …}`.
+pub fn is_wrapper(node: &Node) -> bool {
+    !node.entries().is_empty() && node.entries().iter().all(|entry| matches!(&*entry.key, "value" | "valueFrom"))
+}
 
 pub struct Conversion<'c> {
     pub scope: &'c Scope<'c>,
@@ -40,7 +45,7 @@ impl<'c> Conversion<'c> {
         refuse_withheld(&item.root, || item.reference().to_string())?;
         if item.is_encrypted() {
             return Err(Problem::new("it is encrypted with SOPS").help("decrypt it first"));
-        } else if self.scope.context.defers_secrets && to_json(&item.root).contains("$(ref:") {
+        } else if self.scope.sources.reader.defers_secrets() && to_json(&item.root).contains(OPENING) {
             return Err(Problem::new("Terraform can't resolve a deferred reference").help("leave out --defer-secrets"));
         }
         let spec = self.complete_spec()?;

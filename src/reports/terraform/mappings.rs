@@ -6,6 +6,8 @@ use serde::Deserialize;
 
 use super::rules::Rules;
 use crate::krm::{Diagnostic, Item, Problem};
+use crate::live::Object;
+use crate::yaml::from_node;
 
 /// The entries of each group and kind.
 pub struct Mappings(HashMap<(String, String), Vec<Mapping>>);
@@ -116,7 +118,7 @@ impl Mappings {
         let mut kinds: HashMap<_, Vec<Mapping>> = HashMap::new();
         for item in items.iter().filter(|item| item.kind() == "ServiceMapping") {
             for entry in item.root.items_at(&["spec", "resources"]) {
-                match serde_json::to_value(entry).and_then(serde_json::from_value::<Mapping>) {
+                match from_node::<Mapping>(entry) {
                     Ok(entry) => kinds.entry((item.name().to_owned(), entry.kind.clone())).or_default().push(entry),
                     Err(error) => diagnostics
                         .push(item.error_at(&["spec", "resources"], format!("an entry can't be read: {error}"))),
@@ -130,13 +132,14 @@ impl Mappings {
         self.0.is_empty()
     }
 
-    /// None if the item's kind has no entry.
-    pub fn choose(&self, item: &Item, rules: &Rules) -> Result<Option<&Mapping>, Problem> {
-        let Some(entries) = self.0.get(&(item.group().to_owned(), item.kind().to_owned())) else { return Ok(None) };
+    /// None if the object's kind has no entry.
+    pub fn choose(&self, object: Object, rules: &Rules) -> Result<Option<&Mapping>, Problem> {
+        let (group, kind) = object.group_and_kind();
+        let Some(entries) = self.0.get(&(group.to_owned(), kind.to_owned())) else { return Ok(None) };
         if let [only] = &entries[..] {
             return Ok(Some(only));
         }
-        let location = item.root.str_at(&["spec", "location"]);
+        let location = object.text(&["spec", "location"])?;
         let locationality = location.and_then(|location| match location.matches('-').count() {
             0 if location == "global" => Some(Locationality::Global),
             1 => Some(Locationality::Regional),
@@ -146,8 +149,7 @@ impl Mappings {
         let fitting =
             entries.iter().filter(|entry| entry.locationality.is_none() || entry.locationality == locationality);
         let needed_key = |entry: &Mapping| rules.type_needs.get(&entry.name);
-        let is_asked_for =
-            |entry: &&Mapping| needed_key(entry).is_some_and(|key| item.root.dig(&["spec", key]).is_some());
+        let is_asked_for = |entry: &&Mapping| needed_key(entry).is_some_and(|key| object.has(&["spec", key]));
         let chosen =
             fitting.clone().find(is_asked_for).or_else(|| fitting.clone().find(|entry| needed_key(entry).is_none()));
         chosen.map(Some).ok_or_else(|| {

@@ -2,19 +2,20 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::Scope;
 use super::convert::Conversion;
 use super::mappings::Locationality;
 use super::rules::write;
+use super::scope::Scope;
 use super::text::{escape, fill};
-use crate::krm::{Item, KindName, Problem};
-use crate::live::Lookup;
-use crate::yaml::{Node, Path, Value};
+use crate::kinds::KindName;
+use crate::krm::{Cause, Problem};
+use crate::live::{Lookup, Object};
+use crate::yaml::{Node, Value};
 
 const ANNOTATION_PREFIX: &str = "cnrm.cloud.google.com/";
 
-fn annotation<'i>(item: &'i Item, name: &str) -> Option<&'i Node<'i>> {
-    item.root.dig(&["metadata", "annotations", &format!("{ANNOTATION_PREFIX}{name}")])
+fn annotation(object: Object, name: &str) -> Lookup<Value> {
+    object.get(&["metadata", "annotations", &format!("{ANNOTATION_PREFIX}{name}")])
 }
 
 /// The text of a name, which shows in addresses and messages.
@@ -27,46 +28,37 @@ pub fn public_text(node: &Node) -> Result<String, Problem> {
 }
 
 /// `spec.resourceID`, or else the object's name.
-pub fn given_id(item: &Item) -> Result<String, Problem> {
-    let id = item.root.dig(&["spec", "resourceID"]).filter(|id| !id.is_null());
-    public_text(id.or(item.root.dig(&["metadata", "name"])).ok_or("the object has no name")?)
+pub fn given_id(object: Object) -> Result<String, Problem> {
+    let id = object.get(&["spec", "resourceID"])?.filter(|id| !id.is_null());
+    public_text(&id.or(object.get(&["metadata", "name"])?).ok_or("the object has no name")?)
 }
 
 impl Scope<'_> {
-    /// Which of `levels` holds the item, and its ID: by its annotations, then its Namespace's, then that one's name.
+    /// Which of `levels` holds the object, and its ID: by its annotations, then its Namespace's, then that one's name.
     pub fn container(
         &self,
-        item: &Item,
+        object: Object,
         levels: &[&str],
         has_own_annotations: bool,
     ) -> Result<(usize, String), Problem> {
-        let annotated = |holder: &Item| -> Result<Option<(usize, String)>, Problem> {
-            let mut found = levels
-                .iter()
-                .enumerate()
-                .filter_map(|(at, level)| Some((at, annotation(holder, &format!("{level}-id"))?)));
-            match (found.next(), found.next()) {
-                (Some((at, id)), None) => Ok(Some((at, public_text(id)?))),
-                (Some(_), Some(_)) => {
-                    Err(format!("the annotations of {} name more than one container", holder.reference()).into())
-                }
-                _ => Ok(None),
+        let annotated = |holder: Object| -> Lookup<(usize, String)> {
+            let mut found = Vec::new();
+            for (at, level) in levels.iter().enumerate() {
+                found.extend(annotation(holder, &format!("{level}-id"))?.map(|id| (at, id)));
+            }
+            match &found[..] {
+                [] => Ok(None),
+                [(at, id)] => Ok(Some((*at, public_text(id)?))),
+                _ => Err(format!("the annotations of {} name more than one container", holder.reference()).into()),
             }
         };
-        if has_own_annotations && let Some(found) = annotated(item)? {
+        if has_own_annotations && let Some(found) = annotated(object)? {
             return Ok(found);
         }
-        let namespace = self.context.namespace_of(item);
+        let namespace = object.namespace();
         let inherited = match self.sources.get_applied(&KindName::exact("v1", "Namespace"), "", namespace) {
-            Lookup::Found(found) => {
-                for level in levels.iter().filter(|_| found.position.is_none()) {
-                    let key = format!("{ANNOTATION_PREFIX}{level}-id");
-                    self.sources.live.note_used(found.item, &Path::of_keys(&["metadata", "annotations", &key]));
-                }
-                annotated(found.item)?
-            }
-            Lookup::Failed(problem) if !problem.needs_live_state => return Err(problem),
-            _ => None,
+            Err(problem) if problem.cause == Cause::NoLiveState => None,
+            found => found?.map_or(Ok(None), annotated)?,
         };
         let by_name = || Some((levels.iter().position(|level| *level == "project")?, namespace.to_owned()));
         inherited.or_else(by_name).ok_or_else(|| {
@@ -109,11 +101,11 @@ impl Conversion<'_> {
         }
         for directive in &mapping.directives {
             let name = directive.replace('_', "-");
-            match annotation(item, &name) {
+            match annotation(self.resource.object, &name)? {
                 Some(value) if value.is_null() || value.as_str() == Some("") => {
                     return Err(format!("the annotation {ANNOTATION_PREFIX}{name} must not be empty").into());
                 }
-                Some(value) => write(&mut spec, directive, &value.to_value())?,
+                Some(value) => write(&mut spec, directive, &value)?,
                 None => {}
             }
         }
@@ -122,7 +114,7 @@ impl Conversion<'_> {
     }
 
     fn add_container(&self, spec: &mut Value) -> Result<(), Problem> {
-        let (item, mapping) = (self.resource.item, self.resource.mapping);
+        let (object, mapping) = (self.resource.object, self.resource.mapping);
         let (parents, containers) = (&mapping.hierarchical_references, &mapping.containers);
         let is_named = |key: &&str| spec.get(key).is_some_and(|parent| !parent.is_null());
         let named: Vec<&str> = parents.iter().map(|parent| &*parent.key).filter(is_named).collect();
@@ -130,13 +122,13 @@ impl Conversion<'_> {
             return Err(format!("only one of {} may be set", named.join(" and ")).into());
         } else if !parents.is_empty() && named.is_empty() {
             let levels: Vec<&str> = parents.iter().map(|parent| &*parent.level).collect();
-            let (at, id) = self.scope.container(item, &levels, !containers.is_empty())?;
+            let (at, id) = self.scope.container(object, &levels, !containers.is_empty())?;
             spec.set(&parents[at].key, Value::map([("external", id.into())]));
         } else if parents.is_empty() && !containers.is_empty() {
             let levels: Vec<&str> = containers.iter().map(|container| &*container.level).collect();
-            let (at, id) = self.scope.container(item, &levels, true)?;
+            let (at, id) = self.scope.container(object, &levels, true)?;
             let (field, template) = (&containers[at].tf_field, &containers[at].value_template);
-            let is_written = annotation(item, &format!("{}-id", levels[at])).is_some();
+            let is_written = annotation(object, &format!("{}-id", levels[at]))?.is_some();
             // Only what the author wrote is worth a warning that it is dropped.
             if is_written || self.resource.block.accepts(field) || self.parent_prefix(field).is_some() {
                 write(spec, field, &template.as_deref().unwrap_or("{{value}}").replace("{{value}}", &id).into())?;
@@ -162,7 +154,7 @@ impl Conversion<'_> {
                 None => return Ok(()),
             },
         };
-        let name = fill(template.as_deref(), &escape(&given_id(item)?), |other| {
+        let name = fill(template.as_deref(), &escape(&given_id(self.resource.object)?), |other| {
             let value = body.get(other).and_then(Json::as_str).map(str::to_owned);
             value.ok_or_else(|| format!("the name is made from `{other}`, which isn't set"))
         })?;

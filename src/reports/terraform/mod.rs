@@ -4,108 +4,61 @@ mod convert;
 mod literals;
 mod mappings;
 mod metadata;
+mod module;
 mod provider;
 mod references;
 mod rules;
+mod scope;
 mod secrets;
 mod text;
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde_json::{Map, Value as Json, json};
-
-use crate::functions::{Context, Sources};
-use crate::krm::{Diagnostic, Item, Problem};
-use crate::live::Snapshot;
+use crate::functions::Stage;
+use crate::krm::{Context, Diagnostic, Problem};
+use crate::live::Sources;
 use convert::Conversion;
-use mappings::Mapping;
 pub use mappings::Mappings;
-use provider::Block;
+pub use module::Module;
 pub use provider::Provider;
 pub use rules::Rules;
+pub use scope::Settings;
+use scope::{Resource, Scope};
 
-pub struct Settings {
-    pub mappings: Mappings,
-    pub provider: Provider,
-    pub rules: Rules,
-    pub inlines_secrets: bool,
-}
-
-#[derive(Default)]
-pub struct Module {
-    /// By type, then name.
-    resources: BTreeMap<String, BTreeMap<String, Json>>,
-    variables: Map<String, Json>,
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-/// An item that becomes a Terraform resource.
-struct Resource<'s> {
-    item: &'s Item<'s>,
-    mapping: &'s Mapping,
-    block: &'s Block,
-    name: String,
-}
-
-/// What the conversion of any resource may read.
-struct Scope<'s> {
-    settings: &'s Settings,
-    context: &'s Context<'s>,
-    sources: Sources<'s>,
-    /// By position among the items.
-    resources: BTreeMap<usize, Resource<'s>>,
-}
-
-impl Resource<'_> {
-    fn address(&self) -> String {
-        format!("{}.{}", self.mapping.name, self.name)
-    }
-}
-
-impl Module {
-    pub fn of(settings: &Settings, context: &Context, items: &[Item], live: &Snapshot) -> Self {
-        let mut module = Self::default();
-        let mut resources = choose_resources(settings, items, &mut module.diagnostics);
-        separate_addresses(&mut resources, context, &mut module.diagnostics);
-        let scope = Scope { settings, context, sources: Sources::new(items, context, live), resources };
+pub fn module(settings: &Settings, stage: &mut Stage) -> Module {
+    stage.plan(|sources, diagnostics| {
+        let mut module = Module::default();
+        let mut resources = choose_resources(settings, sources, diagnostics);
+        separate_addresses(&mut resources, sources.context, diagnostics);
+        let scope = Scope { settings, sources, resources };
         for resource in scope.resources.values() {
             let body = Conversion::new(&scope, resource, &mut module).body();
             module.resources.entry(resource.mapping.name.clone()).or_default().insert(resource.name.clone(), body);
         }
+        diagnostics.append(&mut module.diagnostics);
         // A quoted line could hold a password that nothing marks as one.
-        for place in module.diagnostics.iter_mut().filter_map(|diagnostic| diagnostic.place.as_mut()) {
+        for place in diagnostics.iter_mut().filter_map(|diagnostic| diagnostic.place.as_mut()) {
             place.snippet = None;
         }
         module
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.resources.is_empty()
-    }
-
-    pub fn to_json(&self, provider: &Provider) -> Json {
-        let mut module = json!({"terraform": {"required_providers": {"google": {"source": provider.source}}}});
-        if !self.variables.is_empty() {
-            module["variable"] = json!(self.variables);
-        }
-        if !self.is_empty() {
-            module["resource"] = json!(self.resources);
-        }
-        module
-    }
+    })
 }
 
 fn choose_resources<'s>(
     settings: &'s Settings,
-    items: &'s [Item<'s>],
+    sources: &Sources<'s>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> BTreeMap<usize, Resource<'s>> {
     let mut resources = BTreeMap::new();
-    for (position, item) in items.iter().enumerate().filter(|(_, item)| !item.is_local()) {
-        match settings.mappings.choose(item, &settings.rules) {
+    for (position, item) in sources.items.iter().enumerate().filter(|(_, item)| !item.is_local()) {
+        let object = sources.input(position);
+        match settings.mappings.choose(object, &settings.rules) {
             Ok(Some(mapping)) => match settings.provider.resource(&mapping.name) {
                 Some(block) => {
-                    resources.insert(position, Resource { item, mapping, block, name: text::identifier(item.name()) });
+                    resources.insert(
+                        position,
+                        Resource { item, object, mapping, block, name: text::identifier(item.name()) },
+                    );
                 }
                 None => {
                     diagnostics.push(item.warning(&[], format!("left out: the provider has no type {}", mapping.name)))

@@ -6,11 +6,11 @@ use super::convert::Conversion;
 use super::mappings::Reference;
 use super::metadata::{given_id, public_text};
 use super::provider::{Field, Shape};
+use super::scope::{Resource, Scope};
 use super::text::{escape, fill};
-use super::{Resource, Scope};
-use crate::functions::Found;
-use crate::krm::{Item, KindName, Problem, did_you_mean};
-use crate::live::Lookup;
+use crate::kinds::KindName;
+use crate::krm::{Cause, Problem};
+use crate::live::Object;
 use crate::yaml::Node;
 
 impl Reference {
@@ -24,24 +24,22 @@ impl Reference {
 }
 
 impl<'s> Scope<'s> {
-    pub fn find(&self, kind: &KindName, shown_kind: &str, namespace: &str, name: &str) -> Result<Found<'s>, Problem> {
+    pub fn find(&self, kind: &KindName, shown_kind: &str, namespace: &str, name: &str) -> Result<Object<'s>, Problem> {
         let dangling = |place: &str| {
-            let hint = did_you_mean(name, self.sources.known_names(kind, namespace));
+            let hint = self.sources.hint(kind, namespace, name);
             Problem::new(format!("dangling reference: {shown_kind} {namespace}/{name} is not in {place}{hint}"))
         };
         match self.sources.get_applied(kind, namespace, name) {
-            Lookup::Found(found) => Ok(found),
-            Lookup::Failed(problem) if problem.needs_live_state => {
+            Ok(found) => found.ok_or_else(|| dangling("the input or live state")),
+            Err(problem) if problem.cause == Cause::NoLiveState => {
                 Err(dangling("the input").help("add it, or pass --cluster or --fixtures"))
             }
-            Lookup::Failed(problem) => Err(problem),
-            // What is pending is fetched, and the conversion then starts again.
-            Lookup::Absent | Lookup::Pending => Err(dangling("the input or live state")),
+            Err(problem) => Err(problem),
         }
     }
 
     /// The object that a reference's `name` and `namespace` mean.
-    pub fn target(&self, referrer: &Item, node: &Node, reference: &Reference) -> Result<Found<'s>, Problem> {
+    pub fn target(&self, referrer: Object, node: &Node, reference: &Reference) -> Result<Object<'s>, Problem> {
         let part = |key| {
             node.get(key).filter(|part| !part.is_null() && part.as_str() != Some("")).map(public_text).transpose()
         };
@@ -49,7 +47,7 @@ impl<'s> Scope<'s> {
         if part("kind")?.is_some_and(|kind| kind != reference.gvk.kind) {
             return Err(format!("this field can refer only to a {}", reference.gvk.kind).into());
         }
-        let namespace = part("namespace")?.unwrap_or_else(|| self.context.namespace_of(referrer).to_owned());
+        let namespace = part("namespace")?.unwrap_or_else(|| referrer.namespace().to_owned());
         self.find(&reference.kind(), &reference.gvk.kind, &namespace, &name)
     }
 }
@@ -110,8 +108,8 @@ impl Conversion<'_> {
             return self.written(external, field).map(Some);
         }
         let scope = self.scope;
-        let found = scope.target(self.resource.item, node, reference)?;
-        match found.position.and_then(|position| scope.resources.get(&position)) {
+        let found = scope.target(self.resource.object, node, reference)?;
+        match found.in_input().and_then(|(position, _)| scope.resources.get(&position)) {
             Some(target) => {
                 let value = self.expression(target, reference.target_field.as_deref())?;
                 fill(template, &value, |name| self.attribute(target, name)).map(Some)
@@ -140,7 +138,7 @@ impl Conversion<'_> {
             Some(field) if mapping.has_generated_id() => Ok(format!("${{basename({}.{field})}}", target.address())),
             _ => {
                 self.depends_on.insert(target.address());
-                Ok(escape(&given_id(target.item)?))
+                Ok(escape(&given_id(target.object)?))
             }
         }
     }

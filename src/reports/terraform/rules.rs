@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Deserialize;
 
 use super::provider::Block;
-use crate::yaml::{Node, Path, Value, glob_matches, parse_value};
+use crate::yaml::{Node, Path, Value, from_node, glob_matches, parse_value};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -56,7 +56,7 @@ struct Move {
 impl Rules {
     pub fn built_in() -> Result<Self, String> {
         let rules = parse_value(include_str!("rules.yaml")).map_err(|_| "the built-in rules are not YAML")?;
-        serde_json::to_value(rules).and_then(serde_json::from_value).map_err(|error| error.to_string())
+        from_node(&rules).map_err(|error| error.to_string())
     }
 
     pub fn apply(&self, kind: &str, spec: &mut Value, block: &Block) -> Result<(), String> {

@@ -2,17 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
-use super::convert::Conversion;
+use super::convert::{Conversion, is_wrapper};
 use super::provider::Shape;
 use super::text::{escape, identifier, snake_case};
-use crate::krm::{Diagnostic, KindName, Problem, Severity};
-use crate::live::recording::refuse_withheld;
-use crate::yaml::{Node, Path, decode_base64};
-
-/// Whether this is `{value: …}` or `{valueFrom: …}`.
-pub fn is_wrapper(node: &Node) -> bool {
-    !node.entries().is_empty() && node.entries().iter().all(|entry| matches!(&*entry.key, "value" | "valueFrom"))
-}
+use crate::kinds::KindName;
+use crate::krm::{Diagnostic, Problem};
+use crate::yaml::Node;
 
 impl Conversion<'_> {
     pub fn secret(&mut self, node: &Node, shape: &Shape, path: &str) -> Result<Json, Problem> {
@@ -51,38 +46,22 @@ impl Conversion<'_> {
 
     fn read_secret(&mut self, name: &str, key: &str) -> Result<String, Problem> {
         let scope = self.scope;
-        if scope.context.defers_secrets {
+        if scope.sources.reader.defers_secrets() {
             return Err("--inline-secrets can't go with --defer-secrets".into());
         }
-        let found = scope.find(
-            &KindName::exact("v1", "Secret"),
-            "Secret",
-            scope.context.namespace_of(self.resource.item),
-            name,
-        )?;
-        let (secret, owner) = (found.item, found.item.reference());
+        let secret = scope.find(&KindName::exact("v1", "Secret"), "Secret", self.resource.object.namespace(), name)?;
+        let owner = secret.reference();
         if secret.is_encrypted() {
             return Err(Problem::new(format!("{owner} is encrypted with SOPS")).help("decrypt it first"));
         }
-        let held = ["stringData", "data"].into_iter().find_map(|map| Some((map, secret.root.dig(&[map, key])?)));
-        let (map, value) = held.ok_or_else(|| format!("{owner} has no key `{key}`"))?;
-        if found.position.is_none() {
-            scope.sources.live.note_used(secret, &Path::of_keys(&[map, key]));
-        }
-        refuse_withheld(value, || owner.to_string())?;
-        let text = value.written_text().and_then(|text| match map {
-            "data" => String::from_utf8(decode_base64(&text)?).ok(),
-            _ => Some(text.into_owned()),
-        });
-        let text = text.ok_or_else(|| format!("the key `{key}` of {owner} holds no text"))?;
-        let version = match secret.root.dig(&["metadata", "resourceVersion"]).and_then(Node::written_text) {
-            _ if found.position.is_some() => "from the input".to_owned(),
+        let value = secret.data()?.remove(key).ok_or_else(|| format!("{owner} has no key `{key}`"))??;
+        let text = value.as_str().ok_or_else(|| format!("the key `{key}` of {owner} holds no text"))?;
+        let version = match secret.resource_version() {
+            _ if secret.in_input().is_some() => "from the input".to_owned(),
             Some(version) => format!("at version {version}"),
             None => "with no version".to_owned(),
         };
-        self.module
-            .diagnostics
-            .push(Diagnostic::warning(format!("inlined {owner} {version}")).severity(Severity::Info));
-        Ok(text)
+        self.module.diagnostics.push(Diagnostic::note(format!("inlined {owner} {version}")));
+        Ok(text.to_owned())
     }
 }

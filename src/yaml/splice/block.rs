@@ -1,18 +1,9 @@
 //! Edits in block style, where an entry is whole lines.
 
-use super::{Context, Entries, Splicer};
+use super::splicer::{Context, Entries, OpenScalar, Splicer};
 use crate::yaml::fresh::{After, BlockWriter, ends_in_literal, fits_one_line, write_inline};
 use crate::yaml::node::{Flags, Node, Origin, Style};
 use crate::yaml::text::{content_start, indentation, is_blank, line_start, next_line, rest_of_line, skip_trivia};
-
-/// A block scalar in the output. It would swallow blank lines and indented comments that came to follow it.
-#[derive(Clone, Copy)]
-pub struct OpenScalar {
-    output_end: usize,
-    /// A comment at this column is outside it.
-    safe_column: usize,
-    takes_blank_lines: bool,
-}
 
 impl Splicer<'_> {
     pub(super) fn note_copied_scalar(&mut self, mut node: &Node, after: After) {

@@ -1,6 +1,6 @@
 //! Edits in flow style and JSON, where an entry owns the comma before it.
 
-use super::{Context, Entries, Splicer};
+use super::splicer::{Context, Entries, Splicer};
 use crate::yaml::fresh::{to_json, to_pretty_json, write_flow_entry, write_inline};
 use crate::yaml::node::{Node, Origin, Value};
 use crate::yaml::text::{content_start, indentation, line_start, next_line, skip_trivia};

@@ -3,56 +3,37 @@
 mod block;
 mod flow;
 mod links;
+mod splicer;
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::document::{Document, Syntax};
-use super::fresh::{After, Layout};
+use super::document::Document;
+use super::fresh::Layout;
 use super::node::{Flags, Node, Origin, Style};
-use block::OpenScalar;
 use links::Reader;
+use splicer::{Context, Entries, Splicer};
 
-pub fn write(document: &Document, out: &mut String, file_layout: &dyn Fn() -> Layout) {
-    if !document.root.flags.intersects(Flags::TOUCHED | Flags::REPLACED) {
-        return out.push_str(document.text());
+impl Document<'_> {
+    /// Appends the text with all edits. New maps and lists follow this document, or else `file_layout`.
+    pub fn write(&self, out: &mut String, file_layout: &dyn Fn() -> Layout) {
+        if !self.root.flags.intersects(Flags::TOUCHED | Flags::REPLACED) {
+            return out.push_str(self.text());
+        }
+        let mut splicer = Splicer {
+            text: &self.file[..self.range.end],
+            document: self,
+            out,
+            cursor: self.range.start,
+            file_layout,
+            layout: OnceCell::new(),
+            anchors: HashMap::new(),
+            last_scalar: None,
+            guarded: None,
+        };
+        splicer.node(&self.root, Context::Root);
+        splicer.copy_to(self.range.end);
     }
-    let mut splicer = Splicer {
-        text: &document.file[..document.range.end],
-        document,
-        out,
-        cursor: document.range.start,
-        file_layout,
-        layout: OnceCell::new(),
-        anchors: HashMap::new(),
-        last_scalar: None,
-        guarded: None,
-    };
-    splicer.node(&document.root, Context::Root);
-    splicer.copy_to(document.range.end);
-}
-
-struct Splicer<'w> {
-    document: &'w Document<'w>,
-    text: &'w str,
-    out: &'w mut String,
-    /// The source is copied or skipped up to here.
-    cursor: usize,
-    file_layout: &'w dyn Fn() -> Layout,
-    layout: OnceCell<Layout>,
-    /// What each anchor in the output so far stands for.
-    anchors: HashMap<&'w str, &'w Node<'w>>,
-    /// The latest block scalar in the output.
-    last_scalar: Option<OpenScalar>,
-    /// A block scalar that the lines copied next must not become part of.
-    guarded: Option<OpenScalar>,
-}
-
-#[derive(Clone, Copy)]
-enum Context {
-    Root,
-    Block(After),
-    Flow,
 }
 
 /// A stretch of a collection's source text.
@@ -63,31 +44,7 @@ enum Part<'w> {
     Removed,
 }
 
-/// How one style of collection keeps, cuts and adds entries.
-trait Entries<'w> {
-    /// Prepares to copy the entry at `origin`, and gives the context of its value.
-    fn keep(&mut self, splicer: &mut Splicer<'w>, origin: Origin) -> Context;
-    fn cut(&mut self, splicer: &mut Splicer<'w>, origin: Origin);
-    fn append(&mut self, splicer: &mut Splicer<'w>, key: Option<&str>, value: &Node);
-}
-
 impl<'w> Splicer<'w> {
-    fn layout(&self) -> Layout {
-        *self.layout.get_or_init(|| Layout::of(self.document.text(), self.file_layout))
-    }
-
-    fn is_json(&self) -> bool {
-        self.document.syntax == Syntax::Json
-    }
-
-    fn copy_to(&mut self, end: usize) {
-        self.copy_guarded_lines(end);
-        if end > self.cursor {
-            self.out.push_str(&self.text[self.cursor..end]);
-            self.cursor = end;
-        }
-    }
-
     fn node(&mut self, node: &'w Node<'w>, context: Context) {
         let (anchor, alias) = node.extra.as_ref().map_or((None, None), |extra| (extra.anchor, extra.alias));
         if let Some(anchor) = anchor {

@@ -5,7 +5,7 @@ use crate::yaml::{Path, parse_value};
 
 fn set(text: &str, path: &str, value: &str) -> String {
     let mut document = parse_one(text);
-    assert!(path.parse::<Path>().unwrap().set(&mut document.root, &parse_value(value).unwrap()).unwrap() > 0);
+    assert!(!path.parse::<Path>().unwrap().set(&mut document.root, &parse_value(value).unwrap()).unwrap().is_empty());
     written(&document)
 }
 

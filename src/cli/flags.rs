@@ -1,0 +1,225 @@
+//! The flags that commands share, and the options that they come to.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use clap::{Args, ValueEnum};
+
+use super::terminal::Progress;
+use crate::engine::{LiveState, Options};
+use crate::hosts::kpt;
+use crate::krm::{Files, files};
+use crate::live::{Access, Cluster, Grant};
+use crate::yaml::{Syntax, Value};
+
+#[derive(Args)]
+pub struct StepArgs {
+    /// The output's syntax [default: as the input came]
+    #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT")]
+    pub output: Option<Format>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Yaml,
+    Json,
+}
+
+impl From<Format> for Syntax {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Yaml => Self::Yaml,
+            Format::Json => Self::Json,
+        }
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct Common {
+    /// Files, folders, or - for stdin [default: stdin]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// A Render config [default: the one among PATH's files]
+    #[arg(short, long, env = "PRERENDER_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The namespace of objects that name none [default: the config's, then `default`]
+    #[arg(short, long, env = "PRERENDER_NAMESPACE", value_parser = NonEmptyStringValueParser::new())]
+    pub namespace: Option<String>,
+    /// Set a variable; it beats the config's
+    #[arg(long = "var", env = "PRERENDER_VAR", hide_env_values = true, value_name = "NAME=VALUE", value_parser = variable)]
+    pub variables: Vec<(String, Value)>,
+    /// Accept input with no objects
+    #[arg(long, env = "PRERENDER_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
+    pub allow_empty: bool,
+    #[command(flatten)]
+    pub messages: MessageArgs,
+    #[command(flatten)]
+    pub live: LiveArgs,
+    #[command(flatten)]
+    pub recording: RecordArgs,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct MessageArgs {
+    /// Fail on warnings too
+    #[arg(long, env = "PRERENDER_STRICT", value_parser = BoolishValueParser::new())]
+    pub strict: bool,
+    /// Show only errors
+    #[arg(short, long, env = "PRERENDER_QUIET", value_parser = BoolishValueParser::new())]
+    pub quiet: bool,
+    /// Write a copy of the diagnostics
+    #[arg(long, env = "PRERENDER_LOG_FILE", value_name = "FILE")]
+    pub log_file: Option<PathBuf>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Live state")]
+pub struct LiveArgs {
+    /// Manifests that stand in for the cluster; replaces the config's
+    #[arg(long, env = "PRERENDER_FIXTURES", value_name = "PATH", value_delimiter = ',')]
+    pub fixtures: Vec<PathBuf>,
+    /// Read the cluster of the current kubeconfig context
+    #[arg(long, env = "PRERENDER_CLUSTER", value_parser = BoolishValueParser::new())]
+    pub cluster: bool,
+    /// Read the cluster of this kubeconfig
+    #[arg(long, env = "PRERENDER_KUBECONFIG", value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// Read the cluster of this kubeconfig context
+    #[arg(long, env = "PRERENDER_CONTEXT", value_parser = NonEmptyStringValueParser::new())]
+    pub context: Option<String>,
+    /// Read the cluster that this pod runs in, as its service account
+    #[arg(long, env = "PRERENDER_IN_CLUSTER", value_parser = BoolishValueParser::new())]
+    pub in_cluster: bool,
+    /// Impersonate a user
+    #[arg(long = "as", env = "PRERENDER_AS", value_name = "USER", value_parser = NonEmptyStringValueParser::new())]
+    pub as_user: Option<String>,
+    /// Impersonate a group
+    #[arg(long = "as-group", env = "PRERENDER_AS_GROUP", value_name = "GROUP", requires = "as_user")]
+    pub as_groups: Vec<String>,
+    /// Read nothing but this; `*` matches any, `_` is cluster scope
+    #[arg(long, env = "PRERENDER_ALLOW", value_name = "NAMESPACE[/KIND[/NAME]]", value_delimiter = ',')]
+    pub allow: Vec<Grant>,
+    /// One deadline for all reads
+    #[arg(long, env = "PRERENDER_TIMEOUT", value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    pub timeout: Duration,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Recordings and secrets")]
+pub struct RecordArgs {
+    /// Write what was read to this file, as fixtures
+    #[arg(long, env = "PRERENDER_RECORD", value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    /// Leave the recording alone, and exit 3 if live state no longer matches it
+    #[arg(long, env = "PRERENDER_VERIFY", value_parser = BoolishValueParser::new())]
+    pub verify: bool,
+    /// Record Secrets' values too, in a file that only its owner can read
+    #[arg(long, env = "PRERENDER_RECORD_SECRETS", value_parser = BoolishValueParser::new())]
+    pub record_secrets: bool,
+    /// Use obvious stand-ins for the values that a recording withholds
+    #[arg(long, env = "PRERENDER_FAKE_SECRETS", value_parser = BoolishValueParser::new())]
+    pub fake_secrets: bool,
+    /// Read no Secret, and leave the references that need one for a second run
+    #[arg(long, env = "PRERENDER_DEFER_SECRETS", value_parser = BoolishValueParser::new())]
+    pub defer_secrets: bool,
+}
+
+impl Common {
+    /// Reads the files that the flags name.
+    pub fn options(&self, progress: &Arc<Progress>) -> Options {
+        let mut options = self.live.options(&self.messages, progress);
+        options.input = if self.paths.is_empty() { read(&["-".into()]) } else { read(&self.paths) };
+        options.config = self.config.as_ref().map(|path| read(std::slice::from_ref(path)));
+        options.namespace.clone_from(&self.namespace);
+        options.caller.variables = self.variables.iter().cloned().collect();
+        options.expected_variables = options.caller.variables.keys().cloned().collect();
+        options.allows_empty = self.allow_empty;
+        options.policy.defers_secrets = self.recording.defer_secrets;
+        options.policy.fakes_secrets = self.recording.fake_secrets;
+        options
+    }
+}
+
+/// Reads `paths`, where `-` is stdin.
+pub fn read(paths: &[PathBuf]) -> Files {
+    let (mut read, mut has_stdin) = (Files::default(), false);
+    for path in paths {
+        if path.as_os_str() != "-" {
+            read.add_path(path);
+        } else if !std::mem::replace(&mut has_stdin, true) {
+            read.add(files::read_stream("<stdin>", io::stdin().lock()));
+        }
+    }
+    read
+}
+
+impl RecordArgs {
+    pub fn conflict(&self) -> Option<&'static str> {
+        if self.record.is_none() && (self.verify || self.record_secrets) {
+            Some("--verify and --record-secrets need --record FILE")
+        } else {
+            (self.fake_secrets && self.record_secrets)
+                .then_some("--record-secrets would record the stand-ins of --fake-secrets")
+        }
+    }
+}
+
+impl LiveArgs {
+    /// The options of a render that has no input yet.
+    pub fn options(&self, messages: &MessageArgs, progress: &Arc<Progress>) -> Options {
+        let progress = Arc::clone(progress);
+        let cluster = self.access().map(|access| Cluster::new(access, move |done, total| progress.show(done, total)));
+        let fixtures = || (!self.fixtures.is_empty()).then(|| LiveState::of_files(read(&self.fixtures)));
+        let mut options = Options {
+            live: cluster.map(LiveState::of_cluster).or_else(fixtures),
+            is_strict: messages.strict,
+            guard: Some(kpt::refuse_secrets),
+            ..Options::default()
+        };
+        options.policy.grants = (!self.allow.is_empty()).then(|| self.allow.clone());
+        options
+    }
+
+    /// None unless the caller asked for a cluster.
+    fn access(&self) -> Option<Access> {
+        (self.cluster || self.in_cluster || self.kubeconfig.is_some() || self.context.is_some()).then(|| Access {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone(),
+            in_cluster: self.in_cluster,
+            as_user: self.as_user.clone(),
+            as_groups: self.as_groups.clone(),
+            timeout: self.timeout,
+        })
+    }
+
+    /// Checked here and not by clap, for which `PRERENDER_CLUSTER=false` counts as given.
+    pub fn conflict(&self) -> Option<&'static str> {
+        if self.access().is_some() && !self.fixtures.is_empty() {
+            Some(
+                "--fixtures stands in for a cluster, so it can't go with --cluster, --kubeconfig, --context or --in-cluster",
+            )
+        } else if self.in_cluster && (self.kubeconfig.is_some() || self.context.is_some()) {
+            Some("--in-cluster can't go with --kubeconfig or --context")
+        } else {
+            None
+        }
+    }
+}
+
+pub fn variable(text: &str) -> Result<(String, Value), &'static str> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=VALUE")?;
+    Ok((name.to_owned(), value.into()))
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
+    parsed
+        .ok()
+        .filter(|duration| !duration.is_zero() && duration.as_secs() <= 86_400)
+        .ok_or("write a time of up to a day, such as 500ms, 30s or 2m")
+}

@@ -1,0 +1,61 @@
+//! Keeps `--record` and `--log-file` from replacing a file that the run reads.
+
+use std::path::{Path, PathBuf};
+
+use same_file::Handle;
+
+use crate::krm::{Diagnostic, Input, Item, files};
+
+/// Files and folders, other than fixtures.
+pub struct Inputs(pub Vec<PathBuf>);
+
+impl Inputs {
+    /// Gives an error for each target that must not be written. A refused log file is taken out.
+    pub fn refuse_targets(
+        &self,
+        fixtures: &[PathBuf],
+        log_file: &mut Option<PathBuf>,
+        recording: Option<&Path>,
+    ) -> Vec<Diagnostic> {
+        let refusal = |flag: &str, target: &Path, role: &str| {
+            Diagnostic::error(format!("{flag} would replace {}, which is {role}", target.display()))
+                .help("name another file")
+        };
+        let mut refusals = Vec::new();
+        if let Some(target) = recording {
+            // A recording may be among the fixtures, or lie in an input folder, from which it is left out.
+            let is_named = || is_among(target, self.0.iter().filter(|path| !path.is_dir()));
+            let role = self.role(target, fixtures).filter(|_| is_named() || !is_recording(target));
+            refusals.extend(role.map(|role| refusal("--record", target, role)));
+        }
+        if let Some(target) = log_file.as_deref() {
+            let is_recording = recording.is_some_and(|other| files::real_path(other) == files::real_path(target));
+            if let Some(role) = self.role(target, fixtures).or(is_recording.then_some("the recording")) {
+                refusals.push(refusal("--log-file", target, role));
+                *log_file = None;
+            }
+        }
+        refusals
+    }
+
+    /// What `target` is to the run. None if it is nothing, or has nothing to lose.
+    fn role(&self, target: &Path, fixtures: &[PathBuf]) -> Option<&'static str> {
+        target.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?;
+        let is_stdin = Handle::stdin().is_ok_and(|stdin| Handle::from_path(target).is_ok_and(|target| target == stdin));
+        if is_among(target, fixtures) {
+            Some("a fixture")
+        } else {
+            (is_stdin || is_among(target, &self.0)).then_some("an input")
+        }
+    }
+}
+
+/// By whichever name or link. A pipe among `paths` is not opened again, as that would block.
+fn is_among<'p>(target: &Path, paths: impl IntoIterator<Item = &'p PathBuf>) -> bool {
+    let mut all = paths.into_iter().flat_map(|path| files::files_at(path, &mut Vec::new()));
+    all.any(|file| file.is_file() && same_file::is_same_file(file, target).unwrap_or(false))
+}
+
+fn is_recording(path: &Path) -> bool {
+    files::read(path).is_ok_and(|source| Input::read(&[source], &mut Vec::new()).1.iter().any(Item::is_recording))
+}

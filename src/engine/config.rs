@@ -1,0 +1,122 @@
+//! Reads the `Render` config, and settles which steps run.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::options::Options;
+use super::steps::{Config, StepName};
+use crate::krm::{Diagnostic, Item, read_settings};
+use crate::references::EnvEntry;
+use crate::yaml::{Location, Node, Value};
+
+const API_VERSION: &str = "prerender.krm/v1";
+
+/// Configures `prerender`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[expect(dead_code, reason = "the envelope is here to be checked and described")]
+struct Render {
+    #[schemars(extend("const" = API_VERSION))]
+    api_version: String,
+    #[schemars(extend("const" = "Render"))]
+    kind: String,
+    metadata: Option<BTreeMap<String, Value>>,
+    spec: Option<Config>,
+}
+
+/// None if it is too broken to go on with.
+pub fn read_config(item: &Item, diagnostics: &mut Vec<Diagnostic>) -> Option<Config> {
+    if item.api_version() != API_VERSION || !item.is_render_config() {
+        let problem =
+            format!("a config is a `Render` of {API_VERSION}, not a `{}` of {}", item.kind(), item.api_version());
+        diagnostics.push(item.error_at(&["kind"], problem));
+        return None;
+    }
+    let report = |location: &[usize], problem| diagnostics.push(item.error(location, problem));
+    read_settings(&item.root, blank_fields(&item.root), report).map(|render: Render| render.spec.unwrap_or_default())
+}
+
+/// `fixtures:` or a section's `env:` with nothing under it counts as left out.
+fn blank_fields(root: &Node) -> Vec<Location> {
+    let sections = root.entries_at(&["spec"]).iter();
+    let fields =
+        sections.flat_map(|section| section.value.entries().iter().map(|field| vec!["spec", &section.key, &field.key]));
+    let all = fields.chain([vec!["spec", "fixtures"]]);
+    all.filter(|keys| root.dig(keys).is_some_and(Node::is_null)).filter_map(|keys| root.locate(&keys)).collect()
+}
+
+impl Config {
+    /// Adds a ConfigMap's data as variables, as kpt's `-- key=value` sends them.
+    pub(super) fn add_variables(&mut self, config_map: &Item) {
+        let entries = config_map.root.entries_at(&["data"]).iter().map(|entry| EnvEntry {
+            name: entry.key.to_string(),
+            value: Some(entry.value.written_text().map_or_else(|| entry.value.to_value(), |text| (*text).into())),
+            ..EnvEntry::default()
+        });
+        self.resolve.get_or_insert_default().env.extend(entries);
+    }
+
+    /// Adds what the caller asks for. Afterwards `steps` lists those that run, in order, and each has its section.
+    pub(super) fn complete(&mut self, options: &Options, diagnostics: &mut Vec<Diagnostic>) {
+        self.ensure_section(StepName::Resolve);
+        self.strip.get_or_insert_default().extend(options.strip.clone());
+        if !options.preserve.names_nothing() {
+            self.preserve.get_or_insert_default().extend(options.preserve.clone());
+            self.steps.iter_mut().for_each(|steps| steps.push(StepName::Preserve));
+        }
+        let has_section = |name: &StepName| self.section(*name).is_some_and(|section| !section.is_empty());
+        let with_sections = || StepName::ALL.iter().map(|(name, ..)| *name).filter(has_section).collect();
+        let mut steps: Vec<StepName> = options.steps.clone().or(self.steps.clone()).unwrap_or_else(with_sections);
+        steps.sort_unstable();
+        steps.dedup();
+        if steps.contains(&StepName::Preserve) && self.preserve.is_none() {
+            let error = Diagnostic::error("nothing is named to be preserved");
+            diagnostics.push(
+                error.help(
+                    "pass --preserve, --keep-live, --manager, --preset or --overlay, or add a `preserve` section",
+                ),
+            );
+        }
+        steps.iter().for_each(|&name| self.ensure_section(name));
+        self.steps = Some(steps);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::yaml::parse_value;
+
+    const SCHEMA_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/schema/render.schema.json");
+
+    fn schema() -> serde_json::Value {
+        schemars::generate::SchemaSettings::draft07()
+            .into_generator()
+            .into_root_schema_for::<super::Render>()
+            .to_value()
+    }
+
+    #[test]
+    fn the_published_schema_is_current() {
+        let current = format!("{:#}\n", schema());
+        if std::env::var_os("UPDATE_EXAMPLES").is_some() {
+            std::fs::write(SCHEMA_FILE, &current).unwrap();
+        }
+        assert!(std::fs::read_to_string(SCHEMA_FILE).unwrap() == current, "run this test with UPDATE_EXAMPLES=1");
+    }
+
+    #[test]
+    fn the_schema_tells_good_configs_from_bad() {
+        let is_valid = |spec: &str| {
+            let config = parse_value(&format!("apiVersion: prerender.krm/v1\nkind: Render\nspec: {spec}")).unwrap();
+            jsonschema::is_valid(&schema(), &serde_json::to_value(config).unwrap())
+        };
+        assert!(is_valid(
+            "{fixtures: [a, {kind: B}], resolve: {env: [{name: A, value: [1]}]}, strip: {keep: [/a, {path: /b}]}}"
+        ));
+        for bad in ["{step: []}", "{steps: [paint]}", "{resolve: {set: [{select: {}, path: a, value: 1}]}}"] {
+            assert!(!is_valid(bad), "{bad}");
+        }
+    }
+}

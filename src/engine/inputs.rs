@@ -1,0 +1,107 @@
+//! Finds a render's config and the fixtures that it names, and keeps those out of the input.
+
+use std::path::{Path, PathBuf};
+
+use super::config::read_config;
+use super::options::Options;
+use super::steps::{Config, Fixture};
+use crate::krm::files::real_path;
+use crate::krm::{Diagnostic, Files, Input, Item, Problem, objects_in};
+
+/// The `functionConfig` comes first, then `--config`, then a `Render` among the input's files.
+pub fn find_config<'a>(
+    options: &'a Options,
+    input: &Input<'a>,
+    items: &[Item<'a>],
+    diagnostics: &mut Vec<Diagnostic>,
+) -> (Option<Config>, Option<Item<'a>>) {
+    let (variables, function_config) = match input.function_config() {
+        Some(config) if config.is_config_map() => (Some(config), None),
+        other => (None, other),
+    };
+    let errors_before = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    let mut candidates: Vec<Item> = match (function_config, &options.config) {
+        (Some(config), flag) => {
+            diagnostics.extend(
+                flag.as_ref()
+                    .map(|_| Diagnostic::warning("--config is not used, because the input has a functionConfig")),
+            );
+            vec![config]
+        }
+        (None, Some(files)) => configs_in(files, diagnostics),
+        (None, None) if options.repository.is_some() => Vec::new(),
+        (None, None) => {
+            let is_from_file = |item: &&Item| item.source.is_some_and(|source| source.path.is_some());
+            let (usable, piped): (Vec<&Item>, Vec<&Item>) =
+                items.iter().filter(|item| item.is_render_config()).partition(is_from_file);
+            let ignored = Problem::new("a Render config on stdin is not used").help("pass it with --config");
+            diagnostics
+                .extend(piped.iter().filter(|_| usable.is_empty()).map(|item| item.warning(&[], ignored.clone())));
+            usable.into_iter().cloned().collect()
+        }
+    };
+    if let Some(second) = candidates.get(1) {
+        diagnostics.push(
+            second.error(&[], Problem::new("there is more than one Render config").help("name one with --config")),
+        );
+    }
+    if diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count() > errors_before {
+        return (None, None);
+    }
+    let item = candidates.pop();
+    let mut config = item.as_ref().map_or_else(|| Some(Config::default()), |item| read_config(item, diagnostics));
+    if let Some((config, variables)) = config.as_mut().zip(variables.as_ref()) {
+        config.add_variables(variables);
+    }
+    (config, item.or(variables))
+}
+
+fn configs_in<'a>(files: &'a Files, diagnostics: &mut Vec<Diagnostic>) -> Vec<Item<'a>> {
+    let count = diagnostics.len();
+    diagnostics.extend(files.faults.iter().cloned());
+    let mut items = Input::read(&files.sources, diagnostics).1;
+    items.retain(Item::is_render_config);
+    if items.is_empty() && diagnostics.len() == count {
+        let place = files.paths.first().map_or_else(|| "stdin".to_owned(), |path| path.display().to_string());
+        let error = Diagnostic::error(format!("{place} holds no Render config"));
+        diagnostics.push(error.help("it needs `apiVersion: prerender.krm/v1` and `kind: Render`"));
+    }
+    items
+}
+
+pub fn configured_fixtures(config: Option<&Config>, config_item: Option<&Item>) -> Vec<PathBuf> {
+    let folder = config_item.and_then(|item| item.source?.path.as_deref()?.parent()).unwrap_or(Path::new(""));
+    let fixtures = config.iter().flat_map(|config| &config.fixtures);
+    fixtures
+        .filter_map(|fixture| if let Fixture::Path(path) = fixture { Some(folder.join(path)) } else { None })
+        .collect()
+}
+
+pub fn inline_fixtures<'a>(config: &Item<'a>, diagnostics: &mut Vec<Diagnostic>) -> Vec<Item<'a>> {
+    let objects = config.root.items_at(&["spec", "fixtures"]).iter().filter(|fixture| fixture.is_map());
+    objects.filter_map(|node| Some(objects_in(node, config.source?, diagnostics))).flatten().collect()
+}
+
+/// Fixtures and recordings that lie inside an input folder describe the cluster, and must not be applied to it.
+pub fn set_fixtures_aside<'a>(paths: &[PathBuf], input: &mut Input<'a>, items: &mut Vec<Item<'a>>) {
+    let recordings =
+        items.iter().filter(|item| item.is_recording()).filter_map(|header| header.source?.path.as_deref());
+    let fixtures: Vec<PathBuf> = paths.iter().map(PathBuf::as_path).chain(recordings).map(real_path).collect();
+    if fixtures.is_empty() {
+        return;
+    }
+    input.drop_sources(items, |source| {
+        let Some((path, folder)) = source.path.as_deref().zip(source.found_in.as_deref()) else { return false };
+        let (path, folder) = (real_path(path), real_path(folder));
+        fixtures.iter().any(|fixture| path.starts_with(fixture) && !folder.starts_with(fixture))
+    });
+}
+
+/// An input with no objects is more often a wrong path than a wish to delete everything.
+pub fn empty_input_error(options: &Options, has_local_config: bool) -> Diagnostic {
+    let names: Vec<String> = options.input.paths.iter().map(|path| path.display().to_string()).collect();
+    let place = if names.is_empty() { "the input".to_owned() } else { names.join(", ") };
+    let but = if has_local_config { " other than local config" } else { "" };
+    let help = options.repository.is_none().then(|| "if that is meant, pass --allow-empty".to_owned());
+    Diagnostic::error(Problem { help, ..Problem::new(format!("there are no objects in {place}{but}")) })
+}

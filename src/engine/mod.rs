@@ -1,0 +1,17 @@
+//! Plain options in, a rendered result out. It knows nothing of flags, the environment or a terminal.
+
+mod api;
+mod config;
+mod inputs;
+mod live_state;
+mod options;
+mod pipeline;
+mod session;
+mod steps;
+
+pub use api::{Failure, Message, Render, Rendered};
+pub use config::read_config;
+pub use live_state::LiveState;
+pub use options::Options;
+pub use session::{STACK_SIZE, Session};
+pub use steps::StepName;

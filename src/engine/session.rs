@@ -1,0 +1,212 @@
+//! One render, from reading its input to writing its output.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::inputs::{configured_fixtures, empty_input_error, find_config, inline_fixtures, set_fixtures_aside};
+use super::live_state::LiveState;
+use super::options::Options;
+use super::pipeline;
+use super::steps::Config;
+use crate::functions::Stage;
+use crate::krm::{Catalog, Context, Diagnostic, Files, Input, Item, Secrecy, Severity};
+use crate::live::recording::{Recording, Stored};
+use crate::live::{Backend, Fixtures, NoBackend, Origin, Reader};
+use crate::reports::check;
+use crate::yaml::Syntax;
+
+/// A session's thread needs this much stack for the longest chain of references. Only what is used takes memory.
+pub const STACK_SIZE: usize = 64 << 20;
+
+pub struct Session<'a> {
+    pub stage: Stage<'a>,
+    /// The files and folders that stand in for the cluster, whether or not this run reads them.
+    pub fixture_paths: &'a [PathBuf],
+    input: Input<'a>,
+    /// None if it or the fixtures are too broken to run with.
+    config: Option<&'a Config>,
+    options: &'a Options,
+}
+
+impl Session<'_> {
+    /// Reads the input, its config and live state, and hands them to `work`. No step has run yet.
+    pub fn open<T>(options: &Options, work: impl FnOnce(Session) -> T) -> T {
+        let mut diagnostics = options.input.faults.clone();
+        let (mut input, mut items) = Input::read(&options.input.sources, &mut diagnostics);
+        let (mut config, config_item) = find_config(options, &input, &items, &mut diagnostics);
+        config.iter_mut().for_each(|config| config.complete(options, &mut diagnostics));
+
+        let mut configured_paths = configured_fixtures(config.as_ref(), config_item.as_ref());
+        if let Some(repository) = &options.repository {
+            configured_paths.retain(|path| {
+                repository.admit(path).map_err(|problem| diagnostics.push(Diagnostic::error(problem))).is_ok()
+            });
+        }
+        let fixture_paths =
+            [&configured_paths[..], options.live.as_ref().map_or(&[][..], LiveState::fixture_paths)].concat();
+        set_fixtures_aside(&fixture_paths, &mut input, &mut items);
+
+        let earlier_diagnostics = diagnostics.len();
+        let (configured_files, configured);
+        let backend: &dyn Backend = if let Some((backend, faults)) = options.live.as_ref().map(LiveState::backend) {
+            diagnostics.extend(faults.iter().cloned());
+            backend
+        } else {
+            configured_files = Files::read(&configured_paths);
+            diagnostics.extend(configured_files.faults.iter().cloned());
+            let mut objects = Input::read(&configured_files.sources, &mut diagnostics).1;
+            objects.extend(config_item.iter().flat_map(|config| inline_fixtures(config, &mut diagnostics)));
+            let has_fixtures = !configured_paths.is_empty() || !objects.is_empty();
+            configured = Fixtures::new(objects, &mut diagnostics);
+            if has_fixtures { &configured } else { &NoBackend }
+        };
+        // With fixtures missing, every "not found" would be false.
+        let is_runnable = !diagnostics[earlier_diagnostics..].iter().any(Diagnostic::is_error);
+        if !options.allows_empty && items.iter().all(Item::is_local) && !diagnostics.iter().any(Diagnostic::is_error) {
+            diagnostics.push(empty_input_error(options, !items.is_empty()));
+        }
+
+        let namespace = (options.namespace.as_deref())
+            .or(config.as_ref().and_then(|config| config.namespace.as_deref()))
+            .or(config_item.as_ref().and_then(Item::namespace));
+        let context = Context {
+            namespace: namespace.unwrap_or("default").to_owned(),
+            catalog: Catalog::of(&items),
+            config: config_item.clone(),
+        };
+        let resolve = config.as_ref().and_then(|config| config.resolve.as_ref());
+        let secrecy = Secrecy {
+            public: resolve.map(|resolve| resolve.public.clone()).unwrap_or_default(),
+            holders: resolve.map(|resolve| resolve.allow_secrets_in.clone()).unwrap_or_default(),
+            namespace: context.namespace.clone(),
+        };
+        let reader = Reader::new(backend, &context, &options.policy, secrecy, &items);
+        // Parsing again costs nothing unless it is needed, which a copy of every item would.
+        let original_items = || {
+            let (mut input, mut items) = Input::read(&options.input.sources, &mut Vec::new());
+            set_fixtures_aside(&fixture_paths, &mut input, &mut items);
+            items
+        };
+        let stage = Stage { diagnostics, ..Stage::new(items, &original_items, &context, &reader, &options.caller) };
+        work(Session {
+            stage,
+            fixture_paths: &fixture_paths,
+            input,
+            config: config.as_ref().filter(|_| is_runnable),
+            options,
+        })
+    }
+
+    pub fn is_resource_list(&self) -> bool {
+        self.input.is_resource_list
+    }
+
+    pub fn run_steps(&mut self) {
+        let stage = &mut self.stage;
+        if let Some(config) = self.config {
+            pipeline::run(config, stage);
+            pipeline::warn_of_unread_variables(&self.options.expected_variables, stage);
+            let is_waived = config.resolve.as_ref().is_some_and(|resolve| resolve.allow_secrets_in_package);
+            self.options.guard.iter().filter(|_| !is_waived).for_each(|guard| guard(stage));
+        }
+        if !self.options.allows_empty && !stage.has_failed() && stage.items.iter().all(Item::is_local) {
+            stage
+                .diagnostics
+                .push(Diagnostic::error("every object was dropped").help("if that is meant, pass --allow-empty"));
+        }
+    }
+
+    /// Checks the input as it is.
+    pub fn check(&mut self) {
+        if let Some(resolve) = self.config.and_then(|config| config.resolve.as_ref()) {
+            check::check(resolve, &mut self.stage);
+        }
+    }
+
+    /// Turns the warnings so far into errors, if the caller is strict.
+    pub fn apply_strictness(&mut self) {
+        let warnings = self.stage.diagnostics.iter_mut().filter(|diagnostic| diagnostic.severity == Severity::Warning);
+        warnings.filter(|_| self.options.is_strict).for_each(|warning| warning.severity = Severity::Error);
+    }
+
+    /// What was read, as the text of a recording that replaces `earlier`. None after a failure.
+    pub fn record(&mut self, has_secret_values: bool, earlier: Option<&Stored>) -> Option<String> {
+        self.refuse_recording_nothing();
+        let Stage { reader, items, .. } = &self.stage;
+        (!self.stage.has_failed()).then(|| Recording::of(reader, items, has_secret_values, earlier).to_text())
+    }
+
+    /// Whether live state has moved on from `stored`, which messages call `name`. They say how.
+    pub fn verify(&mut self, stored: &Stored, name: &str) -> bool {
+        self.refuse_recording_nothing();
+        let (is_complete, Stage { reader, items, diagnostics, .. }) = (!self.stage.has_failed(), &mut self.stage);
+        if reader.has_failures() || reader.origin() == Origin::Nothing || self.config.is_none() {
+            return false;
+        }
+        let comparison =
+            Recording::of(reader, items, stored.has_secret_values(), Some(stored)).compare(stored, is_complete);
+        diagnostics.extend(comparison.exposed.iter().map(|object| {
+            Diagnostic::warning(format!("{name} shows values of {object} that could be secret"))
+                .help("record again to withhold them, and change any password among them")
+        }));
+        if comparison.differences.is_empty() {
+            return false;
+        }
+        // If the render failed, the change is the likely cause.
+        diagnostics
+            .iter_mut()
+            .filter(|diagnostic| diagnostic.is_error())
+            .for_each(|error| error.severity = Severity::Warning);
+        diagnostics.extend(comparison.differences.into_iter().map(Diagnostic::warning));
+        diagnostics.push(
+            Diagnostic::warning(format!("live state no longer matches {name}"))
+                .help("run again without --verify to update it"),
+        );
+        true
+    }
+
+    fn refuse_recording_nothing(&mut self) {
+        if self.stage.reader.origin() == Origin::Nothing && !self.stage.has_failed() {
+            self.stage.diagnostics.push(Diagnostic::error("there is nothing to record").help("pass --cluster"));
+        }
+    }
+
+    /// The only way for diagnostics to leave a session: each once, and masked.
+    pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
+        let (mut diagnostics, mut seen) = (std::mem::take(&mut self.stage.diagnostics), HashSet::new());
+        diagnostics.retain(|diagnostic| {
+            let place = diagnostic.place.as_ref().map(|place| (place.file.clone(), place.line));
+            seen.insert((
+                diagnostic.problem.clone(),
+                diagnostic.object.clone(),
+                diagnostic.field.as_ref().map(ToString::to_string),
+                place,
+            ))
+        });
+        if !diagnostics.is_empty() {
+            let masker = self.stage.reader.masker(&self.stage.items);
+            diagnostics.iter_mut().for_each(|diagnostic| masker.mask_diagnostic(diagnostic));
+        }
+        diagnostics
+    }
+
+    /// The output, given what `take_diagnostics` gave.
+    ///
+    /// After a failure there is none, except that a ResourceList comes back as it came, with `results`.
+    pub fn manifests(&mut self, results: &[Diagnostic], syntax: Option<Syntax>) -> String {
+        let is_resource_list = self.is_resource_list();
+        if !results.iter().any(Diagnostic::is_error) {
+            let (mut items, needed_later) =
+                (std::mem::take(&mut self.stage.items), &self.stage.references.needed_later);
+            items.retain(|item| {
+                is_resource_list || !item.is_local() || item.id.is_some_and(|id| needed_later.contains(&id))
+            });
+            self.input.write(items, results, syntax)
+        } else if is_resource_list {
+            let (mut input, items) = Input::read(&self.options.input.sources, &mut Vec::new());
+            input.write(items, results, syntax)
+        } else {
+            String::new()
+        }
+    }
+}

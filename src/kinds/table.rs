@@ -1,0 +1,155 @@
+//! The built-in kinds, with their names and scopes.
+
+use std::borrow::Cow;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Kind {
+    pub group: Cow<'static, str>,
+    pub version: Cow<'static, str>,
+    pub name: Cow<'static, str>,
+    pub plural: Cow<'static, str>,
+    /// Separated by spaces.
+    pub short_names: Cow<'static, str>,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Scope {
+    Namespaced,
+    Cluster,
+    /// Only objects of the kind were seen, and no definition.
+    Unknown,
+}
+
+impl Kind {
+    /// A kind known only from an object of it. The plural follows the rule that most definitions do.
+    pub fn guessed(group: &str, version: &str, name: &str) -> Self {
+        let lower = name.to_lowercase();
+        let plural = match lower.strip_suffix('y') {
+            Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+            _ if ["s", "x", "ch", "sh"].iter().any(|ending| lower.ends_with(ending)) => format!("{lower}es"),
+            _ => format!("{lower}s"),
+        };
+        let short_names = OPENSHIFT_SHORT_NAMES.iter().find(|(kind, _)| *kind == name).map_or("", |(_, short)| short);
+        Self {
+            group: group.to_owned().into(),
+            version: version.to_owned().into(),
+            name: name.to_owned().into(),
+            plural: plural.into(),
+            short_names: short_names.into(),
+            scope: Scope::Unknown,
+        }
+    }
+
+    pub fn api_version(&self) -> String {
+        if self.group.is_empty() { self.version.to_string() } else { format!("{}/{}", self.group, self.version) }
+    }
+
+    /// `deployments.apps`, as RBAC messages have it.
+    pub fn resource(&self) -> String {
+        if self.group.is_empty() { self.plural.to_string() } else { format!("{}.{}", self.plural, self.group) }
+    }
+
+    pub fn answers_to(&self, lower_case_name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(lower_case_name)
+            || self.plural == lower_case_name
+            || self.short_names.split(' ').any(|short| short == lower_case_name)
+    }
+}
+
+const OPENSHIFT_SHORT_NAMES: &[(&str, &str)] =
+    &[("DeploymentConfig", "dc"), ("BuildConfig", "bc"), ("ImageStream", "is")];
+
+macro_rules! kinds {
+    ($($group:literal $version:literal { $($scope:ident $name:literal $plural:literal $short:literal;)* })*) => {
+        &[$($(Kind {
+            group: Cow::Borrowed($group),
+            version: Cow::Borrowed($version),
+            name: Cow::Borrowed($name),
+            plural: Cow::Borrowed($plural),
+            short_names: Cow::Borrowed($short),
+            scope: Scope::$scope,
+        },)*)*]
+    };
+}
+
+pub static BUILT_IN: &[Kind] = kinds! {
+    "" "v1" {
+        Namespaced "ConfigMap" "configmaps" "cm";
+        Namespaced "Secret" "secrets" "";
+        Namespaced "Service" "services" "svc";
+        Namespaced "ServiceAccount" "serviceaccounts" "sa";
+        Namespaced "Endpoints" "endpoints" "ep";
+        Namespaced "Event" "events" "ev";
+        Namespaced "LimitRange" "limitranges" "limits";
+        Namespaced "PersistentVolumeClaim" "persistentvolumeclaims" "pvc";
+        Namespaced "Pod" "pods" "po";
+        Namespaced "PodTemplate" "podtemplates" "";
+        Namespaced "ReplicationController" "replicationcontrollers" "rc";
+        Namespaced "ResourceQuota" "resourcequotas" "quota";
+        Cluster "Namespace" "namespaces" "ns";
+        Cluster "Node" "nodes" "no";
+        Cluster "PersistentVolume" "persistentvolumes" "pv";
+    }
+    "apps" "v1" {
+        Namespaced "Deployment" "deployments" "deploy";
+        Namespaced "StatefulSet" "statefulsets" "sts";
+        Namespaced "DaemonSet" "daemonsets" "ds";
+        Namespaced "ReplicaSet" "replicasets" "rs";
+        Namespaced "ControllerRevision" "controllerrevisions" "";
+    }
+    "batch" "v1" {
+        Namespaced "Job" "jobs" "";
+        Namespaced "CronJob" "cronjobs" "cj";
+    }
+    "autoscaling" "v2" { Namespaced "HorizontalPodAutoscaler" "horizontalpodautoscalers" "hpa"; }
+    "policy" "v1" { Namespaced "PodDisruptionBudget" "poddisruptionbudgets" "pdb"; }
+    "networking.k8s.io" "v1" {
+        Namespaced "Ingress" "ingresses" "ing";
+        Namespaced "NetworkPolicy" "networkpolicies" "netpol";
+        Cluster "IngressClass" "ingressclasses" "";
+        Cluster "IPAddress" "ipaddresses" "ip";
+        Cluster "ServiceCIDR" "servicecidrs" "";
+    }
+    "rbac.authorization.k8s.io" "v1" {
+        Namespaced "Role" "roles" "";
+        Namespaced "RoleBinding" "rolebindings" "";
+        Cluster "ClusterRole" "clusterroles" "";
+        Cluster "ClusterRoleBinding" "clusterrolebindings" "";
+    }
+    "storage.k8s.io" "v1" {
+        Namespaced "CSIStorageCapacity" "csistoragecapacities" "";
+        Cluster "CSIDriver" "csidrivers" "";
+        Cluster "CSINode" "csinodes" "";
+        Cluster "StorageClass" "storageclasses" "sc";
+        Cluster "VolumeAttachment" "volumeattachments" "";
+        Cluster "VolumeAttributesClass" "volumeattributesclasses" "vac";
+    }
+    "admissionregistration.k8s.io" "v1" {
+        Cluster "MutatingWebhookConfiguration" "mutatingwebhookconfigurations" "";
+        Cluster "ValidatingWebhookConfiguration" "validatingwebhookconfigurations" "";
+        Cluster "ValidatingAdmissionPolicy" "validatingadmissionpolicies" "";
+        Cluster "ValidatingAdmissionPolicyBinding" "validatingadmissionpolicybindings" "";
+    }
+    "resource.k8s.io" "v1" {
+        Namespaced "ResourceClaim" "resourceclaims" "";
+        Namespaced "ResourceClaimTemplate" "resourceclaimtemplates" "";
+        Cluster "DeviceClass" "deviceclasses" "";
+        Cluster "ResourceSlice" "resourceslices" "";
+    }
+    "flowcontrol.apiserver.k8s.io" "v1" {
+        Cluster "FlowSchema" "flowschemas" "";
+        Cluster "PriorityLevelConfiguration" "prioritylevelconfigurations" "";
+    }
+    "apiextensions.k8s.io" "v1" { Cluster "CustomResourceDefinition" "customresourcedefinitions" "crd crds"; }
+    "apiregistration.k8s.io" "v1" { Cluster "APIService" "apiservices" ""; }
+    "certificates.k8s.io" "v1" { Cluster "CertificateSigningRequest" "certificatesigningrequests" "csr"; }
+    "coordination.k8s.io" "v1" { Namespaced "Lease" "leases" ""; }
+    "discovery.k8s.io" "v1" { Namespaced "EndpointSlice" "endpointslices" ""; }
+    "node.k8s.io" "v1" { Cluster "RuntimeClass" "runtimeclasses" ""; }
+    "scheduling.k8s.io" "v1" { Cluster "PriorityClass" "priorityclasses" "pc"; }
+};
+
+pub fn built_in(group: &str, name: &str) -> Option<&'static Kind> {
+    BUILT_IN.iter().find(|kind| kind.name == name && kind.group == group)
+}

@@ -1,0 +1,83 @@
+//! What every step knows about the run.
+
+use super::catalog::Catalog;
+use super::diagnostic::{Diagnostic, Problem, Severity};
+use super::item::Item;
+use super::selector::Selector;
+use crate::yaml::{Location, Node, Path};
+
+pub struct Context<'a> {
+    /// For objects that name none.
+    pub namespace: String,
+    /// The config as it was written, for messages.
+    pub config: Option<Item<'a>>,
+    /// The custom kinds of the input.
+    pub catalog: Catalog,
+}
+
+impl<'a> Context<'a> {
+    pub fn namespace_of<'n>(&'n self, item: &'n Item) -> &'n str {
+        item.namespace().unwrap_or(&self.namespace)
+    }
+
+    pub fn matches(&self, selector: &Selector, item: &Item) -> bool {
+        selector.matches(item, &self.catalog, &self.namespace)
+    }
+
+    fn locate(&self, path: &str) -> Option<(&Item<'a>, Location)> {
+        let config = self.config.as_ref()?;
+        Some((config, path.parse::<Path>().ok()?.find(&config.root).pop()?))
+    }
+
+    /// What is written at `path` in the config.
+    pub fn config_node(&self, path: &str) -> Option<&Node<'a>> {
+        self.locate(path).and_then(|(config, location)| config.root.at(&location))
+    }
+
+    /// An error about what `path` leads to in the config. A rule that isn't there came from a flag.
+    pub fn config_error(&self, path: &str, needle: Option<&str>, problem: impl Into<Problem>) -> Diagnostic {
+        match self.locate(path) {
+            Some((config, location)) => config.error_in_text(&location, needle, problem),
+            None => Diagnostic::error(problem),
+        }
+    }
+
+    pub fn config_warning(&self, path: &str, problem: impl Into<Problem>) -> Diagnostic {
+        self.config_error(path, None, problem).severity(Severity::Warning)
+    }
+
+    /// The objects that the rule at `path` in the config chooses. Choosing none is a warning.
+    pub fn select(
+        &self,
+        selector: &Selector,
+        items: &[Item],
+        path: &str,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Vec<usize> {
+        match selector.select(items, &self.catalog, &self.namespace) {
+            Ok(chosen) if chosen.is_empty() => {
+                diagnostics.push(self.config_warning(path, format!("this rule matches no object: {selector}")))
+            }
+            Ok(chosen) => return chosen,
+            Err(problem) => diagnostics.push(self.config_error(path, None, problem)),
+        }
+        Vec::new()
+    }
+
+    /// For each item, whether any selector in the config's list at `path` chooses it.
+    pub fn select_any(
+        &self,
+        selectors: &[Selector],
+        items: &[Item],
+        path: &str,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Vec<bool> {
+        let mut is_chosen = vec![false; items.len()];
+        for (number, selector) in selectors.iter().enumerate() {
+            for at in self.select(selector, items, &format!("{path}/{number}"), diagnostics) {
+                is_chosen[at] = true;
+            }
+        }
+        is_chosen
+    }
+}

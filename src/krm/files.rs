@@ -1,0 +1,120 @@
+//! Reads files and folders.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::diagnostic::Diagnostic;
+use super::source::Source;
+
+/// Just under a power of two, so that the growing buffer stays within 1 GiB.
+const LARGEST_INPUT: u64 = 500 << 20;
+
+/// The texts of some files, folders and streams, and what went wrong in reading them.
+#[derive(Debug, Default)]
+pub struct Files {
+    pub sources: Vec<Source>,
+    pub faults: Vec<Diagnostic>,
+    /// The files and folders that were asked for.
+    pub paths: Vec<PathBuf>,
+    /// Real paths.
+    seen: HashSet<PathBuf>,
+}
+
+impl Files {
+    pub fn read(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let mut files = Self::default();
+        paths.into_iter().for_each(|path| files.add_path(path.as_ref()));
+        files
+    }
+
+    /// Adds a file, or the manifests below a folder. A file that is named twice is read once.
+    pub fn add_path(&mut self, path: &Path) {
+        self.paths.push(path.to_owned());
+        let found_in = path.is_dir().then(|| path.to_owned());
+        for file in files_at(path, &mut self.faults) {
+            if self.seen.insert(real_path(&file)) {
+                self.add(read(&file).map(|mut source| {
+                    (source.path, source.found_in) = (Some(file), found_in.clone());
+                    source
+                }));
+            }
+        }
+    }
+
+    pub fn add(&mut self, source: Result<Source, Diagnostic>) {
+        match source {
+            Ok(source) => self.sources.push(source),
+            Err(fault) => self.faults.push(fault),
+        }
+    }
+}
+
+/// The file itself, or the manifests below a folder.
+pub fn files_at(path: &Path, diagnostics: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
+    if path.is_dir() { manifests_in(path, diagnostics) } else { vec![path.to_owned()] }
+}
+
+/// With links followed, where the path exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// Sorted by name. Hidden folders are passed over: `.git`, and the `..data` of a mounted ConfigMap.
+fn manifests_in(folder: &Path, diagnostics: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
+    let is_hidden_folder = |entry: &walkdir::DirEntry| {
+        entry.depth() > 0 && entry.file_type().is_dir() && entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let mut files = Vec::new();
+    for entry in WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| !is_hidden_folder(entry))
+    {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && has_manifest_extension(entry.path()) => {
+                files.push(entry.into_path())
+            }
+            Ok(_) => {}
+            // A dangling link matters only if it would have been read.
+            Err(error)
+                if error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
+                    && !error.path().is_some_and(has_manifest_extension) => {}
+            Err(error) => diagnostics.push(Diagnostic::error(format!("can't search {}: {error}", folder.display()))),
+        }
+    }
+    files
+}
+
+pub fn has_manifest_extension(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+pub fn read(path: &Path) -> Result<Source, Diagnostic> {
+    let bytes = File::open(path).and_then(|file| read_limited(&file, file.metadata()?.len()));
+    decode(&path.display().to_string(), bytes)
+}
+
+/// Reads stdin or a program's output, which messages call `name`.
+pub fn read_stream(name: &str, stream: impl Read) -> Result<Source, Diagnostic> {
+    decode(name, read_limited(stream, 0))
+}
+
+fn decode(name: &str, bytes: io::Result<Vec<u8>>) -> Result<Source, Diagnostic> {
+    Source::decode(name, bytes.map_err(|error| Diagnostic::error(format!("can't read {name}: {error}")))?)
+}
+
+fn read_limited(reader: impl Read, expected_size: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other(format!("it is larger than {} MiB", LARGEST_INPUT >> 20));
+    if expected_size > LARGEST_INPUT {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(expected_size as usize);
+    reader.take(LARGEST_INPUT + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > LARGEST_INPUT { Err(too_large()) } else { Ok(bytes) }
+}

@@ -1,0 +1,99 @@
+//! Ties a message to a field of an object, and to that field's line in the source.
+
+use std::borrow::Cow;
+
+use super::diagnostic::{Diagnostic, MASK, Place, Problem, Severity, Snippet};
+use super::item::Item;
+use crate::yaml::{Location, Path};
+
+impl Item<'_> {
+    /// An error about the field at `location`; about the whole object if that is empty.
+    pub fn error(&self, location: &[usize], problem: impl Into<Problem>) -> Diagnostic {
+        self.error_in_text(location, None, problem)
+    }
+
+    pub fn warning(&self, location: &[usize], problem: impl Into<Problem>) -> Diagnostic {
+        self.error(location, problem).severity(Severity::Warning)
+    }
+
+    /// Adds an error about the whole object, unless it repeats the last one: a failed read fails many objects alike.
+    pub fn report_once(&self, problem: Problem, diagnostics: &mut Vec<Diagnostic>) {
+        if diagnostics.last().is_none_or(|last| last.problem != problem) {
+            diagnostics.push(self.error(&[], problem));
+        }
+    }
+
+    /// An error about the field that `keys` lead to, or the nearest one above it.
+    pub fn error_at(&self, keys: &[&str], problem: impl Into<Problem>) -> Diagnostic {
+        self.error(&self.nearest(&Path::of_keys(keys)), problem)
+    }
+
+    /// The location of the longest start of `path` that exists.
+    pub fn nearest(&self, path: &Path) -> Location {
+        let mut prefixes = (0..=path.0.len()).rev().map(|length| Path(path.0[..length].to_vec()));
+        prefixes.find_map(|prefix| prefix.find(&self.root).into_iter().next()).unwrap_or_default()
+    }
+
+    /// An error that points at `needle` within a field. The needle is shown even in a Secret.
+    pub fn error_in_text(&self, location: &[usize], needle: Option<&str>, problem: impl Into<Problem>) -> Diagnostic {
+        let mut diagnostic = Diagnostic::error(problem).at(self.place(location, needle));
+        diagnostic.object = Some(self.reference());
+        diagnostic.field = (!location.is_empty()).then(|| Path::of_location(&self.root, location));
+        diagnostic.host_file = self.host_file();
+        diagnostic
+    }
+
+    /// The file and index by kpt's annotations, or by kustomize's `originAnnotations`.
+    pub fn host_file(&self) -> Option<(String, Option<i64>)> {
+        let annotation = |name: &str| {
+            ["internal.config.kubernetes.io/", "config.kubernetes.io/"]
+                .iter()
+                .find_map(|prefix| self.annotation(&[prefix, name].concat()))
+        };
+        let origin = || Some(annotation("origin")?.lines().find_map(|line| line.strip_prefix("path: "))?.to_owned());
+        let path = annotation("path").map(Cow::into_owned).or_else(origin)?;
+        Some((path, annotation("index").and_then(|index| index.parse().ok())))
+    }
+
+    pub fn place(&self, location: &[usize], needle: Option<&str>) -> Option<Place> {
+        let source = self.source?;
+        let text = source.text();
+        let ancestors = (0..=location.len()).rev().filter_map(|depth| Some((depth, self.root.at(&location[..depth])?)));
+        let (depth, entry, value, node) = ancestors
+            .filter_map(|(depth, node)| Some((depth, node.entry_span()?, node.value_span(text)?, node)))
+            .next()?;
+        let found = needle.and_then(|needle| {
+            text.get(value.clone())?.find(needle).map(|at| value.start + at..value.start + at + needle.len())
+        });
+        let highlight =
+            found.clone().unwrap_or(if node.is_collection() { entry.start..value.start } else { value.clone() });
+        if depth == 0 || highlight.is_empty() || text[highlight.clone()].trim() == "-" {
+            return Some(source.place(entry.start, None));
+        }
+        // Only this entry is shown: the rest of the line may belong to a Secret.
+        let line = source.line_at(highlight.start).1;
+        let shown =
+            line.start.max(entry.start)..line.end.min(if node.is_collection() { value.start } else { entry.end });
+        let highlight = highlight.start..highlight.end.min(shown.end);
+        let snippet = (highlight.start < highlight.end).then(|| {
+            let (lead, visible, tail) = if self.is_secret() && !node.is_collection() {
+                let key_end = value.start.clamp(shown.start, highlight.start);
+                let lead = [&text[shown.start..key_end], if key_end < highlight.start { MASK } else { "" }].concat();
+                (
+                    lead,
+                    found.map_or(MASK, |_| &text[highlight.clone()]),
+                    if highlight.end < shown.end { MASK } else { "" },
+                )
+            } else {
+                (
+                    text[shown.start..highlight.start].to_owned(),
+                    &text[highlight.clone()],
+                    &text[highlight.end..shown.end],
+                )
+            };
+            let lead = " ".repeat(text[line.start..shown.start].chars().take(Snippet::MARGIN).count()) + &lead;
+            Snippet::new(&[&lead, visible, tail].concat(), lead.len()..lead.len() + visible.len())
+        });
+        Some(source.place(highlight.start, snippet))
+    }
+}

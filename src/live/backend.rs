@@ -1,0 +1,101 @@
+//! What a cluster, fixtures and a recording have in common.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use crate::kinds::{Kind, KindName};
+use crate::krm::{Cause, Index, Item, Labels, Problem};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Neither cluster nor fixtures were given.
+    Nothing,
+    Fixtures,
+    Cluster,
+}
+
+/// A `get` or a `list`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Read {
+    pub kind: Kind,
+    /// Empty for a cluster-scoped kind.
+    pub namespace: String,
+    pub subject: Subject,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Subject {
+    Name(String),
+    Labels(Labels),
+}
+
+impl Subject {
+    pub fn name(&self) -> Option<&str> {
+        if let Self::Name(name) = self { Some(name) } else { None }
+    }
+}
+
+/// Something to ask a server.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Request {
+    /// The kinds in one version of a group, in one group, or in all.
+    Kinds {
+        group: Option<String>,
+        version: Option<String>,
+    },
+    Objects(Read),
+}
+
+pub enum Unanswered {
+    /// The backend will know once it has been told to fetch this.
+    NotFetched(Box<Request>),
+    Failed(Problem),
+}
+
+impl From<Problem> for Unanswered {
+    fn from(problem: Problem) -> Self {
+        Self::Failed(problem)
+    }
+}
+
+/// A source of live objects. It knows no policy, so renders with different ones can share it. An answer never changes.
+pub trait Backend: Sync {
+    fn origin(&self) -> Origin;
+
+    /// The custom kind of that name. None if it isn't served.
+    fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered>;
+
+    /// In the order of their names.
+    fn objects(&self, read: &Read) -> Result<Vec<&Item<'_>>, Unanswered>;
+
+    /// The only call that does I/O. `deadline` is the render's, and its first fetch sets it.
+    fn fetch(&self, _requests: BTreeSet<Request>, _deadline: &OnceCell<Instant>) {}
+
+    /// Every object, if they are all at hand without asking a server.
+    fn contents(&self) -> Option<(&[Item<'_>], &Index)> {
+        None
+    }
+}
+
+/// The backend of a run that was given none.
+pub struct NoBackend;
+
+impl Backend for NoBackend {
+    fn origin(&self) -> Origin {
+        Origin::Nothing
+    }
+
+    fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered> {
+        Ok(Some(name.guess()))
+    }
+
+    fn objects(&self, Read { kind, namespace, subject }: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+        let (slash, name) = (if namespace.is_empty() { "" } else { "/" }, subject.name().unwrap_or("*"));
+        let message = format!(
+            "{} {namespace}{slash}{name} has to come from a cluster or fixtures, and neither was given",
+            kind.name
+        );
+        Err(Problem::new(message).help("pass --cluster, or --fixtures PATH").because(Cause::NoLiveState).into())
+    }
+}

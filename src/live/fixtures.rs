@@ -1,0 +1,47 @@
+//! Manifests that stand in for a cluster. A recording is such manifests, under a header that names its custom kinds.
+
+use super::backend::{Backend, Origin, Read, Subject, Unanswered};
+use super::recording::Header;
+use crate::kinds::{Kind, KindName, data};
+use crate::krm::{Catalog, Diagnostic, Index, Item, Problem};
+
+pub struct Fixtures<'a> {
+    items: Vec<Item<'a>>,
+    index: Index,
+    catalog: Catalog,
+}
+
+impl<'a> Fixtures<'a> {
+    pub fn new(mut items: Vec<Item<'a>>, diagnostics: &mut Vec<Diagnostic>) -> Self {
+        let headers = items.iter().filter(|item| item.is_recording());
+        let headers: Vec<Header> =
+            headers.filter_map(|item| Header::read(item).map_err(|fault| diagnostics.push(fault)).ok()).collect();
+        for secret in items.iter_mut().filter(|item| item.is_secret() && item.is_editable()) {
+            data::fold_string_data(&mut secret.root);
+        }
+        let catalog = Catalog::extending(headers.iter().flat_map(Header::kinds).collect(), &items);
+        Self { index: Index::of(&items), catalog, items }
+    }
+}
+
+impl Backend for Fixtures<'_> {
+    fn origin(&self) -> Origin {
+        Origin::Fixtures
+    }
+
+    fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered> {
+        Ok(name.choose(self.catalog.kinds()).map_err(Problem::from)?.cloned())
+    }
+
+    fn objects(&self, Read { kind, namespace, subject }: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+        let positions = match subject {
+            Subject::Name(name) => Vec::from_iter(self.index.find(&self.items, kind, namespace, name)?),
+            Subject::Labels(labels) => self.index.list(&self.items, kind, namespace, labels)?,
+        };
+        Ok(positions.into_iter().map(|at| &self.items[at]).collect())
+    }
+
+    fn contents(&self) -> Option<(&[Item<'_>], &Index)> {
+        Some((&self.items, &self.index))
+    }
+}

@@ -1,0 +1,163 @@
+//! Secrecy by place: pairs each field of a live object with the rendered field that stands in its place.
+//!
+//! A live value may be an older secret that no Secret holds any more, in any encoding, so its place says more than its text.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::kinds::lists::{keys, same_key};
+use crate::krm::{Context, Item, LAST_APPLIED, OPENING};
+use crate::yaml::{Location, Node};
+
+/// Finds the rendered version of a live object.
+pub struct Twins<'t> {
+    context: &'t Context<'t>,
+    by_name: HashMap<&'t str, Vec<&'t Item<'t>>>,
+}
+
+impl<'t> Twins<'t> {
+    /// `live` are the objects that will be asked about.
+    pub fn new(context: &'t Context, rendered: &'t [Item<'t>], live: &[&'t Item<'t>]) -> Self {
+        let mut by_name: HashMap<&str, Vec<&Item>> = live.iter().map(|item| (item.name(), Vec::new())).collect();
+        for item in rendered.iter().filter(|_| !live.is_empty()) {
+            by_name.get_mut(item.name()).into_iter().for_each(|namesakes| namesakes.push(item));
+        }
+        Self { context, by_name }
+    }
+
+    /// Of several, one that holds secrets.
+    pub fn of(&self, live: &Item) -> Option<&'t Item<'t>> {
+        let is_twin = |item: &&Item| {
+            item.is(live.group(), live.kind())
+                && live.namespace().is_none_or(|own| own == self.context.namespace_of(item))
+        };
+        self.by_name.get(live.name())?.iter().copied().filter(is_twin).max_by_key(|item| item.root.holds_sensitive())
+    }
+}
+
+/// The fields of a live object, by what stands in their place.
+#[derive(Default)]
+pub struct Places {
+    /// A secret does. These may be maps and lists.
+    pub secret: Vec<Location>,
+    /// A reference does, which this run didn't resolve.
+    pub unresolved: Vec<Location>,
+    /// Another value does, which is not secret.
+    pub changed: Vec<Location>,
+    /// Nothing does.
+    pub unmatched: Vec<Location>,
+    /// The same value does, and it is not secret.
+    same: HashSet<Location>,
+}
+
+/// How much it means that two fields stand in the same place.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Pairing {
+    ByKey,
+    /// Items of a list without keys may have moved, so only an equal value counts as the same field.
+    ByPosition,
+    /// The same, in a list that holds a secret. Any item that differs may be that secret.
+    AmongSecrets,
+}
+
+struct Walk<'w> {
+    item: &'w Item<'w>,
+    is_secret: &'w dyn Fn(&Node) -> bool,
+    location: Location,
+    /// The map keys that lead to `location`.
+    keys: Vec<&'w str>,
+    places: Places,
+}
+
+impl Places {
+    /// `live` is the root of `item`, or another version of it. The last-applied annotation is passed over.
+    pub fn find(item: &Item, live: &Node, rendered: Option<&Node>, is_secret: &dyn Fn(&Node) -> bool) -> Self {
+        let mut walk = Walk { item, is_secret, location: Location::new(), keys: Vec::new(), places: Self::default() };
+        walk.visit(live, rendered, Pairing::ByKey);
+        walk.places
+    }
+
+    pub fn is_same(&self, location: &[usize]) -> bool {
+        (0..=location.len()).any(|depth| self.same.contains(&location[..depth]))
+    }
+}
+
+impl<'w> Walk<'w> {
+    fn holds_secret(&self, node: &Node) -> bool {
+        (self.is_secret)(node) || node.children().any(|child| self.holds_secret(child))
+    }
+
+    fn visit(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Pairing) {
+        let is_alike = |other: &Node| live.is_collection() && live.is_map() == other.is_map() && other.is_collection();
+        let here = self.location.clone();
+        match rendered {
+            _ if live.is_null() => {}
+            Some(other) if (self.is_secret)(other) || (!is_alike(other) && self.holds_secret(other)) => {
+                self.places.secret.push(here)
+            }
+            Some(other) if other == live && !self.holds_secret(other) => _ = self.places.same.insert(here),
+            Some(other) if other.as_str().is_some_and(|text| text.contains(OPENING)) => {
+                self.places.unresolved.push(here)
+            }
+            _ if live.is_map() => self.visit_map(live, rendered, pairing, &[]),
+            _ if live.is_list() => self.visit_list(live, rendered.map_or(&[], Node::items), pairing),
+            _ if pairing == Pairing::AmongSecrets => self.places.secret.push(here),
+            Some(other) if pairing == Pairing::ByKey && !other.is_null() && !other.is_collection() => {
+                self.places.changed.push(here)
+            }
+            _ => self.places.unmatched.push(here),
+        }
+    }
+
+    /// The fields in `passed_over` say which item of a list this is, and are left alone.
+    fn visit_map(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Pairing, passed_over: &[&str]) {
+        let by_key: HashMap<&str, &Node> =
+            rendered.map_or(&[][..], Node::entries).iter().map(|entry| (&*entry.key, &entry.value)).collect();
+        for (index, entry) in live.entries().iter().enumerate() {
+            let (key, other) = (&*entry.key, by_key.get(&*entry.key).copied());
+            let is_bookkeeping = match self.keys[..] {
+                [] => matches!(key, "apiVersion" | "kind"),
+                ["metadata"] => {
+                    !matches!(key, "labels" | "annotations") && !other.is_some_and(|other| self.holds_secret(other))
+                }
+                ["metadata", "annotations"] => key == LAST_APPLIED,
+                _ => passed_over.contains(&key),
+            };
+            if !is_bookkeeping {
+                self.location.push(index);
+                self.keys.push(key);
+                self.visit(&entry.value, other, pairing);
+                self.keys.pop();
+                self.location.pop();
+            }
+        }
+    }
+
+    fn visit_list(&mut self, live: &'w Node<'w>, rendered: &[Node], pairing: Pairing) {
+        let known_keys = keys(self.item.group(), self.item.kind(), &self.keys);
+        // Where the keys aren't known, an equal `name` is still evidence of the same place.
+        let key_fields = known_keys.unwrap_or(&["name"]);
+        let has_secret_key = rendered.iter().any(|item| {
+            (self.is_secret)(item) || key_fields.iter().filter_map(|key| item.get(key)).any(self.is_secret)
+        });
+        let unkeyed = match rendered.iter().any(|item| self.holds_secret(item)) {
+            true => Pairing::AmongSecrets,
+            false => pairing.max(Pairing::ByPosition),
+        };
+        for (index, item) in live.items().iter().enumerate() {
+            let is_partner = |other: &&Node| match item.is_map() {
+                true => key_fields.iter().any(|key| item.get(key).is_some()) && same_key(key_fields, item, other),
+                false => *other == item,
+            };
+            let partner = rendered.iter().filter(is_partner).max_by_key(|other| self.holds_secret(other));
+            self.location.push(index);
+            match partner {
+                Some(_) => self.visit(item, partner, pairing),
+                None if known_keys.is_some() && item.is_map() && !has_secret_key => {
+                    self.visit_map(item, None, pairing, key_fields)
+                }
+                None => self.visit(item, rendered.get(index), unkeyed),
+            }
+            self.location.pop();
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! One render's way to live state. It applies the render's policy, and keeps its log.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Instant;
+
+use super::backend::{Backend, Origin, Read, Request, Subject, Unanswered};
+use super::log::{Log, Usage};
+use super::places::{Places, Twins};
+use super::policy::{CLUSTER_SCOPE, Policy};
+use super::withheld::{holds_withheld, refuse_withheld};
+use crate::kinds::{Kind, KindName, Scope};
+use crate::krm::{Cause, Context, Diagnostic, Item, Masker, ObjectRef, Problem, Secrecy};
+use crate::yaml::Path;
+
+pub struct Reader<'a> {
+    pub(super) backend: &'a dyn Backend,
+    pub(super) context: &'a Context<'a>,
+    pub(super) policy: &'a Policy,
+    pub(super) secrecy: Secrecy,
+    pub(super) log: RefCell<Log>,
+    /// The live fields that are secret because the rendered fields in their places are.
+    pub(super) secret_places: RefCell<HashMap<ObjectRef, BTreeSet<Path>>>,
+    /// A step was given a whole object in which a recording withholds values.
+    pub(super) gave_withheld: Cell<bool>,
+    /// The values of the input's Secrets as they were read, since steps may drop or change them.
+    input_secrets: BTreeSet<Vec<u8>>,
+    pending: RefCell<BTreeSet<Request>>,
+    deadline: OnceCell<Instant>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(
+        backend: &'a dyn Backend,
+        context: &'a Context,
+        policy: &'a Policy,
+        secrecy: Secrecy,
+        input: &[Item],
+    ) -> Self {
+        let mut input_secrets = BTreeSet::new();
+        for secret in input.iter().filter(|item| item.is_secret()) {
+            secrecy.add_input_values(secret, &mut input_secrets);
+        }
+        Self {
+            backend,
+            context,
+            policy,
+            secrecy,
+            log: RefCell::default(),
+            secret_places: RefCell::default(),
+            gave_withheld: Cell::new(false),
+            input_secrets,
+            pending: RefCell::default(),
+            deadline: OnceCell::new(),
+        }
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.backend.origin()
+    }
+
+    pub fn defers_secrets(&self) -> bool {
+        self.policy.defers_secrets
+    }
+
+    pub fn secrecy(&self) -> &Secrecy {
+        &self.secrecy
+    }
+
+    /// Each read so far, and whether the run fails if it is refused.
+    pub fn reads(&self) -> BTreeMap<Read, bool> {
+        self.log.borrow().reads.clone()
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.log.borrow().has_failures
+    }
+
+    /// Runs `attempt` until all that it asks for has been fetched. Only the last attempt's result counts.
+    ///
+    /// What an attempt misses is fetched in one batch. Fixtures miss nothing, so offline it runs once.
+    pub fn settle<T>(&self, mut attempt: impl FnMut() -> T) -> T {
+        loop {
+            let result = attempt();
+            let pending = self.pending.take();
+            if pending.is_empty() {
+                return result;
+            }
+            self.backend.fetch(pending, &self.deadline);
+        }
+    }
+
+    /// Knows every secret value that this render has met, in `items` or anywhere else.
+    pub fn masker(&self, items: &[Item]) -> Masker {
+        let mut values = self.input_secrets.clone();
+        items.iter().for_each(|item| self.secrecy.add_input_values(item, &mut values));
+        let live = self.backend.contents().map_or_else(|| self.objects_read(), |(all, _)| all.iter().collect());
+        live.into_iter()
+            .filter(|item| item.is_secret())
+            .for_each(|secret| self.secrecy.add_values(secret, &mut values));
+        Masker::new(values)
+    }
+
+    /// Notes which live fields stand where `rendered` has secrets. True if one of them was read as if it were not secret.
+    pub fn learn_secret_places(&self, rendered: &[Item]) -> bool {
+        let (log, mut was_misread) = (self.log.borrow(), false);
+        let shown =
+            |live: &Item| log.usages.get(&live.reference()).map(|usage| &usage.shown).filter(|paths| !paths.is_empty());
+        let mut read = self.objects_read();
+        read.retain(|live| !live.is_secret() && shown(live).is_some());
+        let twins = Twins::new(self.context, rendered, &read);
+        for live in read {
+            let Some(twin) = twins.of(live).filter(|twin| twin.root.holds_sensitive()) else { continue };
+            let taken: Vec<_> = shown(live).into_iter().flatten().flat_map(|path| path.find(&live.root)).collect();
+            for place in Places::find(live, &live.root, Some(&twin.root), &|node| node.is_sensitive()).secret {
+                let path = Path::of_location(&live.root, &place);
+                let is_new = self.secret_places.borrow_mut().entry(live.reference()).or_default().insert(path);
+                was_misread |= is_new && taken.iter().any(|at| at.starts_with(&place) || place.starts_with(at));
+            }
+        }
+        was_misread
+    }
+
+    /// Reports each rendered object into which a step has copied a value that a recording withholds.
+    pub fn refuse_withheld_copies(&self, rendered: &[Item], diagnostics: &mut Vec<Diagnostic>) {
+        for item in rendered.iter().filter(|item| self.gave_withheld.get() && holds_withheld(&item.root)) {
+            let refusal = refuse_withheld(&item.root, || item.reference().to_string()).err();
+            diagnostics.extend(refusal.map(|problem| item.error(&[], problem)));
+        }
+    }
+
+    /// What this render's reads gave. A shared backend may hold more.
+    pub(super) fn objects_read(&self) -> Vec<&'a Item<'a>> {
+        self.log.borrow().reads.keys().flat_map(|read| self.backend.objects(read).unwrap_or_default()).collect()
+    }
+
+    pub(super) fn note(&self, live: &Item, write: impl FnOnce(&mut Usage)) {
+        write(self.log.borrow_mut().usages.entry(live.reference()).or_default());
+    }
+
+    fn answer<T>(&self, answer: Result<T, Unanswered>) -> Result<T, Problem> {
+        answer.map_err(|unanswered| match unanswered {
+            Unanswered::NotFetched(request) => {
+                self.pending.borrow_mut().insert(*request);
+                Problem::new("live state is still being read").because(Cause::Pending)
+            }
+            Unanswered::Failed(problem) => {
+                self.log.borrow_mut().has_failures |=
+                    self.origin() == Origin::Cluster && problem.cause != Cause::Refused;
+                problem
+            }
+        })
+    }
+
+    /// None if the kind isn't served, and so has no objects.
+    pub(super) fn kind(&self, name: &KindName) -> Result<Option<Kind>, Problem> {
+        if let Some(kind) = name.built_in() {
+            return Ok(Some(kind));
+        }
+        let Some(mut kind) = self.answer(self.backend.kind(name))? else { return Ok(None) };
+        // Fixtures may lack a definition that the input has. Under `--allow` the input isn't trusted to widen a read.
+        if kind.scope == Scope::Unknown && self.policy.grants.is_none() {
+            let mut defined = self.context.catalog.kinds().iter().filter(|known| known.scope == Scope::Cluster);
+            if defined.any(|known| known.group == kind.group && known.name == kind.name) {
+                kind.scope = Scope::Cluster;
+            }
+        }
+        if name.version.is_none() {
+            self.log.borrow_mut().preferred_kinds.insert(kind.clone());
+        }
+        Ok(Some(kind))
+    }
+
+    /// Checks a read against the policy, and gives the namespace that it is really in.
+    pub(super) fn admit<'n>(&self, kind: &Kind, namespace: &'n str, name: Option<&str>) -> Result<&'n str, Problem> {
+        let namespace = if kind.scope == Scope::Cluster { CLUSTER_SCOPE } else { namespace };
+        let address = || format!("{namespace}/{}/{}", kind.name.to_lowercase(), name.unwrap_or("*"));
+        if self.policy.defers_secrets && kind.name == "Secret" && kind.group.is_empty() {
+            let problem = Problem::new(format!("--defer-secrets reads no Secret, and this needs {}", address()));
+            return Err(problem.because(Cause::Deferred));
+        }
+        // Fixtures without a definition can't say that a kind is cluster-scoped, other than by naming no namespace.
+        let may_be_cluster_scoped = || {
+            let all = self.backend.contents().map_or(&[][..], |(all, _)| all);
+            let mut objects = all.iter().filter(|item| item.is(&kind.group, &kind.name));
+            kind.scope == Scope::Unknown
+                && objects.clone().next().is_some()
+                && objects.all(|item| item.namespace().is_none())
+        };
+        let is_allowed = self.policy.allows(kind, namespace, name)
+            || (self.policy.allows(kind, CLUSTER_SCOPE, name) && may_be_cluster_scoped());
+        if !is_allowed {
+            return Err(Problem::new(format!("--allow doesn't cover {}", address()))
+                .help(format!("the caller can add `--allow {}`", address()))
+                .because(Cause::Refused));
+        }
+        if namespace == CLUSTER_SCOPE && kind.scope == Scope::Namespaced {
+            return Err(format!("a {} has a namespace, so it can't be read from `{CLUSTER_SCOPE}`", kind.name).into());
+        }
+        Ok(if namespace == CLUSTER_SCOPE { "" } else { namespace })
+    }
+
+    /// `is_required` says whether the run fails if this read is refused.
+    pub(super) fn read(
+        &self,
+        kind: &KindName,
+        namespace: &str,
+        subject: Subject,
+        is_required: bool,
+    ) -> Result<Vec<&'a Item<'a>>, Problem> {
+        let Some(kind) = self.kind(kind)? else {
+            // A kind that isn't served has no objects, but only those who may read there are told so.
+            let admit = |namespace| self.admit(&kind.guess(), namespace, subject.name());
+            return admit(namespace).or_else(|problem| admit(CLUSTER_SCOPE).map_err(|_| problem)).map(|_| Vec::new());
+        };
+        let read = Read { namespace: self.admit(&kind, namespace, subject.name())?.to_owned(), kind, subject };
+        let found = self.answer(self.backend.objects(&read));
+        if let (Subject::Labels(labels), Ok(found)) = (&read.subject, &found) {
+            // A replay has to find the objects by the same labels.
+            let paths = || labels.0.keys().map(|key| Path::of_keys(&["metadata", "labels", key]));
+            found.iter().for_each(|live| self.note(live, |usage| usage.shown.extend(paths())));
+        }
+        *self.log.borrow_mut().reads.entry(read).or_default() |= is_required;
+        found
+    }
+}

@@ -1,0 +1,182 @@
+//! Looks an object up: among the input's items first, then in live state.
+
+use std::cell::OnceCell;
+
+use elsa::FrozenMap;
+
+use super::backend::{Origin, Subject};
+use super::object::Object;
+use super::reader::Reader;
+use crate::kinds::{Kind, KindName, Schema, Scope};
+use crate::krm::{Cause, Context, Index, Item, Labels, Problem, did_you_mean};
+use crate::yaml::Value;
+
+/// None if there is no such thing.
+pub type Lookup<T> = Result<Option<T>, Problem>;
+
+/// All that a step can look at while it plans.
+pub struct Sources<'s> {
+    pub items: &'s [Item<'s>],
+    pub context: &'s Context<'s>,
+    pub reader: &'s Reader<'s>,
+    index: OnceCell<Index>,
+    /// By API version and kind.
+    schemas: FrozenMap<(String, String), Box<Lookup<Value>>>,
+}
+
+impl<'s> Sources<'s> {
+    pub fn new(items: &'s [Item<'s>], reader: &'s Reader<'s>) -> Self {
+        Self { items, context: reader.context, reader, index: OnceCell::new(), schemas: FrozenMap::new() }
+    }
+
+    pub fn get(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
+        match self.find_in_input(kind, namespace, name)? {
+            Some(position) => Ok(Some(self.input(position))),
+            None => self.get_live(kind, namespace, name),
+        }
+    }
+
+    /// What a cluster will hold once the input is applied, which leaves local config out.
+    pub fn get_applied(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
+        match self.find_in_input(kind, namespace, name)?.filter(|&at| !self.items[at].is_local()) {
+            Some(position) => Ok(Some(self.input(position))),
+            None => self.get_live(kind, namespace, name),
+        }
+    }
+
+    pub fn get_live(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
+        Ok(self.reader.read(kind, namespace, Subject::Name(name.to_owned()), true)?.pop().map(|item| self.live(item)))
+    }
+
+    /// The live version of a rendered object. One with only `generateName` is new each time.
+    pub fn live_version(&self, item: &Item) -> Lookup<Object<'s>> {
+        let name = item.root.str_at(&["metadata", "name"]).filter(|name| !name.is_empty());
+        name.map_or(Ok(None), |name| self.get_live(&item.kind_name(), self.context.namespace_of(item), name))
+    }
+
+    /// The objects with all of `labels`, in the order of their names. An item hides the live object of its name.
+    pub fn list(&self, kind: &KindName, namespace: &str, labels: &Labels) -> Result<Vec<Object<'s>>, Problem> {
+        let mut found = self.list_input(kind, namespace, labels)?;
+        if self.reader.origin() != Origin::Nothing || found.is_empty() {
+            let is_visible = |live: &Object| matches!(self.find_in_input(kind, namespace, live.name()), Ok(None));
+            found.extend(self.list_live(kind, namespace, labels)?.into_iter().filter(is_visible));
+            found.sort_by_key(Object::name);
+        }
+        Ok(found)
+    }
+
+    pub fn list_input(&self, kind: &KindName, namespace: &str, labels: &Labels) -> Result<Vec<Object<'s>>, Problem> {
+        let Some(kind) = self.input_kind(kind)? else { return Ok(Vec::new()) };
+        Ok(self.index().list(self.items, &kind, namespace, labels)?.into_iter().map(|at| self.input(at)).collect())
+    }
+
+    pub fn list_live(&self, kind: &KindName, namespace: &str, labels: &Labels) -> Result<Vec<Object<'s>>, Problem> {
+        let found = self.reader.read(kind, namespace, Subject::Labels(labels.clone()), true)?;
+        Ok(found.into_iter().map(|item| self.live(item)).collect())
+    }
+
+    pub fn input(&self, position: usize) -> Object<'s> {
+        Object { item: &self.items[position], position: Some(position), reader: self.reader }
+    }
+
+    fn live(&self, item: &'s Item<'s>) -> Object<'s> {
+        Object { item, position: None, reader: self.reader }
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::of(self.items))
+    }
+
+    fn input_kind(&self, name: &KindName) -> Lookup<Kind> {
+        match name.built_in() {
+            Some(kind) => Ok(Some(kind)),
+            None => Ok(name.choose(self.context.catalog.kinds())?.cloned()),
+        }
+    }
+
+    pub fn find_in_input(&self, kind_name: &KindName, namespace: &str, name: &str) -> Lookup<usize> {
+        let Some(kind) = self.input_kind(kind_name)? else { return Ok(None) };
+        let index = self.index();
+        // `service/web` means a core Service. If the input has a Knative Service called `web`, it could mean either.
+        for rival in
+            self.context.catalog.kinds().iter().filter(|rival| rival.group != kind.group && kind_name.names(rival))
+        {
+            if index.find(self.items, rival, namespace, name)?.is_some() {
+                return Err(kind_name.ambiguous(&kind, rival).into());
+            }
+        }
+        let found = index.find(self.items, &kind, namespace, name)?;
+        if found.is_some() || kind.scope != Scope::Unknown || index.namesakes(self.items, &kind, name).is_empty() {
+            return Ok(found);
+        }
+        // The input has it in another namespace, which doesn't count if live state says that the kind has none.
+        match self.reader.kind(&KindName::exact(&kind.api_version(), &kind.name))? {
+            Some(served) if served.scope == Scope::Cluster => index.find(self.items, &served, namespace, name),
+            _ => Ok(None),
+        }
+    }
+
+    /// The schema of a custom resource, if the input or live state has its definition and that may be read.
+    pub fn schema(&self, item: &Item) -> Lookup<Schema<'_>> {
+        if item.built_in_kind().is_some() {
+            return Ok(None);
+        }
+        let key = (item.api_version().to_owned(), item.kind().to_owned());
+        let schema = self
+            .schemas
+            .get(&key)
+            .unwrap_or_else(|| self.schemas.insert(key.clone(), Box::new(self.read_schema(item))));
+        schema.as_ref().map(|schema| schema.as_ref().map(Schema)).map_err(Problem::clone)
+    }
+
+    fn read_schema(&self, item: &Item) -> Lookup<Value> {
+        let definition = match self.definition(item) {
+            Err(problem) if matches!(problem.cause, Cause::Refused | Cause::NoLiveState) => None,
+            other => other?,
+        };
+        let spec = definition.map(|definition| definition.get(&["spec"])).transpose()?.flatten();
+        Ok(spec.and_then(|spec| Some(Schema::of(&spec, item.version())?.0.to_value())))
+    }
+
+    fn definition(&self, item: &Item) -> Lookup<Object<'s>> {
+        let definitions = KindName::exact("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+        let own = self.context.catalog.kind_of(item);
+        if let Some(Ok(Some(position))) = own.map(|kind| self.find_in_input(&definitions, "", &kind.resource())) {
+            return Ok(Some(self.input(position)));
+        } else if self.reader.origin() == Origin::Nothing {
+            return Ok(None);
+        }
+        let Some(kind) = self.reader.kind(&item.kind_name())? else { return Ok(None) };
+        Ok(self.reader.read(&definitions, "", Subject::Name(kind.resource()), false)?.pop().map(|item| self.live(item)))
+    }
+
+    /// What to add to the message that an object wasn't found: a similar name, or else another namespace.
+    ///
+    /// Only the input and fixtures are searched, and of fixtures only those that may be read.
+    pub fn hint(&self, kind_name: &KindName, namespace: &str, name: &str) -> String {
+        let (mut names, mut elsewhere) = (Vec::new(), Vec::new());
+        let mut search =
+            |items: &'s [Item<'s>], index: &Index, kind: &Kind, may_read: &dyn Fn(&str, Option<&str>) -> bool| {
+                names.extend(index.names(items, kind, namespace).into_iter().filter(|_| may_read(namespace, None)));
+                let others = index.namesakes(items, kind, name).iter().filter_map(|&at| items[at].namespace());
+                elsewhere.extend(others.filter(|other| *other != namespace && may_read(other, Some(name))));
+            };
+        if let Ok(Some(kind)) = self.input_kind(kind_name) {
+            search(self.items, self.index(), &kind, &|_, _| true);
+        }
+        if let Some(((items, index), Ok(Some(kind)))) =
+            self.reader.backend.contents().map(|all| (all, self.reader.kind(kind_name)))
+        {
+            search(items, index, &kind, &|namespace, name| self.reader.policy.allows(&kind, namespace, name));
+        }
+        match (elsewhere.first(), did_you_mean(name, names)) {
+            (Some(other), similar) if similar.is_empty() => format!("; did you mean `{kind_name}/{other}/{name}`?"),
+            (_, similar) => similar,
+        }
+    }
+
+    /// Whether neither the input nor live state knows this kind.
+    pub fn lacks_kind(&self, name: &KindName) -> bool {
+        matches!(self.input_kind(name), Ok(None)) && matches!(self.reader.kind(name), Ok(None))
+    }
+}

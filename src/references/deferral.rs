@@ -1,0 +1,90 @@
+//! Deferring: `--defer-secrets` leaves the output as a template that a second run finishes.
+//!
+//! A deferred field stands for a secret, and is marked as one. A deferring run reads no real secret, so there the mark
+//! means nothing else.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::filters::Filter;
+use super::sites::{self, Form, Site, Treatment};
+use super::syntax::{Address, Reference};
+use crate::kinds::KindName;
+use crate::krm::{Item, OPENING, Secrecy};
+use crate::yaml::{Value, encode_base64};
+
+fn escape(text: &str) -> String {
+    text.replace(OPENING, "$$(ref:")
+}
+
+/// What the second run needs from this one.
+#[derive(Default)]
+pub struct Deferrals {
+    /// By item and site: the text with all but its deferred references resolved. Other deferred sites stay as written.
+    pub templates: HashMap<(usize, usize), String>,
+    /// The positions of the items that deferred references read. They stay in the output even if they are local config.
+    pub needed_later: BTreeSet<usize>,
+}
+
+/// Text in which some references are resolved and others are left.
+#[derive(Default)]
+pub struct Partial {
+    /// Each deferred reference, and where in the resolved text it goes.
+    pub references: Vec<(usize, String)>,
+}
+
+impl Partial {
+    /// None if the second run would read it differently, and so must be given the original.
+    pub fn template(&self, resolved: &[u8]) -> Option<String> {
+        if resolved.is_empty() && self.references.len() == 1 {
+            return None;
+        }
+        let (mut template, mut from) = (String::new(), 0);
+        for (at, reference) in &self.references {
+            let before = std::str::from_utf8(&resolved[from..*at]).ok().filter(|text| !text.ends_with('$'))?;
+            template.extend([&escape(before), reference].map(String::as_str));
+            from = *at;
+        }
+        Some(template + &escape(std::str::from_utf8(&resolved[from..]).ok()?))
+    }
+}
+
+impl Reference<'_> {
+    /// Whether this gives a secret value whatever the cluster holds.
+    pub fn is_certainly_secret(&self, secrecy: &Secrecy) -> bool {
+        let is_secret = |kind: &str| kind.parse::<KindName>().is_ok_and(|kind| kind.is_secret());
+        let key = self.field.filter(|field| !field.starts_with('/') && !field.contains(OPENING));
+        matches!(self.address, Address::Object { kind, .. } if is_secret(kind))
+            && !secrecy.may_be_public(key)
+            && !self.filters.iter().any(|filter| matches!(filter, Filter::Default(_) | Filter::Optional))
+    }
+
+    /// What stands between the opening and the filters.
+    pub fn written_address(&self) -> &str {
+        self.head[OPENING.len()..].trim_start()
+    }
+
+    /// This reference with its address resolved, so that the second run needn't know the variables in it.
+    pub fn restated(&self, address: Option<String>) -> String {
+        let is_plain = |address: &String| !address.contains(|c: char| c.is_whitespace() || "()|$".contains(c));
+        let filters = &self.text[self.head.len()..];
+        address.filter(is_plain).map_or_else(|| self.text.to_owned(), |address| [OPENING, &address, filters].concat())
+    }
+}
+
+/// Escapes all text that looks like a reference and isn't a deferred one, whichever step wrote it.
+pub fn escape_literals(item: &mut Item, treatment: &Treatment) {
+    let escaped = |site: Site| {
+        let is_deferred = (1..=site.location.len())
+            .any(|depth| item.root.at(&site.location[..depth]).is_some_and(|node| node.is_sensitive()));
+        let value: Value = match &site.form {
+            _ if is_deferred => return None,
+            Form::Encoded(bytes) => encode_base64(escape(std::str::from_utf8(bytes).ok()?).as_bytes()).into(),
+            _ => escape(site.node.as_str()?).into(),
+        };
+        Some((site.location, value))
+    };
+    let edits: Vec<_> = sites::find_written(item, treatment).into_iter().filter_map(escaped).collect();
+    for (location, value) in edits {
+        item.root.at_mut(&location).into_iter().for_each(|node| node.replace(value.clone()));
+    }
+}

@@ -1,0 +1,219 @@
+//! Evaluating: works out each site on demand, and once, so that chains resolve in any order.
+//!
+//! A site leads to references (expand.rs), those to variables (variables.rs) and to fields of objects (objects.rs),
+//! and an input object's fields to further sites.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::deferral::Deferrals;
+use super::fault::{Fault, Reading};
+use super::job::{Job, Scope};
+use super::limits::{Budget, LONGEST_CHAIN};
+use super::memo::{Finish, Memo, Outcome, State, Task};
+use super::placement::Placement;
+use super::sites::{Form, Site};
+use super::trace::Tracer;
+use crate::krm::{Diagnostic, Problem, Severity};
+use crate::live::Sources;
+use crate::yaml::{Path, Value, encode_base64};
+
+/// How many sources of one variable are remembered.
+const MOST_LINKS: usize = 100;
+
+pub struct Evaluator<'e> {
+    pub job: &'e Job<'e>,
+    pub sources: &'e Sources<'e>,
+    /// By item.
+    pub sites: &'e [Vec<Site<'e>>],
+    /// The numbers of the `env` entries of each name.
+    pub definitions: HashMap<&'e str, Vec<usize>>,
+    pub memo: Memo<'e>,
+    pub budget: Budget,
+    pub tracer: Tracer,
+    pub deferrals: Deferrals,
+    pub messages: Messages,
+}
+
+#[derive(Default)]
+pub struct Messages {
+    pub diagnostics: Vec<Diagnostic>,
+    /// The problems that are reported only where they are first met.
+    told: HashSet<Problem>,
+}
+
+/// What a string with references comes to.
+pub enum Expansion {
+    /// None if an `optional` reference removes the field.
+    Complete(Option<Value>),
+    /// It needs a secret. The text is for the second run; with none, that run gets the string as it is written.
+    Deferred(Option<String>),
+}
+
+impl Expansion {
+    pub fn value(self) -> Reading<Option<Value>> {
+        match self {
+            Self::Complete(value) => Ok(value),
+            Self::Deferred(_) => Err(Fault::Deferred),
+        }
+    }
+}
+
+impl<'e> Evaluator<'e> {
+    pub fn new(job: &'e Job<'e>, sources: &'e Sources<'e>, sites: &'e [Vec<Site<'e>>]) -> Self {
+        let mut definitions: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (number, entry) in job.env.iter().enumerate() {
+            definitions.entry(&entry.name).or_default().push(number);
+        }
+        Self {
+            job,
+            sources,
+            sites,
+            definitions,
+            memo: Memo::new(sites.iter().map(Vec::len)),
+            budget: Budget::new(sites.iter().map(Vec::len).sum()),
+            tracer: Tracer { keeps_links: job.explains || sources.reader.defers_secrets(), ..Tracer::default() },
+            deferrals: Deferrals::default(),
+            messages: Messages::default(),
+        }
+    }
+
+    /// The value of a site, fitted to its field.
+    pub fn site(&mut self, item: usize, site: usize) -> Reading<Outcome> {
+        self.once(Task::Site { item, site }, |evaluator| {
+            let value = evaluator.expand_site(item, site);
+            let location = &evaluator.sites[item][site].location;
+            let placed = value.and_then(|value| Ok(evaluator.placement(item).fit(value, location)?));
+            placed.map_err(|fault| evaluator.report(Scope::Site { item, site }, None, fault))
+        })
+    }
+
+    fn expand_site(&mut self, item: usize, site: usize) -> Reading<Option<Value>> {
+        let (scope, Site { node, form, .. }) = (Scope::Site { item, site }, &self.sites[item][site]);
+        let text = match (form, node.as_str()) {
+            (Form::Wrapper, _) if node.get("valueFrom").is_some() => {
+                return self.traced(scope, "valueFrom", |evaluator| evaluator.unwrap(node, scope));
+            }
+            (Form::Wrapper, _) => return self.unwrap(node, scope),
+            (Form::Encoded(bytes), _) => std::str::from_utf8(bytes)
+                .map_err(|_| Problem::new("this value has a reference amid bytes that are not UTF-8"))?,
+            (_, Some(text)) => text,
+            (_, None) => return self.expand(node, scope),
+        };
+        let expansion = self.expand_text(text, scope)?;
+        if let Expansion::Deferred(Some(template)) = &expansion {
+            let is_encoded = matches!(form, Form::Encoded(_));
+            let template = if is_encoded { encode_base64(template.as_bytes()) } else { template.clone() };
+            self.deferrals.templates.insert((item, site), template);
+        }
+        expansion.value()
+    }
+
+    pub fn placement(&self, item: usize) -> Placement<'e> {
+        Placement { item: &self.sources.items[item], takes_secrets: self.job.treatments[item].takes_secrets }
+    }
+
+    /// Runs `work` once for `task`. It must report its own faults.
+    pub fn once(&mut self, task: Task, work: impl FnOnce(&mut Self) -> Reading<Option<Value>>) -> Reading<Outcome> {
+        let depth = self.memo.depth;
+        match self.memo.state(&task) {
+            State::Finished(finish, links) => {
+                self.tracer.trail.extend(links.iter().cloned());
+                return finish.reading();
+            }
+            State::Running => return Err(Fault::Error(self.cycle(&task))),
+            State::Waiting if depth >= LONGEST_CHAIN => {
+                return Err(Fault::Shared(format!("a chain of references is more than {LONGEST_CHAIN} long").into()));
+            }
+            state => *state = State::Running,
+        }
+        self.memo.running.push(task.clone());
+        self.memo.depth += 1;
+        let start = self.tracer.trail.len();
+        let result = work(self).map(|value| value.map(Rc::new));
+        self.memo.depth -= 1;
+        self.memo.running.pop();
+        // Whoever reads a variable reads the objects behind it. Whoever reads a field reads only that field's object.
+        let kept = if matches!(task, Task::Site { .. }) { 0 } else { MOST_LINKS };
+        self.tracer.trail.truncate(start + kept);
+        let links = self.tracer.trail.get(start..).unwrap_or_default().to_vec();
+        *self.memo.state(&task) = State::Finished(Finish::of(&result), links);
+        result
+    }
+
+    /// Runs `work` as one use of a reference.
+    pub fn traced(
+        &mut self,
+        scope: Scope,
+        reference: &str,
+        work: impl FnOnce(&mut Self) -> Reading<Option<Value>>,
+    ) -> Reading<Option<Value>> {
+        let start = self.tracer.trail.len();
+        let reading = work(self);
+        if matches!(reading, Err(Fault::Deferred)) {
+            self.deferrals.needed_later.extend(self.tracer.inputs_since(start));
+        }
+        if self.job.explains {
+            let at = self.diagnostic(scope, Some(reference), Problem::default());
+            self.tracer.note_use(at, reference, start, &reading);
+        }
+        reading
+    }
+
+    fn cycle(&self, repeated: &Task) -> Problem {
+        let tasks = self.memo.running.iter().skip_while(|task| *task != repeated).chain([repeated]);
+        let mut names: Vec<String> = tasks
+            .map(|task| match task {
+                Task::Site { item, site } => {
+                    let (object, site) = (&self.sources.items[*item], &self.sites[*item][*site]);
+                    format!("{} {}", object.reference(), Path::of_location(&object.root, &site.location))
+                }
+                Task::Entry(number) => self.job.env[*number].name.clone(),
+                Task::Variable(name, _) => name.clone(),
+            })
+            .collect();
+        names.dedup();
+        if let [only] = &names[..] {
+            names.push(only.clone());
+        }
+        Problem::new(format!("references form a cycle: {}", names.join(" -> ")))
+            .help("to read the live object in place of the input's, write `live:`")
+    }
+
+    /// Reports `fault` where `scope` is written. `needle` is the text to point at.
+    pub fn report(&mut self, scope: Scope, needle: Option<&str>, fault: Fault) -> Fault {
+        match fault {
+            Fault::Deferred => return Fault::Deferred,
+            Fault::Halted => {}
+            Fault::Shared(problem) if !self.messages.told.insert(problem.clone()) => {}
+            Fault::Missing(problem) | Fault::Error(problem) | Fault::Shared(problem) => {
+                let diagnostic = self.diagnostic(scope, needle, problem);
+                self.messages.diagnostics.push(diagnostic);
+            }
+        }
+        Fault::Halted
+    }
+
+    /// Warns where `scope` is written, unless that warning has been given.
+    pub fn warn_once(&mut self, scope: Scope, problem: Problem) {
+        if self.messages.told.insert(problem.clone()) {
+            let diagnostic = self.diagnostic(scope, None, problem).severity(Severity::Warning);
+            self.messages.diagnostics.push(diagnostic);
+        }
+    }
+
+    fn diagnostic(&self, scope: Scope, needle: Option<&str>, problem: Problem) -> Diagnostic {
+        let in_config = |path: &str, problem| self.sources.context.config_error(path, needle, problem);
+        let (object, site) = match scope {
+            Scope::Entry(number) => return in_config(&format!("/spec/resolve/env/{number}"), problem),
+            Scope::EnvFrom(number) => return in_config(&format!("/spec/resolve/envFrom/{number}"), problem),
+            Scope::Setting(number) => return in_config(&self.job.settings[number], problem),
+            Scope::Site { item, site } => (&self.sources.items[item], &self.sites[item][site]),
+        };
+        let diagnostic = object.error_in_text(&site.location, needle, problem);
+        let Form::Set(rule) = site.form else { return diagnostic };
+        let mut place = in_config(&format!("/spec/resolve/set/{rule}/value"), Problem::default()).place.take();
+        place.iter_mut().filter(|_| object.is_secret()).for_each(|place| place.snippet = None);
+        diagnostic.at(place)
+    }
+}

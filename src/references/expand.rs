@@ -1,0 +1,225 @@
+//! Turns a template into a value, one reference at a time.
+
+use super::deferral::Partial;
+use super::evaluator::{Evaluator, Expansion};
+use super::fault::{Fault, Reading};
+use super::filters::{self, Filter};
+use super::job::Scope;
+use super::limits::{LARGEST_VALUE, check_size, too_large};
+use super::objects::View;
+use super::syntax::{self, Address, Piece, Reference, field_path};
+use crate::kinds::KindName;
+use crate::krm::{FieldFault, OPENING};
+use crate::yaml::{Node, Value};
+
+impl Evaluator<'_> {
+    /// The plain value of `{value: …}` or `{valueFrom: …}`.
+    pub fn unwrap(&mut self, wrapper: &Node, scope: Scope) -> Reading<Option<Value>> {
+        if let Some(value) = wrapper.get("value") {
+            return self.expand(value, scope);
+        }
+        let selectors = [("secretKeyRef", "Secret"), ("configMapKeyRef", "ConfigMap")].into_iter();
+        let selectors = selectors.filter_map(|(key, kind)| Some((wrapper.dig(&["valueFrom", key])?, kind)));
+        // The first one gives the value, and a second one must exist too.
+        let values = selectors.map(|(selector, kind)| self.selected_key(selector, kind, scope));
+        Ok(values.collect::<Reading<Vec<_>>>()?.into_iter().next().unwrap_or_else(|| Some(wrapper.to_value())))
+    }
+
+    fn selected_key(&mut self, selector: &Node, kind: &str, scope: Scope) -> Reading<Option<Value>> {
+        let (Some(name), Some(key)) = (selector.str_at(&["name"]), selector.str_at(&["key"])) else {
+            return Err(Fault::Error("a key reference needs a `name` and a `key`".into()));
+        };
+        let key = self.expand_name(key, scope)?;
+        let found = self.object(&KindName::exact("v1", kind), selector.str_at(&["namespace"]), name, false, scope);
+        match found.and_then(|found| self.data_key(found, &key, View::Decoded, scope)) {
+            Err(Fault::Missing(_)) if selector.get("optional").and_then(Node::as_bool) == Some(true) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// A copy of `template` with all references resolved. All its faults are reported.
+    pub fn expand(&mut self, template: &Node, scope: Scope) -> Reading<Option<Value>> {
+        if let Some(text) = template.as_str() {
+            return self.expand_text(text, scope)?.value();
+        }
+        if !template.is_collection() {
+            return Ok(Some(template.to_value()));
+        }
+        self.memo.depth += 1;
+        let children: Vec<_> = template.children().map(|child| self.expand(child, scope)).collect();
+        self.memo.depth -= 1;
+        let children = children.into_iter().collect::<Reading<Vec<_>>>()?.into_iter();
+        Ok(Some(match template.is_map() {
+            true => Value::map(
+                template.entries().iter().zip(children).filter_map(|(entry, value)| Some((&*entry.key, value?))),
+            ),
+            false => Value::list(children.flatten()),
+        }))
+    }
+
+    pub fn expand_text(&mut self, text: &str, scope: Scope) -> Reading<Expansion> {
+        let pieces = syntax::pieces(text);
+        if let [Piece::Reference(only)] = &pieces[..] {
+            return match self.reference(only, scope, Ok) {
+                Err(Fault::Deferred) => Ok(Expansion::Deferred(Some(self.restated(only, scope)))),
+                other => other.map(Expansion::Complete),
+            };
+        }
+        let (mut bytes, mut is_sensitive, mut is_removed, mut is_halted) = (Vec::new(), false, false, false);
+        let mut partial = Partial::default();
+        for piece in &pieces {
+            let mut append = |value: Value| {
+                is_sensitive |= value.holds_sensitive();
+                bytes.extend(
+                    filters::to_bytes(&value)
+                        .ok_or_else(|| Fault::Error("null can't be part of longer text".into()))?,
+                );
+                if bytes.len() > LARGEST_VALUE { Err(too_large()) } else { Ok(()) }
+            };
+            let result = match piece {
+                Piece::Text(text) => {
+                    bytes.extend(text.as_bytes());
+                    continue;
+                }
+                Piece::Reference(reference) => match self.reference(reference, scope, &mut append) {
+                    Err(Fault::Deferred) => {
+                        partial.references.push((bytes.len(), self.restated(reference, scope)));
+                        continue;
+                    }
+                    other => other,
+                },
+                Piece::Malformed(text, problem) => Err(self.report(
+                    scope,
+                    Some(*text).filter(|_| !self.is_in_secret(scope)),
+                    Fault::Error(problem.clone()),
+                )),
+            };
+            is_removed |= matches!(result, Ok(None));
+            is_halted |= result.is_err();
+            if bytes.len() > LARGEST_VALUE && is_halted {
+                break;
+            }
+        }
+        if is_halted {
+            Err(Fault::Halted)
+        } else if !partial.references.is_empty() && !is_removed {
+            Ok(Expansion::Deferred(partial.template(&bytes)))
+        } else {
+            Ok(Expansion::Complete((!is_removed).then(|| Value::from_bytes(bytes).sensitive_if(is_sensitive))))
+        }
+    }
+
+    fn restated(&mut self, reference: &Reference, scope: Scope) -> String {
+        reference.restated(self.expand_name(reference.written_address(), scope).ok())
+    }
+
+    /// Resolves the references in part of an address.
+    pub fn expand_name(&mut self, text: &str, scope: Scope) -> Reading<String> {
+        if !text.contains(OPENING) {
+            return Ok(text.to_owned());
+        }
+        let value = self
+            .expand_text(text, scope)?
+            .value()?
+            .ok_or_else(|| Fault::Missing("an optional part of the address is missing".into()))?;
+        if value.holds_sensitive() {
+            return Err(Fault::Error("a secret value can't be part of the name of something that is looked up".into()));
+        }
+        let text = value
+            .written_text()
+            .ok_or_else(|| Fault::Error(format!("{} can't be part of an address", value.type_name()).into()))?;
+        Ok(text.into_owned())
+    }
+
+    fn is_in_secret(&self, scope: Scope) -> bool {
+        matches!(scope, Scope::Site { item, .. } if self.sources.items[item].is_secret())
+    }
+
+    /// Evaluates a reference and hands its value to `take`. A fault in either is reported.
+    fn reference<T>(
+        &mut self,
+        reference: &Reference,
+        scope: Scope,
+        take: impl FnOnce(Value) -> Reading<T>,
+    ) -> Reading<Option<T>> {
+        let in_secret = self.is_in_secret(scope);
+        // What follows the head may be a default, which in a Secret is a secret.
+        let shown = if in_secret && reference.filters.iter().any(|filter| matches!(filter, Filter::Default(_))) {
+            reference.head
+        } else {
+            reference.text
+        };
+        let value = self.traced(scope, shown, |evaluator| {
+            let read = evaluator.budget.charge(0).and_then(|()| evaluator.read_once(reference, scope));
+            filters::apply(read, &reference.filters, in_secret)
+        });
+        let result = match (value, scope) {
+            // The second run would refuse this, so the first does.
+            (Err(Fault::Deferred), Scope::Site { item, site })
+                if reference.is_certainly_secret(self.sources.reader.secrecy()) =>
+            {
+                let placed = self
+                    .placement(item)
+                    .fit(Some(Value::from("").sensitive_if(true)), &self.sites[item][site].location);
+                Err(placed.map_or_else(Fault::Error, |_| Fault::Deferred))
+            }
+            (value, _) => value.and_then(|value| {
+                value.map(|value| self.budget.charge(check_size(&value)?).and_then(|()| take(value))).transpose()
+            }),
+        };
+        result.map_err(|fault| self.report(scope, Some(shown), fault))
+    }
+
+    fn read_once(&mut self, reference: &Reference, scope: Scope) -> Reading<Value> {
+        const LONGEST_KEPT: usize = 256;
+        let (context, items) = (self.sources.context, self.sources.items);
+        let namespace =
+            if let Scope::Site { item, .. } = scope { Some(context.namespace_of(&items[item])) } else { None };
+        // A trace needs each lookup, and a namespace that is a reference says nothing yet.
+        let Some(namespace) = namespace.filter(|namespace| !self.tracer.keeps_links && !namespace.contains('$')) else {
+            return self.read(reference, scope);
+        };
+        if let Some(value) = self.memo.short_values.get(namespace).and_then(|known| known.get(reference.head)) {
+            return Ok(value.clone());
+        }
+        let value = self.read(reference, scope)?;
+        if value.as_bytes().is_some_and(|bytes| bytes.len() <= LONGEST_KEPT) {
+            self.memo.short_values.entry(namespace).or_default().insert(reference.head.to_owned(), value.clone());
+        }
+        Ok(value)
+    }
+
+    fn read(&mut self, reference: &Reference, scope: Scope) -> Reading<Value> {
+        let field = reference.field.map(|field| self.expand_name(field, scope)).transpose()?;
+        let path = || field.as_deref().map(field_path).transpose().map_err(|cause| Fault::Error(cause.into()));
+        match reference.address {
+            Address::Variable(name) => {
+                let name = self.expand_name(name, scope)?;
+                let value = self.variable(&name, scope)?;
+                let path = path()?.unwrap_or_default();
+                path.select(&value, 0)
+                    .map_err(|miss| FieldFault::new(&miss, &path, &format!("the variable `{name}`")).into())
+            }
+            Address::Object { live_only, kind, namespace, name } => {
+                let kind =
+                    self.expand_name(kind, scope)?.parse().map_err(|cause: String| Fault::Error(cause.into()))?;
+                let path = if field.as_ref().is_some_and(|field| field.starts_with('/')) { path()? } else { None };
+                let start = self.tracer.trail.len();
+                let found = self.object(&kind, namespace, name, live_only, scope);
+                if self.tracer.trail.len() > start {
+                    self.tracer.link_key(field.as_deref(), &found);
+                }
+                let found = found?;
+                match (path, field) {
+                    (Some(path), field) => {
+                        let value = self.field(found, &path, scope);
+                        self.tracer.link_key(field.as_deref(), &value);
+                        value
+                    }
+                    (None, Some(key)) => self.data_key(found, &key, View::Decoded, scope),
+                    (None, None) => self.data_map(found, View::Decoded, scope),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! What is to be resolved, and with which variables.
+
+use std::collections::BTreeMap;
+
+use super::definitions::{EnvEntry, EnvFromEntry};
+use super::overrides::Overrides;
+use super::sites::Treatment;
+use crate::yaml::Value;
+
+pub struct Job<'j> {
+    pub targets: Targets,
+    /// One for each item.
+    pub treatments: &'j [Treatment],
+    /// The paths in the config at which other steps' settings hold references.
+    pub settings: &'j [String],
+    /// From the caller. They beat the config's, and are never scanned.
+    pub variables: &'j BTreeMap<String, Value>,
+    pub env: &'j [EnvEntry],
+    pub env_from: &'j [EnvFromEntry],
+    pub overrides: &'j Overrides,
+    /// Each use of a reference is noted.
+    pub explains: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Targets {
+    /// Only names and namespaces. They come first, because lookups go by them.
+    Identities,
+    /// The items, the config's variables and the settings.
+    Everything,
+    Settings,
+}
+
+/// Where a reference is written.
+#[derive(Clone, Copy)]
+pub enum Scope {
+    Site {
+        item: usize,
+        site: usize,
+    },
+    /// An entry of `env`.
+    Entry(usize),
+    EnvFrom(usize),
+    /// One of the job's `settings`.
+    Setting(usize),
+}

@@ -1,0 +1,43 @@
+//! Keeps a small input from expanding without bound.
+
+use super::fault::{Fault, Reading};
+use crate::yaml::{MAX_DEPTH, Value};
+
+pub const LONGEST_CHAIN: usize = 2000;
+pub const LARGEST_VALUE: usize = 16 << 20;
+/// What all references together may read, beyond a fixed amount for each site.
+const LARGEST_TOTAL: usize = 256 << 20;
+const ALLOWANCE_PER_SITE: usize = 1 << 10;
+
+pub fn check_size(value: &Value) -> Reading<usize> {
+    match value.weight_and_depth() {
+        (weight, _) if weight > LARGEST_VALUE => Err(too_large()),
+        (_, depth) if depth >= MAX_DEPTH => {
+            Err(Fault::Error(format!("the value nests more than {MAX_DEPTH} deep").into()))
+        }
+        (weight, _) => Ok(weight),
+    }
+}
+
+pub fn too_large() -> Fault {
+    Fault::Error(format!("the value expands to more than {} MiB", LARGEST_VALUE >> 20).into())
+}
+
+/// The bytes that references may still read.
+pub struct Budget(usize);
+
+impl Budget {
+    pub fn new(site_count: usize) -> Self {
+        Self(LARGEST_TOTAL + site_count * ALLOWANCE_PER_SITE)
+    }
+
+    pub fn charge(&mut self, weight: usize) -> Reading<()> {
+        self.0 = self.0.saturating_sub(weight);
+        match self.0 {
+            0 => {
+                Err(Fault::Shared(format!("references expand to more than {} MiB in all", LARGEST_TOTAL >> 20).into()))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Finds the object that an address names.
+
+use super::evaluator::Evaluator;
+use super::fault::{Fault, Reading};
+use super::job::Scope;
+use super::trace::{Link, Whereabouts};
+use crate::kinds::{self, BUILT_IN, KindName};
+use crate::krm::{Labels, OPENING};
+use crate::live::Object;
+use crate::yaml::Node;
+
+impl<'e> Evaluator<'e> {
+    /// The namespace that an address names, or else the referrer's.
+    pub fn namespace(&mut self, written: Option<&str>, scope: Scope) -> Reading<String> {
+        let context = self.sources.context;
+        let namespace = match (written, scope) {
+            (Some(written), _) => self.expand_name(written, scope)?,
+            (None, Scope::Site { item, site }) => {
+                let (object, location) = (&self.sources.items[item], &self.sites[item][site].location);
+                let namespace = context.namespace_of(object);
+                let open =
+                    namespace.contains(OPENING).then(|| object.root.locate(&["metadata", "namespace"])).flatten();
+                match open.filter(|open| open != location).and_then(|open| self.site_at(item, &open)) {
+                    Some(site) => self
+                        .site(item, site)?
+                        .as_deref()
+                        .and_then(Node::as_str)
+                        .unwrap_or(&context.namespace)
+                        .to_owned(),
+                    None if namespace.contains(OPENING) => context.namespace.clone(),
+                    None => namespace.to_owned(),
+                }
+            }
+            (None, _) => context.namespace.clone(),
+        };
+        check_name(&namespace).map(|()| namespace)
+    }
+
+    pub fn object(
+        &mut self,
+        kind: &KindName,
+        namespace: Option<&str>,
+        name: &str,
+        live_only: bool,
+        scope: Scope,
+    ) -> Reading<Object<'e>> {
+        let (namespace, name) = (self.namespace(namespace, scope)?, self.expand_name(name, scope)?);
+        check_name(&name)?;
+        let lookup = if live_only {
+            self.sources.get_live(kind, &namespace, &name)
+        } else {
+            self.sources.get(kind, &namespace, &name)
+        };
+        self.tracer.link(|| match &lookup {
+            Ok(Some(object)) => Link::found(*object),
+            Ok(None) => Link::not_found(kind, &namespace, &name, Whereabouts::Missing),
+            Err(_) => Link::not_found(kind, &namespace, &name, Whereabouts::NotRead),
+        });
+        if let Some(object) = lookup.map_err(Fault::of_lookup)? {
+            // Even a missing key of a Secret is left for the second run, which decides on any default.
+            return Ok(object.refuse_deferred(object.is_secret()).map(|()| object)?);
+        } else if self.sources.lacks_kind(kind) {
+            return Err(unknown_kind(kind));
+        }
+        let known = kind.built_in();
+        let is_cluster_scoped = known.as_ref().is_some_and(|kind| kind.scope == kinds::Scope::Cluster);
+        let place = if is_cluster_scoped { String::new() } else { format!("{namespace}/") };
+        let kind_name = known.map_or_else(|| kind.to_string(), |kind| kind.name.into_owned());
+        let hint = self.sources.hint(kind, &namespace, &name);
+        Err(Fault::Missing(format!("{kind_name} {place}{name} was not found{hint}").into()))
+    }
+
+    /// The objects with all of `labels`, in the order of their names.
+    pub fn objects_labelled(&mut self, kind: &KindName, namespace: &str, labels: &Labels) -> Reading<Vec<Object<'e>>> {
+        let listed = self.sources.list(kind, namespace, labels).map_err(Fault::of_lookup).and_then(|objects| {
+            objects.iter().try_for_each(|object| object.refuse_deferred(object.is_secret()))?;
+            Ok(objects)
+        });
+        if listed.is_err() {
+            self.tracer.link(|| Link::not_found(kind, namespace, &format!("[{labels}]"), Whereabouts::NotRead));
+        }
+        if matches!(listed, Err(Fault::Deferred)) {
+            let in_input = self.sources.list_input(kind, namespace, labels).unwrap_or_default();
+            self.deferrals
+                .needed_later
+                .extend(in_input.iter().filter_map(Object::in_input).map(|(position, _)| position));
+        }
+        listed
+    }
+}
+
+fn check_name(name: &str) -> Reading<()> {
+    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) || name.contains(char::is_control) {
+        return Err(Fault::Error(format!("{name:?} is not a valid name").into()));
+    }
+    Ok(())
+}
+
+/// A kind that isn't installed has no objects. A misspelt one must not quietly take a default.
+fn unknown_kind(kind: &KindName) -> Fault {
+    let names: Vec<String> = BUILT_IN.iter().map(|kind| kind.name.to_lowercase()).collect();
+    let near =
+        names.iter().find(|name| kind.group.is_none() && name.len() > 4 && strsim::osa_distance(name, &kind.name) == 1);
+    if let Some(near) = near {
+        return Fault::Error(format!("there is no kind `{kind}`; did you mean `{near}`?").into());
+    }
+    Fault::Missing(format!("no object of the kind `{kind}` was found, nor the kind itself").into())
+}

@@ -1,0 +1,30 @@
+//! References: their syntax, their filters, and working out what each one gives.
+//!
+//! `resolve` only reads. The edits that it returns are applied by the step of that name.
+
+mod deferral;
+mod definitions;
+mod evaluator;
+mod expand;
+mod fault;
+mod filters;
+mod job;
+mod limits;
+mod lookup;
+mod memo;
+mod objects;
+mod overrides;
+mod placement;
+mod resolution;
+mod sites;
+pub mod syntax;
+mod trace;
+mod variables;
+
+pub use deferral::escape_literals;
+pub use definitions::{EnvEntry, EnvFromEntry};
+pub use job::{Job, Targets};
+pub use overrides::Overrides;
+pub use resolution::{Findings, resolve};
+pub use sites::{Treatment, unresolved};
+pub use trace::{Link, Use, UseResult, Whereabouts};

@@ -1,0 +1,219 @@
+//! Reads fields and data keys of objects. An input item is read as it will be once it is rendered.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::evaluator::Evaluator;
+use super::fault::{Fault, Reading};
+use super::job::Scope;
+use crate::kinds::data::{BINARY_DATA, DataMap, Datum};
+use crate::krm::{FieldFault, Problem, did_you_mean};
+use crate::live::Object;
+use crate::yaml::{Location, NoValue, Node, Path, Segment, Value, encode_base64, list_index};
+
+/// How an object's data is to be read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    /// A Secret's values and a ConfigMap's `binaryData`, decoded.
+    Decoded,
+    /// Razee's `secretKeyRef`: as `Decoded`, without `binaryData`.
+    DecodedData,
+    /// `data` as a server returns it.
+    Stored,
+}
+
+impl View {
+    /// Strongest first.
+    fn maps(self, object: Object) -> impl DoubleEndedIterator<Item = DataMap> + Clone + use<> {
+        object.data_maps().iter().copied().filter(move |map| self == Self::Decoded || *map != BINARY_DATA)
+    }
+
+    fn recode(self, object: Object, key: &str, datum: Datum) -> Reading<Value> {
+        if !object.is_secret() && !object.is_config_map() {
+            return Ok(datum.node.to_value());
+        }
+        let keeps_base64 = self == Self::Stored && object.is_secret();
+        let bytes =
+            Datum { map: DataMap { is_base64: datum.map.is_base64 && !keeps_base64, ..datum.map }, ..datum }.bytes();
+        let bytes =
+            bytes.map_err(|fault| Problem::new(format!("the key `{key}` of {} is {fault}", object.reference())))?;
+        let value =
+            if keeps_base64 && !datum.map.is_base64 { encode_base64(&bytes).into() } else { Value::from_bytes(bytes) };
+        Ok(value.sensitive_if(datum.node.is_sensitive()))
+    }
+}
+
+impl Evaluator<'_> {
+    pub fn field(&mut self, object: Object, path: &Path, scope: Scope) -> Reading<Value> {
+        let Some((position, item)) = object.in_input() else { return Ok(object.select(path)?) };
+        self.tracer.items_read.extend(item.id);
+        if let Some(preserved) = self.job.overrides.at(item.id, path) {
+            let value = path
+                .select(preserved, 0)
+                .map_err(|miss| FieldFault::new(&miss, path, &item.reference().to_string()))?;
+            return Ok(object.release(path, value)?);
+        }
+        let value = object.release(path, self.input_field(position, path)?)?;
+        if let Some(warning) = object.shadow_warning(path, &value) {
+            self.warn_once(scope, warning);
+        }
+        Ok(value)
+    }
+
+    /// Resolves no more of the item than `path` needs, so that its fields can refer to each other.
+    fn input_field(&mut self, item: usize, path: &Path) -> Reading<Value> {
+        let (root, owner) = (&self.sources.items[item].root, &self.sources.items[item]);
+        let fault = |miss: NoValue| Fault::from(FieldFault::new(&miss, path, &owner.reference().to_string()));
+        let (mut node, mut location) = (root, Location::new());
+        loop {
+            let depth = location.len();
+            if self.sites_under(item, &location).is_empty() {
+                return path.select(node, depth).map_err(fault);
+            }
+            let is_site = self.site_at(item, &location).is_some();
+            let Some(segment) = path.0.get(depth).filter(|segment| !is_site && !matches!(segment, Segment::Glob(_)))
+            else {
+                let removed =
+                    || Fault::Missing(format!("{} has no field {path}: it was optional", owner.reference()).into());
+                return path.select(&self.resolved(item, node, &location)?.ok_or_else(removed)?, depth).map_err(fault);
+            };
+            let matches = self.matches(item, node, &location, segment)?;
+            let (&[index], Some(child)) = (&matches[..], matches.first().and_then(|&index| node.child(index))) else {
+                return Err(fault(NoValue::of_count(node, depth, matches.len())));
+            };
+            location.push(index);
+            node = child;
+        }
+    }
+
+    pub fn site_at(&self, item: usize, location: &[usize]) -> Option<usize> {
+        self.sites[item].binary_search_by(|site| site.location[..].cmp(location)).ok()
+    }
+
+    /// The numbers of the sites at or below `location`.
+    fn sites_under(&self, item: usize, location: &[usize]) -> Range<usize> {
+        let sites = &self.sites[item];
+        let first = sites.partition_point(|site| site.location[..] < *location);
+        first..first + sites[first..].partition_point(|site| site.location.starts_with(location))
+    }
+
+    /// A copy of `node`, which stands at `location`, with its sites resolved. None if it is removed.
+    fn resolved(&mut self, item: usize, node: &Node, location: &[usize]) -> Reading<Option<Value>> {
+        let (mut copy, mut removed) = (node.to_value(), Vec::new());
+        for site in self.sites_under(item, location) {
+            let outcome = self.site(item, site)?.map(Rc::unwrap_or_clone);
+            self.budget.charge(outcome.as_ref().map_or(0, |value| value.weight_and_depth().0))?;
+            let below = &self.sites[item][site].location[location.len()..];
+            match (outcome, copy.at_mut(below)) {
+                (None, _) if below.is_empty() => return Ok(None),
+                (Some(value), Some(target)) => *target = value,
+                _ => removed.push(below.to_vec()),
+            }
+        }
+        copy.remove_all(removed);
+        Ok(Some(copy.to_value()))
+    }
+
+    /// The children of `node` that `segment` selects once they are resolved.
+    fn matches(&mut self, item: usize, node: &Node, location: &[usize], segment: &Segment) -> Reading<Vec<usize>> {
+        let mut matches = Vec::new();
+        match segment {
+            Segment::Where { key, .. } => {
+                for (index, child) in node.items().iter().enumerate() {
+                    let at = [location, &[index]].concat();
+                    let candidate =
+                        match child.position(key).and_then(|position| Some((position, child.child(position)?))) {
+                            Some((position, field)) => self
+                                .resolved(item, field, &[&at[..], &[position]].concat())?
+                                .map(|value| Value::map([(key, value)])),
+                            None if child.is_collection() => None,
+                            None => self.resolved(item, child, &at)?,
+                        };
+                    matches.extend(segment.selects(&Value::list(candidate), 0).then_some(index));
+                }
+            }
+            Segment::Key(key) if node.is_list() => {
+                if let Some(wanted) = list_index(key) {
+                    matches.extend(self.written_index(item, node, location, wanted)?);
+                }
+            }
+            _ => segment.for_each_match(node, |index, _| matches.push(index)),
+        }
+        Ok(matches)
+    }
+
+    /// Where the list item is written that has the index `wanted` once `optional` has removed others.
+    fn written_index(
+        &mut self,
+        item: usize,
+        list: &Node,
+        location: &[usize],
+        mut wanted: usize,
+    ) -> Reading<Option<usize>> {
+        for site in self.sites_under(item, location) {
+            let written = &self.sites[item][site];
+            match written.location[location.len()..] {
+                [index, ..] if index > wanted => break,
+                [_] if written.may_be_removed() && self.site(item, site)?.is_none() => wanted += 1,
+                _ => {}
+            }
+        }
+        Ok((wanted < list.child_count()).then_some(wanted))
+    }
+
+    pub fn data_key(&mut self, object: Object, key: &str, view: View, scope: Scope) -> Reading<Value> {
+        let value = self.find_data_key(object, key, view, scope);
+        self.tracer.link_key(Some(key), &value);
+        value
+    }
+
+    /// The data maps that `object` has, or that a later step may give it.
+    fn present_maps(&self, object: Object, view: View) -> Vec<DataMap> {
+        let is_overridden = object.in_input().is_some_and(|(_, item)| self.job.overrides.has(item.id));
+        view.maps(object).filter(|map| is_overridden || object.has(&[map.field])).collect()
+    }
+
+    fn find_data_key(&mut self, object: Object, key: &str, view: View, scope: Scope) -> Reading<Value> {
+        self.tracer.items_read.extend(object.in_input().and_then(|(_, item)| item.id));
+        for map in self.present_maps(object, view) {
+            match self.field(object, &Path::of_keys(&[map.field, key]), scope) {
+                Err(Fault::Missing(_)) => {}
+                read => return view.recode(object, key, Datum { map, node: &read? }),
+            }
+        }
+        let keys = view.maps(object).flat_map(|map| object.keys_at(&[map.field]));
+        let problem = Problem::new(format!("{} has no key `{key}`{}", object.reference(), did_you_mean(key, keys)));
+        Err(Fault::Missing(if object.is_secret() || object.is_config_map() || object.has(&["data"]) {
+            problem
+        } else {
+            problem.help("a field's path starts with a slash, as in `#/spec/replicas`")
+        }))
+    }
+
+    pub fn data_map(&mut self, object: Object, view: View, scope: Scope) -> Reading<Value> {
+        let (mut entries, mut has_secret_keys) = (None::<Vec<(String, Value)>>, false);
+        for map in view.maps(object).rev() {
+            let data = match self.field(object, &Path::of_keys(&[map.field]), scope) {
+                Err(Fault::Missing(_)) => continue,
+                read => read?,
+            };
+            if data.is_null() {
+                continue;
+            } else if !data.is_map() {
+                let (field, owner) = (map.field, object.reference());
+                return Err(Fault::Error(
+                    format!("the `{field}` of {owner} is {}, not a map", data.type_name()).into(),
+                ));
+            }
+            has_secret_keys |= data.is_sensitive();
+            let entries = entries.get_or_insert_default();
+            entries.retain(|(key, _)| data.get(key).is_none());
+            for entry in data.entries() {
+                entries
+                    .push((entry.key.to_string(), view.recode(object, &entry.key, Datum { map, node: &entry.value })?));
+            }
+        }
+        let missing = || Fault::Missing(format!("{} has no data", object.reference()).into());
+        Ok(Value::map(entries.ok_or_else(missing)?).sensitive_itself_if(has_secret_keys))
+    }
+}

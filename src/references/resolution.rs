@@ -1,0 +1,121 @@
+//! Runs the evaluator over a job, and gathers the edits and all else that came of it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use super::evaluator::Evaluator;
+use super::fault::Fault;
+use super::job::{Job, Scope, Targets};
+use super::sites;
+use super::trace::Use;
+use crate::krm::{Diagnostic, Item, ItemId, map_items};
+use crate::live::Sources;
+use crate::yaml::{Location, Path, Value};
+
+pub struct Resolution {
+    /// By item.
+    pub edits: Vec<Edits>,
+    pub findings: Findings,
+}
+
+/// What resolving has shown, other than the values of fields.
+#[derive(Default)]
+pub struct Findings {
+    /// By path in the config. None for a setting that failed or is deferred.
+    pub settings: HashMap<String, Option<Value>>,
+    /// Empty unless the job explains.
+    pub uses: Vec<Use>,
+    pub items_read: BTreeSet<ItemId>,
+    /// The items that deferred references read.
+    pub needed_later: BTreeSet<ItemId>,
+    /// The names that references asked for. None until references have been looked for.
+    pub variables_read: Option<BTreeSet<String>>,
+}
+
+impl Findings {
+    pub fn extend(&mut self, more: Self) {
+        self.settings.extend(more.settings);
+        self.uses.extend(more.uses);
+        self.items_read.extend(more.items_read);
+        self.needed_later.extend(more.needed_later);
+        self.variables_read.get_or_insert_default().extend(more.variables_read.into_iter().flatten());
+    }
+}
+
+/// The changes to one item.
+#[derive(Default)]
+pub struct Edits(Vec<(Location, Edit)>);
+
+enum Edit {
+    Replace(Value),
+    Remove,
+    /// With the text for the second run, unless that is what is written.
+    Defer(Option<String>),
+}
+
+pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Resolution {
+    let treatments = job.treatments;
+    let sites = map_items(sources.items, |at, item| sites::find(item, &treatments[at]));
+    let mut evaluator = Evaluator::new(job, sources, &sites);
+    if job.targets == Targets::Everything {
+        evaluator.evaluate_definitions();
+    }
+    let edited = (0..sources.items.len()).filter(|_| job.targets != Targets::Settings);
+    let edits = edited.map(|item| edits_of(&mut evaluator, item)).collect();
+    let mut settings = HashMap::new();
+    for (number, path) in job.settings.iter().enumerate().filter(|_| job.targets != Targets::Identities) {
+        let value = sources.context.config_node(path).map(|node| evaluator.expand(node, Scope::Setting(number)));
+        settings.insert(path.clone(), value.and_then(Result::ok).flatten());
+    }
+    let Evaluator { mut messages, tracer, deferrals, .. } = evaluator;
+    diagnostics.append(&mut messages.diagnostics);
+    let findings = Findings {
+        settings,
+        uses: tracer.uses,
+        items_read: tracer.items_read,
+        needed_later: deferrals.needed_later.iter().filter_map(|&at| sources.items[at].id).collect(),
+        variables_read: Some(tracer.variables_read),
+    };
+    Resolution { edits, findings }
+}
+
+fn edits_of(evaluator: &mut Evaluator, item: usize) -> Edits {
+    let (root, sites) = (&evaluator.sources.items[item].root, &evaluator.sites[item]);
+    let identity = (evaluator.job.targets == Targets::Identities)
+        .then(|| ["name", "generateName", "namespace"].map(|key| root.locate(&["metadata", key])));
+    let mut edits = Vec::with_capacity(sites.len());
+    for (site, location) in sites.iter().map(|site| &site.location).enumerate() {
+        if identity.as_ref().is_some_and(|fields| !fields.iter().flatten().any(|field| field == location)) {
+            continue;
+        }
+        let edit = match evaluator.site(item, site) {
+            Ok(Some(value)) => Edit::Replace(Rc::unwrap_or_clone(value)),
+            Ok(None) => Edit::Remove,
+            Err(Fault::Deferred) => Edit::Defer(evaluator.deferrals.templates.remove(&(item, site))),
+            Err(_) => continue,
+        };
+        edits.push((location.clone(), edit));
+    }
+    Edits(edits)
+}
+
+impl Edits {
+    /// The fields of `item` that these edits give their final values.
+    pub fn resolved_fields(&self, item: &Item) -> Vec<Path> {
+        let resolved = self.0.iter().filter(|(_, edit)| matches!(edit, Edit::Replace(_)));
+        resolved.map(|(location, _)| Path::of_location(&item.root, location)).collect()
+    }
+
+    pub fn apply(self, item: &mut Item) {
+        let mut removed = Vec::new();
+        for (location, edit) in self.0 {
+            match (edit, item.root.at_mut(&location)) {
+                (Edit::Replace(value), Some(node)) => node.replace(value),
+                (Edit::Defer(Some(template)), Some(node)) => node.replace(Value::from(template).sensitive_if(true)),
+                (Edit::Defer(None), Some(node)) => *node = node.take().sensitive_itself_if(true),
+                _ => removed.push(location),
+            }
+        }
+        item.root.remove_all(removed);
+    }
+}

@@ -1,0 +1,152 @@
+//! Finds the fields of an item that have to be resolved.
+
+use std::collections::HashMap;
+
+use super::syntax::find_opening;
+use crate::krm::{Diagnostic, Item, LAST_APPLIED, OPENING, Problem, is_host_annotation};
+use crate::yaml::{Location, Node, Path, decode_base64};
+
+/// What is to be done with one item.
+#[derive(Default)]
+pub struct Treatment {
+    pub is_scanned: bool,
+    pub is_inlined: bool,
+    pub takes_secrets: bool,
+    /// The fields that `set` rules wrote, with the rules' numbers. They are resolved even if the item isn't scanned.
+    pub set_fields: Vec<(Path, usize)>,
+    /// The fields that hold resolved values already, whose text is never scanned again.
+    pub resolved_fields: Vec<Path>,
+}
+
+pub struct Site<'r> {
+    pub location: Location,
+    pub node: &'r Node<'r>,
+    pub form: Form,
+}
+
+pub enum Form {
+    /// A string with references.
+    Text,
+    /// References inside base64; this is what it decodes to.
+    Encoded(Vec<u8>),
+    /// `{value: …}` or `{valueFrom: …}`.
+    Wrapper,
+    /// The value of the `set` rule with this number.
+    Set(usize),
+}
+
+impl Site<'_> {
+    /// Whether resolving this could take the field out of its map or list.
+    pub fn may_be_removed(&self) -> bool {
+        matches!(self.form, Form::Wrapper) || self.node.as_str().is_some_and(|text| text.contains("optional"))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Mode {
+    scans: bool,
+    inlines: bool,
+    is_base64: bool,
+}
+
+struct Finder<'r> {
+    /// The fields that the treatment names, each with its `set` rule. One with none is resolved already.
+    special: HashMap<Location, Option<usize>>,
+    annotations: Option<Location>,
+    location: Location,
+    sites: Vec<Site<'r>>,
+}
+
+/// The sites of `item`, in the order of their locations. None is inside another.
+pub fn find<'r>(item: &'r Item<'r>, treatment: &Treatment) -> Vec<Site<'r>> {
+    if !item.is_editable() || (!treatment.is_scanned && treatment.set_fields.is_empty()) {
+        return Vec::new();
+    }
+    let set = treatment.set_fields.iter().map(|(path, rule)| (path, Some(*rule)));
+    let special = set.chain(treatment.resolved_fields.iter().map(|path| (path, None)));
+    let mut finder = Finder {
+        special: special.filter_map(|(path, rule)| Some((path.find(&item.root).pop()?, rule))).collect(),
+        annotations: item.root.locate(&["metadata", "annotations"]),
+        location: Location::new(),
+        sites: Vec::new(),
+    };
+    for (index, entry) in item.root.entries().iter().enumerate() {
+        let mode = Mode {
+            scans: treatment.is_scanned,
+            inlines: treatment.is_scanned && treatment.is_inlined && entry.key != "metadata",
+            is_base64: holds_base64(item, &entry.key),
+        };
+        finder.visit(index, &entry.value, mode);
+    }
+    finder.sites
+}
+
+/// The strings of `item` that hold the opening of a reference, escaped or not.
+pub fn find_written<'r>(item: &'r Item<'r>, treatment: &Treatment) -> Vec<Site<'r>> {
+    find(item, &Treatment { is_scanned: treatment.is_scanned, ..Treatment::default() })
+}
+
+/// An error for each field that still holds a reference. None quotes it: it may be part of a password.
+pub fn unresolved(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
+    let is_open = |site: &Site| {
+        let text = if let Form::Encoded(bytes) = &site.form { bytes } else { site.node.as_bytes().unwrap_or_default() };
+        memchr::memmem::find_iter(text, OPENING).any(|at| !text[..at].ends_with(b"$"))
+    };
+    let error = |site: Site| {
+        let inside = if matches!(site.form, Form::Encoded(_)) { " inside base64" } else { "" };
+        let problem = Problem::new(format!("a reference is left unresolved{inside}"))
+            .help("render first; if the text is meant, annotate the object with `prerender.krm/skip: \"true\"`");
+        item.error_in_text(&site.location, Some(OPENING), problem)
+    };
+    find_written(item, treatment).into_iter().filter(is_open).map(error).collect()
+}
+
+/// Whether the values in this top-level field are base64.
+pub fn holds_base64(item: &Item, field: &str) -> bool {
+    item.data_maps().iter().any(|map| map.is_base64 && map.field == field)
+}
+
+impl<'r> Finder<'r> {
+    /// `node` is the child at `index` of where the finder stands.
+    fn visit(&mut self, index: usize, node: &'r Node<'r>, mode: Mode) {
+        self.location.push(index);
+        let special = if self.special.is_empty() { None } else { self.special.get(&self.location).copied() };
+        let form = match (special, node.as_str()) {
+            (Some(rule), _) => rule.map(Form::Set),
+            (None, Some(_)) if !mode.scans => None,
+            (None, Some(text)) if find_opening(text.as_bytes()).is_some() => Some(Form::Text),
+            (None, Some(text)) => {
+                let decoded = mode.is_base64.then(|| decode_base64(text)).flatten();
+                decoded.filter(|bytes| find_opening(bytes).is_some()).map(Form::Encoded)
+            }
+            (None, None) => (mode.inlines && self.location.len() > 1 && is_wrapper(node)).then_some(Form::Wrapper),
+        };
+        match form {
+            Some(form) => self.sites.push(Site { location: self.location.clone(), node, form }),
+            None if special.is_none() && node.is_collection() => self.visit_children(node, mode),
+            None => {}
+        }
+        self.location.pop();
+    }
+
+    fn visit_children(&mut self, node: &'r Node<'r>, mode: Mode) {
+        let are_annotations = self.annotations.as_ref() == Some(&self.location);
+        for (index, child) in node.children().enumerate() {
+            let key = node.key_at(index).unwrap_or_default();
+            // Hosts and kubectl keep copies of names, or of the whole object, in their own annotations.
+            if !(are_annotations && (key == LAST_APPLIED || is_host_annotation(key))) {
+                self.visit(index, child, Mode { inlines: mode.inlines && key != "metadata", ..mode });
+            }
+        }
+    }
+}
+
+fn is_wrapper(node: &Node) -> bool {
+    match node.entries() {
+        [only] if only.key == "valueFrom" => {
+            ["secretKeyRef", "configMapKeyRef"].iter().any(|key| only.value.get(key).is_some())
+        }
+        [only] => only.key == "value",
+        _ => false,
+    }
+}

@@ -1,0 +1,218 @@
+//! The syntax of references.
+
+use super::filters::Filter;
+use crate::krm::{OPENING, Problem, did_you_mean};
+use crate::yaml::{Path, parse_json_value};
+
+const MOST_NESTING: usize = 8;
+
+pub enum Piece<'t> {
+    Text(&'t str),
+    Reference(Reference<'t>),
+    Malformed(&'t str, Problem),
+}
+
+pub struct Reference<'t> {
+    /// All of it, as written.
+    pub text: &'t str,
+    /// The start of `text`, before any filter.
+    pub head: &'t str,
+    pub address: Address<'t>,
+    /// What follows `#`.
+    pub field: Option<&'t str>,
+    pub filters: Vec<Filter>,
+}
+
+/// Each part may hold references of its own.
+pub enum Address<'t> {
+    Variable(&'t str),
+    Object { live_only: bool, kind: &'t str, namespace: Option<&'t str>, name: &'t str },
+}
+
+/// Why text that opens like a reference isn't one.
+enum Malformed {
+    /// The text may not have been meant as a reference at all.
+    Address(String),
+    Filter(String),
+}
+
+impl<T: Into<String>> From<T> for Malformed {
+    fn from(cause: T) -> Self {
+        Self::Address(cause.into())
+    }
+}
+
+impl Malformed {
+    fn cause(self) -> String {
+        let (Self::Address(cause) | Self::Filter(cause)) = self;
+        cause
+    }
+}
+
+/// What follows `#` or `get`: a path, or one key.
+pub fn field_path(text: &str) -> Result<Path, String> {
+    if text.starts_with('/') { text.parse() } else { Ok(Path::of_keys(&[text])) }
+}
+
+pub fn find_opening(text: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(b'$', text).find(|&at| text[at..].starts_with(OPENING.as_bytes()))
+}
+
+pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some(at) = find_opening(text.as_bytes()) {
+        let (before, rest) = text.split_at(at);
+        if let Some(before) = before.strip_suffix('$') {
+            pieces.extend([Piece::Text(before), Piece::Text(OPENING)]);
+            text = &rest[OPENING.len()..];
+            continue;
+        }
+        pieces.extend((!before.is_empty()).then_some(Piece::Text(before)));
+        let (piece, length) = match Parser::new(rest, 0).reference() {
+            Ok(reference) => {
+                let length = reference.text.len();
+                (Piece::Reference(reference), length)
+            }
+            Err(fault) => {
+                let length = rest.find(')').map_or(rest.len(), |closing| closing + 1);
+                let help =
+                    matches!(fault, Malformed::Address(_)).then(|| "to mean the text itself, write `$$(ref:`".into());
+                let problem = Problem { help, ..Problem::new(format!("malformed reference: {}", fault.cause())) };
+                (Piece::Malformed(&rest[..length], problem), length)
+            }
+        };
+        pieces.push(piece);
+        text = &rest[length..];
+    }
+    pieces.extend((!text.is_empty()).then_some(Piece::Text(text)));
+    pieces
+}
+
+/// Its errors quote nothing of the text, which may be part of a password.
+struct Parser<'t> {
+    text: &'t str,
+    at: usize,
+    depth: usize,
+}
+
+impl<'t> Parser<'t> {
+    fn new(text: &'t str, depth: usize) -> Self {
+        Self { text, at: OPENING.len(), depth }
+    }
+
+    fn rest(&self) -> &'t str {
+        &self.text[self.at..]
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        let found = self.rest().starts_with(token);
+        self.at += if found { token.len() } else { 0 };
+        found
+    }
+
+    fn skip_space(&mut self) {
+        self.at = self.text.len() - self.rest().trim_start().len();
+    }
+
+    fn reference(mut self) -> Result<Reference<'t>, Malformed> {
+        self.skip_space();
+        let address = self.address()?;
+        let field = self.eat("#").then(|| self.word(b"", "nothing follows `#`")).transpose()?;
+        let head = &self.text[..self.at];
+        let mut filters = Vec::new();
+        loop {
+            self.skip_space();
+            if self.eat(")") {
+                return Ok(Reference { text: &self.text[..self.at], head, address, field, filters });
+            } else if self.eat("|") {
+                self.skip_space();
+                filters.push(self.filter().map_err(|fault| Malformed::Filter(fault.cause()))?);
+            } else if self.rest().contains(')') {
+                return Err("expected `|` or `)`".into());
+            } else {
+                return Err("it has no closing `)`".into());
+            }
+        }
+    }
+
+    fn address(&mut self) -> Result<Address<'t>, Malformed> {
+        let live_only = self.eat("live:");
+        let first = self.word(b"/#", "it names no variable or object")?;
+        let mut next = || self.eat("/").then(|| self.word(b"/#", "a part of the address is empty")).transpose();
+        match (next()?, next()?, next()?) {
+            (None, ..) if live_only => Err("`live:` must be followed by KIND/NAME".into()),
+            (None, ..) => Ok(Address::Variable(first)),
+            (Some(name), None, _) => Ok(Address::Object { live_only, kind: first, namespace: None, name }),
+            (namespace, Some(name), None) => Ok(Address::Object { live_only, kind: first, namespace, name }),
+            _ => Err("an address is KIND/NAME or KIND/NAMESPACE/NAME; a field follows `#`".into()),
+        }
+    }
+
+    /// Reads up to white space, `|`, `)` or one of `stops`, passing over inner references and `[…]`.
+    fn word(&mut self, stops: &[u8], if_empty: &str) -> Result<&'t str, Malformed> {
+        let (start, mut in_brackets) = (self.at, false);
+        while let Some(&byte) = self.text.as_bytes().get(self.at) {
+            match byte {
+                b'a'..=b'z' | b'0'..=b'9' => {}
+                b'$' if self.rest().starts_with(OPENING) && self.depth < MOST_NESTING => {
+                    self.at += Parser::new(self.rest(), self.depth + 1).reference()?.text.len();
+                    continue;
+                }
+                b'$' if self.rest().starts_with(OPENING) => {
+                    return Err(format!("references nest more than {MOST_NESTING} deep").into());
+                }
+                b'[' | b']' => in_brackets = byte == b'[',
+                b')' | b'\n' => break,
+                _ if in_brackets => {}
+                b'(' => return Err("it holds a `(`".into()),
+                _ if byte == b'|' || byte.is_ascii_whitespace() || stops.contains(&byte) => break,
+                _ => {}
+            }
+            self.at += 1;
+        }
+        if self.at == start { Err(if_empty.into()) } else { Ok(&self.text[start..self.at]) }
+    }
+
+    fn filter(&mut self) -> Result<Filter, Malformed> {
+        let name = self.word(b"\"", "no filter follows `|`")?;
+        self.skip_space();
+        match name {
+            "get" => {
+                let path = self.word(b"", "`get` needs a path")?;
+                if path.contains(OPENING) {
+                    return Err("the path of `get` can't hold a reference".into());
+                }
+                Ok(Filter::Get(field_path(path)?))
+            }
+            "default" => {
+                let written = if self.rest().starts_with('"') {
+                    self.quoted()
+                } else {
+                    self.word(b"", "`default` needs a value")?
+                };
+                let value = parse_json_value(written).ok().filter(|value| !value.is_collection());
+                let value = value
+                    .ok_or("`default` takes a JSON scalar: text in double quotes, a number, true, false or null")?;
+                if written.contains(OPENING) {
+                    Err("a default can't hold a reference".into())
+                } else {
+                    Ok(Filter::Default(value))
+                }
+            }
+            _ => Filter::named(name)
+                .ok_or_else(|| format!("unknown filter{}", did_you_mean(name, Filter::names())).into()),
+        }
+    }
+
+    fn quoted(&mut self) -> &'t str {
+        let mut is_escaped = true;
+        let closing = self.rest().bytes().position(|byte| {
+            let closes = byte == b'"' && !is_escaped;
+            is_escaped = byte == b'\\' && !is_escaped;
+            closes
+        });
+        let written = closing.map_or(self.rest(), |closing| &self.rest()[..=closing]);
+        self.at += written.len();
+        written
+    }
+}

@@ -1,0 +1,110 @@
+//! Tracing: what each reference read.
+
+use std::collections::BTreeSet;
+
+use super::fault::{Fault, Reading};
+use crate::kinds::{KindName, Scope};
+use crate::krm::{Diagnostic, ItemId, ObjectRef};
+use crate::live::Object;
+use crate::yaml::Value;
+
+/// One reference, or one entry of the config, and what came of it.
+pub struct Use {
+    /// Where it is written, in the form that a message about it would have.
+    pub at: Diagnostic,
+    pub reference: String,
+    pub links: Vec<Link>,
+    pub result: UseResult,
+}
+
+pub enum UseResult {
+    Value(Value),
+    Removed,
+    Deferred,
+    /// It waits for live state that the run doesn't have.
+    Unknown,
+}
+
+/// An object that was looked up.
+#[derive(Clone)]
+pub struct Link {
+    pub object: ObjectRef,
+    pub key: Option<String>,
+    pub resource_version: Option<String>,
+    pub whereabouts: Whereabouts,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Whereabouts {
+    Input(usize),
+    Live,
+    /// The object or its field is missing.
+    Missing,
+    NotRead,
+}
+
+impl Link {
+    pub fn found(object: Object) -> Self {
+        let whereabouts = object.in_input().map_or(Whereabouts::Live, |(position, _)| Whereabouts::Input(position));
+        Self { object: object.reference(), key: None, resource_version: object.resource_version(), whereabouts }
+    }
+
+    pub fn not_found(kind: &KindName, namespace: &str, name: &str, whereabouts: Whereabouts) -> Self {
+        let known = kind.built_in();
+        let object = ObjectRef {
+            api_version: known.as_ref().map(|kind| kind.api_version()).unwrap_or_default(),
+            kind: known.as_ref().map_or_else(|| kind.to_string(), |kind| kind.name.to_string()),
+            namespace: known.is_none_or(|kind| kind.scope != Scope::Cluster).then(|| namespace.to_owned()),
+            name: name.to_owned(),
+        };
+        Self { object, key: None, resource_version: None, whereabouts }
+    }
+}
+
+/// Follows the evaluator, and notes what it reads.
+#[derive(Default)]
+pub struct Tracer {
+    /// Links cost time, so they are kept only where someone needs them.
+    pub keeps_links: bool,
+    /// The objects that were looked up for the references under way.
+    pub trail: Vec<Link>,
+    pub uses: Vec<Use>,
+    pub items_read: BTreeSet<ItemId>,
+    /// Whether or not they exist.
+    pub variables_read: BTreeSet<String>,
+}
+
+impl Tracer {
+    pub fn link(&mut self, link: impl FnOnce() -> Link) {
+        if self.keeps_links {
+            self.trail.push(link());
+        }
+    }
+
+    /// Says which key was read from the latest object, and whether it was there.
+    pub fn link_key<T>(&mut self, key: Option<&str>, reading: &Reading<T>) {
+        if let Some(link) = self.trail.last_mut() {
+            link.key = key.map(str::to_owned);
+            if matches!(reading, Err(Fault::Missing(_))) {
+                link.whereabouts = Whereabouts::Missing;
+            }
+        }
+    }
+
+    /// Notes a use, whose links are those from `start` on in the trail.
+    pub fn note_use(&mut self, at: Diagnostic, reference: &str, start: usize, reading: &Reading<Option<Value>>) {
+        let result = match reading {
+            Ok(Some(value)) => UseResult::Value(value.clone()),
+            Ok(None) => UseResult::Removed,
+            Err(Fault::Deferred) => UseResult::Deferred,
+            Err(_) => UseResult::Unknown,
+        };
+        self.uses.push(Use { at, reference: reference.to_owned(), links: self.trail[start..].to_vec(), result });
+    }
+
+    /// The positions of the input items in the trail from `start` on.
+    pub fn inputs_since(&self, start: usize) -> impl Iterator<Item = usize> {
+        let position = |link: &Link| if let Whereabouts::Input(at) = link.whereabouts { Some(at) } else { None };
+        self.trail[start..].iter().filter_map(position)
+    }
+}

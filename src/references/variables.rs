@@ -1,0 +1,272 @@
+//! Variables: the caller's, and Razee's `envFrom` and `env`.
+
+use std::rc::Rc;
+
+use super::definitions::{EnvEntry, KeyRef};
+use super::evaluator::Evaluator;
+use super::fault::{Fault, Reading};
+use super::filters::cast;
+use super::job::Scope;
+use super::limits::check_size;
+use super::memo::{Outcome, Task};
+use super::objects::View;
+use super::trace::Link;
+use crate::kinds::KindName;
+use crate::krm::{Labels, Problem, did_you_mean};
+use crate::live::Object;
+use crate::yaml::{Content, Value};
+
+/// The kind that one of Razee's references reads unless it names another, and how.
+type Flavour = (Option<&'static str>, View);
+const CONFIG_MAP: Flavour = (Some("ConfigMap"), View::Stored);
+const SECRET: Flavour = (Some("Secret"), View::DecodedData);
+const GENERIC: Flavour = (None, View::Stored);
+
+fn kind_name(api_version: Option<&str>, kind: Option<&str>) -> Reading<KindName> {
+    let kind = kind.ok_or_else(|| Fault::Error("a generic reference needs a `kind`".into()))?;
+    match api_version {
+        Some(api_version) => Ok(KindName::exact(api_version, kind)),
+        None => kind.parse().map_err(|cause: String| Fault::Error(cause.into())),
+    }
+}
+
+/// Maps merge key by key and lists are joined. Otherwise the later value wins.
+fn merge(earlier: &Value, later: Value) -> Value {
+    match (earlier.content(), later.content()) {
+        (Content::List(first), Content::List(second)) => Value::list(first.iter().chain(second).cloned()),
+        (Content::Map(first), Content::Map(second)) => {
+            let kept = first.iter().map(|entry| {
+                let merged = later
+                    .get(&entry.key)
+                    .map_or_else(|| entry.value.clone(), |value| merge(&entry.value, value.clone()));
+                (&*entry.key, merged)
+            });
+            let added = second
+                .iter()
+                .filter(|entry| earlier.get(&entry.key).is_none())
+                .map(|entry| (&*entry.key, entry.value.clone()));
+            Value::map(kept.chain(added)).sensitive_itself_if(earlier.is_sensitive() || later.is_sensitive())
+        }
+        _ => later,
+    }
+}
+
+impl EnvEntry {
+    fn merges(&self) -> bool {
+        self.override_strategy.as_deref() == Some("merge")
+    }
+
+    /// The sources under `valueFrom`, strongest first.
+    fn key_refs(&self) -> Vec<(&KeyRef, Flavour)> {
+        let choices = self.value_from.iter().flat_map(|from| {
+            [(&from.generic_key_ref, GENERIC), (&from.config_map_key_ref, CONFIG_MAP), (&from.secret_key_ref, SECRET)]
+        });
+        choices.filter_map(|(reference, flavour)| Some((reference.as_ref()?, flavour))).collect()
+    }
+
+    /// Fields that Razee ignores without a word.
+    fn ignored_fields(&self) -> impl Iterator<Item = &'static str> {
+        let reference = self.key_refs().first().map(|(reference, _)| *reference);
+        let checks = [
+            (self.misplaced_type.is_some(), "`type` has no effect here; it belongs inside the reference"),
+            (
+                self.override_strategy.is_some() && !self.merges(),
+                "`overrideStrategy` has no effect unless it is `merge`",
+            ),
+            (
+                reference.is_some_and(|r| r.misplaced_optional.is_some()),
+                "`optional` has no effect inside the reference; put it beside `valueFrom`",
+            ),
+            (
+                reference.is_some_and(|r| r.misplaced_default.is_some()),
+                "`default` has no effect inside the reference; put it beside `valueFrom`",
+            ),
+        ];
+        checks.into_iter().filter_map(|(is_ignored, message)| is_ignored.then_some(message))
+    }
+}
+
+impl<'e> Evaluator<'e> {
+    /// Evaluates every entry, used or not.
+    pub fn evaluate_definitions(&mut self) {
+        let (job, context) = (self.job, self.sources.context);
+        for (number, entry) in job.env_from.iter().enumerate() {
+            if let Err(fault) =
+                self.traced(Scope::EnvFrom(number), "envFrom", |evaluator| evaluator.env_from_data(number))
+            {
+                self.report(Scope::EnvFrom(number), None, fault);
+            }
+            if entry.override_strategy.is_some() {
+                let path = format!("/spec/resolve/envFrom/{number}/overrideStrategy");
+                self.messages
+                    .diagnostics
+                    .push(context.config_warning(&path, "`overrideStrategy` has no effect in `envFrom`"));
+            }
+        }
+        for (number, entry) in job.env.iter().enumerate() {
+            if let Err(fault) = self.entry(number) {
+                self.report(Scope::Entry(number), None, fault);
+            }
+            let warn = |message| context.config_warning(&format!("/spec/resolve/env/{number}"), message);
+            self.messages.diagnostics.extend(entry.ignored_fields().map(warn));
+        }
+    }
+
+    pub fn variable(&mut self, name: &str, scope: Scope) -> Reading<Rc<Value>> {
+        let job = self.job;
+        if !self.tracer.variables_read.contains(name) {
+            self.tracer.variables_read.insert(name.to_owned());
+        }
+        if let Some(value) = job.variables.get(name) {
+            return Ok(Rc::new(value.clone()));
+        }
+        // The address of an `envFrom` entry can't depend on that entry, or on a later one.
+        let visible = if let Scope::EnvFrom(number) = scope { number } else { job.env_from.len() };
+        let value = self.once(Task::Variable(name.to_owned(), visible), |evaluator| {
+            evaluator.fold_variable(name, visible).map_err(|fault| evaluator.report(scope, None, fault))
+        })?;
+        value.ok_or_else(|| {
+            let known = job.variables.keys().chain(job.env.iter().map(|entry| &entry.name)).map(String::as_str);
+            let problem = Problem::new(format!("there is no variable `{name}`{}", did_you_mean(name, known)));
+            Fault::Missing(problem.help("define it under `resolve.env`, or pass --var NAME=VALUE"))
+        })
+    }
+
+    /// Goes back through the definitions only as far as they are merged.
+    fn fold_variable(&mut self, name: &str, visible: usize) -> Reading<Option<Value>> {
+        let (mut layers, mut needs_base) = (Vec::new(), true);
+        for number in self.definitions.get(name).cloned().unwrap_or_default().into_iter().rev() {
+            if let Some(value) = self.entry(number)? {
+                layers.push(Rc::unwrap_or_clone(value));
+                needs_base = self.job.env[number].merges();
+                if !needs_base {
+                    break;
+                }
+            }
+        }
+        for number in (0..if needs_base { visible } else { 0 }).rev() {
+            let start = self.tracer.trail.len();
+            let source =
+                self.env_from_object(number).map_err(|fault| self.report(Scope::EnvFrom(number), None, fault))?;
+            match source.map(|(found, view)| self.data_key(found, name, view, Scope::EnvFrom(number))) {
+                None | Some(Err(Fault::Missing(_))) => self.tracer.trail.truncate(start),
+                Some(read) => {
+                    layers.push(read?);
+                    break;
+                }
+            }
+        }
+        let value = layers.into_iter().rev().reduce(|earlier, later| merge(&earlier, later));
+        value.map(|value| self.budget.charge(check_size(&value)?).map(|()| value)).transpose()
+    }
+
+    fn env_from_object(&mut self, number: usize) -> Reading<Option<(Object<'e>, View)>> {
+        let entry = &self.job.env_from[number];
+        let choices =
+            [(&entry.config_map_ref, CONFIG_MAP), (&entry.secret_map_ref, SECRET), (&entry.generic_map_ref, GENERIC)];
+        let Some((reference, (kind, view))) =
+            choices.into_iter().find_map(|(reference, flavour)| Some((reference.as_ref()?, flavour)))
+        else {
+            return Err(Fault::Error(
+                "this entry needs one of `configMapRef`, `secretMapRef` and `genericMapRef`".into(),
+            ));
+        };
+        let kind = kind_name(reference.api_version.as_deref(), reference.kind.as_deref().or(kind))?;
+        match self.object(&kind, reference.namespace.as_deref(), &reference.name, false, Scope::EnvFrom(number)) {
+            Err(Fault::Missing(_)) if entry.optional => Ok(None),
+            found => Ok(Some((found?, view))),
+        }
+    }
+
+    fn env_from_data(&mut self, number: usize) -> Reading<Option<Value>> {
+        let Some((found, view)) = self.env_from_object(number)? else { return Ok(None) };
+        let data = match self.data_map(found, view, Scope::EnvFrom(number)) {
+            Err(Fault::Missing(_)) if self.job.env_from[number].optional => return Ok(None),
+            data => data?,
+        };
+        match data.entries().iter().find(|entry| matches!(entry.value.content(), Content::Bytes(_))) {
+            Some(entry) => {
+                Err(Fault::Error(format!("the key `{}` of {} is not UTF-8 text", entry.key, found.reference()).into()))
+            }
+            None => Ok(Some(data)),
+        }
+    }
+
+    fn entry(&mut self, number: usize) -> Reading<Outcome> {
+        let (entry, scope) = (&self.job.env[number], Scope::Entry(number));
+        // As in Razee, an empty `value` gives way to `valueFrom`.
+        let is_empty = |value: &Value| [Value::from(""), 0.into(), false.into()].contains(value);
+        self.once(Task::Entry(number), |evaluator| {
+            let value = match &entry.value {
+                Some(value) if entry.key_refs().is_empty() || !is_empty(value) => evaluator.expand(value, scope),
+                _ => evaluator.traced(scope, &entry.name, |evaluator| evaluator.value_from_all(entry, scope)),
+            };
+            value.map_err(|fault| evaluator.report(scope, None, fault))
+        })
+    }
+
+    /// As in Razee, every source has to be there, and the strongest gives the value.
+    fn value_from_all(&mut self, entry: &EnvEntry, scope: Scope) -> Reading<Option<Value>> {
+        let values =
+            entry.key_refs().into_iter().map(|(reference, flavour)| self.value_from(entry, reference, flavour, scope));
+        let needs_source = "this entry needs a `value`, or a `valueFrom` with one of `configMapKeyRef`, `secretKeyRef` and `genericKeyRef`";
+        values.collect::<Reading<Vec<_>>>()?.into_iter().next().ok_or_else(|| Fault::Error(needs_source.into()))
+    }
+
+    fn value_from(
+        &mut self,
+        entry: &EnvEntry,
+        reference: &KeyRef,
+        flavour: Flavour,
+        scope: Scope,
+    ) -> Reading<Option<Value>> {
+        match (self.read_key_ref(reference, flavour, entry.merges(), scope), &entry.default) {
+            (Err(Fault::Missing(_)), Some(default)) => {
+                self.expand(default, scope)?.map_or(Ok(None), |value| cast(value, reference.cast))
+            }
+            (Err(Fault::Missing(_)), None) if entry.optional => Ok(None),
+            (read, _) => read,
+        }
+    }
+
+    fn read_key_ref(
+        &mut self,
+        reference: &KeyRef,
+        (kind, view): Flavour,
+        merges: bool,
+        scope: Scope,
+    ) -> Reading<Option<Value>> {
+        let kind = kind_name(reference.api_version.as_deref(), reference.kind.as_deref().or(kind))?;
+        let key = self.expand_name(&reference.key, scope)?;
+        match (&reference.name, reference.match_labels.0.is_empty()) {
+            (Some(name), true) => {
+                let found = self.object(&kind, reference.namespace.as_deref(), name, false, scope)?;
+                return cast(self.data_key(found, &key, view, scope)?, reference.cast);
+            }
+            (None, false) => {}
+            _ => return Err(Fault::Error("a reference needs either `name` or `matchLabels`".into())),
+        }
+        let namespace = self.namespace(reference.namespace.as_deref(), scope)?;
+        let labels =
+            reference.match_labels.0.iter().map(|(label, value)| Ok((label.clone(), self.expand_name(value, scope)?)));
+        let labels = Labels(labels.collect::<Reading<_>>()?);
+        let mut folded = None;
+        for found in self.objects_labelled(&kind, &namespace, &labels)? {
+            self.tracer.link(|| Link::found(found));
+            let value = match self.data_key(found, &key, view, scope) {
+                Err(Fault::Missing(_)) => None,
+                read => cast(read?, reference.cast)?,
+            };
+            folded = match (folded, value) {
+                (Some(earlier), Some(later)) if merges => Some(merge(&earlier, later)),
+                (earlier, later) => later.or(earlier),
+            };
+        }
+        let missing = || {
+            Fault::Missing(
+                format!("no {kind} in namespace `{namespace}` with the labels {labels} has the key `{key}`").into(),
+            )
+        };
+        folded.ok_or_else(missing).map(Some)
+    }
+}

@@ -1,0 +1,66 @@
+//! The writer's state while it works through one document.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use crate::yaml::document::{Document, Syntax};
+use crate::yaml::fresh::{After, Layout};
+use crate::yaml::node::{Node, Origin};
+
+pub struct Splicer<'w> {
+    pub document: &'w Document<'w>,
+    pub text: &'w str,
+    pub out: &'w mut String,
+    /// The source is copied or skipped up to here.
+    pub cursor: usize,
+    pub file_layout: &'w dyn Fn() -> Layout,
+    pub layout: OnceCell<Layout>,
+    /// What each anchor in the output so far stands for.
+    pub anchors: HashMap<&'w str, &'w Node<'w>>,
+    /// The latest block scalar in the output.
+    pub last_scalar: Option<OpenScalar>,
+    /// A block scalar that the lines copied next must not become part of.
+    pub guarded: Option<OpenScalar>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Context {
+    Root,
+    Block(After),
+    Flow,
+}
+
+/// A block scalar in the output. It would swallow blank lines and indented comments that came to follow it.
+#[derive(Clone, Copy)]
+pub struct OpenScalar {
+    pub output_end: usize,
+    /// A comment at this column is outside it.
+    pub safe_column: usize,
+    pub takes_blank_lines: bool,
+}
+
+/// How one style of collection keeps, cuts and adds entries.
+pub trait Entries<'w> {
+    /// Prepares to copy the entry at `origin`, and gives the context of its value.
+    fn keep(&mut self, splicer: &mut Splicer<'w>, origin: Origin) -> Context;
+    fn cut(&mut self, splicer: &mut Splicer<'w>, origin: Origin);
+    fn append(&mut self, splicer: &mut Splicer<'w>, key: Option<&str>, value: &Node);
+}
+
+impl<'w> Splicer<'w> {
+    pub fn layout(&self) -> Layout {
+        *self.layout.get_or_init(|| Layout::of(self.document.text(), self.file_layout))
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.document.syntax == Syntax::Json
+    }
+
+    pub fn copy_to(&mut self, end: usize) {
+        self.copy_guarded_lines(end);
+        if end > self.cursor {
+            self.out.push_str(&self.text[self.cursor..end]);
+            self.cursor = end;
+        }
+    }
+}
