@@ -49,3 +49,12 @@ fn a_used_list_item_keeps_its_index_and_its_key() {
     assert_eq!(folder.prerender(&["--fixtures", "r.yaml"], input).ok(), expected);
     assert!(!folder.read("r.yaml").contains("noise") && !folder.read("r.yaml").contains("now"));
 }
+
+#[test]
+fn the_same_state_still_gives_that_recording() {
+    let folder = Folder::with(&[]);
+    record(&folder, &[]);
+    assert_eq!(folder.read("r.yaml"), read("fixtures/recordings/v1.yaml"));
+    let verified = prerender(&["fixtures/shop", "--record", "fixtures/recordings/v1.yaml", "--verify"], "");
+    assert_eq!((verified.code, &*verified.stderr), (0, ""));
+}

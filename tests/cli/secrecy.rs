@@ -11,8 +11,11 @@ use serde_json::{Value, json};
 
 use crate::support::{Folder, json_values};
 
-/// No escaping changes it, so one search finds it plain, JSON-escaped and URL-encoded.
-const MARKER: &str = "Zq7xMARKERw9Kp";
+/// The searches go by these, which no escaping changes. The second stands for a value that has since been rotated.
+const MARKERS: [&str; 2] = ["Zq7xMARKERw9Kp", "Hj3vFORMERc5Ty"];
+/// Joined to each marker, so that escaping changes the whole, and a search for the plain secret misses its copies.
+const ESCAPED: &str = "p/w+é=";
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const SHAPES: &[&str] = &[
     "@",
     " p\"a\\ss/@&=é ",
@@ -59,6 +62,8 @@ const DESTINATIONS: &[(&str, &str)] = &[
     ("ConfigMap", "/data/out"),
     ("ConfigMap", "/metadata/labels/out"),
     ("Service", "/spec/out"),
+    ("Service", "/spec/out"),
+    ("Service", "/metadata/annotations/out"),
     ("Service", "/spec"),
     ("Service", "/metadata/labels/out"),
 ];
@@ -72,10 +77,13 @@ const REPORTS: &[&str] = &[
     "diff -o markdown",
 ];
 
-/// The marker, and the base64 of it at each alignment, up to three layers deep.
+const RECORDED: &[&str] =
+    &["diff", "diff --defer-secrets", "--path /spec", "--path /spec --defer-secrets", "explain --defer-secrets"];
+
+/// The markers, and the base64 of them at each alignment, up to three layers deep.
 fn traces() -> Vec<String> {
-    let mut traces = vec![MARKER.to_owned()];
-    for index in 0..13 {
+    let mut traces = MARKERS.map(str::to_owned).to_vec();
+    for index in 0..26 {
         for shift in 0..3 {
             let bytes = &traces[index].as_bytes()[shift..];
             traces.push(STANDARD.encode(&bytes[..bytes.len() / 3 * 3]));
@@ -93,31 +101,37 @@ fn object(kind: &str, name: &str, mut fields: Value) -> Value {
 
 #[derive(Debug)]
 struct Case {
-    secret: String,
+    shape: &'static str,
     text: String,
     destination: (&'static str, &'static str),
     is_in_input: bool,
     uses_set: bool,
+    /// The live objects were applied before the secret was rotated.
+    is_rotated: bool,
+    has_last_applied: bool,
 }
 
 fn cases() -> impl Strategy<Value = Case> {
     let filters = prop::collection::vec(select(FILTERS), 0..3);
-    (select(SHAPES), select(SOURCES), filters, select(USES), select(DESTINATIONS), any::<[bool; 2]>()).prop_map(
-        |(shape, source, filters, usage, destination, [is_in_input, uses_set])| Case {
-            secret: shape.replace('@', MARKER),
+    (select(SHAPES), select(SOURCES), filters, select(USES), select(DESTINATIONS), any::<[bool; 4]>()).prop_map(
+        |(shape, source, filters, usage, destination, [is_in_input, uses_set, is_rotated, has_last_applied])| Case {
+            shape,
             text: usage.replace('@', &format!("$(ref:{})", [vec![source], filters].concat().join(" | "))),
             destination,
             is_in_input,
             uses_set,
+            is_rotated,
+            has_last_applied,
         },
     )
 }
 
 impl Case {
-    /// Writes the input, config and fixtures, and gives the same input as a ResourceList.
-    fn write(&self, folder: &Folder) -> String {
+    /// Writes the input, config and fixtures, and gives the same input as a ResourceList. `applied` is live too.
+    fn write(&self, folder: &Folder, marker: &str, applied: &[Value]) -> String {
+        let secret = self.shape.replace('@', &format!("{ESCAPED}{marker}"));
         let (kind, path) = self.destination;
-        let data = [self.secret.clone(), json!({"a": self.secret}).to_string()].map(|text| STANDARD.encode(text));
+        let data = [secret.clone(), json!({"a": secret}).to_string()].map(|text| STANDARD.encode(text));
         let login = object("Secret", "login", json!({"data": {"password": data[0], "map": data[1]}}));
         let relay = object("Secret", "relay", json!({"stringData": {"copy": "$(ref:secret/login#password)"}}));
         let mut target = object(kind, "target", json!({}));
@@ -131,7 +145,7 @@ impl Case {
                     "valueFrom": {"secretKeyRef": {"name": "login", "key": "map", "type": "json"}}},
             ],
         });
-        let mut fixtures = vec![target.clone()];
+        let mut fixtures = if applied.is_empty() { vec![target.clone()] } else { applied.to_vec() };
         if self.uses_set {
             resolve["set"] = json!([{"select": {"name": "target"}, "path": path, "value": self.text}]);
         } else {
@@ -150,13 +164,30 @@ impl Case {
     }
 }
 
+impl Case {
+    /// What a cluster holds once the render with this marker has been applied. Nothing if that fails.
+    fn applied(&self, folder: &Folder, marker: &str) -> Vec<Value> {
+        self.write(folder, marker, &[]);
+        let mut objects =
+            json_values(&folder.prerender(&["--fixtures", "live.json", "-c", "config.json", "input.json"], "").stdout);
+        for object in objects.iter_mut().filter(|_| self.has_last_applied) {
+            object["metadata"]["annotations"][LAST_APPLIED] = object.to_string().into();
+        }
+        objects
+    }
+}
+
 #[test]
 fn a_marker_secret_shows_only_in_manifests() {
     let traces = traces();
-    let find = |text: &str| traces.iter().find(|trace| text.contains(*trace));
-    let (delivered, failed) = (Cell::new(0), Cell::new(0));
+    let find = |text: &str| {
+        let text = percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+        traces.iter().find(|trace| text.contains(*trace))
+    };
+    let (delivered, failed, rotated) = (Cell::new(0), Cell::new(0), Cell::new(0));
+    let cases_wanted = std::env::var("PROPTEST_CASES").map_or(150, |count| count.parse().unwrap());
     let config = Config {
-        cases: 80,
+        cases: cases_wanted,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 40,
@@ -170,25 +201,53 @@ fn a_marker_secret_shows_only_in_manifests() {
             assert!([0, 1, 3].contains(&run.code), "{line}: {run:?}");
             run
         };
-        let function = run("--record recording.yaml", &case.write(&folder));
+        let mut shown = Vec::new();
+        let mut report = |line: &str| {
+            let run = run(&format!("{line} -c config.json input.json"), "");
+            let is_report = line.starts_with("diff") || line.starts_with("explain");
+            let stdout = if is_report || (line.contains("--defer-secrets") && !case.is_in_input) {
+                run.stdout
+            } else {
+                String::new()
+            };
+            shown.push((line.to_owned(), stdout + &run.stderr + &folder.read("log") + &folder.read("recording.yaml")));
+        };
+        let marker = MARKERS[usize::from(case.is_rotated)];
+        let applied = case.applied(&folder, marker);
+        rotated.set(
+            rotated.get()
+                + i32::from(
+                    case.is_rotated && applied.first().is_some_and(|target| find(&target.to_string()).is_some()),
+                ),
+        );
+        case.write(&folder, marker, &applied);
+        report("diff --record recording.yaml");
+        report("diff --record private.yaml --record-secrets");
+
+        let resource_list = case.write(&folder, MARKERS[0], &applied);
+        report("diff --record recording.yaml --verify");
+        report("diff --record private.yaml --verify");
+        REPORTS.iter().for_each(|line| report(line));
+        for line in RECORDED {
+            // A recording that is replaced is evidence too, and each of these has to do without.
+            folder.write("recording.yaml", "");
+            report(&format!("{line} --record recording.yaml"));
+        }
+        let function = run("--record recording.yaml", &resource_list);
         let list = json_values(&function.stdout).remove(0);
         failed.set(failed.get() + function.code);
         delivered.set(delivered.get() + i32::from(function.code == 0 && find(&list["items"][0].to_string()).is_some()));
-        let mut shown = vec![
-            ("stderr", function.stderr),
-            ("results", list["results"].to_string()),
-            ("the log", folder.read("log")),
-            ("the recording", folder.read("recording.yaml")),
-        ];
-        for report in REPORTS {
-            let run = run(&format!("{report} -c config.json input.json"), "");
-            shown.push((report, run.stdout + &run.stderr + &folder.read("log")));
-        }
-        for (place, text) in shown {
-            prop_assert!(find(&text).is_none(), "{place} shows the secret:\n{text}");
+        let results =
+            function.stderr + &list["results"].to_string() + &folder.read("log") + &folder.read("recording.yaml");
+        for (line, text) in shown.into_iter().chain([("a ResourceList".to_owned(), results)]) {
+            prop_assert!(find(&text).is_none(), "{line} shows the secret:\n{text}");
         }
         Ok(())
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
-    assert!(delivered.get() >= 10 && failed.get() >= 10, "{delivered:?} delivered the secret, {failed:?} failed");
+    let counts = [delivered.get(), failed.get(), rotated.get()];
+    assert!(
+        counts.iter().all(|count| *count >= 10),
+        "delivered the secret, failed, and had an older one live: {counts:?}"
+    );
 }

@@ -79,3 +79,44 @@ fn the_inventory_of_two_real_applications_is_right() {
     assert_eq!([&redis["containers"][0]["init"], &redis["containers"][2]["configurations"][0]], [&json!(true), &uses]);
     assert_eq!(argocd.iter().filter(|application| application["kind"] == "StatefulSet").count(), 2);
 }
+
+fn wire_web(rule: &str, more_input: &str, flags: &[&str]) -> Run {
+    let web = "--- {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: web}]}}}}\n";
+    let spec = config(&format!("{{wire: [{{select: {{kind: Deployment}}, {rule}}}]}}"));
+    Folder::with(&[("r.yaml", &spec), ("none.yaml", "")])
+        .prerender(&[flags, &["-c", "r.yaml", "-o", "json"]].concat(), &[web, more_input].concat())
+}
+
+#[test]
+fn numbers_and_access_modes_may_be_references() {
+    let sizes = "--- {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {max: '9', mode: ReadWriteMany, word: many}}\n";
+    let rule = "autoscale: {min: $(ref:MIN), max: $(ref:cm/c#max | number), cpu: $(ref:CPU | default 70)},
+      folders: [{path: /d, size: 1Gi, accessMode: $(ref:cm/c#mode)}]";
+    for command in ["render", "wire"] {
+        let objects = wire_web(rule, sizes, &[command, "--var", "MIN=2", "--strict"]).json();
+        assert_eq!(objects[2]["spec"]["accessModes"], json!(["ReadWriteMany"]));
+        let spec = &objects[3]["spec"];
+        assert_eq!(
+            [
+                &spec["minReplicas"],
+                &spec["maxReplicas"],
+                &spec["metrics"][0]["resource"]["target"]["averageUtilization"]
+            ],
+            [2, 9, 70]
+        );
+    }
+    wire_web("autoscale: {max: $(ref:cm/c#word)}", sizes, &[])
+        .fails(&["expected a whole number", "/spec/wire/0/autoscale/max"]);
+    wire_web("autoscale: {max: many}", sizes, &[]).fails(&["expected a whole number"]);
+}
+
+#[test]
+fn local_config_is_not_attached() {
+    let local = "--- {apiVersion: v1, kind: ConfigMap, data: {A: b},
+      metadata: {name: settings, annotations: {config.kubernetes.io/local-config: 'true'}}}\n";
+    for flags in [&[][..], &["--fixtures", "none.yaml"]] {
+        wire_web("configurations: [{configMap: settings}]", local, flags).fails(&["is local config"]);
+        let claim = local.replace("ConfigMap", "PersistentVolumeClaim");
+        wire_web("folders: [{path: /d, claim: settings}]", &claim, flags).fails(&["is local config"]);
+    }
+}

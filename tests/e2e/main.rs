@@ -16,6 +16,7 @@ mod hosts;
 mod install;
 mod kpt;
 mod kustomize;
+mod library;
 mod ownership;
 mod proxy;
 mod reading;

@@ -108,3 +108,31 @@ fn the_explained_roles_are_enough_and_every_rule_is_needed() {
         }
     }
 }
+
+#[test]
+fn a_rotated_password_shows_in_no_report_or_recording() {
+    let web =
+        "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {a: b}},
+      template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i, args: ['-p$(ref:secret/db#pw)'],
+      env: [{name: URL, value: 'db://$(ref:secret/db#pw | urlencode)@db'}]}]}}}}\n";
+    let secret = |password: &str| {
+        format!("---\n{{apiVersion: v1, kind: Secret, metadata: {{name: db}}, stringData: {{pw: {password}}}}}\n")
+    };
+    for (namespace, flags) in [("rotated-client", &[][..]), ("rotated-server", &["--server-side"])] {
+        let spec = format!("{{namespace: {namespace}, resolve: {{allowSecretsIn: [{{kind: Deployment}}]}}}}");
+        let (cluster, folder) =
+            (Cluster::shared(), Folder::with(&[("app/web.yaml", web), ("app/render.yaml", &config(&spec))]));
+        let (app, file) = (folder.path("app"), folder.path("r.yaml"));
+        cluster.apply(namespace, flags, &secret("a/MARKER@1"));
+        cluster.apply(namespace, flags, &cluster.prerender(&[&app], "").ok());
+        cluster.apply(namespace, flags, &secret("a/MARKER@2"));
+        for input in [web.to_owned(), web.replace("URL", "RENAMED").replace("args: ['-p$(ref:secret/db#pw)'],", "")] {
+            folder.write("app/web.yaml", input);
+            folder.write("r.yaml", "");
+            let run = cluster.prerender(&["diff", &app, "--record", &file], "");
+            let shown = run.stdout + &run.stderr + &folder.read("r.yaml");
+            assert!(run.code == 3 && !shown.contains("MARKER"), "{shown}");
+            assert_contains(&shown, &["*** (before)", "dnsPolicy: ClusterFirst"]);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: Secret
+metadata: {name: db}
+data:
+  password: Zmlyc3QtaW5zdGFsbA== # first-install
