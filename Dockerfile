@@ -7,8 +7,10 @@ ARG ARGOCD_IMAGE=quay.io/argoproj/argocd:v3.2.0
 FROM ${RUST_IMAGE} AS build
 # Further flags for `cargo build`.
 ARG CARGO_FLAGS=
+# Packed relocations make the binary smaller. The binary holds its own C library, which can read them.
+ENV RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs"
 # Naming the target keeps the static flag away from procedural macros, which can't take it.
-ENV RUSTFLAGS="-C target-feature=+crt-static" BUILD="cargo build --release --locked --target host-tuple ${CARGO_FLAGS}"
+ENV BUILD="cargo build --release --locked --target host-tuple ${CARGO_FLAGS}"
 WORKDIR /build
 # Dependencies get a layer of their own, which outlives changes to src/.
 COPY Cargo.toml Cargo.lock ./

@@ -131,9 +131,10 @@ impl<'s> Object<'s> {
 
     /// The value that `keys` lead to, if there is one.
     pub fn get(&self, keys: &[&str]) -> Result<Option<Value>, Problem> {
+        let is_hidden = || (1..keys.len()).any(|depth| self.item.root.dig(&keys[..depth]).is_some_and(is_withheld));
         match self.select(&Path::of_keys(keys)) {
             Ok(value) => Ok(Some(value)),
-            Err(FieldFault::Unreadable(problem)) if self.has(keys) => Err(problem),
+            Err(FieldFault::Unreadable(problem)) if self.has(keys) || is_hidden() => Err(problem),
             Err(_) => Ok(None),
         }
     }

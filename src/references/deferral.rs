@@ -7,14 +7,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::filters::Filter;
 use super::sites::{self, Form, Site, Treatment};
-use super::syntax::{Address, Reference};
+use super::syntax::{Address, Reference, escape};
 use crate::kinds::KindName;
 use crate::krm::{Item, OPENING, Secrecy};
 use crate::yaml::{Value, encode_base64};
-
-fn escape(text: &str) -> String {
-    text.replace(OPENING, "$$(ref:")
-}
 
 /// What the second run needs from this one.
 #[derive(Default)]

@@ -43,7 +43,8 @@ impl Placement<'_> {
         if is_identity {
             return Err("a secret value can't be part of an object's name or namespace".into());
         }
-        if self.takes_secrets || (self.item.is_secret() && matches!(keys, ["data" | "stringData", ..])) {
+        let is_data = self.item.data_maps().iter().any(|map| keys.first() == Some(&map.field));
+        if self.takes_secrets || (self.item.is_secret() && is_data) {
             return Ok(());
         }
         let place = if self.item.is_secret() {

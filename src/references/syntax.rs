@@ -54,6 +54,11 @@ pub fn field_path(text: &str) -> Result<Path, String> {
     if text.starts_with('/') { text.parse() } else { Ok(Path::of_keys(&[text])) }
 }
 
+/// Text that reads as `text`, with no reference in it.
+pub fn escape(text: &str) -> String {
+    text.replace(OPENING, "$$(ref:")
+}
+
 pub fn find_opening(text: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'$', text).find(|&at| text[at..].starts_with(OPENING.as_bytes()))
 }

@@ -7,6 +7,7 @@ use serde_json::{Map, Value as Json, json};
 use super::application::{Application, Requirement};
 use super::container::{Configuration, Container, Folder, How};
 use crate::functions::wire::names;
+use crate::references::syntax::escape;
 
 /// A rule for each container that has wiring. `left_out` gets what `wire` can't express.
 pub fn of(application: &Application, left_out: &mut Vec<String>) -> Vec<Json> {
@@ -62,7 +63,7 @@ fn env(container: &Container) -> Json {
         .map(|used| &*used.at)
         .collect();
     let entries = container.variables.iter().filter(|variable| !accounted.contains(&*variable.name)).map(|variable| {
-        let literal = || json!(variable.value.as_ref().map(|text| text.replace("$(ref:", "$$(ref:")));
+        let literal = || json!(variable.value.as_ref().map(|text| escape(text)));
         (variable.name.clone(), variable.value_from.as_ref().map_or_else(literal, |from| json!({"valueFrom": from})))
     });
     Json::Object(entries.collect())
