@@ -74,16 +74,16 @@ impl Run {
     pub fn execute(self, work: impl FnOnce(&mut Session) -> Product) -> Exit {
         let Self { options, mut messages, recording, inputs, progress } = self;
         let exit = Session::open(&options, |mut session| {
-            let refusals = inputs.refuse_targets(
-                session.fixture_paths,
-                &mut messages.log_file,
-                recording.record.as_deref().filter(|_| !recording.verify),
-            );
+            let refusals = inputs.refuse_targets(session.fixture_paths, &mut messages.log_file, &recording);
             let product = work(&mut session);
             progress.clear();
             session.stage.diagnostics.extend(refusals);
             session.apply_strictness();
             let is_stale = record::finish(&recording, &mut session);
+            // The warnings that tell of drift are what its exit code is for.
+            if !is_stale {
+                session.apply_strictness();
+            }
             let diagnostics = session.take_diagnostics();
             let (stdout, has_drift) = match product {
                 _ if is_stale => (String::new(), true),

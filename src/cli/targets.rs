@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 
+use super::flags::RecordArgs;
 use crate::krm::{Diagnostic, Input, Item, files};
 
 /// Files and folders, other than fixtures.
@@ -15,21 +16,24 @@ impl Inputs {
         &self,
         fixtures: &[PathBuf],
         log_file: &mut Option<PathBuf>,
-        recording: Option<&Path>,
+        args: &RecordArgs,
     ) -> Vec<Diagnostic> {
         let refusal = |flag: &str, target: &Path, role: &str| {
             Diagnostic::error(format!("{flag} would replace {}, which is {role}", target.display()))
                 .help("name another file")
         };
-        let mut refusals = Vec::new();
-        if let Some(target) = recording {
+        let (mut refusals, recording) = (Vec::new(), args.record.as_deref());
+        if let Some(target) = recording.filter(|_| !args.verify) {
             // A recording may be among the fixtures, or lie in an input folder, from which it is left out.
             let is_named = || is_among(target, self.0.iter().filter(|path| !path.is_dir()));
             let role = self.role(target, fixtures).filter(|_| is_named() || !is_recording(target));
             refusals.extend(role.map(|role| refusal("--record", target, role)));
         }
         if let Some(target) = log_file.as_deref() {
-            let is_recording = recording.is_some_and(|other| files::real_path(other) == files::real_path(target));
+            let is_recording = recording.is_some_and(|other| {
+                std::path::absolute(other).ok() == std::path::absolute(target).ok()
+                    || (target.is_file() && is_among(target, [&other.to_owned()]))
+            });
             if let Some(role) = self.role(target, fixtures).or(is_recording.then_some("the recording")) {
                 refusals.push(refusal("--log-file", target, role));
                 *log_file = None;

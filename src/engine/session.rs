@@ -145,9 +145,9 @@ impl Session<'_> {
         }
         let comparison =
             Recording::of(reader, items, stored.has_secret_values(), Some(stored)).compare(stored, is_complete);
-        diagnostics.extend(comparison.exposed.iter().map(|object| {
-            Diagnostic::warning(format!("{name} shows values of {object} that could be secret"))
-                .help("record again to withhold them, and change any password among them")
+        diagnostics.extend(comparison.exposed.iter().map(|field| {
+            Diagnostic::warning(format!("{name} shows {field}, which a new recording would withhold"))
+                .help("record again; if the file showed a password, change that too")
         }));
         if comparison.differences.is_empty() {
             return false;

@@ -10,7 +10,7 @@ use super::places::{Places, Twins};
 use super::policy::{CLUSTER_SCOPE, Policy};
 use super::withheld::{holds_withheld, refuse_withheld};
 use crate::kinds::{Kind, KindName, Scope};
-use crate::krm::{Cause, Context, Diagnostic, Item, Masker, ObjectRef, Problem, Secrecy};
+use crate::krm::{Cause, Context, Diagnostic, Item, ItemId, Masker, ObjectRef, Problem, Secrecy};
 use crate::yaml::Path;
 
 pub struct Reader<'a> {
@@ -21,6 +21,8 @@ pub struct Reader<'a> {
     pub(super) log: RefCell<Log>,
     /// The live fields that are secret because the rendered fields in their places are.
     pub(super) secret_places: RefCell<HashMap<ObjectRef, BTreeSet<Path>>>,
+    /// The input's fields that would hold a secret, if the Secret or key that they refer to were not missing.
+    pub(super) secret_gaps: RefCell<HashMap<ItemId, BTreeSet<Path>>>,
     /// A step was given a whole object in which a recording withholds values.
     pub(super) gave_withheld: Cell<bool>,
     /// The values of the input's Secrets as they were read, since steps may drop or change them.
@@ -48,6 +50,7 @@ impl<'a> Reader<'a> {
             secrecy,
             log: RefCell::default(),
             secret_places: RefCell::default(),
+            secret_gaps: RefCell::default(),
             gave_withheld: Cell::new(false),
             input_secrets,
             pending: RefCell::default(),
@@ -99,6 +102,13 @@ impl<'a> Reader<'a> {
             .filter(|item| item.is_secret())
             .for_each(|secret| self.secrecy.add_values(secret, &mut values));
         Masker::new(values)
+    }
+
+    /// Notes a field that took a default in place of a secret. The live field in its place may still hold that secret.
+    pub fn note_secret_gap(&self, item: &Item, location: &[usize]) {
+        if let Some(id) = item.id {
+            self.secret_gaps.borrow_mut().entry(id).or_default().insert(Path::of_location(&item.root, location));
+        }
     }
 
     /// Notes which live fields stand where `rendered` has secrets. True if one of them was read as if it were not secret.

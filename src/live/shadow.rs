@@ -46,7 +46,7 @@ impl<'s> Object<'s> {
         );
         Some(
             Problem::new(message)
-                .help("the input answers first; leave that object out of it, or write `live:` to read the fixture"),
+                .help("the input answers first; unless that is a change you mean to apply, leave the object out of the input, or write `live:`"),
         )
     }
 

@@ -29,7 +29,16 @@ impl Reader<'_> {
             && (is_holder(live) || rendered.is_some_and(|item| is_holder(item) || item.root.holds_sensitive()))
     }
 
-    /// A copy of `item` as a server would store it. A Secret's hidden fields are marked.
+    /// The rendered object that a live one is held against, with every place marked that is meant for a secret.
+    pub(super) fn wanted_form(&self, rendered: &Item) -> Value {
+        let (mut root, gaps) = (rendered.root.to_value(), self.secret_gaps.borrow());
+        for path in rendered.id.and_then(|id| gaps.get(&id)).into_iter().flatten() {
+            mark_all(&mut root, &path.find(&rendered.root));
+        }
+        self.stored_form(rendered, root)
+    }
+
+    /// `root`, which is some version of `item`, as a server would store it. A Secret's hidden fields are marked.
     pub fn stored_form(&self, item: &Item, mut root: Value) -> Value {
         if item.is_secret() {
             data::fold_string_data(&mut root);
@@ -80,7 +89,7 @@ impl Object<'_> {
         let mut copy = reader.stored_form(live, live.root.to_value());
         let takes_secrets = reader.takes_secrets(live, Some(rendered));
         if takes_secrets || live.is_secret() {
-            let wanted = reader.stored_form(rendered, rendered.root.to_value());
+            let wanted = reader.wanted_form(rendered);
             let places = Places::find(live, &copy, Some(&wanted), &|node| node.is_sensitive());
             mark_all(&mut copy, &places.secret);
             if takes_secrets {

@@ -72,7 +72,12 @@ impl<'e> Evaluator<'e> {
             definitions,
             memo: Memo::new(sites.iter().map(Vec::len)),
             budget: Budget::new(sites.iter().map(Vec::len).sum()),
-            tracer: Tracer { keeps_links: job.explains || sources.reader.defers_secrets(), ..Tracer::default() },
+            tracer: Tracer {
+                keeps_links: job.explains
+                    || sources.reader.defers_secrets()
+                    || job.treatments.iter().any(|treatment| treatment.takes_secrets),
+                ..Tracer::default()
+            },
             deferrals: Deferrals::default(),
             messages: Messages::default(),
         }
@@ -81,8 +86,11 @@ impl<'e> Evaluator<'e> {
     /// The value of a site, fitted to its field.
     pub fn site(&mut self, item: usize, site: usize) -> Reading<Outcome> {
         self.once(Task::Site { item, site }, |evaluator| {
+            let (start, location) = (evaluator.tracer.trail.len(), &evaluator.sites[item][site].location);
             let value = evaluator.expand_site(item, site);
-            let location = &evaluator.sites[item][site].location;
+            if matches!(value, Ok(Some(_))) && evaluator.tracer.misses_secret_since(start) {
+                evaluator.sources.reader.note_secret_gap(&evaluator.sources.items[item], location);
+            }
             let placed = value.and_then(|value| Ok(evaluator.placement(item).fit(value, location)?));
             placed.map_err(|fault| evaluator.report(Scope::Site { item, site }, None, fault))
         })

@@ -102,6 +102,11 @@ impl Tracer {
         self.uses.push(Use { at, reference: reference.to_owned(), links: self.trail[start..].to_vec(), result });
     }
 
+    /// Whether the trail from `start` on has a Secret, or a key of one, that is missing.
+    pub fn misses_secret_since(&self, start: usize) -> bool {
+        self.trail[start..].iter().any(|link| link.whereabouts == Whereabouts::Missing && link.object.kind == "Secret")
+    }
+
     /// The positions of the input items in the trail from `start` on.
     pub fn inputs_since(&self, start: usize) -> impl Iterator<Item = usize> {
         let position = |link: &Link| if let Whereabouts::Input(at) = link.whereabouts { Some(at) } else { None };

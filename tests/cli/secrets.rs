@@ -169,8 +169,9 @@ fn verify_says_when_a_stored_recording_shows_what_is_now_withheld() {
     scene.shown("diff");
     scene.0.write("r.yaml", scene.0.read("r.yaml").replace("value: (withheld by prerender)", "value: zq7"));
     let run = scene.run("diff --record r.yaml --verify");
-    assert_contains(&run.stderr, &["r.yaml shows values of Deployment web that could be secret"]);
+    assert_contains(&run.stderr, &["r.yaml shows /spec/template/spec/containers/0/env/0/value of Deployment web"]);
     run.ok();
+    scene.run("diff --record r.yaml --verify --strict").fails(&["would withhold"]);
 }
 
 #[test]
@@ -265,4 +266,22 @@ fn a_syntax_error_shows_no_line_of_what_may_be_a_secret() {
         assert_hidden(&prerender(&[], &input).fails(&["invalid YAML"]), "aHVudGVy");
     }
     prerender(&[], "kind: Deployment\nenv: [{valueFrom: {secretKeyRef: {}}}]\na: b: c\n").fails(&["a: b: c"]);
+}
+
+#[test]
+fn a_place_stays_secret_when_its_reference_takes_a_default() {
+    let variable = "{name: PW, default: none, valueFrom: {secretKeyRef: {name: db, key: renamed}}}";
+    let spec = format!("{{resolve: {{allowSecretsIn: [{{kind: Deployment}}], env: [{variable}]}}}}");
+    for reference in ["$(ref:secret/gone#pw | default 0)", "$(ref:secret/db#renamed | default 0)", "$(ref:PW)"] {
+        let scene = Scene::new(&spec, &[with_url(reference)], &[secret("present"), applied(with_url("former"))]);
+        assert_hidden(&scene.shown("diff"), "former");
+    }
+}
+
+#[test]
+fn a_plain_change_replays_though_its_object_may_take_secrets() {
+    let scene = Scene::new(ALLOWED, &[with_url("new")], &[applied(with_url("old"))]);
+    let live = scene.run("diff --record r.yaml").stdout;
+    assert_contains(&live, &["value: old"]);
+    assert_eq!(scene.run("diff --fixtures r.yaml").stdout, live);
 }

@@ -59,6 +59,11 @@ fn a_recording_may_replace_a_recording_wherever_that_lies() {
     }
     folder.prerender(&["app", "--fixtures", "app/r.yaml", "--record", "app/r.yaml"], "").ok();
     folder.prerender(&["app", "--fixtures", "app/r.yaml", "--log-file", "app/r.yaml"], "").fails(&["would replace"]);
+    folder.prerender(&["app", "-c", "render.yaml", "--record", "r.yaml"], "").ok();
+    folder
+        .prerender(&["app", "-c", "render.yaml", "--record", "r.yaml", "--verify", "--log-file", "./r.yaml"], "")
+        .fails(&["would replace"]);
+    assert_eq!(folder.read("r.yaml"), folder.read("app/r.yaml"));
     assert_contains(&folder.read("app/r.yaml"), &["kind: Recording", "a: one"]);
 }
 

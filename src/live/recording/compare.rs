@@ -11,7 +11,7 @@ use crate::yaml::{Node, Path, Segment, to_json};
 #[derive(Default)]
 pub struct Comparison {
     pub differences: Vec<String>,
-    /// The objects of which the stored recording shows values that a new one would withhold.
+    /// The first field of each object whose value the stored recording shows, and a new one would withhold.
     pub exposed: Vec<String>,
 }
 
@@ -28,10 +28,12 @@ impl Recording {
                         masker: &self.masker,
                         path: Path::default(),
                         found: &mut differences,
-                        is_exposed: false,
+                        exposed: None,
                     };
                     walk.compare(Some(&old.root), Some(&new.root));
-                    exposed.extend((walk.is_exposed && !stored.has_secret_values()).then(|| name.clone()));
+                    exposed.extend(
+                        walk.exposed.filter(|_| !stored.has_secret_values()).map(|path| format!("{path} of {name}")),
+                    );
                 }
                 None if self.header.absent.contains(name) => {
                     differences.push(format!("{name} is in the recording, and no longer exists"))
@@ -59,7 +61,7 @@ struct Walk<'w> {
     masker: &'w Masker,
     path: Path,
     found: &'w mut Vec<String>,
-    is_exposed: bool,
+    exposed: Option<String>,
 }
 
 impl Walk<'_> {
@@ -71,7 +73,9 @@ impl Walk<'_> {
         let keys: Vec<String> = match (old, new) {
             (Some(old), Some(new)) if is_withheld(old) && (new.is_sensitive() || self.is_in_applied_copy()) => return,
             (Some(old), Some(new)) if old == new => {
-                return self.is_exposed |= new.holds_sensitive() && !is_withheld(old);
+                let shown = new.sensitive_places().into_iter().find(|at| !new.at(at).is_some_and(is_withheld));
+                let shown = shown.map(|at| format!("{}{}", self.path, Path::of_location(new, &at)));
+                return self.exposed = self.exposed.take().or(shown);
             }
             // The keys of a marked map are secret too, so it is compared as one value.
             (Some(old), Some(new)) if old.is_map() && new.is_map() && !new.is_sensitive() => {

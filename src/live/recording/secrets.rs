@@ -56,7 +56,7 @@ impl Evidence<'_> {
     /// The secret fields of `live`, or else of `applied`, its last-applied copy.
     fn secret_fields(&self, live: &Item, applied: Option<&Item>, earlier: Option<&Node>) -> Vec<Location> {
         let root = &applied.unwrap_or(live).root;
-        let wanted = self.rendered.map(|item| self.reader.stored_form(item, item.root.to_value()));
+        let wanted = self.rendered.map(|item| self.reader.wanted_form(item));
         let places = Places::find(live, root, wanted.as_ref(), &|node| node.is_sensitive());
         let mut secret = [self.reader.secrecy.hidden_fields(live, root), places.secret.clone()].concat();
         if live.is_secret() {
@@ -73,11 +73,12 @@ impl Evidence<'_> {
         if let Some(doubt) = self.doubt(live) {
             let doubter = Doubter::new(applied.unwrap_or(live), doubt);
             suspect.extend(places.unmatched.iter().filter(|at| doubter.doubts(at)).cloned());
-            // A field that is plain now may have held a secret when it was applied.
+            // A field that is plain now may have held one of the object's secrets when it was applied.
+            let has_secrets = wanted.as_ref().is_some_and(Node::holds_sensitive);
             let is_text = |at: &&Location| {
                 root.at(at).is_some_and(|value| value.as_str().is_some()) && key_of(root, at) != Some("image")
             };
-            suspect.extend(places.changed.iter().filter(is_text).cloned());
+            suspect.extend(places.changed.iter().filter(|_| has_secrets).filter(is_text).cloned());
         }
         if let Some(earlier) = earlier {
             let withheld = Places::find(live, root, Some(earlier), &is_withheld).secret;

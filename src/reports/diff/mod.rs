@@ -127,7 +127,8 @@ impl Finding {
         let ignored: Vec<&Path> = rules.map(|rule| &rule.path).collect();
         let delta = object::compare(item, &live, schema, &ignored, defaults, sources, diagnostics);
         // A withheld value would pass for drift.
-        for compared in live.root.get("data").into_iter().chain(&delta.side(Side::Before)) {
+        let data = live.root.get("data").map(|data| Value::map([("data", data.to_value())]));
+        for compared in data.iter().chain(&delta.side(Side::Before)) {
             refuse_withheld(compared, || live.reference().to_string())?;
         }
         let changes = changes(&delta);
