@@ -37,7 +37,7 @@ pub enum Command {
     Render(RenderArgs),
     #[command(flatten)]
     Step(StepCommand),
-    /// Fail on references that are unresolved or would dangle; renders nothing
+    /// Fail on what a server would refuse, and on unresolved or dangling references; renders nothing
     Check(Common),
     /// Render, and show what applying the result would change
     Diff(DiffArgs),

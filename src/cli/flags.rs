@@ -53,6 +53,9 @@ pub struct Common {
     /// Set a variable; it beats the config's
     #[arg(long = "var", env = "PRERENDER_VAR", hide_env_values = true, value_name = "NAME=VALUE", value_parser = variable)]
     pub variables: Vec<(String, Value)>,
+    /// Files or folders with the definitions of custom kinds; adds to the config's
+    #[arg(long, env = "PRERENDER_SCHEMAS", value_name = "PATH", value_delimiter = ',')]
+    pub schemas: Vec<PathBuf>,
     /// Accept input with no objects
     #[arg(long, env = "PRERENDER_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
     pub allow_empty: bool,
@@ -135,6 +138,7 @@ impl Common {
         let mut options = self.live.options(&self.messages, progress);
         options.input = if self.paths.is_empty() { read(&["-".into()]) } else { read(&self.paths) };
         options.config = self.config.as_ref().map(|path| read(std::slice::from_ref(path)));
+        options.schemas = read(&self.schemas);
         options.namespace.clone_from(&self.namespace);
         options.caller.variables = self.variables.iter().cloned().collect();
         options.expected_variables = options.caller.variables.keys().cloned().collect();

@@ -59,8 +59,16 @@ impl Run {
             return Err(Misuse::NoInput);
         }
         let progress = Arc::new(Progress::new());
-        let inputs =
-            Inputs(common.paths.iter().chain(&common.config).chain(&common.live.kubeconfig).cloned().collect());
+        let inputs = Inputs(
+            common
+                .paths
+                .iter()
+                .chain(&common.config)
+                .chain(&common.schemas)
+                .chain(&common.live.kubeconfig)
+                .cloned()
+                .collect(),
+        );
         Ok(Self {
             options: common.options(&progress),
             messages: common.messages.clone(),
@@ -72,8 +80,9 @@ impl Run {
 
     /// Opens a session, lets `work` use it, and writes the recording, the output and the messages.
     pub fn execute(self, work: impl FnOnce(&mut Session) -> Product) -> Exit {
-        let Self { options, mut messages, recording, inputs, progress } = self;
+        let Self { options, mut messages, recording, mut inputs, progress } = self;
         let exit = Session::open(&options, |mut session| {
+            inputs.0.extend_from_slice(session.schema_paths);
             let refusals = inputs.refuse_targets(session.fixture_paths, &mut messages.log_file, &recording);
             let product = work(&mut session);
             progress.clear();

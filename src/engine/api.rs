@@ -41,6 +41,12 @@ impl Render {
         self
     }
 
+    /// Reads the definitions of custom kinds from a file or a folder, so that references take their fields' types.
+    pub fn schemas(mut self, path: impl AsRef<Path>) -> Self {
+        self.options.schemas.add_path(path.as_ref());
+        self
+    }
+
     /// Sets the namespace of objects that name none.
     pub fn namespace(mut self, namespace: &str) -> Self {
         self.options.namespace = Some(namespace.to_owned());

@@ -43,7 +43,7 @@ fn blank_fields(root: &Node) -> Vec<Location> {
     let sections = root.entries_at(&["spec"]).iter();
     let fields =
         sections.flat_map(|section| section.value.entries().iter().map(|field| vec!["spec", &section.key, &field.key]));
-    let all = fields.chain([vec!["spec", "fixtures"]]);
+    let all = fields.chain(["fixtures", "schemas", "kinds"].map(|list| vec!["spec", list]));
     all.filter(|keys| root.dig(keys).is_some_and(Node::is_null)).filter_map(|keys| root.locate(&keys)).collect()
 }
 

@@ -69,12 +69,32 @@ fn configs_in<'a>(files: &'a Files, diagnostics: &mut Vec<Diagnostic>) -> Vec<It
     items
 }
 
-pub fn configured_fixtures(config: Option<&Config>, config_item: Option<&Item>) -> Vec<PathBuf> {
-    let folder = config_item.and_then(|item| item.source?.path.as_deref()?.parent()).unwrap_or(Path::new(""));
-    let fixtures = config.iter().flat_map(|config| &config.fixtures);
-    fixtures
-        .filter_map(|fixture| if let Fixture::Path(path) = fixture { Some(folder.join(path)) } else { None })
-        .collect()
+/// The files and folders that the config names.
+#[derive(Default)]
+pub struct ConfiguredPaths {
+    pub fixtures: Vec<PathBuf>,
+    pub schemas: Vec<PathBuf>,
+}
+
+/// They start at the config's folder, and must stay inside a tenant's repository.
+pub fn configured_paths(
+    options: &Options,
+    config: &Config,
+    config_item: &Item,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> ConfiguredPaths {
+    let folder = config_item.source.and_then(|source| source.path.as_deref()?.parent()).unwrap_or(Path::new(""));
+    let mut admitted = |name: &String| {
+        let path = folder.join(name);
+        let admission = options.repository.as_ref().map_or(Ok(()), |repository| repository.admit(&path));
+        admission.map(|()| path).map_err(|problem| diagnostics.push(Diagnostic::error(problem))).ok()
+    };
+    let fixtures =
+        config.fixtures.iter().filter_map(|fixture| if let Fixture::Path(path) = fixture { Some(path) } else { None });
+    ConfiguredPaths {
+        fixtures: fixtures.filter_map(&mut admitted).collect(),
+        schemas: config.schemas.iter().filter_map(admitted).collect(),
+    }
 }
 
 pub fn inline_fixtures<'a>(config: &Item<'a>, diagnostics: &mut Vec<Diagnostic>) -> Vec<Item<'a>> {

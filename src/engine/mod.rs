@@ -3,6 +3,7 @@
 mod api;
 mod config;
 mod inputs;
+mod kinds;
 mod live_state;
 mod options;
 mod pipeline;

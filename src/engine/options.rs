@@ -15,6 +15,8 @@ pub struct Options {
     pub config: Option<Files>,
     /// None takes the config's fixtures.
     pub live: Option<LiveState>,
+    /// Definitions of custom kinds, besides those that the config names.
+    pub schemas: Files,
     /// For objects that name none.
     pub namespace: Option<String>,
     pub caller: Caller,

@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::inputs::{configured_fixtures, empty_input_error, find_config, inline_fixtures, set_fixtures_aside};
+use super::inputs::{
+    ConfiguredPaths, configured_paths, empty_input_error, find_config, inline_fixtures, set_fixtures_aside,
+};
+use super::kinds::{definitions_in, describe};
 use super::live_state::LiveState;
 use super::options::Options;
 use super::pipeline;
@@ -22,6 +25,8 @@ pub struct Session<'a> {
     pub stage: Stage<'a>,
     /// The files and folders that stand in for the cluster, whether or not this run reads them.
     pub fixture_paths: &'a [PathBuf],
+    /// The files and folders of definitions that the config names.
+    pub schema_paths: &'a [PathBuf],
     input: Input<'a>,
     /// None if it or the fixtures are too broken to run with.
     config: Option<&'a Config>,
@@ -36,12 +41,11 @@ impl Session<'_> {
         let (mut config, config_item) = find_config(options, &input, &items, &mut diagnostics);
         config.iter_mut().for_each(|config| config.complete(options, &mut diagnostics));
 
-        let mut configured_paths = configured_fixtures(config.as_ref(), config_item.as_ref());
-        if let Some(repository) = &options.repository {
-            configured_paths.retain(|path| {
-                repository.admit(path).map_err(|problem| diagnostics.push(Diagnostic::error(problem))).is_ok()
-            });
-        }
+        let named = config
+            .as_ref()
+            .zip(config_item.as_ref())
+            .map(|(config, item)| configured_paths(options, config, item, &mut diagnostics));
+        let ConfiguredPaths { fixtures: configured_paths, schemas: schema_paths } = named.unwrap_or_default();
         let fixture_paths =
             [&configured_paths[..], options.live.as_ref().map_or(&[][..], LiveState::fixture_paths)].concat();
         set_fixtures_aside(&fixture_paths, &mut input, &mut items);
@@ -60,6 +64,9 @@ impl Session<'_> {
             configured = Fixtures::new(objects, &mut diagnostics);
             if has_fixtures { &configured } else { &NoBackend }
         };
+        let configured_schemas = Files::read(&schema_paths);
+        let definitions =
+            [&configured_schemas, &options.schemas].map(|files| definitions_in(files, &mut diagnostics)).concat();
         // With fixtures missing, every "not found" would be false.
         let is_runnable = !diagnostics[earlier_diagnostics..].iter().any(Diagnostic::is_error);
         if !options.allows_empty && items.iter().all(Item::is_local) && !diagnostics.iter().any(Diagnostic::is_error) {
@@ -71,9 +78,12 @@ impl Session<'_> {
             .or(config_item.as_ref().and_then(Item::namespace));
         let context = Context {
             namespace: namespace.unwrap_or("default").to_owned(),
-            catalog: Catalog::of(&items),
+            catalog: Catalog::of(&items, &definitions),
+            definitions,
             config: config_item.clone(),
         };
+        let kinds = config.as_ref().map_or(&[][..], |config| &config.kinds);
+        describe(kinds, &context, &mut items, &mut diagnostics);
         let resolve = config.as_ref().and_then(|config| config.resolve.as_ref());
         let secrecy = Secrecy {
             public: resolve.map(|resolve| resolve.public.clone()).unwrap_or_default(),
@@ -85,12 +95,14 @@ impl Session<'_> {
         let original_items = || {
             let (mut input, mut items) = Input::read(&options.input.sources, &mut Vec::new());
             set_fixtures_aside(&fixture_paths, &mut input, &mut items);
+            describe(kinds, &context, &mut items, &mut Vec::new());
             items
         };
         let stage = Stage { diagnostics, ..Stage::new(items, &original_items, &context, &reader, &options.caller) };
         work(Session {
             stage,
             fixture_paths: &fixture_paths,
+            schema_paths: &schema_paths,
             input,
             config: config.as_ref().filter(|_| is_runnable),
             options,

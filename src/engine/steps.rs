@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
+use super::kinds::KindConfig;
 use crate::functions::{self, Step};
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -39,6 +40,10 @@ macro_rules! steps {
             pub namespace: Option<String>,
             /// Stand-ins for the cluster: paths from this file's folder, or whole objects.
             pub fixtures: Vec<Fixture>,
+            /// Files and folders with the definitions of custom kinds. Paths start at this file's folder.
+            pub schemas: Vec<String>,
+            /// What their schemas don't say about custom kinds.
+            pub kinds: Vec<KindConfig>,
             /// The steps to run. The default is resolve, strip and each step that has a section.
             pub steps: Option<Vec<StepName>>,
             $(

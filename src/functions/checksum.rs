@@ -70,21 +70,36 @@ impl Step for ChecksumConfig {
             let workloads = sources.items.iter().enumerate().filter(|(_, item)| can_roll(item));
             workloads.map(|(position, item)| (position, planner.checksum(item))).collect()
         });
+        stage.diagnostics.extend(stage.items.iter().filter_map(unknown_template));
         for (position, checksum) in checksums {
             let item = &mut stage.items[position];
-            let keys =
-                [item.pod_template_keys().unwrap_or_default(), &["metadata", "annotations", ANNOTATION]].concat();
+            let template = item.pod_template_keys().unwrap_or_default();
+            let path = Path::of_keys(&[&template[..], &["metadata", "annotations", ANNOTATION]].concat());
             match checksum {
                 Checksum::Unknown => {}
-                Checksum::NothingConsumed => item.root.remove_all(Vec::from_iter(item.root.locate(&keys))),
+                Checksum::NothingConsumed => item.root.remove_all(path.find(&item.root)),
                 Checksum::Known(checksum) => {
-                    if let Err(cause) = Path::of_keys(&keys).set(&mut item.root, &checksum.into()) {
-                        stage.diagnostics.push(item.error_at(&keys, format!("can't add the checksum: {cause}")));
+                    if let Err(cause) = path.set(&mut item.root, &checksum.into()) {
+                        stage
+                            .diagnostics
+                            .push(item.error(&item.nearest(&path), format!("can't add the checksum: {cause}")));
                     }
                 }
             }
         }
     }
+}
+
+/// A warning for a custom resource that seems to have a pod template, of which no one has told us.
+fn unknown_template(item: &Item) -> Option<Diagnostic> {
+    let is_unknown = item.built_in_kind().is_none() && item.pod_template_keys().is_none() && item.is_rendered();
+    item.root.dig(&["spec", "template", "spec", "containers"]).filter(|_| is_unknown)?;
+    let warning = item
+        .warning(&[], format!("this gets no checksum, because nothing says where a {}'s pod template is", item.kind()));
+    Some(
+        warning
+            .help(format!("add `{{kind: {}, podTemplate: /spec/template}}` to the config's `kinds`", item.kind_name())),
+    )
 }
 
 /// A Job's template can't be changed, and an annotation doesn't restart a bare Pod.

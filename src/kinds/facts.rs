@@ -1,57 +1,117 @@
-//! What is known about particular kinds, beyond their names.
+//! What schemas don't say about a kind. facts.yaml has it for well-known kinds, and a config can give it for others.
 
-/// The keys that lead to the map with a pod's `metadata` and `spec`.
-pub fn pod_template(group: &str, kind: &str) -> Option<&'static [&'static str]> {
-    match (group, kind) {
-        ("", "Pod") => Some(&[]),
-        ("", "PodTemplate") => Some(&["template"]),
-        ("batch", "CronJob") => Some(&["spec", "jobTemplate", "spec", "template"]),
-        ("apps" | "extensions", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
-        | ("batch", "Job")
-        | ("", "ReplicationController")
-        | ("" | "apps.openshift.io", "DeploymentConfig")
-        | ("argoproj.io", "Rollout") => Some(&["spec", "template"]),
-        _ => None,
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use elsa::sync::FrozenMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::yaml::{Node, Path, Segment, Value, from_node, parse_value};
+
+const FACTS: &str = include_str!("facts.yaml");
+
+/// The values that a server fills in, as rules of `strip`.
+pub const DEFAULTS: &str = include_str!("defaults.yaml");
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default, rename_all = "camelCase")]
+pub struct Facts {
+    pub pod_template: Option<KeyPath>,
+    pub makes_secret: Option<MadeSecret>,
+    /// The fields that a server refuses to change once the object exists.
+    pub immutable: Vec<String>,
+    /// The fields that this kind needs, though their types allow leaving them out.
+    pub required: Vec<KeyPath>,
+}
+
+/// A path of map keys alone. The empty one is the object itself.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct KeyPath(Vec<String>);
+
+impl TryFrom<String> for KeyPath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let path = if text.is_empty() { Path::default() } else { text.parse()? };
+        let key = |segment| {
+            if let Segment::Key(key) = segment { Ok(key) } else { Err("this path can't hold a pattern".to_owned()) }
+        };
+        path.0.into_iter().map(key).collect::<Result<_, _>>().map(Self)
     }
 }
 
-/// The fields that a server refuses to change once the object exists.
-pub fn immutable_paths(group: &str, kind: &str) -> &'static [&'static str] {
-    match (group, kind) {
-        ("", "PersistentVolumeClaim") => &[
-            "/spec/accessModes",
-            "/spec/storageClassName",
-            "/spec/volumeMode",
-            "/spec/volumeName",
-            "/spec/selector",
-            "/spec/dataSource",
-            "/spec/dataSourceRef",
-        ],
-        ("", "PersistentVolume") => &["/spec/volumeMode", "/spec/csi", "/spec/hostPath", "/spec/local", "/spec/nfs"],
-        ("", "Secret") => &["/type"],
-        ("", "Service") => &["/spec/clusterIP", "/spec/loadBalancerClass"],
-        ("", "ResourceQuota") => &["/spec/scopes"],
-        ("" | "route.openshift.io", "Route") => &["/spec/host"],
-        ("apps", "Deployment" | "DaemonSet" | "ReplicaSet") => &["/spec/selector"],
-        ("apps", "StatefulSet") => {
-            &["/spec/selector", "/spec/serviceName", "/spec/podManagementPolicy", "/spec/volumeClaimTemplates"]
+impl KeyPath {
+    pub fn keys(&self) -> Vec<&str> {
+        self.0.iter().map(String::as_str).collect()
+    }
+}
+
+/// The Secret that an operator makes for each object of a kind, in that object's namespace.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MadeSecret {
+    /// Where the Secret's name is. The first of these paths that leads to a name counts.
+    name: Vec<Path>,
+    /// Only if one of these fields exists.
+    #[serde(default, rename = "if")]
+    conditions: Vec<Path>,
+    /// Not if one of these fields has one of its values.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Vec<Value>>")]
+    unless: BTreeMap<Path, Vec<Value>>,
+}
+
+impl MadeSecret {
+    pub fn names<'n>(&self, object: &'n Node) -> Vec<&'n str> {
+        let at =
+            |path: &Path| path.find(object).into_iter().filter_map(|location| object.at(&location)).collect::<Vec<_>>();
+        let is_made = (self.conditions.is_empty() || self.conditions.iter().any(|path| !at(path).is_empty()))
+            && !self
+                .unless
+                .iter()
+                .any(|(path, values)| at(path).into_iter().any(|found| values.iter().any(|value| value == found)));
+        let names_at =
+            |path| at(path).into_iter().filter_map(Node::as_str).filter(|name| !name.is_empty()).collect::<Vec<_>>();
+        self.name.iter().filter(|_| is_made).map(names_at).find(|names| !names.is_empty()).unwrap_or_default()
+    }
+}
+
+/// The built-in facts of a kind.
+pub fn facts(group: &str, kind: &str) -> &'static Facts {
+    static NONE: Facts = Facts { pod_template: None, makes_secret: None, immutable: Vec::new(), required: Vec::new() };
+    static PARSED: LazyLock<FrozenMap<usize, Box<Facts>>> = LazyLock::new(FrozenMap::new);
+    let name = ["\n", kind, ".", if group.is_empty() { "core" } else { group }, ": "].concat();
+    let Some(start) = memchr::memmem::find(FACTS.as_bytes(), name.as_bytes()).map(|at| at + name.len()) else {
+        return &NONE;
+    };
+    PARSED
+        .get(&start)
+        .unwrap_or_else(|| PARSED.insert(start, Box::new(parse_line(&FACTS[start..]).unwrap_or_default())))
+}
+
+fn parse_line(text: &str) -> Option<Facts> {
+    from_node(&parse_value(text.lines().next()?).ok()?).ok()
+}
+
+/// Whether a server leaves out a built-in field of this name when it is `0` or `false`. It keeps any other.
+pub fn is_omitted_when_zero(field: &str) -> bool {
+    include_str!("omitted_when_zero.txt").lines().any(|name| name == field)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_line_of_facts_parses() {
+        let lines: Vec<_> = super::FACTS
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(|line| line.split_once(": "))
+            .collect();
+        assert!(lines.len() > 30);
+        for (name, line) in lines {
+            assert!(super::parse_line(line).is_some(), "{name}");
         }
-        ("batch", "Job") => &[
-            "/spec/selector",
-            "/spec/template",
-            "/spec/completions",
-            "/spec/completionMode",
-            "/spec/podFailurePolicy",
-            "/spec/successPolicy",
-            "/spec/backoffLimitPerIndex",
-        ],
-        ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => &["/roleRef"],
-        ("storage.k8s.io", "StorageClass") => &["/provisioner", "/parameters", "/reclaimPolicy", "/volumeBindingMode"],
-        ("scheduling.k8s.io", "PriorityClass") => &["/value", "/preemptionPolicy"],
-        ("networking.k8s.io", "IngressClass") => &["/spec/controller"],
-        ("node.k8s.io", "RuntimeClass") => &["/handler"],
-        ("discovery.k8s.io", "EndpointSlice") => &["/addressType"],
-        ("apiextensions.k8s.io", "CustomResourceDefinition") => &["/spec/scope"],
-        _ => &[],
     }
 }

@@ -1,48 +1,45 @@
 //! What identifies an item in a list.
 
-use super::{facts, table};
-use crate::yaml::Node;
+use std::borrow::Cow;
+
+use crate::yaml::{Node, to_json};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ListType {
     /// Items are identified by these fields.
-    Keyed(Vec<String>),
+    Keyed(Vec<Key>),
     /// Items are identified by their value.
     Set,
     /// The list is one value.
     Atomic,
 }
 
-/// The key fields of a built-in kind's list.
-pub fn keys(group: &str, kind: &str, path: &[&str]) -> Option<&'static [&'static str]> {
-    if let [.., "metadata", "ownerReferences"] = path {
-        return Some(&["uid"]);
+/// A field that is part of a list item's identity.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    pub name: String,
+    /// What a server puts there if the item doesn't say.
+    pub default: Option<String>,
+}
+
+impl Key {
+    /// A key that no schema describes. Wherever ports are keyed by their protocol, its default is TCP.
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), default: (name == "protocol").then(|| "TCP".to_owned()) }
     }
-    let in_pod =
-        facts::pod_template(group, kind).and_then(|template| path.strip_prefix(template)?.strip_prefix(&["spec"]));
-    match (kind, path, in_pod) {
-        (_, _, Some(["containers" | "initContainers" | "ephemeralContainers", within @ ..])) => match within {
-            [] | ["env"] | ["resources", "claims"] => Some(&["name"]),
-            ["ports"] => Some(&["containerPort", "protocol"]),
-            ["volumeMounts"] => Some(&["mountPath"]),
-            ["volumeDevices"] => Some(&["devicePath"]),
-            _ => None,
-        },
-        (_, _, Some(["volumes" | "imagePullSecrets" | "schedulingGates" | "resourceClaims"])) => Some(&["name"]),
-        (_, _, Some(["hostAliases"])) => Some(&["ip"]),
-        (_, _, Some(["topologySpreadConstraints"])) => Some(&["topologyKey", "whenUnsatisfiable"]),
-        _ if table::built_in(group, kind).is_none() => None,
-        ("Service", ["spec", "ports"], _) => Some(&["port", "protocol"]),
-        ("ServiceAccount", ["secrets"], _) | (_, ["webhooks"] | ["webhooks", "matchConditions"], _) => Some(&["name"]),
-        _ => None,
+
+    /// This key's value in `item`, as text. To a server, an empty one is as good as none.
+    pub fn of<'k>(&'k self, item: &'k Node) -> Option<Cow<'k, str>> {
+        let text =
+            |value: &'k Node| if value.is_collection() { Some(to_json(value).into()) } else { value.scalar_text() };
+        item.get(&self.name)
+            .and_then(text)
+            .filter(|text| !text.is_empty())
+            .or(self.default.as_deref().map(Cow::Borrowed))
     }
 }
 
-/// Whether two list items have the same key. A port that names no protocol is TCP.
-pub fn same_key(keys: &[impl AsRef<str>], left: &Node, right: &Node) -> bool {
-    keys.iter().map(AsRef::as_ref).all(|key| match (left.get(key), right.get(key)) {
-        (Some(left), Some(right)) => left == right,
-        (Some(only), None) | (None, Some(only)) => key == "protocol" && only.as_str() == Some("TCP"),
-        (None, None) => true,
-    })
+/// Whether two items of a keyed list are versions of the same one.
+pub fn same_key(keys: &[Key], left: &Node, right: &Node) -> bool {
+    keys.iter().all(|key| key.of(left) == key.of(right))
 }

@@ -106,3 +106,9 @@ pub struct Ambiguous {
     /// The two kinds, as they can be written.
     pub choices: [String; 2],
 }
+
+impl<'de> serde::Deserialize<'de> for KindName {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}

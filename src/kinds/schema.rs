@@ -1,26 +1,246 @@
-//! The schema that a CustomResourceDefinition gives its kind.
+//! One schema type, for built-in kinds and CustomResourceDefinitions alike.
+//!
+//! The built-in types are lines of text in the program. Each is parsed when a lookup first passes through it.
 
-use crate::yaml::Node;
+use std::cmp::Ordering;
+use std::sync::{LazyLock, OnceLock};
 
-#[derive(Clone, Copy)]
-pub struct Schema<'s>(pub &'s Node<'s>);
+use elsa::sync::FrozenMap;
 
-impl<'s> Schema<'s> {
-    /// `spec` is the definition's.
-    pub fn of(spec: &'s Node<'s>, version: &str) -> Option<Self> {
-        let mut versions = spec.items_at(&["versions"]).iter();
-        versions.find(|served| served.str_at(&["name"]) == Some(version))?.dig(&["schema", "openAPIV3Schema"]).map(Self)
+use super::lists::{Key, ListType};
+use super::shape::{Fields, Scalar, Shape};
+use super::table::Scope;
+use crate::yaml::{Node, Value, parse_json_value};
+
+const BUILT_IN: &str = include_str!("generated/schemas.txt");
+pub(super) const METADATA: &str = "meta.v1.ObjectMeta";
+pub(super) const POD_TEMPLATE: &str = "core.v1.PodTemplateSpec";
+
+/// What a field may hold.
+pub struct Schema {
+    body: Body,
+    pub default: Option<Value>,
+    /// The only values that it may have, if there are any.
+    pub choices: Vec<Value>,
+    is_atomic: bool,
+}
+
+enum Body {
+    Own(Shape<Schema>),
+    /// The name of a built-in type.
+    Named(Box<str>, OnceLock<Option<&'static Schema>>),
+}
+
+/// The rest of the line that starts with `name`. The lines are sorted, so this reads only a few of them.
+fn built_in_line(name: &str) -> Option<&'static str> {
+    let mut rest = BUILT_IN;
+    while !rest.is_empty() {
+        let start = memchr::memrchr(b'\n', &rest.as_bytes()[..rest.len() / 2]).map_or(0, |newline| newline + 1);
+        let (line, after) = rest[start..].split_once('\n')?;
+        let (found, json) = line.split_once(' ')?;
+        match found.cmp(name) {
+            Ordering::Equal => return Some(json),
+            Ordering::Less => rest = after,
+            Ordering::Greater => rest = &rest[..start],
+        }
+    }
+    None
+}
+
+/// The scope of a built-in kind, be it alpha or beta.
+pub fn built_in_scope(api_version: &str, kind: &str) -> Option<Scope> {
+    let line = parse_json_value(built_in_line(&format!("{api_version}/{kind}"))?).ok()?;
+    Some(if line.str_at(&["scope"])? == "Cluster" { Scope::Cluster } else { Scope::Namespaced })
+}
+
+/// Every built-in kind in every version, as its API version and its name.
+pub fn built_in_types() -> impl Iterator<Item = (&'static str, &'static str)> {
+    BUILT_IN.lines().filter_map(|line| line.split_once(' ')?.0.rsplit_once('/'))
+}
+
+impl Schema {
+    pub fn built_in(api_version: &str, kind: &str) -> Option<&'static Self> {
+        Self::named(&[api_version, "/", kind].concat())
     }
 
-    pub fn field(self, key: &str) -> Option<Self> {
-        self.0
-            .dig(&["properties", key])
-            .or_else(|| self.0.get("additionalProperties").filter(|schema| schema.is_map()))
-            .map(Self)
+    pub(super) fn named(name: &str) -> Option<&'static Self> {
+        static PARSED: LazyLock<FrozenMap<String, Box<Schema>>> = LazyLock::new(FrozenMap::new);
+        PARSED.get(name).or_else(|| {
+            let schema = Self::parse(&parse_json_value(built_in_line(name)?).ok()?);
+            Some(PARSED.insert(name.to_owned(), Box::new(schema)))
+        })
+    }
+
+    /// The schema that a CustomResourceDefinition with this `spec` gives one version of its kind.
+    pub fn of_definition(spec: &Node, version: &str) -> Option<Self> {
+        let mut versions = spec.items_at(&["versions"]).iter();
+        let open_api =
+            versions.find(|served| served.str_at(&["name"]) == Some(version))?.dig(&["schema", "openAPIV3Schema"])?;
+        Some(Self::parse(open_api).with_envelope())
+    }
+
+    fn of_body(body: Body) -> Self {
+        Self { body, default: None, choices: Vec::new(), is_atomic: false }
+    }
+
+    /// Every resource has these three fields, whatever its schema says.
+    fn with_envelope(mut self) -> Self {
+        if let Body::Own(Shape::Object(fields)) = &mut self.body {
+            let text = || Self::of_body(Body::Own(Shape::Scalar(Scalar::Text)));
+            let metadata = Self::of_body(Body::Named(METADATA.into(), OnceLock::new()));
+            for (name, schema) in [("apiVersion", text()), ("kind", text()), ("metadata", metadata)] {
+                fields.named.insert(name.to_owned(), schema);
+            }
+        }
+        self
+    }
+
+    /// Reads OpenAPI. What it doesn't understand may be anything.
+    fn parse(open_api: &Node) -> Self {
+        let is_set = |key| open_api.get(key).and_then(Node::as_bool) == Some(true);
+        let scalar = |scalar| Body::Own(Shape::Scalar(scalar));
+        let body = match (open_api.str_at(&["$ref"]), open_api.str_at(&["type"]), open_api.str_at(&["format"])) {
+            (Some(name), ..) => Body::Named(name.into(), OnceLock::new()),
+            _ if is_set("x-kubernetes-int-or-string") => scalar(Scalar::AnyIntegerOrText),
+            (_, None, Some("int-or-string")) => scalar(Scalar::IntegerOrText),
+            (_, None, Some("quantity")) => scalar(Scalar::Quantity),
+            (_, Some("string"), Some("byte")) => scalar(Scalar::Base64),
+            (_, Some("string"), Some("date-time")) => scalar(Scalar::Time),
+            (_, Some("string"), _) => scalar(Scalar::Text),
+            (_, Some("integer"), Some("int32")) => scalar(Scalar::Integer32),
+            (_, Some("integer"), _) => scalar(Scalar::Integer),
+            (_, Some("number"), _) => scalar(Scalar::Number),
+            (_, Some("boolean"), _) => scalar(Scalar::Boolean),
+            (_, Some("array"), _) => Body::Own(Self::parse_list(open_api)),
+            (_, Some("object"), _) => {
+                Body::Own(Self::parse_object(open_api, is_set("x-kubernetes-preserve-unknown-fields")))
+            }
+            _ if open_api.get("properties").is_some() => Body::Own(Self::parse_object(open_api, true)),
+            _ if open_api.get("x-kubernetes-list-type").is_some() => Body::Own(Self::parse_list(open_api)),
+            _ => Body::Own(Shape::Any),
+        };
+        let schema = Self {
+            body,
+            default: open_api.get("default").filter(|default| !default.is_null()).map(Node::to_value),
+            choices: open_api.items_at(&["enum"]).iter().map(Node::to_value).collect(),
+            is_atomic: open_api.str_at(&["x-kubernetes-map-type"]) == Some("atomic"),
+        };
+        if is_set("x-kubernetes-embedded-resource") { schema.with_envelope() } else { schema }
+    }
+
+    fn parse_list(open_api: &Node) -> Shape<Self> {
+        let items = open_api.get("items").map_or_else(|| Self::of_body(Body::Own(Shape::Any)), Self::parse);
+        let keys: Vec<String> = match open_api.str_at(&["x-kubernetes-list-type"]) {
+            Some("map") => names(open_api, "x-kubernetes-list-map-keys"),
+            Some(_) => Vec::new(),
+            None => Vec::from_iter(open_api.str_at(&["x-kubernetes-patch-merge-key"]).map(str::to_owned)),
+        };
+        Shape::List {
+            items: Box::new(items),
+            keys,
+            is_set: open_api.str_at(&["x-kubernetes-list-type"]) == Some("set"),
+        }
+    }
+
+    fn parse_object(open_api: &Node, keeps_unknown: bool) -> Shape<Self> {
+        let others = open_api.get("additionalProperties").filter(|others| others.as_bool() != Some(false));
+        // Only choices that do nothing but require fields are understood.
+        let choices = ["anyOf", "oneOf"].iter().map(|key| open_api.items_at(&[key])).find(|choices| {
+            !choices.is_empty()
+                && choices.iter().all(|choice| choice.child_count() == 1 && choice.get("required").is_some())
+        });
+        Shape::Object(Fields {
+            named: open_api
+                .entries_at(&["properties"])
+                .iter()
+                .map(|field| (field.key.to_string(), Self::parse(&field.value)))
+                .collect(),
+            others: others.map(|others| Box::new(Self::parse(others))),
+            keeps_unknown,
+            required: names(open_api, "required"),
+            nullable: (open_api.entries_at(&["properties"]).iter())
+                .filter(|field| field.value.get("nullable").and_then(Node::as_bool) == Some(true))
+                .map(|field| field.key.to_string())
+                .collect(),
+            required_choices: choices.unwrap_or_default().iter().map(|choice| names(choice, "required")).collect(),
+        })
+    }
+
+    /// The type that this one names, or else itself.
+    fn target(&self) -> Option<&Self> {
+        match &self.body {
+            Body::Own(_) => Some(self),
+            Body::Named(name, target) => (*target.get_or_init(|| Self::named(name)))?.target(),
+        }
+    }
+
+    pub fn shape(&self) -> &Shape<Self> {
+        match self.target().map(|target| &target.body) {
+            Some(Body::Own(shape)) => shape,
+            _ => &Shape::Any,
+        }
+    }
+
+    pub fn scalar(&self) -> Option<Scalar> {
+        if let Shape::Scalar(scalar) = self.shape() { Some(*scalar) } else { None }
+    }
+
+    pub fn fields(&self) -> Option<&Fields<Self>> {
+        if let Shape::Object(fields) = self.shape() { Some(fields) } else { None }
+    }
+
+    /// The schema of a named field, or of any value of a free map.
+    pub fn field(&self, key: &str) -> Option<&Self> {
+        self.fields().and_then(|fields| fields.named.get(key).or(fields.others.as_deref()))
     }
 
     /// The schema of a list's items.
-    pub fn item(self) -> Option<Self> {
-        self.0.get("items").map(Self)
+    pub fn item(&self) -> Option<&Self> {
+        if let Shape::List { items, .. } = self.shape() { Some(items) } else { None }
+    }
+
+    /// The schema of the child that has this key. An item of a list has none.
+    pub fn child(&self, key: Option<&str>) -> Option<&Self> {
+        key.map_or_else(|| self.item(), |key| self.field(key))
+    }
+
+    /// None for what isn't a list, or is an atomic one.
+    pub fn list_type(&self) -> Option<ListType> {
+        let Shape::List { items, keys, is_set } = self.shape() else { return None };
+        let key = |name: &String| {
+            let default = items.field(name).and_then(|field| field.default.as_ref()?.scalar_text());
+            default
+                .map_or_else(|| Key::named(name), |default| Key { name: name.clone(), default: Some(default.into()) })
+        };
+        if *is_set {
+            Some(ListType::Set)
+        } else {
+            (!keys.is_empty()).then(|| ListType::Keyed(keys.iter().map(key).collect()))
+        }
+    }
+
+    /// Whether this is a map that applying replaces whole.
+    pub fn is_atomic_map(&self) -> bool {
+        self.is_atomic || self.target().is_some_and(|target| target.is_atomic)
+    }
+}
+
+fn names(open_api: &Node, key: &str) -> Vec<String> {
+    open_api.items_at(&[key]).iter().filter_map(Node::as_str).map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{BUILT_IN, Schema, built_in_line};
+
+    #[test]
+    fn every_built_in_line_is_found_and_parses() {
+        let lines: Vec<_> = BUILT_IN.lines().skip(1).filter_map(|line| line.split_once(' ')).collect();
+        assert!(lines.len() > 500);
+        for (name, json) in lines {
+            assert_eq!(built_in_line(name), Some(json));
+            assert!(Schema::named(name).unwrap().fields().is_some(), "{name}");
+        }
+        assert_eq!(["", "apps/v1", "zzz"].map(built_in_line), [None; 3]);
     }
 }

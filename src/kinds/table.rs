@@ -61,94 +61,20 @@ const OPENSHIFT_SHORT_NAMES: &[(&str, &str)] =
     &[("DeploymentConfig", "dc"), ("BuildConfig", "bc"), ("ImageStream", "is")];
 
 macro_rules! kinds {
-    ($($group:literal $version:literal { $($scope:ident $name:literal $plural:literal $short:literal;)* })*) => {
-        &[$($(Kind {
+    ($($group:literal $version:literal $name:literal $plural:literal $short:literal $scope:ident;)*) => {
+        &[$(Kind {
             group: Cow::Borrowed($group),
             version: Cow::Borrowed($version),
             name: Cow::Borrowed($name),
             plural: Cow::Borrowed($plural),
             short_names: Cow::Borrowed($short),
             scope: Scope::$scope,
-        },)*)*]
+        },)*]
     };
 }
 
-pub static BUILT_IN: &[Kind] = kinds! {
-    "" "v1" {
-        Namespaced "ConfigMap" "configmaps" "cm";
-        Namespaced "Secret" "secrets" "";
-        Namespaced "Service" "services" "svc";
-        Namespaced "ServiceAccount" "serviceaccounts" "sa";
-        Namespaced "Endpoints" "endpoints" "ep";
-        Namespaced "Event" "events" "ev";
-        Namespaced "LimitRange" "limitranges" "limits";
-        Namespaced "PersistentVolumeClaim" "persistentvolumeclaims" "pvc";
-        Namespaced "Pod" "pods" "po";
-        Namespaced "PodTemplate" "podtemplates" "";
-        Namespaced "ReplicationController" "replicationcontrollers" "rc";
-        Namespaced "ResourceQuota" "resourcequotas" "quota";
-        Cluster "Namespace" "namespaces" "ns";
-        Cluster "Node" "nodes" "no";
-        Cluster "PersistentVolume" "persistentvolumes" "pv";
-    }
-    "apps" "v1" {
-        Namespaced "Deployment" "deployments" "deploy";
-        Namespaced "StatefulSet" "statefulsets" "sts";
-        Namespaced "DaemonSet" "daemonsets" "ds";
-        Namespaced "ReplicaSet" "replicasets" "rs";
-        Namespaced "ControllerRevision" "controllerrevisions" "";
-    }
-    "batch" "v1" {
-        Namespaced "Job" "jobs" "";
-        Namespaced "CronJob" "cronjobs" "cj";
-    }
-    "autoscaling" "v2" { Namespaced "HorizontalPodAutoscaler" "horizontalpodautoscalers" "hpa"; }
-    "policy" "v1" { Namespaced "PodDisruptionBudget" "poddisruptionbudgets" "pdb"; }
-    "networking.k8s.io" "v1" {
-        Namespaced "Ingress" "ingresses" "ing";
-        Namespaced "NetworkPolicy" "networkpolicies" "netpol";
-        Cluster "IngressClass" "ingressclasses" "";
-        Cluster "IPAddress" "ipaddresses" "ip";
-        Cluster "ServiceCIDR" "servicecidrs" "";
-    }
-    "rbac.authorization.k8s.io" "v1" {
-        Namespaced "Role" "roles" "";
-        Namespaced "RoleBinding" "rolebindings" "";
-        Cluster "ClusterRole" "clusterroles" "";
-        Cluster "ClusterRoleBinding" "clusterrolebindings" "";
-    }
-    "storage.k8s.io" "v1" {
-        Namespaced "CSIStorageCapacity" "csistoragecapacities" "";
-        Cluster "CSIDriver" "csidrivers" "";
-        Cluster "CSINode" "csinodes" "";
-        Cluster "StorageClass" "storageclasses" "sc";
-        Cluster "VolumeAttachment" "volumeattachments" "";
-        Cluster "VolumeAttributesClass" "volumeattributesclasses" "vac";
-    }
-    "admissionregistration.k8s.io" "v1" {
-        Cluster "MutatingWebhookConfiguration" "mutatingwebhookconfigurations" "";
-        Cluster "ValidatingWebhookConfiguration" "validatingwebhookconfigurations" "";
-        Cluster "ValidatingAdmissionPolicy" "validatingadmissionpolicies" "";
-        Cluster "ValidatingAdmissionPolicyBinding" "validatingadmissionpolicybindings" "";
-    }
-    "resource.k8s.io" "v1" {
-        Namespaced "ResourceClaim" "resourceclaims" "";
-        Namespaced "ResourceClaimTemplate" "resourceclaimtemplates" "";
-        Cluster "DeviceClass" "deviceclasses" "";
-        Cluster "ResourceSlice" "resourceslices" "";
-    }
-    "flowcontrol.apiserver.k8s.io" "v1" {
-        Cluster "FlowSchema" "flowschemas" "";
-        Cluster "PriorityLevelConfiguration" "prioritylevelconfigurations" "";
-    }
-    "apiextensions.k8s.io" "v1" { Cluster "CustomResourceDefinition" "customresourcedefinitions" "crd crds"; }
-    "apiregistration.k8s.io" "v1" { Cluster "APIService" "apiservices" ""; }
-    "certificates.k8s.io" "v1" { Cluster "CertificateSigningRequest" "certificatesigningrequests" "csr"; }
-    "coordination.k8s.io" "v1" { Namespaced "Lease" "leases" ""; }
-    "discovery.k8s.io" "v1" { Namespaced "EndpointSlice" "endpointslices" ""; }
-    "node.k8s.io" "v1" { Cluster "RuntimeClass" "runtimeclasses" ""; }
-    "scheduling.k8s.io" "v1" { Cluster "PriorityClass" "priorityclasses" "pc"; }
-};
+/// The stable kinds, which every cluster is taken to serve. A cluster has to be asked about alpha and beta ones.
+pub static BUILT_IN: &[Kind] = include!("generated/kinds.rs");
 
 pub fn built_in(group: &str, name: &str) -> Option<&'static Kind> {
     BUILT_IN.iter().find(|kind| kind.name == name && kind.group == group)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::item::Item;
-use crate::kinds::{Kind, Scope};
+use crate::kinds::{Kind, Scope, built_in_scope};
 use crate::yaml::Node;
 
 /// The kinds that some objects define or belong to, other than the built-in ones.
@@ -11,13 +11,28 @@ use crate::yaml::Node;
 pub struct Catalog(Vec<Kind>);
 
 impl Catalog {
-    pub fn of(items: &[Item]) -> Self {
-        Self::extending(Vec::new(), items)
+    /// Of the kinds that `definitions` define, only those count that `items` have. The rest would only make names ambiguous.
+    pub fn of(items: &[Item], definitions: &[Item]) -> Self {
+        let present: HashSet<(&str, &str)> =
+            items.iter().filter(|_| !definitions.is_empty()).map(|item| (item.group(), item.kind())).collect();
+        let defined = definitions.iter().flat_map(|definition| defined_by(&definition.root));
+        let mut catalog = Self::extending(Vec::new(), items);
+        for kind in defined.filter(|kind| present.contains(&(&*kind.group, &*kind.name))) {
+            let is_guess = |known: &&mut Kind| {
+                known.scope == Scope::Unknown && (&known.group, &known.name) == (&kind.group, &kind.name)
+            };
+            catalog
+                .0
+                .iter_mut()
+                .filter(is_guess)
+                .for_each(|known| *known = Kind { version: known.version.clone(), ..kind.clone() });
+        }
+        catalog
     }
 
     /// `known` kinds come first, and so are preferred.
     pub fn extending(known: Vec<Kind>, items: &[Item]) -> Self {
-        let definitions = items.iter().filter(|item| item.is("apiextensions.k8s.io", "CustomResourceDefinition"));
+        let definitions = items.iter().filter(|item| item.is_definition());
         let mut kinds: Vec<Kind> =
             known.into_iter().chain(definitions.flat_map(|definition| defined_by(&definition.root))).collect();
         let mut seen: HashSet<(&str, &str)> = HashSet::new();
@@ -28,7 +43,8 @@ impl Catalog {
                 && item.built_in_kind().is_none()
                 && !kinds.iter().any(is_known)
             {
-                kinds.push(Kind::guessed(item.group(), item.version(), item.kind()));
+                let scope = built_in_scope(item.api_version(), item.kind()).unwrap_or(Scope::Unknown);
+                kinds.push(Kind { scope, ..Kind::guessed(item.group(), item.version(), item.kind()) });
             }
         }
         Self(kinds)

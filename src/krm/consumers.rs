@@ -88,7 +88,7 @@ pub fn usages(item: &Item) -> Vec<Usage> {
     if item.is("networking.k8s.io", "Ingress") {
         add(&[], &IN_INGRESS, false);
     }
-    if let Some(pod) = item.pod_template_keys().and_then(|keys| item.root.locate(&[keys, &["spec"]].concat())) {
+    if let Some(pod) = item.pod_spec_location() {
         item.containers().iter().for_each(|(container, _)| add(container, &IN_CONTAINER, true));
         let templates: std::collections::HashSet<&str> = claim_templates(item).collect();
         for (location, volume) in below(&item.root, &pod, "volumes/*") {

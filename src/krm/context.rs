@@ -13,6 +13,8 @@ pub struct Context<'a> {
     pub config: Option<Item<'a>>,
     /// The custom kinds of the input.
     pub catalog: Catalog,
+    /// The CustomResourceDefinitions under `--schemas`.
+    pub definitions: Vec<Item<'a>>,
 }
 
 impl<'a> Context<'a> {

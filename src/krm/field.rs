@@ -1,6 +1,8 @@
-//! Words the reasons why a path may lead to no value.
+//! Words the reasons why a path may lead to no value, or to none that a server knows.
 
 use super::diagnostic::{Problem, did_you_mean};
+use super::item::Item;
+use crate::kinds::Schema;
 use crate::yaml::{Miss, NoValue, Path};
 
 pub enum FieldFault {
@@ -35,4 +37,11 @@ impl FieldFault {
             }
         }
     }
+}
+
+/// A problem if `key` is not among the fields of the map in `item` that `parent` describes.
+pub fn unknown_field(item: &Item, parent: &Schema, key: &str) -> Option<Problem> {
+    let fields = parent.fields().filter(|fields| !fields.keeps_unknown && parent.field(key).is_none())?;
+    let hint = did_you_mean(key, fields.named.keys().map(String::as_str));
+    Some(format!("the schema of {} has no field `{key}` here{hint}", item.kind()).into())
 }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use crate::kinds::lists::ListType;
+use crate::kinds::lists::{Key, ListType};
 use crate::yaml::{Location, Node, parse_json_value, to_json};
 
-/// One step of a path. Values are kept as compact JSON, so equal ones compare equal.
+/// One step of a path. Values are kept as text, so equal ones compare equal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Step {
     /// `f:`
     Field(String),
-    /// `k:`, the list item with these fields.
-    Key(BTreeMap<String, String>),
+    /// `k:`, the list item whose keys have these values.
+    Key(BTreeMap<Key, String>),
     /// `v:`, a member of a set.
     Member(String),
     /// `i:`
@@ -30,7 +30,8 @@ impl Step {
             "i" => Self::Position(rest.parse().map_err(|_| malformed())?),
             "k" => {
                 let key = json().ok().filter(Node::is_map).ok_or_else(malformed)?;
-                Self::Key(key.entries().iter().map(|entry| (entry.key.to_string(), to_json(&entry.value))).collect())
+                let keys = key.entries().iter().map(|entry| Key::named(&entry.key));
+                Self::Key(keys.map(|field| (field.clone(), field.of(&key).unwrap_or_default().into_owned())).collect())
             }
             _ => return Ok(None),
         }))
@@ -43,10 +44,10 @@ impl Step {
             Self::Position(position) => *position == index,
             Self::Member(json) => *json == to_json(item),
             Self::Key(fields) => {
-                let is_default = |name: &str, json: &str| name != "protocol" || json == "\"TCP\"";
-                fields.keys().any(|name| item.get(name).is_some())
-                    && fields.iter().all(|(name, json)| {
-                        item.get(name).map_or_else(|| is_default(name, json), |value| to_json(value) == *json)
+                fields.keys().any(|key| item.get(&key.name).is_some())
+                    && fields.iter().all(|(key, wanted)| {
+                        key.of(item)
+                            .map_or(item.get(&key.name).is_none() || wanted.is_empty(), |found| found == *wanted)
                     })
             }
         }
@@ -186,7 +187,7 @@ impl FieldSet {
                 (Cut::All, _) => cuts.push(vec![index]),
                 (Cut::Inside, Some((step, below))) => {
                     let keys: Vec<&str> = if let Step::Key(fields) = step {
-                        fields.keys().map(String::as_str).collect()
+                        fields.keys().map(|key| key.name.as_str()).collect()
                     } else {
                         Vec::new()
                     };

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use super::identity::{ItemId, ObjectRef};
 use super::source::Source;
 use crate::kinds::data::{self, DataMap, Datum};
-use crate::kinds::{self, Kind, KindName};
+use crate::kinds::{self, Facts, KeyPath, Kind, KindName, Schema, Types};
 use crate::yaml::{Location, Node, Path, Value, parse_json_value};
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -36,6 +37,9 @@ pub struct Item<'a> {
     pub source: Option<&'a Source>,
     /// None unless it is one of the input's objects.
     pub id: Option<ItemId>,
+    /// What the config says of its kind, in place of the built-in facts.
+    pub configured_facts: Option<Arc<Facts>>,
+    built_in_facts: OnceLock<&'static Facts>,
     api_version: String,
     kind: String,
 }
@@ -43,18 +47,26 @@ pub struct Item<'a> {
 impl<'a> Item<'a> {
     /// The items of a typed list carry no `apiVersion` or `kind` of their own, so these are given.
     pub fn new(root: Node<'a>, api_version: &str, kind: &str, source: Option<&'a Source>) -> Self {
-        Self { root, source, id: None, api_version: api_version.to_owned(), kind: kind.to_owned() }
+        Self {
+            root,
+            source,
+            id: None,
+            configured_facts: None,
+            built_in_facts: OnceLock::new(),
+            api_version: api_version.to_owned(),
+            kind: kind.to_owned(),
+        }
     }
 
     /// An object with no source, which names its own type.
     pub fn from_value(root: Value) -> Self {
         let [api_version, kind] = ["apiVersion", "kind"].map(|key| root.str_at(&[key]).unwrap_or_default().to_owned());
-        Self { root, source: None, id: None, api_version, kind }
+        Self::new(root, &api_version, &kind, None)
     }
 
     /// An object of the same type with other content, and no source.
     pub fn with_root(&self, root: Value) -> Item<'static> {
-        Item::new(root, &self.api_version, &self.kind, None)
+        Item { configured_facts: self.configured_facts.clone(), ..Item::new(root, &self.api_version, &self.kind, None) }
     }
 
     /// Whether `path` leads to `apiVersion` or `kind`, which no step may edit.
@@ -93,6 +105,10 @@ impl<'a> Item<'a> {
 
     pub fn is_config_map(&self) -> bool {
         self.is("", "ConfigMap")
+    }
+
+    pub fn is_definition(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
     pub fn built_in_kind(&self) -> Option<&'static Kind> {
@@ -167,13 +183,36 @@ impl<'a> Item<'a> {
             .any(|key| self.root.dig(&["metadata", key]).is_some_and(is_set))
     }
 
+    pub fn facts(&self) -> &Facts {
+        self.configured_facts
+            .as_deref()
+            .unwrap_or_else(|| self.built_in_facts.get_or_init(|| kinds::facts(self.group(), &self.kind)))
+    }
+
+    /// The types of its fields. `custom` is the schema from its kind's definition, if that is known.
+    pub fn types<'t>(&'t self, custom: Option<&'t Schema>) -> Types<'t> {
+        Types { schema: custom.or_else(|| self.built_in_schema()), pod_template: self.pod_template_keys() }
+    }
+
+    pub fn built_in_schema(&self) -> Option<&'static Schema> {
+        Schema::built_in(&self.api_version, &self.kind)
+    }
+
     /// The keys that lead to the map with the pod's `metadata` and `spec`.
-    pub fn pod_template_keys(&self) -> Option<&'static [&'static str]> {
-        kinds::pod_template(self.group(), &self.kind)
+    pub fn pod_template_keys(&self) -> Option<Vec<&str>> {
+        self.facts().pod_template.as_ref().map(KeyPath::keys)
+    }
+
+    pub fn pod_template(&self) -> Option<&Node<'a>> {
+        self.root.dig(&self.pod_template_keys()?)
     }
 
     pub fn pod_spec(&self) -> Option<&Node<'a>> {
-        self.root.dig(self.pod_template_keys()?)?.get("spec")
+        self.pod_template()?.get("spec")
+    }
+
+    pub fn pod_spec_location(&self) -> Option<Location> {
+        self.root.locate(&[&self.pod_template_keys()?[..], &["spec"]].concat())
     }
 
     /// Whether this is a workload with a number of replicas.
@@ -197,7 +236,10 @@ impl<'a> Item<'a> {
     /// The pod's containers of every sort, with their locations.
     pub fn containers(&self) -> Vec<(Location, &Node<'a>)> {
         let lists = ["initContainers", "containers", "ephemeralContainers"].into_iter();
-        let lists = lists.filter_map(|list| self.root.locate(&[self.pod_template_keys()?, &["spec", list]].concat()));
+        let Some((spec, pod)) = self.pod_spec_location().and_then(|at| Some((self.root.at(&at)?, at))) else {
+            return Vec::new();
+        };
+        let lists = lists.filter_map(|list| Some([&pod[..], &[spec.position(list)?]].concat()));
         let containers = |list: Location| {
             let items = self.root.at(&list).map_or(&[][..], Node::items).iter().enumerate();
             items.map(move |(index, container)| ([&list[..], &[index]].concat(), container))

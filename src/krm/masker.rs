@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use sha2::{Digest, Sha256};
 
 use super::diagnostic::{Diagnostic, MASK};
 use super::encodings::any_decoding;
@@ -122,7 +123,9 @@ fn decodings(secret: &[u8]) -> impl Iterator<Item = Vec<u8>> {
 
 /// The usual ways in which a secret stands in text. Searching for these lets the rest of that text be shown.
 fn written_forms(secret: &[u8]) -> Vec<Vec<u8>> {
-    let mut forms = Vec::new();
+    // A digest can be tried against guesses, above all that of a short value.
+    let digest: String = Sha256::digest(secret).iter().map(|byte| format!("{byte:02x}")).collect();
+    let mut forms = Vec::from_iter((!secret.is_empty()).then(|| digest.into_bytes()));
     for value in decodings(secret).filter(|value| value.len() >= SHORTEST_MASKED) {
         let text = String::from_utf8_lossy(&value);
         let quoted = to_json(&Value::from(&*text));
@@ -134,7 +137,7 @@ fn written_forms(secret: &[u8]) -> Vec<Vec<u8>> {
     forms
 }
 
-/// What `trim`, `json`, `yaml` and `get` can make of a secret.
+/// What `trim`, `lower`, `upper`, `json`, `yaml` and `get` can make of a secret.
 fn fragments(secret: &[u8]) -> Vec<Vec<u8>> {
     fn add_fields(node: &Node, found: &mut Vec<Vec<u8>>) {
         found.extend(node.scalar_text().filter(|_| node.as_bool().is_none()).map(|text| text.as_bytes().to_vec()));
@@ -145,6 +148,8 @@ fn fragments(secret: &[u8]) -> Vec<Vec<u8>> {
         if let Some(parsed) = std::str::from_utf8(&value).ok().and_then(|text| parse_value(text).ok()) {
             add_fields(&parsed, &mut found);
         }
+        let text = String::from_utf8_lossy(value.trim_ascii());
+        found.extend([text.to_lowercase(), text.to_uppercase()].map(String::into_bytes));
         found.push(value.trim_ascii().to_vec());
     }
     found

@@ -28,7 +28,7 @@ mod syntax_errors;
 pub use catalog::Catalog;
 pub use context::Context;
 pub use diagnostic::{Cause, Diagnostic, MASK, Problem, Severity, did_you_mean};
-pub use field::FieldFault;
+pub use field::{FieldFault, unknown_field};
 pub use files::Files;
 pub use framing::{Input, objects_in};
 pub use identity::{ItemId, ObjectRef};

@@ -4,7 +4,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::kinds::lists::{keys, same_key};
+use crate::kinds::Types;
+use crate::kinds::lists::{Key, ListType, same_key};
 use crate::krm::{Context, Item, LAST_APPLIED, OPENING};
 use crate::yaml::{Location, Node};
 
@@ -60,7 +61,7 @@ enum Pairing {
 }
 
 struct Walk<'w> {
-    item: &'w Item<'w>,
+    types: Types<'w>,
     is_secret: &'w dyn Fn(&Node) -> bool,
     location: Location,
     /// The map keys that lead to `location`.
@@ -71,7 +72,13 @@ struct Walk<'w> {
 impl Places {
     /// `live` is the root of `item`, or another version of it. The last-applied annotation is passed over.
     pub fn find(item: &Item, live: &Node, rendered: Option<&Node>, is_secret: &dyn Fn(&Node) -> bool) -> Self {
-        let mut walk = Walk { item, is_secret, location: Location::new(), keys: Vec::new(), places: Self::default() };
+        let mut walk = Walk {
+            types: item.types(None),
+            is_secret,
+            location: Location::new(),
+            keys: Vec::new(),
+            places: Self::default(),
+        };
         walk.visit(live, rendered, Pairing::ByKey);
         walk.places
     }
@@ -109,7 +116,7 @@ impl<'w> Walk<'w> {
     }
 
     /// The fields in `passed_over` say which item of a list this is, and are left alone.
-    fn visit_map(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Pairing, passed_over: &[&str]) {
+    fn visit_map(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Pairing, passed_over: &[Key]) {
         let by_key: HashMap<&str, &Node> =
             rendered.map_or(&[][..], Node::entries).iter().map(|entry| (&*entry.key, &entry.value)).collect();
         for (index, entry) in live.entries().iter().enumerate() {
@@ -120,7 +127,7 @@ impl<'w> Walk<'w> {
                     !matches!(key, "labels" | "annotations") && !other.is_some_and(|other| self.holds_secret(other))
                 }
                 ["metadata", "annotations"] => key == LAST_APPLIED,
-                _ => passed_over.contains(&key),
+                _ => passed_over.iter().any(|field| field.name == key),
             };
             if !is_bookkeeping {
                 self.location.push(index);
@@ -133,11 +140,12 @@ impl<'w> Walk<'w> {
     }
 
     fn visit_list(&mut self, live: &'w Node<'w>, rendered: &[Node], pairing: Pairing) {
-        let known_keys = keys(self.item.group(), self.item.kind(), &self.keys);
+        let known_keys =
+            if let Some(ListType::Keyed(keys)) = self.types.list_type(&self.keys) { Some(keys) } else { None };
         // Where the keys aren't known, an equal `name` is still evidence of the same place.
-        let key_fields = known_keys.unwrap_or(&["name"]);
+        let key_fields = &known_keys.clone().unwrap_or_else(|| vec![Key::named("name")]);
         let has_secret_key = rendered.iter().any(|item| {
-            (self.is_secret)(item) || key_fields.iter().filter_map(|key| item.get(key)).any(self.is_secret)
+            (self.is_secret)(item) || key_fields.iter().filter_map(|key| item.get(&key.name)).any(self.is_secret)
         });
         let unkeyed = match rendered.iter().any(|item| self.holds_secret(item)) {
             true => Pairing::AmongSecrets,
@@ -145,7 +153,7 @@ impl<'w> Walk<'w> {
         };
         for (index, item) in live.items().iter().enumerate() {
             let is_partner = |other: &&Node| match item.is_map() {
-                true => key_fields.iter().any(|key| item.get(key).is_some()) && same_key(key_fields, item, other),
+                true => key_fields.iter().any(|key| item.get(&key.name).is_some()) && same_key(key_fields, item, other),
                 false => *other == item,
             };
             let partner = rendered.iter().filter(is_partner).max_by_key(|other| self.holds_secret(other));

@@ -1,15 +1,16 @@
 //! Looks an object up: among the input's items first, then in live state.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use elsa::FrozenMap;
 
 use super::backend::{Origin, Subject};
 use super::object::Object;
 use super::reader::Reader;
-use crate::kinds::{Kind, KindName, Schema, Scope};
+use crate::kinds::{Kind, KindName, Schema, Scope, Types};
 use crate::krm::{Cause, Context, Index, Item, Labels, Problem, did_you_mean};
-use crate::yaml::Value;
 
 /// None if there is no such thing.
 pub type Lookup<T> = Result<Option<T>, Problem>;
@@ -20,13 +21,22 @@ pub struct Sources<'s> {
     pub context: &'s Context<'s>,
     pub reader: &'s Reader<'s>,
     index: OnceCell<Index>,
+    /// By group and kind, the positions of definitions among those under `--schemas` followed by the input's items.
+    definitions: OnceCell<HashMap<(String, String), usize>>,
     /// By API version and kind.
-    schemas: FrozenMap<(String, String), Box<Lookup<Value>>>,
+    schemas: FrozenMap<(String, String), Box<Option<Arc<Schema>>>>,
 }
 
 impl<'s> Sources<'s> {
     pub fn new(items: &'s [Item<'s>], reader: &'s Reader<'s>) -> Self {
-        Self { items, context: reader.context, reader, index: OnceCell::new(), schemas: FrozenMap::new() }
+        Self {
+            items,
+            context: reader.context,
+            reader,
+            index: OnceCell::new(),
+            definitions: OnceCell::new(),
+            schemas: FrozenMap::new(),
+        }
     }
 
     pub fn get(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
@@ -116,37 +126,63 @@ impl<'s> Sources<'s> {
         }
     }
 
-    /// The schema of a custom resource, if the input or live state has its definition and that may be read.
-    pub fn schema(&self, item: &Item) -> Lookup<Schema<'_>> {
-        if item.built_in_kind().is_some() {
-            return Ok(None);
-        }
+    /// The schema of a custom resource, if the input or `--schemas` has its definition.
+    pub fn given_schema(&self, item: &Item) -> Option<&Arc<Schema>> {
+        let spec = self.given_definition(item)?.root.get("spec")?;
         let key = (item.api_version().to_owned(), item.kind().to_owned());
-        let schema = self
-            .schemas
+        self.schemas
             .get(&key)
-            .unwrap_or_else(|| self.schemas.insert(key.clone(), Box::new(self.read_schema(item))));
-        schema.as_ref().map(|schema| schema.as_ref().map(Schema)).map_err(Problem::clone)
+            .unwrap_or_else(|| {
+                self.schemas.insert(key, Box::new(Schema::of_definition(spec, item.version()).map(Arc::new)))
+            })
+            .as_ref()
     }
 
-    fn read_schema(&self, item: &Item) -> Lookup<Value> {
-        let definition = match self.definition(item) {
+    /// The types of an item's fields, as far as they are known without live state.
+    pub fn types<'t>(&'t self, item: &'t Item) -> Types<'t> {
+        item.types(self.given_schema(item).map(Arc::as_ref))
+    }
+
+    /// As `given_schema`, or else from live state, if the definition may be read there.
+    pub fn schema(&self, item: &Item) -> Lookup<&Arc<Schema>> {
+        if self.given_definition(item).is_some() || item.built_in_kind().is_some() || item.built_in_schema().is_some() {
+            return Ok(self.given_schema(item));
+        }
+        let key = (item.api_version().to_owned(), item.kind().to_owned());
+        if let Some(schema) = self.schemas.get(&key) {
+            return Ok(schema.as_ref());
+        }
+        let definition = match self.live_definition(item) {
             Err(problem) if matches!(problem.cause, Cause::Refused | Cause::NoLiveState) => None,
             other => other?,
         };
         let spec = definition.map(|definition| definition.get(&["spec"])).transpose()?.flatten();
-        Ok(spec.and_then(|spec| Some(Schema::of(&spec, item.version())?.0.to_value())))
+        Ok(self
+            .schemas
+            .insert(key, Box::new(spec.and_then(|spec| Schema::of_definition(&spec, item.version())).map(Arc::new)))
+            .as_ref())
     }
 
-    fn definition(&self, item: &Item) -> Lookup<Object<'s>> {
-        let definitions = KindName::exact("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-        let own = self.context.catalog.kind_of(item);
-        if let Some(Ok(Some(position))) = own.map(|kind| self.find_in_input(&definitions, "", &kind.resource())) {
-            return Ok(Some(self.input(position)));
-        } else if self.reader.origin() == Origin::Nothing {
+    /// The input's definition comes first, as it is the one that will be applied.
+    pub fn given_definition(&self, item: &Item) -> Option<&'s Item<'s>> {
+        let mut all = self.context.definitions.iter().chain(self.items);
+        let definitions = self.definitions.get_or_init(|| {
+            let defined = |(at, definition): (usize, &Item)| {
+                let text = |keys| definition.root.str_at(keys).map(str::to_owned);
+                Some(((text(&["spec", "group"])?, text(&["spec", "names", "kind"])?), at))
+            };
+            all.clone().enumerate().filter(|(_, item)| item.is_definition()).filter_map(defined).collect()
+        });
+        let key = (!definitions.is_empty()).then(|| (item.group().to_owned(), item.kind().to_owned()))?;
+        all.nth(*definitions.get(&key)?)
+    }
+
+    fn live_definition(&self, item: &Item) -> Lookup<Object<'s>> {
+        if self.reader.origin() == Origin::Nothing {
             return Ok(None);
         }
         let Some(kind) = self.reader.kind(&item.kind_name())? else { return Ok(None) };
+        let definitions = KindName::exact("apiextensions.k8s.io/v1", "CustomResourceDefinition");
         Ok(self.reader.read(&definitions, "", Subject::Name(kind.resource()), false)?.pop().map(|item| self.live(item)))
     }
 

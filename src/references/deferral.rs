@@ -10,7 +10,7 @@ use super::sites::{self, Form, Site, Treatment};
 use super::syntax::{Address, Reference, escape};
 use crate::kinds::KindName;
 use crate::krm::{Item, OPENING, Secrecy};
-use crate::yaml::{Value, encode_base64};
+use crate::yaml::{Value, encode_base64, to_json};
 
 /// What the second run needs from this one.
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Reference<'_> {
         let key = self.field.filter(|field| !field.starts_with('/') && !field.contains(OPENING));
         matches!(self.address, Address::Object { kind, .. } if is_secret(kind))
             && !secrecy.may_be_public(key)
-            && !self.filters.iter().any(|filter| matches!(filter, Filter::Default(_) | Filter::Optional))
+            && !self.filters.iter().any(Filter::covers_missing)
     }
 
     /// What stands between the opening and the filters.
@@ -59,11 +59,21 @@ impl Reference<'_> {
         self.head[OPENING.len()..].trim_start()
     }
 
-    /// This reference with its address resolved, so that the second run needn't know the variables in it.
-    pub fn restated(&self, address: Option<String>) -> String {
+    /// This reference with its address and its defaults resolved, so that the second run needn't know their variables.
+    ///
+    /// `values` has one for each of `defaults`. None leaves a part as it is written.
+    pub fn restated(&self, address: Option<String>, values: Vec<Option<Value>>) -> String {
         let is_plain = |address: &String| !address.contains(|c: char| c.is_whitespace() || "()|$".contains(c));
-        let filters = &self.text[self.head.len()..];
-        address.filter(is_plain).map_or_else(|| self.text.to_owned(), |address| [OPENING, &address, filters].concat())
+        let mut filters = self.text[self.head.len()..].to_owned();
+        for (default, value) in self.defaults().zip(values) {
+            let literal = value.filter(|value| !value.is_collection() && value.written_text() == value.scalar_text());
+            if let Some(literal) = literal.map(|value| to_json(&value)).filter(|literal| !literal.contains(OPENING)) {
+                filters = filters.replacen(default.text, &literal, 1);
+            }
+        }
+        address
+            .filter(is_plain)
+            .map_or_else(|| [self.head, &filters].concat(), |address| [OPENING, &address, &filters].concat())
     }
 }
 

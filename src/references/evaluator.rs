@@ -12,11 +12,11 @@ use super::job::{Job, Scope};
 use super::limits::{Budget, LONGEST_CHAIN};
 use super::memo::{Finish, Memo, Outcome, State, Task};
 use super::placement::Placement;
-use super::sites::{Form, Site};
+use super::sites::{Form, Site, is_base64_value};
 use super::trace::Tracer;
 use crate::krm::{Diagnostic, Problem, Severity};
 use crate::live::Sources;
-use crate::yaml::{Path, Value, encode_base64};
+use crate::yaml::{Path, Value, decode_base64, encode_base64};
 
 /// How many sources of one variable are remembered.
 const MOST_LINKS: usize = 100;
@@ -28,6 +28,8 @@ pub struct Evaluator<'e> {
     pub sites: &'e [Vec<Site<'e>>],
     /// The numbers of the `env` entries of each name.
     pub definitions: HashMap<&'e str, Vec<usize>>,
+    /// That of the latest item, whose next site is likely to come next.
+    placement: Option<Placement<'e>>,
     pub memo: Memo<'e>,
     pub budget: Budget,
     pub tracer: Tracer,
@@ -70,6 +72,7 @@ impl<'e> Evaluator<'e> {
             sources,
             sites,
             definitions,
+            placement: None,
             memo: Memo::new(sites.iter().map(Vec::len)),
             budget: Budget::new(sites.iter().map(Vec::len).sum()),
             tracer: Tracer {
@@ -86,39 +89,58 @@ impl<'e> Evaluator<'e> {
     /// The value of a site, fitted to its field.
     pub fn site(&mut self, item: usize, site: usize) -> Reading<Outcome> {
         self.once(Task::Site { item, site }, |evaluator| {
-            let (start, location) = (evaluator.tracer.trail.len(), &evaluator.sites[item][site].location);
-            let value = evaluator.expand_site(item, site);
+            let (start, Site { location, node, form, .. }) =
+                (evaluator.tracer.trail.len(), &evaluator.sites[item][site]);
+            let scope = Scope::Site { item, site, rule: if let Form::Set(rule) = form { Some(*rule) } else { None } };
+            let value = evaluator.expand_site(item, site, scope);
             if matches!(value, Ok(Some(_))) && evaluator.tracer.misses_secret_since(start) {
                 evaluator.sources.reader.note_secret_gap(&evaluator.sources.items[item], location);
             }
-            let placed = value.and_then(|value| Ok(evaluator.placement(item).fit(value, location)?));
-            placed.map_err(|fault| evaluator.report(Scope::Site { item, site }, None, fault))
+            let placed = value.and_then(|value| Ok(evaluator.placement(item).fit(value, location, node)?));
+            placed.map_err(|fault| evaluator.report(scope, None, fault))
         })
     }
 
-    fn expand_site(&mut self, item: usize, site: usize) -> Reading<Option<Value>> {
-        let (scope, Site { node, form, .. }) = (Scope::Site { item, site }, &self.sites[item][site]);
-        let text = match (form, node.as_str()) {
+    fn expand_site(&mut self, item: usize, site: usize, scope: Scope) -> Reading<Option<Value>> {
+        let (object, Site { node, form, location, edits }) = (&self.sources.items[item], &self.sites[item][site]);
+        let key = || location.split_last().and_then(|(last, parent)| object.root.at(parent)?.key_at(*last));
+        let is_encoded =
+            matches!(form, Form::Encoded(_)) || (matches!(form, Form::Plain) && is_base64_value(object, location));
+        let mut expansion = match (form, node.as_str()) {
             (Form::Wrapper, _) if node.get("valueFrom").is_some() => {
                 return self.traced(scope, "valueFrom", |evaluator| evaluator.unwrap(node, scope));
             }
             (Form::Wrapper, _) => return self.unwrap(node, scope),
-            (Form::Encoded(bytes), _) => std::str::from_utf8(bytes)
-                .map_err(|_| Problem::new("this value has a reference amid bytes that are not UTF-8"))?,
-            (_, Some(text)) => text,
+            (Form::Encoded(bytes), _) => {
+                let text = std::str::from_utf8(bytes)
+                    .map_err(|_| Problem::new("this value has a reference amid bytes that are not UTF-8"))?;
+                self.expand_file(key(), text, scope)?
+            }
+            (Form::Plain, Some(text)) if is_encoded => Expansion::Complete(Some(Value::from_bytes(
+                decode_base64(text).ok_or(Problem::new("this value is not base64"))?,
+            ))),
+            (Form::Plain, _) => Expansion::Complete(Some(node.to_value())),
+            (_, Some(text)) => self.expand_file(key(), text, scope)?,
             (_, None) => return self.expand(node, scope),
         };
-        let expansion = self.expand_text(text, scope)?;
+        if !edits.is_empty() {
+            expansion = self.edit_inside(expansion, item, site)?;
+        }
         if let Expansion::Deferred(Some(template)) = &expansion {
-            let is_encoded = matches!(form, Form::Encoded(_));
             let template = if is_encoded { encode_base64(template.as_bytes()) } else { template.clone() };
             self.deferrals.templates.insert((item, site), template);
         }
         expansion.value()
     }
 
-    pub fn placement(&self, item: usize) -> Placement<'e> {
-        Placement { item: &self.sources.items[item], takes_secrets: self.job.treatments[item].takes_secrets }
+    pub fn placement(&mut self, item: usize) -> &Placement<'e> {
+        if self.placement.as_ref().is_some_and(|latest| !std::ptr::eq(latest.item, &self.sources.items[item])) {
+            self.placement = None;
+        }
+        self.placement.get_or_insert_with(|| {
+            let (object, takes_secrets) = (&self.sources.items[item], self.job.treatments[item].takes_secrets);
+            Placement { item: object, takes_secrets, types: self.sources.types(object) }
+        })
     }
 
     /// Runs `work` once for `task`. It must report its own faults.
@@ -212,14 +234,14 @@ impl<'e> Evaluator<'e> {
 
     fn diagnostic(&self, scope: Scope, needle: Option<&str>, problem: Problem) -> Diagnostic {
         let in_config = |path: &str, problem| self.sources.context.config_error(path, needle, problem);
-        let (object, site) = match scope {
+        let (object, site, rule) = match scope {
             Scope::Entry(number) => return in_config(&format!("/spec/resolve/env/{number}"), problem),
             Scope::EnvFrom(number) => return in_config(&format!("/spec/resolve/envFrom/{number}"), problem),
             Scope::Setting(number) => return in_config(&self.job.settings[number], problem),
-            Scope::Site { item, site } => (&self.sources.items[item], &self.sites[item][site]),
+            Scope::Site { item, site, rule } => (&self.sources.items[item], &self.sites[item][site], rule),
         };
         let diagnostic = object.error_in_text(&site.location, needle, problem);
-        let Form::Set(rule) = site.form else { return diagnostic };
+        let Some(rule) = rule else { return diagnostic };
         let mut place = in_config(&format!("/spec/resolve/set/{rule}/value"), Problem::default()).place.take();
         place.iter_mut().filter(|_| object.is_secret()).for_each(|place| place.snippet = None);
         diagnostic.at(place)

@@ -1,9 +1,10 @@
 //! Turns a template into a value, one reference at a time.
 
 use super::deferral::Partial;
+use super::embedded::{File, without_references};
 use super::evaluator::{Evaluator, Expansion};
 use super::fault::{Fault, Reading};
-use super::filters::{self, Filter};
+use super::filters::{self, Filter, Surroundings};
 use super::job::Scope;
 use super::limits::{LARGEST_VALUE, check_size, too_large};
 use super::objects::View;
@@ -46,7 +47,11 @@ impl Evaluator<'_> {
             return Ok(Some(template.to_value()));
         }
         self.memo.depth += 1;
-        let children: Vec<_> = template.children().map(|child| self.expand(child, scope)).collect();
+        let children = template.children().enumerate().map(|(index, child)| match child.as_str() {
+            Some(text) => self.expand_file(template.key_at(index), text, scope)?.value(),
+            None => self.expand(child, scope),
+        });
+        let children: Vec<_> = children.collect();
         self.memo.depth -= 1;
         let children = children.into_iter().collect::<Reading<Vec<_>>>()?.into_iter();
         Ok(Some(match template.is_map() {
@@ -57,10 +62,23 @@ impl Evaluator<'_> {
         }))
     }
 
+    /// Expands the text under `key`. If that is the name of a YAML or JSON file, the values must not break it.
+    pub fn expand_file(&mut self, key: Option<&str>, text: &str, scope: Scope) -> Reading<Expansion> {
+        let expansion = self.expand_text(text, scope)?;
+        let checked = match (key.and_then(File::named), &expansion) {
+            (Some(file), Expansion::Complete(Some(value))) => {
+                value.as_str().map_or(Ok(()), |filled| file.refuse_broken(text, filled))
+            }
+            (Some(file), Expansion::Deferred(Some(partial))) => file.refuse_broken(text, &without_references(partial)),
+            _ => Ok(()),
+        };
+        checked.map(|()| expansion).map_err(|problem| self.report(scope, None, Fault::Error(problem)))
+    }
+
     pub fn expand_text(&mut self, text: &str, scope: Scope) -> Reading<Expansion> {
         let pieces = syntax::pieces(text);
         if let [Piece::Reference(only)] = &pieces[..] {
-            return match self.reference(only, scope, Ok) {
+            return match self.reference(only, scope, "", Ok) {
                 Err(Fault::Deferred) => Ok(Expansion::Deferred(Some(self.restated(only, scope)))),
                 other => other.map(Expansion::Complete),
             };
@@ -68,6 +86,17 @@ impl Evaluator<'_> {
         let (mut bytes, mut is_sensitive, mut is_removed, mut is_halted) = (Vec::new(), false, false, false);
         let mut partial = Partial::default();
         for piece in &pieces {
+            let indents = |reference: &Reference| {
+                std::iter::once(reference)
+                    .chain(reference.defaults())
+                    .flat_map(|each| &each.filters)
+                    .any(|filter| matches!(filter, Filter::Indent(None)))
+            };
+            let indentation = if matches!(piece, Piece::Reference(reference) if indents(reference)) {
+                last_indentation(&bytes)
+            } else {
+                String::new()
+            };
             let mut append = |value: Value| {
                 is_sensitive |= value.holds_sensitive();
                 bytes.extend(
@@ -81,17 +110,17 @@ impl Evaluator<'_> {
                     bytes.extend(text.as_bytes());
                     continue;
                 }
-                Piece::Reference(reference) => match self.reference(reference, scope, &mut append) {
+                Piece::Reference(reference) => match self.reference(reference, scope, &indentation, &mut append) {
                     Err(Fault::Deferred) => {
                         partial.references.push((bytes.len(), self.restated(reference, scope)));
                         continue;
                     }
                     other => other,
                 },
-                Piece::Malformed(text, problem) => Err(self.report(
+                Piece::Malformed(text, fault) => Err(self.report(
                     scope,
                     Some(*text).filter(|_| !self.is_in_secret(scope)),
-                    Fault::Error(problem.clone()),
+                    Fault::Error(fault.problem(self.is_in_secret(scope))),
                 )),
             };
             is_removed |= matches!(result, Ok(None));
@@ -110,7 +139,13 @@ impl Evaluator<'_> {
     }
 
     fn restated(&mut self, reference: &Reference, scope: Scope) -> String {
-        reference.restated(self.expand_name(reference.written_address(), scope).ok())
+        let surroundings = Surroundings::default();
+        let indents = |default: &Reference| default.filters.iter().any(|filter| matches!(filter, Filter::Indent(None)));
+        let mut value = |default| {
+            self.traced(scope, reference.head, |evaluator| evaluator.filtered(default, scope, surroundings)).ok()?
+        };
+        let defaults = reference.defaults().map(|default| value(default).filter(|_| !indents(default))).collect();
+        reference.restated(self.expand_name(reference.written_address(), scope).ok(), defaults)
     }
 
     /// Resolves the references in part of an address.
@@ -140,34 +175,54 @@ impl Evaluator<'_> {
         &mut self,
         reference: &Reference,
         scope: Scope,
+        indentation: &str,
         take: impl FnOnce(Value) -> Reading<T>,
     ) -> Reading<Option<T>> {
-        let in_secret = self.is_in_secret(scope);
+        let surroundings = Surroundings { is_in_secret: self.is_in_secret(scope), indentation };
         // What follows the head may be a default, which in a Secret is a secret.
-        let shown = if in_secret && reference.filters.iter().any(|filter| matches!(filter, Filter::Default(_))) {
+        let shown = if surroundings.is_in_secret
+            && reference
+                .filters
+                .iter()
+                .any(|filter| matches!(filter, Filter::Default(_) | Filter::DefaultFrom(_) | Filter::Replace { .. }))
+        {
             reference.head
         } else {
             reference.text
         };
-        let value = self.traced(scope, shown, |evaluator| {
-            let read = evaluator.budget.charge(0).and_then(|()| evaluator.read_once(reference, scope));
-            filters::apply(read, &reference.filters, in_secret)
-        });
+        let value = self.traced(scope, shown, |evaluator| evaluator.filtered(reference, scope, surroundings));
         let result = match (value, scope) {
             // The second run would refuse this, so the first does.
-            (Err(Fault::Deferred), Scope::Site { item, site })
+            (Err(Fault::Deferred), Scope::Site { item, site, .. })
                 if reference.is_certainly_secret(self.sources.reader.secrecy()) =>
             {
-                let placed = self
-                    .placement(item)
-                    .fit(Some(Value::from("").sensitive_if(true)), &self.sites[item][site].location);
-                Err(placed.map_or_else(Fault::Error, |_| Fault::Deferred))
+                let location = &self.sites[item][site].location;
+                let admitted = self.placement(item).admit_secret(&Value::null(), location);
+                Err(admitted.map_or_else(Fault::Error, |()| Fault::Deferred))
             }
             (value, _) => value.and_then(|value| {
                 value.map(|value| self.budget.charge(check_size(&value)?).and_then(|()| take(value))).transpose()
             }),
         };
         result.map_err(|fault| self.report(scope, Some(shown), fault))
+    }
+
+    fn filtered(&mut self, reference: &Reference, scope: Scope, surroundings: Surroundings) -> Reading<Option<Value>> {
+        // A variable that only a default names is in use, though this run may not need it.
+        reference.defaults().for_each(|default| self.note_variables(default));
+        let read = self.budget.charge(0).and_then(|()| self.read_once(reference, scope));
+        filters::apply(read, &reference.filters, surroundings, |default| self.filtered(default, scope, surroundings))
+    }
+
+    fn note_variables(&mut self, reference: &Reference) {
+        if let Address::Variable(name) = reference.address {
+            self.tracer.variables_read.insert(name.to_owned());
+        }
+        for piece in syntax::pieces(&reference.text[OPENING.len()..]) {
+            if let Piece::Reference(inner) = piece {
+                self.note_variables(&inner);
+            }
+        }
     }
 
     fn read_once(&mut self, reference: &Reference, scope: Scope) -> Reading<Value> {
@@ -222,4 +277,10 @@ impl Evaluator<'_> {
             }
         }
     }
+}
+
+/// The white space that starts the last line of `text`.
+fn last_indentation(text: &[u8]) -> String {
+    let line = &text[memchr::memrchr(b'\n', text).map_or(0, |newline| newline + 1)..];
+    line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).map(|&byte| char::from(byte)).collect()
 }

@@ -1,22 +1,42 @@
 //! Filters, and Razee's casts.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use sha2::{Digest, Sha256};
 
 use super::definitions::Cast;
 use super::fault::{Fault, Reading};
-use super::limits::check_size;
+use super::limits::{LARGEST_VALUE, check_size, too_large};
+use super::numbers::number;
 use crate::krm::{FieldFault, Problem};
 use crate::yaml::{
-    Content, Path, SyntaxError, Value, decode_base64, encode_base64, parse_json_value, parse_value, to_json, to_yaml,
+    Content, Path, SyntaxError, Value, decode_base64, encode_base64, is_printable, parse_json_value, parse_value,
+    to_json, to_yaml,
 };
 
 const URL_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub enum Filter {
+/// `R` is a reference.
+pub enum Filter<R> {
     Convert(Conversion),
+    /// By so many spaces, or else as the line that holds the reference is.
+    Indent(Option<usize>),
+    Replace {
+        from: String,
+        to: String,
+    },
     Get(Path),
     Default(Value),
+    DefaultFrom(Box<R>),
     Optional,
+}
+
+/// What filters need to know of where their reference is written.
+#[derive(Clone, Copy, Default)]
+pub struct Surroundings<'s> {
+    /// A default that is written in a Secret may be a password, so there no message quotes one.
+    pub is_in_secret: bool,
+    /// The white space that starts its line.
+    pub indentation: &'s str,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,9 +51,13 @@ pub enum Conversion {
     Base64Decode,
     UrlEncode,
     Trim,
+    Quote,
+    Lower,
+    Upper,
+    Sha256,
 }
 
-const CONVERSIONS: [(&str, Conversion); 10] = [
+const CONVERSIONS: [(&str, Conversion); 14] = [
     ("number", Conversion::Number),
     ("boolean", Conversion::Boolean),
     ("json", Conversion::Json),
@@ -44,11 +68,20 @@ const CONVERSIONS: [(&str, Conversion); 10] = [
     ("base64decode", Conversion::Base64Decode),
     ("urlencode", Conversion::UrlEncode),
     ("trim", Conversion::Trim),
+    ("quote", Conversion::Quote),
+    ("lower", Conversion::Lower),
+    ("upper", Conversion::Upper),
+    ("sha256", Conversion::Sha256),
 ];
 
-impl Filter {
-    pub fn names() -> impl Iterator<Item = &'static str> {
-        CONVERSIONS.iter().map(|(name, _)| *name).chain(["get", "default", "optional"])
+pub fn names() -> impl Iterator<Item = &'static str> {
+    CONVERSIONS.iter().map(|(name, _)| *name).chain(["indent", "replace", "get", "default", "optional"])
+}
+
+impl<R> Filter<R> {
+    /// Whether this gives a value, or removes the field, where the reference's own is missing.
+    pub fn covers_missing(&self) -> bool {
+        matches!(self, Self::Default(_) | Self::DefaultFrom(_) | Self::Optional)
     }
 
     /// A filter that takes no argument.
@@ -61,14 +94,32 @@ impl Filter {
 
 /// Runs `filters` from left to right. None means that the field is to be removed.
 ///
-/// A default that is written in a Secret may be a password, so with `in_secret` no message quotes one.
-pub fn apply(mut reading: Reading<Value>, filters: &[Filter], in_secret: bool) -> Reading<Option<Value>> {
+/// `evaluate` is called for a default's reference only if that is needed.
+pub fn apply<R>(
+    mut reading: Reading<Value>,
+    filters: &[Filter<R>],
+    surroundings: Surroundings,
+    mut evaluate: impl FnMut(&R) -> Reading<Option<Value>>,
+) -> Reading<Option<Value>> {
     let (mut is_optional, mut is_hidden) = (false, false);
     for filter in filters {
         reading = match (filter, reading) {
             (Filter::Default(value), Err(Fault::Missing(_))) => {
-                (is_optional, is_hidden) = (false, in_secret);
+                (is_optional, is_hidden) = (false, surroundings.is_in_secret);
                 Ok(value.clone())
+            }
+            (Filter::DefaultFrom(reference), Err(Fault::Missing(first))) => {
+                let fallback = evaluate(reference);
+                (is_optional, is_hidden) =
+                    (matches!(fallback, Ok(None)) || (is_optional && fallback.is_err()), surroundings.is_in_secret);
+                match fallback {
+                    Ok(value) => value.ok_or(Fault::Missing(first)),
+                    Err(Fault::Missing(second)) => {
+                        let message = format!("{}, and its default is missing too: {}", first.message, second.message);
+                        Err(Fault::Missing(Problem { message, ..second }))
+                    }
+                    Err(fault) => Err(fault),
+                }
             }
             (Filter::Optional, missing @ Err(Fault::Missing(_))) => {
                 is_optional = true;
@@ -78,6 +129,16 @@ pub fn apply(mut reading: Reading<Value>, filters: &[Filter], in_secret: bool) -
                 path.select(&value, 0).map_err(|miss| FieldFault::new(&miss, path, "the value").into())
             }
             (Filter::Convert(conversion), Ok(value)) => conversion.apply(value, is_hidden),
+            (Filter::Indent(None), Ok(value)) => {
+                edit_text("indent", &value, |text| indent(text, surroundings.indentation))
+            }
+            (Filter::Indent(Some(width)), Ok(value)) => {
+                edit_text("indent", &value, |text| indent(text, &" ".repeat(*width)))
+            }
+            (Filter::Replace { from, to }, Ok(value)) => edit_text("replace", &value, |text| {
+                refuse_growth(text.matches(from).count(), to)?;
+                Ok(text.replace(from, to))
+            }),
             (_, unchanged) => unchanged,
         };
     }
@@ -85,6 +146,35 @@ pub fn apply(mut reading: Reading<Value>, filters: &[Filter], in_secret: bool) -
         Err(Fault::Missing(_)) if is_optional => Ok(None),
         other => other.map(Some),
     }
+}
+
+fn edit_text(filter: &str, value: &Value, edit: impl FnOnce(&str) -> Reading<String>) -> Reading<Value> {
+    let text = to_bytes(value).and_then(|bytes| String::from_utf8(bytes).ok());
+    let text =
+        text.ok_or_else(|| Problem::new(format!("`{filter}` needs text, and the value is {}", value.type_name())))?;
+    let edited = Value::from(edit(&text)?).sensitive_if(value.holds_sensitive());
+    check_size(&edited).map(|_| edited)
+}
+
+/// Fails before text is built that would be far too large.
+fn refuse_growth(times: usize, added: &str) -> Reading<()> {
+    if times.saturating_mul(added.len()) > LARGEST_VALUE { Err(too_large()) } else { Ok(()) }
+}
+
+/// The first line follows other text, and empty lines stay empty.
+fn indent(text: &str, indentation: &str) -> Reading<String> {
+    refuse_growth(text.lines().count(), indentation)?;
+    let lines = text.split_inclusive('\n').enumerate();
+    Ok(lines
+        .flat_map(|(number, line)| [if number == 0 || matches!(line, "\n" | "\r\n") { "" } else { indentation }, line])
+        .collect())
+}
+
+/// JSON's quoting, with the few characters escaped too that YAML takes for line breaks or refuses.
+fn quote(text: &str) -> String {
+    let escape =
+        |letter: char| if is_printable(letter) { letter.to_string() } else { format!("\\u{:04x}", u32::from(letter)) };
+    to_json(&text.into()).chars().map(escape).collect()
 }
 
 /// Razee's `type`: it converts only strings, and drops a null.
@@ -166,25 +256,11 @@ impl Conversion {
             Self::Base64Decode => Value::from_bytes(decode_base64(text()?).ok_or("it is not base64")?),
             Self::UrlEncode => percent_encode(&bytes, URL_UNRESERVED).to_string().into(),
             Self::Trim => text()?.trim().into(),
+            Self::Quote => quote(text()?).into(),
+            Self::Lower => text()?.to_lowercase().into(),
+            Self::Upper => text()?.to_uppercase().into(),
+            Self::Sha256 => Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect::<String>().into(),
             Self::String => Value::from_bytes(bytes),
         })
     }
-}
-
-/// What JavaScript's `Number` accepts, less the empty string and infinity. Whole numbers stay exact.
-fn number(text: &str) -> Option<Value> {
-    let text = text.trim();
-    let radix = [("0x", 16), ("0o", 8), ("0b", 2)]
-        .into_iter()
-        .find(|(prefix, _)| text.get(..2).is_some_and(|start| start.eq_ignore_ascii_case(prefix)));
-    if let Some((_, radix)) = radix {
-        return i64::from_str_radix(&text[2..], radix)
-            .ok()
-            .filter(|_| !text[2..].starts_with(['+', '-']))
-            .map(Value::from);
-    }
-    // Rounding a whole number would change it.
-    let is_whole = text.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit());
-    let float = || text.parse::<f64>().ok().filter(|number| number.is_finite() && !is_whole).map(Value::from_float);
-    text.parse::<i64>().ok().map(Value::from).or_else(float)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::definitions::{EnvEntry, EnvFromEntry};
 use super::overrides::Overrides;
 use super::sites::Treatment;
-use crate::yaml::Value;
+use crate::yaml::{Path, Value};
 
 pub struct Job<'j> {
     pub targets: Targets,
@@ -17,9 +17,16 @@ pub struct Job<'j> {
     pub variables: &'j BTreeMap<String, Value>,
     pub env: &'j [EnvEntry],
     pub env_from: &'j [EnvFromEntry],
+    /// One for each `set` rule.
+    pub set_values: &'j [SetValue<'j>],
     pub overrides: &'j Overrides,
     /// Each use of a reference is noted.
     pub explains: bool,
+}
+
+pub struct SetValue<'s> {
+    pub value: &'s Value,
+    pub inside: Option<&'s Path>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,9 +41,11 @@ pub enum Targets {
 /// Where a reference is written.
 #[derive(Clone, Copy)]
 pub enum Scope {
+    /// `rule` is the `set` rule that wrote the text, if one did.
     Site {
         item: usize,
         site: usize,
+        rule: Option<usize>,
     },
     /// An entry of `env`.
     Entry(usize),

@@ -15,7 +15,7 @@ impl<'e> Evaluator<'e> {
         let context = self.sources.context;
         let namespace = match (written, scope) {
             (Some(written), _) => self.expand_name(written, scope)?,
-            (None, Scope::Site { item, site }) => {
+            (None, Scope::Site { item, site, .. }) => {
                 let (object, location) = (&self.sources.items[item], &self.sites[item][site].location);
                 let namespace = context.namespace_of(object);
                 let open =

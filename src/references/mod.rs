@@ -4,14 +4,18 @@
 
 mod deferral;
 mod definitions;
+mod embedded;
 mod evaluator;
 mod expand;
 mod fault;
 mod filters;
+mod guess;
+mod inside;
 mod job;
 mod limits;
 mod lookup;
 mod memo;
+mod numbers;
 mod objects;
 mod overrides;
 mod placement;
@@ -23,7 +27,7 @@ mod variables;
 
 pub use deferral::escape_literals;
 pub use definitions::{EnvEntry, EnvFromEntry};
-pub use job::{Job, Targets};
+pub use job::{Job, SetValue, Targets};
 pub use overrides::Overrides;
 pub use resolution::{Findings, resolve};
 pub use sites::{Treatment, unresolved};

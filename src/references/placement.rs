@@ -1,49 +1,67 @@
 //! Fits a resolved value to the field that takes it: its type, its encoding, and whether it may be secret.
 
+use super::filters::{Conversion, Filter};
+use super::guess::wants_text;
+use super::numbers::{is_ambiguous, number};
 use super::sites::holds_base64;
+use super::syntax::{Piece, Reference, pieces};
+use crate::kinds::{Scalar, Schema, Shape, Step, Types};
 use crate::krm::{Item, Problem};
-use crate::yaml::{Content, Value, encode_base64};
+use crate::yaml::{Content, Node, Value, encode_base64, to_json};
 
-/// Stands for a list item in a path of keys.
-const ITEM: &str = "[]";
+/// A longer value is named by its type in messages.
+const LONGEST_QUOTED: usize = 60;
 
 pub struct Placement<'p> {
     pub item: &'p Item<'p>,
     pub takes_secrets: bool,
+    pub types: Types<'p>,
 }
 
-impl Placement<'_> {
-    /// None removes the field.
-    pub fn fit(&self, value: Option<Value>, location: &[usize]) -> Result<Option<Value>, Problem> {
+/// A field that takes a value, and the text that the value came from.
+#[derive(Clone, Copy)]
+struct Field<'f> {
+    steps: &'f [Step<'f>],
+    template: &'f Node<'f>,
+}
+
+impl<'p> Placement<'p> {
+    fn steps(&self, location: &[usize]) -> Vec<Step<'p>> {
         let mut node = Some(&self.item.root);
-        let keys = location.iter().map(|&index| {
+        let step = |&index: &usize| {
             let key = node.and_then(|node| node.key_at(index));
             node = node.and_then(|node| node.child(index));
-            key.unwrap_or(ITEM)
-        });
-        let keys: Vec<&str> = keys.collect();
-        let Some(value) = value else {
-            return if matches!(keys[..], ["metadata"] | ["metadata", "name"]) {
-                Err("an object's name can't be optional".into())
-            } else {
-                Ok(None)
-            };
+            key
         };
-        if value.holds_sensitive() {
-            self.admit_secret(&value, &keys)?;
-        }
-        self.convert(value, &keys).map(Some)
+        location.iter().map(step).collect()
     }
 
-    fn admit_secret(&self, value: &Value, keys: &[&str]) -> Result<(), Problem> {
-        let is_identity = match keys {
-            ["metadata"] => ["name", "namespace"].iter().any(|key| value.get(key).is_some_and(Value::holds_sensitive)),
-            _ => matches!(keys, ["metadata", "name" | "generateName" | "namespace"]),
+    /// `template` is what is written at `location`. None removes the field.
+    pub fn fit(&self, value: Option<Value>, location: &[usize], template: &Node) -> Result<Option<Value>, Problem> {
+        let steps = self.steps(location);
+        let Some(value) = value else {
+            let is_name = matches!(steps[..], [Some("metadata")] | [Some("metadata"), Some("name")]);
+            return if is_name { Err("an object's name can't be optional".into()) } else { Ok(None) };
+        };
+        if value.holds_sensitive() {
+            self.admit_secret(&value, location)?;
+        }
+        self.convert(value, Field { steps: &steps, template }).map(Some)
+    }
+
+    /// Fails unless a secret may be written at `location`.
+    pub fn admit_secret(&self, value: &Value, location: &[usize]) -> Result<(), Problem> {
+        let steps = self.steps(location);
+        let is_identity = match steps[..] {
+            [Some("metadata")] => {
+                ["name", "namespace"].iter().any(|key| value.get(key).is_some_and(Value::holds_sensitive))
+            }
+            _ => matches!(steps[..], [Some("metadata"), Some("name" | "generateName" | "namespace")]),
         };
         if is_identity {
             return Err("a secret value can't be part of an object's name or namespace".into());
         }
-        let is_data = self.item.data_maps().iter().any(|map| keys.first() == Some(&map.field));
+        let is_data = self.item.data_maps().iter().any(|map| steps.first() == Some(&Some(map.field)));
         if self.takes_secrets || (self.item.is_secret() && is_data) {
             return Ok(());
         }
@@ -56,64 +74,116 @@ impl Placement<'_> {
             .help("keep it in a Secret, or list this object under `resolve.allowSecretsIn`"))
     }
 
-    fn convert(&self, value: Value, keys: &[&str]) -> Result<Value, Problem> {
-        let is_base64 = matches!(keys, [field, _] if holds_base64(self.item, field));
-        let wants_text = is_base64 || self.wants_text(keys);
-        // A custom kind may use a well-known name for something else.
-        let is_strict = || wants_text && (self.item.built_in_kind().is_some() || keys.first() == Some(&"metadata"));
-        let is_sensitive = value.is_sensitive();
-        let converted: Value = match value.content() {
-            Content::Null | Content::List(_) | Content::Map(_) if is_strict() => {
+    fn convert(&self, value: Value, field: Field) -> Result<Value, Problem> {
+        let (shape, is_sensitive) = (self.types.at(field.steps).map(Schema::shape), value.is_sensitive());
+        let is_data = matches!(field.steps, [Some(map), _] if holds_base64(self.item, map));
+        let as_text = || Value::from(&*value.written_text().unwrap_or_default());
+        let converted = match (value.content(), shape) {
+            (Content::Null, Some(Shape::Scalar(Scalar::Text | Scalar::Base64))) if self.needs_value(field.steps) => {
+                return Err(self.mismatch(&value, &Shape::Scalar(Scalar::Text), field));
+            }
+            (Content::Null, _) => return Ok(value),
+            (Content::List(_) | Content::Map(_), Some(shape)) if !shape.fits(&value) => {
+                return Err(self.mismatch(&value, shape, field));
+            }
+            (Content::List(_) | Content::Map(_), _) => return self.convert_children(value, field),
+            (Content::Bytes(bytes), _) if is_data => encode_base64(bytes).into(),
+            (Content::Bytes(_), _) => {
                 let problem =
-                    Problem::new(format!("this field takes a string, and the value is {}", value.type_name()));
-                return Err(if value.is_null() {
-                    problem
-                } else {
-                    problem.help("pick one field of it, or add `| string` for JSON or `| yaml`")
-                });
+                    "the value is not UTF-8 text, so it fits only a Secret's `data` or a ConfigMap's `binaryData`";
+                return Err(Problem::new(problem).help("add `| base64`"));
             }
-            Content::List(_) | Content::Map(_) => return self.convert_children(value, keys),
-            Content::Bytes(bytes) if is_base64 => encode_base64(bytes).into(),
-            Content::Bytes(_) => {
-                let problem = Problem::new(
-                    "the value is not UTF-8 text, so it fits only a Secret's `data` or a ConfigMap's `binaryData`",
-                );
-                return Err(problem.help("add `| base64`"));
+            _ if is_data => encode_base64(value.written_text().unwrap_or_default().as_bytes()).into(),
+            (Content::Text(_), None | Some(Shape::Scalar(Scalar::Text))) => return Ok(value),
+            (_, None) if wants_text(field.steps) => as_text(),
+            (_, None) => return Ok(value),
+            (_, Some(shape)) => {
+                let converted =
+                    if let Shape::Scalar(scalar) = shape { convert_scalar(&value, *scalar, field) } else { None };
+                converted
+                    .filter(|converted| shape.fits(converted))
+                    .ok_or_else(|| self.mismatch(&value, shape, field))?
             }
-            _ if is_base64 => encode_base64(value.written_text().unwrap_or_default().as_bytes()).into(),
-            Content::Bool(_) | Content::Int(_) | Content::Float(_) if wants_text => {
-                (*value.written_text().unwrap_or_default()).into()
-            }
-            _ => return Ok(value),
         };
         Ok(converted.sensitive_if(is_sensitive))
     }
 
     /// In place: copying each level would cost the value's size times its depth.
-    fn convert_children(&self, mut value: Value, keys: &[&str]) -> Result<Value, Problem> {
+    fn convert_children(&self, mut value: Value, field: Field) -> Result<Value, Problem> {
         for index in 0..value.child_count() {
-            let key = value.key_at(index).unwrap_or(ITEM).to_owned();
+            let key = value.key_at(index).map(str::to_owned);
+            let template =
+                key.as_deref().map_or_else(|| field.template.items().get(index), |key| field.template.get(key));
+            let steps = [field.steps, &[key.as_deref()]].concat();
             if let Some(child) = value.child_mut(index) {
-                *child = self.convert(child.take(), &[keys, &[&key]].concat())?;
+                *child =
+                    self.convert(child.take(), Field { steps: &steps, template: template.unwrap_or(field.template) })?;
             }
         }
         Ok(value)
     }
 
-    fn wants_text(&self, keys: &[&str]) -> bool {
-        match keys {
-            [.., "metadata", "labels" | "annotations", _]
-            | [.., "metadata", "name" | "generateName" | "namespace"]
-            | [.., "matchLabels" | "nodeSelector", _]
-            | [.., "matchExpressions", ITEM, "values", ITEM]
-            | [.., "env" | "httpHeaders" | "tolerations" | "sysctls", ITEM, "name" | "value"]
-            | [.., "containers" | "initContainers", ITEM, "name" | "image"]
-            | [.., "args" | "command", ITEM] => true,
-            ["data", _] => self.item.is_config_map(),
-            ["stringData", _] => self.item.is_secret(),
-            ["spec", "selector", _] => self.item.is("", "Service") || self.item.is("", "ReplicationController"),
-            ["parameters", _] => self.item.is("storage.k8s.io", "StorageClass"),
-            _ => false,
-        }
+    /// Null leaves a field out, but in a list or a free map it would pass for an empty string, as it would for a name or an image.
+    fn needs_value(&self, steps: &[Step]) -> bool {
+        let Some((last, parent)) = steps.split_last() else { return false };
+        let is_named =
+            |key| self.types.at(parent).and_then(Schema::fields).is_some_and(|fields| fields.named.contains_key(key));
+        let is_certain = self.item.built_in_kind().is_some() || parent.first() == Some(&Some("metadata"));
+        is_certain && (!last.is_some_and(is_named) || wants_text(steps))
+    }
+
+    fn mismatch(&self, value: &Value, shape: &Shape<Schema>, field: Field) -> Problem {
+        let name = field.steps.iter().rev().flatten().next().copied().unwrap_or_default();
+        let subject =
+            if field.steps.last() == Some(&None) { format!("an item of `{name}`") } else { format!("`{name}`") };
+        let heads: Vec<String> =
+            references(field.template).iter().map(|reference| format!("`{})`", reference.head)).collect();
+        let source = if heads.is_empty() {
+            "the value is".to_owned()
+        } else {
+            format!("the value from {} is", heads.join(" and "))
+        };
+        let found = match value.scalar_text() {
+            Some(_) if value.is_sensitive() || self.item.is_secret() => "a secret of another form".to_owned(),
+            Some(text) if text.len() <= LONGEST_QUOTED => to_json(value),
+            _ => value.type_name().to_owned(),
+        };
+        let help = match (shape, value.as_str()) {
+            (Shape::Scalar(Scalar::Text), _) if value.is_collection() => {
+                Some("pick one field of it, or add `| string` for JSON or `| yaml`")
+            }
+            (Shape::Scalar(Scalar::Base64), Some(_)) => Some("add `| base64`"),
+            (Shape::List { .. } | Shape::Object(_), Some(_)) => Some("if the text is YAML or JSON, add `| yaml`"),
+            (_, Some(text)) if is_ambiguous(text) => {
+                Some("a leading zero can mean octal: add `| yaml` for that, or `| number` for decimal")
+            }
+            _ => None,
+        };
+        // Helping with a secret's form would tell of it.
+        let help =
+            help.filter(|_| !value.is_sensitive() || !value.as_str().is_some_and(is_ambiguous)).map(str::to_owned);
+        Problem { help, ..Problem::new(format!("{subject} takes {}, and {source} {found}", shape.name())) }
+    }
+}
+
+fn references<'t>(template: &'t Node) -> Vec<Reference<'t>> {
+    let pieces = pieces(template.as_str().unwrap_or_default()).into_iter();
+    pieces.filter_map(|piece| if let Piece::Reference(reference) = piece { Some(reference) } else { None }).collect()
+}
+
+/// `value` as near to `scalar` as it can be brought. None if text doesn't read as one.
+fn convert_scalar(value: &Value, scalar: Scalar, field: Field) -> Option<Value> {
+    let as_number = |text: &str| number(text).filter(|_| !is_ambiguous(text));
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let asks_for_text = || {
+        let is_string = |filter: &Filter<Reference>| matches!(filter, Filter::Convert(Conversion::String));
+        references(field.template).iter().any(|reference| reference.filters.last().is_some_and(is_string))
+    };
+    match (scalar, value.as_str()) {
+        (Scalar::Integer | Scalar::Integer32 | Scalar::Number, Some(text)) => as_number(text),
+        (Scalar::Boolean, Some(text)) => text.trim().to_lowercase().parse::<bool>().ok().map(Value::from),
+        (Scalar::IntegerOrText, Some(text)) if is_digits(text.trim()) && !asks_for_text() => as_number(text),
+        (Scalar::Text | Scalar::Base64 | Scalar::Time, None) => value.written_text().map(|text| (*text).into()),
+        _ => Some(value.clone()),
     }
 }

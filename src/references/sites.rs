@@ -14,6 +14,8 @@ pub struct Treatment {
     pub takes_secrets: bool,
     /// The fields that `set` rules wrote, with the rules' numbers. They are resolved even if the item isn't scanned.
     pub set_fields: Vec<(Path, usize)>,
+    /// The strings inside which `set` rules edit, with the rules' numbers.
+    pub edited_strings: Vec<(Path, usize)>,
     /// The fields that hold resolved values already, whose text is never scanned again.
     pub resolved_fields: Vec<Path>,
 }
@@ -22,6 +24,8 @@ pub struct Site<'r> {
     pub location: Location,
     pub node: &'r Node<'r>,
     pub form: Form,
+    /// The `set` rules that edit inside this string, in order.
+    pub edits: Vec<usize>,
 }
 
 pub enum Form {
@@ -33,6 +37,8 @@ pub enum Form {
     Wrapper,
     /// The value of the `set` rule with this number.
     Set(usize),
+    /// A string that is only edited inside.
+    Plain,
 }
 
 impl Site<'_> {
@@ -52,6 +58,7 @@ struct Mode {
 struct Finder<'r> {
     /// The fields that the treatment names, each with its `set` rule. One with none is resolved already.
     special: HashMap<Location, Option<usize>>,
+    edited: HashMap<Location, Vec<usize>>,
     annotations: Option<Location>,
     location: Location,
     sites: Vec<Site<'r>>,
@@ -59,17 +66,23 @@ struct Finder<'r> {
 
 /// The sites of `item`, in the order of their locations. None is inside another.
 pub fn find<'r>(item: &'r Item<'r>, treatment: &Treatment) -> Vec<Site<'r>> {
-    if !item.is_editable() || (!treatment.is_scanned && treatment.set_fields.is_empty()) {
+    if !item.is_editable()
+        || (!treatment.is_scanned && treatment.set_fields.is_empty() && treatment.edited_strings.is_empty())
+    {
         return Vec::new();
     }
     let set = treatment.set_fields.iter().map(|(path, rule)| (path, Some(*rule)));
     let special = set.chain(treatment.resolved_fields.iter().map(|path| (path, None)));
     let mut finder = Finder {
         special: special.filter_map(|(path, rule)| Some((path.find(&item.root).pop()?, rule))).collect(),
+        edited: HashMap::new(),
         annotations: item.root.locate(&["metadata", "annotations"]),
         location: Location::new(),
         sites: Vec::new(),
     };
+    for (path, rule) in &treatment.edited_strings {
+        finder.edited.entry(path.find(&item.root).pop().unwrap_or_default()).or_default().push(*rule);
+    }
     for (index, entry) in item.root.entries().iter().enumerate() {
         let mode = Mode {
             scans: treatment.is_scanned,
@@ -88,9 +101,13 @@ pub fn find_written<'r>(item: &'r Item<'r>, treatment: &Treatment) -> Vec<Site<'
 
 /// An error for each field that still holds a reference. None quotes it: it may be part of a password.
 pub fn unresolved(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
+    let is_open_text = |text: &[u8]| memchr::memmem::find_iter(text, OPENING).any(|at| !text[..at].ends_with(b"$"));
     let is_open = |site: &Site| {
-        let text = if let Form::Encoded(bytes) = &site.form { bytes } else { site.node.as_bytes().unwrap_or_default() };
-        memchr::memmem::find_iter(text, OPENING).any(|at| !text[..at].ends_with(b"$"))
+        is_open_text(if let Form::Encoded(bytes) = &site.form {
+            bytes
+        } else {
+            site.node.as_bytes().unwrap_or_default()
+        })
     };
     let error = |site: Site| {
         let inside = if matches!(site.form, Form::Encoded(_)) { " inside base64" } else { "" };
@@ -98,12 +115,34 @@ pub fn unresolved(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
             .help("render first; if the text is meant, annotate the object with `prerender.krm/skip: \"true\"`");
         item.error_in_text(&site.location, Some(OPENING), problem)
     };
-    find_written(item, treatment).into_iter().filter(is_open).map(error).collect()
+    let mut errors: Vec<Diagnostic> = find_written(item, treatment).into_iter().filter(is_open).map(error).collect();
+    if treatment.is_scanned && item.is_editable() {
+        let problem = Problem::new("a map key can't hold a reference")
+            .help("only values are resolved; to choose keys, make the whole map a reference");
+        for_each_key(&item.root, &mut Location::new(), &mut |location, key| {
+            errors.extend(is_open_text(key.as_bytes()).then(|| item.error(location, problem.clone())));
+        });
+    }
+    errors
+}
+
+fn for_each_key(node: &Node, at: &mut Location, visit: &mut dyn FnMut(&[usize], &str)) {
+    for (index, child) in node.children().enumerate() {
+        at.push(index);
+        node.key_at(index).into_iter().for_each(|key| visit(at, key));
+        for_each_key(child, at, visit);
+        at.pop();
+    }
 }
 
 /// Whether the values in this top-level field are base64.
 pub fn holds_base64(item: &Item, field: &str) -> bool {
     item.data_maps().iter().any(|map| map.is_base64 && map.field == field)
+}
+
+/// Whether `location` is a value of such a field.
+pub fn is_base64_value(item: &Item, location: &[usize]) -> bool {
+    matches!(location, [map, _] if item.root.key_at(*map).is_some_and(|field| holds_base64(item, field)))
 }
 
 impl<'r> Finder<'r> {
@@ -121,8 +160,11 @@ impl<'r> Finder<'r> {
             }
             (None, None) => (mode.inlines && self.location.len() > 1 && is_wrapper(node)).then_some(Form::Wrapper),
         };
-        match form {
-            Some(form) => self.sites.push(Site { location: self.location.clone(), node, form }),
+        let edits = if self.edited.is_empty() { None } else { self.edited.remove(&self.location) };
+        match form.or((edits.is_some() && node.as_str().is_some()).then_some(Form::Plain)) {
+            Some(form) => {
+                self.sites.push(Site { location: self.location.clone(), node, form, edits: edits.unwrap_or_default() })
+            }
             None if special.is_none() && node.is_collection() => self.visit_children(node, mode),
             None => {}
         }

@@ -1,15 +1,16 @@
 //! The syntax of references.
 
-use super::filters::Filter;
+use super::filters::{self, Filter};
 use crate::krm::{OPENING, Problem, did_you_mean};
 use crate::yaml::{Path, parse_json_value};
 
 const MOST_NESTING: usize = 8;
+const WIDEST_INDENT: usize = 1000;
 
 pub enum Piece<'t> {
     Text(&'t str),
     Reference(Reference<'t>),
-    Malformed(&'t str, Problem),
+    Malformed(&'t str, Malformed),
 }
 
 pub struct Reference<'t> {
@@ -20,7 +21,7 @@ pub struct Reference<'t> {
     pub address: Address<'t>,
     /// What follows `#`.
     pub field: Option<&'t str>,
-    pub filters: Vec<Filter>,
+    pub filters: Vec<Filter<Reference<'t>>>,
 }
 
 /// Each part may hold references of its own.
@@ -30,10 +31,11 @@ pub enum Address<'t> {
 }
 
 /// Why text that opens like a reference isn't one.
-enum Malformed {
+pub enum Malformed {
     /// The text may not have been meant as a reference at all.
     Address(String),
     Filter(String),
+    UnknownFilter(String),
 }
 
 impl<T: Into<String>> From<T> for Malformed {
@@ -43,9 +45,24 @@ impl<T: Into<String>> From<T> for Malformed {
 }
 
 impl Malformed {
-    fn cause(self) -> String {
-        let (Self::Address(cause) | Self::Filter(cause)) = self;
-        cause
+    fn in_filter(self) -> Self {
+        if let Self::Address(cause) = self { Self::Filter(cause) } else { self }
+    }
+
+    /// In a Secret, an unknown word may be part of a password, so it is quoted only if it is close to a filter's name.
+    pub fn problem(&self, is_in_secret: bool) -> Problem {
+        match self {
+            Self::Address(cause) => {
+                Problem::new(format!("malformed reference: {cause}")).help("to mean the text itself, write `$$(ref:`")
+            }
+            Self::Filter(cause) => Problem::new(format!("malformed reference: {cause}")),
+            Self::UnknownFilter(name) => {
+                let hint = did_you_mean(name, filters::names());
+                let name = if is_in_secret && hint.is_empty() { String::new() } else { format!(" `{name}`") };
+                Problem::new(format!("malformed reference: unknown filter{name}{hint}"))
+                    .help(format!("the filters are {}", Vec::from_iter(filters::names()).join(", ")))
+            }
+        }
     }
 }
 
@@ -61,6 +78,15 @@ pub fn escape(text: &str) -> String {
 
 pub fn find_opening(text: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'$', text).find(|&at| text[at..].starts_with(OPENING.as_bytes()))
+}
+
+impl<'t> Reference<'t> {
+    /// The references that stand in for this one if it is missing.
+    pub fn defaults(&self) -> impl Iterator<Item = &Reference<'t>> {
+        self.filters
+            .iter()
+            .filter_map(|filter| if let Filter::DefaultFrom(other) = filter { Some(&**other) } else { None })
+    }
 }
 
 pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
@@ -80,10 +106,7 @@ pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
             }
             Err(fault) => {
                 let length = rest.find(')').map_or(rest.len(), |closing| closing + 1);
-                let help =
-                    matches!(fault, Malformed::Address(_)).then(|| "to mean the text itself, write `$$(ref:`".into());
-                let problem = Problem { help, ..Problem::new(format!("malformed reference: {}", fault.cause())) };
-                (Piece::Malformed(&rest[..length], problem), length)
+                (Piece::Malformed(&rest[..length], fault), length)
             }
         };
         pieces.push(piece);
@@ -131,7 +154,7 @@ impl<'t> Parser<'t> {
                 return Ok(Reference { text: &self.text[..self.at], head, address, field, filters });
             } else if self.eat("|") {
                 self.skip_space();
-                filters.push(self.filter().map_err(|fault| Malformed::Filter(fault.cause()))?);
+                filters.push(self.filter().map_err(Malformed::in_filter)?);
             } else if self.rest().contains(')') {
                 return Err("expected `|` or `)`".into());
             } else {
@@ -159,12 +182,9 @@ impl<'t> Parser<'t> {
         while let Some(&byte) = self.text.as_bytes().get(self.at) {
             match byte {
                 b'a'..=b'z' | b'0'..=b'9' => {}
-                b'$' if self.rest().starts_with(OPENING) && self.depth < MOST_NESTING => {
-                    self.at += Parser::new(self.rest(), self.depth + 1).reference()?.text.len();
-                    continue;
-                }
                 b'$' if self.rest().starts_with(OPENING) => {
-                    return Err(format!("references nest more than {MOST_NESTING} deep").into());
+                    self.inner_reference()?;
+                    continue;
                 }
                 b'[' | b']' => in_brackets = byte == b'[',
                 b')' | b'\n' => break,
@@ -178,7 +198,7 @@ impl<'t> Parser<'t> {
         if self.at == start { Err(if_empty.into()) } else { Ok(&self.text[start..self.at]) }
     }
 
-    fn filter(&mut self) -> Result<Filter, Malformed> {
+    fn filter(&mut self) -> Result<Filter<Reference<'t>>, Malformed> {
         let name = self.word(b"\"", "no filter follows `|`")?;
         self.skip_space();
         match name {
@@ -189,6 +209,7 @@ impl<'t> Parser<'t> {
                 }
                 Ok(Filter::Get(field_path(path)?))
             }
+"default" if self.rest().starts_with(OPENING) => Ok(Filter::DefaultFrom(Box::new(self.inner_reference()?))),
             "default" => {
                 let written = if self.rest().starts_with('"') {
                     self.quoted()
@@ -199,14 +220,38 @@ impl<'t> Parser<'t> {
                 let value = value
                     .ok_or("`default` takes a JSON scalar: text in double quotes, a number, true, false or null")?;
                 if written.contains(OPENING) {
-                    Err("a default can't hold a reference".into())
+                    Err("a default is a JSON scalar or one reference, without quotes around it".into())
                 } else {
                     Ok(Filter::Default(value))
                 }
             }
-            _ => Filter::named(name)
-                .ok_or_else(|| format!("unknown filter{}", did_you_mean(name, Filter::names())).into()),
+"indent" if self.rest().starts_with(['|', ')']) => Ok(Filter::Indent(None)),
+"indent" => {
+let width = self.word(b"", "it has no closing `)`")?.parse().ok().filter(|width| *width <= WIDEST_INDENT);
+Ok(Filter::Indent(Some(width.ok_or(format!("`indent` takes a number of spaces, up to {WIDEST_INDENT}"))?)))
+}
+"replace" => match (self.text_argument(), self.text_argument()) {
+(Some(from), Some(to)) if !from.is_empty() => Ok(Filter::Replace { from, to }),
+_ => Err("`replace` takes two texts in double quotes, with no reference in them, and the first can't be empty".into()),
+},
+_ => Filter::named(name).ok_or_else(|| Malformed::UnknownFilter(name.to_owned())),
+}
+    }
+
+    /// Reads the reference that starts here.
+    fn inner_reference(&mut self) -> Result<Reference<'t>, Malformed> {
+        if self.depth >= MOST_NESTING {
+            return Err(format!("references nest more than {MOST_NESTING} deep").into());
         }
+        Parser::new(self.rest(), self.depth + 1).reference().inspect(|reference| self.at += reference.text.len())
+    }
+
+    /// Reads a JSON string.
+    fn text_argument(&mut self) -> Option<String> {
+        self.skip_space();
+        let written =
+            self.rest().starts_with('"').then(|| self.quoted()).filter(|written| !written.contains(OPENING))?;
+        Some(parse_json_value(written).ok()?.as_str()?.to_owned())
     }
 
     fn quoted(&mut self) -> &'t str {

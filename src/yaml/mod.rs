@@ -24,7 +24,7 @@ pub use fresh::{Layout, to_json, to_pretty_json, to_yaml};
 pub use json::parse_json_value;
 pub use node::{Content, MAX_DEPTH, Node, Value};
 pub use path::{Location, Path, Segment, glob_matches, list_index};
-pub use scalar::{decode_base64, encode_base64};
+pub use scalar::{decode_base64, encode_base64, is_printable};
 pub use select::{Miss, NoValue};
 pub use stream::{parse, parse_value};
 

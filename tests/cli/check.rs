@@ -5,16 +5,18 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: db}
 spec:
+  selector: {matchLabels: {app: db}}
   volumeClaimTemplates: [{metadata: {name: own}}]
   template:
+    metadata: {labels: {app: db}}
     spec:
       serviceAccountName: account
       imagePullSecrets: [{name: pull}]
-      initContainers: [{envFrom: [{secretRef: {name: all}}, {secretRef: {name: fine, optional: true}}]}]
-      containers: [{env: [{name: A, valueFrom: {configMapKeyRef: {name: one, key: a}}}]}]
+      initContainers: [{name: i, image: i, envFrom: [{secretRef: {name: all}}, {secretRef: {name: fine, optional: true}}]}]
+      containers: [{name: c, image: c, env: [{name: A, valueFrom: {configMapKeyRef: {name: one, key: a}}}]}]
       volumes:
       - {name: a, projected: {sources: [{secret: {name: projected}}, {configMap: {name: kube-root-ca.crt}}]}}
-      - {name: b, csi: {nodePublishSecretRef: {name: csi}}}
+      - {name: b, csi: {driver: d, nodePublishSecretRef: {name: csi}}}
       - {name: c, persistentVolumeClaim: {claimName: claim}}
       - {name: d, persistentVolumeClaim: {claimName: own-db-0}}
       - {name: own, persistentVolumeClaim: {claimName: replaced}}
@@ -24,7 +26,7 @@ kind: Ingress
 metadata: {name: web}
 spec:
   tls: [{secretName: tls}]
-  rules: [{http: {paths: [{backend: {service: {name: web, port: {number: 81}}}}]}}]
+  rules: [{http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {number: 81}}}}]}}]
 ";
 
 #[test]
@@ -63,6 +65,6 @@ fn leftovers_fail_without_showing_a_secret() {
 #[test]
 fn a_resource_list_comes_back_with_results() {
     let list = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:
-- {apiVersion: v1, kind: Pod, metadata: {name: p, uid: u}, spec: {serviceAccountName: a}}\n";
+- {apiVersion: v1, kind: Pod, metadata: {name: p, uid: u}, spec: {serviceAccountName: a, containers: [{name: c, image: i}]}}\n";
     assert_contains(&prerender(&["check"], list).ok(), &[list, "results:", "severity: warning"]);
 }

@@ -52,3 +52,26 @@ fn the_salt_keys_the_digest() {
     assert_ne!(of("stringData: {a: x, salt: one}"), of("stringData: {a: x, salt: two}"));
     folder.prerender(&["-c", "render.yaml"], &input("stringData: {a: x}", "{}")).fails(&["for the salt"]);
 }
+
+#[test]
+fn knatives_pod_template_is_known_and_a_config_can_name_others() {
+    let run = |api_version: &str, kind: &str, kinds: &str| {
+        let input = format!(
+            "--- {{apiVersion: v1, kind: ConfigMap, metadata: {{name: c}}, data: {{a: b}}}}
+--- {{apiVersion: {api_version}, kind: {kind}, metadata: {{name: w}}, spec: {{template: {{spec: {{containers: [{{envFrom: [{{configMapRef: {{name: c}}}}]}}]}}}}}}}}"
+        );
+        Folder::with(&[("r.yaml", &config(&format!("{{kinds: [{kinds}]}}")))])
+            .prerender(&["checksum", "-c", "r.yaml"], &input)
+    };
+    let named =
+        |path: &str| run("apps.kruise.io/v1alpha1", "CloneSet", &format!("{{kind: clonesets, podTemplate: {path}}}"));
+    for annotated in [run("serving.knative.dev/v1", "Service", ""), named("/spec/template")] {
+        assert!(annotated.stderr.is_empty() && annotated.ok().contains("prerender.krm/checksum"));
+    }
+    assert!(named("/spec/tempalte").stderr.contains("CloneSet w has no pod template at this path"));
+    assert!(
+        run("apps.kruise.io/v1alpha1", "CloneSet", "")
+            .stderr
+            .contains("{kind: cloneset.apps.kruise.io, podTemplate: /spec/template}")
+    );
+}

@@ -11,7 +11,7 @@ fn each_reference_has_its_place_source_and_value() {
     let replicas = &references[1];
     assert_eq!(
         [&replicas["line"], &replicas["field"], &replicas["sources"][0]["key"], &replicas["value"]],
-        [&json!(9), &json!("/spec/replicas"), &json!("replicas"), &json!(3)]
+        [&json!(9), &json!("/spec/replicas"), &json!("replicas"), &json!("3")]
     );
     assert_eq!((&references[5]["sensitive"], references[5].get("value")), (&json!(true), None));
     assert!(!report.to_string().contains("real-one"));

@@ -41,6 +41,10 @@ const FILTERS: &[&str] = &[
     "get /absent",
     "default 1",
     "optional",
+    "indent 2",
+    "quote",
+    "replace \"/\" \"-\"",
+    "default $(ref:secret/login#password)",
 ];
 const SOURCES: &[&str] = &[
     "secret/login#password",

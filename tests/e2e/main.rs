@@ -21,5 +21,6 @@ mod ownership;
 mod proxy;
 mod reading;
 mod replay;
+mod schema;
 mod terraform;
 mod wiring;

@@ -1,6 +1,6 @@
 //! Copies fields from a live object into its desired version. List items pair by key.
 
-use crate::kinds::lists::{ListType, same_key};
+use crate::kinds::lists::{Key, ListType, same_key};
 use crate::krm::fields::FieldSet;
 use crate::krm::pairing::Pairing;
 use crate::yaml::{Node, Segment, Value};
@@ -89,7 +89,7 @@ impl<'c> Copier<'c> {
         let pairs = |left: &Node, right: &Node| match (&list_type, segment) {
             (ListType::Keyed(keys), _) => Ok(same_key(keys, left, right)),
             (ListType::Set, _) => Ok(left == right),
-            (ListType::Atomic, Segment::Where { key, .. }) => Ok(same_key(&[key], left, right)),
+            (ListType::Atomic, Segment::Where { key, .. }) => Ok(same_key(&[Key::named(key)], left, right)),
             (ListType::Atomic, _) if is_single => Ok(true),
             (ListType::Atomic, _) => Err(format!(
                 "the items of `{}` have no known key; name the item as [key=value], or preserve the whole list",

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::kinds::{self, KindName, quantity};
+use crate::kinds::{KindName, quantity};
 use crate::krm::{Item, Labels, Problem};
 use crate::live::{Object, Sources};
 use crate::yaml::{Node, Path};
@@ -95,7 +95,8 @@ impl<'p> Presets<'p> {
     fn fixed_paths(&self, item: &Item) -> Vec<String> {
         let owned = |paths: &[&str]| paths.iter().map(|path| (*path).to_owned()).collect::<Vec<_>>();
         // The templates of Pods and Jobs can't be edited.
-        let template = item.pod_template_keys().filter(|_| !matches!(item.kind(), "Pod" | "Job")).map(Path::of_keys);
+        let template =
+            item.pod_template_keys().filter(|_| !matches!(item.kind(), "Pod" | "Job")).map(|keys| Path::of_keys(&keys));
         let in_template = |paths: &[&str]| {
             template.iter().flat_map(|start| paths.iter().map(move |path| format!("{start}{path}"))).collect()
         };
@@ -109,7 +110,7 @@ impl<'p> Presets<'p> {
             {
                 owned(&["/spec/conversion/webhook/clientConfig/caBundle"])
             }
-            (Preset::Immutable, kind) => owned(kinds::immutable_paths(item.group(), kind)),
+            (Preset::Immutable, _) => item.facts().immutable.clone(),
             (Preset::Restart, _) => in_template(&["/metadata/annotations/kubectl.kubernetes.io~1restartedAt"]),
             (Preset::Reloader, _) => in_template(&[
                 "/metadata/annotations/reloader.stakater.com~1last-reloaded-from",

@@ -1,6 +1,7 @@
 //! What is to be copied into one object, and the copying.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::config::{PathRule, PreserveConfig};
 use super::copy::Copier;
@@ -22,7 +23,7 @@ pub struct Wishes {
 
 pub struct Task {
     pub live: Value,
-    schema: Option<Value>,
+    schema: Option<Arc<Schema>>,
     wishes: Wishes,
     preset_paths: Vec<Path>,
 }
@@ -42,7 +43,7 @@ impl Task {
         // Both are asked for before either can fail, so that they are fetched together.
         let (schema, preset_paths) =
             (if needs_owners { sources.schema(item) } else { Ok(None) }, presets.paths(item, live));
-        let (schema, preset_paths) = (schema?.map(|schema| schema.0.to_value()), preset_paths?);
+        let (schema, preset_paths) = (schema?.cloned(), preset_paths?);
         let mut paths: Vec<Path> = wishes.rules.iter().map(|&number| stored_path(item, &rules[number])).collect();
         paths.extend(preset_paths.iter().cloned());
         paths.extend(live.annotations_owned_by(|manager| config.chooses(manager)));
@@ -62,7 +63,8 @@ impl Task {
         has_matched: &mut [Option<bool>],
     ) -> Result<Vec<Diagnostic>, Problem> {
         let all = FieldSet::of_managers(&self.live, |_| true)?;
-        let pairing = Pairing::new(item, self.schema.as_ref().map(Schema), all.as_ref());
+        let of_same_kind = item.with_root(Value::null());
+        let pairing = Pairing { types: of_same_kind.types(self.schema.as_deref()), fields: all.as_ref() };
         let written = (item.is_secret() || item.is_config_map()).then(|| item.clone());
         if self.wishes.is_overlaid
             && let Some(spec) = overlay::overlay(item.root.get("spec"), self.live.get("spec"), managed_spec)

@@ -34,5 +34,7 @@ pub struct SetRule {
     pub select: Selector,
     /// Missing map keys are created.
     pub path: Path,
+    /// Edits this field of the YAML or JSON in the string at `path`, and keeps the rest of that text.
+    pub inside: Option<Path>,
     pub value: Value,
 }

@@ -1,18 +1,18 @@
 //! `resolve`: replaces `$(ref:…)` with what it refers to.
 
 mod config;
+mod set;
 
 pub use config::ResolveConfig;
 
 use super::stage::{Stage, Step};
 use crate::krm::{Diagnostic, Item, OPENING};
-use crate::references::{self, Job, Targets, Treatment};
-use crate::yaml::Path;
+use crate::references::{self, Job, SetValue, Targets, Treatment};
 
 impl Step for ResolveConfig {
     fn run(&self, stage: &mut Stage) {
         let mut treatments = self.treatments(stage);
-        self.write_set_rules(stage, &mut treatments);
+        set::write(&self.set, stage, &mut treatments);
         let has_open_identity =
             |item: &Item| item.name().contains(OPENING) || item.namespace().is_some_and(|name| name.contains(OPENING));
         if stage.items.iter().any(has_open_identity) {
@@ -78,39 +78,10 @@ impl ResolveConfig {
         treatments
     }
 
-    /// Writes the `set` rules' values, still unresolved.
-    fn write_set_rules(&self, stage: &mut Stage, treatments: &mut [Treatment]) {
-        let (context, diagnostics) = (stage.context, &mut stage.diagnostics);
-        for (number, rule) in self.set.iter().enumerate() {
-            let in_config = format!("/spec/resolve/set/{number}");
-            let chosen = context.select(&rule.select, &stage.items, &in_config, diagnostics);
-            let mut has_effect = chosen.is_empty();
-            for at in chosen {
-                let item = &mut stage.items[at];
-                let outcome = if Item::is_type_path(&rule.path) {
-                    Err("an object's type can't be changed".into())
-                } else {
-                    rule.path.set(&mut item.root, &rule.value)
-                };
-                has_effect |= !outcome.as_ref().is_ok_and(Vec::is_empty);
-                match outcome {
-                    Ok(places) => treatments[at]
-                        .set_fields
-                        .extend(places.iter().map(|place| (Path::of_location(&item.root, place), number))),
-                    Err(cause) => {
-                        let problem = format!("can't set {} in {}: {cause}", rule.path, item.reference());
-                        diagnostics.push(context.config_error(&format!("{in_config}/path"), None, problem));
-                    }
-                }
-            }
-            if !has_effect {
-                diagnostics.push(context.config_warning(&format!("{in_config}/path"), "this path matches no field"));
-            }
-        }
-    }
-
     fn resolve(&self, stage: &mut Stage, treatments: &mut [Treatment], targets: Targets) {
         let (settings, overrides) = (stage.open_settings.clone(), std::mem::take(&mut stage.earlier_overrides));
+        let set_values: Vec<_> =
+            self.set.iter().map(|rule| SetValue { value: &rule.value, inside: rule.inside.as_ref() }).collect();
         let job = Job {
             targets,
             treatments,
@@ -118,6 +89,7 @@ impl ResolveConfig {
             variables: &stage.caller.variables,
             env: &self.env,
             env_from: &self.env_from,
+            set_values: &set_values,
             overrides: &overrides,
             explains: stage.caller.explains,
         };

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::rule::{Rule, built_in_rules};
+use crate::kinds::DEFAULTS;
 use crate::krm::{Context, Item};
-
-pub const TABLE: &str = include_str!("defaults.yaml");
 
 pub struct Defaults(Vec<Rule>);
 
@@ -19,7 +18,7 @@ pub struct Defaulted {
 
 impl Defaults {
     pub fn load() -> Result<Self, String> {
-        built_in_rules(TABLE).map(Self).map_err(|cause| format!("the built-in defaults are broken: {cause}"))
+        built_in_rules(DEFAULTS).map(Self).map_err(|cause| format!("the built-in defaults are broken: {cause}"))
     }
 
     /// The fields of `item` that have their default value, whoever wrote them.

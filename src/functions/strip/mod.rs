@@ -15,6 +15,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::stage::{Stage, Step};
+use crate::kinds::DEFAULTS;
 use crate::krm::{Context, Diagnostic, Item, ShortOr, map_items};
 use crate::yaml::Path;
 pub use config::{Profile, StripConfig};
@@ -110,7 +111,7 @@ fn strip(
         (include_str!("tailor.yaml"), is_tailor),
         (include_str!("always.yaml"), !is_tailor),
         (include_str!("exported.yaml"), !is_tailor && has_export),
-        (defaults::TABLE, config.defaults),
+        (DEFAULTS, config.defaults),
     ];
     let tables = tables.into_iter().filter_map(|(table, is_needed)| is_needed.then_some(table));
     let built_in = match tables.map(built_in_rules).collect::<Result<Vec<_>, _>>() {

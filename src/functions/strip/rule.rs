@@ -135,7 +135,7 @@ impl Rule {
         match self.within {
             Within::Object => vec![Location::new()],
             Within::PodTemplate => {
-                item.pod_template_keys().and_then(|keys| item.root.locate(keys)).into_iter().collect()
+                item.pod_template_keys().and_then(|keys| item.root.locate(&keys)).into_iter().collect()
             }
             Within::Container => item.containers().into_iter().map(|(location, _)| location).collect(),
         }

@@ -28,7 +28,7 @@ struct Attacher<'t, 'a> {
 }
 
 pub fn attach(wiring: &Wiring, item: &mut Item, diagnostics: &mut Vec<Diagnostic>) {
-    let Some(pod) = item.pod_template_keys().and_then(|keys| item.root.locate(&[keys, &["spec"]].concat())) else {
+    let Some(pod) = item.pod_spec_location() else {
         return diagnostics.push(item.error(&[], "this workload has no pod spec to wire"));
     };
     let mut attacher = Attacher { item, diagnostics };

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::delta::{Delta, Member, Side};
-use super::server;
+use super::server::{self, Server};
 use crate::functions::strip::Defaulted;
 use crate::kinds::Schema;
 use crate::kinds::lists::ListType;
@@ -18,7 +18,7 @@ pub struct Known<'k> {
     /// What we own by server-side apply, and what others own.
     pub ours: Option<&'k FieldSet>,
     pub theirs: Option<&'k FieldSet>,
-    pub schema: Option<Schema<'k>>,
+    pub schema: Option<&'k Schema>,
     pub defaults: Option<&'k Defaulted>,
     /// Applying replaces a value around this place whole.
     pub is_atomic: bool,
@@ -30,9 +30,7 @@ impl<'k> Known<'k> {
             last_applied: last_applied.filter(|value| !value.is_null()),
             ours: self.ours.and_then(|set| set.below(live, index)),
             theirs: self.theirs.and_then(|set| set.below(live, index)),
-            schema: self
-                .schema
-                .and_then(|schema| live.key_at(index).map_or_else(|| schema.item(), |key| schema.field(key))),
+            schema: self.schema.and_then(|schema| schema.child(live.key_at(index))),
             defaults: self.defaults.and_then(|defaults| defaults.below.get(&index)),
             is_atomic: self.is_atomic,
         }
@@ -63,26 +61,31 @@ impl Comparison<'_> {
             guarded(Delta::Map(self.maps(path, wanted, live, known)))
         } else if wanted.is_list() && live.is_list() {
             guarded(self.lists(path, wanted, live, known))
-        } else if wanted == live || server::is_respelt(self.is_built_in, path, wanted, live) {
+        } else if wanted == live || self.server().is_respelt(path, wanted, live) {
             Delta::Same(wanted.clone())
         } else {
             Delta::replaced(live, wanted)
         }
     }
 
+    fn server(&self) -> Server<'_> {
+        Server { kind: self.kind, types: &self.pairing.types, is_built_in: self.is_built_in }
+    }
+
     fn is_omitted(&self, path: &[&str], value: &Value) -> bool {
         value.is_null()
-            || ((self.is_built_in || path.first() == Some(&"metadata")) && server::is_omitted(self.kind, path, value))
+            || ((self.is_built_in || path.first() == Some(&"metadata")) && self.server().is_omitted(path, value))
     }
 
     fn is_default(&self, path: &[&str], value: &Value, known: Known) -> bool {
         self.is_omitted(path, value)
-            || (self.is_built_in && server::is_default(self.kind, path, value, known.defaults))
-            || known.schema.and_then(|schema| schema.0.get("default")).is_some_and(|default| default == value)
+            || (self.is_built_in && self.server().is_default(path, value, known.defaults))
+            || known.schema.and_then(|schema| schema.default.as_ref()).is_some_and(|default| default == value)
     }
 
     fn maps(&self, path: &[&str], wanted: &Value, live: &Value, mut known: Known) -> Vec<(String, Delta)> {
-        known.is_atomic |= known.ours.is_some_and(FieldSet::is_leaf) && self.is_atomic_map(path, known);
+        known.is_atomic |= known.ours.is_some_and(FieldSet::is_leaf)
+            && self.server().schema_at(path).is_some_and(Schema::is_atomic_map);
         let (wanted_keys, live_keys) = (by_key(wanted), by_key(live));
         let applied = known.last_applied.map(by_key).unwrap_or_default();
         let below = |key: &str, index| known.below(live, index, applied.get(key).map(|(_, value)| *value));
@@ -114,12 +117,6 @@ impl Comparison<'_> {
         entries
     }
 
-    fn is_atomic_map(&self, path: &[&str], known: Known) -> bool {
-        let is_named_so = |key: &&str| ["selector", "Selector", "Ref"].iter().any(|end| key.ends_with(end));
-        (self.is_built_in && path.last().is_some_and(is_named_so))
-            || known.schema.is_some_and(|schema| schema.0.str_at(&["x-kubernetes-map-type"]) == Some("atomic"))
-    }
-
     /// What applying does to a live field that the input doesn't have. None if it stays.
     fn left_out(&self, path: &[&str], live: &Value, known: Known) -> Option<Delta> {
         // Within an atomic value nothing says who wrote a field, so it takes knowing the defaults.
@@ -143,22 +140,19 @@ impl Comparison<'_> {
         let mut list_type = if known.is_atomic { ListType::Atomic } else { self.pairing.list_type(path) };
         if let ListType::Keyed(keys) = &mut list_type {
             // A server fills in the key fields that are left out.
-            keys.retain(|key| key == "protocol" || wanted.items().iter().all(|item| item.get(key).is_some()));
+            keys.retain(|key| key.default.is_some() || wanted.items().iter().all(|item| item.get(&key.name).is_some()));
         }
         known.is_atomic = list_type == ListType::Atomic;
         let identity = |index: usize, item: &Value| match &list_type {
             ListType::Atomic => vec![index.to_string()],
             ListType::Set => vec![to_json(item)],
-            ListType::Keyed(keys) => {
-                let text = |key| item.get(key).and_then(Node::scalar_text).filter(|text| !text.is_empty());
-                keys.iter().map(|key| text(key).map_or_else(|| "TCP".to_owned(), Into::into)).collect()
-            }
+            ListType::Keyed(keys) => keys.iter().map(|key| key.of(item).unwrap_or_default().into_owned()).collect(),
         };
         let segment = |index: usize, item: &Value| {
             let key = if let ListType::Keyed(keys) = &list_type { keys.first() } else { None };
             let named = key.and_then(|key| {
-                let value = item.get(key).filter(|value| !value.is_sensitive())?.scalar_text()?.into_owned();
-                Some(Segment::Where { key: key.clone(), value })
+                let value = item.get(&key.name).filter(|value| !value.is_sensitive())?.scalar_text()?.into_owned();
+                Some(Segment::Where { key: key.name.clone(), value })
             });
             named.unwrap_or_else(|| Segment::Key(index.to_string()))
         };

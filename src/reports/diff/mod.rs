@@ -125,7 +125,8 @@ impl Finding {
         let live = live.twin_of(item, &Purpose { needs_owners: true, ..Purpose::default() })?;
         let rules = options.ignored.iter().filter(|rule| sources.context.matches(&rule.select, item));
         let ignored: Vec<&Path> = rules.map(|rule| &rule.path).collect();
-        let delta = object::compare(item, &live, schema, &ignored, defaults, sources, diagnostics);
+        let delta =
+            object::compare(item, &live, schema.map(|schema| &**schema), &ignored, defaults, sources, diagnostics);
         // A withheld value would pass for drift.
         let data = live.root.get("data").map(|data| Value::map([("data", data.to_value())]));
         for compared in data.iter().chain(&delta.side(Side::Before)) {

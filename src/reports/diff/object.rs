@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::compare::{Comparison, Known};
 use super::delta::{Change, Delta};
 use crate::functions::strip::{Defaults, applied_fields};
+use crate::kinds::Schema;
 use crate::kinds::data::{self, SECRET_DATA};
 use crate::kinds::quantity::nanos;
-use crate::kinds::{self, Schema};
 use crate::krm::fields::{FieldSet, Manager};
 use crate::krm::pairing::Pairing;
 use crate::krm::{Diagnostic, Item, LAST_APPLIED, is_host_annotation};
@@ -17,7 +17,7 @@ use crate::yaml::{Node, Path, Value, encode_base64};
 pub fn compare(
     item: &Item,
     live: &Item,
-    schema: Option<Schema>,
+    schema: Option<&Schema>,
     ignored: &[&Path],
     defaults: &Defaults,
     sources: &Sources,
@@ -51,7 +51,7 @@ pub fn compare(
             || !item.group().contains('.')
             || item.group().ends_with(".openshift.io"),
         has_last_applied: last_applied.is_some(),
-        pairing: Pairing::new(item, schema, all.as_ref()),
+        pairing: Pairing { types: item.types(schema), fields: all.as_ref() },
     };
     let found = comparable(item, found, ignored, sources);
     // The type goes last, so that every other field keeps its index.
@@ -162,7 +162,7 @@ pub fn needs_recreation(item: &Item, live: &Item, change: &Change) -> bool {
         (item.is_secret() || item.is_config_map()) && live.root.get("immutable").and_then(Node::as_bool) == Some(true);
     let size = |claim: &Item| nanos(claim.root.dig(&["spec", "resources", "requests", "storage"])?);
     let shrinks = || size(item).zip(size(live)).is_some_and(|(wanted, live)| wanted < live);
-    kinds::immutable_paths(item.group(), item.kind()).iter().any(is_under)
+    item.facts().immutable.iter().any(|field| is_under(&field.as_str()))
         || (is_frozen && ["/data", "/binaryData", "/immutable"].iter().any(is_under))
         || (item.is("", "PersistentVolumeClaim") && is_under(&"/spec/resources/requests/storage") && shrinks())
 }

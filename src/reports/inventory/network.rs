@@ -83,7 +83,7 @@ impl<'n> Network<'n> {
     }
 
     pub fn ports(&self, workload: &Item, namespace: &str) -> Vec<Port> {
-        let template = workload.pod_template_keys().and_then(|keys| workload.root.dig(keys));
+        let template = workload.pod_template();
         let Some(labels) = template.and_then(|template| template.dig(&["metadata", "labels"])) else {
             return Vec::new();
         };

@@ -95,7 +95,7 @@ pub fn readiness(workload: &Item, pods: &[&Item]) -> Option<Readiness> {
 
 /// The tool that manages a workload, and its Helm release.
 pub fn manager(workload: &Item, pods: &[&Item]) -> (Option<String>, Option<String>) {
-    let template = workload.pod_template_keys().and_then(|keys| workload.root.dig(keys));
+    let template = workload.pod_template();
     let labelled: Vec<&Node> =
         std::iter::once(&workload.root).chain(template).chain(pods.iter().map(|pod| &pod.root)).collect();
     let label = |key: &str| labelled.iter().find_map(|node| text(node, &["metadata", "labels", key]));

@@ -1,25 +1,24 @@
-//! `check`: finds our references that are unresolved, and Kubernetes' own that would dangle once the input is applied.
+//! Finds Kubernetes' own references that would dangle once the input is applied.
 
 use std::collections::{HashMap, HashSet};
 
-use crate::functions::Stage;
-use crate::functions::resolve::ResolveConfig;
 use crate::krm::consumers::{self, Usage, UsedKind};
 use crate::krm::{Cause, Diagnostic, Problem, did_you_mean};
 use crate::live::{Object, Sources};
 use crate::yaml::Node;
 
-pub fn check(resolve: &ResolveConfig, stage: &mut Stage) {
-    resolve.refuse_unresolved(stage);
-    stage.plan(refuse_dangling);
-}
-
-fn refuse_dangling(sources: &Sources, diagnostics: &mut Vec<Diagnostic>) {
+pub fn refuse_dangling(sources: &Sources, diagnostics: &mut Vec<Diagnostic>) {
     let (context, items) = (sources.context, sources.items);
     let applied = || items.iter().filter(|item| !item.is_local());
     let claim_prefixes: HashSet<(&str, String)> = applied()
         .flat_map(|set| {
             consumers::claim_templates(set).map(|name| (context.namespace_of(set), format!("{name}-{}", set.name())))
+        })
+        .collect();
+    let made_secrets: HashSet<(&str, &str)> = applied()
+        .flat_map(|maker| {
+            let names = maker.facts().makes_secret.iter().flat_map(|secret| secret.names(&maker.root));
+            names.map(|name| (context.namespace_of(maker), name))
         })
         .collect();
     let mut offers = HashMap::new();
@@ -32,7 +31,8 @@ fn refuse_dangling(sources: &Sources, diagnostics: &mut Vec<Diagnostic>) {
                 })
         };
         for usage in consumers::usages(item) {
-            if usage.is_optional || usage.is_built_in() || is_from_template(&usage) {
+            let is_made = usage.kind == UsedKind::Secret && made_secrets.contains(&(namespace, &*usage.name));
+            if usage.is_optional || is_made || usage.is_built_in() || is_from_template(&usage) {
                 continue;
             }
             let (kind, what) = (usage.kind.kind_name(), format!("{} {namespace}/{}", usage.kind.name(), usage.name));

@@ -1,0 +1,115 @@
+//! The types that a field can have.
+
+use std::collections::BTreeMap;
+
+use super::quantity;
+use crate::yaml::{Content, Node, decode_base64};
+
+/// `S` is the schema of what is inside.
+pub enum Shape<S> {
+    Any,
+    Scalar(Scalar),
+    List {
+        items: Box<S>,
+        /// The fields that identify an item.
+        keys: Vec<String>,
+        is_set: bool,
+    },
+    Object(Fields<S>),
+}
+
+pub struct Fields<S> {
+    pub named: BTreeMap<String, S>,
+    /// For a free map, such as `labels`.
+    pub others: Option<Box<S>>,
+    /// Fields that aren't named may be anything.
+    pub keeps_unknown: bool,
+    pub required: Vec<String>,
+    /// The fields for which null is a value, and doesn't mean that they are left out.
+    pub nullable: Vec<String>,
+    /// Unless this is empty, all the fields of at least one choice are required.
+    pub required_choices: Vec<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    Text,
+    Base64,
+    Time,
+    Integer,
+    Integer32,
+    Number,
+    Boolean,
+    Quantity,
+    /// A built-in field such as `targetPort`, in which digits must be an integer.
+    IntegerOrText,
+    /// The same in a custom kind, where it may well be a quantity.
+    AnyIntegerOrText,
+}
+
+impl<S> Shape<S> {
+    /// Whether `value` has this type, whatever is inside it. Null has every type.
+    pub fn fits(&self, value: &Node) -> bool {
+        value.is_null()
+            || match self {
+                Self::Any => true,
+                Self::Scalar(scalar) => scalar.fits(value),
+                Self::List { .. } => value.is_list(),
+                Self::Object(_) => value.is_map(),
+            }
+    }
+
+    /// The type, as a message would name it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Any => "any value",
+            Self::List { .. } => "a list",
+            Self::Object(_) => "a map",
+            Self::Scalar(Scalar::Text) => "a string",
+            Self::Scalar(Scalar::Base64) => "base64",
+            Self::Scalar(Scalar::Time) => "a time such as 2030-01-31T12:00:00Z",
+            Self::Scalar(Scalar::Integer) => "an integer",
+            Self::Scalar(Scalar::Integer32) => "an integer of 32 bits",
+            Self::Scalar(Scalar::Number) => "a number",
+            Self::Scalar(Scalar::Boolean) => "true or false",
+            Self::Scalar(Scalar::Quantity) => "a quantity such as 500m or 2Gi",
+            Self::Scalar(Scalar::IntegerOrText | Scalar::AnyIntegerOrText) => "an integer or a string",
+        }
+    }
+}
+
+impl Scalar {
+    /// Whether `value` is of the right sort, be it malformed or out of range.
+    pub fn has_form_of(self, value: &Node) -> bool {
+        match self {
+            Self::Base64 | Self::Time | Self::Quantity => value.as_str().is_some(),
+            Self::Integer32 | Self::IntegerOrText => value.as_int().is_some(),
+            _ => false,
+        }
+    }
+
+    pub fn fits(self, value: &Node) -> bool {
+        match (self, value.content()) {
+            (Self::Text | Self::IntegerOrText | Self::AnyIntegerOrText, Content::Text(_))
+            | (Self::Integer | Self::Number | Self::Quantity | Self::AnyIntegerOrText, Content::Int(_))
+            | (Self::Number | Self::Quantity, Content::Float(_))
+            | (Self::Boolean, Content::Bool(_)) => true,
+            (Self::Integer32 | Self::IntegerOrText, Content::Int(number)) => i32::try_from(*number).is_ok(),
+            // A server skips line breaks, and no other white space.
+            (Self::Base64, Content::Text(text)) => !text.contains(' ') && decode_base64(text).is_some(),
+            (Self::Time, Content::Text(text)) => is_time(text),
+            (Self::Quantity, Content::Text(text)) => quantity::is_quantity(text.trim()),
+            _ => false,
+        }
+    }
+}
+
+/// RFC 3339, with any offset.
+fn is_time(text: &str) -> bool {
+    let (time, zone) = text.split_at_checked(text.len().saturating_sub(6)).unwrap_or((text, ""));
+    let has_offset = matches!(zone.as_bytes(), [b'+' | b'-', b'0'..=b'2', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9']);
+    let in_utc = if has_offset { format!("{time}Z") } else { text.to_owned() };
+    // The parser starts at 1970, and Go writes its zero time as the year 1.
+    in_utc.get(..4).is_some_and(|year| year.parse::<u16>().is_ok())
+        && humantime::parse_rfc3339(&format!("2000{}", &in_utc[4..])).is_ok()
+}

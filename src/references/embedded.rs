@@ -1,0 +1,118 @@
+//! YAML and JSON files that are held in strings.
+
+use serde::de::IgnoredAny;
+
+use super::syntax::{Piece, pieces};
+use crate::krm::Problem;
+use crate::yaml::{self, Layout, Path, Value, to_yaml};
+
+/// A string whose key says that it is a YAML or JSON file.
+pub struct File<'f> {
+    name: &'f str,
+    is_json: bool,
+}
+
+impl<'f> File<'f> {
+    pub fn named(name: &'f str) -> Option<Self> {
+        let extension = name.rsplit_once('.')?.1;
+        let is = |wanted: &str| extension.eq_ignore_ascii_case(wanted);
+        (is("yaml") || is("yml") || is("json")).then(|| Self { name, is_json: is("json") })
+    }
+
+    /// The line of the first syntax error. The error itself could quote a secret.
+    fn broken_line(&self, text: &str) -> Option<usize> {
+        if self.is_json {
+            return serde_json::Deserializer::from_str(text)
+                .into_iter::<IgnoredAny>()
+                .find_map(Result::err)
+                .map(|error| error.line());
+        }
+        yaml::parse(text).into_iter().find_map(Result::err).map(|error| line_at(text, error.at))
+    }
+
+    /// Fails if `template` parsed before the values went in, and `filled` doesn't.
+    pub fn refuse_broken(&self, template: &str, filled: &str) -> Result<(), Problem> {
+        // A whole file that comes from one reference is as its source has it, and there is no text around it to break.
+        if matches!(pieces(template.trim())[..], [Piece::Reference(_)]) {
+            return Ok(());
+        }
+        let did_parse =
+            || self.broken_line(&without_references(template)).is_none() || self.broken_line(template).is_none();
+        let Some(line) = self.broken_line(filled).filter(|_| did_parse()) else { return Ok(()) };
+        let (syntax, help) = match self.is_json {
+            true => (
+                "JSON",
+                "write the reference without quotes around it and add `| quote`, or add `| jsonString` inside quotes",
+            ),
+            false => (
+                "YAML",
+                "add `| indent` to a reference that gives several lines, or `| quote` to make it one quoted string",
+            ),
+        };
+        Err(Problem::new(format!(
+            "with the values in it, `{}` is no longer valid {syntax}, at its line {line}",
+            self.name
+        ))
+        .help(help))
+    }
+}
+
+fn line_at(text: &str, at: usize) -> usize {
+    text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1
+}
+
+/// `template` with a value in place of each reference that YAML and JSON take anywhere.
+pub fn without_references(template: &str) -> String {
+    let text = |piece| match piece {
+        Piece::Text(text) | Piece::Malformed(text, _) => text,
+        Piece::Reference(_) => "1",
+    };
+    pieces(template).into_iter().map(text).collect()
+}
+
+pub struct Edited {
+    pub text: String,
+    pub warning: Option<Problem>,
+}
+
+/// Sets `path` in the YAML or JSON that `text` holds, or with no value removes it. All other text stays.
+pub fn set_inside(text: &str, path: &Path, value: Option<&Value>) -> Result<Edited, Problem> {
+    let invalid = |error: yaml::SyntaxError| {
+        format!("`inside` needs YAML or JSON, and this text has a syntax error at its line {}", line_at(text, error.at))
+    };
+    let mut documents = yaml::parse(text).into_iter().collect::<Result<Vec<_>, _>>().map_err(invalid)?;
+    let mut roots = documents.iter_mut().map(|document| &mut document.root).filter(|root| !root.is_null());
+    let (written, mut fresh) = (roots.next(), Value::null());
+    if roots.next().is_some() {
+        return Err("`inside` needs one document, and this text has several".into());
+    }
+    let root = written.unwrap_or(&mut fresh);
+    let places = path.find(root);
+    let is_typed =
+        |at: &Vec<usize>| root.at(at).is_some_and(|old| old.as_str().is_none() && old.scalar_text().is_some());
+    let is_retyped = value.is_some_and(|value| value.as_str().is_some()) && places.iter().any(is_typed);
+    let warning = match value {
+        None => {
+            root.remove_all(places);
+            None
+        }
+        Some(value)
+            if path
+                .set(root, value)
+                .map_err(|cause| format!("can't set {path} inside this text: {cause}"))?
+                .is_empty() =>
+        {
+            Some(Problem::new(format!("{path} matches no field inside this text")))
+        }
+        Some(_) => is_retyped.then(|| {
+            Problem::new(format!("a string replaces the number or boolean at {path} inside this text"))
+                .help("to keep the type, add `| number` or `| boolean`")
+        }),
+    };
+    let mut edited = String::new();
+    documents.iter().for_each(|document| document.write(&mut edited, &Layout::default));
+    if !fresh.is_null() {
+        edited.extend([if edited.is_empty() || edited.ends_with('\n') { "" } else { "\n" }, &to_yaml(&fresh)]);
+    }
+    Ok(Edited { text: edited, warning })
+}

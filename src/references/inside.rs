@@ -1,0 +1,42 @@
+//! `set` rules that edit inside a string.
+
+use super::embedded::set_inside;
+use super::evaluator::{Evaluator, Expansion};
+use super::fault::{Fault, Reading};
+use super::job::{Scope, SetValue};
+use super::limits::check_size;
+use super::syntax::escape;
+use crate::krm::Problem;
+use crate::yaml::Value;
+
+impl Evaluator<'_> {
+    /// Applies a site's edits to its text, whose own references are already resolved.
+    pub fn edit_inside(&mut self, expansion: Expansion, item: usize, site: usize) -> Reading<Expansion> {
+        // The second run has the same rules, and applies them all again.
+        let Expansion::Complete(Some(mut text)) = expansion else { return Ok(expansion) };
+        let mut is_deferred = false;
+        for &rule in &self.sites[item][site].edits {
+            let (scope, SetValue { value, inside }) =
+                (Scope::Site { item, site, rule: Some(rule) }, &self.job.set_values[rule]);
+            let (Some(path), Some(written)) = (inside, text.as_str()) else {
+                return Err(Problem::new(format!("`inside` needs text, and this is {}", text.type_name())).into());
+            };
+            let value = match self.expand(value, scope) {
+                Err(Fault::Deferred) => {
+                    is_deferred = true;
+                    continue;
+                }
+                other => other?,
+            };
+            let edited = set_inside(written, path, value.as_ref())
+                .map_err(|problem| self.report(scope, None, problem.into()))?;
+            edited.warning.into_iter().for_each(|warning| self.warn_once(scope, warning));
+            let is_sensitive = text.is_sensitive() || value.is_some_and(|value| value.holds_sensitive());
+            text = Value::from(edited.text).sensitive_if(is_sensitive);
+            self.budget.charge(check_size(&text)?)?;
+        }
+        let is_scanned = self.job.treatments[item].is_scanned;
+        let template = || text.as_str().map(|text| if is_scanned { escape(text) } else { text.to_owned() });
+        Ok(if is_deferred { Expansion::Deferred(template()) } else { Expansion::Complete(Some(text)) })
+    }
+}

@@ -1,0 +1,15 @@
+//! `check`: finds what would go wrong if the input were applied as it is.
+
+mod dangling;
+mod validate;
+
+use crate::functions::Stage;
+use crate::functions::resolve::ResolveConfig;
+
+pub fn check(resolve: &ResolveConfig, stage: &mut Stage) {
+    resolve.refuse_unresolved(stage);
+    stage.plan(|sources, diagnostics| {
+        validate::validate(sources, diagnostics);
+        dangling::refuse_dangling(sources, diagnostics);
+    });
+}

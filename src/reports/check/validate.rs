@@ -1,0 +1,208 @@
+//! Holds each object against its schema, as a server would.
+//!
+//! What a newer cluster might accept, such as an unknown field, is only a warning. No message quotes a value.
+
+use std::sync::Arc;
+
+use crate::kinds::{Fields, Schema, Shape, built_in_types};
+use crate::krm::{Diagnostic, Item, OPENING, Problem, did_you_mean, unknown_field};
+use crate::live::Sources;
+use crate::yaml::{Location, Node, Path, parse_value, to_json};
+
+pub fn validate(sources: &Sources, diagnostics: &mut Vec<Diagnostic>) {
+    for item in sources.items.iter().filter(|item| item.is_rendered()) {
+        let custom = match sources.schema(item) {
+            Ok(schema) => schema.map(Arc::as_ref),
+            Err(problem) => {
+                item.report_once(problem, diagnostics);
+                continue;
+            }
+        };
+        let mut walk = Walk { item, is_built_in: custom.is_none(), location: Location::new(), diagnostics };
+        match item.types(custom).schema {
+            Some(schema) => walk.object(schema),
+            None => walk.object_without_schema(sources.given_definition(item).is_some()),
+        }
+    }
+}
+
+struct Walk<'w> {
+    item: &'w Item<'w>,
+    /// A server reads such kinds into Go's types, to which an empty string or list is the same as none.
+    is_built_in: bool,
+    location: Location,
+    diagnostics: &'w mut Vec<Diagnostic>,
+}
+
+impl Walk<'_> {
+    fn error(&mut self, problem: impl Into<Problem>) {
+        self.diagnostics.push(self.item.error(&self.location, problem));
+    }
+
+    fn warn(&mut self, problem: impl Into<Problem>) {
+        self.diagnostics.push(self.item.warning(&self.location, problem));
+    }
+
+    fn object(&mut self, schema: &Schema) {
+        let (item, earlier) = (self.item, self.diagnostics.len());
+        self.visit(&item.root, schema);
+        self.require_name();
+        // What follows would only repeat a fault that has been found.
+        if self.diagnostics[earlier..].iter().any(Diagnostic::is_error) {
+            return;
+        }
+        for keys in item.facts().required.iter().map(|path| path.keys()) {
+            if self.is_missing(item.root.dig(&keys)) {
+                self.diagnostics
+                    .push(item.error_at(&keys, format!("a {} needs {}", item.kind(), Path::of_keys(&keys))));
+            }
+        }
+        self.require_selected_template();
+    }
+
+    /// Any object has Kubernetes' own metadata. `is_defined` says that its kind's definition is known.
+    fn object_without_schema(&mut self, is_defined: bool) {
+        let item = self.item;
+        let metadata = item.root.position("metadata").zip(item.types(None).at(&[Some("metadata")]));
+        if let Some((index, schema)) = metadata {
+            self.visit_child(&item.root, index, schema);
+        }
+        let group_of = |api_version: &'static str| api_version.split_once('/').map_or("", |(group, _)| group);
+        let in_group: Vec<_> =
+            built_in_types().filter(|(api_version, _)| group_of(api_version) == item.group()).collect();
+        let versions: Vec<&str> =
+            in_group.iter().filter(|(_, kind)| *kind == item.kind()).map(|(api_version, _)| *api_version).collect();
+        let hint = did_you_mean(item.kind(), in_group.iter().map(|(_, kind)| *kind));
+        let problem = match (is_defined, &versions[..]) {
+            (true, _) => format!("the definition of {} has no schema for {}", item.kind(), item.api_version()),
+            (false, []) if hint.is_empty() => return,
+            (false, []) => format!("{} has no kind `{}`{hint}", item.api_version(), item.kind()),
+            (false, _) => {
+                format!("{} is known in {}, and not in {}", item.kind(), versions.join(" and "), item.api_version())
+            }
+        };
+        self.diagnostics.push(item.warning(&item.nearest(&Path::of_keys(&["apiVersion"])), problem));
+    }
+
+    fn require_name(&mut self) {
+        let has = |key| {
+            !self.item.root.dig(&["metadata", key]).is_none_or(|name| name.is_null() || name.as_str() == Some(""))
+        };
+        if !has("name") && !has("generateName") {
+            self.diagnostics.push(self.item.error_at(&["metadata"], "the required field `metadata.name` is missing"));
+        }
+    }
+
+    /// A workload whose selector misses its own pods is refused.
+    fn require_selected_template(&mut self) {
+        let item = self.item;
+        let Some(template) = item.pod_template().filter(|_| item.group() == "apps") else { return };
+        let selector = item.root.entries_at(&["spec", "selector", "matchLabels"]);
+        if selector.is_empty() && item.root.items_at(&["spec", "selector", "matchExpressions"]).is_empty() {
+            self.diagnostics
+                .push(item.error_at(&["spec", "selector"], "the selector needs `matchLabels` or `matchExpressions`"));
+        }
+        for label in
+            selector.iter().filter(|label| template.dig(&["metadata", "labels", &label.key]) != Some(&label.value))
+        {
+            let problem =
+                format!("the selector's label `{}` is not on the pod template, or has another value there", label.key);
+            self.diagnostics.push(item.error_at(&["spec", "selector", "matchLabels", &label.key], problem));
+        }
+    }
+
+    fn is_missing(&self, value: Option<&Node>) -> bool {
+        let is_empty = |value: &Node| value.as_str() == Some("") || (value.is_list() && value.child_count() == 0);
+        value.is_none_or(|value| value.is_null() || (self.is_built_in && is_empty(value)))
+    }
+
+    /// A server doesn't store the status that is applied, so there it only has to be able to read it.
+    fn is_in_status(&self) -> bool {
+        self.location.first().and_then(|&index| self.item.root.key_at(index)) == Some("status")
+    }
+
+    fn visit_child(&mut self, parent: &Node, index: usize, schema: &Schema) {
+        self.location.push(index);
+        parent.child(index).into_iter().for_each(|child| self.visit(child, schema));
+        self.location.pop();
+    }
+
+    fn visit(&mut self, node: &Node, schema: &Schema) {
+        let shape = schema.shape();
+        // A reference that is left over has an error of its own.
+        if node.is_null() || node.as_str().is_some_and(|text| text.contains(OPENING)) {
+            return;
+        } else if !shape.fits(node) {
+            if self.is_built_in || !self.is_in_status() {
+                self.wrong_type(node, shape);
+            }
+            return;
+        }
+        match shape {
+            Shape::Object(fields) => self.visit_map(node, schema, fields),
+            Shape::List { items, .. } => (0..node.child_count()).for_each(|index| self.visit_child(node, index, items)),
+            _ if schema.choices.is_empty() || schema.choices.iter().any(|choice| choice == node) => {}
+            _ if self.is_in_status() || self.is_missing(Some(node)) => {}
+            _ => {
+                let problem = format!(
+                    "this field takes one of {}",
+                    schema.choices.iter().map(to_json).collect::<Vec<_>>().join(", ")
+                );
+                if self.is_built_in { self.warn(problem) } else { self.error(problem) }
+            }
+        }
+    }
+
+    fn wrong_type(&mut self, node: &Node, shape: &Shape<Schema>) {
+        let found = match shape {
+            Shape::Scalar(scalar) if scalar.has_form_of(node) => "a value that isn't",
+            _ => node.type_name(),
+        };
+        let help = match (node.as_str(), node.written_text()) {
+            (None, Some(text)) if shape.fits(&(*text).into()) => Some("put it in quotes"),
+            (Some(text), _)
+                if parse_value(text)
+                    .is_ok_and(|plain| !plain.is_null() && !plain.is_collection() && shape.fits(&plain)) =>
+            {
+                Some("take the quotes away")
+            }
+            _ => None,
+        };
+        self.error(Problem {
+            help: help.map(str::to_owned),
+            ..Problem::new(format!("this field takes {}, and has {found}", shape.name()))
+        });
+    }
+
+    fn visit_map(&mut self, map: &Node, schema: &Schema, fields: &Fields<Schema>) {
+        for (index, entry) in map.entries().iter().enumerate() {
+            if let Some(below) = schema.field(&entry.key) {
+                self.visit_child(map, index, below);
+            } else if let Some(problem) = unknown_field(self.item, schema, &entry.key) {
+                self.diagnostics.push(self.item.warning(&[&self.location[..], &[index]].concat(), problem));
+            }
+        }
+        if self.is_in_status() {
+            return;
+        }
+        let lacks = |name: &String| {
+            let is_nullable = map.get(name).is_some() && fields.nullable.contains(name);
+            self.is_missing(map.get(name))
+                && !is_nullable
+                && fields.named.get(name).is_none_or(|field| field.default.is_none())
+        };
+        let mut problems: Vec<String> = fields
+            .required
+            .iter()
+            .filter(|name| lacks(name))
+            .map(|name| format!("the required field `{name}` is missing"))
+            .collect();
+        if !fields.required_choices.is_empty() && fields.required_choices.iter().all(|choice| choice.iter().any(lacks))
+        {
+            let choices: Vec<String> =
+                fields.required_choices.iter().map(|choice| format!("`{}`", choice.join("` with `"))).collect();
+            problems.push(format!("one of these fields is required: {}", choices.join(", ")));
+        }
+        problems.into_iter().for_each(|problem| self.error(problem));
+    }
+}

@@ -1,0 +1,160 @@
+//! Files inside strings, and the filters for them.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, Run, assert_contains, config};
+
+const LIVE: &str = r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {pem: "-----BEGIN-----\nAAAA\n\n-----END-----\n",
+  host: Db.Example.com, port: "8080", odd: "a: \"b\" \\ \u2028 \x7f é"}}
+--- {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pw: "zq7: \"x"}}"#;
+
+fn render(spec: &str, input: &Value, flags: &[&str]) -> Run {
+    let folder = Folder::with(&[("live.yaml", LIVE), ("r.yaml", &config(spec))]);
+    folder.prerender(&[&["--fixtures", "live.yaml", "-c", "r.yaml"], flags].concat(), &input.to_string())
+}
+
+fn holder(kind: &str, map: &str, key: &str, text: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "app"}, map: {key: text}})
+}
+
+fn file(key: &str, text: &str) -> Run {
+    render("{}", &holder("ConfigMap", "data", key, text), &[])
+}
+
+fn only_value(run: Run) -> String {
+    let object = run.json().remove(0);
+    let data = object.get("data").unwrap_or(&object["stringData"]);
+    data.as_object().unwrap().values().next().unwrap().as_str().unwrap().to_owned()
+}
+
+#[test]
+fn the_filters_give_what_their_names_say() {
+    for (text, expected) in [
+        ("a:\n\t $(ref:cm/c#pem | trim | indent)!", "a:\n\t -----BEGIN-----\n\t AAAA\n\n\t -----END-----!"),
+        ("  x $(ref:cm/c#pem | indent 1)", "  x -----BEGIN-----\n AAAA\n\n -----END-----\n"),
+        ("$(ref:cm/c#odd | quote)", r#""a: \"b\" \\ \u2028 \u007f é""#),
+        (r#"$(ref:cm/c#host | lower | replace "." "-" | replace ")|" "")"#, "db-example-com"),
+        ("$(ref:cm/c#host | upper)", "DB.EXAMPLE.COM"),
+        ("$(ref:cm/c#port | sha256)", "6c237681e70921603a306be9a1a5d9833fce5c1e268f52b1650970eaad0dce21"),
+        ("$(ref:cm/gone#k | default $(ref:cm/c#host | lower) | upper)", "DB.EXAMPLE.COM"),
+        ("$(ref:A | default $(ref:B) | default $(ref:C | default 3))", "3"),
+    ] {
+        assert_eq!(only_value(file("k", text)), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_default_reference_is_read_only_if_it_is_needed() {
+    let input = holder("ConfigMap", "data", "k", "$(ref:cm/c#port | default $(ref:cm/other/$(ref:NAME)#k))");
+    assert_eq!(only_value(render("{}", &input, &["--allow", "default", "--var", "NAME=c", "--strict"])), "8080");
+    file("k", "$(ref:cm/c#prot | default $(ref:PORT))").fails(&[
+        "no key `prot`",
+        "its default is missing too",
+        "no variable `PORT`",
+    ]);
+    assert_eq!(file("k", "$(ref:A | default $(ref:B | optional))").json()[0]["data"], json!({}));
+    let deferred = render(
+        "{}",
+        &holder("Secret", "stringData", "k", "$(ref:secret/s#gone | default $(ref:V))"),
+        &["--defer-secrets", "--var", "V=x"],
+    );
+    assert_eq!(only_value(deferred), "$(ref:secret/s#gone | default \"x\")");
+}
+
+#[test]
+fn a_secret_stays_secret_and_faults_are_named() {
+    for filter in ["indent", "indent 2", "quote", "replace \"a\" \"b\"", "lower", "upper", "sha256"] {
+        file("k", &format!("$(ref:secret/s#pw | {filter})")).fails(&["a secret value can't be written"]);
+    }
+    for (text, phrase) in [
+        ("$(ref:A | default $(ref:secret/s#pw))", "a secret value can't be written"),
+        ("$(ref:cm/c#pem | trim | nindent 4)", "unknown filter `nindent`; did you mean `indent`?"),
+        ("$(ref:cm/c#pem | toYaml)", "the filters are number, boolean,"),
+        ("$(ref:cm/c#pem | indent -1)", "a number of spaces"),
+        ("$(ref:cm/c#pem | replace a b)", "two texts in double quotes"),
+        ("$(ref:cm/c#pem | replace \"\" \"b\")", "the first can't be empty"),
+        (&format!("$(ref:cm/c#pem{})", " | replace \"A\" \"AAAAAAAAAAAAAAAA\"".repeat(12)), "expands to more than"),
+    ] {
+        file("k", text).fails(&[phrase]);
+    }
+}
+
+#[test]
+fn a_value_that_breaks_its_file_is_an_error() {
+    let yaml = "tls:\n  ca: |\n    $(ref:cm/c#pem)\n  verify: true\n";
+    file("app.yaml", yaml).fails(&["`app.yaml` is no longer valid YAML", "| indent", "| quote"]);
+    file("app.YML", "a: $(ref:cm/c#odd)").fails(&["no longer valid YAML"]);
+    file("app.json", r#"{"a": "$(ref:cm/c#pem)", "b": $(ref:cm/c#port)}"#).fails(&["no longer valid JSON", "| quote"]);
+    let secret = holder("Secret", "stringData", "app.yaml", "a: $(ref:secret/s#pw)\n");
+    assert!(!render("{}", &secret, &[]).fails(&["no longer valid YAML"]).contains("zq7"));
+    let half_deferred = holder("Secret", "stringData", "app.yaml", &format!("{yaml}pw: $(ref:secret/s#pw | quote)\n"));
+    render("{}", &half_deferred, &["--defer-secrets"]).fails(&["no longer valid YAML"]);
+
+    assert_contains(&only_value(file("app.yaml", &yaml.replace("pem", "pem | indent"))), &["\n    AAAA\n"]);
+    let quoted = only_value(file("app.json", r#"{"a": $(ref:cm/c#odd | quote)}"#));
+    assert_eq!(serde_json::from_str::<Value>(&quoted).unwrap()["a"], "a: \"b\" \\ \u{2028} \x7f é");
+    for (key, text) in
+        [("app.conf", yaml), ("template.yaml", "{{ if a }}: b: $(ref:cm/c#pem)"), ("copy.json", "$(ref:cm/c#pem)")]
+    {
+        file(key, text).ok();
+    }
+}
+
+fn set_inside(input: &Value, rules: &[(&str, &str)], flags: &[&str]) -> Run {
+    let map = ["data", "stringData"].into_iter().find(|map| input.get(map).is_some()).unwrap();
+    let rule = |(inside, value): &(&str, &str)| {
+        format!("{{select: {{name: app}}, path: /{map}/f, inside: '{inside}', value: {value}}}")
+    };
+    render(&format!("{{resolve: {{set: [{}]}}}}", rules.iter().map(rule).collect::<Vec<_>>().join(", ")), input, flags)
+}
+
+#[test]
+fn set_edits_inside_a_string_and_keeps_the_rest_of_it() {
+    let rules = [
+        ("/server/port", "$(ref:cm/c#port | number)"),
+        ("/server/ca", "$(ref:cm/c#pem)"),
+        ("/gone", "$(ref:X | optional)"),
+    ];
+    for (text, expected) in [
+        (
+            "# Mine.\nserver:\n    port: 80   # plain\n    host: $(ref:cm/c#host)\ngone: 1\n",
+            "# Mine.\nserver:\n    port: 8080   # plain\n    host: Db.Example.com\n    ca: |\n        -----BEGIN-----\n        AAAA\n\n        -----END-----\n",
+        ),
+        (
+            r#"{"server": {"port": 80, "ca": ""},  "keep":  1.10}"#,
+            r#"{"server": {"port": 8080, "ca": "-----BEGIN-----\nAAAA\n\n-----END-----\n"},  "keep":  1.10}"#,
+        ),
+    ] {
+        assert_eq!(only_value(set_inside(&holder("ConfigMap", "data", "f", text), &rules, &["--strict"])), expected);
+    }
+    assert_eq!(
+        only_value(set_inside(&holder("ConfigMap", "data", "f", "# Empty."), &rules[..1], &[])),
+        "# Empty.\nserver:\n  port: 8080\n"
+    );
+}
+
+#[test]
+fn set_edits_inside_a_secret_in_one_run_or_in_two() {
+    // a: 1
+    let (secret, rules) = (holder("Secret", "data", "f", "YTogMQo="), [("/pw", "$(ref:secret/s#pw)"), ("/a", "2")]);
+    let whole = set_inside(&secret, &rules, &[]).json();
+    let decoded =
+        base64::Engine::decode(&base64::engine::general_purpose::STANDARD, whole[0]["data"]["f"].as_str().unwrap());
+    assert_eq!(String::from_utf8(decoded.unwrap()).unwrap(), "a: 2\npw: \"zq7: \\\"x\"\n");
+    let first = set_inside(&secret, &rules, &["--defer-secrets"]).json();
+    assert_eq!(set_inside(&first[0], &rules, &[]).json(), whole);
+    set_inside(&holder("ConfigMap", "data", "f", "a: 1"), &rules, &[]).fails(&["a secret value can't be written"]);
+}
+
+#[test]
+fn what_inside_cannot_edit_is_named() {
+    let run = |key: &str, text: &str, inside: &str| {
+        set_inside(&holder("ConfigMap", "data", key, text), &[(inside, "$(ref:cm/c#port)")], &[])
+    };
+    run("other", "a: 1", "/a").fails(&["`inside` needs a string there"]);
+    run("f", "a: b: c", "/a").fails(&["syntax error at its line 1"]);
+    run("f", "a: 1\n---\na: 2", "/a").fails(&["has several"]);
+    run("f", "a: text", "/a/b").fails(&["can't set /a/b inside"]);
+    assert_contains(&run("f", "a: 1", "/a").stderr, &["warning", "add `| number`"]);
+    assert_contains(&run("f", "a: []", "/a/*").stderr, &["warning", "matches no field"]);
+}
