@@ -6,7 +6,7 @@ kind: StatefulSet
 metadata: {name: db}
 spec:
   selector: {matchLabels: {app: db}}
-  volumeClaimTemplates: [{metadata: {name: own}}]
+  volumeClaimTemplates: [{metadata: {name: own}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
   template:
     metadata: {labels: {app: db}}
     spec:

@@ -56,6 +56,25 @@ fn a_wrong_type_or_a_missing_field_fails_with_its_line() {
 }
 
 #[test]
+fn rules_between_fields_hold() {
+    let mounted = WEB.replace("image: nginx", "image: a\n        volumeMounts: [{name: data, mountPath: /d}]");
+    check(&mounted, &[]).fails(&["no volume of this mount's name", "app.yaml:13"]);
+    let set = |claim| {
+        format!(
+            "{}  volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {claim}}}]",
+            mounted.replace("Deployment", "StatefulSet")
+        )
+    };
+    check(&set("{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"), &["--strict"]).ok();
+    check(&set("{accessModes: [ReadWriteOnce]}"), &[]).fails(&["needs /spec/resources/requests/storage"]);
+    let core = |rest| format!("{{apiVersion: v1, metadata: {{name: a}}, {rest}}}");
+    check(&core("kind: Service, spec: {ports: [{port: 1, name: a}, {port: 2}]}"), &[])
+        .fails(&["`name` for each", "/ports/1"]);
+    check(&core("kind: Secret, type: kubernetes.io/tls, stringData: {tls.crt: a}"), &[]).fails(&["`tls.key`"]);
+    check(&core("kind: Secret, type: kubernetes.io/basic-auth, stringData: {password: a}"), &[]).ok();
+}
+
+#[test]
 fn what_a_newer_cluster_might_take_is_a_warning() {
     for (from, to, phrase) in [
         ("replicas", "minReadySecnds", "no field `minReadySecnds` here; did you mean `minReadySeconds`?"),

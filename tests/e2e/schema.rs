@@ -99,7 +99,10 @@ fn check_agrees_with_the_servers_dry_run() {
     cluster.apply(NAMESPACE, &[], &lines(&definitions));
     // Argo CD makes this Secret when it first starts.
     let made_later = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "argocd-redis"}, "stringData": {"auth": "x"}});
-    let folder = Folder::with(&[("live.yaml", &(lines(&authored) + &lines(&[made_later])))]);
+    // Argo CD's own definitions are large, and no object here is of their kinds.
+    let used = definitions.iter().filter(|definition| definition["spec"]["group"] != "argoproj.io").cloned();
+    let live: Vec<Value> = used.chain(originals.clone()).chain([made_later]).collect();
+    let folder = Folder::with(&[("live.yaml", &lines(&live))]);
     let check = |object: &Value| {
         folder.prerender(&["check", "--strict", "-n", NAMESPACE, "--fixtures", "live.yaml"], &object.to_string())
     };

@@ -1,6 +1,7 @@
 //! `check`: finds what would go wrong if the input were applied as it is.
 
 mod dangling;
+mod rules;
 mod validate;
 
 use crate::functions::Stage;

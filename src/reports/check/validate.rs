@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use super::rules;
 use crate::kinds::{Fields, Schema, Shape, built_in_types};
 use crate::krm::{Diagnostic, Item, OPENING, Problem, did_you_mean, unknown_field};
 use crate::live::Sources;
@@ -51,13 +52,7 @@ impl Walk<'_> {
         if self.diagnostics[earlier..].iter().any(Diagnostic::is_error) {
             return;
         }
-        for keys in item.facts().required.iter().map(|path| path.keys()) {
-            if self.is_missing(item.root.dig(&keys)) {
-                self.diagnostics
-                    .push(item.error_at(&keys, format!("a {} needs {}", item.kind(), Path::of_keys(&keys))));
-            }
-        }
-        self.require_selected_template();
+        self.diagnostics.extend(rules::broken_by(item));
     }
 
     /// Any object has Kubernetes' own metadata. `is_defined` says that its kind's definition is known.
@@ -93,27 +88,8 @@ impl Walk<'_> {
         }
     }
 
-    /// A workload whose selector misses its own pods is refused.
-    fn require_selected_template(&mut self) {
-        let item = self.item;
-        let Some(template) = item.pod_template().filter(|_| item.group() == "apps") else { return };
-        let selector = item.root.entries_at(&["spec", "selector", "matchLabels"]);
-        if selector.is_empty() && item.root.items_at(&["spec", "selector", "matchExpressions"]).is_empty() {
-            self.diagnostics
-                .push(item.error_at(&["spec", "selector"], "the selector needs `matchLabels` or `matchExpressions`"));
-        }
-        for label in
-            selector.iter().filter(|label| template.dig(&["metadata", "labels", &label.key]) != Some(&label.value))
-        {
-            let problem =
-                format!("the selector's label `{}` is not on the pod template, or has another value there", label.key);
-            self.diagnostics.push(item.error_at(&["spec", "selector", "matchLabels", &label.key], problem));
-        }
-    }
-
     fn is_missing(&self, value: Option<&Node>) -> bool {
-        let is_empty = |value: &Node| value.as_str() == Some("") || (value.is_list() && value.child_count() == 0);
-        value.is_none_or(|value| value.is_null() || (self.is_built_in && is_empty(value)))
+        if self.is_built_in { rules::is_unset(value) } else { value.is_none_or(Node::is_null) }
     }
 
     /// A server doesn't store the status that is applied, so there it only has to be able to read it.

@@ -1,0 +1,101 @@
+//! The rules between fields that a server enforces for built-in kinds, and that no schema states.
+
+use std::collections::HashSet;
+
+use crate::krm::{Diagnostic, Item};
+use crate::yaml::{Node, Path};
+
+/// The keys that a Secret of each type needs. Any one of a `|` group will do.
+const SECRET_KEYS: [(&str, &[&str]); 5] = [
+    ("kubernetes.io/tls", &["tls.crt", "tls.key"]),
+    ("kubernetes.io/dockerconfigjson", &[".dockerconfigjson"]),
+    ("kubernetes.io/dockercfg", &[".dockercfg"]),
+    ("kubernetes.io/ssh-auth", &["ssh-privatekey"]),
+    ("kubernetes.io/basic-auth", &["username|password"]),
+];
+
+pub fn broken_by(item: &Item) -> Vec<Diagnostic> {
+    let rules = [required_fields, selector, mounts, claim_templates, port_names, secret_keys];
+    rules.iter().flat_map(|rule| rule(item)).collect()
+}
+
+/// A server reads built-in kinds into Go's types, to which an empty string or list is the same as none.
+pub fn is_unset(value: Option<&Node>) -> bool {
+    value.is_none_or(|value| {
+        value.is_null() || value.as_str() == Some("") || (value.is_list() && value.items().is_empty())
+    })
+}
+
+fn required_fields(item: &Item) -> Vec<Diagnostic> {
+    let missing = item.facts().required.iter().map(|path| path.keys()).filter(|keys| is_unset(item.root.dig(keys)));
+    missing.map(|keys| item.error_at(&keys, format!("a {} needs {}", item.kind(), Path::of_keys(&keys)))).collect()
+}
+
+/// A workload's selector must choose its own pods.
+fn selector(item: &Item) -> Vec<Diagnostic> {
+    let Some(template) = item.pod_template().filter(|_| item.group() == "apps") else { return Vec::new() };
+    let labels = item.root.entries_at(&["spec", "selector", "matchLabels"]);
+    if labels.is_empty() && item.root.items_at(&["spec", "selector", "matchExpressions"]).is_empty() {
+        return vec![item.error_at(&["spec", "selector"], "the selector needs `matchLabels` or `matchExpressions`")];
+    }
+    let missed = labels.iter().filter(|label| template.dig(&["metadata", "labels", &label.key]) != Some(&label.value));
+    let error = |key: &str| {
+        let problem = format!("the selector's label `{key}` is not on the pod template, or has another value there");
+        item.error_at(&["spec", "selector", "matchLabels", key], problem)
+    };
+    missed.map(|label| error(&label.key)).collect()
+}
+
+/// A webhook may add volumes to a Pod, and an operator to its own kind, so only built-in templates are held to this.
+fn mounts(item: &Item) -> Vec<Diagnostic> {
+    let Some(pod) = item.pod_spec().filter(|_| item.built_in_kind().is_some() && item.kind() != "Pod") else {
+        return Vec::new();
+    };
+    let claims = item.root.items_at(&["spec", "volumeClaimTemplates"]).iter().filter_map(|claim| claim.get("metadata"));
+    let names: HashSet<_> =
+        pod.items_at(&["volumes"]).iter().chain(claims).map(|named| named.str_at(&["name"])).collect();
+    let mut errors = Vec::new();
+    for (at, container) in item.containers() {
+        let Some(list) = container.position("volumeMounts") else { continue };
+        for (index, mount) in container.items_at(&["volumeMounts"]).iter().enumerate() {
+            if !names.contains(&mount.str_at(&["name"])) {
+                errors.push(
+                    item.error(&[&at[..], &[list, index]].concat(), "the pod has no volume of this mount's name"),
+                );
+            }
+        }
+    }
+    errors
+}
+
+/// The errors for the items of the list at `keys` that lack `field`.
+fn require_in_each(item: &Item, keys: &[&str], field: &[&str], problem: &str) -> Vec<Diagnostic> {
+    let list = item.root.locate(keys).unwrap_or_default();
+    let lacking = item.root.items_at(keys).iter().enumerate().filter(|(_, member)| is_unset(member.dig(field)));
+    lacking.map(|(index, _)| item.error(&[&list[..], &[index]].concat(), problem)).collect()
+}
+
+fn claim_templates(item: &Item) -> Vec<Diagnostic> {
+    let fields: [&[&str]; 2] = [&["spec", "accessModes"], &["spec", "resources", "requests", "storage"]];
+    let require = |field: &[&str]| {
+        let problem = format!("a claim template needs {}", Path::of_keys(field));
+        require_in_each(item, &["spec", "volumeClaimTemplates"], field, &problem)
+    };
+    fields.into_iter().filter(|_| item.is("apps", "StatefulSet")).flat_map(require).collect()
+}
+
+fn port_names(item: &Item) -> Vec<Diagnostic> {
+    if !item.is("", "Service") || item.root.items_at(&["spec", "ports"]).len() < 2 {
+        return Vec::new();
+    }
+    require_in_each(item, &["spec", "ports"], &["name"], "a Service with several ports needs a `name` for each")
+}
+
+fn secret_keys(item: &Item) -> Vec<Diagnostic> {
+    let is_its_type = |(name, _): &&(&str, _)| item.is_secret() && item.root.str_at(&["type"]) == Some(name);
+    let Some((_, needed)) = SECRET_KEYS.iter().find(is_its_type) else { return Vec::new() };
+    let data = item.data();
+    let missing = needed.iter().filter(|choices| !choices.split('|').any(|key| data.contains_key(key)));
+    let error = |choices: &&str| format!("a Secret of this type needs the key `{}`", choices.replace('|', "` or `"));
+    missing.map(|choices| item.error_at(&["type"], error(choices))).collect()
+}
