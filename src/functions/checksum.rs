@@ -79,6 +79,7 @@ impl Step for ChecksumConfig {
                 Checksum::Unknown => {}
                 Checksum::NothingConsumed => item.root.remove_all(path.find(&item.root)),
                 Checksum::Known(checksum) => {
+                    stage.diagnostics.extend(fixed_revision(item));
                     if let Err(cause) = path.set(&mut item.root, &checksum.into()) {
                         stage
                             .diagnostics
@@ -100,6 +101,14 @@ fn unknown_template(item: &Item) -> Option<Diagnostic> {
         warning
             .help(format!("add `{{kind: {}, podTemplate: /spec/template}}` to the config's `kinds`", item.kind_name())),
     )
+}
+
+/// Knative refuses a changed template under a revision's name that it has seen.
+fn fixed_revision(item: &Item) -> Option<Diagnostic> {
+    let name = item.root.locate(&["spec", "template", "metadata", "name"]);
+    let warning = item
+        .warning(&name.filter(|_| item.group() == "serving.knative.dev")?, "a new checksum needs a new revision name");
+    Some(warning.help("leave the name out, and Knative makes one up"))
 }
 
 /// A Job's template can't be changed, and an annotation doesn't restart a bare Pod.

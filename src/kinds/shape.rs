@@ -98,7 +98,7 @@ impl Scalar {
             // A server skips line breaks, and no other white space.
             (Self::Base64, Content::Text(text)) => !text.contains(' ') && decode_base64(text).is_some(),
             (Self::Time, Content::Text(text)) => is_time(text),
-            (Self::Quantity, Content::Text(text)) => quantity::is_quantity(text.trim()),
+            (Self::Quantity, Content::Text(text)) => quantity::is_quantity(text.trim_matches(' ')),
             _ => false,
         }
     }

@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 
 use super::syntax::{Piece, pieces};
 use crate::krm::Problem;
-use crate::yaml::{self, Layout, Path, Value, to_yaml};
+use crate::yaml::{self, Layout, Node, Path, Segment, Value, to_json, to_yaml};
 
 /// A string whose key says that it is a YAML or JSON file.
 pub struct File<'f> {
@@ -76,43 +76,66 @@ pub struct Edited {
 }
 
 /// Sets `path` in the YAML or JSON that `text` holds, or with no value removes it. All other text stays.
-pub fn set_inside(text: &str, path: &Path, value: Option<&Value>) -> Result<Edited, Problem> {
-    let invalid = |error: yaml::SyntaxError| {
-        format!("`inside` needs YAML or JSON, and this text has a syntax error at its line {}", line_at(text, error.at))
-    };
-    let mut documents = yaml::parse(text).into_iter().collect::<Result<Vec<_>, _>>().map_err(invalid)?;
+pub fn set_inside(file: Option<File>, text: &str, path: &Path, value: Option<&Value>) -> Result<Edited, Problem> {
+    let invalid =
+        |syntax, line| format!("`inside` needs {syntax}, and this text has a syntax error at its line {line}");
+    let json = file.filter(|file| file.is_json);
+    if let Some(line) = json.as_ref().and_then(|file| file.broken_line(text)) {
+        return Err(invalid("JSON", line).into());
+    }
+    let documents = yaml::parse(text).into_iter().collect::<Result<Vec<_>, _>>();
+    let mut documents = documents.map_err(|error| invalid("YAML or JSON", line_at(text, error.at)))?;
     let mut roots = documents.iter_mut().map(|document| &mut document.root).filter(|root| !root.is_null());
     let (written, mut fresh) = (roots.next(), Value::null());
     if roots.next().is_some() {
         return Err("`inside` needs one document, and this text has several".into());
+    } else if written.as_ref().is_some_and(|root| !root.is_collection()) {
+        return Err("`inside` needs YAML or JSON with a map or a list, and this text has neither".into());
     }
-    let root = written.unwrap_or(&mut fresh);
-    let places = path.find(root);
-    let is_typed =
-        |at: &Vec<usize>| root.at(at).is_some_and(|old| old.as_str().is_none() && old.scalar_text().is_some());
-    let is_retyped = value.is_some_and(|value| value.as_str().is_some()) && places.iter().any(is_typed);
-    let warning = match value {
-        None => {
-            root.remove_all(places);
-            None
-        }
-        Some(value)
-            if path
-                .set(root, value)
-                .map_err(|cause| format!("can't set {path} inside this text: {cause}"))?
-                .is_empty() =>
-        {
-            Some(Problem::new(format!("{path} matches no field inside this text")))
-        }
-        Some(_) => is_retyped.then(|| {
-            Problem::new(format!("a string replaces the number or boolean at {path} inside this text"))
-                .help("to keep the type, add `| number` or `| boolean`")
-        }),
-    };
+    let warning = edit(written.unwrap_or(&mut fresh), text, path, value)?;
+    if json.is_some() && !fresh.is_null() {
+        return Ok(Edited { text: to_json(&fresh), warning });
+    }
     let mut edited = String::new();
     documents.iter().for_each(|document| document.write(&mut edited, &Layout::default));
     if !fresh.is_null() {
         edited.extend([if edited.is_empty() || edited.ends_with('\n') { "" } else { "\n" }, &to_yaml(&fresh)]);
     }
     Ok(Edited { text: edited, warning })
+}
+
+/// Gives a warning, if the edit may not be what was meant.
+fn edit(root: &mut Node, text: &str, path: &Path, value: Option<&Value>) -> Result<Option<Problem>, Problem> {
+    let as_read = with_keys_as_read(path, root, text);
+    let places = as_read.find(root);
+    let Some(value) = value else {
+        root.remove_all(places);
+        return Ok(None);
+    };
+    let is_typed =
+        |at: &Vec<usize>| root.at(at).is_some_and(|old| old.as_str().is_none() && old.scalar_text().is_some());
+    let is_retyped = value.as_str().is_some() && places.iter().any(is_typed);
+    let set = as_read.set(root, value).map_err(|cause| format!("can't set {path} inside this text: {cause}"))?;
+    Ok(if set.is_empty() {
+        Some(Problem::new(format!("{path} matches no field inside this text")))
+    } else if is_retyped {
+        let problem = Problem::new(format!("a string replaces the number or boolean at {path} inside this text"));
+        Some(problem.help("to keep the type, add `| number` or `| boolean`"))
+    } else {
+        let problem = Problem::new(format!("the number or boolean for {path} inside this text loses its spelling"));
+        (value.written_text() != value.scalar_text()).then(|| problem.help("if it is text, quote it or add `| string`"))
+    })
+}
+
+/// We read YAML as Kubernetes does, to which the key `on` is `true`. A path names a key as the text spells it.
+fn with_keys_as_read(path: &Path, root: &Node, text: &str) -> Path {
+    let mut as_read = Path::default();
+    for segment in &path.0 {
+        let parents = as_read.find(root);
+        let mut entries = parents.iter().filter_map(|at| root.at(at)).flat_map(Node::entries);
+        let spelling = |value: &Node| Some(text.get(value.entry_span()?)?.split_once(':')?.0.trim_end());
+        let spelt = entries.find(|entry| matches!(segment, Segment::Key(key) if spelling(&entry.value) == Some(key)));
+        as_read.0.push(spelt.map_or_else(|| segment.clone(), |entry| Segment::Key(entry.key.to_string())));
+    }
+    as_read
 }

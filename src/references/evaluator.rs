@@ -124,7 +124,7 @@ impl<'e> Evaluator<'e> {
             (_, None) => return self.expand(node, scope),
         };
         if !edits.is_empty() {
-            expansion = self.edit_inside(expansion, item, site)?;
+            expansion = self.edit_inside(expansion, key(), item, site)?;
         }
         if let Expansion::Deferred(Some(template)) = &expansion {
             let template = if is_encoded { encode_base64(template.as_bytes()) } else { template.clone() };

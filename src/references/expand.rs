@@ -279,8 +279,11 @@ impl Evaluator<'_> {
     }
 }
 
-/// The white space that starts the last line of `text`.
+/// The white space that starts the last line of `text`. Where only a list's dashes follow it, they count too.
 fn last_indentation(text: &[u8]) -> String {
     let line = &text[memchr::memrchr(b'\n', text).map_or(0, |newline| newline + 1)..];
-    line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).map(|&byte| char::from(byte)).collect()
+    let width = line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+    let are_dashes = line[width..].chunks(2).all(|pair| pair == b"- ");
+    let start = if are_dashes { line } else { &line[..width] };
+    start.iter().map(|&byte| if byte == b'\t' { '\t' } else { ' ' }).collect()
 }

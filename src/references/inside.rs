@@ -1,6 +1,6 @@
 //! `set` rules that edit inside a string.
 
-use super::embedded::set_inside;
+use super::embedded::{File, set_inside};
 use super::evaluator::{Evaluator, Expansion};
 use super::fault::{Fault, Reading};
 use super::job::{Scope, SetValue};
@@ -11,7 +11,13 @@ use crate::yaml::Value;
 
 impl Evaluator<'_> {
     /// Applies a site's edits to its text, whose own references are already resolved.
-    pub fn edit_inside(&mut self, expansion: Expansion, item: usize, site: usize) -> Reading<Expansion> {
+    pub fn edit_inside(
+        &mut self,
+        expansion: Expansion,
+        key: Option<&str>,
+        item: usize,
+        site: usize,
+    ) -> Reading<Expansion> {
         // The second run has the same rules, and applies them all again.
         let Expansion::Complete(Some(mut text)) = expansion else { return Ok(expansion) };
         let mut is_deferred = false;
@@ -28,7 +34,7 @@ impl Evaluator<'_> {
                 }
                 other => other?,
             };
-            let edited = set_inside(written, path, value.as_ref())
+            let edited = set_inside(key.and_then(File::named), written, path, value.as_ref())
                 .map_err(|problem| self.report(scope, None, problem.into()))?;
             edited.warning.into_iter().for_each(|warning| self.warn_once(scope, warning));
             let is_sensitive = text.is_sensitive() || value.is_some_and(|value| value.holds_sensitive());

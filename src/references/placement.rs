@@ -23,6 +23,8 @@ pub struct Placement<'p> {
 struct Field<'f> {
     steps: &'f [Step<'f>],
     template: &'f Node<'f>,
+    /// How many of the steps may be named. The rest are keys from inside a secret value.
+    public_steps: usize,
 }
 
 impl<'p> Placement<'p> {
@@ -46,7 +48,7 @@ impl<'p> Placement<'p> {
         if value.holds_sensitive() {
             self.admit_secret(&value, location)?;
         }
-        self.convert(value, Field { steps: &steps, template }).map(Some)
+        self.convert(value, Field { steps: &steps, template, public_steps: steps.len() }).map(Some)
     }
 
     /// Fails unless a secret may be written at `location`.
@@ -115,9 +117,10 @@ impl<'p> Placement<'p> {
             let template =
                 key.as_deref().map_or_else(|| field.template.items().get(index), |key| field.template.get(key));
             let steps = [field.steps, &[key.as_deref()]].concat();
+            let public_steps = if value.is_sensitive() { field.public_steps } else { steps.len() };
+            let below = Field { steps: &steps, template: template.unwrap_or(field.template), public_steps };
             if let Some(child) = value.child_mut(index) {
-                *child =
-                    self.convert(child.take(), Field { steps: &steps, template: template.unwrap_or(field.template) })?;
+                *child = self.convert(child.take(), below)?;
             }
         }
         Ok(value)
@@ -133,9 +136,12 @@ impl<'p> Placement<'p> {
     }
 
     fn mismatch(&self, value: &Value, shape: &Shape<Schema>, field: Field) -> Problem {
-        let name = field.steps.iter().rev().flatten().next().copied().unwrap_or_default();
-        let subject =
-            if field.steps.last() == Some(&None) { format!("an item of `{name}`") } else { format!("`{name}`") };
+        let name = field.steps[..field.public_steps].iter().rev().flatten().next().copied().unwrap_or_default();
+        let subject = match field.steps.last() {
+            _ if field.public_steps < field.steps.len() => format!("a field inside `{name}`"),
+            Some(None) => format!("an item of `{name}`"),
+            _ => format!("`{name}`"),
+        };
         let heads: Vec<String> =
             references(field.template).iter().map(|reference| format!("`{})`", reference.head)).collect();
         let source = if heads.is_empty() {
@@ -183,6 +189,8 @@ fn convert_scalar(value: &Value, scalar: Scalar, field: Field) -> Option<Value> 
         (Scalar::Integer | Scalar::Integer32 | Scalar::Number, Some(text)) => as_number(text),
         (Scalar::Boolean, Some(text)) => text.trim().to_lowercase().parse::<bool>().ok().map(Value::from),
         (Scalar::IntegerOrText, Some(text)) if is_digits(text.trim()) && !asks_for_text() => as_number(text),
+        // A value from a file often ends in a line break, which a server doesn't take here.
+        (Scalar::Quantity | Scalar::Base64 | Scalar::Time, Some(text)) => Some(text.trim().into()),
         (Scalar::Text | Scalar::Base64 | Scalar::Time, None) => value.written_text().map(|text| (*text).into()),
         _ => Some(value.clone()),
     }

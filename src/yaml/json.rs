@@ -67,7 +67,14 @@ impl<'a> JsonParser<'a> {
             Some(b'{') => self.map(depth)?,
             Some(b'[') => self.list(depth)?,
             Some(b'"') => return Ok(build::parsed(Content::Text(self.string()?), Style::DoubleQuoted, start, self.at)),
-            _ => return Ok(build::parsed(self.word()?, Style::Plain, start, self.at)),
+            _ => {
+                let mut node = build::parsed(self.word()?, Style::Plain, start, self.at);
+                let written = &self.text[start..self.at];
+                if !matches!(node.content, Content::Int(_)) || written.contains(['.', 'e', 'E']) {
+                    node.respell(node.scalar_text().is_some_and(|text| text != written).then_some(written));
+                }
+                return Ok(node);
+            }
         };
         self.has_duplicates |= node.flags.contains(Flags::LINKED);
         Ok(if self.has_duplicates { build::inherit_links(node) } else { node })

@@ -75,3 +75,11 @@ fn knatives_pod_template_is_known_and_a_config_can_name_others() {
             .contains("{kind: cloneset.apps.kruise.io, podTemplate: /spec/template}")
     );
 }
+
+#[test]
+fn a_knative_revision_with_a_fixed_name_gets_a_warning() {
+    let input = "--- {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: b}}
+--- {apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: w},
+  spec: {template: {metadata: {name: w-v1}, spec: {containers: [{envFrom: [{configMapRef: {name: c}}]}]}}}}";
+    assert!(Folder::with(&[]).prerender(&["checksum"], input).stderr.contains("needs a new revision name"));
+}

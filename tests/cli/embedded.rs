@@ -158,3 +158,24 @@ fn what_inside_cannot_edit_is_named() {
     assert_contains(&run("f", "a: 1", "/a").stderr, &["warning", "add `| number`"]);
     assert_contains(&run("f", "a: []", "/a/*").stderr, &["warning", "matches no field"]);
 }
+
+#[test]
+fn inside_goes_by_the_files_own_syntax() {
+    let edit = |key: &str, text: &str, inside: &str, value: &str| {
+        let rule = format!("{{select: {{}}, path: /data/{key}, inside: {inside}, value: {value}}}");
+        render(&format!("{{resolve: {{set: [{rule}]}}}}"), &holder("ConfigMap", "data", key, text), &[])
+    };
+    assert_eq!(only_value(edit("a.yaml", "on:\n  n: 1\n", "/on/n", "2")), "on:\n  n: 2\n");
+    assert_eq!(only_value(edit("a.json", "", "/b", "hi")), r#"{"b":"hi"}"#);
+    edit("a.json", "{\"a\": 1, // mine\n \"b\": 2}", "/b", "hi").fails(&["needs JSON", "line 1"]);
+    edit("a.ini", "a=1\nb=2", "/a", "2").fails(&["has neither"]);
+    assert_contains(&edit("a.yaml", "v: '1.9'", "/v", "1.10").stderr, &["loses its spelling"]);
+}
+
+#[test]
+fn indent_lines_up_after_a_dash_and_numbers_keep_their_spelling() {
+    let text = "l:\n- $(ref:X | default \"a: 1\\nb: 2\" | indent)\nv: $(ref:X | default 1.10)\n";
+    assert_eq!(only_value(file("a.yaml", text)), "l:\n- a: 1\n  b: 2\nv: 1.10\n");
+    let large = r#"$(ref:X | default "[123456789012345678901]" | json | get /0)"#;
+    assert_eq!(only_value(file("id", large)), "123456789012345678901");
+}

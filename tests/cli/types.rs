@@ -6,7 +6,7 @@ use crate::support::{Folder, Run, assert_contains, captures, config, prerender, 
 
 const LIVE: &str = r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {three: "3", line: "3\n", mode: "0644", word: many,
   flag: "True", half: "0.5", big: "3000000000", size: 2Gi, pem: "-----BEGIN CERTIFICATE-----\nAAAA\n"}}
---- {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pin: "4711", word: zq7}}"#;
+--- {apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pin: "4711", word: zq7, map: '{zq7: {a: b}}'}}"#;
 
 fn render(spec: &str, input: &str, flags: &[&str]) -> Run {
     let folder = Folder::with(&[("live.yaml", LIVE), ("r.yaml", &config(spec))]);
@@ -47,6 +47,7 @@ fn a_value_takes_its_fields_type() {
         ("CONTAINER/ports/0/containerPort", "$(ref:cm/c#three)", json!(3)),
         ("CONTAINER/resources/limits/cpu", "$(ref:cm/c#three)", json!("3")),
         ("CONTAINER/resources/limits/cpu", "$(ref:TWO)", json!(2)),
+        ("CONTAINER/resources/limits/cpu", "$(ref:cm/c#line)", json!("3")),
         ("CONTAINER/volumeMounts/0/subPath", "$(ref:TWO)", json!("2")),
         ("CONTAINER/livenessProbe", "$(ref:PROBE)", json!({"periodSeconds": 5, "exec": {"command": ["1.10"]}})),
         ("POD/dnsConfig/options/0/value", "$(ref:TWO)", json!("2")),
@@ -71,6 +72,7 @@ fn text_of_another_type_is_an_error_that_names_its_source_and_field() {
         ("/spec/replicas", "$(ref:cm/c#big)", "of 32 bits"),
         ("/spec/replicas", "$(ref:secret/s#word)", "`$(ref:secret/s#word)` is a secret"),
         ("/spec/paused", "$(ref:TWO)", "takes true or false"),
+        ("POD/nodeSelector", "$(ref:secret/s#map | yaml)", "a field inside `nodeSelector` takes a string"),
         ("CONTAINER/resources/limits/cpu", "$(ref:cm/c#word)", "takes a quantity"),
         ("CONTAINER/resources", "$(ref:cm/c#word)", "add `| yaml`"),
         ("CONTAINER/image", "$(ref:cm/c)", "pick one field"),

@@ -70,6 +70,11 @@ fn rules_between_fields_hold() {
     let core = |rest| format!("{{apiVersion: v1, metadata: {{name: a}}, {rest}}}");
     check(&core("kind: Service, spec: {ports: [{port: 1, name: a}, {port: 2}]}"), &[])
         .fails(&["`name` for each", "/ports/1"]);
+    check(&core("kind: Service, spec: {ports: [{port: 1, targetPort: '1'}]}"), &[]).fails(&["take the quotes away"]);
+    check(&core("kind: Service, spec: {ports: [null]}"), &[]).fails(&["`port` is missing"]);
+    let binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: a},
+      roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: ServiceAccount, name: a}]}";
+    check(binding, &[]).fails(&["needs a `namespace`"]);
     check(&core("kind: Secret, type: kubernetes.io/tls, stringData: {tls.crt: a}"), &[]).fails(&["`tls.key`"]);
     check(&core("kind: Secret, type: kubernetes.io/basic-auth, stringData: {password: a}"), &[]).ok();
 }
@@ -80,6 +85,8 @@ fn what_a_newer_cluster_might_take_is_a_warning() {
         ("replicas", "minReadySecnds", "no field `minReadySecnds` here; did you mean `minReadySeconds`?"),
         ("replicas: 3", "strategy: {type: Rolling}", "takes one of \"Recreate\", \"RollingUpdate\""),
         ("apps/v1", "apps/v1beta2", "Deployment is known in apps/v1, and not in apps/v1beta2"),
+        ("apps/v1", "v1", "Deployment is known in apps/v1, and not in v1"),
+        ("apps/v1\nkind: Deployment", "policy/v1beta1\nkind: PodSecurityPolicy", "has no kind `PodSecurityPolicy`"),
         ("Deployment", "Deploymnt", "did you mean `Deployment`?"),
     ] {
         let input = WEB.replacen(from, to, 1);

@@ -15,7 +15,7 @@ const SECRET_KEYS: [(&str, &[&str]); 5] = [
 ];
 
 pub fn broken_by(item: &Item) -> Vec<Diagnostic> {
-    let rules = [required_fields, selector, mounts, claim_templates, port_names, secret_keys];
+    let rules = [required_fields, selector, mounts, claim_templates, port_names, account_subjects, secret_keys];
     rules.iter().flat_map(|rule| rule(item)).collect()
 }
 
@@ -38,7 +38,9 @@ fn selector(item: &Item) -> Vec<Diagnostic> {
     if labels.is_empty() && item.root.items_at(&["spec", "selector", "matchExpressions"]).is_empty() {
         return vec![item.error_at(&["spec", "selector"], "the selector needs `matchLabels` or `matchExpressions`")];
     }
-    let missed = labels.iter().filter(|label| template.dig(&["metadata", "labels", &label.key]) != Some(&label.value));
+    let missed = labels.iter().filter(|label| {
+        !label.value.is_null() && template.dig(&["metadata", "labels", &label.key]) != Some(&label.value)
+    });
     let error = |key: &str| {
         let problem = format!("the selector's label `{key}` is not on the pod template, or has another value there");
         item.error_at(&["spec", "selector", "matchLabels", key], problem)
@@ -91,11 +93,21 @@ fn port_names(item: &Item) -> Vec<Diagnostic> {
     require_in_each(item, &["spec", "ports"], &["name"], "a Service with several ports needs a `name` for each")
 }
 
+fn account_subjects(item: &Item) -> Vec<Diagnostic> {
+    let list = item.root.locate(&["subjects"]).filter(|_| item.is("rbac.authorization.k8s.io", "ClusterRoleBinding"));
+    let Some(list) = list else { return Vec::new() };
+    let lacks =
+        |subject: &Node| subject.str_at(&["kind"]) == Some("ServiceAccount") && is_unset(subject.get("namespace"));
+    let lacking = item.root.items_at(&["subjects"]).iter().enumerate().filter(|(_, subject)| lacks(subject));
+    lacking.map(|(index, _)| item.error(&[list[0], index], "this service account needs a `namespace`")).collect()
+}
+
 fn secret_keys(item: &Item) -> Vec<Diagnostic> {
     let is_its_type = |(name, _): &&(&str, _)| item.is_secret() && item.root.str_at(&["type"]) == Some(name);
-    let Some((_, needed)) = SECRET_KEYS.iter().find(is_its_type) else { return Vec::new() };
+    let Some((type_name, needed)) = SECRET_KEYS.iter().find(is_its_type) else { return Vec::new() };
     let data = item.data();
     let missing = needed.iter().filter(|choices| !choices.split('|').any(|key| data.contains_key(key)));
-    let error = |choices: &&str| format!("a Secret of this type needs the key `{}`", choices.replace('|', "` or `"));
+    let error =
+        |choices: &&str| format!("a Secret of the type {type_name} needs the key `{}`", choices.replace('|', "` or `"));
     missing.map(|choices| item.error_at(&["type"], error(choices))).collect()
 }

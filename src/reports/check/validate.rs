@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::rules;
-use crate::kinds::{Fields, Schema, Shape, built_in_types};
+use crate::kinds::{Fields, Scalar, Schema, Shape, built_in_types};
 use crate::krm::{Diagnostic, Item, OPENING, Problem, did_you_mean, unknown_field};
 use crate::live::Sources;
 use crate::yaml::{Location, Node, Path, parse_value, to_json};
@@ -25,6 +25,10 @@ pub fn validate(sources: &Sources, diagnostics: &mut Vec<Diagnostic>) {
             None => walk.object_without_schema(sources.given_definition(item).is_some()),
         }
     }
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 struct Walk<'w> {
@@ -62,15 +66,16 @@ impl Walk<'_> {
         if let Some((index, schema)) = metadata {
             self.visit_child(&item.root, index, schema);
         }
-        let group_of = |api_version: &'static str| api_version.split_once('/').map_or("", |(group, _)| group);
-        let in_group: Vec<_> =
-            built_in_types().filter(|(api_version, _)| group_of(api_version) == item.group()).collect();
-        let versions: Vec<&str> =
-            in_group.iter().filter(|(_, kind)| *kind == item.kind()).map(|(api_version, _)| *api_version).collect();
-        let hint = did_you_mean(item.kind(), in_group.iter().map(|(_, kind)| *kind));
+        let in_group = || built_in_types().filter(|(api_version, _)| group_of(api_version) == item.group());
+        // A definition's group has a dot, and is none of Kubernetes' own.
+        let may_be_custom = item.group().contains('.') && in_group().next().is_none();
+        let namesakes = built_in_types().filter(|(_, kind)| *kind == item.kind() && !may_be_custom);
+        let versions: Vec<&str> = namesakes.map(|(api_version, _)| api_version).collect();
+        let hint = did_you_mean(item.kind(), in_group().map(|(_, kind)| kind));
         let problem = match (is_defined, &versions[..]) {
             (true, _) => format!("the definition of {} has no schema for {}", item.kind(), item.api_version()),
-            (false, []) if hint.is_empty() => return,
+            // OpenShift serves its own kinds in the core group too, and others add theirs to groups under k8s.io.
+            (false, []) if hint.is_empty() && (item.group().is_empty() || item.group().contains('.')) => return,
             (false, []) => format!("{} has no kind `{}`{hint}", item.api_version(), item.kind()),
             (false, _) => {
                 format!("{} is known in {}, and not in {}", item.kind(), versions.join(" and "), item.api_version())
@@ -116,7 +121,11 @@ impl Walk<'_> {
         }
         match shape {
             Shape::Object(fields) => self.visit_map(node, schema, fields),
-            Shape::List { items, .. } => (0..node.child_count()).for_each(|index| self.visit_child(node, index, items)),
+            Shape::List { items, .. } => self.visit_list(node, items),
+            // Such a string is taken for a port's name, or for a percentage.
+            Shape::Scalar(Scalar::IntegerOrText) if node.as_str().is_some_and(|text| text.parse::<u32>().is_ok()) => {
+                self.error(Problem::new("digits in this field must be a number").help("take the quotes away"))
+            }
             _ if schema.choices.is_empty() || schema.choices.iter().any(|choice| choice == node) => {}
             _ if self.is_in_status() || self.is_missing(Some(node)) => {}
             _ => {
@@ -126,6 +135,19 @@ impl Walk<'_> {
                 );
                 if self.is_built_in { self.warn(problem) } else { self.error(problem) }
             }
+        }
+    }
+
+    fn visit_list(&mut self, list: &Node, items: &Schema) {
+        for (index, item) in list.items().iter().enumerate() {
+            self.location.push(index);
+            match items.shape() {
+                _ if !item.is_null() => self.visit(item, items),
+                // Go reads a null item as an empty one.
+                Shape::Object(fields) if self.is_built_in => self.visit_map(item, items, fields),
+                _ => {}
+            }
+            self.location.pop();
         }
     }
 
@@ -171,7 +193,9 @@ impl Walk<'_> {
             .required
             .iter()
             .filter(|name| lacks(name))
-            .map(|name| format!("the required field `{name}` is missing"))
+            .map(|name| {
+                format!("the required field `{name}` is {}", if map.get(name).is_some() { "empty" } else { "missing" })
+            })
             .collect();
         if !fields.required_choices.is_empty() && fields.required_choices.iter().all(|choice| choice.iter().any(lacks))
         {
