@@ -12,8 +12,8 @@ use super::flags::Common;
 use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::kinds::KindName;
-use crate::krm::{Diagnostic, Labels, Selector, Target};
-use crate::reports::diff::{self, Action, Filter, Options, Verdict};
+use crate::krm::{Diagnostic, LabelSelector, Labels, Selector, Target};
+use crate::reports::diff::{self, Action, Filter, Method, Options, Verdict};
 use crate::yaml::{Value, to_yaml};
 
 #[derive(Args)]
@@ -33,12 +33,18 @@ pub struct DiffArgs {
     /// Compare only objects of this name; takes `*`
     #[arg(long, env = "PRERENDER_NAME", value_delimiter = ',')]
     name: Vec<String>,
-    /// Compare only objects with all of these labels
-    #[arg(short = 'l', long, env = "PRERENDER_SELECTOR", value_name = "KEY=VALUE,…", value_parser = labels)]
-    selector: Option<Labels>,
+    /// Compare only objects whose labels fit this, written as for kubectl
+    #[arg(short = 'l', long, env = "PRERENDER_SELECTOR", value_name = "SELECTOR")]
+    selector: Option<LabelSelector>,
     /// Leave these objects out
     #[arg(long, env = "PRERENDER_EXCLUDE", value_name = "KIND[/NAME]|KEY=VALUE", value_delimiter = ',', value_parser = exclusion)]
     exclude: Vec<Selector>,
+    /// How the manifests will be applied [default: as each live object was]
+    #[arg(long, env = "PRERENDER_APPLY_MODE", value_name = "MODE")]
+    apply_mode: Option<ApplyMode>,
+    /// The field manager that will apply them [default: the one that did]
+    #[arg(long, env = "PRERENDER_FIELD_MANAGER", value_name = "NAME")]
+    field_manager: Option<String>,
     /// Show secret values
     #[arg(long, env = "PRERENDER_REVEAL_SECRETS", value_parser = BoolishValueParser::new())]
     reveal_secrets: bool,
@@ -55,14 +61,23 @@ enum Format {
     Markdown,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum ApplyMode {
+    /// As `kubectl apply`
+    Client,
+    /// As `kubectl apply --server-side --force-conflicts`
+    Server,
+    /// As Helm 3, or Helm 4 with `--server-side=false`
+    Helm,
+}
+
 fn labels(text: &str) -> Result<Labels, String> {
     let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
     let mut labels = Labels::default();
     for term in text.split(',') {
         let pair = term.split_once("==").or(term.split_once('=')).map(|(key, value)| (key.trim(), value.trim()));
-        let (key, value) = pair
-            .filter(|(key, value)| !key.is_empty() && is_plain(key) && is_plain(value))
-            .ok_or("write KEY=VALUE; to leave objects out, use --exclude")?;
+        let (key, value) =
+            pair.filter(|(key, value)| !key.is_empty() && is_plain(key) && is_plain(value)).ok_or("write KEY=VALUE")?;
         if labels.0.insert(key.to_owned(), value.to_owned()).is_some() {
             return Err(format!("`{key}` is given twice"));
         }
@@ -88,7 +103,19 @@ pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
         labels: args.selector.unwrap_or_default(),
         excluded: args.exclude,
     };
-    let options = Options { filter, ignored: args.ignore, prunes: args.prune, reveals_secrets: args.reveal_secrets };
+    let method = args.apply_mode.map(|mode| match mode {
+        ApplyMode::Client => Method::Client,
+        ApplyMode::Server => Method::Server,
+        ApplyMode::Helm => Method::Helm,
+    });
+    let options = Options {
+        filter,
+        ignored: args.ignore,
+        method,
+        field_manager: args.field_manager,
+        prunes: args.prune,
+        reveals_secrets: args.reveal_secrets,
+    };
     let mut run = Run::new(&args.common)?;
     args.flags.add_to(&mut run.options);
     Ok(run.execute(|session| {
@@ -125,8 +152,12 @@ fn counts(verdicts: &[Verdict]) -> [(&'static str, usize); 5] {
 }
 
 fn summary(verdicts: &[Verdict]) -> String {
-    let phrase =
-        |(word, count)| if word == "unchanged" { format!("{count} {word}") } else { format!("{count} to {word}") };
+    let uncertain = verdicts.iter().filter(|verdict| verdict.action == Action::Unchanged && verdict.uncertain).count();
+    let phrase = |(word, count)| match word {
+        "unchanged" if uncertain > 0 => format!("{} {word}, {uncertain} uncertain", count - uncertain),
+        "unchanged" => format!("{count} {word}"),
+        _ => format!("{count} to {word}"),
+    };
     counts(verdicts).map(phrase).join(", ")
 }
 

@@ -13,6 +13,10 @@ const FACTS: &str = include_str!("facts.yaml");
 
 /// The values that a server fills in, as rules of `strip`.
 pub const DEFAULTS: &str = include_str!("defaults.yaml");
+/// The values that a server puts back only on an update, in the same form.
+pub const REFILLS: &str = include_str!("refills.yaml");
+/// The labels and annotations that deployment tools add, in the same form.
+pub const TRACKING: &str = include_str!("tracking.yaml");
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, default, rename_all = "camelCase")]
@@ -20,7 +24,7 @@ pub struct Facts {
     pub pod_template: Option<KeyPath>,
     pub makes_secret: Option<MadeSecret>,
     /// The fields that a server refuses to change once the object exists.
-    pub immutable: Vec<String>,
+    pub immutable: Vec<KeyPath>,
     /// The fields that this kind needs, though their types allow leaving them out.
     pub required: Vec<KeyPath>,
 }
@@ -93,11 +97,6 @@ pub fn facts(group: &str, kind: &str) -> &'static Facts {
 
 fn parse_line(text: &str) -> Option<Facts> {
     from_node(&parse_value(text.lines().next()?).ok()?).ok()
-}
-
-/// Whether a server leaves out a built-in field of this name when it is `0` or `false`. It keeps any other.
-pub fn is_omitted_when_zero(field: &str) -> bool {
-    include_str!("omitted_when_zero.txt").lines().any(|name| name == field)
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ Pod.core: {podTemplate: "", required: [/spec]}
 PodTemplate.core: {podTemplate: /template, required: [/template]}
 ReplicationController.core: {podTemplate: /spec/template, required: [/spec/template]}
 PersistentVolumeClaim.core: {required: [/spec/accessModes, /spec/resources/requests/storage], immutable: [/spec/accessModes, /spec/storageClassName, /spec/volumeMode, /spec/volumeName, /spec/selector, /spec/dataSource, /spec/dataSourceRef]}
-PersistentVolume.core: {required: [/spec/accessModes, /spec/capacity/storage], immutable: [/spec/volumeMode, /spec/csi, /spec/hostPath, /spec/local, /spec/nfs]}
+PersistentVolume.core: {required: [/spec/accessModes, /spec/capacity/storage], immutable: [/spec/volumeMode, /spec/nodeAffinity, /spec/csi, /spec/hostPath, /spec/local, /spec/nfs, /spec/iscsi, /spec/fc, /spec/flexVolume, /spec/awsElasticBlockStore, /spec/azureDisk, /spec/azureFile, /spec/gcePersistentDisk, /spec/cinder, /spec/vsphereVolume, /spec/portworxVolume]}
 Secret.core: {immutable: [/type]}
 Service.core: {required: [/spec], immutable: [/spec/clusterIP, /spec/loadBalancerClass]}
 ResourceQuota.core: {immutable: [/spec/scopes]}
@@ -13,17 +13,25 @@ Deployment.apps: {podTemplate: /spec/template, required: [/spec], immutable: [/s
 DaemonSet.apps: {podTemplate: /spec/template, required: [/spec], immutable: [/spec/selector]}
 ReplicaSet.apps: {podTemplate: /spec/template, required: [/spec/template], immutable: [/spec/selector]}
 StatefulSet.apps: {podTemplate: /spec/template, required: [/spec], immutable: [/spec/selector, /spec/serviceName, /spec/podManagementPolicy, /spec/volumeClaimTemplates]}
-Job.batch: {podTemplate: /spec/template, required: [/spec/template/spec/restartPolicy], immutable: [/spec/selector, /spec/template, /spec/completions, /spec/completionMode, /spec/podFailurePolicy, /spec/successPolicy, /spec/backoffLimitPerIndex]}
+Job.batch: {podTemplate: /spec/template, required: [/spec/template/spec/restartPolicy], immutable: [/spec/selector, /spec/template, /spec/completions, /spec/completionMode, /spec/podFailurePolicy, /spec/successPolicy, /spec/managedBy, /spec/backoffLimitPerIndex]}
 CronJob.batch: {podTemplate: /spec/jobTemplate/spec/template, required: [/spec/jobTemplate/spec/template/spec/restartPolicy]}
 HorizontalPodAutoscaler.autoscaling: {required: [/spec]}
 RoleBinding.rbac.authorization.k8s.io: {immutable: [/roleRef]}
 ClusterRoleBinding.rbac.authorization.k8s.io: {immutable: [/roleRef]}
 StorageClass.storage.k8s.io: {immutable: [/provisioner, /parameters, /reclaimPolicy, /volumeBindingMode]}
+CSIDriver.storage.k8s.io: {immutable: [/spec/attachRequired, /spec/volumeLifecycleModes]}
+CSIStorageCapacity.storage.k8s.io: {immutable: [/nodeTopology, /storageClassName]}
+VolumeAttachment.storage.k8s.io: {immutable: [/spec]}
+VolumeAttributesClass.storage.k8s.io: {immutable: [/driverName, /parameters]}
+ResourceClaim.resource.k8s.io: {immutable: [/spec]}
+ResourceClaimTemplate.resource.k8s.io: {immutable: [/spec]}
+ControllerRevision.apps: {immutable: [/data]}
+IPAddress.networking.k8s.io: {immutable: [/spec/parentRef]}
 PriorityClass.scheduling.k8s.io: {immutable: [/value, /preemptionPolicy]}
 IngressClass.networking.k8s.io: {required: [/spec], immutable: [/spec/controller]}
 RuntimeClass.node.k8s.io: {immutable: [/handler]}
 EndpointSlice.discovery.k8s.io: {immutable: [/addressType]}
-CustomResourceDefinition.apiextensions.k8s.io: {immutable: [/spec/scope]}
+CustomResourceDefinition.apiextensions.k8s.io: {immutable: [/spec/scope, /spec/names/kind]}
 # cert-manager makes the certificates of an Ingress that names an issuer.
 Ingress.networking.k8s.io: {required: [/spec], makesSecret: {name: [/spec/tls/*/secretName], if: [/metadata/annotations/cert-manager.io~1*issuer, /metadata/annotations/kubernetes.io~1tls-acme]}}
 

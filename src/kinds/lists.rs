@@ -1,6 +1,7 @@
 //! What identifies an item in a list.
 
 use std::borrow::Cow;
+use std::collections::{HashMap, VecDeque};
 
 use crate::yaml::{Node, to_json};
 
@@ -12,6 +13,25 @@ pub enum ListType {
     Set,
     /// The list is one value.
     Atomic,
+}
+
+impl ListType {
+    /// For each of `items`, the position of its version among `others`. Items with the same identity pair in order.
+    pub fn pair(&self, items: &[Node], others: &[Node]) -> Vec<Option<usize>> {
+        // A key that an item leaves out may have a default that we don't know.
+        let is_usable = |key: &&Key| key.default.is_some() || items.iter().all(|item| item.get(&key.name).is_some());
+        let keys: Vec<&Key> =
+            if let Self::Keyed(keys) = self { keys.iter().filter(is_usable).collect() } else { Vec::new() };
+        let identity = |item: &Node| match self {
+            Self::Set => vec![to_json(item)],
+            _ => keys.iter().map(|key| key.of(item).unwrap_or_default().into_owned()).collect(),
+        };
+        let mut unpaired: HashMap<Vec<String>, VecDeque<usize>> = HashMap::new();
+        for (position, other) in others.iter().enumerate() {
+            unpaired.entry(identity(other)).or_default().push_back(position);
+        }
+        items.iter().map(|item| unpaired.get_mut(&identity(item))?.pop_front()).collect()
+    }
 }
 
 /// A field that is part of a list item's identity.

@@ -3,18 +3,23 @@
 //! tools/generate-schema writes `generated/` from a real one. What that doesn't publish is in the data files here.
 
 pub mod data;
+mod defaulting;
 mod facts;
 pub mod lists;
 mod name;
 pub mod quantity;
 mod schema;
 mod shape;
+mod slot;
 mod table;
+mod time;
 mod types;
 
-pub use facts::{DEFAULTS, Facts, KeyPath, MadeSecret, facts, is_omitted_when_zero};
+pub use defaulting::defaults_in;
+pub use facts::{DEFAULTS, Facts, KeyPath, MadeSecret, REFILLS, TRACKING, facts};
 pub use name::{Ambiguous, KindName};
 pub use schema::{Schema, built_in_scope, built_in_types};
 pub use shape::{Fields, Scalar, Shape};
+pub use slot::Slot;
 pub use table::{BUILT_IN, Kind, Scope, built_in};
 pub use types::{Step, Types};

@@ -22,7 +22,35 @@ pub struct Schema {
     pub default: Option<Value>,
     /// The only values that it may have, if there are any.
     pub choices: Vec<Value>,
+    /// A built-in field in which a zero value, such as `0` or `{}`, is not the same as none.
+    pub keeps_zero: bool,
+    /// Its definition has the rule `self == oldSelf`.
+    pub is_immutable: bool,
+    pub patch: Patch,
     is_atomic: bool,
+}
+
+/// How a client-side apply treats a field of a built-in kind. By default it merges maps and replaces lists.
+#[derive(Default)]
+pub struct Patch {
+    pub merges_list: bool,
+    /// The field that identifies an item of a merged list. Without one, the value does.
+    pub key: Option<Box<str>>,
+    /// The keys of this map that the manifest lacks go, whoever wrote them.
+    pub drops_other_keys: bool,
+    pub replaces_map: bool,
+}
+
+impl Patch {
+    fn parse(open_api: &Node) -> Self {
+        let strategy = open_api.str_at(&["x-kubernetes-patch-strategy"]).unwrap_or_default();
+        Self {
+            merges_list: strategy.contains("merge"),
+            key: open_api.str_at(&["x-kubernetes-patch-merge-key"]).map(Box::from),
+            drops_other_keys: strategy.contains("retainKeys"),
+            replaces_map: strategy == "replace",
+        }
+    }
 }
 
 enum Body {
@@ -80,7 +108,15 @@ impl Schema {
     }
 
     fn of_body(body: Body) -> Self {
-        Self { body, default: None, choices: Vec::new(), is_atomic: false }
+        Self {
+            body,
+            default: None,
+            choices: Vec::new(),
+            keeps_zero: false,
+            is_immutable: false,
+            patch: Patch::default(),
+            is_atomic: false,
+        }
     }
 
     /// Every resource has these three fields, whatever its schema says.
@@ -123,13 +159,20 @@ impl Schema {
             body,
             default: open_api.get("default").filter(|default| !default.is_null()).map(Node::to_value),
             choices: open_api.items_at(&["enum"]).iter().map(Node::to_value).collect(),
+            keeps_zero: is_set("keepsZero"),
+            is_immutable: open_api.items_at(&["x-kubernetes-validations"]).iter().any(|validation| {
+                let rule = validation.str_at(&["rule"]).unwrap_or_default().replace(char::is_whitespace, "");
+                rule == "self==oldSelf" || rule == "oldSelf==self"
+            }),
+            patch: Patch::parse(open_api),
             is_atomic: open_api.str_at(&["x-kubernetes-map-type"]) == Some("atomic"),
         };
         if is_set("x-kubernetes-embedded-resource") { schema.with_envelope() } else { schema }
     }
 
     fn parse_list(open_api: &Node) -> Shape<Self> {
-        let items = open_api.get("items").map_or_else(|| Self::of_body(Body::Own(Shape::Any)), Self::parse);
+        let mut items = open_api.get("items").map_or_else(|| Self::of_body(Body::Own(Shape::Any)), Self::parse);
+        items.patch.drops_other_keys = Patch::parse(open_api).drops_other_keys;
         let keys: Vec<String> = match open_api.str_at(&["x-kubernetes-list-type"]) {
             Some("map") => names(open_api, "x-kubernetes-list-map-keys"),
             Some(_) => Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::quantity;
+use super::{quantity, time};
 use crate::yaml::{Content, Node, decode_base64};
 
 /// `S` is the schema of what is inside.
@@ -97,19 +97,9 @@ impl Scalar {
             (Self::Integer32 | Self::IntegerOrText, Content::Int(number)) => i32::try_from(*number).is_ok(),
             // A server skips line breaks, and no other white space.
             (Self::Base64, Content::Text(text)) => !text.contains(' ') && decode_base64(text).is_some(),
-            (Self::Time, Content::Text(text)) => is_time(text),
+            (Self::Time, Content::Text(text)) => time::instant(text).is_some(),
             (Self::Quantity, Content::Text(text)) => quantity::is_quantity(text.trim_matches(' ')),
             _ => false,
         }
     }
-}
-
-/// RFC 3339, with any offset.
-fn is_time(text: &str) -> bool {
-    let (time, zone) = text.split_at_checked(text.len().saturating_sub(6)).unwrap_or((text, ""));
-    let has_offset = matches!(zone.as_bytes(), [b'+' | b'-', b'0'..=b'2', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9']);
-    let in_utc = if has_offset { format!("{time}Z") } else { text.to_owned() };
-    // The parser starts at 1970, and Go writes its zero time as the year 1.
-    in_utc.get(..4).is_some_and(|year| year.parse::<u16>().is_ok())
-        && humantime::parse_rfc3339(&format!("2000{}", &in_utc[4..])).is_ok()
 }

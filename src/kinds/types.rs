@@ -23,11 +23,6 @@ impl<'t> Types<'t> {
         declared.or_else(|| self.assumed(steps).and_then(|(start, depth)| follow(start, &steps[depth..])))
     }
 
-    /// The same by map keys alone, which pass through any lists on the way.
-    pub fn at_keys(&self, keys: &[&str]) -> Option<&'t Schema> {
-        self.candidates(keys).next()
-    }
-
     /// How the items of the list that `keys` lead to are identified. None if nothing says that they are.
     pub fn list_type(&self, keys: &[&str]) -> Option<ListType> {
         // A definition often copies the pod template's fields, and leaves out their keys.

@@ -104,10 +104,32 @@ impl FieldSet {
             let Some(fields) = manager.fields else { return Ok(None) };
             let union: &mut Self = union.get_or_insert_default();
             if is_chosen(&manager) {
-                union.unite(Self::parse(fields)?);
+                union.unite(Self::parse(fields)?.in_any_version(manager.api_version));
             }
         }
         Ok(union)
+    }
+
+    /// A manager's fields are named as in the version that it wrote. An autoscaler's differ between its two.
+    fn in_any_version(mut self, api_version: &str) -> Self {
+        let spec =
+            self.children.get_mut(&Step::Field("spec".into())).filter(|_| api_version.starts_with("autoscaling/"));
+        let names = ["targetCPUUtilizationPercentage", "metrics"];
+        if let Some(spec) = spec.filter(|spec| names.iter().any(|name| spec.has_leaf(name))) {
+            spec.children
+                .extend(names.map(|name| (Step::Field(name.into()), Self { is_member: true, ..Self::default() })));
+        }
+        self
+    }
+
+    /// How many of the scalars in `node` this set has.
+    pub fn count_in(&self, node: &Node) -> usize {
+        let below = |(index, child): (usize, &Node)| match self.below(node, index) {
+            Some(set) if set.is_leaf() => child.find_all(&|node| !node.is_collection()).len(),
+            Some(set) => set.count_in(child),
+            None => 0,
+        };
+        node.children().enumerate().map(below).sum()
     }
 
     /// Whether this field is owned itself, whatever is owned below it.
@@ -243,6 +265,7 @@ impl FieldSet {
 /// One entry of `managedFields`.
 pub struct Manager<'m> {
     pub name: &'m str,
+    pub api_version: &'m str,
     pub applied: bool,
     pub subresource: &'m str,
     pub fields: Option<&'m Node<'m>>,
@@ -252,12 +275,17 @@ impl<'m> Manager<'m> {
     pub fn all_of(object: &'m Node<'m>) -> impl Iterator<Item = Self> {
         object.items_at(&["metadata", "managedFields"]).iter().map(|entry| Self {
             name: entry.str_at(&["manager"]).unwrap_or_default(),
+            api_version: entry.str_at(&["apiVersion"]).unwrap_or_default(),
             applied: entry.str_at(&["operation"]) == Some("Apply"),
             subresource: entry.str_at(&["subresource"]).unwrap_or_default(),
             fields: entry
                 .get("fieldsV1")
                 .filter(|_| entry.str_at(&["fieldsType"]).is_none_or(|format| format == "FieldsV1")),
         })
+    }
+
+    pub fn owns_annotation(&self, key: &str) -> bool {
+        self.fields.is_some_and(|fields| fields.dig(&["f:metadata", "f:annotations", &format!("f:{key}")]).is_some())
     }
 
     /// Whether this is a tool that applies what people wrote.

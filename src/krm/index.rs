@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::diagnostic::Problem;
 use super::item::Item;
-use super::selector::Labels;
+use super::label_selector::LabelSelector;
 use crate::kinds::{Kind, Scope};
 
 /// Positions in the slice of items that it was made from.
@@ -84,7 +84,13 @@ impl Index {
     }
 
     /// The objects with all of `labels`, in the order of their names.
-    pub fn list(&self, items: &[Item], kind: &Kind, namespace: &str, labels: &Labels) -> Result<Vec<usize>, Problem> {
+    pub fn list(
+        &self,
+        items: &[Item],
+        kind: &Kind,
+        namespace: &str,
+        labels: &LabelSelector,
+    ) -> Result<Vec<usize>, Problem> {
         let within =
             |namespace| self.by_namespace.get(&key(&kind.group, &kind.name, namespace, "")).into_iter().flatten();
         let mut names: Vec<&str> = match kind.scope {
@@ -94,7 +100,7 @@ impl Index {
         names.sort_unstable();
         names.dedup();
         let found = names.into_iter().filter_map(|name| self.find(items, kind, namespace, name).transpose());
-        found.filter(|at| at.as_ref().map_or(true, |&at| labels.are_on(&items[at]))).collect()
+        found.filter(|at| at.as_ref().map_or(true, |&at| labels.chooses(&items[at].root))).collect()
     }
 
     /// The objects of that kind and name, in whichever namespace.

@@ -194,6 +194,16 @@ impl<'a> Item<'a> {
         Types { schema: custom.or_else(|| self.built_in_schema()), pod_template: self.pod_template_keys() }
     }
 
+    /// Whether a server has Go types for this kind, as Kubernetes and OpenShift do for theirs. `custom` is as above.
+    pub fn is_typed(&self, custom: Option<&Schema>) -> bool {
+        let group = self.group();
+        custom.is_none()
+            && (self.built_in_kind().is_some()
+                || self.built_in_schema().is_some()
+                || !group.contains('.')
+                || group.ends_with(".openshift.io"))
+    }
+
     pub fn built_in_schema(&self) -> Option<&'static Schema> {
         Schema::built_in(&self.api_version, &self.kind)
     }

@@ -1,8 +1,10 @@
 //! Kubernetes resources: how they are read, framed, named, selected and reported on.
 
 mod catalog;
+pub mod comparison;
 pub mod consumers;
 mod context;
+pub mod delta;
 mod diagnostic;
 mod encodings;
 mod field;
@@ -12,6 +14,7 @@ mod framing;
 mod identity;
 mod index;
 mod item;
+mod label_selector;
 mod locate;
 mod masker;
 mod output;
@@ -34,6 +37,7 @@ pub use framing::{Input, objects_in};
 pub use identity::{ItemId, ObjectRef};
 pub use index::Index;
 pub use item::{Item, LAST_APPLIED, OPENING, is_host_annotation};
+pub use label_selector::LabelSelector;
 pub use masker::Masker;
 pub use parallel::map_items;
 pub use repository::Repository;

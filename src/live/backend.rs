@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use crate::kinds::{Kind, KindName};
-use crate::krm::{Cause, Index, Item, Labels, Problem};
+use crate::krm::{Cause, Index, Item, LabelSelector, Problem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -27,7 +27,7 @@ pub struct Read {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Subject {
     Name(String),
-    Labels(Labels),
+    Labels(LabelSelector),
 }
 
 impl Subject {

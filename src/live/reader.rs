@@ -181,6 +181,11 @@ impl<'a> Reader<'a> {
         Ok(Some(kind))
     }
 
+    /// Asks even about a built-in kind, which `kind` takes to be served in any version.
+    pub(super) fn is_served(&self, name: &KindName) -> Result<bool, Problem> {
+        Ok(self.answer(self.backend.kind(name))?.is_some())
+    }
+
     /// Checks a read against the policy, and gives the namespace that it is really in.
     pub(super) fn admit<'n>(&self, kind: &Kind, namespace: &'n str, name: Option<&str>) -> Result<&'n str, Problem> {
         let namespace = if kind.scope == Scope::Cluster { CLUSTER_SCOPE } else { namespace };
@@ -227,7 +232,7 @@ impl<'a> Reader<'a> {
         let found = self.answer(self.backend.objects(&read));
         if let (Subject::Labels(labels), Ok(found)) = (&read.subject, &found) {
             // A replay has to find the objects by the same labels.
-            let paths = || labels.0.keys().map(|key| Path::of_keys(&["metadata", "labels", key]));
+            let paths = || labels.keys().map(|key| Path::of_keys(&["metadata", "labels", key]));
             found.iter().for_each(|live| self.note(live, |usage| usage.shown.extend(paths())));
         }
         *self.log.borrow_mut().reads.entry(read).or_default() |= is_required;

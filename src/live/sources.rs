@@ -10,7 +10,7 @@ use super::backend::{Origin, Subject};
 use super::object::Object;
 use super::reader::Reader;
 use crate::kinds::{Kind, KindName, Schema, Scope, Types};
-use crate::krm::{Cause, Context, Index, Item, Labels, Problem, did_you_mean};
+use crate::krm::{Cause, Context, Index, Item, LabelSelector, Labels, Problem, did_you_mean};
 
 /// None if there is no such thing.
 pub type Lookup<T> = Result<Option<T>, Problem>;
@@ -61,7 +61,49 @@ impl<'s> Sources<'s> {
     /// The live version of a rendered object. One with only `generateName` is new each time.
     pub fn live_version(&self, item: &Item) -> Lookup<Object<'s>> {
         let name = item.root.str_at(&["metadata", "name"]).filter(|name| !name.is_empty());
-        name.map_or(Ok(None), |name| self.get_live(&item.kind_name(), self.context.namespace_of(item), name))
+        let Some(name) = name else { return Ok(None) };
+        let namespace = self.context.namespace_of(item);
+        match self.get_live(&item.kind_name(), namespace, name)? {
+            None => match self.other_served_version(item)? {
+                Some(kind) => self.get_live(&kind, namespace, name),
+                None => Ok(None),
+            },
+            found => Ok(found),
+        }
+    }
+
+    /// For an object that wasn't found, the version under which live state may have it all the same.
+    ///
+    /// A cluster that serves the kind only in other versions is an error, unless the input's definition adds this one.
+    fn other_served_version(&self, item: &Item) -> Lookup<KindName> {
+        let is_stable = item.built_in_kind().is_some_and(|kind| kind.version == item.version());
+        if is_stable || self.reader.is_served(&item.kind_name())? {
+            return Ok(None);
+        }
+        let any_version = KindName { version: None, ..item.kind_name() };
+        let served = self.reader.kind(&any_version)?.map(|kind| kind.api_version());
+        let is_defined = |kind: &Kind| {
+            kind.scope != Scope::Unknown && kind.name == item.kind() && kind.api_version() == item.api_version()
+        };
+        let is_coming =
+            self.items.iter().any(Item::is_definition) && self.context.catalog.kinds().iter().any(is_defined);
+        // A definition's group has a dot, so no later apply can bring any other.
+        let may_come = served.is_none() && item.group().contains('.') && item.built_in_schema().is_none();
+        if self.reader.origin() != Origin::Cluster || is_coming || may_come {
+            return Ok(served
+                .filter(|served| served != item.api_version())
+                .map(|served| KindName::exact(&served, item.kind())));
+        }
+        let problem = Problem::new(format!("the cluster doesn't serve {} in {}", item.kind(), item.api_version()));
+        Err(Problem { help: served.map(|served| format!("use {served}")), ..problem })
+    }
+
+    /// A cluster-scoped live object that the run can do without. None too if it may not be read.
+    pub fn get_if_allowed(&self, kind: &KindName, name: &str) -> Lookup<Object<'s>> {
+        match self.reader.read(kind, "", Subject::Name(name.to_owned()), false) {
+            Err(problem) if problem.cause == Cause::Refused => Ok(None),
+            found => Ok(found?.pop().map(|item| self.live(item))),
+        }
     }
 
     /// The objects with all of `labels`, in the order of their names. An item hides the live object of its name.
@@ -69,7 +111,7 @@ impl<'s> Sources<'s> {
         let mut found = self.list_input(kind, namespace, labels)?;
         if self.reader.origin() != Origin::Nothing || found.is_empty() {
             let is_visible = |live: &Object| matches!(self.find_in_input(kind, namespace, live.name()), Ok(None));
-            found.extend(self.list_live(kind, namespace, labels)?.into_iter().filter(is_visible));
+            found.extend(self.list_live(kind, namespace, &labels.into())?.into_iter().filter(is_visible));
             found.sort_by_key(Object::name);
         }
         Ok(found)
@@ -77,10 +119,20 @@ impl<'s> Sources<'s> {
 
     pub fn list_input(&self, kind: &KindName, namespace: &str, labels: &Labels) -> Result<Vec<Object<'s>>, Problem> {
         let Some(kind) = self.input_kind(kind)? else { return Ok(Vec::new()) };
-        Ok(self.index().list(self.items, &kind, namespace, labels)?.into_iter().map(|at| self.input(at)).collect())
+        Ok(self
+            .index()
+            .list(self.items, &kind, namespace, &labels.into())?
+            .into_iter()
+            .map(|at| self.input(at))
+            .collect())
     }
 
-    pub fn list_live(&self, kind: &KindName, namespace: &str, labels: &Labels) -> Result<Vec<Object<'s>>, Problem> {
+    pub fn list_live(
+        &self,
+        kind: &KindName,
+        namespace: &str,
+        labels: &LabelSelector,
+    ) -> Result<Vec<Object<'s>>, Problem> {
         let found = self.reader.read(kind, namespace, Subject::Labels(labels.clone()), true)?;
         Ok(found.into_iter().map(|item| self.live(item)).collect())
     }
@@ -183,7 +235,7 @@ impl<'s> Sources<'s> {
         }
         let Some(kind) = self.reader.kind(&item.kind_name())? else { return Ok(None) };
         let definitions = KindName::exact("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-        Ok(self.reader.read(&definitions, "", Subject::Name(kind.resource()), false)?.pop().map(|item| self.live(item)))
+        self.get_if_allowed(&definitions, &kind.resource())
     }
 
     /// What to add to the message that an object wasn't found: a similar name, or else another namespace.

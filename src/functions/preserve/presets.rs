@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::kinds::{KindName, quantity};
-use crate::krm::{Item, Labels, Problem};
+use crate::krm::{Item, LabelSelector, Problem};
 use crate::live::{Object, Sources};
 use crate::yaml::{Node, Path};
 
@@ -81,7 +81,7 @@ impl<'p> Presets<'p> {
         }
         let (namespace, kind) =
             (self.sources.context.namespace_of(item), KindName::exact("autoscaling/v2", "HorizontalPodAutoscaler"));
-        for autoscaler in self.sources.list_live(&kind, namespace, &Labels::default())? {
+        for autoscaler in self.sources.list_live(&kind, namespace, &LabelSelector::default())? {
             if !self.autoscalers.contains(&(namespace, autoscaler.name()))
                 && let Some(reference) = autoscaler.get(SCALE_TARGET)?
                 && target(&reference, namespace) == Some((namespace, item.kind(), item.name()))
@@ -110,7 +110,9 @@ impl<'p> Presets<'p> {
             {
                 owned(&["/spec/conversion/webhook/clientConfig/caBundle"])
             }
-            (Preset::Immutable, _) => item.facts().immutable.clone(),
+            (Preset::Immutable, _) => {
+                item.facts().immutable.iter().map(|field| Path::of_keys(&field.keys()).to_string()).collect()
+            }
             (Preset::Restart, _) => in_template(&["/metadata/annotations/kubectl.kubernetes.io~1restartedAt"]),
             (Preset::Reloader, _) => in_template(&[
                 "/metadata/annotations/reloader.stakater.com~1last-reloaded-from",

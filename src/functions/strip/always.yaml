@@ -38,9 +38,6 @@
   paths:
   - /metadata/annotations/pv.kubernetes.io~1bind-completed
   - /metadata/annotations/pv.kubernetes.io~1bound-by-controller
-  - /metadata/annotations/volume.beta.kubernetes.io~1storage-provisioner
-  - /metadata/annotations/volume.kubernetes.io~1storage-provisioner
-  - /metadata/annotations/volume.kubernetes.io~1selected-node
 - select: {kind: horizontalpodautoscaler.autoscaling}
   paths:
   - /metadata/annotations/autoscaling.alpha.kubernetes.io~1conditions

@@ -8,13 +8,18 @@
   prune: 1
 
 - select: {kind: service.core}
-  when: unauthored
+  when: allocated
   paths: [/spec/clusterIP, /spec/ports/*/nodePort, /spec/healthCheckNodePort]
   except: [None]
 - {select: {kind: service.core}, when: unauthored, path: /spec/clusterIPs, except: [[None]]}
 - {select: {kind: service.core}, when: foreign, path: /spec/clusterIPs}
 - {select: {kind: persistentvolumeclaim.core}, when: unauthored, path: /spec/volumeName}
-- {select: {kind: persistentvolume.core}, when: unauthored, path: /spec/claimRef}
+- select: {kind: persistentvolumeclaim.core}
+  when: added
+  under: [/metadata/annotations]
+  paths: [/volume*.kubernetes.io~1storage-provisioner, /volume.kubernetes.io~1storage-resizer, /volume.kubernetes.io~1selected-node]
+# The claim's namespace and name stay: without them, another claim could get this volume and its data.
+- {select: {kind: persistentvolume.core}, when: foreign, paths: [/spec/claimRef/apiVersion, /spec/claimRef/kind]}
 - {select: {kind: persistentvolume.core}, when: exported, paths: [/spec/claimRef/uid, /spec/claimRef/resourceVersion]}
 
 # A server refuses a Job that brings another Job's generated selector.
@@ -41,10 +46,17 @@
   unless: [{path: /spec/manualSelector, is: true}]
   paths: [/metadata/labels/job-name, /metadata/labels/batch.kubernetes.io~1job-name]
 
-- {select: {kind: pod.core}, when: unauthored, path: /spec/nodeName}
+- {select: {kind: pod.core}, when: allocated, path: /spec/nodeName}
 - {select: {kind: pod.core}, when: exported, path: /spec/ephemeralContainers}
 - {select: {kind: pod.core}, when: unauthored, path: "/spec/volumes/[name=kube-api-access-*]", prune: 1}
 - {select: {kind: pod.core}, when: unauthored, within: container, path: "/volumeMounts/[name=kube-api-access-*]", prune: 1}
+# Before 1.21, the token came from a Secret of the old cluster.
+- select: {kind: pod.core}
+  when: unauthored
+  within: container
+  if: [{path: "/volumeMounts/[mountPath=/var/run/secrets/kubernetes.io/serviceaccount]/name", is: "*-token-*"}]
+  path: "/volumeMounts/[mountPath=/var/run/secrets/kubernetes.io/serviceaccount]"
+  prune: 1
 - select: {kind: serviceaccount.core}
   when: unauthored
   paths: ["/secrets/[name=*-token-*]", "/secrets/[name=*-dockercfg-*]", "/imagePullSecrets/[name=*-dockercfg-*]"]

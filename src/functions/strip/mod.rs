@@ -2,27 +2,26 @@
 
 mod condition;
 mod config;
-mod defaults;
 mod evidence;
 mod generated;
+mod leftovers;
 mod owners;
 mod removal;
 mod rule;
 mod schemas;
 mod tailor;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::stage::{Stage, Step};
-use crate::kinds::DEFAULTS;
+use crate::kinds::{DEFAULTS, TRACKING};
 use crate::krm::{Context, Diagnostic, Item, ShortOr, map_items};
 use crate::yaml::Path;
 pub use config::{Profile, StripConfig};
-pub use defaults::{Defaulted, Defaults};
+use generated::Generated;
 use removal::Removal;
-pub use rule::Rule;
-use rule::{When, built_in_rules};
+pub use rule::{Rule, When, built_in_rules};
 use schemas::Schemas;
 pub use tailor::applied_fields;
 
@@ -57,6 +56,8 @@ impl<'c> UserRule<'c> {
                 Some("this rule needs a `path` or `paths`")
             } else if section == "keep" && (rule.when != When::Always || rule.prune > 0) {
                 Some("`when` and `prune` are for `remove` rules")
+            } else if !rule.by.is_empty() && !matches!(rule.when, When::Added | When::Bookkeeping) {
+                Some("`by` needs `when: added` or `when: bookkeeping`")
             } else {
                 (section == "remove" && rule.paths().any(Item::is_type_path))
                     .then_some("`apiVersion` and `kind` can't be removed")
@@ -73,13 +74,19 @@ impl<'c> UserRule<'c> {
 }
 
 /// Drops whole objects, and makes the edits that aren't removals.
-fn prepare(config: &StripConfig, items: &mut Vec<Item>, diagnostics: &mut Vec<Diagnostic>) {
+fn prepare(
+    config: &StripConfig,
+    generated: Option<&Generated>,
+    context: &Context,
+    items: &mut Vec<Item>,
+    diagnostics: &mut Vec<Diagnostic>,
+) {
     let is_tailor = config.profile == Some(Profile::Tailor);
     items.retain_mut(|item| {
         if !item.is_rendered() {
             return true;
         }
-        let generated = config.drop_generated.then(|| generated::reason(item)).flatten();
+        let generated = generated.and_then(|generated| generated.reason(item, context));
         if let Some(reason) = generated.or_else(|| is_tailor.then(|| tailor::reason_to_drop(item)).flatten()) {
             diagnostics.push(Diagnostic::note(format!("dropped {}: {reason}", item.reference())));
             return false;
@@ -94,6 +101,22 @@ fn prepare(config: &StripConfig, items: &mut Vec<Item>, diagnostics: &mut Vec<Di
     });
 }
 
+fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<Rule>, String> {
+    // Most renders hold no export, and needn't parse the rules for one.
+    let is_tailor = config.profile == Some(Profile::Tailor);
+    let has_export = !is_tailor && items.iter().any(Item::came_from_server);
+    let tables = [
+        (include_str!("tailor.yaml"), is_tailor),
+        (include_str!("always.yaml"), !is_tailor),
+        (include_str!("exported.yaml"), has_export),
+        (TRACKING, has_export),
+        (include_str!("platforms.yaml"), has_export),
+        (DEFAULTS, config.defaults),
+    ];
+    let tables = tables.into_iter().filter_map(|(table, is_needed)| is_needed.then_some(table));
+    Ok(tables.map(built_in_rules).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
 fn strip(
     config: &StripConfig,
     context: &Context,
@@ -104,22 +127,19 @@ fn strip(
     if config.filters_by_owner() {
         owners::check_managers(config, items, diagnostics);
     }
-    prepare(config, items, diagnostics);
-    // Most renders hold no export, and needn't parse the rules for one.
-    let (is_tailor, has_export) = (config.profile == Some(Profile::Tailor), items.iter().any(Item::came_from_server));
-    let tables = [
-        (include_str!("tailor.yaml"), is_tailor),
-        (include_str!("always.yaml"), !is_tailor),
-        (include_str!("exported.yaml"), !is_tailor && has_export),
-        (DEFAULTS, config.defaults),
-    ];
-    let tables = tables.into_iter().filter_map(|(table, is_needed)| is_needed.then_some(table));
-    let built_in = match tables.map(built_in_rules).collect::<Result<Vec<_>, _>>() {
-        Ok(tables) => tables.concat(),
+    let tables = config
+        .drop_generated
+        .then(Generated::load)
+        .transpose()
+        .and_then(|generated| Ok((generated, built_in(config, items)?)));
+    let (generated, built_in) = match tables {
+        Ok(tables) => tables,
         Err(cause) => {
             return diagnostics.push(Diagnostic::error(format!("the built-in strip rules are broken: {cause}")));
         }
     };
+    let old_namespaces = if config.drop_namespace { leftovers::namespaces(items) } else { HashSet::new() };
+    prepare(config, generated.as_ref(), context, items, diagnostics);
     let removes = UserRule::all(&config.remove, "remove", items, context, diagnostics);
     let keeps = UserRule::all(&config.keep, "keep", items, context, diagnostics);
     // Built-in rules select by group and kind alone.
@@ -144,6 +164,7 @@ fn strip(
                 ),
                 Err(problem) => diagnostics.push(item.error_at(&["metadata", "managedFields"], problem)),
             }
+            diagnostics.extend(owners::other_versions(config, item));
             owners::identity(item).iter().for_each(|location| removal.spare(location));
         }
         removal.doomed.extend(config.drop_namespace.then(|| item.root.locate(&["metadata", "namespace"])).flatten());
@@ -153,6 +174,7 @@ fn strip(
             removal.kept.extend(kept);
         }
         rules.iter().for_each(|rule| _ = removal.add(rule));
+        removal.follow_mounts();
         for location in schemas.defaults_in(item) {
             if removal.is_unwanted_default(&location) {
                 removal.doomed.insert(location);
@@ -161,13 +183,18 @@ fn strip(
         for user in removes.iter().filter(|user| user.objects.binary_search(&at).is_ok()) {
             user.has_matched.fetch_or(removal.add(user.rule), Ordering::Relaxed);
         }
-        std::mem::take(&mut removal.kept).iter().for_each(|location| removal.spare(location));
+        removal.spare_kept();
         diagnostics.extend(removal.doubts());
         (removal.finish(), diagnostics)
     });
     for (item, (doomed, mut found)) in items.iter_mut().zip(doomed) {
+        let was_injected = item.is("", "Pod") && item.annotation("sidecar.istio.io/status").is_some();
         diagnostics.append(&mut found);
         item.root.remove_all(doomed);
+        diagnostics.extend(was_injected.then(|| leftovers::redirected_probes(item)).flatten());
+    }
+    if config.drop_namespace {
+        leftovers::mentions(&old_namespaces, items, diagnostics);
     }
     for user in removes.iter().chain(&keeps).filter(|user| !user.has_matched.load(Ordering::Relaxed)) {
         let paths: Vec<String> = user.rule.paths().map(Path::to_string).collect();

@@ -69,3 +69,17 @@ pub fn check_managers(config: &StripConfig, items: &[Item], diagnostics: &mut Ve
         diagnostics.push(if keeps_nothing { Diagnostic::error(problem) } else { Diagnostic::warning(problem) });
     }
 }
+
+/// A manager's fields are named as in the version that it wrote, and we know how only an autoscaler's two differ.
+pub fn other_versions(config: &StripConfig, item: &Item) -> Option<Diagnostic> {
+    let is_deciding = |manager: &Manager| config.keeps(manager) != config.owned_by.is_empty();
+    let is_other =
+        |manager: &Manager| !["", item.api_version()].contains(&manager.api_version) && item.group() != "autoscaling";
+    let manager = Manager::all_of(&item.root)
+        .find(|manager| manager.subresource.is_empty() && is_deciding(manager) && is_other(manager))?;
+    let problem = format!(
+        "`{}` wrote this as {}, so it seems not to own a field that has another name there",
+        manager.name, manager.api_version
+    );
+    Some(item.warning(&[], problem).help(format!("export it as {}", manager.api_version)))
+}

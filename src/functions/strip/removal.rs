@@ -1,6 +1,6 @@
 //! Gathers what the rules remove from one object.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::evidence::{Evidence, Verdict};
 use super::rule::{Rule, When};
@@ -18,6 +18,8 @@ pub struct Removal<'i> {
     prunes: Vec<(Location, usize)>,
     /// Removed although nothing shows who wrote them.
     doubtful: Vec<Location>,
+    /// Kept although the server may have picked their values.
+    perhaps_allocated: Vec<Location>,
 }
 
 impl<'i> Removal<'i> {
@@ -29,6 +31,7 @@ impl<'i> Removal<'i> {
             kept: BTreeSet::new(),
             prunes: Vec::new(),
             doubtful: Vec::new(),
+            perhaps_allocated: Vec::new(),
         }
     }
 
@@ -39,29 +42,86 @@ impl<'i> Removal<'i> {
         }
         let matches = rule.matches(self.item, &self.doomed);
         for location in &matches {
-            let verdict = || self.evidence.verdict(location);
-            let goes = match rule.when {
-                When::Always | When::Exported => true,
-                When::Default => self.is_unwanted_default(location),
-                When::Foreign => verdict() == Verdict::NotAuthored,
-                When::Unauthored => {
-                    let verdict = verdict();
-                    self.doubtful.extend((verdict == Verdict::Unknown).then(|| location.to_vec()));
-                    verdict != Verdict::Authored
-                }
-            };
-            if goes {
-                self.doomed.insert(location.to_vec());
-                let mut levels = rule.prune.max(usize::from(is_in_metadata_map(&self.item.root, location)));
-                if rule.when == When::Default {
-                    // A map that the author wrote stays even if it is empty.
-                    let parents = (1..location.len()).rev().take(levels).map(|depth| &location[..depth]);
-                    levels = parents.take_while(|parent| self.is_unwanted_default(parent)).count();
-                }
-                self.prunes.push((location.to_vec(), levels));
+            if self.goes(rule, location) {
+                self.remove(location, rule);
             }
         }
         !matches.is_empty()
+    }
+
+    fn goes(&mut self, rule: &Rule, location: &Location) -> bool {
+        match rule.when {
+            When::Always | When::Exported => true,
+            When::Default => self.is_unwanted_default(location),
+            When::Foreign => self.evidence.verdict(location) == Verdict::NotAuthored,
+            When::Unauthored | When::Allocated => {
+                let verdict = self.evidence.verdict(location);
+                if verdict == Verdict::Unknown {
+                    self.doubtful.push(location.clone());
+                } else if verdict == Verdict::Authored
+                    && rule.when == When::Allocated
+                    && self.evidence.may_have_been_blank(location)
+                {
+                    self.perhaps_allocated.push(location.clone());
+                }
+                verdict != Verdict::Authored
+            }
+            // These read `managedFields`, which is slow, and needless for a field that goes anyway.
+            _ if self.doomed.contains(location) => true,
+            When::Added => !self.evidence.is_hand_written(location, &rule.by),
+            When::Injected => self.evidence.is_injected(location),
+            When::Bookkeeping => self.evidence.is_bookkeeping(location, &rule.by),
+        }
+    }
+
+    fn remove(&mut self, location: &Location, rule: &Rule) {
+        self.doomed.insert(location.clone());
+        let mut levels = rule.prune.max(usize::from(is_in_metadata_map(&self.item.root, location)));
+        if rule.when == When::Default {
+            // A map that the author wrote stays even if it is empty.
+            let parents = (1..location.len()).rev().take(levels).map(|depth| &location[..depth]);
+            levels = parents.take_while(|parent| self.is_unwanted_default(parent)).count();
+        }
+        self.prunes.push((location.clone(), levels));
+    }
+
+    /// An injected volume goes with its last mount, and a mount with its volume: a server refuses one that is alone.
+    pub fn follow_mounts(&mut self) {
+        let item = self.item;
+        let Some(volumes) =
+            item.root.locate(&["spec", "volumes"]).filter(|_| item.is("", "Pod") && self.evidence.came_from_server)
+        else {
+            return;
+        };
+        let mut mounts: HashMap<&str, Vec<Location>> = HashMap::new();
+        for (at, container) in item.containers() {
+            let Some(list) = container.position("volumeMounts") else { continue };
+            for (index, mount) in container.items_at(&["volumeMounts"]).iter().enumerate() {
+                mounts
+                    .entry(mount.str_at(&["name"]).unwrap_or_default())
+                    .or_default()
+                    .push([&at[..], &[list, index]].concat());
+            }
+        }
+        let rule = Rule { when: When::Added, prune: 1, ..Rule::default() };
+        for (index, volume) in item.root.items_at(&["spec", "volumes"]).iter().enumerate() {
+            let Some(mounts) = volume.str_at(&["name"]).and_then(|name| mounts.get(name)) else { continue };
+            let volume = [&volumes[..], &[index]].concat();
+            let is_within = |set: &BTreeSet<Location>, location: &Location| {
+                (1..=location.len()).any(|depth| set.contains(&location[..depth]))
+            };
+            if mounts.iter().any(|mount| is_within(&self.kept, mount)) {
+                self.kept.insert(volume);
+            } else if !is_within(&self.kept, &volume)
+                && (self.doomed.contains(&volume) || mounts.iter().all(|mount| is_within(&self.doomed, mount)))
+            {
+                for location in mounts.iter().chain([&volume]) {
+                    if self.goes(&rule, location) {
+                        self.remove(location, &rule);
+                    }
+                }
+            }
+        }
     }
 
     pub fn is_unwanted_default(&self, location: &[usize]) -> bool {
@@ -70,6 +130,14 @@ impl<'i> Removal<'i> {
             && !holds_kept
             && !(1..location.len()).any(|depth| self.kept.contains(&location[..depth]))
             && !self.evidence.is_spelt_out(location)
+    }
+
+    /// Takes what `keep` rules match out of the removal.
+    pub fn spare_kept(&mut self) {
+        for kept in std::mem::take(&mut self.kept) {
+            self.spare(&kept);
+            self.perhaps_allocated.retain(|location| !location.starts_with(&kept));
+        }
     }
 
     /// Takes `kept` out of the removal. A removed field above it loses only its other children.
@@ -83,16 +151,25 @@ impl<'i> Removal<'i> {
         self.doomed.retain(|location| !location.starts_with(kept));
     }
 
-    pub fn doubts(&self) -> Option<Diagnostic> {
-        let removed = self.doubtful.iter().filter(|location| self.doomed.contains(*location));
-        let paths: Vec<String> =
-            removed.map(|location| Path::of_location(&self.item.root, location).to_string()).collect();
-        let message = || {
-            format!("removed {}, although nothing shows whether the author or the server set that", paths.join(", "))
+    pub fn doubts(&self) -> impl Iterator<Item = Diagnostic> {
+        let paths = |locations: &[Location], is_doomed: bool| {
+            let chosen = locations.iter().filter(|location| self.doomed.contains(*location) == is_doomed);
+            let paths: Vec<String> =
+                chosen.map(|location| Path::of_location(&self.item.root, location).to_string()).collect();
+            (!paths.is_empty()).then(|| paths.join(", "))
         };
-        let warning =
-            || self.item.warning(&[], message()).help("export with --show-managed-fields, or pass --keep PATH");
-        (!paths.is_empty()).then(warning)
+        let removed = paths(&self.doubtful, true).map(|paths| {
+            let problem = format!("removed {paths}, although nothing shows whether the author or the server set that");
+            self.item.warning(&[], problem).help("export with --show-managed-fields, or pass --keep PATH")
+        });
+        let kept = paths(&self.perhaps_allocated, false).map(|paths| {
+            let problem =
+                format!("kept {paths}, although the server picked that if the applied manifest left it blank");
+            self.item
+                .warning(&[], problem)
+                .help("pass --remove PATH if it did, or --keep PATH if the author chose the value")
+        });
+        removed.into_iter().chain(kept)
     }
 
     pub fn finish(mut self) -> Vec<Location> {

@@ -23,6 +23,8 @@ pub struct Rule {
     /// Moves the start down, to each match of these paths.
     pub under: Vec<Path>,
     pub when: When,
+    /// The field managers that write such fields by themselves, for `added` and `bookkeeping`. `*` matches anything.
+    pub by: Vec<String>,
     /// Only fields with one of these values. In a string, `*` matches anything.
     pub values: Vec<Value>,
     /// Never fields with one of these values.
@@ -71,10 +73,18 @@ pub enum When {
     Exported,
     /// If it came from a server, and nothing shows that the author wrote the field.
     Unauthored,
+    /// Like `unauthored`, for a value that a server picks if it is blank. A warning says where it may have been.
+    Allocated,
     /// If it came from a server, and something shows that the author didn't write the field.
     Foreign,
     /// If it came from a server, and the field is neither in the last-applied copy nor applied server-side.
     Default,
+    /// If it came from a server, unless a person wrote the field with a tool that isn't in `by`. Without a warning.
+    Added,
+    /// If it came from a server, and something shows that the field was put in while the object was admitted.
+    Injected,
+    /// If it came from a server, and only controllers that write nothing but metadata and status own the field.
+    Bookkeeping,
 }
 
 impl FromStr for Rule {

@@ -2,7 +2,7 @@
 
 use super::api::{Api, Reply, encode};
 use crate::kinds::Kind;
-use crate::krm::{Item, Labels, Problem};
+use crate::krm::{Item, LabelSelector, Problem};
 use crate::live::backend::{Read, Subject};
 use crate::yaml::Node;
 
@@ -27,7 +27,12 @@ async fn get(api: &Api<'_>, kind: &Kind, namespace: &str, name: &str) -> Result<
     }
 }
 
-async fn list(api: &Api<'_>, kind: &Kind, namespace: &str, labels: &Labels) -> Result<Vec<Item<'static>>, Problem> {
+async fn list(
+    api: &Api<'_>,
+    kind: &Kind,
+    namespace: &str,
+    labels: &LabelSelector,
+) -> Result<Vec<Item<'static>>, Problem> {
     let action = format!("list {} {}", kind.resource(), scope(namespace));
     let first_page =
         format!("{}?limit={PAGE_SIZE}&labelSelector={}", collection(kind, namespace), encode(&labels.to_string()));
@@ -52,7 +57,7 @@ async fn list(api: &Api<'_>, kind: &Kind, namespace: &str, labels: &Labels) -> R
             None => break,
         }
     }
-    objects.retain(|object| labels.are_on(object));
+    objects.retain(|object| labels.chooses(&object.root));
     objects.sort_by(|left, right| left.name().cmp(right.name()));
     Ok(objects)
 }

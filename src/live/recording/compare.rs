@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use super::document::{Key, Recorded, Recording, Stored};
 use super::header::Header;
-use crate::krm::{LAST_APPLIED, Masker};
+use crate::kinds::Slot;
+use crate::krm::delta::{Change, Delta};
+use crate::krm::pairing::Pairing;
+use crate::krm::{Item, LAST_APPLIED, Masker, comparison};
 use crate::live::withheld::is_withheld;
-use crate::yaml::{Node, Path, Segment, to_json};
+use crate::yaml::{Node, Path, Value, to_json};
 
 #[derive(Default)]
 pub struct Comparison {
@@ -23,17 +26,13 @@ impl Recording {
         for (key @ (name, _), old) in &stored.objects {
             match now.get(key) {
                 Some(new) => {
-                    let mut walk = Walk {
-                        object: new,
-                        masker: &self.masker,
-                        path: Path::default(),
-                        found: &mut differences,
-                        exposed: None,
+                    let delta = between(old, new);
+                    differences.extend(delta.changes().iter().map(|change| describe(change, new, &self.masker)));
+                    let shows_secret = |value: &Value| {
+                        value.sensitive_places().iter().any(|at| !value.at(at).is_some_and(is_withheld))
                     };
-                    walk.compare(Some(&old.root), Some(&new.root));
-                    exposed.extend(
-                        walk.exposed.filter(|_| !stored.has_secret_values()).map(|path| format!("{path} of {name}")),
-                    );
+                    let shown = delta.find_same(shows_secret).filter(|_| !stored.has_secret_values());
+                    exposed.extend(shown.map(|path| format!("{path} of {name}")));
                 }
                 None if self.header.absent.contains(name) => {
                     differences.push(format!("{name} is in the recording, and no longer exists"))
@@ -56,58 +55,34 @@ impl Recording {
     }
 }
 
-struct Walk<'w> {
-    object: &'w Recorded,
-    masker: &'w Masker,
-    path: Path,
-    found: &'w mut Vec<String>,
-    exposed: Option<String>,
+fn between(old: &Item, new: &Recorded) -> Delta {
+    let pairing = Pairing { types: old.types(None), fields: None };
+    let values = |path: &Path, root: &Node| {
+        path.find(root).iter().filter_map(|at| Some(root.at(at)?.to_value())).collect::<Vec<_>>()
+    };
+    // Another spelling of a value that the run read would give another output.
+    let is_exact = new
+        .read
+        .as_ref()
+        .is_none_or(|paths| paths.iter().any(|path| values(path, &old.root) != values(path, &new.root)));
+    let stands_for = |slot: &Slot, old: &Node, new: &Node| {
+        is_withheld(old) && (new.is_sensitive() || slot.steps.last() == Some(&Some(LAST_APPLIED)))
+    };
+    let root = Slot::root(&pairing.types, old.is_typed(None));
+    let mut delta = comparison::Comparison { pairing: &pairing, is_exact, stands_for }
+        .between(&root, &old.root, &new.root, &new.root);
+    delta.collapse_secrets();
+    delta
 }
 
-impl Walk<'_> {
-    fn is_in_applied_copy(&self) -> bool {
-        matches!(self.path.0.last(), Some(Segment::Key(key)) if key == LAST_APPLIED)
-    }
-
-    fn compare(&mut self, old: Option<&Node>, new: Option<&Node>) {
-        let keys: Vec<String> = match (old, new) {
-            (Some(old), Some(new)) if is_withheld(old) && (new.is_sensitive() || self.is_in_applied_copy()) => return,
-            (Some(old), Some(new)) if old == new => {
-                let shown = new.sensitive_places().into_iter().find(|at| !new.at(at).is_some_and(is_withheld));
-                let shown = shown.map(|at| format!("{}{}", self.path, Path::of_location(new, &at)));
-                return self.exposed = self.exposed.take().or(shown);
-            }
-            // The keys of a marked map are secret too, so it is compared as one value.
-            (Some(old), Some(new)) if old.is_map() && new.is_map() && !new.is_sensitive() => {
-                let added = new.entries().iter().filter(|entry| old.get(&entry.key).is_none());
-                old.entries().iter().chain(added).map(|entry| entry.key.to_string()).collect()
-            }
-            (Some(old), Some(new)) if old.is_list() && new.is_list() && !new.is_sensitive() => {
-                (0..old.child_count().max(new.child_count())).map(|index| index.to_string()).collect()
-            }
-            _ => return self.report(old, new),
-        };
-        for (index, key) in keys.into_iter().enumerate() {
-            let [old, new] = [old, new]
-                .map(|node| node.and_then(|node| if node.is_list() { node.child(index) } else { node.get(&key) }));
-            self.path.0.push(Segment::Key(key));
-            self.compare(old, new);
-            self.path.0.pop();
-        }
-    }
-
-    fn report(&mut self, old: Option<&Node>, new: Option<&Node>) {
-        let may_be_secret = |node: &Node| {
-            let is_suspect = |node: &Node| {
-                node.as_str().is_some_and(|text| self.masker.suspects(text)) || node.get(LAST_APPLIED).is_some()
-            };
-            node.holds_sensitive() || !node.find_all(&is_suspect).is_empty()
-        };
-        let is_hidden =
-            self.object.takes_secrets || self.is_in_applied_copy() || old.into_iter().chain(new).any(may_be_secret);
-        let show = |node: Option<&Node>| node.map_or_else(|| "absent".to_owned(), to_json);
-        let values =
-            if is_hidden { String::new() } else { format!(": {} in the recording, {} now", show(old), show(new)) };
-        self.found.push(format!("{} differs at {}{values}", self.object.key.0, self.path));
-    }
+fn describe(Change { path, keys, before, after, .. }: &Change, object: &Recorded, masker: &Masker) -> String {
+    let is_suspect =
+        |node: &Node| node.as_str().is_some_and(|text| masker.suspects(text)) || node.get(LAST_APPLIED).is_some();
+    let may_be_secret = |node: &Value| node.holds_sensitive() || !node.find_all(&is_suspect).is_empty();
+    let is_hidden = object.takes_secrets
+        || keys.last().is_some_and(|key| key == LAST_APPLIED)
+        || before.iter().chain(after).any(may_be_secret);
+    let [before, after] = [before, after].map(|side| side.as_ref().map_or_else(|| "absent".to_owned(), to_json));
+    let values = if is_hidden { String::new() } else { format!(": {before} in the recording, {after} now") };
+    format!("{} differs at {path}{values}", object.key.0)
 }

@@ -10,7 +10,7 @@ use crate::krm::{Diagnostic, Input, Item, Masker, Source};
 use crate::live::log::Usage;
 use crate::live::places::Twins;
 use crate::live::reader::Reader;
-use crate::yaml::{Node, Value, to_yaml};
+use crate::yaml::{Node, Path, Value, to_yaml};
 
 /// An object's name in messages, and its API version.
 pub type Key = (String, String);
@@ -56,6 +56,8 @@ pub struct Recorded {
     pub root: Value,
     /// It is a Secret, or the render may put secrets into it.
     pub takes_secrets: bool,
+    /// The fields that the run read. None if it may have used any.
+    pub read: Option<Vec<Path>>,
 }
 
 impl Recording {
@@ -87,7 +89,8 @@ impl Recording {
             let mut copy = as_served(live);
             Evidence { reader, masker: &masker, usage, rendered: twin, earlier }.mark(&mut copy, has_secret_values);
             volatile::remove(&mut copy.root, usage);
-            Recorded { key, root: copy.root, takes_secrets: live.is_secret() || reader.takes_secrets(live, twin) }
+            let read = (!usage.needs_owners).then(|| usage.shown.iter().chain(&usage.needed).cloned().collect());
+            Recorded { key, root: copy.root, read, takes_secrets: live.is_secret() || reader.takes_secrets(live, twin) }
         };
         let objects = found.iter().map(record).collect();
         Self { header: Header::new(has_secret_values, custom, Vec::from_iter(absent)), objects, masker }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::krm::{Diagnostic, Item};
+use crate::krm::{Diagnostic, Item, LabelSelector};
 use crate::yaml::{Node, Path};
 
 /// The keys that a Secret of each type needs. Any one of a `|` group will do.
@@ -45,7 +45,11 @@ fn selector(item: &Item) -> Vec<Diagnostic> {
         let problem = format!("the selector's label `{key}` is not on the pod template, or has another value there");
         item.error_at(&["spec", "selector", "matchLabels", key], problem)
     };
-    missed.map(|label| error(&label.key)).collect()
+    let expressions = LabelSelector::of_expressions(item.root.items_at(&["spec", "selector", "matchExpressions"]));
+    let unmet = (!expressions.chooses(template)).then(|| {
+        item.error_at(&["spec", "selector", "matchExpressions"], "the pod template's labels don't meet these")
+    });
+    missed.map(|label| error(&label.key)).chain(unmet).collect()
 }
 
 /// A webhook may add volumes to a Pod, and an operator to its own kind, so only built-in templates are held to this.

@@ -1,22 +1,28 @@
 //! `diff`: what applying the rendered objects would change.
 
-mod compare;
-mod delta;
+mod history;
+mod masking;
+mod merge;
 mod object;
 mod options;
+mod prediction;
 mod prune;
-mod server;
+mod refill;
+mod refusal;
+mod sides;
+mod versions;
 
 use serde::Serialize;
 
 use crate::functions::Stage;
-use crate::functions::strip::Defaults;
 use crate::kinds::Scope;
-use crate::krm::{Cause, Diagnostic, Item, Masker, ObjectRef, Problem};
-use crate::live::{Object, Purpose, Sources, refuse_withheld};
-use crate::yaml::{Path, Value};
-use delta::{Change, Delta, Side};
-pub use options::{Filter, Options};
+use crate::krm::delta::{Change, Delta, Side};
+use crate::krm::{Cause, Diagnostic, Item, Masker, ObjectRef};
+use crate::live::Sources;
+use crate::yaml::Value;
+use object::Outcome;
+pub use options::{Filter, Method, Options};
+use sides::Tables;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -35,6 +41,9 @@ pub struct Verdict {
     pub object: ObjectRef,
     pub action: Action,
     pub changes: Vec<Change>,
+    /// There may be other changes than these. A warning says why.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub uncertain: bool,
     /// The fields that the input names or removes, as they are live and as they are wanted.
     #[serde(skip)]
     pub before: Option<Value>,
@@ -49,24 +58,20 @@ struct Finding {
     delta: Option<Delta>,
     /// The paths of the changes that need re-creation.
     refused: Vec<String>,
-}
-
-fn changes(delta: &Delta) -> Vec<Change> {
-    let mut changes = Vec::new();
-    delta.collect_changes(&mut Path::default(), &mut changes);
-    changes
+    is_uncertain: bool,
 }
 
 fn without_empty_metadata(mut object: Value) -> Value {
-    if object.get("metadata").is_some_and(Value::is_empty_collection) {
-        object.remove("metadata");
+    for keys in [&["metadata", "annotations"][..], &["metadata"]] {
+        let empty = object.locate(keys).filter(|_| object.dig(keys).is_some_and(Value::is_empty_collection));
+        object.remove_all(Vec::from_iter(empty));
     }
     object
 }
 
 pub fn compare(options: &Options, stage: &mut Stage) -> Vec<Verdict> {
-    let findings = match Defaults::load() {
-        Ok(defaults) => stage.plan(|sources, diagnostics| find(options, &defaults, sources, diagnostics)),
+    let findings = match Tables::load() {
+        Ok(tables) => stage.plan(|sources, diagnostics| find(options, &tables, sources, diagnostics)),
         Err(cause) => {
             stage.diagnostics.push(Diagnostic::error(cause));
             Vec::new()
@@ -76,7 +81,7 @@ pub fn compare(options: &Options, stage: &mut Stage) -> Vec<Verdict> {
     findings.into_iter().map(|finding| finding.verdict(masker.as_ref())).collect()
 }
 
-fn find(options: &Options, defaults: &Defaults, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Vec<Finding> {
+fn find(options: &Options, tables: &Tables, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Vec<Finding> {
     let (context, mut findings) = (sources.context, Vec::new());
     for item in sources.items.iter().filter(|item| !item.is_local() && options.filter.chooses(item, context)) {
         if item.is_encrypted() {
@@ -84,7 +89,8 @@ fn find(options: &Options, defaults: &Defaults, sources: &Sources, diagnostics: 
             continue;
         }
         let finding = sources.live_version(item).and_then(|live| match live {
-            Some(live) => Finding::of_update(item, live, options, defaults, sources, diagnostics),
+            Some(live) => object::compare(item, live, options, tables, sources, diagnostics)
+                .map(|outcome| Finding::of_update(item, outcome)),
             None => Ok(Finding::of_creation(item, sources)),
         });
         match finding {
@@ -97,7 +103,8 @@ fn find(options: &Options, defaults: &Defaults, sources: &Sources, diagnostics: 
     }
     if options.prunes {
         // Only the name is shown: nothing marks the secrets in an object that is no longer rendered.
-        let deletion = |object| Finding { object, action: Action::Delete, delta: None, refused: Vec::new() };
+        let deletion =
+            |object| Finding { object, action: Action::Delete, delta: None, refused: Vec::new(), is_uncertain: false };
         findings.extend(prune::live_only(&options.filter, sources, diagnostics).into_iter().map(deletion));
     }
     findings
@@ -109,51 +116,39 @@ impl Finding {
         if sources.context.catalog.kind_of(item).is_some_and(|kind| kind.scope == Scope::Namespaced) {
             object.namespace = Some(sources.context.namespace_of(item).to_owned());
         }
-        let wanted = object::comparable(item, item.root.to_value(), &[], sources);
-        Self { object, action: Action::Create, delta: Some(Delta::added(&wanted)), refused: Vec::new() }
+        let wanted = sources.reader.stored_form(item, sides::comparable(item.root.to_value()));
+        Self {
+            object,
+            action: Action::Create,
+            delta: Some(Delta::added(&wanted)),
+            refused: Vec::new(),
+            is_uncertain: false,
+        }
     }
 
-    fn of_update(
-        item: &Item,
-        live: Object,
-        options: &Options,
-        defaults: &Defaults,
-        sources: &Sources,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Result<Self, Problem> {
-        let schema = sources.schema(item)?;
-        let live = live.twin_of(item, &Purpose { needs_owners: true, ..Purpose::default() })?;
-        let rules = options.ignored.iter().filter(|rule| sources.context.matches(&rule.select, item));
-        let ignored: Vec<&Path> = rules.map(|rule| &rule.path).collect();
-        let delta =
-            object::compare(item, &live, schema.map(|schema| &**schema), &ignored, defaults, sources, diagnostics);
-        // A withheld value would pass for drift.
-        let data = live.root.get("data").map(|data| Value::map([("data", data.to_value())]));
-        for compared in data.iter().chain(&delta.side(Side::Before)) {
-            refuse_withheld(compared, || live.reference().to_string())?;
-        }
-        let changes = changes(&delta);
-        let refused = changes.iter().filter(|change| object::needs_recreation(item, &live, change));
-        let refused: Vec<String> = refused.map(|change| change.path.clone()).collect();
-        let action = match (changes.is_empty(), refused.is_empty()) {
-            (true, _) => Action::Unchanged,
-            (false, true) => Action::Update,
-            (false, false) => Action::Recreate,
+    fn of_update(item: &Item, Outcome { namespace, delta, refused, is_uncertain }: Outcome) -> Self {
+        let action = match (delta.has_changes(), refused.is_empty()) {
+            (false, _) => Action::Unchanged,
+            (true, true) => Action::Update,
+            (true, false) => Action::Recreate,
         };
-        let object = ObjectRef { namespace: live.namespace().map(str::to_owned), ..item.reference() };
-        Ok(Self { object, action, delta: (action != Action::Unchanged).then_some(delta), refused })
+        let object = ObjectRef { namespace, ..item.reference() };
+        Self { object, action, delta: (action != Action::Unchanged).then_some(delta), refused, is_uncertain }
     }
 
     /// Without a masker, secret values are shown.
     fn verdict(self, masker: Option<&Masker>) -> Verdict {
-        let Self { mut object, action, mut delta, refused } = self;
+        let Self { mut object, action, mut delta, refused, is_uncertain } = self;
         delta.iter_mut().filter(|_| masker.is_some()).for_each(Delta::collapse_secrets);
-        let is_refused = |change: &Change| refused.iter().any(|path| object::is_under(path, &change.path));
-        let are_refused: Vec<bool> = delta.iter().flat_map(changes).map(|change| is_refused(&change)).collect();
+        let is_refused = |change: &Change| {
+            let mut rests = refused.iter().filter_map(|path| path.strip_prefix(&change.path));
+            rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let are_refused: Vec<bool> = delta.iter().flat_map(Delta::changes).map(|change| is_refused(&change)).collect();
         if let Some((delta, masker)) = delta.as_mut().zip(masker) {
             delta.mask(masker, false);
         }
-        let mut changes = delta.as_ref().map(changes).unwrap_or_default();
+        let mut changes = delta.as_ref().map(Delta::changes).unwrap_or_default();
         changes.iter_mut().zip(are_refused).for_each(|(change, is_refused)| change.needs_recreation = is_refused);
         if let Some(masker) = masker {
             for text in changes.iter_mut().map(|change| &mut change.path).chain([&mut object.name]) {
@@ -162,6 +157,6 @@ impl Finding {
         }
         let [before, after] =
             [Side::Before, Side::After].map(|side| delta.as_ref()?.side(side).map(without_empty_metadata));
-        Verdict { object, action, changes, before, after }
+        Verdict { object, action, changes, uncertain: is_uncertain, before, after }
     }
 }

@@ -1,168 +1,179 @@
-//! Compares one object with its live version.
+//! Compares one live object with what applying its manifest would make of it.
 
-use std::collections::BTreeMap;
-
-use super::compare::{Comparison, Known};
-use super::delta::{Change, Delta};
-use crate::functions::strip::{Defaults, applied_fields};
-use crate::kinds::Schema;
-use crate::kinds::data::{self, SECRET_DATA};
-use crate::kinds::quantity::nanos;
-use crate::krm::fields::{FieldSet, Manager};
+use super::history::{self, Evidence, History};
+use super::options::Options;
+use super::prediction::{Apply, Prediction};
+use super::refill::Refill;
+use super::refusal::Update;
+use super::sides::{self, Tables};
+use super::versions;
+use crate::kinds::{Slot, data};
+use crate::krm::comparison::Comparison;
+use crate::krm::delta::{Delta, Side};
+use crate::krm::fields::FieldSet;
 use crate::krm::pairing::Pairing;
-use crate::krm::{Diagnostic, Item, LAST_APPLIED, is_host_annotation};
-use crate::live::Sources;
-use crate::yaml::{Node, Path, Value, encode_base64};
+use crate::krm::{Diagnostic, Item, LAST_APPLIED, Problem};
+use crate::live::{Object, Purpose, Sources, refuse_withheld};
+use crate::yaml::{Node, Path, Value};
+
+/// How many fields one warning names.
+const MOST_NAMED: usize = 5;
+
+pub struct Outcome {
+    pub namespace: Option<String>,
+    pub delta: Delta,
+    /// The paths of the changes that need re-creation.
+    pub refused: Vec<String>,
+    /// There may be other changes than these. A warning says why.
+    pub is_uncertain: bool,
+}
 
 pub fn compare(
     item: &Item,
-    live: &Item,
-    schema: Option<&Schema>,
-    ignored: &[&Path],
-    defaults: &Defaults,
+    object: Object,
+    options: &Options,
+    tables: &Tables,
     sources: &Sources,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Delta {
-    let last_applied = live.last_applied();
-    if last_applied.is_none() && live.annotation(LAST_APPLIED).is_some() {
-        diagnostics
-            .push(item.warning(&[], "the live last-applied annotation is malformed, so removed fields may be missed"));
-    }
-    let mut found = live.root.to_value();
-    if item.is_secret() {
-        own_string_data_as_data(&mut found);
-    }
-    let is_ours = |manager: &Manager| manager.applied && manager.is_client() && manager.subresource.is_empty();
-    let mut fields = |is_chosen: &dyn Fn(&Manager) -> bool| {
-        FieldSet::of_managers(&found, is_chosen).unwrap_or_else(|cause| {
-            let problem = format!("the live managedFields are malformed, so removed fields may be missed: {cause}");
-            diagnostics.push(item.warning(&[], problem));
-            None
-        })
-    };
-    let (all, ours, theirs) = (fields(&|_| true), fields(&is_ours), fields(&|manager| !is_ours(manager)));
-    undo_image_triggers(&mut found, live);
-    undo_additions(item, &mut found);
-
-    let last_applied = last_applied.map(|applied| comparable(item, applied, &[], sources));
-    let comparison = Comparison {
-        kind: item.kind(),
-        is_built_in: item.built_in_kind().is_some()
-            || !item.group().contains('.')
-            || item.group().ends_with(".openshift.io"),
-        has_last_applied: last_applied.is_some(),
-        pairing: Pairing { types: item.types(schema), fields: all.as_ref() },
-    };
-    let found = comparable(item, found, ignored, sources);
-    // The type goes last, so that every other field keeps its index.
-    let mut typed = found.clone();
-    typed.set("apiVersion", item.api_version().into());
-    typed.set("kind", item.kind().into());
-    let defaults = defaults.find(&Item::from_value(typed), sources.context);
-    let known = Known {
-        defaults: Some(&defaults),
-        last_applied: last_applied.as_ref(),
-        ours: ours.as_ref().filter(|_| last_applied.is_none()),
-        theirs: theirs.as_ref(),
-        schema,
-        is_atomic: false,
-    };
-    comparison.compare(&[], &comparable(item, item.root.to_value(), ignored, sources), &found, known)
-}
-
-/// `root` as a server would store it, without what applying never sets.
-pub fn comparable(item: &Item, mut root: Value, ignored: &[&Path], sources: &Sources) -> Value {
-    ["apiVersion", "kind", "status"].iter().for_each(|key| root.remove(key));
-    if let Some(metadata) = root.get_mut("metadata") {
-        let is_authored = |key: &str| matches!(key, "labels" | "annotations" | "finalizers" | "ownerReferences");
-        keep_keys(metadata, is_authored);
-        if let Some(annotations) = metadata.get_mut("annotations") {
-            keep_keys(annotations, |key| key != LAST_APPLIED && !is_host_annotation(key));
-        }
-    }
-    if item.is_secret() {
-        root = with_uniform_base64(sources.reader.stored_form(item, root));
-    }
-    let places = ignored
-        .iter()
-        .flat_map(|&path| if item.is_secret() { data::stored_path(path).find(&root) } else { path.find(&root) });
-    let places = places.collect();
-    root.remove_all(places);
-    root
-}
-
-fn keep_keys(map: &mut Value, is_kept: impl Fn(&str) -> bool) {
-    let kept: Vec<bool> = map.entries().iter().map(|entry| is_kept(&entry.key)).collect();
-    map.retain(|index, _| kept.get(index) != Some(&false));
-}
-
-/// Spells a Secret's base64 one way.
-fn with_uniform_base64(mut secret: Value) -> Value {
-    let encoded = data::of(&secret, &[SECRET_DATA]).into_iter().map(|(key, datum)| {
-        (key, Value::from(encode_base64(&datum.bytes_or_text())).sensitive_if(datum.node.holds_sensitive()))
+) -> Result<Outcome, Problem> {
+    let custom = sources.schema(item)?.map(|schema| &**schema);
+    let twin = object.twin_of(item, &Purpose { needs_owners: true, ..Purpose::default() })?;
+    let mut doubts = malformed_history(&twin);
+    let converted = versions::convert(&twin, item).unwrap_or_else(|| {
+        let problem =
+            format!("the live object is in {}, and its fields may differ in this version", twin.api_version());
+        doubts.push(Problem::new(problem).help(format!("export or record it as {}", item.api_version())));
+        twin.root.to_value()
     });
-    let has_secret_keys = secret.get(SECRET_DATA.field).is_some_and(Node::is_sensitive);
-    let data = Value::map(encoded).sensitive_itself_if(has_secret_keys);
-    secret.remove(SECRET_DATA.field);
-    secret.set(SECRET_DATA.field, data);
-    secret
+    let twin = item.with_root(converted);
+    let (wanted, live) = (sides::wanted(item, &twin, tables, sources.context), sides::live(&twin));
+    let owners = FieldSet::of_managers(&twin.root, |_| true).ok().flatten();
+    let pairing = Pairing { types: item.types(custom), fields: owners.as_ref() };
+    let root = Slot::root(&pairing.types, item.is_typed(custom));
+    let rules = tables.refills.iter().filter(|rule| sources.context.matches(&rule.select, item)).collect();
+    let apply = Apply {
+        root: &root,
+        wanted: &wanted,
+        live: &live,
+        refill: Refill { item, rules, custom, pairing: &pairing },
+        reader: sources.reader,
+    };
+
+    let rules = options.ignored.iter().filter(|rule| sources.context.matches(&rule.select, item));
+    let ignored: Vec<Path> =
+        rules.map(|rule| if item.is_secret() { data::stored_path(&rule.path) } else { rule.path.clone() }).collect();
+    let named = without(&sources.reader.stored_form(item, sides::comparable(item.root.to_value())), &ignored);
+    let between = |before: &Value, after: &Value| {
+        Comparison::new(&pairing).between(&root, &without(before, &ignored), &without(after, &ignored), &named)
+    };
+    let prediction = choose(history::read(&twin, &wanted, options), &apply, &between, &mut doubts);
+    let delta = between(&live, &prediction.object);
+    // A withheld value would pass for drift.
+    let data = live.get("data").map(|data| Value::map([("data", data.to_value())]));
+    for compared in data.iter().chain(&delta.side(Side::Before)) {
+        refuse_withheld(compared, || object.reference().to_string())?;
+    }
+
+    let compared = without(&live, &ignored);
+    let is_compared = |path: &Path| !path.find(&compared).is_empty();
+    let shown = |path: &Path| public_part(path, [&live, &wanted]);
+    for (path, reason) in prediction.ignored.iter().filter(|(path, _)| is_compared(path)) {
+        diagnostics.push(item.warning(&[], format!("applying this leaves {} as it is: {reason}", shown(path))));
+    }
+    let doubted: Vec<String> = prediction.doubted.iter().filter(|path| is_compared(path)).map(shown).collect();
+    if !doubted.is_empty() {
+        let problem =
+            format!("without the kind's schema, a removed field can't be told from a default in {}", list(doubted));
+        doubts.push(Problem::new(problem).help("give its definition with --schemas, or allow reading it"));
+    }
+    let is_uncertain = !doubts.is_empty();
+    diagnostics.extend(doubts.into_iter().map(|doubt| item.warning(&[], doubt)));
+
+    let update = Update { item, before: &live, after: &prediction.object, custom, live: object, sources };
+    let mut refused = Vec::new();
+    for change in delta.changes() {
+        refused.extend(update.refuses(&change)?.then_some(change.path));
+    }
+    Ok(Outcome { namespace: twin.namespace().map(str::to_owned), delta, refused, is_uncertain })
 }
 
-/// Server-side apply records the keys under the field that they were written in.
-fn own_string_data_as_data(live: &mut Value) {
-    for index in 0..live.items_at(&["metadata", "managedFields"]).len() {
-        let path = Path::of_keys(&["metadata", "managedFields", &index.to_string(), "fieldsV1"]);
-        let Some(fields) = path.find(live).pop().and_then(|location| live.at_mut(&location)) else { continue };
-        if fields.get("f:stringData").is_some() {
-            let entries = ["f:data", "f:stringData"].into_iter().flat_map(|field| fields.entries_at(&[field]));
-            let keys: BTreeMap<_, _> = entries.map(|entry| (entry.key.to_string(), Value::empty_map())).collect();
-            fields.set("f:data", Value::map(keys));
+fn malformed_history(live: &Item) -> Vec<Problem> {
+    let is_copy_malformed = live.last_applied().is_none() && live.annotation(LAST_APPLIED).is_some();
+    let copy = is_copy_malformed
+        .then(|| "the live last-applied annotation is malformed, so removed fields may be missed".into());
+    let owners = FieldSet::of_managers(&live.root, |_| true).err();
+    let owners = owners
+        .map(|cause| format!("the live managedFields are malformed, so removed fields may be missed: {cause}").into());
+    copy.into_iter().chain(owners).collect()
+}
+
+/// Where the evidence leaves a choice, a change that may happen counts.
+fn choose(
+    evidence: Evidence,
+    apply: &Apply,
+    between: &dyn Fn(&Value, &Value) -> Delta,
+    doubts: &mut Vec<Problem>,
+) -> Prediction {
+    match evidence {
+        Evidence::Missing { first_apply, at_most } => {
+            let (prediction, at_most) = (apply.predict(&first_apply), apply.predict(&at_most));
+            let mut removable = between(&prediction.object, &at_most.object);
+            removable.collapse_secrets();
+            let paths = removable.changes().into_iter().map(|change| change.path);
+            let paths: Vec<String> =
+                paths.chain(at_most.doubted.iter().map(|path| public_part(path, [apply.live, apply.wanted]))).collect();
+            if !paths.is_empty() {
+                let problem = format!(
+                    "nothing shows what was applied before, so it can't be told whether applying removes {}",
+                    list(paths)
+                );
+                doubts.push(
+                    Problem::new(problem).help("export fixtures with --show-managed-fields, or pass --apply-mode"),
+                );
+            }
+            prediction
+        }
+        Evidence::Found { likeliest, others } => {
+            let (mut chosen, size) = (apply.predict(&likeliest), |prediction: &Prediction| {
+                between(apply.live, &prediction.object).changes().len()
+            });
+            for other in &others {
+                let rival = apply.predict(other);
+                if between(&chosen.object, &rival.object).has_changes() {
+                    let name = |history: &History| history.manager.clone().unwrap_or_else(|| "kubectl".into());
+                    let problem = format!(
+                        "`{}` and `{}` have both applied this, and would change it differently",
+                        name(&likeliest),
+                        name(other)
+                    );
+                    doubts
+                        .push(Problem::new(problem).help("say which applies it, with --apply-mode or --field-manager"));
+                    chosen = std::cmp::max_by_key(rival, chosen, size);
+                }
+            }
+            chosen
         }
     }
 }
 
-/// A trigger replaces the image that was applied with its digest.
-fn undo_image_triggers(found: &mut Value, live: &Item) {
-    for (location, applied) in applied_fields(live, &["initContainers", "containers"]).unwrap_or_default() {
-        if let Some(image) = found.at_mut(&location)
-            && image.as_str().is_some_and(|image| image.contains("@sha256:"))
-        {
-            image.replace(applied);
-        }
-    }
+fn without(root: &Value, paths: &[Path]) -> Value {
+    let mut rest = root.clone();
+    rest.remove_all(paths.iter().flat_map(|path| path.find(root)).collect());
+    rest
 }
 
-/// Takes out what the control plane adds to atomic lists.
-fn undo_additions(item: &Item, found: &mut Value) {
-    if item.kind() == "ClusterRole"
-        && item.root.get("aggregationRule").is_some()
-        && item.root.items_at(&["rules"]).is_empty()
-    {
-        found.remove("rules");
-    }
-    if item.is("", "Pod")
-        && let Some(tolerations) = found.get_mut("spec").and_then(|spec| spec.get_mut("tolerations"))
-    {
-        let written = item.root.items_at(&["spec", "tolerations"]).len();
-        let is_added =
-            |toleration: &Node| toleration.str_at(&["key"]).is_some_and(|key| key.starts_with("node.kubernetes.io/"));
-        tolerations.retain(|index, toleration| index < written || !is_added(toleration));
-    }
+/// `path`, as far as it doesn't lead into a secret value.
+fn public_part(path: &Path, roots: [&Value; 2]) -> String {
+    let mut starts = (0..path.0.len()).map(|depth| Path(path.0[..depth].to_vec()));
+    let is_secret = |start: &Path| {
+        roots.iter().any(|root| start.find(root).iter().any(|at| root.at(at).is_some_and(Node::is_sensitive)))
+    };
+    starts.find(is_secret).as_ref().unwrap_or(path).to_string()
 }
 
-/// Whether `path` leads to `field` or into it.
-pub fn is_under(path: &str, field: &str) -> bool {
-    path.strip_prefix(field).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-/// Whether a server refuses this change to an existing object.
-pub fn needs_recreation(item: &Item, live: &Item, change: &Change) -> bool {
-    let is_under = |field: &&str| is_under(&change.path, field);
-    let is_frozen =
-        (item.is_secret() || item.is_config_map()) && live.root.get("immutable").and_then(Node::as_bool) == Some(true);
-    let size = |claim: &Item| nanos(claim.root.dig(&["spec", "resources", "requests", "storage"])?);
-    let shrinks = || size(item).zip(size(live)).is_some_and(|(wanted, live)| wanted < live);
-    item.facts().immutable.iter().any(|field| is_under(&field.as_str()))
-        || (is_frozen && ["/data", "/binaryData", "/immutable"].iter().any(is_under))
-        || (item.is("", "PersistentVolumeClaim") && is_under(&"/spec/resources/requests/storage") && shrinks())
+fn list(mut paths: Vec<String>) -> String {
+    paths.dedup();
+    let rest = paths.len().saturating_sub(MOST_NAMED);
+    paths.truncate(MOST_NAMED);
+    paths.join(", ") + &if rest > 0 { format!(" and {rest} more") } else { String::new() }
 }

@@ -1,21 +1,34 @@
 //! What to compare.
 
 use crate::kinds::{Kind, KindName};
-use crate::krm::{Context, Item, Labels, Selector, Target};
+use crate::krm::{Context, Item, LabelSelector, Selector, Target};
 use crate::yaml::glob_matches;
 
 pub struct Options {
     pub filter: Filter,
     pub ignored: Vec<Target>,
+    /// None goes by each live object.
+    pub method: Option<Method>,
+    pub field_manager: Option<String>,
     pub prunes: bool,
     pub reveals_secrets: bool,
+}
+
+/// How the manifests are applied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    /// A three-way merge with the last-applied annotation.
+    Client,
+    Server,
+    /// A three-way merge with an earlier manifest that we don't have.
+    Helm,
 }
 
 /// Chooses the objects to compare. An empty list chooses all.
 pub struct Filter {
     pub kinds: Vec<KindName>,
     pub names: Vec<String>,
-    pub labels: Labels,
+    pub labels: LabelSelector,
     pub excluded: Vec<Selector>,
 }
 
@@ -29,7 +42,7 @@ impl Filter {
     pub(super) fn chooses(&self, item: &Item, context: &Context) -> bool {
         context.catalog.kind_of(item).map_or(self.kinds.is_empty(), |kind| self.may_choose(kind))
             && (self.names.is_empty() || self.names.iter().any(|pattern| glob_matches(pattern, item.name())))
-            && self.labels.are_on(item)
+            && self.labels.chooses(&item.root)
             && !self.excluded.iter().any(|rule| context.matches(rule, item))
     }
 }

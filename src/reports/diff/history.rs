@@ -1,0 +1,133 @@
+//! Reads off a live object how it was applied, and which of its fields came from the manifest.
+
+use super::options::{Method, Options};
+use crate::krm::fields::{FieldSet, Manager};
+use crate::krm::{Item, LAST_APPLIED};
+use crate::yaml::{Node, Value};
+
+pub struct History {
+    pub method: Method,
+    /// The field manager that the next apply is taken to be, if the object names one.
+    pub manager: Option<String>,
+    /// The copy that a client-side apply keeps.
+    pub applied: Option<Value>,
+    pub ours: FieldSet,
+    pub theirs: FieldSet,
+}
+
+pub enum Evidence {
+    /// There are others if one tool took the object over from another.
+    Found { likeliest: History, others: Vec<History> },
+    /// A first apply removes nothing. The second history is that of an apply that wrote all that anyone could have.
+    Missing { first_apply: History, at_most: History },
+}
+
+/// Whether this tool patches on the client, and leaves no copy in the object. What it owns stands in for one.
+fn keeps_its_own_copy(manager: &Manager) -> bool {
+    !manager.applied && matches!(manager.name, "helm" | "helm-controller" | "kapp")
+}
+
+fn wrote_last_applied(manager: &Manager) -> bool {
+    !manager.applied && manager.owns_annotation(LAST_APPLIED)
+}
+
+struct Reading<'r> {
+    live: &'r Item<'r>,
+    /// Empty if `managedFields` is missing or malformed.
+    managers: Vec<Manager<'r>>,
+}
+
+impl Reading<'_> {
+    fn history(&self, method: Method, is_ours: &dyn Fn(&Manager) -> bool) -> History {
+        let is_ours = |manager: &Manager| manager.subresource.is_empty() && is_ours(manager);
+        let fields = |is_chosen: &dyn Fn(&Manager) -> bool| {
+            FieldSet::of_managers(&self.live.root, is_chosen).ok().flatten().unwrap_or_default()
+        };
+        History {
+            method,
+            manager: self.managers.iter().find(|manager| is_ours(manager)).map(|manager| manager.name.to_owned()),
+            applied: self.live.last_applied().filter(|_| method == Method::Client),
+            ours: fields(&is_ours),
+            theirs: fields(&|manager| !is_ours(manager)),
+        }
+    }
+
+    /// Each history that the object has a trace of, and whether a well-known deployment tool left that.
+    fn candidates(&self, options: &Options) -> Vec<(History, bool)> {
+        let mut found = Vec::new();
+        for manager in self.managers.iter().filter(|manager| manager.subresource.is_empty()) {
+            let is_named = options.field_manager.as_deref().map(|name| name == manager.name);
+            let method = match manager.name {
+                // kubectl holds the annotation under this name once it applies on the server.
+                "kubectl-last-applied" => continue,
+                _ if is_named == Some(false) => continue,
+                _ if manager.applied => Method::Server,
+                _ if keeps_its_own_copy(manager) || (is_named.is_some() && !wrote_last_applied(manager)) => {
+                    Method::Helm
+                }
+                _ => continue,
+            };
+            let is_it = |other: &Manager| (other.name, other.applied) == (manager.name, manager.applied);
+            found.push((self.history(method, &is_it), manager.is_client() || is_named.is_some()));
+        }
+        // A server keeps the annotation up to date for kubectl's server-side applies too.
+        let is_left_over = found.iter().any(|(_, is_tool)| *is_tool) && !self.managers.iter().any(wrote_last_applied);
+        if self.live.last_applied().is_some() && (!is_left_over || options.method == Some(Method::Client)) {
+            found.push((self.history(Method::Client, &wrote_last_applied), true));
+        }
+        let is_ruled_out = |history: &History| match options.method {
+            Some(method) => history.method != method,
+            None => options.field_manager.is_some() && history.manager != options.field_manager,
+        };
+        found.retain(|(history, _)| !is_ruled_out(history));
+        found
+    }
+
+    fn without_trace(&self, options: &Options) -> Evidence {
+        let has_owners = !self.managers.is_empty();
+        match options.method {
+            Some(Method::Client) => {
+                return Evidence::Found { likeliest: self.history(Method::Client, &|_| false), others: Vec::new() };
+            }
+            // At its first server-side apply, kubectl takes over what its client-side ones wrote.
+            Some(Method::Server) if has_owners => {
+                let is_kubectl = options.field_manager.as_deref().is_none_or(|name| name == "kubectl");
+                let likeliest = self.history(Method::Server, &|manager| is_kubectl && wrote_last_applied(manager));
+                return Evidence::Found { likeliest, others: Vec::new() };
+            }
+            _ => {}
+        }
+        let at_most = if has_owners {
+            self.history(Method::Helm, &|manager| !manager.is_system())
+        } else {
+            // Controllers annotate everything, so the annotations would always be in doubt.
+            let mut everything = self.live.root.to_value();
+            everything.remove_all(Vec::from_iter(everything.locate(&["metadata", "annotations"])));
+            History { applied: Some(everything), ..self.history(Method::Client, &|_| false) }
+        };
+        let first_apply =
+            History { applied: None, ..self.history(options.method.unwrap_or(Method::Client), &|_| false) };
+        Evidence::Missing { first_apply, at_most }
+    }
+}
+
+pub fn read(live: &Item, wanted: &Node, options: &Options) -> Evidence {
+    let is_readable = FieldSet::of_managers(&live.root, |_| true).is_ok_and(|fields| fields.is_some());
+    let reading = Reading { live, managers: Manager::all_of(&live.root).filter(|_| is_readable).collect() };
+    let size = wanted.find_all(&|node| !node.is_collection()).len();
+    // Whoever deploys the manifest owns most of it. An applier that doesn't is another writer, unless it is a known tool.
+    let mut ranked: Vec<_> = reading
+        .candidates(options)
+        .into_iter()
+        .map(|(history, is_tool)| {
+            let owned = history.ours.count_in(wanted);
+            ((2 * owned > size, is_tool, owned), history)
+        })
+        .collect();
+    ranked.retain(|((owns_most, is_tool, _), _)| *owns_most || *is_tool);
+    ranked.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
+    let mut ranked = ranked.into_iter();
+    let Some((_, likeliest)) = ranked.next() else { return reading.without_trace(options) };
+    let others = ranked.filter(|((owns_most, is_tool, _), _)| *owns_most && *is_tool);
+    Evidence::Found { likeliest, others: others.map(|(_, history)| history).collect() }
+}
