@@ -169,7 +169,10 @@ fn verify_says_when_a_stored_recording_shows_what_is_now_withheld() {
     scene.shown("diff");
     scene.0.write("r.yaml", scene.0.read("r.yaml").replace("value: (withheld by prerender)", "value: zq7"));
     let run = scene.run("diff --record r.yaml --verify");
-    assert_contains(&run.stderr, &["r.yaml shows /spec/template/spec/containers/[name=c]/env/[name=URL]/value of Deployment web"]);
+    assert_contains(
+        &run.stderr,
+        &["r.yaml shows /spec/template/spec/containers/[name=c]/env/[name=URL]/value of Deployment web"],
+    );
     run.ok();
     scene.run("diff --record r.yaml --verify --strict").fails(&["would withhold"]);
 }

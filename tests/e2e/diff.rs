@@ -1,6 +1,9 @@
 //! `diff` against `kubectl diff`, on a real server.
 
-use crate::cluster::Cluster;
+use serde_json::Value;
+
+use crate::cluster::{Cluster, definition};
+use crate::support::{Run, json_values};
 
 const WORKLOAD: &str = "apiVersion: apps/v1
 kind: Deployment
@@ -101,4 +104,96 @@ fn absent_is_new_and_forbidden_is_an_error() {
     let run = cluster.prerender(&["diff", "-n", "diff-absent"], &[SECRET, custom].concat());
     assert!(run.code == 3 && run.stdout.contains("2 to create"), "{run:?}");
     cluster.prerender(&["diff", "-n", "diff-absent", "--as", "nobody"], SECRET).fails(&["secrets"]);
+}
+
+#[test]
+fn a_version_that_is_not_served_is_an_error() {
+    let cluster = Cluster::shared();
+    cluster.apply("diff-version", &[], &definition("diff.example.com", "Dial", "dl"));
+    for (old, served) in [
+        ("policy/v1beta1, kind: PodDisruptionBudget", "policy/v1"),
+        ("diff.example.com/v2, kind: Dial", "diff.example.com/v1"),
+    ] {
+        let manifest = format!("---\n{{apiVersion: {old}, metadata: {{name: a}}}}");
+        cluster
+            .prerender(&["diff", "-n", "diff-version"], &manifest)
+            .fails(&["doesn't serve", &format!("use {served}")]);
+    }
+}
+
+/// The action for each object.
+fn actions(run: Run) -> Vec<(String, String)> {
+    let report = json_values(&run.stdout).pop().unwrap_or_else(|| panic!("{}", run.stderr));
+    let text = |object: &Value, key: &str| object[key].as_str().unwrap().to_owned();
+    report["objects"].as_array().unwrap().iter().map(|object| (text(object, "name"), text(object, "action"))).collect()
+}
+
+#[test]
+fn a_selector_chooses_what_it_does_for_kubectl() {
+    let labels = ["", "tier: web", "tier: db, rank: '3'", "tier: '', rank: '10'", "example.com/in: in"];
+    let map = |(index, labels)| {
+        format!(
+            "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: m{index}, labels: {{set: a, {labels}}}}}}}\n"
+        )
+    };
+    let (cluster, manifests) = (Cluster::shared(), labels.into_iter().enumerate().map(map).collect::<String>());
+    cluster.apply("diff-selector", &[], &manifests);
+    for selector in [
+        "tier=web",
+        "tier == db",
+        "tier!=web",
+        "tier=",
+        "tier",
+        "!tier",
+        "tier in (web, db),rank",
+        "tier notin (web,)",
+        "rank>3",
+        "rank<4",
+        "example.com/in in (in)",
+    ] {
+        let selector = format!("set=a,{selector}");
+        let theirs = cluster
+            .kubectl(
+                &["get", "cm", "-n", "diff-selector", "-l", &selector, "-o", "jsonpath={.items[*].metadata.name}"],
+                "",
+            )
+            .ok();
+        let flags = ["diff", "-n", "diff-selector", "-o", "json", "-l", &selector, "--allow-empty"];
+        for run in
+            [cluster.prerender(&flags, &manifests), cluster.prerender(&[&flags[..], &["--prune"]].concat(), SECRET)]
+        {
+            assert_eq!(Vec::from_iter(actions(run).into_iter().map(|(name, _)| name)).join(" "), theirs, "{selector}");
+        }
+    }
+}
+
+#[test]
+fn a_bound_claim_grows_only_if_its_class_allows_it() {
+    let cluster = Cluster::shared();
+    for grows in [true, false] {
+        let name = format!("diff-grows-{grows}");
+        let head = |kind: &str| format!("---\napiVersion: v1\nkind: {kind}\nmetadata: {{name: {name}}}\n");
+        let spec = format!("spec:\n  storageClassName: {name}\n  accessModes: [ReadWriteOnce]\n");
+        let class = head("StorageClass").replace("v1", "storage.k8s.io/v1")
+            + &format!("provisioner: example.com/none\nallowVolumeExpansion: {grows}\n");
+        let volume = head("PersistentVolume") + &spec + "  capacity: {storage: 2Gi}\n  hostPath: {path: /a}\n";
+        let claim = head("PersistentVolumeClaim") + &spec + "  resources: {requests: {storage: 2Gi}}\n";
+        cluster.apply("diff-claims", &[], &[&*class, &volume, &claim].concat());
+        cluster
+            .kubectl(
+                &["wait", "-n", "diff-claims", "--for=jsonpath={.status.phase}=Bound", "--timeout=90s", "pvc", &name],
+                "",
+            )
+            .ok();
+        for (size, is_allowed) in [("3Gi", grows), ("1Gi", false)] {
+            let resized = claim.replace("2Gi", size);
+            let theirs = cluster.kubectl(&["apply", "--dry-run=server", "-n", "diff-claims", "-f", "-"], &resized);
+            let ours = actions(cluster.prerender(&["diff", "-n", "diff-claims", "-o", "json"], &resized));
+            assert_eq!(
+                (theirs.code == 0, &*ours[0].1),
+                (is_allowed, if is_allowed { "update" } else { "recreate" }),
+                "{name} {size}"
+            );
+        }
+    }
 }

@@ -37,3 +37,42 @@ fn strip_loses_no_meant_field_and_a_new_server_accepts_its_output() {
         cluster.apply("app", &[], &output);
     });
 }
+
+#[test]
+fn volumes_bind_to_the_same_claims_on_a_new_server() {
+    let object = |kind: &str, name: &str, rest: &str| {
+        format!(
+            "---\napiVersion: v1\nkind: {kind}\nmetadata: {{name: {name}}}\nspec: {{storageClassName: nas, accessModes: [ReadWriteOnce], {rest}}}\n"
+        )
+    };
+    let bindings = |cluster: &Cluster| {
+        cluster
+            .kubectl(
+                &["wait", "-n", "store", "--for=jsonpath={.status.phase}=Bound", "--timeout=90s", "--all", "pvc"],
+                "",
+            )
+            .ok();
+        cluster.kubectl(&["get", "-n", "store", "pvc", "-o", "jsonpath={.items[*].spec.volumeName}"], "").ok()
+    };
+    let old = Cluster::start();
+    // A free choice would give the first claim the smallest volume.
+    for (claim, size) in [("a", 4), ("b", 3), ("c", 2), ("d", 1)] {
+        let volume = object(
+            "PersistentVolume",
+            &format!("disk-{size}"),
+            &format!("capacity: {{storage: {size}Gi}}, nfs: {{server: nas, path: /{claim}}}"),
+        );
+        old.apply(
+            "store",
+            &[],
+            &(volume + &object("PersistentVolumeClaim", claim, "resources: {requests: {storage: 1Gi}}")),
+        );
+        bindings(&old);
+    }
+    assert_eq!(bindings(&old), "disk-4 disk-3 disk-2 disk-1");
+    let export = old.kubectl(&["get", "-n", "store", "pv,pvc", "-o", "yaml", "--show-managed-fields"], "").ok();
+    drop(old);
+    let new = Cluster::start();
+    new.apply("store", &[], &prerender(&["strip", "--defaults"], &export).ok());
+    assert_eq!(bindings(&new), "disk-4 disk-3 disk-2 disk-1");
+}

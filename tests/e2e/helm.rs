@@ -1,5 +1,6 @@
-//! The plugin of integrations/helm, under Helm.
+//! The plugin of integrations/helm under Helm, and `diff` on what Helm has installed.
 
+use crate::cluster::{Cluster, definition};
 use crate::hosts::{assert_same_as_the_shell, edit, host, shop};
 use crate::support::{Folder, Run, assert_contains, repository, run};
 
@@ -44,4 +45,101 @@ fn a_failure_fails_helm_and_is_explained_in_the_log_file() {
     edit(&folder, "chart/templates/app.yaml", "#domian", "#domain");
     template(&folder).ok();
     assert_eq!(folder.read("prerender.log"), "");
+}
+
+const RELEASE: &str = "apiVersion: v1
+kind: ConfigMap
+metadata: {name: app, labels: {app.kubernetes.io/managed-by: {{ .Release.Service }} }}
+data: {mode: fast, {{ if .Values.key }}debug: 'true'{{ end }} }
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: app}
+stringData: {password: hunter2}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: app
+  annotations:
+    {{ if .Values.note }}team: shop{{ end }}
+spec: {type: NodePort, clusterIP: '', ports: [{port: 80, nodePort: null}], selector: {app: app}}
+---
+apiVersion: helm.example.com/v1
+kind: Knob
+metadata: {name: app}
+spec: {size: 1, {{ if .Values.custom }}colour: red{{ end }} }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: app}
+spec:
+  {{ if .Values.replicas }}replicas: 0{{ end }}
+  selector: {matchLabels: {app: app}}
+  template:
+    metadata: {labels: {app: app}}
+    spec:
+      serviceAccountName: default
+      securityContext: {}
+      containers:
+      - name: app
+        image: app:1
+        resources: { {{ if .Values.limits }}limits: {cpu: 0.5}{{ end }} }
+        readinessProbe: {httpGet: {port: 80}}
+        env: [{name: MODE, value: fast}, {{ if .Values.variable }}{name: DEBUG, value: 'true'}{{ end }}]
+";
+
+/// Each value of the chart, and the field that goes without it.
+const REMOVALS: &[(&str, &str)] = &[
+    ("key", "/data/debug"),
+    ("note", "/metadata/annotations/team"),
+    ("custom", "/spec/colour"),
+    ("replicas", "/spec/replicas"),
+    ("limits", "/spec/template/spec/containers/[name=app]/resources"),
+    ("variable", "/spec/template/spec/containers/[name=app]/env/[name=DEBUG]"),
+];
+
+#[test]
+fn diff_follows_a_release_through_upgrades_in_both_modes() {
+    let cluster = Cluster::shared();
+    for is_server_side in [false, true] {
+        let (namespace, mode) = (format!("helm-{is_server_side}"), format!("--server-side={is_server_side}"));
+        cluster.apply(&namespace, &[], &definition("helm.example.com", "Knob", "kb"));
+        let folder = Folder::with(&[
+            ("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}\n"),
+            ("chart/templates/app.yaml", RELEASE),
+        ]);
+        for removed in 0..=REMOVALS.len() {
+            folder.write(
+                "chart/values.yaml",
+                REMOVALS[removed..].iter().map(|(value, _)| format!("{value}: true\n")).collect::<String>(),
+            );
+            let manifests = helm(&folder, &["template", "app", "chart"]).ok();
+            let diff = || cluster.prerender(&["diff", "-n", &namespace, "-o", "json"], &manifests);
+            if let Some((_, path)) = REMOVALS[..removed].last() {
+                let run = diff();
+                assert!(
+                    run.code == 3 && run.stdout.matches("\"path\"").count() == 1 && run.stdout.contains(path),
+                    "{mode} {path}: {run:?}"
+                );
+            }
+            helm(
+                &folder,
+                &[
+                    "upgrade",
+                    "--install",
+                    "app",
+                    "chart",
+                    &mode,
+                    "-n",
+                    &namespace,
+                    "--kubeconfig",
+                    &cluster.kubeconfig(),
+                ],
+            )
+            .ok();
+            let run = diff();
+            assert_eq!((run.code, &*run.stderr), (0, ""), "{mode} {removed}: {}", run.stdout);
+        }
+    }
 }

@@ -3,9 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod applies;
 mod argocd;
 mod check;
 mod cluster;
+mod combinations;
 mod container;
 mod defaults;
 mod diff;

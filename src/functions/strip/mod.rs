@@ -25,6 +25,17 @@ pub use rule::{Rule, When, built_in_rules};
 use schemas::Schemas;
 pub use tailor::applied_fields;
 
+const ALWAYS: &str = include_str!("always.yaml");
+const EXPORTED: &str = include_str!("exported.yaml");
+const PLATFORMS: &str = include_str!("platforms.yaml");
+
+/// The rules for what servers and controllers write, as far as a field's name tells.
+pub fn known_by_name() -> Result<Vec<Rule>, String> {
+    let mut rules = [built_in_rules(ALWAYS)?, built_in_rules(EXPORTED)?, built_in_rules(PLATFORMS)?].concat();
+    rules.retain(|rule| !matches!(rule.when, When::Foreign | When::Injected | When::Bookkeeping));
+    Ok(rules)
+}
+
 impl Step for StripConfig {
     fn run(&self, stage: &mut Stage) {
         // Nothing is read unless defaults are to be removed.
@@ -107,10 +118,10 @@ fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<Rule>, String> {
     let has_export = !is_tailor && items.iter().any(Item::came_from_server);
     let tables = [
         (include_str!("tailor.yaml"), is_tailor),
-        (include_str!("always.yaml"), !is_tailor),
-        (include_str!("exported.yaml"), has_export),
+        (ALWAYS, !is_tailor),
+        (EXPORTED, has_export),
         (TRACKING, has_export),
-        (include_str!("platforms.yaml"), has_export),
+        (PLATFORMS, has_export),
         (DEFAULTS, config.defaults),
     ];
     let tables = tables.into_iter().filter_map(|(table, is_needed)| is_needed.then_some(table));

@@ -83,7 +83,7 @@ impl Reading<'_> {
         found
     }
 
-    fn without_trace(&self, options: &Options) -> Evidence {
+    fn without_trace(&self, options: &Options, everything: &dyn Fn() -> Value) -> Evidence {
         let has_owners = !self.managers.is_empty();
         match options.method {
             Some(Method::Client) => {
@@ -100,10 +100,7 @@ impl Reading<'_> {
         let at_most = if has_owners {
             self.history(Method::Helm, &|manager| !manager.is_system())
         } else {
-            // Controllers annotate everything, so the annotations would always be in doubt.
-            let mut everything = self.live.root.to_value();
-            everything.remove_all(Vec::from_iter(everything.locate(&["metadata", "annotations"])));
-            History { applied: Some(everything), ..self.history(Method::Client, &|_| false) }
+            History { applied: Some(everything()), ..self.history(Method::Client, &|_| false) }
         };
         let first_apply =
             History { applied: None, ..self.history(options.method.unwrap_or(Method::Client), &|_| false) };
@@ -111,23 +108,25 @@ impl Reading<'_> {
     }
 }
 
-pub fn read(live: &Item, wanted: &Node, options: &Options) -> Evidence {
+/// `everything` gives all that a manifest could have written into the object.
+pub fn read(live: &Item, wanted: &Node, options: &Options, everything: &dyn Fn() -> Value) -> Evidence {
     let is_readable = FieldSet::of_managers(&live.root, |_| true).is_ok_and(|fields| fields.is_some());
     let reading = Reading { live, managers: Manager::all_of(&live.root).filter(|_| is_readable).collect() };
     let size = wanted.find_all(&|node| !node.is_collection()).len();
     // Whoever deploys the manifest owns most of it. An applier that doesn't is another writer, unless it is a known tool.
-    let mut ranked: Vec<_> = reading
-        .candidates(options)
-        .into_iter()
-        .map(|(history, is_tool)| {
-            let owned = history.ours.count_in(wanted);
-            ((2 * owned > size, is_tool, owned), history)
-        })
-        .collect();
+    let candidates = reading.candidates(options);
+    let tools = candidates.iter().filter(|(_, is_tool)| *is_tool).count();
+    let rank = |(history, is_tool): (History, bool)| {
+        let owned = history.ours.count_in(wanted);
+        // A client-side apply comes to own only what it changes, so its copy is the better evidence.
+        let has_only_copy = history.applied.is_some() && tools == 1;
+        ((2 * owned > size || has_only_copy, is_tool, owned), history)
+    };
+    let mut ranked: Vec<_> = candidates.into_iter().map(rank).collect();
     ranked.retain(|((owns_most, is_tool, _), _)| *owns_most || *is_tool);
     ranked.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
     let mut ranked = ranked.into_iter();
-    let Some((_, likeliest)) = ranked.next() else { return reading.without_trace(options) };
+    let Some((_, likeliest)) = ranked.next() else { return reading.without_trace(options, everything) };
     let others = ranked.filter(|((owns_most, is_tool, _), _)| *owns_most && *is_tool);
     Evidence::Found { likeliest, others: others.map(|(_, history)| history).collect() }
 }

@@ -35,7 +35,7 @@ pub struct Merge {
     pub is_strategic: bool,
     /// The fields that the manifest has dropped, and that stay because another manager owns them too.
     pub shared: Vec<Path>,
-    /// The values in which fields were kept that may be defaults, or may have been removed from the manifest.
+    /// The values whose outcome depends on a definition that we don't have: a field may be a default, or be removed.
     pub doubted: Vec<Path>,
 }
 
@@ -111,7 +111,14 @@ impl Merge {
                 Method::Client | Method::Helm if entry.value.is_null() => {
                     found.filter(|_| !self.is_strategic && past.applied.is_some_and(Node::is_null)).cloned()
                 }
-                _ => Some(self.value(&slot.below(Some(key)), &entry.value, found.unwrap_or(&nothing), past)),
+                _ => {
+                    let below = slot.below(Some(key));
+                    // A server stores a null only where the definition allows one.
+                    let is_new_null = entry.value.is_null() && found.is_none();
+                    self.doubted
+                        .extend((is_new_null && !below.is_typed && !below.has_known_defaults()).then(|| below.path()));
+                    Some(self.value(&below, &entry.value, found.unwrap_or(&nothing), past))
+                }
             };
             entries.extend(merged.map(|merged| (key, merged)));
         }

@@ -66,7 +66,12 @@ pub fn compare(
     let between = |before: &Value, after: &Value| {
         Comparison::new(&pairing).between(&root, &without(before, &ignored), &without(after, &ignored), &named)
     };
-    let prediction = choose(history::read(&twin, &wanted, options), &apply, &between, &mut doubts);
+    let prediction = choose(
+        history::read(&twin, &wanted, options, &|| tables.without_bookkeeping(&twin, sources.context)),
+        &apply,
+        &between,
+        &mut doubts,
+    );
     let delta = between(&live, &prediction.object);
     // A withheld value would pass for drift.
     let data = live.get("data").map(|data| Value::map([("data", data.to_value())]));
@@ -74,16 +79,15 @@ pub fn compare(
         refuse_withheld(compared, || object.reference().to_string())?;
     }
 
-    let compared = without(&live, &ignored);
-    let is_compared = |path: &Path| !path.find(&compared).is_empty();
+    let compared = [&live, &wanted].map(|root| without(root, &ignored));
+    let is_compared = |path: &Path| compared.iter().any(|root| !path.find(root).is_empty());
     let shown = |path: &Path| public_part(path, [&live, &wanted]);
     for (path, reason) in prediction.ignored.iter().filter(|(path, _)| is_compared(path)) {
         diagnostics.push(item.warning(&[], format!("applying this leaves {} as it is: {reason}", shown(path))));
     }
     let doubted: Vec<String> = prediction.doubted.iter().filter(|path| is_compared(path)).map(shown).collect();
     if !doubted.is_empty() {
-        let problem =
-            format!("without the kind's schema, a removed field can't be told from a default in {}", list(doubted));
+        let problem = format!("without the kind's schema, it can't be told what the server makes of {}", list(doubted));
         doubts.push(Problem::new(problem).help("give its definition with --schemas, or allow reading it"));
     }
     let is_uncertain = !doubts.is_empty();

@@ -13,7 +13,7 @@ pub struct Prediction {
     pub object: Value,
     /// The fields that stay as they are, though the manifest has dropped or changed them, each with the reason.
     pub ignored: Vec<(Path, &'static str)>,
-    /// The values that may lose fields which only the kind's definition could tell from defaults.
+    /// The values whose outcome only the kind's definition could tell.
     pub doubted: Vec<Path>,
 }
 
@@ -58,7 +58,10 @@ impl Apply<'_> {
         ignored.extend(self.follow_account_name(&mut merged).map(|path| (path, "`serviceAccountName` overrides it")));
 
         let (object, kept) = self.refill.run(self.root, &merged, self.live);
-        ignored.extend(kept.into_iter().map(|path| (path, "the server keeps its value")));
+        // A null asks the server to choose, so nobody expects the value to go.
+        let is_null =
+            |path: &Path| path.find(self.wanted).iter().any(|at| self.wanted.at(at).is_some_and(Node::is_null));
+        ignored.extend(kept.into_iter().filter(|path| !is_null(path)).map(|path| (path, "the server keeps its value")));
         Prediction { object, ignored, doubted: merge.doubted }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::functions::strip::{Rule, applied_fields, built_in_rules};
+use crate::functions::strip::{Rule, applied_fields, built_in_rules, known_by_name};
 use crate::kinds::{DEFAULTS, REFILLS, TRACKING};
 use crate::krm::fields::Manager;
 use crate::krm::{Context, Item, LAST_APPLIED, is_host_annotation};
@@ -15,12 +15,21 @@ pub struct Tables {
     /// What a server puts back.
     pub refills: Vec<Rule>,
     tracking: Vec<Rule>,
+    bookkeeping: Vec<Rule>,
 }
 
 impl Tables {
     pub fn load() -> Result<Self, String> {
         let refills = [built_in_rules(DEFAULTS)?, built_in_rules(REFILLS)?].concat();
-        Ok(Self { refills, tracking: built_in_rules(TRACKING)? })
+        Ok(Self { refills, tracking: built_in_rules(TRACKING)?, bookkeeping: known_by_name()? })
+    }
+
+    /// `live` without the fields that servers and controllers are known to write.
+    pub fn without_bookkeeping(&self, live: &Item, context: &Context) -> Value {
+        let rules = self.bookkeeping.iter().filter(|rule| context.matches(&rule.select, live));
+        let mut root = live.root.to_value();
+        root.remove_all(rules.flat_map(|rule| rule.matches(live, &BTreeSet::new())).collect());
+        root
     }
 }
 
