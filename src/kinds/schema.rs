@@ -64,11 +64,11 @@ fn built_in_line(name: &str) -> Option<&'static str> {
     let mut rest = BUILT_IN;
     while !rest.is_empty() {
         let start = memchr::memrchr(b'\n', &rest.as_bytes()[..rest.len() / 2]).map_or(0, |newline| newline + 1);
-        let (line, after) = rest[start..].split_once('\n')?;
-        let (found, json) = line.split_once(' ')?;
+        let end = start + memchr::memchr(b'\n', &rest.as_bytes()[start..])?;
+        let (found, json) = rest[start..end].split_once(' ')?;
         match found.cmp(name) {
             Ordering::Equal => return Some(json),
-            Ordering::Less => rest = after,
+            Ordering::Less => rest = &rest[end + 1..],
             Ordering::Greater => rest = &rest[..start],
         }
     }

@@ -139,7 +139,7 @@ impl<'e> Evaluator<'e> {
         }
         self.placement.get_or_insert_with(|| {
             let (object, takes_secrets) = (&self.sources.items[item], self.job.treatments[item].takes_secrets);
-            Placement { item: object, takes_secrets, types: self.sources.types(object) }
+            Placement::new(object, self.sources.types(object), takes_secrets)
         })
     }
 

@@ -1,7 +1,8 @@
 //! Remembers what has been evaluated, so that each thing is evaluated once and a cycle is noticed.
 
-use std::collections::HashMap;
 use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::fault::{Fault, Reading};
 use super::trace::Link;
@@ -72,10 +73,10 @@ impl Memo<'_> {
     pub fn new(site_counts: impl Iterator<Item = usize>) -> Self {
         Self {
             sites: site_counts.map(|count| (0..count).map(|_| State::Waiting).collect()).collect(),
-            others: HashMap::new(),
+            others: HashMap::default(),
             running: Vec::new(),
             depth: 0,
-            short_values: HashMap::new(),
+            short_values: HashMap::default(),
         }
     }
 

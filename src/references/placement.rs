@@ -1,5 +1,7 @@
 //! Fits a resolved value to the field that takes it: its type, its encoding, and whether it may be secret.
 
+use std::cell::RefCell;
+
 use super::filters::{Conversion, Filter};
 use super::guess::wants_text;
 use super::numbers::{is_ambiguous, number};
@@ -14,20 +16,27 @@ const LONGEST_QUOTED: usize = 60;
 
 pub struct Placement<'p> {
     pub item: &'p Item<'p>,
-    pub takes_secrets: bool,
-    pub types: Types<'p>,
+    takes_secrets: bool,
+    types: Types<'p>,
+    /// The latest field and its schema. The next is often of the same type, as in a list of variables.
+    latest: RefCell<(Vec<Step<'p>>, Option<&'p Schema>)>,
 }
 
 /// A field that takes a value, and the text that the value came from.
 #[derive(Clone, Copy)]
 struct Field<'f> {
     steps: &'f [Step<'f>],
+    schema: Option<&'f Schema>,
     template: &'f Node<'f>,
     /// How many of the steps may be named. The rest are keys from inside a secret value.
     public_steps: usize,
 }
 
 impl<'p> Placement<'p> {
+    pub fn new(item: &'p Item<'p>, types: Types<'p>, takes_secrets: bool) -> Self {
+        Self { item, takes_secrets, latest: RefCell::new((Vec::new(), types.schema)), types }
+    }
+
     fn steps(&self, location: &[usize]) -> Vec<Step<'p>> {
         let mut node = Some(&self.item.root);
         let step = |&index: &usize| {
@@ -48,7 +57,13 @@ impl<'p> Placement<'p> {
         if value.holds_sensitive() {
             self.admit_secret(&value, location)?;
         }
-        self.convert(value, Field { steps: &steps, template, public_steps: steps.len() }).map(Some)
+        let mut latest = self.latest.borrow_mut();
+        if latest.0 != steps {
+            latest.1 = self.types.at(&steps);
+            latest.0 = steps;
+        }
+        let (steps, schema) = &*latest;
+        self.convert(value, Field { steps, schema: *schema, template, public_steps: steps.len() }).map(Some)
     }
 
     /// Fails unless a secret may be written at `location`.
@@ -77,7 +92,7 @@ impl<'p> Placement<'p> {
     }
 
     fn convert(&self, value: Value, field: Field) -> Result<Value, Problem> {
-        let (shape, is_sensitive) = (self.types.at(field.steps).map(Schema::shape), value.is_sensitive());
+        let (shape, is_sensitive) = (field.schema.map(Schema::shape), value.is_sensitive());
         let is_data = matches!(field.steps, [Some(map), _] if holds_base64(self.item, map));
         let as_text = || Value::from(&*value.written_text().unwrap_or_default());
         let converted = match (value.content(), shape) {
@@ -118,7 +133,12 @@ impl<'p> Placement<'p> {
                 key.as_deref().map_or_else(|| field.template.items().get(index), |key| field.template.get(key));
             let steps = [field.steps, &[key.as_deref()]].concat();
             let public_steps = if value.is_sensitive() { field.public_steps } else { steps.len() };
-            let below = Field { steps: &steps, template: template.unwrap_or(field.template), public_steps };
+            let below = Field {
+                steps: &steps,
+                schema: self.types.at(&steps),
+                template: template.unwrap_or(field.template),
+                public_steps,
+            };
             if let Some(child) = value.child_mut(index) {
                 *child = self.convert(child.take(), below)?;
             }

@@ -110,12 +110,14 @@ pub fn is_safe_plain(text: &str, in_flow: bool) -> bool {
         || text.starts_with("...")
         || matches!(last, b' ' | b':')
         || matches!(text, "=" | "<<")
-        || !text.chars().all(is_printable)
-        || text.contains(": ")
-        || text.contains(" #")
+        || !(bytes.iter().all(u8::is_ascii_graphic) || has_safe_characters(text))
         || (in_flow && text.contains([',', '[', ']', '{', '}', '?', ':']))
         || !matches!(read_non_string(text), Ok(None))
         || resembles_number_or_time(text))
+}
+
+fn has_safe_characters(text: &str) -> bool {
+    text.chars().all(is_printable) && !text.contains(": ") && !text.contains(" #")
 }
 
 /// Forms that kubectl leaves as strings and other readers don't.
