@@ -94,7 +94,7 @@ fn exclusion(text: &str) -> Result<Selector, String> {
 }
 
 pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
-    if args.prune && args.selector.is_none() {
+    if args.prune && args.selector.as_ref().is_none_or(|selector| selector.keys().next().is_none()) {
         return Err(Misuse::Flags("--prune needs -l KEY=VALUE, the labels of the objects that are yours"));
     }
     let filter = Filter {

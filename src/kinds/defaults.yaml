@@ -200,7 +200,11 @@
     /spec/clusterIPs: [None]
     /spec/ports/*/protocol: TCP
 - {select: {kind: service.core}, when: default, path: /spec/ports/*/targetPort, sameAs: {path: /spec/ports/*/port}}
-- {select: {kind: service.core}, when: default, fields: {/spec/sessionAffinityConfig/clientIP/timeoutSeconds: 10800}, prune: 2}
+- select: {kind: service.core}
+  when: default
+  if: [{path: /spec/sessionAffinity, is: ClientIP}]
+  fields: {/spec/sessionAffinityConfig/clientIP/timeoutSeconds: 10800}
+  prune: 2
 # A headless Service without a selector has both families by default, and any other has one.
 - select: {kind: service.core}
   when: default
@@ -261,6 +265,27 @@
 - {select: {kind: secret.core}, when: default, fields: {/type: Opaque}}
 - {select: {kind: namespace.core}, when: default, path: /metadata/labels/kubernetes.io~1metadata.name}
 - {select: {kind: namespace.core}, when: default, fields: {/spec/finalizers: [kubernetes]}, prune: 1}
+- select: {kind: limitrange.core}
+  when: default
+  under: ["/spec/limits/[type=Container]"]
+  unless: [{path: /default/cpu}]
+  path: /defaultRequest/cpu
+  sameAs: {path: /min/cpu}
+  prune: 1
+- select: {kind: limitrange.core}
+  when: default
+  under: ["/spec/limits/[type=Container]"]
+  unless: [{path: /default/memory}]
+  path: /defaultRequest/memory
+  sameAs: {path: /min/memory}
+  prune: 1
+- select: {kind: limitrange.core}
+  when: default
+  under: ["/spec/limits/[type=Container]"]
+  unless: [{path: /default/ephemeral-storage}]
+  path: /defaultRequest/ephemeral-storage
+  sameAs: {path: /min/ephemeral-storage}
+  prune: 1
 - select: {kind: limitrange.core}
   when: default
   under: ["/spec/limits/[type=Container]"]

@@ -77,7 +77,13 @@ impl<'s> Slot<'s> {
         stored == written
             || match self.schema.filter(|_| self.is_typed).and_then(Schema::scalar) {
                 Some(Scalar::Text) => texts().is_some_and(|(stored, written)| stored == written),
-                Some(Scalar::Quantity) => nanos(stored).is_some_and(|amount| nanos(written) == Some(amount)),
+                Some(Scalar::Quantity) => nanos(stored).zip(nanos(written)).is_some_and(|(stored, written)| {
+                    // In a map of resources, a server rounds up to a thousandth.
+                    let is_rounded = self.is_member
+                        && stored % 1_000_000 == 0
+                        && (1..1_000_000).contains(&stored.saturating_sub(written));
+                    stored == written || is_rounded
+                }),
                 Some(Scalar::Base64) => texts().is_some_and(|(stored, written)| {
                     decode_base64(&stored).is_some_and(|bytes| decode_base64(&written) == Some(bytes))
                 }),

@@ -9,10 +9,11 @@
 - {when: added, by: [kustomize-controller], path: /metadata/labels/kustomize.toolkit.fluxcd.io~1name*}
 - when: added
   by: [argocd*]
+  under: [/metadata]
   paths:
-  - /metadata/annotations/argocd.argoproj.io~1tracking-id
-  - /metadata/annotations/argocd.argoproj.io~1installation-id
-  - /metadata/labels/argocd.argoproj.io~1instance
+  - /annotations/argocd.argoproj.io~1tracking-id
+  - /annotations/argocd.argoproj.io~1installation-id
+  - /labels/argocd.argoproj.io~1instance
 # People use this label too, along with the name.
 - when: added
   by: [argocd*]

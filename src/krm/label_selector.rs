@@ -72,6 +72,9 @@ impl FromStr for LabelSelector {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if text.trim().is_empty() {
+            return Ok(Self::default());
+        }
         let mut is_in_set = false;
         let terms = text.split(|letter| {
             is_in_set = (is_in_set || letter == '(') && letter != ')';

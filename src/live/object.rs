@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::log::Usage;
 use super::reader::Reader;
-use super::withheld::{fake, is_withheld, refuse_withheld};
+use super::withheld::{fake, holds_withheld, is_withheld, refuse_withheld};
 use crate::kinds::data::{DataMap, Datum, SECRET_DATA};
 use crate::krm::fields::Manager;
 use crate::krm::{Cause, Diagnostic, FieldFault, Item, ObjectRef, Problem};
@@ -39,6 +39,11 @@ impl<'s> Object<'s> {
 
     pub fn group_and_kind(&self) -> (&'s str, &'s str) {
         (self.item.group(), self.item.kind())
+    }
+
+    /// Whether `--fake-secrets` stands in for some of its values.
+    pub fn has_stand_ins(&self) -> bool {
+        self.reader.policy.fakes_secrets && holds_withheld(&self.item.root)
     }
 
     pub fn is_secret(&self) -> bool {

@@ -267,4 +267,9 @@ impl<'s> Sources<'s> {
     pub fn lacks_kind(&self, name: &KindName) -> bool {
         matches!(self.input_kind(name), Ok(None)) && matches!(self.reader.kind(name), Ok(None))
     }
+
+    /// Fixtures never tell, since they needn't hold an object of each kind.
+    pub fn cluster_lacks(&self, name: &KindName) -> bool {
+        self.reader.origin() == Origin::Cluster && matches!(self.reader.kind(name), Ok(None))
+    }
 }

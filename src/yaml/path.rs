@@ -23,6 +23,15 @@ pub struct Path(pub Vec<Segment>);
 
 /// Whether `text` fits `pattern`, in which `*` stands for any run of characters.
 pub fn glob_matches(pattern: &str, text: &str) -> bool {
+    // Most texts differ at once, which is cheaper to see than where the stars are.
+    if pattern
+        .bytes()
+        .zip(text.bytes())
+        .find(|(wanted, found)| wanted != found || *wanted == b'*')
+        .is_some_and(|(wanted, _)| wanted != b'*')
+    {
+        return false;
+    }
     let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
     let Some(between) = text.strip_prefix(prefix).and_then(|text| text.strip_suffix(suffix)) else { return false };

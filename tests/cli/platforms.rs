@@ -118,7 +118,15 @@ fn platforms_are_known_by_name_without_any_evidence() {
         "readinessProbe: {httpGet: {path: /app-health/app/readyz}}",
         "{name: istio-proxy}",
     );
-    assert_contains(&strip(&[], &probed).stderr, &["probes still point at Istio's sidecar"]);
+    assert_contains(&strip(&[], &probed).stderr, &["Istio has pointed this Pod's probes at its sidecar"]);
+}
+
+#[test]
+fn a_platforms_finalizers_and_certificates_go() {
+    let metadata = "name: a, finalizers: [service.k8s.aws/resources, example.com/mine], annotations: {service.beta.openshift.io/inject-cabundle: 'true'}";
+    let map =
+        strip(&[], &exported("ConfigMap", metadata, "data: {service-ca.crt: old, mine: a}", &[])).json().remove(0);
+    assert_eq!((&map["metadata"]["finalizers"], &map["data"]), (&json!(["example.com/mine"]), &json!({"mine": "a"})));
 }
 
 #[test]
@@ -189,6 +197,9 @@ fn each_mention_of_a_dropped_namespace_is_a_warning() {
         "a: db.shop.svc.cluster.local",
         "a: 'http://db.shop/up'",
         "a: 'db.shop:5432'",
+        "a: 'postgres://u@db.shop/x'",
+        "a: db.shop",
+        "a: shop/tls",
         "a: 'system:serviceaccount:shop:bot'",
         "args: [--namespace=shop]",
         "args: [-n, shop]",

@@ -1,6 +1,6 @@
 //! `diff` predicts an apply by the evidence in a fixture. tests/e2e/applies.rs holds it to a real server.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Folder, Run, assert_contains, json_values, prerender, read};
 
@@ -115,7 +115,55 @@ fn a_fixture_in_another_version_is_converted_or_doubted() {
 }
 
 #[test]
-fn a_bad_selector_is_refused() {
+fn a_tool_that_changes_its_method_keeps_its_fields() {
+    let removals = changes(&case("helm-client-side-removal-missed", &[]));
+    assert_eq!(changes(&case("helm-client-side-removal-missed", &["--apply-mode=server"])), removals);
+    assert_eq!(case("helm4-own-metadata-drift", &["--apply-mode=helm", "--strict"]).code, 0);
+}
+
+/// An object as it is after a client-side apply of `spec`, if the server has made `stored` of that.
+fn applied(head: &str, spec: Value, stored: Value) -> String {
+    let copy = json!({"kubectl.kubernetes.io/last-applied-configuration": json!({"spec": spec}).to_string()});
+    format!("{head}\nmetadata: {{name: a, annotations: {copy}}}\nspec: {stored}")
+}
+
+#[test]
+fn a_patch_of_items_that_share_a_key_is_uncertain() {
+    let (head, ports) =
+        ("apiVersion: v1\nkind: Service", json!({"ports": [{"port": 53}, {"port": 53, "protocol": "UDP"}]}));
+    let live = applied(head, ports.clone(), ports.clone());
+    let manifest = |spec: Value| format!("{head}\nmetadata: {{name: a}}\nspec: {spec}");
+    assert_eq!(diff(&live, &manifest(ports), &[]).stderr, "");
+    let run = diff(&live, &manifest(json!({"ports": [{"port": 53, "protocol": "UDP"}]})), &[]);
+    assert_contains(&run.stderr, &["two items of /spec/ports", "drop both"]);
+    assert_contains(&run.stdout, &["\"uncertain\": true"]);
+}
+
+#[test]
+fn a_merge_that_keeps_a_forbidden_field_is_a_warning() {
+    let head = "apiVersion: apps/v1\nkind: StatefulSet";
+    let live = applied(
+        head,
+        json!({}),
+        json!({"updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"partition": 0}}}),
+    );
+    let run = diff(&live, &format!("{head}\nmetadata: {{name: a}}\nspec: {{updateStrategy: {{type: OnDelete}}}}"), &[]);
+    assert_contains(&run.stderr, &["the server will refuse this: /spec/updateStrategy/rollingUpdate"]);
+}
+
+#[test]
+fn a_stand_in_is_no_evidence() {
+    let secret = |value: &str| format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: a}}\ndata: {{a: {value}}}");
+    assert_contains(
+        &diff(&secret("(withheld by prerender)"), &secret("YQ=="), &["--fake-secrets"]).stderr,
+        &["stand-ins were compared"],
+    );
+}
+
+#[test]
+fn an_empty_selector_chooses_all_and_a_bad_one_is_refused() {
+    case("zero-value-drift", &["-l", ""]).ok();
+    assert_eq!(case("zero-value-drift", &["-l", "", "--prune"]).code, 2);
     for selector in ["a in b", "a=(b)", "!", "a>b", "a b", "a,,b"] {
         let run = case("zero-value-drift", &["-l", selector]);
         assert_eq!(run.code, 2, "{selector}");

@@ -102,7 +102,7 @@ fn absent_is_new_and_forbidden_is_an_error() {
     let cluster = Cluster::shared();
     let custom = "---\napiVersion: diff.example.com/v1\nkind: Unserved\nmetadata: {name: a}\n";
     let run = cluster.prerender(&["diff", "-n", "diff-absent"], &[SECRET, custom].concat());
-    assert!(run.code == 3 && run.stdout.contains("2 to create"), "{run:?}");
+    assert!(run.code == 3 && run.stdout.contains("2 to create") && run.stderr.contains("has no Unserved"), "{run:?}");
     cluster.prerender(&["diff", "-n", "diff-absent", "--as", "nobody"], SECRET).fails(&["secrets"]);
 }
 

@@ -100,6 +100,31 @@ const REMOVALS: &[(&str, &str)] = &[
 ];
 
 #[test]
+fn diff_sees_a_removal_when_a_release_changes_its_mode() {
+    let cluster = Cluster::shared();
+    for (first, second, mode) in [(false, true, "server"), (true, false, "helm")] {
+        let (namespace, map) =
+            (format!("helm-to-{mode}"), "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: app}\ndata:\n  a: b\n");
+        cluster.namespace(&namespace);
+        let folder = Folder::with(&[("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}\n")]);
+        let upgrade = |manifest: &str, is_server_side: bool| {
+            folder.write("chart/templates/app.yaml", manifest);
+            let flags =
+                [&format!("--server-side={is_server_side}"), "-n", &namespace, "--kubeconfig", &cluster.kubeconfig()];
+            helm(&folder, &[&["upgrade", "--install", "app", "chart"][..], &flags].concat()).ok();
+        };
+        upgrade(&format!("{map}  gone: soon\n"), first);
+        let run = cluster.prerender(&["diff", "-n", &namespace, "--apply-mode", mode], map);
+        assert!(run.code == 3 && run.stdout.contains("-  gone: soon"), "{run:?}");
+        upgrade(map, second);
+        assert_eq!(
+            cluster.kubectl(&["get", "-n", &namespace, "cm/app", "-o", "jsonpath={.data}"], "").ok(),
+            r#"{"a":"b"}"#
+        );
+    }
+}
+
+#[test]
 fn diff_follows_a_release_through_upgrades_in_both_modes() {
     let cluster = Cluster::shared();
     for is_server_side in [false, true] {

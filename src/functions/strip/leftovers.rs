@@ -64,7 +64,12 @@ impl Search<'_> {
             return !is_host_annotation(key) && (is_own_name || labels.into_iter().flatten().any(means_namespace));
         }
         let is_annotation = keys.iter().rev().nth(1) == Some(&"annotations");
-        !is_host_annotation(key) && self.finds_in_text(&text, is_annotation)
+        let is_image = ["image", "repo"].iter().any(|word| key.to_ascii_lowercase().contains(word));
+        let is_object_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        let names_object = text
+            .split_once('/')
+            .is_some_and(|(namespace, name)| self.namespaces.contains(namespace) && is_object_name(name));
+        !is_host_annotation(key) && ((names_object && !is_image) || self.finds_in_text(&text, is_annotation))
     }
 
     fn finds_in_text(&self, text: &str, is_annotation: bool) -> bool {
@@ -83,8 +88,12 @@ impl Search<'_> {
                 let has_port = after
                     .strip_prefix(':')
                     .is_some_and(|port| port.starts_with(|letter: char| letter.is_ascii_digit()));
-                let is_short_address =
-                    !after.starts_with('.') && (has_port || ahead.ends_with("//") || self.services.contains(service));
+                let is_short_address = !after.starts_with('.')
+                    && (has_port
+                        || ahead.ends_with("//")
+                        || ahead.ends_with('@')
+                        || (ahead.is_empty() && after.is_empty() && !service.is_empty())
+                        || self.services.contains(service));
                 // Every cluster has kubernetes.default.
                 return service != "kubernetes" && (after.starts_with(".svc") || is_short_address);
             }
@@ -103,14 +112,26 @@ fn means_namespace(label: &str) -> bool {
     label.contains("namespace") || matches!(&*label, "ns" | "-n" | "kubernetes.io/metadata.name")
 }
 
-/// Istio points a Pod's probes at its sidecar, and only the sidecar's settings say where they went before.
-pub fn redirected_probes(pod: &Item) -> Option<Diagnostic> {
-    let containers = pod.containers();
-    let has_sidecar = containers.iter().any(|(_, container)| container.str_at(&["name"]) == Some("istio-proxy"));
+/// Istio points a Pod's probes and metrics at its sidecar, and only the sidecar's variables say where they went before.
+pub fn overwritten_by_istio(pod: &Item, doomed: &[Location]) -> Option<Diagnostic> {
+    let containers = if pod.is("", "Pod") { pod.containers() } else { Vec::new() };
+    let is_doomed = |at: &Location| doomed.iter().any(|doomed| at.starts_with(doomed));
+    let (_, sidecar) = containers
+        .iter()
+        .find(|(at, container)| container.str_at(&["name"]) == Some("istio-proxy") && is_doomed(at))?;
     let is_redirected =
         |probe: &Node| probe.str_at(&["httpGet", "path"]).is_some_and(|path| path.starts_with("/app-health/"));
-    let (location, _) =
-        containers.iter().find(|(_, container)| !has_sidecar && container.children().any(is_redirected))?;
-    let problem = "this container's probes still point at Istio's sidecar, which was removed";
-    Some(pod.warning(location, problem).help("put the original probes back, or export the workload that made the Pod"))
+    let has_probes = containers.iter().any(|(_, container)| container.children().any(is_redirected));
+    let has_metrics = sidecar
+        .items_at(&["env"])
+        .iter()
+        .any(|variable| variable.str_at(&["name"]) == Some("ISTIO_PROMETHEUS_ANNOTATIONS"));
+    let lost = match (has_probes, has_metrics) {
+        (true, true) => "probes and Prometheus annotations",
+        (true, false) => "probes",
+        (false, true) => "Prometheus annotations",
+        (false, false) => return None,
+    };
+    let problem = format!("Istio has pointed this Pod's {lost} at its sidecar, which is removed");
+    Some(pod.warning(&[], problem).help("put the originals back, or export the workload that made the Pod"))
 }

@@ -199,10 +199,9 @@ fn strip(
         (removal.finish(), diagnostics)
     });
     for (item, (doomed, mut found)) in items.iter_mut().zip(doomed) {
-        let was_injected = item.is("", "Pod") && item.annotation("sidecar.istio.io/status").is_some();
         diagnostics.append(&mut found);
+        diagnostics.extend(leftovers::overwritten_by_istio(item, &doomed));
         item.root.remove_all(doomed);
-        diagnostics.extend(was_injected.then(|| leftovers::redirected_probes(item)).flatten());
     }
     if config.drop_namespace {
         leftovers::mentions(&old_namespaces, items, diagnostics);

@@ -14,6 +14,18 @@
 
 # By name, for exports that show no owners. A volume goes along with its last mount.
 
+# Where their controllers don't run, these would block a deletion for ever.
+- when: added
+  path: /metadata/finalizers/*
+  values: ["*.cattle.io/*", "*.k8s.aws/*", "*.gke.io/*", gke.networking.io/*, "*.azure.com/*", "*openshift.io/*", external-attacher/*]
+  prune: 1
+# Certificates of the old cluster.
+- when: added
+  by: ["*cainjector", service-ca*]
+  if: [{path: /metadata/annotations/*inject-ca*}]
+  paths: [/webhooks/*/clientConfig/caBundle, /spec/caBundle, /spec/conversion/webhook/clientConfig/caBundle, /data/service-ca.crt]
+  prune: 1
+
 # OpenShift.
 - when: added
   under: [/metadata/annotations]
@@ -36,6 +48,14 @@
 - select: {kind: pod.core}
   when: injected
   if: [{path: /metadata/annotations/openshift.io~1scc}]
+  paths:
+  - /spec/securityContext/fsGroup
+  - /spec/securityContext/seLinuxOptions
+  - /spec/*ontainers/*/securityContext/runAsUser
+  prune: 1
+- select: {kind: pod.core}
+  when: unauthored
+  if: [{path: /metadata/annotations/openshift.io~1scc, is: restricted*}]
   paths:
   - /spec/securityContext/fsGroup
   - /spec/securityContext/seLinuxOptions
@@ -154,6 +174,7 @@
   - /metadata/annotations/kubectl.kubernetes.io~1default-*container
   - /metadata/labels/security.istio.io~1tlsMode
   - /metadata/labels/service.istio.io~1canonical-*
+  - /metadata/labels/topology.istio.io~1network
 - select: {kind: pod.core}
   when: added
   if: [{path: "/spec/*ontainers/[name=istio-proxy]", removed: true}, {path: /metadata/annotations/prometheus.io~1port, is: "15020"}]

@@ -53,6 +53,8 @@ impl<'i> Removal<'i> {
         match rule.when {
             When::Always | When::Exported => true,
             When::Default => self.is_unwanted_default(location),
+            // The rest read the evidence, which is needless for a field that goes anyway.
+            _ if self.doomed.contains(location) => true,
             When::Foreign => self.evidence.verdict(location) == Verdict::NotAuthored,
             When::Unauthored | When::Allocated => {
                 let verdict = self.evidence.verdict(location);
@@ -66,8 +68,6 @@ impl<'i> Removal<'i> {
                 }
                 verdict != Verdict::Authored
             }
-            // These read `managedFields`, which is slow, and needless for a field that goes anyway.
-            _ if self.doomed.contains(location) => true,
             When::Added => !self.evidence.is_hand_written(location, &rule.by),
             When::Injected => self.evidence.is_injected(location),
             When::Bookkeeping => self.evidence.is_bookkeeping(location, &rule.by),
@@ -151,11 +151,17 @@ impl<'i> Removal<'i> {
         self.doomed.retain(|location| !location.starts_with(kept));
     }
 
+    /// A removed item's position means little without its name.
+    fn describe(&self, location: &[usize]) -> String {
+        let path = Path::of_location(&self.item.root, location);
+        let name = self.item.root.at(location).and_then(|item| item.get("name")).filter(|name| !name.is_sensitive());
+        name.and_then(Node::as_str).map_or_else(|| path.to_string(), |name| format!("{path} (`{name}`)"))
+    }
+
     pub fn doubts(&self) -> impl Iterator<Item = Diagnostic> {
         let paths = |locations: &[Location], is_doomed: bool| {
             let chosen = locations.iter().filter(|location| self.doomed.contains(*location) == is_doomed);
-            let paths: Vec<String> =
-                chosen.map(|location| Path::of_location(&self.item.root, location).to_string()).collect();
+            let paths: Vec<String> = chosen.map(|location| self.describe(location)).collect();
             (!paths.is_empty()).then(|| paths.join(", "))
         };
         let removed = paths(&self.doubtful, true).map(|paths| {

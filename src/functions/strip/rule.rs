@@ -1,5 +1,6 @@
 //! The format of strip rules, for built-in ones and users' alike.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
@@ -108,46 +109,48 @@ impl Rule {
 
     /// The fields that the rule's paths, values and conditions match. `removed` is what earlier rules remove.
     pub fn matches(&self, item: &Item, removed: &BTreeSet<Location>) -> Vec<Location> {
-        let mut found = Vec::new();
-        for mut location in self.starts(item) {
-            let Some(node) = item.root.at(&location) else { continue };
-            let mut search =
-                |location: &[usize], node: &Node| self.search(&Start { node, location, removed }, &mut found);
+        let (mut found, mut at) = (Vec::new(), Location::with_capacity(16));
+        let mut search_from = |mut location: Location| {
+            let Some(node) = item.root.at(&location) else { return };
+            let mut search = |location: &[usize], node: &Node| {
+                location.clone_into(&mut at);
+                self.search(&Start { node, location, removed }, &mut at, &mut found);
+            };
             if self.under.is_empty() {
                 search(&location, node);
             }
             self.under.iter().for_each(|path| path.visit(node, &mut location, &mut search));
+        };
+        match self.within {
+            Within::Object => search_from(Location::new()),
+            Within::PodTemplate => {
+                item.pod_template_keys().and_then(|keys| item.root.locate(&keys)).into_iter().for_each(search_from)
+            }
+            Within::Container => item.containers().into_iter().for_each(|(location, _)| search_from(location)),
         }
         found
     }
 
-    fn search(&self, start: &Start, found: &mut Vec<Location>) {
-        if !self.conditions.iter().all(|c| c.holds(start)) || self.unless.iter().any(|c| c.holds(start)) {
-            return;
-        }
+    /// `at` is the start's location, with room to grow.
+    fn search(&self, start: &Start, at: &mut Location, found: &mut Vec<Location>) {
+        // Most paths match nothing, and then the conditions needn't be looked at.
+        let applies = LazyCell::new(|| {
+            self.conditions.iter().all(|c| c.holds(start)) && !self.unless.iter().any(|c| c.holds(start))
+        });
         let plain = self.path.iter().chain(&self.paths).map(|path| (path, None));
-        let mut at = start.location.to_vec();
+
         for (path, exact) in plain.chain(self.fields.0.iter().map(|(path, value)| (path, Some(value)))) {
-            path.visit(start.node, &mut at, &mut |location, value| {
+            path.visit(start.node, at, &mut |location, value| {
                 let is_among = |patterns: &[Value]| patterns.iter().any(|pattern| fits(pattern, value));
                 if exact.is_none_or(|exact| exact == value)
                     && (self.values.is_empty() || is_among(&self.values))
                     && !is_among(&self.except)
+                    && *applies
                     && self.same_as.as_ref().is_none_or(|original| original.gives(start, location, value))
                 {
                     found.push(location.to_vec());
                 }
             });
-        }
-    }
-
-    fn starts(&self, item: &Item) -> Vec<Location> {
-        match self.within {
-            Within::Object => vec![Location::new()],
-            Within::PodTemplate => {
-                item.pod_template_keys().and_then(|keys| item.root.locate(&keys)).into_iter().collect()
-            }
-            Within::Container => item.containers().into_iter().map(|(location, _)| location).collect(),
         }
     }
 }

@@ -22,9 +22,9 @@ pub enum Evidence {
     Missing { first_apply: History, at_most: History },
 }
 
-/// Whether this tool patches on the client, and leaves no copy in the object. What it owns stands in for one.
-fn keeps_its_own_copy(manager: &Manager) -> bool {
-    !manager.applied && matches!(manager.name, "helm" | "helm-controller" | "kapp")
+/// Whether this tool has the earlier manifest, and leaves no copy in the object. What it owns stands in for one.
+fn keeps_manifests(manager: &Manager) -> bool {
+    matches!(manager.name, "helm" | "helm-controller" | "kapp")
 }
 
 fn wrote_last_applied(manager: &Manager) -> bool {
@@ -62,9 +62,7 @@ impl Reading<'_> {
                 "kubectl-last-applied" => continue,
                 _ if is_named == Some(false) => continue,
                 _ if manager.applied => Method::Server,
-                _ if keeps_its_own_copy(manager) || (is_named.is_some() && !wrote_last_applied(manager)) => {
-                    Method::Helm
-                }
+                _ if keeps_manifests(manager) || (is_named.is_some() && !wrote_last_applied(manager)) => Method::Helm,
                 _ => continue,
             };
             let is_it = |other: &Manager| (other.name, other.applied) == (manager.name, manager.applied);
@@ -89,11 +87,18 @@ impl Reading<'_> {
             Some(Method::Client) => {
                 return Evidence::Found { likeliest: self.history(Method::Client, &|_| false), others: Vec::new() };
             }
-            // At its first server-side apply, kubectl takes over what its client-side ones wrote.
-            Some(Method::Server) if has_owners => {
-                let is_kubectl = options.field_manager.as_deref().is_none_or(|name| name == "kubectl");
-                let likeliest = self.history(Method::Server, &|manager| is_kubectl && wrote_last_applied(manager));
-                return Evidence::Found { likeliest, others: Vec::new() };
+            // A tool that changes its method takes over what it wrote with the old one.
+            Some(method) if has_owners => {
+                let is_named = |name: &str| options.field_manager.as_deref().is_none_or(|wanted| wanted == name);
+                let is_helms = |manager: &Manager| keeps_manifests(manager) && is_named(manager.name);
+                if self.managers.iter().any(is_helms) {
+                    return Evidence::Found { likeliest: self.history(method, &is_helms), others: Vec::new() };
+                } else if method == Method::Server {
+                    return Evidence::Found {
+                        likeliest: self.history(method, &wrote_last_applied),
+                        others: Vec::new(),
+                    };
+                }
             }
             _ => {}
         }

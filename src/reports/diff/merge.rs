@@ -37,6 +37,8 @@ pub struct Merge {
     pub shared: Vec<Path>,
     /// The values whose outcome depends on a definition that we don't have: a field may be a default, or be removed.
     pub doubted: Vec<Path>,
+    /// The lists in which a patch can't tell two items apart, and whether the manifest has changed them.
+    pub ambiguous: Vec<(Path, bool)>,
 }
 
 impl Merge {
@@ -136,18 +138,17 @@ impl Merge {
     fn list(&mut self, slot: &Slot, wanted: &Value, live: &Value, past: Past) -> Value {
         let (below, nothing, found) = (slot.below(None), Value::null(), live.items());
         let mut list_type = self.list_type(slot, past);
-        // A patch knows a port by its number alone. Where two share one, the protocol has to tell them apart.
         let has_namesakes = |items: &[Value]| {
             let reversed: Vec<Value> = items.iter().rev().cloned().collect();
             list_type.pair(items, &reversed).iter().rev().enumerate().any(|(index, pair)| *pair != Some(index))
         };
-        if let Some(all_keys) =
-            slot.schema.and_then(|schema| schema.list_type()).filter(|all_keys| *all_keys != list_type)
-            && (has_namesakes(wanted.items()) || has_namesakes(found))
-        {
-            list_type = all_keys;
-        }
         let applied = past.applied.map_or(&[][..], Node::items);
+        // A patch knows a port by its number alone, and a variable by its name. What it does to two that share one is
+        // hard to foresee, so this gives what the author means.
+        if self.method != Method::Server && [wanted.items(), found, applied].into_iter().any(has_namesakes) {
+            self.ambiguous.push((slot.path(), past.applied.is_some_and(|applied| applied != wanted)));
+            list_type = slot.schema.and_then(|schema| schema.list_type()).unwrap_or(list_type);
+        }
         let mut applied_at = vec![None; found.len()];
         for (item, index) in applied.iter().zip(list_type.pair(applied, found)) {
             index.into_iter().for_each(|index| applied_at[index] = Some(item));

@@ -91,7 +91,10 @@ fn find(options: &Options, tables: &Tables, sources: &Sources, diagnostics: &mut
         let finding = sources.live_version(item).and_then(|live| match live {
             Some(live) => object::compare(item, live, options, tables, sources, diagnostics)
                 .map(|outcome| Finding::of_update(item, outcome)),
-            None => Ok(Finding::of_creation(item, sources)),
+            None => {
+                diagnostics.extend(undefined_kind(item, sources));
+                Ok(Finding::of_creation(item, sources))
+            }
         });
         match finding {
             Ok(finding) => findings.push(finding),
@@ -108,6 +111,14 @@ fn find(options: &Options, tables: &Tables, sources: &Sources, diagnostics: &mut
         findings.extend(prune::live_only(&options.filter, sources, diagnostics).into_iter().map(deletion));
     }
     findings
+}
+
+/// Another application may bring the definition before this is applied, so it is no error.
+fn undefined_kind(item: &Item, sources: &Sources) -> Option<Diagnostic> {
+    let is_guessed = sources.context.catalog.kind_of(item).is_none_or(|kind| kind.scope == Scope::Unknown);
+    let problem =
+        || format!("the cluster has no {} in {}, and the input doesn't define it", item.kind(), item.api_version());
+    (is_guessed && sources.cluster_lacks(&item.kind_name())).then(|| item.warning(&[], problem()))
 }
 
 impl Finding {

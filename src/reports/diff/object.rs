@@ -14,7 +14,7 @@ use crate::krm::fields::FieldSet;
 use crate::krm::pairing::Pairing;
 use crate::krm::{Diagnostic, Item, LAST_APPLIED, Problem};
 use crate::live::{Object, Purpose, Sources, refuse_withheld};
-use crate::yaml::{Node, Path, Value};
+use crate::yaml::{Node, Path, Segment, Value};
 
 /// How many fields one warning names.
 const MOST_NAMED: usize = 5;
@@ -90,12 +90,33 @@ pub fn compare(
         let problem = format!("without the kind's schema, it can't be told what the server makes of {}", list(doubted));
         doubts.push(Problem::new(problem).help("give its definition with --schemas, or allow reading it"));
     }
+    let changes = delta.changes();
+    let is_patched = |(path, is_edited): &&(Path, bool)| {
+        let keys: Vec<String> =
+            path.0.iter().filter(|step| matches!(step, Segment::Key(_))).map(Segment::to_string).collect();
+        is_compared(path) && (*is_edited || changes.iter().any(|change| change.keys.starts_with(&keys)))
+    };
+    let ambiguous: Vec<String> = prediction.ambiguous.iter().filter(is_patched).map(|(path, _)| shown(path)).collect();
+    if !ambiguous.is_empty() {
+        let problem = format!(
+            "two items of {} have one name or number, so a client-side apply may change the wrong one, or drop both",
+            list(ambiguous)
+        );
+        doubts.push(Problem::new(problem).help("apply this change server-side, or with `kubectl replace`"));
+    }
+    if item.is_secret() && object.has_stand_ins() {
+        doubts.push(
+            Problem::new("the recording withholds this Secret's values, so stand-ins were compared")
+                .help("compare with the cluster, or leave Secrets out with --exclude secret"),
+        );
+    }
     let is_uncertain = !doubts.is_empty();
     diagnostics.extend(doubts.into_iter().map(|doubt| item.warning(&[], doubt)));
 
     let update = Update { item, before: &live, after: &prediction.object, custom, live: object, sources };
+    diagnostics.extend(update.obstacle().map(|problem| item.warning(&[], problem)));
     let mut refused = Vec::new();
-    for change in delta.changes() {
+    for change in changes {
         refused.extend(update.refuses(&change)?.then_some(change.path));
     }
     Ok(Outcome { namespace: twin.namespace().map(str::to_owned), delta, refused, is_uncertain })

@@ -15,6 +15,8 @@ pub struct Prediction {
     pub ignored: Vec<(Path, &'static str)>,
     /// The values whose outcome only the kind's definition could tell.
     pub doubted: Vec<Path>,
+    /// The lists in which a patch can't tell two items apart, and whether the manifest has changed them.
+    pub ambiguous: Vec<(Path, bool)>,
 }
 
 pub struct Apply<'a> {
@@ -35,8 +37,13 @@ impl Apply<'_> {
         let without_data = wrote_text.then(|| history.ours.clone().without(SECRET_DATA.field));
         let ours = without_data.as_ref().unwrap_or(&history.ours);
         let past = Past { applied: history.applied.as_ref(), ours: Some(ours), theirs: Some(&history.theirs) };
-        let mut merge =
-            Merge { method: history.method, is_strategic: self.root.is_typed, shared: Vec::new(), doubted: Vec::new() };
+        let mut merge = Merge {
+            method: history.method,
+            is_strategic: self.root.is_typed,
+            shared: Vec::new(),
+            doubted: Vec::new(),
+            ambiguous: Vec::new(),
+        };
         let mut merged = self.reader.stored_form(item, merge.value(self.root, self.wanted, self.live, past));
         ignored.extend(merge.shared.into_iter().map(|path| (path, "another field manager owns it too")));
 
@@ -57,12 +64,21 @@ impl Apply<'_> {
         }
         ignored.extend(self.follow_account_name(&mut merged).map(|path| (path, "`serviceAccountName` overrides it")));
 
+        if let Some(spec) = merged.get_mut("spec") {
+            // An update can't change a Namespace's finalizers, and clears the settings of an affinity that is off.
+            if item.is("", "Namespace") {
+                spec.remove("finalizers");
+            } else if item.is("", "Service") && spec.str_at(&["sessionAffinity"]) != Some("ClientIP") {
+                spec.remove("sessionAffinityConfig");
+            }
+        }
+
         let (object, kept) = self.refill.run(self.root, &merged, self.live);
         // A null asks the server to choose, so nobody expects the value to go.
         let is_null =
             |path: &Path| path.find(self.wanted).iter().any(|at| self.wanted.at(at).is_some_and(Node::is_null));
         ignored.extend(kept.into_iter().filter(|path| !is_null(path)).map(|path| (path, "the server keeps its value")));
-        Prediction { object, ignored, doubted: merge.doubted }
+        Prediction { object, ignored, doubted: merge.doubted, ambiguous: merge.ambiguous }
     }
 
     /// `serviceAccount` is an old name, which the server overwrites. Gives its path if that undoes the manifest's value.

@@ -127,6 +127,9 @@ impl Trial<'_> {
             self.visit_map(slot, merged, live);
         } else if merged.is_list() && live.is_list() {
             self.visit_list(slot, merged, live);
+        } else if merged != live && slot.is_same(live, merged) {
+            // A default that copies this value has the server's spelling of it.
+            merged.replace(live.clone().sensitive_if(merged.is_sensitive()));
         }
     }
 

@@ -56,6 +56,23 @@ impl Update<'_> {
         })
     }
 
+    /// Why the server refuses the merged object, though the manifest is valid and no immutable field changes.
+    pub fn obstacle(&self) -> Option<Problem> {
+        let (field, other_type) = match (self.item.group(), self.item.kind()) {
+            ("apps", "Deployment") => ("strategy", "Recreate"),
+            ("apps", "StatefulSet") => ("updateStrategy", "OnDelete"),
+            _ => return None,
+        };
+        let strategy = self.after.dig(&["spec", field])?;
+        let is_refused =
+            strategy.str_at(&["type"]) == Some(other_type) && strategy.get("rollingUpdate").is_some_and(Node::is_map);
+        let problem = format!(
+            "the server will refuse this: /spec/{field}/rollingUpdate stays, and {other_type} doesn't allow it"
+        );
+        is_refused
+            .then(|| Problem::new(problem).help("remove that field and set the type with one `kubectl patch` first"))
+    }
+
     fn pod_allows(&self, keys: &[&str], change: &Change) -> bool {
         let [old, new] = [self.before, self.after].map(|root| root.items_at(&["spec", keys.first().unwrap_or(&"")]));
         let is_gated = !self.before.items_at(&["spec", "schedulingGates"]).is_empty();
