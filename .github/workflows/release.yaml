@@ -42,19 +42,21 @@ jobs:
     strategy:
       matrix:
         include:
-        # Linux links glibc statically, so that the binary needs no particular version of it.
-        - {runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu, rustflags: -C target-feature=+crt-static}
-        - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, rustflags: -C target-feature=+crt-static}
+        # A static glibc would still load the host's NSS modules to look up a name, and can crash in them. musl loads none.
+        - {runner: ubuntu-24.04, target: x86_64-unknown-linux-musl}
+        - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl}
         - {runner: macos-15-intel, target: x86_64-apple-darwin}
         - {runner: macos-15, target: aarch64-apple-darwin}
         - {runner: windows-2025, target: x86_64-pc-windows-msvc, suffix: .exe}
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
-      RUSTFLAGS: ${{ matrix.rustflags }}
       BINARY: prerender${{ matrix.suffix }}
     steps:
     - uses: actions/checkout@v5
+    - name: Install a C compiler for musl
+      if: runner.os == 'Linux'
+      run: sudo apt-get update && sudo apt-get install --yes musl-tools && echo TARGET_CC=musl-gcc >>"$GITHUB_ENV"
     - run: rustup toolchain install stable --profile minimal --no-self-update --target "$TARGET"
     - run: cargo +stable build --release --locked --target "$TARGET"
     - name: Run the README's example

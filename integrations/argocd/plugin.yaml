@@ -4,11 +4,14 @@ kind: ConfigManagementPlugin
 metadata:
   name: prerender
 spec:
-  # Applications without this file name the plugin in `spec.source.plugin.name`.
+  # Argo CD runs this even for an application that names the plugin.
   discover:
-    fileName: ./render.yaml
+    find:
+      command: [prerender, argocd, discover]
   generate:
     command: [prerender, argocd, generate]
   parameters:
     dynamic:
       command: [prerender, argocd, parameters]
+  # For private remote bases of kustomize. Any tenant's build can then use the repository's credentials.
+  # provideGitCreds: true

@@ -6,9 +6,9 @@ metadata:
 spec:
   template:
     spec:
-      # The token below goes to the sidecar alone.
-      automountServiceAccountToken: false
       containers:
+      # Naming Argo CD's own container keeps it first, and so the default for `kubectl logs`.
+      - name: argocd-repo-server
       - name: prerender
         # Build it with `docker build --target argocd`, and name your copy here.
         image: prerender-argocd
@@ -17,7 +17,10 @@ spec:
         # Without this, applications can read only the fixtures in their repository.
         - name: PRERENDER_IN_CLUSTER
           value: "true"
-        # What every application may read besides its own namespace, between commas.
+        # What each AppProject may read, between commas. Name your own here.
+        - name: PRERENDER_ALLOW_PROJECT
+          value: shop=shop,shop=db/secret/login
+        # What every application may read besides.
         # - name: PRERENDER_ALLOW
         #   value: edge/service/gateway
         securityContext:
@@ -35,6 +38,7 @@ spec:
       volumes:
       - name: prerender-tmp
         emptyDir: {}
+      # This token goes to the sidecar alone.
       - name: prerender-token
         projected:
           sources:

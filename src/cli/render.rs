@@ -6,6 +6,7 @@ use super::flags::{Common, StepArgs};
 use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::engine::StepName;
+use crate::hosts::argocd::refuse_bypasses;
 use crate::yaml::Syntax;
 
 #[derive(Args)]
@@ -67,6 +68,7 @@ pub fn check(common: &Common) -> Result<Exit, Misuse> {
     run.options.steps = Some(Vec::new());
     Ok(run.execute(|session| {
         session.check();
+        refuse_bypasses(&session.stage.items, &mut session.stage.diagnostics);
         if session.is_resource_list() { Product::Manifests(None) } else { Product::report(String::new()) }
     }))
 }

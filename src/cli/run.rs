@@ -86,6 +86,7 @@ impl Run {
             let refusals = inputs.refuse_targets(session.fixture_paths, &mut messages.log_file, &recording);
             let product = work(&mut session);
             progress.clear();
+            session.warn_of_context_namespace();
             session.stage.diagnostics.extend(refusals);
             session.apply_strictness();
             let is_stale = record::finish(&recording, &mut session);

@@ -102,6 +102,7 @@ impl Render {
     fn run_here(&self) -> Result<Rendered, Failure> {
         Session::open(&self.options, |mut session| {
             session.run_steps();
+            session.warn_of_context_namespace();
             let recording = self.records.then(|| session.record(false, None)).flatten();
             let diagnostics = session.take_diagnostics();
             let manifests =

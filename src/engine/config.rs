@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::options::Options;
-use super::steps::{Config, StepName};
+use super::steps::{Config, Fixture, StepName};
 use crate::krm::{Diagnostic, Item, read_settings};
 use crate::references::EnvEntry;
 use crate::yaml::{Location, Node, Value};
@@ -48,6 +48,10 @@ fn blank_fields(root: &Node) -> Vec<Location> {
 }
 
 impl Config {
+    pub(super) fn fixture_paths(&self) -> impl Iterator<Item = &str> {
+        self.fixtures.iter().filter_map(|fixture| if let Fixture::Path(path) = fixture { Some(&**path) } else { None })
+    }
+
     /// Adds a ConfigMap's data as variables, as kpt's `-- key=value` sends them.
     pub(super) fn add_variables(&mut self, config_map: &Item) {
         let entries = config_map.root.entries_at(&["data"]).iter().map(|entry| EnvEntry {

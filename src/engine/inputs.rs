@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::config::read_config;
+use super::fixture_paths::{self, Pattern};
 use super::options::Options;
-use super::steps::{Config, Fixture};
+use super::steps::Config;
 use crate::krm::files::real_path;
 use crate::krm::{Diagnostic, Files, Input, Item, Problem, objects_in};
 
@@ -73,6 +74,8 @@ fn configs_in<'a>(files: &'a Files, diagnostics: &mut Vec<Diagnostic>) -> Vec<It
 #[derive(Default)]
 pub struct ConfiguredPaths {
     pub fixtures: Vec<PathBuf>,
+    /// They fit the fixtures of the other clusters too.
+    pub patterns: Vec<Pattern>,
     pub schemas: Vec<PathBuf>,
 }
 
@@ -84,16 +87,23 @@ pub fn configured_paths(
     diagnostics: &mut Vec<Diagnostic>,
 ) -> ConfiguredPaths {
     let folder = config_item.source.and_then(|source| source.path.as_deref()?.parent()).unwrap_or(Path::new(""));
-    let mut admitted = |name: &String| {
-        let path = folder.join(name);
-        let admission = options.repository.as_ref().map_or(Ok(()), |repository| repository.admit(&path));
-        admission.map(|()| path).map_err(|problem| diagnostics.push(Diagnostic::error(problem))).ok()
+    let mut admitted = |name: Result<String, Problem>| {
+        let admit = |path: PathBuf| {
+            options.repository.as_ref().map_or(Ok(()), |repository| repository.admit(&path)).map(|()| path)
+        };
+        name.and_then(|name| admit(folder.join(name)))
+            .map_err(|problem| diagnostics.push(Diagnostic::error(problem)))
+            .ok()
     };
-    let fixtures =
-        config.fixtures.iter().filter_map(|fixture| if let Fixture::Path(path) = fixture { Some(path) } else { None });
+    // Other live state replaces the fixtures, and then their variables needn't be set.
+    let filled = config
+        .fixture_paths()
+        .map(|path| fixture_paths::fill(path, options, config))
+        .filter(|path| path.is_ok() || options.live.is_none());
     ConfiguredPaths {
-        fixtures: fixtures.filter_map(&mut admitted).collect(),
-        schemas: config.schemas.iter().filter_map(admitted).collect(),
+        fixtures: filled.filter_map(&mut admitted).collect(),
+        patterns: config.fixture_paths().filter_map(|path| Pattern::of(folder, path)).collect(),
+        schemas: config.schemas.iter().cloned().map(Ok).filter_map(admitted).collect(),
     }
 }
 
@@ -103,17 +113,23 @@ pub fn inline_fixtures<'a>(config: &Item<'a>, diagnostics: &mut Vec<Diagnostic>)
 }
 
 /// Fixtures and recordings that lie inside an input folder describe the cluster, and must not be applied to it.
-pub fn set_fixtures_aside<'a>(paths: &[PathBuf], input: &mut Input<'a>, items: &mut Vec<Item<'a>>) {
+pub fn set_fixtures_aside<'a>(
+    paths: &[PathBuf],
+    patterns: &[Pattern],
+    input: &mut Input<'a>,
+    items: &mut Vec<Item<'a>>,
+) {
     let recordings =
         items.iter().filter(|item| item.is_recording()).filter_map(|header| header.source?.path.as_deref());
     let fixtures: Vec<PathBuf> = paths.iter().map(PathBuf::as_path).chain(recordings).map(real_path).collect();
-    if fixtures.is_empty() {
+    if fixtures.is_empty() && patterns.is_empty() {
         return;
     }
     input.drop_sources(items, |source| {
         let Some((path, folder)) = source.path.as_deref().zip(source.found_in.as_deref()) else { return false };
         let (path, folder) = (real_path(path), real_path(folder));
         fixtures.iter().any(|fixture| path.starts_with(fixture) && !folder.starts_with(fixture))
+            || patterns.iter().any(|pattern| pattern.covers(&path) && !pattern.covers(&folder))
     });
 }
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod config;
+mod fixture_paths;
 mod inputs;
 mod kinds;
 mod live_state;

@@ -5,7 +5,7 @@ use super::steps::StepName;
 use crate::functions::preserve::PreserveConfig;
 use crate::functions::strip::StripConfig;
 use crate::functions::{Caller, Stage};
-use crate::krm::{Files, Repository};
+use crate::krm::{Files, Item, Repository};
 use crate::live::Policy;
 
 #[derive(Default)]
@@ -35,4 +35,8 @@ pub struct Options {
     pub repository: Option<Repository>,
     /// A host's check on the rendered items.
     pub guard: Option<fn(&mut Stage)>,
+    /// What a build has left to do to the rendered items.
+    pub finish: Option<Box<Finish>>,
 }
+
+type Finish = dyn Fn(&mut [Item]) + Send + Sync;

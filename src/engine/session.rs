@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use super::fixture_paths::variables_in;
 use super::inputs::{
     ConfiguredPaths, configured_paths, empty_input_error, find_config, inline_fixtures, set_fixtures_aside,
 };
@@ -12,6 +13,7 @@ use super::options::Options;
 use super::pipeline;
 use super::steps::Config;
 use crate::functions::Stage;
+use crate::kinds::Scope;
 use crate::krm::{Catalog, Context, Diagnostic, Files, Input, Item, Secrecy, Severity};
 use crate::live::recording::{Recording, Stored};
 use crate::live::{Backend, Fixtures, NoBackend, Origin, Reader};
@@ -28,6 +30,8 @@ pub struct Session<'a> {
     /// The files and folders of definitions that the config names.
     pub schema_paths: &'a [PathBuf],
     input: Input<'a>,
+    /// Some object names no namespace, and neither the caller nor the config gives one.
+    assumes_namespace: bool,
     /// None if it or the fixtures are too broken to run with.
     config: Option<&'a Config>,
     options: &'a Options,
@@ -45,10 +49,10 @@ impl Session<'_> {
             .as_ref()
             .zip(config_item.as_ref())
             .map(|(config, item)| configured_paths(options, config, item, &mut diagnostics));
-        let ConfiguredPaths { fixtures: configured_paths, schemas: schema_paths } = named.unwrap_or_default();
+        let ConfiguredPaths { fixtures: configured_paths, patterns, schemas: schema_paths } = named.unwrap_or_default();
         let fixture_paths =
             [&configured_paths[..], options.live.as_ref().map_or(&[][..], LiveState::fixture_paths)].concat();
-        set_fixtures_aside(&fixture_paths, &mut input, &mut items);
+        set_fixtures_aside(&fixture_paths, &patterns, &mut input, &mut items);
 
         let earlier_diagnostics = diagnostics.len();
         let (configured_files, configured);
@@ -76,6 +80,13 @@ impl Session<'_> {
         let namespace = (options.namespace.as_deref())
             .or(config.as_ref().and_then(|config| config.namespace.as_deref()))
             .or(config_item.as_ref().and_then(Item::namespace));
+        let is_unplaced = |item: &Item| {
+            item.namespace().is_none()
+                && !item.is_local()
+                && item.built_in_kind().is_none_or(|kind| kind.scope != Scope::Cluster)
+        };
+        let assumes_namespace =
+            namespace.is_none() && backend.origin() == Origin::Cluster && items.iter().any(is_unplaced);
         let context = Context {
             namespace: namespace.unwrap_or("default").to_owned(),
             catalog: Catalog::of(&items, &definitions),
@@ -94,7 +105,7 @@ impl Session<'_> {
         // Parsing again costs nothing unless it is needed, which a copy of every item would.
         let original_items = || {
             let (mut input, mut items) = Input::read(&options.input.sources, &mut Vec::new());
-            set_fixtures_aside(&fixture_paths, &mut input, &mut items);
+            set_fixtures_aside(&fixture_paths, &patterns, &mut input, &mut items);
             describe(kinds, &context, &mut items, &mut Vec::new());
             items
         };
@@ -104,6 +115,7 @@ impl Session<'_> {
             fixture_paths: &fixture_paths,
             schema_paths: &schema_paths,
             input,
+            assumes_namespace,
             config: config.as_ref().filter(|_| is_runnable),
             options,
         })
@@ -117,9 +129,12 @@ impl Session<'_> {
         let stage = &mut self.stage;
         if let Some(config) = self.config {
             pipeline::run(config, stage);
-            pipeline::warn_of_unread_variables(&self.options.expected_variables, stage);
+            let mut expected = self.options.expected_variables.clone();
+            expected.retain(|name| !config.fixture_paths().any(|path| variables_in(path).contains(&&**name)));
+            pipeline::warn_of_unread_variables(&expected, stage);
             let is_waived = config.resolve.as_ref().is_some_and(|resolve| resolve.allow_secrets_in_package);
             self.options.guard.iter().filter(|_| !is_waived).for_each(|guard| guard(stage));
+            self.options.finish.iter().for_each(|finish| finish(&mut stage.items));
         }
         if !self.options.allows_empty && !stage.has_failed() && stage.items.iter().all(Item::is_local) {
             stage
@@ -132,6 +147,19 @@ impl Session<'_> {
     pub fn check(&mut self) {
         if let Some(resolve) = self.config.and_then(|config| config.resolve.as_ref()) {
             check::check(resolve, &mut self.stage);
+        }
+    }
+
+    /// kubectl would apply the objects to another namespace than the one whose values they got.
+    pub fn warn_of_context_namespace(&mut self) {
+        let assumed = &self.stage.context.namespace;
+        if let Some(other) =
+            self.assumes_namespace.then(|| self.stage.reader.context_namespace_besides(assumed)).flatten()
+        {
+            let warning = Diagnostic::warning(format!(
+                "objects that name no namespace were taken to be in `{assumed}`, but the kubeconfig's context would put them in `{other}`"
+            ));
+            self.stage.diagnostics.push(warning.help(format!("pass -n {other} or -n {assumed}")));
         }
     }
 

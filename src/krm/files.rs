@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::diagnostic::Diagnostic;
 use super::source::Source;
@@ -33,9 +33,15 @@ impl Files {
 
     /// Adds a file, or the manifests below a folder. A file that is named twice is read once.
     pub fn add_path(&mut self, path: &Path) {
+        let files = files_at(path, &mut self.faults);
+        self.add_files(path, files);
+    }
+
+    /// Adds `files`, which were found at `path`.
+    pub fn add_files(&mut self, path: &Path, files: Vec<PathBuf>) {
         self.paths.push(path.to_owned());
         let found_in = path.is_dir().then(|| path.to_owned());
-        for file in files_at(path, &mut self.faults) {
+        for file in files {
             if self.seen.insert(real_path(&file)) {
                 self.add(read(&file).map(|mut source| {
                     (source.path, source.found_in) = (Some(file), found_in.clone());
@@ -63,27 +69,50 @@ pub fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
-/// Sorted by name. Hidden folders are passed over: `.git`, and the `..data` of a mounted ConfigMap.
+/// Sorted by name. It follows links, and enters each real folder once, however many of them lead there.
+pub fn walk(
+    folder: &Path,
+    mut enters: impl FnMut(&DirEntry) -> bool,
+) -> impl Iterator<Item = Result<DirEntry, walkdir::Error>> {
+    let (mut seen, mut ancestors) = (HashSet::new(), Vec::new());
+    WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(move |entry| {
+        if !entry.file_type().is_dir() {
+            return true;
+        }
+        let real = real_path(entry.path());
+        ancestors.truncate(entry.depth());
+        // A loop is let through, for the walk to report.
+        let is_loop = ancestors.contains(&real);
+        ancestors.push(real.clone());
+        (entry.depth() == 0 || enters(entry)) && (is_loop || seen.insert(real))
+    })
+}
+
+/// Such a folder is `.git`, or the `..data` of a mounted ConfigMap.
+pub fn is_hidden(entry: &DirEntry) -> bool {
+    entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
 fn manifests_in(folder: &Path, diagnostics: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
-    let is_hidden_folder = |entry: &walkdir::DirEntry| {
-        entry.depth() > 0 && entry.file_type().is_dir() && entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
+    search(folder, |entry| !is_hidden(entry), has_manifest_extension, diagnostics)
+}
+
+/// The wanted files of `folder`, and of the folders below it that it `enters`.
+pub fn search(
+    folder: &Path,
+    enters: impl FnMut(&DirEntry) -> bool,
+    is_wanted: impl Fn(&Path) -> bool,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    for entry in WalkDir::new(folder)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(|entry| !is_hidden_folder(entry))
-    {
+    for entry in walk(folder, enters) {
         match entry {
-            Ok(entry) if entry.file_type().is_file() && has_manifest_extension(entry.path()) => {
-                files.push(entry.into_path())
-            }
+            Ok(entry) if entry.file_type().is_file() && is_wanted(entry.path()) => files.push(entry.into_path()),
             Ok(_) => {}
             // A dangling link matters only if it would have been read.
             Err(error)
                 if error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
-                    && !error.path().is_some_and(has_manifest_extension) => {}
+                    && !error.path().is_some_and(&is_wanted) => {}
             Err(error) => diagnostics.push(Diagnostic::error(format!("can't search {}: {error}", folder.display()))),
         }
     }

@@ -50,7 +50,10 @@ impl Item<'_> {
                 .iter()
                 .find_map(|prefix| self.annotation(&[prefix, name].concat()))
         };
-        let origin = || Some(annotation("origin")?.lines().find_map(|line| line.strip_prefix("path: "))?.to_owned());
+        // kustomize names the file of a resource, and the kustomization of what it generated.
+        let file_in =
+            |line: &str| ["path: ", "configuredIn: "].iter().find_map(|key| line.strip_prefix(key)).map(str::to_owned);
+        let origin = || annotation("origin")?.lines().find_map(file_in);
         let path = annotation("path").map(Cow::into_owned).or_else(origin)?;
         Some((path, annotation("index").and_then(|index| index.parse().ok())))
     }

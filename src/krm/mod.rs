@@ -40,7 +40,7 @@ pub use item::{Item, LAST_APPLIED, OPENING, is_host_annotation};
 pub use label_selector::LabelSelector;
 pub use masker::Masker;
 pub use parallel::map_items;
-pub use repository::Repository;
+pub use repository::{Repository, leaves};
 pub use secrecy::{PublicKey, Secrecy};
 pub use selector::{Labels, Selector, ShortOr, Target};
 pub use settings::read_settings;

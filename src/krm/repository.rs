@@ -2,35 +2,44 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use walkdir::WalkDir;
-
 use super::diagnostic::Problem;
+use super::files::walk;
 
 #[derive(Clone)]
 pub struct Repository {
     root: PathBuf,
 }
 
+pub fn leaves(path: &Path) -> Problem {
+    Problem::new(format!("{} leaves the repository", path.display()))
+}
+
 impl Repository {
-    /// The working folder is `source_path` inside the repository. If it isn't, nothing above it is trusted.
-    pub fn around_working_folder(source_path: &str) -> Result<Self, Problem> {
-        let here = Path::new(".").canonicalize().map_err(|error| format!("can't find the working folder: {error}"))?;
+    /// `folder` is a real path, and is at `source_path` in the repository. If it isn't, nothing above it is trusted.
+    pub fn around(folder: &Path, source_path: &str) -> Self {
         let inside: PathBuf = Path::new(source_path).components().filter(|part| *part != Component::CurDir).collect();
-        let is_plain = inside.components().all(|part| matches!(part, Component::Normal(_)));
-        let depth = if is_plain && here.ends_with(&inside) { inside.components().count() } else { 0 };
-        Ok(Self { root: here.ancestors().nth(depth).unwrap_or(&here).to_owned() })
+        if !inside.components().all(|part| matches!(part, Component::Normal(_))) {
+            return Self { root: folder.to_owned() };
+        }
+        // The nearest one counts, since links in the repository could make a folder above it fit too.
+        let whole = folder.ancestors().find(|root| root.join(&inside).canonicalize().is_ok_and(|real| real == folder));
+        // Argo CD can be told to send only a part of the repository, which then has the end of the source path.
+        let shared = folder.components().rev().zip(inside.components().rev()).take_while(|(left, right)| left == right);
+        Self { root: whole.or(folder.ancestors().nth(shared.count())).unwrap_or(folder).to_owned() }
+    }
+
+    /// A real path.
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// Checks that `path`, and every link below it, stays inside.
     pub fn admit(&self, path: &Path) -> Result<(), Problem> {
-        let check = |path: &Path| {
-            if self.holds(path) { Ok(()) } else { Err(format!("{} leaves the repository", path.display())) }
-        };
+        let check = |path: &Path| if self.holds(path) { Ok(()) } else { Err(leaves(path)) };
         check(path)?;
         // A loop or a dangling link leads nowhere, and is for the reader to report.
-        let links =
-            WalkDir::new(path).follow_links(true).into_iter().flatten().filter(walkdir::DirEntry::path_is_symlink);
-        Ok(links.into_iter().try_for_each(|link| check(link.path()))?)
+        let mut links = walk(path, |_| true).flatten().filter(walkdir::DirEntry::path_is_symlink);
+        links.try_for_each(|link| check(link.path()))
     }
 
     /// A path that doesn't exist is judged by the part that does, so the answer tells nothing of what is outside.

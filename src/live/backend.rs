@@ -63,6 +63,11 @@ impl From<Problem> for Unanswered {
 pub trait Backend: Sync {
     fn origin(&self) -> Origin;
 
+    /// The namespace of a cluster's kubeconfig context.
+    fn context_namespace(&self) -> Option<String> {
+        None
+    }
+
     /// The custom kind of that name. None if it isn't served.
     fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered>;
 

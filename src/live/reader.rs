@@ -75,6 +75,12 @@ impl<'a> Reader<'a> {
         self.log.borrow().reads.clone()
     }
 
+    /// The namespace of the kubeconfig's context, if this render has read from `namespace` and that is another.
+    pub fn context_namespace_besides(&self, namespace: &str) -> Option<String> {
+        let has_read = self.log.borrow().reads.keys().any(|read| read.namespace == namespace);
+        has_read.then(|| self.backend.context_namespace())?.filter(|other| other != namespace)
+    }
+
     pub fn has_failures(&self) -> bool {
         self.log.borrow().has_failures
     }

@@ -15,6 +15,11 @@ use crate::krm::{Cause, Context, Index, Item, LabelSelector, Labels, Problem, di
 /// None if there is no such thing.
 pub type Lookup<T> = Result<Option<T>, Problem>;
 
+fn not_served(kind: &str, version: &str, served: Option<String>) -> Problem {
+    let problem = Problem::new(format!("the cluster doesn't serve {kind} in {version}"));
+    Problem { help: served.map(|served| format!("use {served}")), ..problem }
+}
+
 /// All that a step can look at while it plans.
 pub struct Sources<'s> {
     pub items: &'s [Item<'s>],
@@ -94,8 +99,20 @@ impl<'s> Sources<'s> {
                 .filter(|served| served != item.api_version())
                 .map(|served| KindName::exact(&served, item.kind())));
         }
-        let problem = Problem::new(format!("the cluster doesn't serve {} in {}", item.kind(), item.api_version()));
-        Err(Problem { help: served.map(|served| format!("use {served}")), ..problem })
+        Err(not_served(item.kind(), item.api_version(), served))
+    }
+
+    /// After nothing was found: a cluster that serves the kind only in other versions may have the objects all the same.
+    pub fn refuse_unserved_version(&self, name: &KindName) -> Result<(), Problem> {
+        let any_version = KindName { version: None, ..name.clone() };
+        let is_unusual = |version: &&String| any_version.built_in().is_none_or(|kind| kind.version != **version);
+        let Some(version) = name.version.as_ref().filter(is_unusual) else { return Ok(()) };
+        if self.reader.origin() != Origin::Cluster || self.reader.is_served(name)? {
+            return Ok(());
+        }
+        self.reader
+            .kind(&any_version)?
+            .map_or(Ok(()), |kind| Err(not_served(&kind.name, version, Some(kind.api_version()))))
     }
 
     /// A cluster-scoped live object that the run can do without. None too if it may not be read.

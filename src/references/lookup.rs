@@ -62,6 +62,7 @@ impl<'e> Evaluator<'e> {
         } else if self.sources.lacks_kind(kind) {
             return Err(unknown_kind(kind));
         }
+        self.sources.refuse_unserved_version(kind).map_err(Fault::of_lookup)?;
         let known = kind.built_in();
         let is_cluster_scoped = known.as_ref().is_some_and(|kind| kind.scope == kinds::Scope::Cluster);
         let place = if is_cluster_scoped { String::new() } else { format!("{namespace}/") };
@@ -74,6 +75,9 @@ impl<'e> Evaluator<'e> {
     pub fn objects_labelled(&mut self, kind: &KindName, namespace: &str, labels: &Labels) -> Reading<Vec<Object<'e>>> {
         let listed = self.sources.list(kind, namespace, labels).map_err(Fault::of_lookup).and_then(|objects| {
             objects.iter().try_for_each(|object| object.refuse_deferred(object.is_secret()))?;
+            if objects.is_empty() {
+                self.sources.refuse_unserved_version(kind).map_err(Fault::of_lookup)?;
+            }
             Ok(objects)
         });
         if listed.is_err() {

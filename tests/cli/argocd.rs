@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{BINARY, Folder, Run, command, config, run};
+use crate::support::{BINARY, Folder, Run, assert_contains, command, config, run};
 
 const LIVE: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {k: found}}";
 
@@ -72,4 +72,106 @@ fn no_path_leaves_the_repository() {
 #[test]
 fn an_application_with_no_objects_fails() {
     argocd(&Folder::with(&[("repo/app/render.yaml", &config("{}"))]), &["generate"], &[]).fails(&["no objects"]);
+}
+
+#[test]
+fn with_grants_by_project_the_destination_is_no_grant() {
+    let folder = repository("cm/c#k", "{}");
+    let generate = |project: &str, grants: &str| {
+        let flags = ["generate", "--fixtures", "../live.yaml", "--allow-project", grants];
+        argocd(&folder, &flags, &[("ARGOCD_APP_PROJECT_NAME", project), ("ARGOCD_ENV_PRERENDER_ALLOW_PROJECT", "*=*")])
+    };
+    assert!(generate("shop", "other=x,sho*=team/configmap").ok().contains("v: found"));
+    generate("shop", "other=team").fails(&["doesn't cover team/"]);
+    generate("", "*=team").fails(&["doesn't cover team/"]);
+    assert_eq!(generate("shop", "team").code, 2);
+}
+
+fn thing(name: &str) -> String {
+    format!("apiVersion: v1\nkind: Thing\nmetadata:\n  name: {name}\n")
+}
+
+fn names(folder: &Folder, parameters: &[(&str, &str)]) -> Vec<String> {
+    let parameters: Vec<_> = parameters.iter().map(|(name, text)| json!({"name": name, "string": text})).collect();
+    let output = argocd(folder, &["generate"], &[("ARGOCD_APP_PARAMETERS", &json!(parameters).to_string())]).ok();
+    output.lines().filter_map(|line| Some(line.strip_prefix("  name: ")?.to_owned())).collect()
+}
+
+#[test]
+fn a_directory_is_read_to_any_depth_unless_parameters_say_otherwise() {
+    let folder = Folder::with(&[
+        ("repo/app/a.yaml", &thing("top")),
+        ("repo/app/archive/old.yaml", &thing("retired")),
+        ("repo/app/dev/kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n"),
+        ("repo/app/skip.yaml", &format!("# +argocd:skip-file-rendering\n{}", thing("skipped"))),
+    ]);
+    assert_eq!(names(&folder, &[]), ["top", "retired"]);
+    assert!(!argocd(&folder, &["generate"], &[]).ok().contains("Kustomization"));
+    assert_eq!(names(&folder, &[("directory-recurse", "false")]), ["top"]);
+    assert_eq!(names(&folder, &[("source-type", "directory")]), ["top"]);
+    assert_eq!(names(&folder, &[("directory-include", "*/old.yaml")]), ["retired"]);
+    assert_eq!(names(&folder, &[("directory-exclude", "{archive,dev}/*")]), ["top"]);
+}
+
+#[test]
+fn jsonnet_is_an_error_unless_it_is_excluded() {
+    let folder = Folder::with(&[("repo/app/a.yaml", &thing("plain")), ("repo/app/claim.jsonnet", "{}")]);
+    argocd(&folder, &["generate"], &[]).fails(&["claim.jsonnet"]);
+    assert_eq!(names(&folder, &[("directory-exclude", "*.jsonnet")]), ["plain"]);
+}
+
+#[test]
+fn a_file_that_does_not_parse_is_skipped_unless_it_may_be_a_manifest() {
+    let template = "{% for x in y %}\n- a: {{ x }}\n{% endfor %}\n";
+    let folder = Folder::with(&[("repo/app/a.yaml", &thing("top")), ("repo/app/template.yaml", template)]);
+    assert_contains(&argocd(&folder, &["generate"], &[]).stderr, &["note", "template.yaml"]);
+    assert_eq!(names(&folder, &[]), ["top"]);
+    folder.write("repo/app/template.yaml", thing("broken") + template);
+    argocd(&folder, &["generate"], &[]).fails(&["template.yaml"]);
+}
+
+#[test]
+fn discovery_takes_a_render_yaml_or_a_plugin_section_that_may_be_ours() {
+    let folder = Folder::with(&[("repo/app/a.yaml", &thing("a")), ("sockets/prerender.sock", "")]);
+    let is_ours = |parameters: &str| {
+        let environment =
+            [("ARGOCD_APP_PARAMETERS", parameters), ("ARGOCD_PLUGINSOCKFILEPATH", &folder.path("sockets"))];
+        !argocd(&folder, &["discover"], &environment).ok().is_empty()
+    };
+    assert_eq!(["", "null"].map(is_ours), [false, true]);
+    folder.write("sockets/other.sock", "");
+    assert_eq!(["null", r#"[{"name": "source-type", "string": "argocd"}]"#].map(is_ours), [false, true]);
+    folder.write("repo/app/a.yaml", thing("$(ref:NAME)"));
+    assert_eq!(["", "null"].map(is_ours), [false, true]);
+    folder.write("repo/app/render.yaml", config("{}"));
+    assert!(is_ours(""));
+}
+
+#[test]
+fn each_builds_parameters_are_announced() {
+    for (file, name) in
+        [("Chart.yaml", "release-name"), ("kustomization.yaml", "kustomize-images"), ("a.yaml", "directory-recurse")]
+    {
+        let announced = argocd(&Folder::with(&[(&format!("repo/app/{file}"), "{}")]), &["parameters"], &[]).ok();
+        let found = ["release-name", "kustomize-images", "directory-recurse"]
+            .into_iter()
+            .filter(|name| announced.contains(name));
+        assert_eq!(found.collect::<Vec<_>>(), [name]);
+    }
+}
+
+#[test]
+fn a_variable_chooses_the_fixtures_and_no_clusters_fixtures_are_applied() {
+    let folder = repository("cm/c#k", "{fixtures: ['clusters/$(ref:CLUSTER).yaml']}");
+    for cluster in ["eu1", "us1"] {
+        folder.write(&format!("repo/app/clusters/{cluster}.yaml"), LIVE.replace("found", cluster));
+    }
+    let generate =
+        |cluster| argocd(&folder, &["generate", "--fixtures", "../live.yaml"], &[("ARGOCD_ENV_CLUSTER", cluster)]);
+    assert_eq!(generate("us1").ok(), "apiVersion: v1\nkind: Thing\nv: us1\n");
+    generate("").fails(&["needs the variable `CLUSTER`"]);
+    generate("ap1").fails(&["clusters/ap1.yaml"]);
+    generate("../../../outside/live").fails(&["leaves the repository"]);
+    let from_the_shell = folder.prerender(&["--strict", "--var", "CLUSTER=eu1", "repo/app"], "");
+    assert_eq!(from_the_shell.ok(), "apiVersion: v1\nkind: Thing\nv: eu1\n");
 }

@@ -1,114 +1,236 @@
-//! plugin.yaml's own commands, run as the sidecar runs them.
+//! A real Argo CD, with plugin.yaml served by its sidecar.
 
-use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::cluster::Cluster;
-use crate::support::{BINARY, Folder, Run, command, json_values, prerender, read, run, skip};
+use crate::hosts::{copy, path_with_binary};
+use crate::network::Network;
+use crate::support::{Folder, assert_contains, command, prerender, read, repository, run};
 
-/// A repository with the example as the application `shop`, and the programs where uid 999 can run them.
-fn sidecar() -> Option<Folder> {
-    if run(command("id").arg("-u"), "").ok().trim() != "0" {
-        skip("only root can run a command as uid 999");
-        return None;
+struct ArgoCd {
+    hub: Cluster,
+    repository: Folder,
+}
+
+impl ArgoCd {
+    /// It syncs from a copy of `source`. The sidecar may read the hub, as far as `grants` go.
+    fn start(hub: Cluster, source: &str, grants: &str) -> Self {
+        let argocd = Self { hub, repository: Folder::with(&[]) };
+        copy(source, &argocd.repository);
+        argocd.git(&["init", "--initial-branch=main"]);
+        argocd.commit();
+        let mut up = argocd.hub.command(repository().join("tools/test-argocd"));
+        up.arg("up").arg(&argocd.hub.folder).arg("integrations/argocd/plugin.yaml").env("PATH", path_with_binary());
+        up.env("PRERENDER_KUBECONFIG", argocd.hub.kubeconfig());
+        run(up.envs([("PRERENDER_ALLOW_PROJECT", grants), ("PRERENDER_ENABLE_HELM", "true")]), "").ok();
+        argocd
     }
-    let folder = Folder::with(&[]);
-    let script = "mkdir \"$1/bin\" \"$1/repo\" && cp -r fixtures/shop \"$1/repo\" && cp \"$2\" $(command -v kustomize) $(command -v helm) \"$1/bin\"";
-    run(command("bash").args(["-c", script, "-", &folder.path(""), BINARY]), "").ok();
-    Some(folder)
+
+    fn git(&self, arguments: &[&str]) {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false"];
+        run(command("git").current_dir(self.repository.root()).args(identity).args(arguments), "").ok();
+    }
+
+    fn commit(&self) {
+        self.git(&["add", "--all", "--force"]);
+        self.git(&["commit", "--message=change"]);
+    }
+
+    fn url(&self) -> String {
+        format!("file://{}", self.repository.root().display())
+    }
+
+    /// Its destination is the namespace of its own name.
+    fn application(&self, name: &str, mut source: Value) -> Value {
+        source["repoURL"] = json!(self.url());
+        json!({
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "Application",
+            "metadata": {"name": name, "namespace": "argocd"},
+            "spec": {"project": "default", "source": source, "destination": {"name": "local", "namespace": name}},
+        })
+    }
+
+    /// A client-side apply would drop the nulls among Helm's values.
+    fn apply(&self, manifests: &str) {
+        self.hub.kubectl(&["apply", "--server-side", "-f", "-"], manifests).ok();
+    }
+
+    fn patch(&self, name: &str, patch: &Value) {
+        let patch = patch.to_string();
+        self.hub.kubectl(&["-n", "argocd", "patch", "application", name, "--type=merge", "-p", &patch], "").ok();
+    }
+
+    fn wait_for(&self, name: &str, is_reached: impl Fn(&Value) -> bool) -> Value {
+        let deadline = Instant::now() + Duration::from_secs(240);
+        loop {
+            let get = ["-n", "argocd", "get", "application", name, "--ignore-not-found", "-o", "json"];
+            let application = self.hub.kubectl(&get, "").json().pop().unwrap_or_default();
+            if !application.is_null() && is_reached(&application) {
+                return application;
+            }
+            assert!(Instant::now() < deadline, "{name} is still {application:#}");
+            std::thread::sleep(Duration::from_millis(300));
+        }
+    }
+
+    fn refresh_hard(&self, name: &str) {
+        self.patch(name, &json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "hard"}}}));
+        self.wait_for(name, |application| {
+            application["metadata"]["annotations"]["argocd.argoproj.io/refresh"].is_null()
+        });
+    }
+
+    fn start_sync(&self, name: &str) {
+        self.patch(name, &json!({"operation": {"sync": {"prune": true}}, "status": {"operationState": null}}));
+    }
+
+    /// Gives the Application.
+    fn finish_sync(&self, name: &str) -> Value {
+        self.wait_for(name, |application| {
+            application["operation"].is_null() && application["status"]["operationState"]["finishedAt"].is_string()
+        })
+    }
+
+    /// What the sync applied, as the server holds a copy of it.
+    fn synced_objects(&self, name: &str) -> Vec<Value> {
+        let state = &self.finish_sync(name)["status"]["operationState"];
+        assert_eq!(state["phase"], "Succeeded", "{name}: {state:#}");
+        let resources = state["syncResult"]["resources"].as_array().unwrap().iter();
+        let names = resources
+            .filter(|resource| resource["status"] != "Pruned")
+            .map(|resource| format!("{}/{}", resource["kind"].as_str().unwrap(), resource["name"].as_str().unwrap()));
+        let mut names: Vec<String> = names.collect();
+        names.sort();
+        let template = r"-o=jsonpath={..metadata.annotations.kubectl\.kubernetes\.io/last-applied-configuration}";
+        let arguments: Vec<&str> =
+            ["get", "-n", name, template].into_iter().chain(names.iter().map(|name| &**name)).collect();
+        let objects = self.hub.kubectl(&arguments, "").json();
+        assert_eq!(objects.len(), names.len());
+        objects
+    }
+
+    fn sync(&self, name: &str) -> Vec<Value> {
+        self.start_sync(name);
+        self.synced_objects(name)
+    }
+
+    /// The message of a sync that must fail.
+    fn failed_sync(&self, name: &str) -> String {
+        self.start_sync(name);
+        let state = &self.finish_sync(name)["status"]["operationState"];
+        assert_eq!(state["phase"], "Error", "{state:#}");
+        state["message"].as_str().unwrap().to_owned()
+    }
 }
 
-fn plugin(folder: &Folder, section: &str, environment: &[(&str, &str)]) -> Run {
-    run(command("chmod").args(["-R", "a+rX", &folder.path("")]), "").ok();
-    let words =
-        run(command("yq").arg(format!(".spec.{section}.command[]")), read("integrations/argocd/plugin.yaml")).ok();
-    let mut words = words.lines();
-    let mut plugin = command(words.next().unwrap());
-    plugin
-        .args(words)
-        .uid(999)
-        .gid(999)
-        .current_dir(folder.path("repo/shop"))
-        .env_clear()
-        .env("PATH", folder.path("bin"));
-    plugin.envs([
-        ("ARGOCD_APP_NAME", "team_shop"),
-        ("ARGOCD_APP_NAMESPACE", "shop"),
-        ("ARGOCD_APP_SOURCE_PATH", "shop"),
-        ("KUBE_VERSION", "1.34"),
-    ]);
-    run(
-        plugin
-            .envs([("KUBECONFIG", "/dev/null"), ("PRERENDER_ALLOW", "db/secret/login,edge")])
-            .envs(environment.iter().copied()),
-        "",
-    )
+impl Drop for ArgoCd {
+    fn drop(&mut self) {
+        run(self.hub.command(repository().join("tools/test-argocd")).arg("down").arg(&self.hub.folder), "");
+    }
 }
 
-fn objects(manifests: &str) -> Vec<Value> {
-    let mut objects = json_values(&run(command("yq").args(["-o", "json", "select(. != null)"]), manifests).ok());
-    objects.sort_by_key(|object| object["kind"].to_string());
-    objects
+fn cluster_facts(domain: &str) -> String {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "cluster"}, "data": {"domain": domain}})
+        .to_string()
 }
 
 #[test]
-fn manifests_a_kustomization_and_a_chart_give_the_shells_objects() {
-    let Some(folder) = sidecar() else { return };
-    let expected = objects(&prerender(&["fixtures/shop"], "").ok());
-    assert_eq!(objects(&plugin(&folder, "generate", &[]).ok()), expected);
-
-    folder.write("repo/shop/kustomization.yaml", "resources: [gone.yaml]\n");
-    plugin(&folder, "generate", &[]).fails(&["`kustomize build` failed", "gone.yaml"]);
-    folder.write("repo/shop/kustomization.yaml", "resources: [app.yaml]\n");
-    assert_eq!(objects(&plugin(&folder, "generate", &[]).ok()), expected);
-
-    folder.write("repo/shop/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n");
-    folder.write(
-        "repo/shop/templates/app.yaml",
-        format!(
-            "{{{{ if and .Values.wanted (eq .Release.Name \"shop\") }}}}\n{}{{{{ end }}}}\n",
-            read("fixtures/shop/app.yaml")
-        ),
-    );
-    folder.write("repo/prod.yaml", "wanted: true\n");
-    plugin(&folder, "generate", &[]).fails(&["no objects"]);
-    let name = &plugin(&folder, "parameters.dynamic", &[]).json()[0][0]["name"];
-    let parameters = json!([{"name": name, "array": ["../prod.yaml"]}]).to_string();
-    assert_eq!(objects(&plugin(&folder, "generate", &[("ARGOCD_APP_PARAMETERS", &parameters)]).ok()), expected);
-}
-
-#[test]
-fn the_server_accepts_the_patch_and_the_role_gives_no_more_than_reading() {
-    let cluster = Cluster::shared();
-    let repo_server = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: argocd-repo-server}
-spec:\n  selector: {matchLabels: {a: b}}\n  template:\n    metadata: {labels: {a: b}}
-    spec: {containers: [{name: server, image: argocd}], volumes: [{name: var-files, emptyDir: {}}, {name: plugins, emptyDir: {}}]}";
-    cluster.apply("argocd", &[], repo_server);
-    let patch = [
-        "-n",
-        "argocd",
-        "patch",
-        "deployment/argocd-repo-server",
-        "-o",
-        "json",
-        "--patch-file",
-        "integrations/argocd/repo-server-patch.yaml",
-    ];
-    let pod = &cluster.kubectl(&patch, "").json()[0]["spec"]["template"]["spec"];
-    let with_token = pod["containers"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|container| container.to_string().contains("prerender-token"));
-    assert_eq!(with_token.map(|container| &container["name"]).collect::<Vec<_>>(), ["prerender"]);
-    assert_eq!(pod["automountServiceAccountToken"], false);
-
-    cluster.apply("tenant", &[], &read("integrations/argocd/rbac.yaml"));
-    let read_as_sidecar = |kind: &str| {
-        let input = format!("apiVersion: v1\nkind: Thing\nv: $(ref:{kind}/tenant/c#k | default 1)\n");
-        cluster.prerender(&["--as", "system:serviceaccount:argocd:argocd-repo-server"], &input)
+fn converted_applications_sync_the_objects_that_they_did_natively() {
+    let Some(network) = Network::new(&[]) else { return };
+    let argocd = ArgoCd::start(Cluster::start_in(Some(network), &[]), "fixtures/argocd/repository", "none=none");
+    let sources = run(command("yq").args(["-o", "json", ".", "fixtures/argocd/sources.yaml"]), "").json().remove(0);
+    let sources: Map<String, Value> = serde_json::from_value(sources).unwrap();
+    assert!(sources.len() >= 12);
+    let namespace = |name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}).to_string();
+    argocd.apply(&sources.keys().map(namespace).collect::<String>());
+    let sync_all = |applications: &str| -> Vec<Vec<Value>> {
+        argocd.apply(applications);
+        sources.keys().for_each(|name| argocd.start_sync(name));
+        sources.keys().map(|name| argocd.synced_objects(name)).collect()
     };
-    read_as_sidecar("configmap").ok();
-    read_as_sidecar("secret").fails(&["forbidden"]);
+
+    let native: String =
+        sources.iter().map(|(name, source)| argocd.application(name, source.clone()).to_string()).collect();
+    let before = sync_all(&native);
+    let after = sync_all(&prerender(&["argocd", "convert"], &native).ok());
+    for ((name, before), after) in sources.keys().zip(before).zip(after) {
+        assert!(!before.is_empty(), "{name}");
+        assert_eq!(before, after, "{name}");
+        argocd.wait_for(name, |application| application["status"]["sourceType"] == "Plugin");
+    }
+}
+
+#[test]
+fn values_come_from_the_cluster_and_a_failed_render_prunes_nothing() {
+    let Some(network) = Network::new(&[]) else { return };
+    let argocd = ArgoCd::start(Cluster::start_in(Some(network), &[]), "fixtures/argocd/repository", "default=live");
+    argocd.hub.apply("live", &[], &cluster_facts("old.example.com"));
+    // It doesn't name the plugin: its render.yaml is discovered.
+    argocd.apply(&argocd.application("live", json!({"path": "live"})).to_string());
+    let generated_name = |domain: &str| {
+        let objects = argocd.sync("live");
+        let [settings, workload, _] = &objects[..] else { panic!("{objects:?}") };
+        assert_eq!(settings["data"]["domain"], domain);
+        let name = &workload["spec"]["template"]["spec"]["containers"][0]["envFrom"][0]["configMapRef"]["name"];
+        assert_eq!(*name, settings["metadata"]["name"]);
+        name.as_str().unwrap().to_owned()
+    };
+    let old_name = generated_name("old.example.com");
+    argocd.hub.apply("live", &[], &cluster_facts("new.example.com"));
+    argocd.refresh_hard("live");
+    let new_name = generated_name("new.example.com");
+    assert_ne!(new_name, old_name);
+
+    argocd.hub.kubectl(&["delete", "-n", "live", "configmap/cluster"], "").ok();
+    // After a hard refresh that fails, a sync still finds the earlier manifests of that revision in the cache.
+    argocd.repository.write("README", "");
+    argocd.commit();
+    argocd.refresh_hard("live");
+    assert_contains(&argocd.failed_sync("live"), &["live/cluster", "base/kustomization.yaml"]);
+    argocd.hub.kubectl(&["get", "-n", "live", "deployment/web", &format!("configmap/{new_name}")], "").ok();
+
+    // A tenant chooses its destination, so that is no grant.
+    argocd.hub.apply("victim", &[], &cluster_facts("private.example.com"));
+    argocd.apply(&argocd.application("victim", json!({"path": "live"})).to_string());
+    assert_contains(&argocd.failed_sync("victim"), &["doesn't cover victim/"]);
+}
+
+#[test]
+fn with_the_hub_recipe_each_cluster_renders_from_its_own_recording() {
+    let Some(network) = Network::new(&[]) else { return };
+    let edge = Cluster::start_in(Some(network.clone()), &[]);
+    let argocd = ArgoCd::start(Cluster::start_in(Some(network), &[]), "integrations/argocd/hub", "none=none");
+    let credentials = json!({
+        "bearerToken": edge.setting(".users[0].user.token"),
+        "tlsClientConfig": {"caData": edge.setting(".clusters[0].cluster.certificate-authority-data")},
+    });
+    let registration = json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "edge", "namespace": "argocd", "labels": {"argocd.argoproj.io/secret-type": "cluster"}},
+        "stringData": {"name": "edge", "server": edge.setting(".clusters[0].cluster.server"), "config": credentials.to_string()},
+    });
+    argocd.apply(&registration.to_string());
+
+    let clusters = [("local", &argocd.hub), ("edge", &edge)];
+    for (name, cluster) in clusters {
+        cluster.apply("shop", &[], &cluster_facts(&format!("{name}.example.com")));
+        let recording = argocd.repository.path(&format!("shop/recordings/{name}.yaml"));
+        std::fs::create_dir_all(Path::new(&recording).parent().unwrap()).unwrap();
+        cluster.prerender(&["--record", &recording, &argocd.repository.path("shop")], "").ok();
+        cluster.apply("shop", &[], &cluster_facts("since-changed.example.com"));
+    }
+    argocd.commit();
+    let recipe = read("integrations/argocd/hub/applicationset.yaml");
+    argocd.apply(&recipe.replace("https://git.example.com/shop.git", &argocd.url()));
+    for (name, cluster) in clusters {
+        let state = &argocd.finish_sync(&format!("shop-{name}"))["status"]["operationState"];
+        assert_eq!(state["syncResult"]["resources"].as_array().map(Vec::len), Some(1), "{state:#}");
+        let url = cluster.kubectl(&["get", "-n", "shop", "configmap/shop", "-o=jsonpath={.data.url}"], "").ok();
+        assert_eq!(url, format!("https://shop.{name}.example.com"));
+    }
 }

@@ -6,7 +6,9 @@ const SECRET: &str =
 
 fn workload(namespace: &str) -> String {
     format!(
-        "apiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: web, namespace: {namespace}}}\nspec:\n  template:\n    spec:
+        "apiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: web, namespace: {namespace}}}\nspec:
+  selector: {{matchLabels: {{app: web}}}}\n  template:\n    metadata: {{labels: {{app: web}}}}\n    spec:
+      containers: [{{name: web, image: web}}]
       volumes: [{{name: v, secret: {{secretName: db, items: [{{key: password, path: p}}]}}}}]\n"
     )
 }

@@ -1,32 +1,53 @@
 //! Control planes on loopback.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::support::{self, Folder, Run, command, repository, run};
+use crate::network::Network;
+use crate::support::{self, BINARY, Folder, Run, command, repository, run};
 
 pub struct Cluster {
     pub folder: PathBuf,
     /// Set if this value started the cluster, and so has to stop it.
     owned: Option<Folder>,
+    network: Option<Arc<Network>>,
 }
 
 impl Cluster {
     /// The one that `tools/e2e` started. Each test keeps to a namespace of its own in it.
     pub fn shared() -> Self {
-        Self { folder: std::env::var_os("TEST_CLUSTER").expect("run these tests with tools/e2e").into(), owned: None }
+        let folder = std::env::var_os("TEST_CLUSTER").expect("run these tests with tools/e2e").into();
+        Self { folder, owned: None, network: None }
     }
 
     pub fn start() -> Self {
+        Self::start_in(None, &[])
+    }
+
+    /// `flags` are for the API server.
+    pub fn start_in(network: Option<Arc<Network>>, flags: &[&str]) -> Self {
         let folder = Folder::with(&[]);
-        let cluster = Self { folder: folder.root().to_owned(), owned: Some(folder) };
-        cluster.control("up").ok();
+        let cluster = Self { folder: folder.root().to_owned(), owned: Some(folder), network };
+        cluster.control("up", flags).ok();
         cluster
     }
 
-    fn control(&self, verb: &str) -> Run {
-        run(command(repository().join("tools/test-cluster")).arg(verb).arg(&self.folder), "")
+    /// A command that can reach this cluster.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        self.network.as_ref().map_or_else(|| command(&program), |network| network.command(&program))
+    }
+
+    fn control(&self, verb: &str, flags: &[&str]) -> Run {
+        run(self.command(repository().join("tools/test-cluster")).arg(verb).arg(&self.folder).args(flags), "")
+    }
+
+    /// A field of the administrator's kubeconfig, with its files read in.
+    pub fn setting(&self, path: &str) -> String {
+        self.kubectl(&["config", "view", "--flatten", "--minify", "-o", &format!("jsonpath={{{path}}}")], "").ok()
     }
 
     pub fn kubeconfig(&self) -> String {
@@ -35,7 +56,7 @@ impl Cluster {
 
     pub fn kubectl(&self, arguments: &[&str], stdin: &str) -> Run {
         run(
-            command("kubectl")
+            self.command("kubectl")
                 .args(["--kubeconfig", &self.kubeconfig(), "--cache-dir"])
                 .arg(self.folder.join("cache"))
                 .args(arguments),
@@ -44,7 +65,7 @@ impl Cluster {
     }
 
     pub fn prerender(&self, arguments: &[&str], stdin: &str) -> Run {
-        support::prerender(&[&["--kubeconfig", &self.kubeconfig()], arguments].concat(), stdin)
+        run(self.command(BINARY).args(["--kubeconfig", &self.kubeconfig()]).args(arguments), stdin)
     }
 
     /// Makes a namespace that takes pods.
@@ -93,7 +114,7 @@ impl Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         if self.owned.is_some() {
-            self.control("down");
+            self.control("down", &[]);
         }
     }
 }

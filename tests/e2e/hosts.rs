@@ -27,7 +27,7 @@ pub fn recipe(name: &str) -> Folder {
     folder
 }
 
-fn copy(from: &str, to: &Folder) {
+pub fn copy(from: &str, to: &Folder) {
     run(command("cp").args(["-R", &format!("{from}/.")]).arg(to.root()), "").ok();
 }
 
@@ -42,11 +42,14 @@ pub fn use_image(folder: &Folder, file: &str, image: &str) {
     edit(folder, file, RECIPE_IMAGE, image);
 }
 
+pub fn path_with_binary() -> String {
+    format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap())
+}
+
 /// Runs in `folder`, with the binary under test first on PATH.
 pub fn host(program: &str, folder: &Folder) -> Command {
-    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
     let mut command = command(program);
-    command.env("PATH", path).current_dir(folder.root());
+    command.env("PATH", path_with_binary()).current_dir(folder.root());
     command
 }
 

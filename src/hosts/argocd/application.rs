@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 
 use crate::krm::Problem;
-use crate::yaml::{Node, Value, parse_json_value};
-
-pub const VALUES_FILES: &str = "values-files";
+use crate::yaml::{Value, parse_json_value};
 
 pub struct Application {
     pub name: Option<String>,
     /// The destination's.
     pub namespace: Option<String>,
+    pub project: Option<String>,
     pub source_path: String,
+    pub parameters: BTreeMap<String, Value>,
     /// From `ARGOCD_ENV_*`, and from parameters, which win.
     pub variables: BTreeMap<String, Value>,
     pub kube_version: Option<String>,
     pub api_versions: Option<String>,
+    /// The source has a `plugin` section. Argo CD doesn't say which plugin that names, if any.
+    pub wants_plugin: bool,
 }
 
 impl Application {
@@ -30,16 +32,17 @@ impl Application {
                 );
             }
         }
-        let parameters = parse_json_value(get("ARGOCD_APP_PARAMETERS").as_deref().unwrap_or("null")).ok();
-        let parameters = parameters
-            .filter(|list| list.is_list() || list.is_null())
-            .ok_or("ARGOCD_APP_PARAMETERS is not a JSON list")?;
-        for parameter in parameters.items() {
+        let list = parse_json_value(get("ARGOCD_APP_PARAMETERS").as_deref().unwrap_or("null")).ok();
+        let list =
+            list.filter(|list| list.is_list() || list.is_null()).ok_or("ARGOCD_APP_PARAMETERS is not a JSON list")?;
+        let mut parameters = BTreeMap::new();
+        for parameter in list.items() {
             let name = parameter.str_at(&["name"]).ok_or("a parameter in ARGOCD_APP_PARAMETERS has no name")?;
             let value =
                 ["string", "array", "map"].iter().find_map(|key| parameter.get(key).filter(|value| !value.is_null()));
-            variables.extend(value.map(|value| (name.to_owned(), value.to_value())));
+            parameters.extend(value.map(|value| (name.to_owned(), value.to_value())));
         }
+        variables.extend(parameters.clone());
         // It becomes a grant, in which `*`, `_` and `/` would mean more than one namespace.
         let namespace = get("ARGOCD_APP_NAMESPACE");
         let is_label = |text: &str| {
@@ -54,22 +57,12 @@ impl Application {
             name: get("ARGOCD_APP_NAME").and_then(|name| name.rsplit('_').next().map(str::to_owned)),
             namespace,
             source_path: get("ARGOCD_APP_SOURCE_PATH").unwrap_or_default(),
+            project: get("ARGOCD_APP_PROJECT_NAME"),
+            parameters,
             variables,
+            wants_plugin: get("ARGOCD_APP_PARAMETERS").is_some(),
             kube_version: get("KUBE_VERSION"),
             api_versions: get("KUBE_API_VERSIONS"),
         })
-    }
-
-    /// From the parameter, or else from `ARGOCD_ENV_VALUES_FILES`. A string holds names between commas.
-    pub fn values_files(&self) -> Vec<&str> {
-        let Some(value) = [VALUES_FILES, "VALUES_FILES"].iter().find_map(|name| self.variables.get(*name)) else {
-            return Vec::new();
-        };
-        let listed = value.items().iter().filter_map(Node::as_str);
-        listed
-            .chain(value.as_str().into_iter().flat_map(|text| text.split(',')))
-            .map(str::trim)
-            .filter(|name| !name.is_empty())
-            .collect()
     }
 }

@@ -3,31 +3,73 @@
 //! Tenants share the sidecar. The repository, the parameters and `ARGOCD_ENV_*` are theirs; only the flags are the operator's.
 
 mod application;
-mod build;
+mod bypass;
+mod convert;
+mod folder;
+mod grants;
+mod parameters;
+mod settings;
+mod sources;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
+use super::build::{Permissions, Workspace, directory, helm, is_kustomization, kustomize};
 use crate::engine::{Options, read_config};
-use crate::krm::{Diagnostic, Files, Input, Item, OPENING, Problem, Repository, Source, files};
-use crate::yaml::Value;
-use application::{Application, VALUES_FILES};
+use crate::krm::files::real_path;
+use crate::krm::{Diagnostic, Files, Input, Item, OPENING, Problem, Repository};
+use crate::yaml::{Node, Value};
+use application::Application;
+pub use bypass::refuse_bypasses;
+pub use convert::convert;
+pub use grants::ProjectGrant;
+use parameters::{SOURCE_TYPE, USE_FIXTURES, VALUES_FILES};
+use settings::Tool;
+
+/// The application's folder, as messages name it.
+const HERE: &str = ".";
+
+/// Gives the real path of the working folder too.
+fn repository(source_path: &str) -> Result<(Repository, PathBuf), Problem> {
+    let folder = Path::new(HERE).canonicalize().map_err(|error| format!("can't find the working folder: {error}"))?;
+    let repository = Repository::around(&folder, source_path);
+    repository.admit(Path::new(HERE)).map(|()| (repository, folder))
+}
 
 /// Builds the application in the working folder, and adds it to the operator's `options`.
-pub fn prepare(options: &mut Options) -> Result<(), Problem> {
+pub fn prepare(options: &mut Options, permissions: &Permissions, grants: &[ProjectGrant]) -> Result<(), Problem> {
     let application = Application::from_environment()?;
-    let repository = Repository::around_working_folder(&application.source_path)?;
-    repository.admit(Path::new("."))?;
-    let config = config_file(&top_level_files(&mut options.input.faults)?)?;
-    match build::run(&application, &repository)? {
-        Some(built) => options.input.add(Ok(built)),
-        None => options.input.add_path(Path::new(".")),
+    let (repository, folder) = repository(&application.source_path)?;
+    let config = folder::config_file(&folder::config_candidates(Path::new(HERE), &mut options.input.faults))?;
+    let tool = application.tool(&folder)?;
+    application.check_parameters(tool, &mut options.input.faults);
+    let mut transformers = Vec::new();
+    if tool == Tool::Directory {
+        directory::read(Path::new(HERE), &application.directory(), &mut options.input)?;
+    } else {
+        let mut workspace = Workspace::new(&repository, permissions)?;
+        let built = if tool == Tool::Helm {
+            helm::build(&mut workspace, &folder, &application.helm())
+        } else {
+            kustomize::build(&mut workspace, &folder, &application.kustomize()).map(|built| {
+                let finish = built.finish;
+                options.finish = Some(Box::new(move |items| finish.apply(items)));
+                transformers = built.configs;
+                built.source
+            })
+        };
+        options.input.faults.append(&mut workspace.messages);
+        options.input.add(Ok(built?));
+    }
+    let config = config.or(transformers.first().cloned());
+    if let Some(other) = transformers.iter().find(|other| config.as_deref().map(real_path).as_ref() != Some(other)) {
+        let name = other.strip_prefix(repository.root()).unwrap_or(other).display();
+        return Err(Problem::new(format!("there is more than one Render config: a kustomization also lists {name}"))
+            .help("keep one, in the outermost overlay"));
     }
     options.config = config.map(|path| Files::read([path]));
-    // With no grant at all, nothing is read.
-    let grants = options.policy.grants.get_or_insert_default();
-    grants.extend(application.namespace.iter().filter_map(|namespace| namespace.parse().ok()));
+    choose_live_state(options, &application, grants, !transformers.is_empty());
     for (name, value) in application.variables {
         options.caller.variables.entry(name).or_insert(value);
     }
@@ -35,49 +77,63 @@ pub fn prepare(options: &mut Options) -> Result<(), Problem> {
     Ok(())
 }
 
-/// The files at the top of the application's folder that mention this tool's API group.
-fn top_level_files(diagnostics: &mut Vec<Diagnostic>) -> Result<Vec<Source>, Problem> {
-    let entries = std::fs::read_dir(".").map_err(|error| format!("can't read the application's folder: {error}"))?;
-    let mut paths: Vec<PathBuf> = entries
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| path.is_file() && files::has_manifest_extension(path))
-        .collect();
-    paths.sort();
-    let Files { mut sources, mut faults, .. } = Files::read(&paths);
-    diagnostics.append(&mut faults);
-    sources.retain(|source| source.text().contains("prerender.krm/v"));
-    Ok(sources)
-}
-
-fn config_file(candidates: &[Source]) -> Result<Option<PathBuf>, Problem> {
-    // A broken config counts as one, so that it is reported and not passed over.
-    let holds_config = |source: &&Source| {
-        let mut faults = Vec::new();
-        Input::read(std::slice::from_ref(*source), &mut faults).1.iter().any(Item::is_render_config)
-            || !faults.is_empty()
-    };
-    match candidates.iter().filter(holds_config).collect::<Vec<_>>()[..] {
-        [] => Ok(None),
-        [only] => Ok(only.path.clone()),
-        [first, second, ..] => {
-            Err(format!("there is more than one Render config: {} and {}", first.name, second.name).into())
-        }
+fn choose_live_state(options: &mut Options, application: &Application, grants: &[ProjectGrant], is_transformer: bool) {
+    let has_variable = |path: &Node| path.as_str().is_some_and(|path| path.contains(OPENING));
+    let is_per_cluster = |config: &Item| config.root.items_at(&["spec", "fixtures"]).iter().any(has_variable);
+    // Such an application is for another cluster than the one that Argo CD runs in.
+    let chooses_fixtures = application.is_on(USE_FIXTURES)
+        || options
+            .config
+            .as_ref()
+            .is_some_and(|files| Input::read(&files.sources, &mut Vec::new()).1.iter().any(is_per_cluster));
+    if chooses_fixtures || (is_transformer && options.live.is_none()) {
+        // The fixtures are the tenant's own files, so there is nothing to keep from it.
+        (options.live, options.policy.grants) = (None, None);
+        return;
+    }
+    // With no grant at all, nothing is read.
+    let granted = options.policy.grants.get_or_insert_default();
+    granted.extend(grants.iter().filter_map(|grant| grant.to(application.project.as_deref()?)));
+    // A tenant chooses its destination, and Argo CD holds that to the project only after it has run the plugin.
+    if grants.is_empty() || options.live.is_none() {
+        granted.extend(application.namespace.iter().filter_map(|namespace| namespace.parse().ok()));
     }
 }
 
-/// Announces a chart's value files, and each variable that the config defines.
+/// Whether the application in the working folder is ours. Argo CD asks this even if the application names the plugin.
+pub fn is_ours() -> Result<bool, Problem> {
+    let application = Application::from_environment()?;
+    if Path::new("render.yaml").exists() || !application.wants_plugin {
+        return Ok(Path::new("render.yaml").exists());
+    }
+    // Its `plugin` section may have no name, and wait for another plugin to discover it.
+    let sockets =
+        std::env::var_os("ARGOCD_PLUGINSOCKFILEPATH").unwrap_or_else(|| "/home/argocd/cmp-server/plugins".into());
+    let sockets = std::fs::read_dir(sockets).into_iter().flatten().flatten();
+    let is_alone =
+        sockets.filter(|entry| entry.path().extension().is_some_and(|extension| extension == "sock")).count() <= 1;
+    let needs_us =
+        || repository(&application.source_path).is_ok() && folder::file_that_needs_us(Path::new(HERE)).is_some();
+    Ok(is_alone || application.parameters.contains_key(SOURCE_TYPE) || needs_us())
+}
+
+/// Announces the settings of each build that the folder could have, and each variable that the config defines.
 pub fn parameters(diagnostics: &mut Vec<Diagnostic>) -> Result<Vec<Json>, Problem> {
-    Repository::around_working_folder(&std::env::var("ARGOCD_APP_SOURCE_PATH").unwrap_or_default())?
-        .admit(Path::new("."))?;
-    let mut announced = Vec::new();
-    if build::is_chart() {
-        let tooltip = "Value files for Helm, from the chart's folder. Later ones win.";
-        announced.push(
-            json!({"name": VALUES_FILES, "title": "Values files", "tooltip": tooltip, "collectionType": "array"}),
-        );
-    }
-    let sources = top_level_files(diagnostics)?;
+    let (_, folder) = repository(&std::env::var("ARGOCD_APP_SOURCE_PATH").unwrap_or_default())?;
+    let (is_chart, is_kustomization) = (helm::is_chart(&folder), is_kustomization(&folder));
+    let tools = [
+        (Tool::Helm, is_chart),
+        (Tool::Kustomize, is_kustomization),
+        (Tool::Directory, !is_chart && !is_kustomization),
+    ];
+    let settings = parameters::ALL
+        .iter()
+        .filter(|known| tools.iter().any(|(tool, fits)| *fits && known.belongs_to(tool.section())));
+    // What people set most often comes first.
+    let (first, last): (Vec<_>, Vec<_>) = settings.partition(|known| known.name == VALUES_FILES);
+    let mut announced: Vec<Json> = first.iter().map(|known| known.announcement()).collect();
+
+    let sources = folder::config_candidates(Path::new(HERE), diagnostics);
     let items = Input::read(&sources, diagnostics).1;
     let config = items.iter().find(|item| item.is_render_config()).and_then(|item| read_config(item, diagnostics));
     for entry in config.iter().flat_map(|config| &config.resolve).flat_map(|resolve| &resolve.env) {
@@ -89,5 +145,7 @@ pub fn parameters(diagnostics: &mut Vec<Diagnostic>) -> Result<Vec<Json>, Proble
         announced.retain(|earlier| earlier["name"] != parameter["name"]);
         announced.push(parameter);
     }
-    Ok(announced)
+    let is_free = |name: &str| announced.iter().all(|variable| variable["name"] != name);
+    let last: Vec<Json> = last.iter().filter(|known| is_free(known.name)).map(|known| known.announcement()).collect();
+    Ok([announced, last].concat())
 }

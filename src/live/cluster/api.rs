@@ -7,7 +7,7 @@ use http::StatusCode;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::transport::{Breakdown, root_cause};
+use super::transport::{Breakdown, Side, root_cause, unsupported_certificate};
 use crate::krm::{Cause, Problem};
 use crate::yaml::{Value, parse_json_value};
 
@@ -163,7 +163,8 @@ impl Api<'_> {
             Breakdown::Credentials => Failure::Fatal("can't renew the credentials of the kubeconfig's user".into()),
             Breakdown::Certificate => {
                 let problem = Problem::new(format!("can't set up TLS with {server}: {cause}"));
-                Failure::Fatal(problem.help("check the certificate authority in the kubeconfig"))
+                let problem = problem.help("check the certificate authority in the kubeconfig");
+                Failure::Fatal(unsupported_certificate(error, Side::Server).unwrap_or(problem))
             }
             Breakdown::Unreachable => Failure::Unreachable(format!("can't connect to {server}: {cause}")),
             Breakdown::Broken => Failure::passing(format!("the connection to {server} broke: {cause}")),

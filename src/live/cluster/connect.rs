@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
 
 use super::credentials;
+use super::kubeconfig::Choice;
+use super::transport::{self, Side};
 use crate::krm::Problem;
 
 /// Which cluster to read, and as whom. It comes from flags alone, never from a config.
@@ -25,7 +26,7 @@ pub async fn connect(access: &Access, deadline: Instant) -> Result<(Client, Stri
     let mut config = if access.in_cluster {
         Config::incluster().map_err(|error| Problem::new(format!("can't use the pod's service account: {error}")))?
     } else {
-        from_kubeconfig(access).await.map_err(describe)?
+        Choice::read(access.kubeconfig.as_deref(), access.context.as_deref())?.config()?
     };
     config.default_retry = false;
     if access.as_user.is_some() {
@@ -40,26 +41,18 @@ pub async fn connect(access: &Access, deadline: Instant) -> Result<(Client, Stri
         format!("{}{}", url.host().unwrap_or_default(), url.port().map(|port| format!(":{port}")).unwrap_or_default());
     let client = Client::try_from(config).map_err(|error| match error {
         // The text of these can hold a token.
-        kube::Error::Auth(_) => "can't get credentials for the kubeconfig's user".to_owned(),
-        other => format!("can't set up a client for {server}: {other}"),
+        kube::Error::Auth(_) => Problem::new("can't get credentials for the kubeconfig's user"),
+        other => transport::unsupported_certificate(&other, Side::Client)
+            .unwrap_or_else(|| format!("can't set up a client for {server}: {other}").into()),
     })?;
     Ok((client, server))
 }
 
-async fn from_kubeconfig(access: &Access) -> Result<Config, KubeconfigError> {
-    let kubeconfig = access.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from)?;
-    let options = KubeConfigOptions { context: access.context.clone(), ..KubeConfigOptions::default() };
-    Config::from_custom_kubeconfig(kubeconfig, &options).await
-}
-
-fn describe(error: KubeconfigError) -> Problem {
-    match error {
-        // The parser would quote the file, tokens included.
-        KubeconfigError::Parse(_) => {
-            Problem::new("the kubeconfig is not valid").help("`kubectl config view` says where")
-        }
-        other => {
-            Problem::new(format!("can't use the kubeconfig: {other}")).help("name one with --kubeconfig and --context")
-        }
+impl Access {
+    /// Where kubectl would put an object that names no namespace, if the context says.
+    pub fn context_namespace(&self) -> Option<String> {
+        let choice =
+            (!self.in_cluster).then(|| Choice::read(self.kubeconfig.as_deref(), self.context.as_deref()).ok())??;
+        choice.context.namespace.filter(|namespace| !namespace.is_empty())
     }
 }

@@ -1,6 +1,6 @@
 //! Runs a kubeconfig's credential plugin. `kube` would run it three times, with no deadline, and quote its output.
 
-use std::io::{IsTerminal, Read};
+use std::io::{BufRead, BufReader, IsTerminal, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -23,7 +23,10 @@ pub fn run_plugin(user: &mut AuthInfo, deadline: Instant) -> Result<(), Problem>
         help: plugin.install_hint.clone(),
         ..failed(format!("can't be started: {error}"))
     })?;
-    let (stdout, stderr) = (child.stdout.take().map(read_aside), child.stderr.take().map(read_aside));
+    let (stdout, stderr) = (
+        child.stdout.take().map(|pipe| read_aside(pipe, |_| {})),
+        child.stderr.take().map(|pipe| read_aside(pipe, pass_on)),
+    );
     let text = |pipe: Option<Receiver<String>>| {
         pipe.and_then(|pipe| pipe.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok())
             .unwrap_or_default()
@@ -84,12 +87,21 @@ fn command(program: &str, plugin: &ExecConfig) -> Command {
     command
 }
 
-fn read_aside(pipe: impl Read + Send + 'static) -> Receiver<String> {
+/// A plugin may be waiting for someone to act on this line, as on a device code in a CI log.
+fn pass_on(line: &str) {
+    // A login address is of use only if it is whole.
+    let words = line
+        .split_inclusive(' ')
+        .map(|word| if word.starts_with("https://") { word.to_owned() } else { without_tokens(word) });
+    let _ = std::io::stderr().write_all(words.collect::<String>().as_bytes());
+}
+
+fn read_aside(pipe: impl Read + Send + 'static, on_line: fn(&str)) -> Receiver<String> {
     let (sender, receiver) = mpsc::channel();
     let _ = std::thread::Builder::new().spawn(move || {
-        let mut bytes = Vec::new();
-        let _ = pipe.take(MOST_OUTPUT).read_to_end(&mut bytes);
-        let _ = sender.send(String::from_utf8_lossy(&bytes).into_owned());
+        let lines = BufReader::new(pipe.take(MOST_OUTPUT)).split(b'\n').map_while(Result::ok);
+        let lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned() + "\n");
+        let _ = sender.send(lines.inspect(|line| on_line(line)).collect());
     });
     receiver
 }

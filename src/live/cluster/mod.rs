@@ -4,7 +4,9 @@ mod api;
 mod connect;
 mod credentials;
 mod discovery;
+mod kubeconfig;
 mod objects;
+mod proxy;
 mod transport;
 mod worker;
 
@@ -47,6 +49,10 @@ impl Cluster {
 impl Backend for Cluster {
     fn origin(&self) -> Origin {
         Origin::Cluster
+    }
+
+    fn context_namespace(&self) -> Option<String> {
+        self.access.context_namespace()
     }
 
     fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered> {

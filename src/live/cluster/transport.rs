@@ -3,6 +3,8 @@
 use std::error::Error;
 use std::io::{self, ErrorKind};
 
+use crate::krm::Problem;
+
 pub enum Breakdown {
     Credentials,
     /// One side doesn't trust the other's certificate.
@@ -28,6 +30,40 @@ impl Breakdown {
             _ => Self::Broken,
         }
     }
+}
+
+/// Whose certificate it is.
+pub enum Side {
+    Client,
+    Server,
+}
+
+/// For the two sorts of certificate that kubectl takes and rustls doesn't.
+pub fn unsupported_certificate(error: &kube::Error, side: Side) -> Option<Problem> {
+    let fault = causes(error).find_map(|cause| match cause.downcast_ref()? {
+        rustls::Error::InvalidCertificate(rustls::CertificateError::Other(other)) => {
+            other.0.downcast_ref::<webpki::Error>()
+        }
+        _ => None,
+    })?;
+    let (problem, remedy) = match (fault, side) {
+        (webpki::Error::UnsupportedCertVersion, Side::Client) => (
+            "the client certificate is X.509 v1",
+            "issue it again with an extension, such as extendedKeyUsage=clientAuth, or use a token",
+        ),
+        (webpki::Error::UnsupportedCertVersion, Side::Server) => {
+            ("the server's certificate is X.509 v1", "issue it again with a subjectAltName")
+        }
+        (webpki::Error::CaUsedAsEndEntity, _) => (
+            "the server's certificate is itself a certificate authority",
+            "issue it again with basicConstraints=CA:FALSE; it may stay self-signed",
+        ),
+        _ => return None,
+    };
+    Some(
+        Problem::new(format!("{problem}, which prerender's TLS library refuses"))
+            .help(format!("{remedy}. Or read through `kubectl proxy`")),
+    )
 }
 
 fn is_about_certificate(error: &rustls::Error) -> bool {

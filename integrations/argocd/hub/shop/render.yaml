@@ -1,0 +1,9 @@
+# Record each cluster with: prerender --context eu1 --record shop/recordings/eu1.yaml shop
+apiVersion: prerender.krm/v1
+kind: Render
+metadata:
+  name: shop
+spec:
+  namespace: shop
+  fixtures:
+  - recordings/$(ref:CLUSTER).yaml

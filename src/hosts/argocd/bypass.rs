@@ -1,0 +1,63 @@
+//! Finds the Applications that Argo CD would build without the plugin, and sync with their references unresolved.
+
+use std::path::{Path, PathBuf};
+
+use super::{folder, sources};
+use crate::krm::{Diagnostic, Item, Problem, files};
+use crate::yaml::{Node, parse_value};
+
+pub fn refuse_bypasses(items: &[Item], diagnostics: &mut Vec<Diagnostic>) {
+    for item in items {
+        for location in sources::locations(item).unwrap_or_default() {
+            let Some(problem) = item.root.at(&location).and_then(|source| bypass(item, source)) else { continue };
+            diagnostics.push(
+                item.error(
+                    &location,
+                    Problem::new(problem)
+                        .help("`prerender argocd convert` turns the settings into the plugin's parameters"),
+                ),
+            );
+        }
+    }
+}
+
+fn bypass(item: &Item, source: &Node) -> Option<String> {
+    let (section, has_plugin) =
+        (sources::native_sections(source).pop(), source.get("plugin").is_some_and(Node::is_map));
+    if let Some(section) = section.filter(|_| has_plugin) {
+        return Some(format!("Argo CD refuses `{section}` beside `plugin`"));
+    }
+    let path = source.str_at(&["path"])?;
+    let folder = checkout_with(item, path)?.join(path);
+    let file = folder::file_that_needs_us(&folder)?;
+    let file = Path::new(path).join(file.strip_prefix(&folder).ok()?);
+    let cause = match (section, overriding_file(&folder, item.name())) {
+        (Some(section), _) => format!("with `{section}`"),
+        (None, Some(name)) => format!("with the settings in {name}"),
+        (None, None) if !has_plugin && !folder.join("render.yaml").exists() => {
+            "with neither `plugin` nor a render.yaml".to_owned()
+        }
+        (None, None) => return None,
+    };
+    Some(format!("{cause}, Argo CD doesn't run the plugin, which {} needs", file.display()))
+}
+
+/// The folder around the Application's file that has `path`. It is taken to be the repository that the source names.
+fn checkout_with(item: &Item, path: &str) -> Option<PathBuf> {
+    let file = item.source.and_then(|source| source.path.as_deref());
+    let start = file.unwrap_or(Path::new(".")).canonicalize().ok()?;
+    let root = start.ancestors().find(|folder| folder.join(".git").exists());
+    // Without Git to tell the root, a path such as `.` would fit anywhere.
+    let mut candidates =
+        start.ancestors().filter(|folder| root.map_or(Path::new(path).file_name().is_some(), |root| root == *folder));
+    candidates.find(|folder| Path::new(path).is_relative() && folder.join(path).is_dir()).map(Path::to_owned)
+}
+
+/// Argo CD merges these files into the source.
+fn overriding_file(folder: &Path, application: &str) -> Option<String> {
+    let has_settings = |name: &String| {
+        let overrides = files::read(&folder.join(name)).ok().and_then(|source| parse_value(source.text()).ok());
+        overrides.is_some_and(|overrides| !sources::native_sections(&overrides).is_empty())
+    };
+    [".argocd-source.yaml".to_owned(), format!(".argocd-source-{application}.yaml")].into_iter().find(has_settings)
+}

@@ -1,0 +1,234 @@
+//! Rewrites an Application to use the plugin, so that it gives the objects that it gave before.
+
+use serde_json::{Map, Value as Json, json};
+
+use super::parameters::{self, Form, SECTIONS, SOURCE_TYPE, is_build_variable, substitute};
+use super::sources;
+use crate::krm::{Diagnostic, Item, Problem};
+use crate::yaml::{Location, Node, Value, to_yaml};
+
+const PLUGIN: &str = "prerender";
+
+/// Other objects stay as they are.
+pub fn convert(items: &mut [Item], diagnostics: &mut Vec<Diagnostic>) {
+    let mut has_application = false;
+    for item in items {
+        let Some(locations) = sources::locations(item) else { continue };
+        has_application = true;
+        diagnostics.extend(other_templates(item));
+        if locations.is_empty() {
+            diagnostics.push(item.error_at(&["spec"], "this has no `source` or `sources` to convert"));
+        }
+        for location in locations {
+            let plugin = Conversion { item, location: &location, diagnostics, parameters: Vec::new() }.run();
+            if let Some((plugin, source)) = plugin.zip(item.root.at_mut(&location)) {
+                SECTIONS.iter().for_each(|section| source.remove(section));
+                source.set("plugin", plugin);
+            }
+        }
+    }
+    if !has_application {
+        diagnostics.push(Diagnostic::error("the input has no Application or ApplicationSet"));
+    }
+}
+
+/// An ApplicationSet can set a source in more places than its template, and Argo CD merges those.
+fn other_templates(item: &Item) -> Vec<Diagnostic> {
+    let has_settings = |source: &Node| SECTIONS.iter().any(|section| source.get(section).is_some());
+    let start = item.root.locate(&["spec", "generators"]).unwrap_or_default();
+    let is_in_template = |node: &Node| {
+        node.dig(&["template", "spec"])
+            .is_some_and(|spec| spec.items_at(&["sources"]).iter().chain(spec.get("source")).any(has_settings))
+    };
+    let found = item
+        .root
+        .dig(&["spec", "generators"])
+        .map(|generators| generators.find_all(&is_in_template))
+        .unwrap_or_default();
+    let in_generators = found.into_iter().map(|at| {
+        item.error(&[start.clone(), at].concat(), "the settings in a generator's `template` can't be carried over")
+    });
+    let patch = item.root.str_at(&["spec", "templatePatch"]).filter(|patch| {
+        SECTIONS
+            .iter()
+            .chain(&["sources"])
+            .any(|section| patch.contains(&format!("{section}:")) || patch.contains(&format!("\"{section}\"")))
+    });
+    in_generators
+        .chain(patch.map(|_| {
+            item.error_at(&["spec", "templatePatch"], "the settings in `templatePatch` can't be carried over")
+        }))
+        .collect()
+}
+
+/// Of one source.
+struct Conversion<'c> {
+    item: &'c Item<'c>,
+    location: &'c Location,
+    diagnostics: &'c mut Vec<Diagnostic>,
+    parameters: Vec<Json>,
+}
+
+impl Conversion<'_> {
+    /// Gives the `plugin` section. None leaves the source as it is.
+    fn run(mut self) -> Option<Value> {
+        let source = self.item.root.at(self.location)?;
+        let sections = sources::native_sections(source);
+        if let Some(plugin) = source.get("plugin").filter(|plugin| !plugin.is_null()) {
+            let is_ours = plugin.str_at(&["name"]) == Some(PLUGIN) && sections.is_empty();
+            return (!is_ours)
+                .then(|| self.refuse(&["plugin"], "`plugin` can't be carried over: a source has only one tool".into()))
+                .and(None);
+        }
+        let section = match sections[..] {
+            [] if source.get("chart").is_some() => "helm",
+            [] => "argocd",
+            [only] => only,
+            [_, second, ..] => {
+                self.refuse(&[second], format!("`{second}` can't be carried over: a source has only one tool").into());
+                return None;
+            }
+        };
+        self.parameters.push(json!({"name": SOURCE_TYPE, "string": section}));
+        let has_object = source.dig(&["helm", "valuesObject"]).is_some_and(|values| values.child_count() > 0);
+        for field in source.entries_at(&[section]).iter().filter(|field| sources::is_set(&field.key, &field.value)) {
+            let setting = format!("{section}.{}", field.key);
+            // The first only ever names Helm 3, and Argo CD ignores the second beside `valuesObject`.
+            if (setting == "helm.version" && field.value.as_str() == Some("v3"))
+                || (setting == "helm.values" && has_object)
+            {
+                continue;
+            }
+            let has_variables =
+                matches!(&*field.key, "valueFiles" | "parameters" | "fileParameters" | "images" | "commonLabels")
+                    || (field.key == "commonAnnotations"
+                        && source
+                            .dig(&[section, "commonAnnotationsEnvsubst"])
+                            .is_some_and(|flag| !sources::is_blank(flag)));
+            if let Err(reason) = self.carry(&setting, &field.value, has_variables) {
+                self.refuse(&[section, &field.key], format!("`{setting}` can't be carried over: {reason}").into());
+            }
+        }
+        self.warn_of_nulls(source);
+        Some(json!({"name": PLUGIN, "parameters": self.parameters}).into())
+    }
+
+    /// A client-side apply drops a null from an Application, but not from the text of a parameter.
+    fn warn_of_nulls(&mut self, source: &Node) {
+        let keys = ["helm", "valuesObject"];
+        let Some((start, values)) = source.locate(&keys).zip(source.dig(&keys).filter(|values| values.is_map())) else {
+            return;
+        };
+        for at in values.find_all(&|node| node.is_null()) {
+            let problem = Problem::new("this null now removes the chart's value")
+                .help("if the Application was applied client-side, Argo CD never saw it; then take it out");
+            self.diagnostics.push(self.item.warning(&[self.location.clone(), start.clone(), at].concat(), problem));
+        }
+    }
+
+    fn refuse(&mut self, keys: &[&str], problem: Problem) {
+        let below = self.item.root.at(self.location).and_then(|source| source.locate(keys)).unwrap_or_default();
+        self.diagnostics.push(self.item.error(&[self.location.clone(), below].concat(), problem));
+    }
+
+    fn carry(&mut self, setting: &str, value: &Node, has_variables: bool) -> Result<(), String> {
+        let mut targets = parameters::ALL.iter().filter(|known| known.settings.contains(&setting)).peekable();
+        targets.peek().ok_or(match setting {
+            "directory.jsonnet" => "prerender can't evaluate Jsonnet",
+            "helm.version" | "kustomize.version" => "the sidecar has one version of each tool",
+            "helm.passCredentials" => "Argo CD gives a plugin no credentials for chart repositories",
+            _ => "the plugin has no such parameter",
+        })?;
+        for target in targets {
+            let text = |value: &Node| {
+                let text = value
+                    .written_text()
+                    .filter(|_| !value.is_collection())
+                    .ok_or("it isn't of the type that Argo CD takes")?;
+                if has_variables { self.without_other_variables(&text) } else { Ok(text.into_owned()) }
+            };
+            let (key, carried) = match (target.form, setting) {
+                (_, "helm.valuesObject" | "kustomize.patches") => ("string", json!(self.as_text(value)?)),
+                (Form::Text | Form::Switch, _) => ("string", json!(text(value)?)),
+                (Form::List, _) => (
+                    "array",
+                    value.items().iter().map(|item| plain_file(setting, text(item)?)).collect::<Result<_, _>>()?,
+                ),
+                (Form::Map, _) => {
+                    let pairs = pairs(target.name, value)?
+                        .into_iter()
+                        .map(|(key, value)| Ok((key, json!(plain_file(setting, text(&value)?)?))));
+                    ("map", Json::Object(pairs.collect::<Result<Map<_, _>, String>>()?))
+                }
+            };
+            if carried != json!({}) || target.settings != ["helm.parameters"] {
+                self.parameters.push(json!({"name": target.name, key: carried}));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_template(&self, text: &str) -> bool {
+        self.item.kind() == "ApplicationSet" && text.contains("{{")
+    }
+
+    /// An ApplicationSet fills its templates into this text, in which a quote would have been escaped.
+    fn as_text(&self, value: &Node) -> Result<String, String> {
+        let is_fragile = |node: &Node| {
+            node.as_str()
+                .is_some_and(|text| self.is_template(text) && !text.contains('\n') && text.contains(['"', '\\']))
+        };
+        if !value.find_all(&is_fragile).is_empty() {
+            return Err("a template in it has a quote or a backslash; write its strings with backticks".into());
+        }
+        Ok(to_yaml(&value.to_value()))
+    }
+
+    /// Argo CD replaces every `$NAME` here, and the plugin only those of the build.
+    fn without_other_variables(&self, text: &str) -> Result<String, String> {
+        let mut unknown = None;
+        let kept = substitute(text, |name| {
+            unknown = unknown.take().or((name != "$" && !is_build_variable(name)).then(|| name.to_owned()));
+            (name == "$").then(|| "$".to_owned())
+        });
+        match unknown {
+            _ if text.contains("$$ARGOCD_APP_") || text.contains("$${ARGOCD_APP_") => {
+                Err("the plugin would replace the escaped build variable".into())
+            }
+            // In an ApplicationSet, it can be a variable of the template.
+            Some(_) if self.is_template(text) => Ok(text.to_owned()),
+            Some(name) if text.starts_with(&format!("${name}/")) => {
+                Err(format!("Argo CD doesn't send a plugin the files of the source `{name}`"))
+            }
+            Some(_) => {
+                Err("Argo CD replaces a `$` and the word after it with nothing; take that out, or write `$$`".into())
+            }
+            None => Ok(kept),
+        }
+    }
+}
+
+/// The entries that a setting has for the map parameter `name`.
+fn pairs(name: &str, setting: &Node) -> Result<Vec<(String, Value)>, String> {
+    if setting.is_map() {
+        return Ok(setting.entries().iter().map(|entry| (entry.key.to_string(), entry.value.to_value())).collect());
+    }
+    let is_string = |item: &Node| item.get("forceString").and_then(Node::as_bool) == Some(true);
+    let pair = |item: &Node| {
+        let value = ["value", "path", "count"].iter().find_map(|key| item.get(key)).filter(|value| !value.is_null());
+        Ok((item.str_at(&["name"]).ok_or("an item has no `name`")?.to_owned(), value.map_or("".into(), Node::to_value)))
+    };
+    setting.items().iter().filter(|item| is_string(item) == (name == "helm-string-parameters")).map(pair).collect()
+}
+
+fn plain_file(setting: &str, text: String) -> Result<String, String> {
+    match setting {
+        "helm.valueFiles" | "helm.fileParameters" if text.contains("://") => {
+            Err("the plugin fetches no file from a URL".into())
+        }
+        "helm.valueFiles" if text.contains(['*', '?', '[']) && !text.contains("{{") => {
+            Err("the plugin takes no pattern of files".into())
+        }
+        _ => Ok(text),
+    }
+}

@@ -1,0 +1,146 @@
+//! Brings the dependencies that a chart's `charts` folder lacks.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::workspace::{Workspace, failed_copy};
+use crate::krm::{Problem, files};
+use crate::yaml::{Node, Value, parse_value};
+
+struct Dependency {
+    name: String,
+    version: String,
+    repository: String,
+}
+
+/// None leaves it to Helm to say what is wrong.
+fn read_yaml(path: &Path) -> Option<Value> {
+    parse_value(files::read(path).ok()?.text()).ok()
+}
+
+fn declared(chart: &Path) -> Vec<Dependency> {
+    let dependency = |entry: &Node| {
+        let [name, version, repository] = ["name", "version", "repository"].map(|key| {
+            entry
+                .get(key)
+                .filter(|value| !value.is_null())
+                .and_then(Node::written_text)
+                .unwrap_or_default()
+                .into_owned()
+        });
+        Dependency { name, version, repository }
+    };
+    let lists = ["Chart.yaml", "requirements.yaml"].into_iter().filter_map(|name| read_yaml(&chart.join(name)));
+    lists.flat_map(|list| list.items_at(&["dependencies"]).iter().map(dependency).collect::<Vec<_>>()).collect()
+}
+
+impl Dependency {
+    fn is_in(&self, charts: &Path) -> bool {
+        fs::read_dir(charts).into_iter().flatten().flatten().any(|entry| {
+            let file = entry.file_name();
+            let version = file.to_str().and_then(|file| file.strip_suffix(".tgz")?.strip_prefix(&self.name));
+            let is_version = |rest: &str| {
+                rest.trim_start_matches(['-', 'v']).chars().next().is_none_or(|first| first.is_ascii_digit())
+            };
+            version.is_some_and(is_version)
+                || read_yaml(&entry.path().join("Chart.yaml"))
+                    .is_some_and(|chart| chart.str_at(&["name"]) == Some(&self.name))
+        })
+    }
+}
+
+/// `chart` is a real folder, which the workspace has.
+pub fn build(workspace: &mut Workspace, chart: &Path) -> Result<(), Problem> {
+    let (declared, copy) = (declared(chart), workspace.copy_of(chart));
+    let missing: Vec<&Dependency> = declared
+        .iter()
+        .filter(|dependency| !dependency.repository.is_empty() && !dependency.is_in(&copy.join("charts")))
+        .collect();
+    let remote = missing.iter().find(|dependency| !dependency.repository.starts_with("file://"));
+    if let Some(Dependency { name, .. }) = remote.filter(|_| !workspace.permissions.fetches_charts) {
+        let problem = Problem::new(format!("the chart's dependency `{name}` is not in the repository"));
+        return Err(problem.help("commit it under `charts/`, or have the operator pass --fetch-charts"));
+    }
+    let mut local = Vec::new();
+    for Dependency { name, version, repository } in
+        if remote.is_some() { declared.iter().collect() } else { missing.clone() }
+    {
+        let Some(path) = repository.strip_prefix("file://") else { continue };
+        let folder = workspace
+            .include(chart, path)?
+            .ok_or_else(|| format!("the chart's dependency `{name}` is not at {path}"))?;
+        let version = if version.is_empty() { "*" } else { version };
+        local.push(json!({"name": name, "version": version, "repository": format!("file://{}", workspace.copy_of(&folder).display())}));
+    }
+    match (remote, local.is_empty()) {
+        (Some(_), _) => download(workspace, &copy, &declared),
+        (None, false) => package(workspace, &copy, local),
+        (None, true) => Ok(()),
+    }
+}
+
+/// Helm would download the chart's other dependencies again, so a stand-in chart asks for the local ones alone.
+fn package(workspace: &Workspace, chart: &Path, dependencies: Vec<serde_json::Value>) -> Result<(), Problem> {
+    let stand_in = workspace.scratch("dependencies");
+    let metadata =
+        json!({"apiVersion": "v2", "name": "dependencies", "version": "0.0.0", "dependencies": unique(dependencies)});
+    fs::create_dir(&stand_in)
+        .and_then(|()| fs::write(stand_in.join("Chart.yaml"), metadata.to_string()))
+        .map_err(failed_copy)?;
+    workspace.run(
+        "helm dependency build",
+        workspace.command("helm", &stand_in).args(["dependency", "build", "--skip-refresh"]),
+        &[],
+    )?;
+    let move_archives = || {
+        fs::create_dir_all(chart.join("charts"))?;
+        fs::read_dir(stand_in.join("charts"))?
+            .flatten()
+            .try_for_each(|archive| fs::rename(archive.path(), chart.join("charts").join(archive.file_name())))
+    };
+    move_archives().map_err(failed_copy)
+}
+
+/// A chart may name one dependency twice, under two aliases.
+fn unique(mut dependencies: Vec<serde_json::Value>) -> Vec<serde_json::Value> {
+    dependencies.sort_by_key(|dependency| dependency["name"].to_string());
+    dependencies.dedup_by_key(|dependency| dependency["name"].clone());
+    dependencies
+}
+
+fn download(workspace: &Workspace, chart: &Path, dependencies: &[Dependency]) -> Result<(), Problem> {
+    // The caller's own list of repositories may hold their passwords.
+    let (list, known) = (
+        workspace.scratch("HELM_REPOSITORY_CONFIG"),
+        std::env::var_os("HELM_REPOSITORY_CONFIG").and_then(|path| fs::read(path).ok()),
+    );
+    known.iter().try_for_each(|known| fs::write(&list, known)).map_err(failed_copy)?;
+    let credentials = Vec::from_iter(std::env::var_os("HELM_REGISTRY_CONFIG").map(PathBuf::from));
+    let is_known = |url: &str| {
+        read_yaml(&list).is_some_and(|list| {
+            list.items_at(&["repositories"]).iter().any(|entry| {
+                entry.str_at(&["url"]).map(|known| known.trim_end_matches('/')) == Some(url.trim_end_matches('/'))
+            })
+        })
+    };
+    // With a Chart.lock, Helm uses only the repositories that it has been told of.
+    for (number, Dependency { repository, .. }) in dependencies.iter().enumerate() {
+        if (repository.starts_with("https://") || repository.starts_with("http://")) && !is_known(repository) {
+            let mut command = workspace.command("helm", chart);
+            workspace.run(
+                "helm repo add",
+                command.args(["repo", "add", "--", &format!("dependency-{number}"), repository]),
+                &[],
+            )?;
+        }
+    }
+    workspace.run(
+        "helm dependency build",
+        workspace.command("helm", chart).args(["dependency", "build"]),
+        &credentials,
+    )?;
+    // Templates and schemas run next, and must not find those passwords.
+    fs::write(list, "").map_err(failed_copy)
+}

@@ -1,0 +1,18 @@
+//! Builds a folder into manifests, as Argo CD would: with Helm, with kustomize, or by reading its files.
+//!
+//! A program never runs on the repository itself. It gets a copy of the folders that the build needs, and may read
+//! little else.
+
+mod dependencies;
+pub mod directory;
+mod generated_names;
+pub mod helm;
+mod kustomization;
+pub mod kustomize;
+mod sandbox;
+mod schemas;
+mod workspace;
+
+pub use kustomization::is_kustomization;
+pub use sandbox::{Confinement, Permissions};
+pub use workspace::Workspace;

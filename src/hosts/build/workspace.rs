@@ -1,0 +1,174 @@
+//! A scratch copy of the parts of a repository that one build needs, in which its programs run.
+
+use std::collections::HashSet;
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+use std::{fs, io};
+
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use super::sandbox::{Permissions, Sandbox};
+use crate::krm::{Diagnostic, Problem, Repository, Source, files, leaves};
+
+pub struct Workspace<'w> {
+    pub permissions: &'w Permissions,
+    /// What the caller should be told of the build.
+    pub messages: Vec<Diagnostic>,
+    repository: &'w Repository,
+    sandbox: Sandbox,
+    /// The real path of the temporary folder.
+    scratch: PathBuf,
+    /// The real paths of what has been copied.
+    copied: HashSet<PathBuf>,
+    _cleanup: TempDir,
+}
+
+pub fn failed_copy(error: io::Error) -> Problem {
+    Problem::new(format!("can't prepare the build's folder: {error}"))
+}
+
+impl<'w> Workspace<'w> {
+    pub fn new(repository: &'w Repository, permissions: &'w Permissions) -> Result<Self, Problem> {
+        let folder = TempDir::with_prefix("prerender-").map_err(failed_copy)?;
+        let scratch = folder.path().canonicalize().map_err(failed_copy)?;
+        fs::create_dir(scratch.join("tmp")).map_err(failed_copy)?;
+        let sandbox = Sandbox::new(permissions, &scratch)?;
+        let guard = if sandbox.has_landlock { "Landlock" } else { "a check of its paths, without Landlock" };
+        let messages = vec![Diagnostic::note(format!("the build is confined by {guard}"))];
+        Ok(Self { permissions, messages, repository, sandbox, scratch, copied: HashSet::new(), _cleanup: folder })
+    }
+
+    pub fn has_landlock(&self) -> bool {
+        self.sandbox.has_landlock
+    }
+
+    /// A place beside the copy.
+    pub fn scratch(&self, name: &str) -> PathBuf {
+        self.scratch.join(name)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.repository.root()
+    }
+
+    /// What messages call a real path.
+    pub fn name<'p>(&self, real: &'p Path) -> &'p Path {
+        real.strip_prefix(self.root()).unwrap_or(Path::new(""))
+    }
+
+    pub fn copy_of(&self, real: &Path) -> PathBuf {
+        self.scratch("repository").join(self.name(real))
+    }
+
+    /// Copies what `entry` names, from the real folder `base`, and gives its real path. None if it doesn't exist.
+    ///
+    /// Like kustomize and Helm, this takes `..` out as text before it follows any link.
+    pub fn include(&mut self, base: &Path, entry: &str) -> Result<Option<PathBuf>, Problem> {
+        let mut parts: Vec<Component> = self.name(base).components().collect();
+        for part in Path::new(entry).components() {
+            match part {
+                Component::CurDir => {}
+                Component::Normal(_) => parts.push(part),
+                Component::ParentDir if parts.pop().is_some() => {}
+                _ => return Err(leaves(Path::new(entry))),
+            }
+        }
+        let mut real = self.root().to_owned();
+        for part in parts {
+            real.push(part);
+            if real.is_symlink() {
+                let Some(target) = self.copy_link(&real)? else { return Ok(None) };
+                real = target;
+            }
+        }
+        real.exists().then(|| self.copy_all(real.clone()).map(|()| real)).transpose()
+    }
+
+    /// Gives the real path of its target, which is not copied. None if there is none.
+    fn copy_link(&mut self, link: &Path) -> Result<Option<PathBuf>, Problem> {
+        let Ok(target) = link.canonicalize() else { return Ok(None) };
+        if !target.starts_with(self.root()) {
+            return Err(leaves(self.name(link)));
+        }
+        if self.copied.insert(link.to_owned()) {
+            let copy = self.copy_of(link);
+            make_parent(&copy).and_then(|()| make_link(&target, &self.copy_of(&target), &copy)).map_err(failed_copy)?;
+        }
+        Ok(Some(target))
+    }
+
+    fn copy_all(&mut self, start: PathBuf) -> Result<(), Problem> {
+        let mut pending = vec![start];
+        while let Some(start) = pending.pop() {
+            make_parent(&self.copy_of(&start)).map_err(failed_copy)?;
+            let mut entries = WalkDir::new(start).into_iter();
+            while let Some(entry) = entries.next() {
+                let entry = entry.map_err(|error| failed_copy(error.into()))?;
+                let (path, sort) = (entry.path(), entry.file_type());
+                if sort.is_symlink() {
+                    let is_new = !self.copied.contains(path);
+                    pending.extend(self.copy_link(path)?.filter(|target| is_new || !self.copied.contains(target)));
+                } else if entry.file_name() == ".git" || !self.copied.insert(path.to_owned()) {
+                    if sort.is_dir() {
+                        entries.skip_current_dir();
+                    }
+                } else if sort.is_dir() {
+                    fs::create_dir_all(self.copy_of(path)).map_err(failed_copy)?;
+                } else if sort.is_file() {
+                    // `fs::copy` would keep a read-only mode, and programs edit these files.
+                    let copy = || io::copy(&mut fs::File::open(path)?, &mut fs::File::create(self.copy_of(path))?);
+                    copy().map_err(failed_copy)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A command that runs in `folder`, keeps its files in the workspace, and finds no cluster.
+    pub fn command(&self, program: &str, folder: &Path) -> Command {
+        let mut command = Command::new(program);
+        let homes = [
+            "HELM_CACHE_HOME",
+            "HELM_CONFIG_HOME",
+            "HELM_DATA_HOME",
+            "HELM_PLUGINS",
+            "HELM_REPOSITORY_CACHE",
+            "HELM_REPOSITORY_CONFIG",
+            "KUBECONFIG",
+        ];
+        command
+            .current_dir(folder)
+            .env("TMPDIR", self.scratch("tmp"))
+            .envs(homes.map(|name| (name, self.scratch(name))));
+        command.env_remove("KUBERNETES_SERVICE_HOST");
+        command
+    }
+
+    /// Gives what the command prints. Messages call it `name`. Only this command may read `credentials`.
+    pub fn run(&self, name: &str, command: &mut Command, credentials: &[PathBuf]) -> Result<Source, Problem> {
+        let output =
+            self.sandbox.output(command, credentials).map_err(|error| format!("can't run `{name}`: {error}"))?;
+        if !output.status.success() {
+            let copy = format!("{}{}", self.scratch("repository").display(), std::path::MAIN_SEPARATOR);
+            let said = String::from_utf8_lossy(&output.stderr).replace(&copy, "");
+            return Err(format!("`{name}` failed ({}): {}", output.status, said.trim()).into());
+        }
+        files::read_stream(&format!("<{name}>"), &output.stdout[..]).map_err(|diagnostic| diagnostic.problem.clone())
+    }
+}
+
+fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+#[cfg(unix)]
+fn make_link(_original: &Path, target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(windows)]
+fn make_link(original: &Path, target: &Path, link: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    if original.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+}

@@ -1,0 +1,98 @@
+//! Argo CD's Applications, as `argocd convert` rewrites them and `check` judges them.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, assert_contains, config, prerender};
+
+fn application(spec: &Value) -> String {
+    json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "shop"}, "spec": spec})
+        .to_string()
+}
+
+fn set(spec: &Value) -> String {
+    application(spec).replace("Application", "ApplicationSet")
+}
+
+#[test]
+fn only_the_source_changes_and_a_second_run_changes_nothing() {
+    let head = "# The shop.\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: shop}\nspec:\n  source:\n    path: chart # here\n";
+    let tail = "  project: default\n---\napiVersion: v1\nkind: Other\n";
+    let converted = prerender(&["argocd", "convert"], &format!("{head}    helm:\n      releaseName: web\n{tail}")).ok();
+    let plugin =
+        "    plugin:\n      name: prerender\n      parameters:\n      - name: source-type\n        string: helm
+      - name: release-name\n        string: web\n";
+    assert_eq!(converted, format!("{head}{plugin}{tail}"));
+    assert_eq!(prerender(&["argocd", "convert"], &converted).ok(), converted);
+}
+
+#[test]
+fn each_source_of_a_set_is_converted_and_keeps_its_templates() {
+    let sources =
+        json!([{"chart": "web", "helm": {"valueFiles": ["{{.env}}.yaml"]}}, {"ref": "values"}, {"path": "{{.path}}"}]);
+    let converted =
+        prerender(&["argocd", "convert"], &set(&json!({"template": {"spec": {"sources": sources}}}))).json();
+    let sources = &converted[0]["spec"]["template"]["spec"]["sources"];
+    assert_eq!(sources[0]["plugin"]["parameters"][1], json!({"name": "values-files", "array": ["{{.env}}.yaml"]}));
+    assert_eq!(sources[1], json!({"ref": "values"}));
+    assert_eq!(sources[2]["plugin"]["parameters"], json!([{"name": "source-type", "string": "argocd"}]));
+}
+
+#[test]
+fn a_null_that_argo_cd_may_never_have_seen_gets_a_warning() {
+    let source = json!({"helm": {"valuesObject": {"limits": {"cpu": null}}}});
+    let converted = prerender(&["argocd", "convert"], &application(&json!({"source": source})));
+    assert_contains(&converted.stderr, &["warning", "valuesObject/limits/cpu", "client-side"]);
+    assert_contains(&converted.ok(), &["cpu: null"]);
+}
+
+#[test]
+fn a_setting_that_cannot_be_carried_over_is_named() {
+    for (source, phrase) in [
+        (json!({"directory": {"jsonnet": {"libs": ["vendor"]}}}), "`directory.jsonnet`"),
+        (json!({"helm": {"valueFiles": ["$values/prod.yaml"]}}), "the source `values`"),
+        (json!({"helm": {"valueFiles": ["https://example.com/v.yaml"]}}), "from a URL"),
+        (json!({"helm": {"parameters": [{"name": "a", "value": "pa$sword"}]}}), "`helm.parameters`"),
+        (json!({"helm": {"passCredentials": true}}), "`helm.passCredentials`"),
+        (json!({"helm": {"newSetting": 1}}), "`helm.newSetting`"),
+        (json!({"kustomize": {"version": "v4"}}), "`kustomize.version`"),
+        (json!({"plugin": {"name": "other"}}), "only one tool"),
+    ] {
+        prerender(&["argocd", "convert"], &application(&json!({"source": source}))).fails(&[phrase]);
+    }
+    let patched = set(&json!({"template": {"spec": {"source": {}}}, "templatePatch": "spec: {source: {helm: {}}}"}));
+    prerender(&["argocd", "convert"], &patched).fails(&["`templatePatch`"]);
+    prerender(&["argocd", "convert"], "apiVersion: v1\nkind: Other\n").fails(&["no Application"]);
+}
+
+#[test]
+fn check_fails_an_application_that_would_bypass_the_plugin() {
+    let folder = Folder::with(&[
+        (".git/HEAD", ""),
+        ("configured/render.yaml", &config("{}")),
+        ("referring/templates/a.yaml", "v: $(ref:A)"),
+        ("overridden/render.yaml", &config("{}")),
+        ("overridden/.argocd-source-shop.yaml", "kustomize: {images: [a=b]}"),
+        ("plain/a.yaml", "v: 1"),
+    ]);
+    let check = |source: Value| {
+        folder.write("apps/shop.yaml", application(&json!({"source": source})));
+        folder.prerender(&["check", "apps"], "")
+    };
+    let helm = json!({"releaseName": "a"});
+    check(json!({"path": "configured", "helm": helm})).fails(&[
+        "with `helm`",
+        "configured/render.yaml",
+        "argocd convert",
+    ]);
+    check(json!({"path": "referring"})).fails(&["neither `plugin` nor a render.yaml", "referring/templates/a.yaml"]);
+    check(json!({"path": "overridden"})).fails(&[".argocd-source-shop.yaml"]);
+    check(json!({"path": "elsewhere", "helm": helm, "plugin": {}})).fails(&["refuses `helm` beside `plugin`"]);
+    for source in [
+        json!({"path": "configured"}),
+        json!({"path": "referring", "plugin": {"name": "prerender"}}),
+        json!({"path": "plain", "helm": helm}),
+        json!({"path": "elsewhere", "helm": helm}),
+    ] {
+        check(source).ok();
+    }
+}
