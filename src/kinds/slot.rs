@@ -30,13 +30,16 @@ impl<'s> Slot<'s> {
             (self.schema.and_then(|schema| schema.child(step)), self.schema.and_then(Schema::fields));
         let is_any = declared.is_some_and(|schema| matches!(schema.shape(), Shape::Any));
         let is_typed = (self.is_typed && !is_any) || steps == [Some("metadata")];
+        // A server prunes nulls only from the fields that a definition declares.
+        let is_free = !is_typed && declared.is_none() && self.types.schema.is_some();
         Slot {
             types: self.types,
             schema: declared.filter(|_| !is_any).or_else(|| is_typed.then(|| self.types.at(&steps))?),
             steps,
             is_typed,
             is_member: step.is_none() || fields.is_some_and(|fields| fields.others.is_some()),
-            is_nullable: fields.is_some_and(|fields| fields.nullable.iter().any(|name| Some(&**name) == step)),
+            is_nullable: is_free
+                || fields.is_some_and(|fields| fields.nullable.iter().any(|name| Some(&**name) == step)),
         }
     }
 

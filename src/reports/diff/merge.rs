@@ -45,7 +45,7 @@ impl Merge {
     /// `live` is null if there is nothing there yet.
     pub fn value(&mut self, slot: &Slot, wanted: &Value, live: &Value, past: Past) -> Value {
         // To a server-side apply, a null in place of a map or a keyed list has no members, and takes none from others.
-        let shape = if wanted.is_null() { live } else { wanted };
+        let shape = if wanted.is_null() && live.child_count() > 0 { live } else { wanted };
         let merged = if self.is_whole(slot, shape, live, past) {
             return self.replacement(slot, wanted, live, past);
         } else if shape.is_map() {
@@ -129,7 +129,10 @@ impl Merge {
             && !named.is_empty()
             && slot.schema.is_some_and(|schema| schema.patch.drops_other_keys);
         for entry in live.entries().iter().filter(|entry| !drops_others && !named.contains_key(&*entry.key)) {
-            let kept = self.left_out(&slot.below(Some(&entry.key)), &entry.value, past_of(&entry.key));
+            let below = slot.below(Some(&entry.key));
+            let kept = self.left_out(&below, &entry.value, past_of(&entry.key));
+            let loses_null = kept.is_none() && entry.value.is_null() && !below.has_known_defaults();
+            self.doubted.extend(loses_null.then(|| below.path()));
             entries.extend(kept.map(|kept| (&*entry.key, kept)));
         }
         Value::map(entries)
