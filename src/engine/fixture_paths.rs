@@ -19,8 +19,8 @@ pub fn variables_in(path: &str) -> Vec<&str> {
 /// There is no live state yet, so only the caller's variables and the config's literal ones can be used.
 pub fn fill(path: &str, options: &Options, config: &Config) -> Result<String, Problem> {
     let value_of = |name: &str| {
-        let entries = config.resolve.iter().flat_map(|resolve| &resolve.env).filter(|entry| entry.name == name);
-        let value = options.caller.variables.get(name).or(entries.last().and_then(|entry| entry.value.as_ref()));
+        let entry = config.resolve.iter().flat_map(|resolve| &resolve.env).rfind(|entry| entry.name == name);
+        let value = options.caller.variables.get(name).or(entry.and_then(|entry| entry.value.as_ref()));
         let text = value
             .filter(|value| !value.is_collection() && !value.is_null() && !value.is_sensitive())
             .and_then(|value| value.written_text());

@@ -45,6 +45,7 @@ impl Session<'_> {
         let (mut config, config_item) = find_config(options, &input, &items, &mut diagnostics);
         config.iter_mut().for_each(|config| config.complete(options, &mut diagnostics));
 
+        let earlier_diagnostics = diagnostics.len();
         let named = config
             .as_ref()
             .zip(config_item.as_ref())
@@ -54,7 +55,6 @@ impl Session<'_> {
             [&configured_paths[..], options.live.as_ref().map_or(&[][..], LiveState::fixture_paths)].concat();
         set_fixtures_aside(&fixture_paths, &patterns, &mut input, &mut items);
 
-        let earlier_diagnostics = diagnostics.len();
         let (configured_files, configured);
         let backend: &dyn Backend = if let Some((backend, faults)) = options.live.as_ref().map(LiveState::backend) {
             diagnostics.extend(faults.iter().cloned());

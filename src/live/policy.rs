@@ -36,6 +36,8 @@ impl FromStr for Grant {
 pub struct Policy {
     /// None lets everything be read.
     pub grants: Option<Vec<Grant>>,
+    /// The Argo CD project whose grants these are, if the operator grants by project.
+    pub project: Option<String>,
     /// No secret value is read. What needs one is left for a second run.
     pub defers_secrets: bool,
     /// Stand-ins take the place of the values that a recording withholds.

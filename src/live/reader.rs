@@ -211,8 +211,12 @@ impl<'a> Reader<'a> {
         let is_allowed = self.policy.allows(kind, namespace, name)
             || (self.policy.allows(kind, CLUSTER_SCOPE, name) && may_be_cluster_scoped());
         if !is_allowed {
+            let help = match &self.policy.project {
+                Some(project) => format!("the operator can add `--allow-project {project}={}`", address()),
+                None => format!("the caller can add `--allow {}`", address()),
+            };
             return Err(Problem::new(format!("--allow doesn't cover {}", address()))
-                .help(format!("the caller can add `--allow {}`", address()))
+                .help(help)
                 .because(Cause::Refused));
         }
         if namespace == CLUSTER_SCOPE && kind.scope == Scope::Namespaced {

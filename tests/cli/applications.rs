@@ -55,7 +55,7 @@ fn a_setting_that_cannot_be_carried_over_is_named() {
         (json!({"helm": {"passCredentials": true}}), "`helm.passCredentials`"),
         (json!({"helm": {"newSetting": 1}}), "`helm.newSetting`"),
         (json!({"kustomize": {"version": "v4"}}), "`kustomize.version`"),
-        (json!({"plugin": {"name": "other"}}), "only one tool"),
+        (json!({"plugin": {"name": "other"}}), "another plugin"),
     ] {
         prerender(&["argocd", "convert"], &application(&json!({"source": source}))).fails(&[phrase]);
     }
@@ -67,7 +67,8 @@ fn a_setting_that_cannot_be_carried_over_is_named() {
 #[test]
 fn check_fails_an_application_that_would_bypass_the_plugin() {
     let folder = Folder::with(&[
-        (".git/HEAD", ""),
+        (".git/config", "[remote \"origin\"]\n\turl = git@example.com:team/shop.git\n"),
+        ("overlay/kustomization.yaml", "resources: [../referring, ../overlay]"),
         ("configured/render.yaml", &config("{}")),
         ("referring/templates/a.yaml", "v: $(ref:A)"),
         ("overridden/render.yaml", &config("{}")),
@@ -85,10 +86,13 @@ fn check_fails_an_application_that_would_bypass_the_plugin() {
         "argocd convert",
     ]);
     check(json!({"path": "referring"})).fails(&["neither `plugin` nor a render.yaml", "referring/templates/a.yaml"]);
+    check(json!({"path": "overlay", "repoURL": "https://example.com/team/shop"}))
+        .fails(&["referring/templates/a.yaml"]);
     check(json!({"path": "overridden"})).fails(&[".argocd-source-shop.yaml"]);
     check(json!({"path": "elsewhere", "helm": helm, "plugin": {}})).fails(&["refuses `helm` beside `plugin`"]);
     for source in [
         json!({"path": "configured"}),
+        json!({"path": "referring", "repoURL": "https://example.com/team/other.git"}),
         json!({"path": "referring", "plugin": {"name": "prerender"}}),
         json!({"path": "plain", "helm": helm}),
         json!({"path": "elsewhere", "helm": helm}),

@@ -82,7 +82,7 @@ fn with_grants_by_project_the_destination_is_no_grant() {
         argocd(&folder, &flags, &[("ARGOCD_APP_PROJECT_NAME", project), ("ARGOCD_ENV_PRERENDER_ALLOW_PROJECT", "*=*")])
     };
     assert!(generate("shop", "other=x,sho*=team/configmap").ok().contains("v: found"));
-    generate("shop", "other=team").fails(&["doesn't cover team/"]);
+    generate("shop", "other=team").fails(&["doesn't cover team/", "--allow-project shop=team/configmap/c"]);
     generate("", "*=team").fails(&["doesn't cover team/"]);
     assert_eq!(generate("shop", "team").code, 2);
 }

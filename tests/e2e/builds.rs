@@ -102,6 +102,36 @@ fn a_dependency_in_the_repository_is_built_and_leaves_no_file() {
 }
 
 #[test]
+fn if_one_dependency_is_missing_all_are_built_and_each_version_of_one() {
+    let folder = charts("file://../common");
+    run(host("helm", &folder).args(["package", "common", "-d", "app/charts"]), "").ok();
+    folder.write("common/templates/a.yaml", config_map("renewed", "v"));
+    let mut chart = folder.read("app/Chart.yaml");
+    for (alias, version) in [("first", "1.0.0"), ("second", "2.0.0")] {
+        folder.write(&format!("{alias}/Chart.yaml"), format!("apiVersion: v2\nname: db\nversion: {version}"));
+        folder.write(&format!("{alias}/templates/a.yaml"), config_map(alias, "v"));
+        chart += &format!("- {{name: db, alias: {alias}, version: {version}, repository: 'file://../{alias}'}}\n");
+    }
+    folder.write("app/Chart.yaml", chart);
+    assert_eq!(names(generate(&folder, &[])), ["first", "own", "renewed", "second"]);
+}
+
+#[test]
+fn an_application_sets_values_reach_the_chart_whatever_they_hold() {
+    let folder = Folder::with(&[
+        ("app/Chart.yaml", CHART),
+        ("app/templates/a.yaml", &config_map("a", "{{ index .Values \"a/b\" 0 | toJson }}")),
+    ]);
+    let source = json!({"helm": {"valuesObject": {"a/b": ["by {{.owner}}"]}}});
+    let set = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "spec": {"template": {"spec": {"source": source}}}});
+    let converted = folder.prerender(&["argocd", "convert"], &set.to_string()).json().remove(0);
+    let parameters = converted["spec"]["template"]["spec"]["source"]["plugin"]["parameters"].to_string();
+    let parameters = parameters.replace("{{.owner}}", r#"CORP\\nick #1\n\"two\""#);
+    let built = objects(&generate(&folder, &[("ARGOCD_APP_PARAMETERS", &parameters)]).ok());
+    assert_eq!(built[0]["data"]["k"], "by CORP\\nick #1\n\"two\"");
+}
+
+#[test]
 fn a_remote_dependency_is_fetched_if_the_operator_allows_it() {
     let folder = charts("");
     for arguments in [&["package", "common", "-d", "served"][..], &["repo", "index", "served"]] {
@@ -161,15 +191,16 @@ metadata: {name: other, annotations: {config.kubernetes.io/function: 'exec: {pat
 
 #[test]
 fn former_names_local_sources_and_generated_names_are_as_with_the_transformer() {
-    let kustomization = "namePrefix: prod-\nresources: [../base, local.yaml]\ntransformers: [render.yaml]
+    let kustomization =
+        "namePrefix: prod-\nnamespace: shop\nresources: [../base, local.yaml]\ntransformers: [render.yaml]
 configMapGenerator:\n- {name: settings, literals: [host=db]}\n- {name: derived, literals: ['host=<$(ref:HOST)> & é']}
 - {name: fixed, literals: ['host=$(ref:HOST)'], options: {disableNameSuffixHash: true}}
 secretGenerator:\n- {name: login, literals: ['host=$(ref:HOST)']}\n";
     let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: user}\nspec:\n  containers:\n  - name: a\n    image: a
-    args: ['$(ref:configmap/settings#host) $(ref:configmap/facts#region)']
-    envFrom: [{configMapRef: {name: derived}}, {configMapRef: {name: fixed}}, {secretRef: {name: login}}]\n";
+    args: ['$(ref:configmap/settings#host) $(ref:configmap/old/facts#region)']
+    envFrom: [{configMapRef: {name: derived}}, {configMapRef: {name: fixed}}, {secretRef: {name: '$(ref:NAME | default \"login\")'}}]\n";
     let local = "apiVersion: v1\nkind: ConfigMap\ndata: {region: eu1}
-metadata: {name: facts, annotations: {config.kubernetes.io/local-config: 'true'}}\n";
+metadata: {name: facts, namespace: old, annotations: {config.kubernetes.io/local-config: 'true'}}\n";
     let folder = Folder::with(&[
         ("app/kustomization.yaml", kustomization),
         ("app/local.yaml", local),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{folder, sources};
+use crate::hosts::build::KUSTOMIZATIONS;
 use crate::krm::{Diagnostic, Item, Problem, files};
 use crate::yaml::{Node, parse_value};
 
@@ -28,9 +29,10 @@ fn bypass(item: &Item, source: &Node) -> Option<String> {
         return Some(format!("Argo CD refuses `{section}` beside `plugin`"));
     }
     let path = source.str_at(&["path"])?;
-    let folder = checkout_with(item, path)?.join(path);
-    let file = folder::file_that_needs_us(&folder)?;
-    let file = Path::new(path).join(file.strip_prefix(&folder).ok()?);
+    let checkout = checkout_with(item, path).filter(|checkout| !is_of_another_repository(checkout, source))?;
+    let folder = checkout.join(path);
+    let file = with_bases(&folder).iter().find_map(|part| folder::file_that_needs_us(part))?;
+    let file = file.strip_prefix(&checkout).ok()?;
     let cause = match (section, overriding_file(&folder, item.name())) {
         (Some(section), _) => format!("with `{section}`"),
         (None, Some(name)) => format!("with the settings in {name}"),
@@ -51,6 +53,32 @@ fn checkout_with(item: &Item, path: &str) -> Option<PathBuf> {
     let mut candidates =
         start.ancestors().filter(|folder| root.map_or(Path::new(path).file_name().is_some(), |root| root == *folder));
     candidates.find(|folder| Path::new(path).is_relative() && folder.join(path).is_dir()).map(Path::to_owned)
+}
+
+/// One repository has many addresses, so only their last parts are compared.
+fn is_of_another_repository(checkout: &Path, source: &Node) -> bool {
+    let name =
+        |url: &str| url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next().map(str::to_lowercase);
+    let settings = std::fs::read_to_string(checkout.join(".git/config")).unwrap_or_default();
+    let remotes: Vec<_> = settings.lines().filter_map(|line| name(line.trim().strip_prefix("url = ")?)).collect();
+    source.str_at(&["repoURL"]).and_then(name).is_some_and(|wanted| !remotes.is_empty() && !remotes.contains(&wanted))
+}
+
+/// The real paths of `folder`, and of the folders that its kustomization builds on.
+fn with_bases(folder: &Path) -> Vec<PathBuf> {
+    let (mut found, mut next) = (vec![files::real_path(folder)], 0);
+    while let Some(folder) = found.get(next).cloned() {
+        let sources = KUSTOMIZATIONS.iter().filter_map(|name| files::read(&folder.join(name)).ok());
+        for kustomization in sources.filter_map(|source| parse_value(source.text()).ok()) {
+            let entries =
+                ["resources", "bases", "components"].into_iter().flat_map(|list| kustomization.items_at(&[list]));
+            for base in entries.filter_map(|entry| folder.join(entry.as_str()?).canonicalize().ok()) {
+                found.extend((base.is_dir() && !found.contains(&base)).then_some(base));
+            }
+        }
+        next += 1;
+    }
+    found
 }
 
 /// Argo CD merges these files into the source.

@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::parameters::{self, Form, SECTIONS, SOURCE_TYPE, is_build_variable, substitute};
+use super::parameters::{self, Form, SECTIONS, SOURCE_TYPE, TEXTS, is_build_variable, substitute};
 use super::sources;
 use crate::krm::{Diagnostic, Item, Problem};
-use crate::yaml::{Location, Node, Value, to_yaml};
+use crate::yaml::{Location, Node, Path, Value, to_yaml};
 
 const PLUGIN: &str = "prerender";
 
@@ -20,7 +20,8 @@ pub fn convert(items: &mut [Item], diagnostics: &mut Vec<Diagnostic>) {
             diagnostics.push(item.error_at(&["spec"], "this has no `source` or `sources` to convert"));
         }
         for location in locations {
-            let plugin = Conversion { item, location: &location, diagnostics, parameters: Vec::new() }.run();
+            let plugin =
+                Conversion { item, location: &location, diagnostics, parameters: Vec::new(), texts: Map::new() }.run();
             if let Some((plugin, source)) = plugin.zip(item.root.at_mut(&location)) {
                 SECTIONS.iter().for_each(|section| source.remove(section));
                 source.set("plugin", plugin);
@@ -67,6 +68,8 @@ struct Conversion<'c> {
     location: &'c Location,
     diagnostics: &'c mut Vec<Diagnostic>,
     parameters: Vec<Json>,
+    /// The entries of the parameter `yaml-texts`.
+    texts: Map<String, Json>,
 }
 
 impl Conversion<'_> {
@@ -77,7 +80,12 @@ impl Conversion<'_> {
         if let Some(plugin) = source.get("plugin").filter(|plugin| !plugin.is_null()) {
             let is_ours = plugin.str_at(&["name"]) == Some(PLUGIN) && sections.is_empty();
             return (!is_ours)
-                .then(|| self.refuse(&["plugin"], "`plugin` can't be carried over: a source has only one tool".into()))
+                .then(|| {
+                    self.refuse(
+                        &["plugin"],
+                        "`plugin` can't be carried over: prerender can't do another plugin's work".into(),
+                    )
+                })
                 .and(None);
         }
         let section = match sections[..] {
@@ -110,6 +118,7 @@ impl Conversion<'_> {
             }
         }
         self.warn_of_nulls(source);
+        self.parameters.extend((!self.texts.is_empty()).then(|| json!({"name": TEXTS, "map": self.texts})));
         Some(json!({"name": PLUGIN, "parameters": self.parameters}).into())
     }
 
@@ -148,7 +157,7 @@ impl Conversion<'_> {
                 if has_variables { self.without_other_variables(&text) } else { Ok(text.into_owned()) }
             };
             let (key, carried) = match (target.form, setting) {
-                (_, "helm.valuesObject" | "kustomize.patches") => ("string", json!(self.as_text(value)?)),
+                (_, "helm.valuesObject" | "kustomize.patches") => ("string", json!(self.as_text(target.name, value)?)),
                 (Form::Text | Form::Switch, _) => ("string", json!(text(value)?)),
                 (Form::List, _) => (
                     "array",
@@ -172,16 +181,20 @@ impl Conversion<'_> {
         self.item.kind() == "ApplicationSet" && text.contains("{{")
     }
 
-    /// An ApplicationSet fills its templates into this text, in which a quote would have been escaped.
-    fn as_text(&self, value: &Node) -> Result<String, String> {
-        let is_fragile = |node: &Node| {
-            node.as_str()
-                .is_some_and(|text| self.is_template(text) && !text.contains('\n') && text.contains(['"', '\\']))
-        };
-        if !value.find_all(&is_fragile).is_empty() {
-            return Err("a template in it has a quote or a backslash; write its strings with backticks".into());
+    /// An ApplicationSet would paste its values into this YAML unquoted, so each template is carried beside it.
+    fn as_text(&mut self, parameter: &str, value: &Node) -> Result<String, String> {
+        if !value.find_all(&|node| node.entries().iter().any(|entry| self.is_template(&entry.key))).is_empty() {
+            return Err("one of its keys is a template".into());
         }
-        Ok(to_yaml(&value.to_value()))
+        let mut value = value.to_value();
+        for location in value.find_all(&|node| node.as_str().is_some_and(|text| self.is_template(text))) {
+            let path = format!("{parameter}{}", Path::of_location(&value, &location));
+            if let Some(template) = value.at_mut(&location) {
+                self.texts.insert(path, json!(template.as_str()));
+                template.replace("".into());
+            }
+        }
+        Ok(to_yaml(&value))
     }
 
     /// Argo CD replaces every `$NAME` here, and the plugin only those of the build.
@@ -200,6 +213,7 @@ impl Conversion<'_> {
             Some(name) if text.starts_with(&format!("${name}/")) => {
                 Err(format!("Argo CD doesn't send a plugin the files of the source `{name}`"))
             }
+            Some(name) if name.starts_with("KUBE_") => Err(format!("the plugin doesn't replace `${name}`")),
             Some(_) => {
                 Err("Argo CD replaces a `$` and the word after it with nothing; take that out, or write `$$`".into())
             }

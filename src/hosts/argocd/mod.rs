@@ -91,6 +91,7 @@ fn choose_live_state(options: &mut Options, application: &Application, grants: &
         (options.live, options.policy.grants) = (None, None);
         return;
     }
+    options.policy.project = application.project.clone().filter(|_| !grants.is_empty());
     // With no grant at all, nothing is read.
     let granted = options.policy.grants.get_or_insert_default();
     granted.extend(grants.iter().filter_map(|grant| grant.to(application.project.as_deref()?)));

@@ -5,6 +5,7 @@ use serde_json::{Value as Json, json};
 pub const SOURCE_TYPE: &str = "source-type";
 pub const VALUES_FILES: &str = "values-files";
 pub const USE_FIXTURES: &str = "use-fixtures";
+pub const TEXTS: &str = "yaml-texts";
 
 /// The sections of an Application's source that choose one of Argo CD's own builds.
 pub const SECTIONS: [&str; 3] = ["helm", "kustomize", "directory"];
@@ -34,7 +35,7 @@ pub enum Form {
 pub struct Parameter {
     pub name: &'static str,
     pub form: Form,
-    /// The settings that it replaces, each as its section, a dot and its field.
+    /// The settings that it replaces, each as its section, a dot and its field. A bare section says only where it belongs.
     pub settings: &'static [&'static str],
     pub tooltip: &'static str,
 }
@@ -81,6 +82,7 @@ pub const ALL: &[Parameter] = &[
     parameter("directory-recurse", Form::Switch, &["directory.recurse"], "Read the folders below too."),
     parameter("directory-include", Form::Text, &["directory.include"], "Read only the files that fit this pattern."),
     parameter("directory-exclude", Form::Text, &["directory.exclude"], "Leave out the files that fit this pattern."),
+    parameter(TEXTS, Form::Map, &["helm", "kustomize"], "Texts to put into values or kustomize-patches, by a path such as values/image/tag."),
     parameter(SOURCE_TYPE, Form::Text, &[], "helm, kustomize or directory; or argocd, to choose as Argo CD does."),
     parameter(USE_FIXTURES, Form::Switch, &[], "Read the config's fixtures, even if the sidecar may read a cluster."),
 ];

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::application::Application;
-use super::parameters::{self, Form, SOURCE_TYPE, VALUES_FILES, is_build_variable, substitute};
+use super::parameters::{self, Form, SOURCE_TYPE, TEXTS, VALUES_FILES, is_build_variable, substitute};
 use crate::hosts::build::{directory, helm, is_kustomization, kustomize};
 use crate::krm::{Diagnostic, Problem, did_you_mean};
-use crate::yaml::Node;
+use crate::yaml::{self, Node, parse_value, to_yaml};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
@@ -88,6 +88,17 @@ impl Application {
         self.parameters.get(name)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
     }
 
+    /// The YAML of a parameter, with the entries of `yaml-texts` in their places.
+    fn yaml(&self, name: &str) -> Option<String> {
+        let text = self.text(name)?;
+        let (Some(texts), Ok(mut root)) = (self.parameters.get(TEXTS), parse_value(&text)) else { return Some(text) };
+        for location in root.find_all(&|node| node.as_str() == Some("")) {
+            let given = texts.get(&format!("{name}{}", yaml::Path::of_location(&root, &location)));
+            root.at_mut(&location).into_iter().zip(given).for_each(|(blank, given)| blank.replace(given.clone()));
+        }
+        Some(to_yaml(&root))
+    }
+
     pub fn is_on(&self, name: &str) -> bool {
         self.text(name).as_deref() == Some("true")
     }
@@ -103,8 +114,10 @@ impl Application {
 
     fn chart_versions(&self) -> (Option<String>, Vec<String>) {
         let given = Some(self.list("helm-api-versions")).filter(|versions| !versions.is_empty());
+        // Argo CD drops a vendor's suffix, as in `v1.29.3-eks-1`.
+        let plain = |version: String| version.split(['-', '+']).next().map(str::to_owned);
         (
-            self.text("helm-kube-version").or(self.kube_version.clone()),
+            self.text("helm-kube-version").and_then(plain).or(self.kube_version.clone()),
             given.unwrap_or(Vec::from_iter(self.api_versions.clone())),
         )
     }
@@ -119,7 +132,7 @@ impl Application {
             api_versions,
             values_files: files.into_iter().flat_map(texts).map(|name| with_variables(&name)).collect(),
             ignores_missing_files: self.is_on("helm-ignore-missing-values-files"),
-            values: self.text("values"),
+            values: self.yaml("values"),
             parameters: self.map("helm-parameters", with_variables),
             string_parameters: self.map("helm-string-parameters", with_variables),
             file_parameters: self.map("helm-file-parameters", with_variables),
@@ -146,7 +159,7 @@ impl Application {
                 if self.is_on("kustomize-annotations-envsubst") { with_variables } else { str::to_owned },
             ),
             forces_annotations: self.is_on("kustomize-force-annotations"),
-            patches: self.text("kustomize-patches"),
+            patches: self.yaml("kustomize-patches"),
             components: self.list("kustomize-components"),
             ignores_missing_components: self.is_on("kustomize-ignore-missing-components"),
             kube_version,
@@ -159,6 +172,7 @@ impl Application {
         let is_chosen = self.text("directory-recurse").or(self.text(SOURCE_TYPE)).is_some();
         directory::Settings {
             recurses: is_chosen.then(|| self.is_on("directory-recurse")),
+            is_as_argocd: self.text(SOURCE_TYPE).is_some(),
             include: self.text("directory-include"),
             exclude: self.text("directory-exclude"),
         }

@@ -37,16 +37,18 @@ fn declared(chart: &Path) -> Vec<Dependency> {
 }
 
 impl Dependency {
-    fn is_in(&self, charts: &Path) -> bool {
-        fs::read_dir(charts).into_iter().flatten().flatten().any(|entry| {
-            let file = entry.file_name();
-            let version = file.to_str().and_then(|file| file.strip_suffix(".tgz")?.strip_prefix(&self.name));
-            let is_version = |rest: &str| {
-                rest.trim_start_matches(['-', 'v']).chars().next().is_none_or(|first| first.is_ascii_digit())
-            };
-            version.is_some_and(is_version)
-                || read_yaml(&entry.path().join("Chart.yaml"))
-                    .is_some_and(|chart| chart.str_at(&["name"]) == Some(&self.name))
+    fn is_packed_in(&self, file: &Path) -> bool {
+        let version = file.file_name().and_then(|file| file.to_str()?.strip_suffix(".tgz")?.strip_prefix(&self.name));
+        version.is_some_and(|rest| {
+            rest.trim_start_matches(['-', 'v']).chars().next().is_none_or(|first| first.is_ascii_digit())
+        })
+    }
+
+    /// Like Helm, this goes by the name alone.
+    fn is_among(&self, vendored: &[PathBuf]) -> bool {
+        vendored.iter().any(|path| {
+            self.is_packed_in(path)
+                || read_yaml(&path.join("Chart.yaml")).is_some_and(|chart| chart.str_at(&["name"]) == Some(&self.name))
         })
     }
 }
@@ -54,9 +56,11 @@ impl Dependency {
 /// `chart` is a real folder, which the workspace has.
 pub fn build(workspace: &mut Workspace, chart: &Path) -> Result<(), Problem> {
     let (declared, copy) = (declared(chart), workspace.copy_of(chart));
+    let vendored: Vec<PathBuf> =
+        fs::read_dir(copy.join("charts")).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     let missing: Vec<&Dependency> = declared
         .iter()
-        .filter(|dependency| !dependency.repository.is_empty() && !dependency.is_in(&copy.join("charts")))
+        .filter(|dependency| !dependency.repository.is_empty() && !dependency.is_among(&vendored))
         .collect();
     let remote = missing.iter().find(|dependency| !dependency.repository.starts_with("file://"));
     if let Some(Dependency { name, .. }) = remote.filter(|_| !workspace.permissions.fetches_charts) {
@@ -64,10 +68,10 @@ pub fn build(workspace: &mut Workspace, chart: &Path) -> Result<(), Problem> {
         return Err(problem.help("commit it under `charts/`, or have the operator pass --fetch-charts"));
     }
     let mut local = Vec::new();
-    for Dependency { name, version, repository } in
-        if remote.is_some() { declared.iter().collect() } else { missing.clone() }
-    {
+    // As in Argo CD, if one is missing then all are built anew.
+    for dependency @ Dependency { name, version, repository } in declared.iter().filter(|_| !missing.is_empty()) {
         let Some(path) = repository.strip_prefix("file://") else { continue };
+        vendored.iter().filter(|file| dependency.is_packed_in(file)).for_each(|stale| _ = fs::remove_file(stale));
         let folder = workspace
             .include(chart, path)?
             .ok_or_else(|| format!("the chart's dependency `{name}` is not at {path}"))?;
@@ -105,8 +109,12 @@ fn package(workspace: &Workspace, chart: &Path, dependencies: Vec<serde_json::Va
 
 /// A chart may name one dependency twice, under two aliases.
 fn unique(mut dependencies: Vec<serde_json::Value>) -> Vec<serde_json::Value> {
-    dependencies.sort_by_key(|dependency| dependency["name"].to_string());
-    dependencies.dedup_by_key(|dependency| dependency["name"].clone());
+    dependencies.sort_by_key(|dependency| dependency["repository"].to_string());
+    dependencies.dedup_by_key(|dependency| dependency["repository"].clone());
+    // Two versions of one chart need an alias each.
+    for (number, dependency) in dependencies.iter_mut().enumerate() {
+        dependency["alias"] = json!(format!("dependency{number}"));
+    }
     dependencies
 }
 

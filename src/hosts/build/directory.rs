@@ -14,6 +14,8 @@ const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 pub struct Settings {
     /// None reads the folders below but for hidden ones, as the command line does.
     pub recurses: Option<bool>,
+    /// Links to folders and extensions in capitals are passed over.
+    pub is_as_argocd: bool,
     /// Patterns for a file's path from the folder, in which `*` also matches `/`.
     pub include: Option<String>,
     pub exclude: Option<String>,
@@ -30,12 +32,17 @@ pub fn read(folder: &Path, settings: &Settings, input: &mut Files) -> Result<(),
     let is_jsonnet = |path: &Path| path.extension().is_some_and(|extension| extension == "jsonnet");
     let is_wanted = |path: &Path| {
         let inside = path.strip_prefix(folder).unwrap_or(path);
+        let has_capitals = path.extension().is_some_and(|extension| extension != extension.to_ascii_lowercase());
         (files::has_manifest_extension(path) || is_jsonnet(path))
+            && !(settings.is_as_argocd && has_capitals)
             && include.as_ref().is_none_or(|include| include.is_match(inside))
             && !exclude.as_ref().is_some_and(|exclude| exclude.is_match(inside))
     };
-    let enters =
-        |entry: &DirEntry| settings.recurses.unwrap_or(!files::is_hidden(entry)) && entry.file_name() != ".git";
+    let enters = |entry: &DirEntry| {
+        settings.recurses.unwrap_or(!files::is_hidden(entry))
+            && entry.file_name() != ".git"
+            && !(settings.is_as_argocd && entry.path_is_symlink())
+    };
     let found = files::search(folder, enters, is_wanted, &mut input.faults);
     if let Some(jsonnet) = found.iter().find(|path| is_jsonnet(path)) {
         let problem = Problem::new(format!("{} is Jsonnet, which prerender can't evaluate", jsonnet.display()));

@@ -8,10 +8,11 @@ use super::workspace::{Workspace, failed_copy};
 use crate::krm::{Input, Item, Problem, files, leaves};
 use crate::yaml::{Node, Value, parse_value, to_yaml};
 
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/// The names that a kustomization's file can have.
+pub const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 pub fn is_kustomization(folder: &Path) -> bool {
-    FILE_NAMES.iter().any(|name| folder.join(name).exists())
+    KUSTOMIZATIONS.iter().any(|name| folder.join(name).exists())
 }
 
 #[derive(Default)]
@@ -32,7 +33,7 @@ pub fn prepare(
     workspace.include(top, ".")?;
     let (mut folders, mut seen, mut findings) = (vec![top.to_owned()], HashSet::new(), Findings::default());
     while let Some(folder) = folders.pop() {
-        let files = FILE_NAMES.iter().map(|name| folder.join(name)).filter(|file| file.exists());
+        let files = KUSTOMIZATIONS.iter().map(|name| folder.join(name)).filter(|file| file.exists());
         for file in files.filter(|file| seen.insert(file.clone())) {
             let name = workspace.name(&file).display().to_string();
             let source = files::read(&file).map_err(|diagnostic| diagnostic.problem.clone())?;

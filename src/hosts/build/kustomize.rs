@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::generated_names::{self, NEEDS_HASH};
 use super::kustomization::{self, Findings};
+use super::renaming::{self, NEEDS_HASH};
 use super::schemas;
 use super::workspace::Workspace;
 use crate::krm::{Item, Problem, Source};
-use crate::yaml::{Node, Value, parse_value};
+use crate::yaml::{Node, Value, parse_value, to_yaml};
 
 const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 const FORMER_NAMES: &str = "internal.config.kubernetes.io/previousNames";
+const FORMER_NAMESPACES: &str = "internal.config.kubernetes.io/previousNamespaces";
+const TRANSFORMERS: &str = "alpha.config.kubernetes.io/transformations";
 const ORIGIN: &str = "config.kubernetes.io/origin";
 /// kustomize acts on its own annotations and then drops them. With this before their names, they reach us.
 const DISGUISE: &str = "kept-for-prerender.";
@@ -67,7 +69,8 @@ pub fn build(workspace: &mut Workspace, folder: &Path, settings: &Settings) -> R
         append(
             kustomization,
             "transformers",
-            &[("move", LOCAL_CONFIG), ("copy", FORMER_NAMES), ("copy", NEEDS_HASH)].map(disguising),
+            &[("move", LOCAL_CONFIG), ("copy", FORMER_NAMES), ("copy", FORMER_NAMESPACES), ("copy", NEEDS_HASH)]
+                .map(disguising),
         );
         let origins = Value::from("originAnnotations");
         keeps_origins = kustomization.items_at(&["buildMetadata"]).contains(&origins);
@@ -143,6 +146,9 @@ fn disguising((operation, annotation): (&str, &str)) -> Value {
     transformer.to_string().into()
 }
 
+/// The words of a `kustomize edit`, its switches and its values.
+type Edit<'e> = (&'e str, &'e [(&'e str, bool)], Vec<String>);
+
 /// The arguments of each `kustomize edit`.
 fn edits(settings: &Settings) -> Vec<Vec<String>> {
     let pairs = |pairs: &[(String, String)], between: &str| {
@@ -153,7 +159,7 @@ fn edits(settings: &Settings) -> Vec<Vec<String>> {
         ("--without-selector", settings.labels_without_selector),
         ("--include-templates", settings.labels_templates),
     ];
-    let all: [(&str, &[(&str, bool)], Vec<String>); _] = [
+    let all: [Edit; _] = [
         ("set nameprefix", &[], Vec::from_iter(settings.name_prefix.clone())),
         ("set namesuffix", &[], Vec::from_iter(settings.name_suffix.clone())),
         ("set image", &[], settings.images.clone()),
@@ -162,7 +168,7 @@ fn edits(settings: &Settings) -> Vec<Vec<String>> {
         ("add annotation", &[("--force", settings.forces_annotations)], pairs(&settings.annotations, ":")),
         ("set namespace", &[], Vec::from_iter(settings.namespace.clone())),
     ];
-    let arguments = |(verb, flags, values): (&str, &[(&str, bool)], Vec<String>)| {
+    let arguments = |(verb, flags, values): Edit| {
         let flags = flags.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| *flag);
         verb.split(' ').chain(flags).chain(["--"]).map(str::to_owned).chain(values).collect()
     };
@@ -171,9 +177,13 @@ fn edits(settings: &Settings) -> Vec<Vec<String>> {
 
 impl Finish {
     pub fn apply(self, items: &mut [Item]) {
-        generated_names::renew(items);
+        renaming::follow_former_names(items);
+        renaming::renew_hashes(items);
         for item in items {
-            let ours = [FORMER_NAMES, NEEDS_HASH].into_iter().chain((!self.keeps_origins).then_some(ORIGIN));
+            forget_our_patches(item);
+            let ours = [FORMER_NAMES, FORMER_NAMESPACES, NEEDS_HASH]
+                .into_iter()
+                .chain((!self.keeps_origins).then_some(ORIGIN));
             let found: Vec<_> = ours.filter_map(|key| item.root.locate(&["metadata", "annotations", key])).collect();
             let is_all = found.len() == item.root.entries_at(&["metadata", "annotations"]).len();
             item.root.remove_all(if is_all {
@@ -182,5 +192,18 @@ impl Finish {
                 found
             });
         }
+    }
+}
+
+/// With `buildMetadata: [transformerAnnotations]`, kustomize lists each transformer that an object has passed.
+fn forget_our_patches(item: &mut Item) {
+    let is_theirs =
+        |entry: &&Node| !entry.str_at(&["configuredBy", "name"]).is_some_and(|name| name.starts_with("prerender-"));
+    let Some(location) = item.root.locate(&["metadata", "annotations", TRANSFORMERS]) else { return };
+    let Some(list) = item.annotation(TRANSFORMERS).and_then(|text| parse_value(&text).ok()) else { return };
+    let theirs = Value::list(list.items().iter().filter(is_theirs).cloned());
+    match item.root.at_mut(&location) {
+        Some(annotation) if theirs.child_count() > 0 => annotation.replace(to_yaml(&theirs).into()),
+        _ => item.root.remove_all(vec![location]),
     }
 }

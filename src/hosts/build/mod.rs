@@ -5,14 +5,14 @@
 
 mod dependencies;
 pub mod directory;
-mod generated_names;
 pub mod helm;
 mod kustomization;
 pub mod kustomize;
+mod renaming;
 mod sandbox;
 mod schemas;
 mod workspace;
 
-pub use kustomization::is_kustomization;
+pub use kustomization::{KUSTOMIZATIONS, is_kustomization};
 pub use sandbox::{Confinement, Permissions};
 pub use workspace::Workspace;

@@ -42,8 +42,11 @@ pub async fn connect(access: &Access, deadline: Instant) -> Result<(Client, Stri
     let client = Client::try_from(config).map_err(|error| match error {
         // The text of these can hold a token.
         kube::Error::Auth(_) => Problem::new("can't get credentials for the kubeconfig's user"),
-        other => transport::unsupported_certificate(&other, Side::Client)
-            .unwrap_or_else(|| format!("can't set up a client for {server}: {other}").into()),
+        other => transport::unsupported_certificate(&other, Side::Client).unwrap_or_else(|| {
+            let help = "a client's key must be RSA of 2048 bits or more, P-256, P-384 or Ed25519. Or read through `kubectl proxy`";
+            let help = matches!(other, kube::Error::RustlsTls(_)).then(|| help.to_owned());
+            Problem { help, ..Problem::new(format!("can't set up a client for {server}: {other}")) }
+        }),
     })?;
     Ok((client, server))
 }

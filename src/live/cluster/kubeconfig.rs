@@ -28,9 +28,8 @@ fn unusable(cause: impl std::fmt::Display) -> Problem {
 fn describe(error: KubeconfigError) -> Problem {
     match error {
         // The parser would quote the file, tokens included.
-        KubeconfigError::Parse(_) => {
-            Problem::new("the kubeconfig is not valid").help("`kubectl config view` says where")
-        }
+        KubeconfigError::Parse(_) => Problem::new("the kubeconfig is not valid")
+            .help("`kubectl config view` says where; if it finds nothing, look for a repeated key"),
         other => unusable(other),
     }
 }
@@ -58,7 +57,7 @@ fn without_blanks<T: Serialize + DeserializeOwned>(section: T) -> T {
     let is_path =
         |key: &str| matches!(key, "certificate-authority" | "client-certificate" | "client-key" | "tokenFile");
     fields.retain(|key, value| {
-        value.as_str().is_none_or(|text| !text.is_empty() && !(is_path(key) && Path::new(text).is_dir()))
+        !value.as_str().is_some_and(|text| text.is_empty() || (is_path(key) && Path::new(text).is_dir()))
     });
     serde_json::from_value(fields.into()).unwrap_or(section)
 }

@@ -1,4 +1,5 @@
-# Record each cluster with: prerender --context eu1 --record shop/recordings/eu1.yaml shop
+# Record each cluster with:
+#   mkdir -p shop/recordings && prerender --context eu1 --record shop/recordings/eu1.yaml shop
 apiVersion: prerender.krm/v1
 kind: Render
 metadata:

@@ -1,18 +1,44 @@
-//! Gives each generated ConfigMap and Secret the name that kustomize would give its resolved content.
+//! The renaming that kustomize does after its last transformer, done again for resolved objects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::krm::Item;
+use crate::krm::consumers::usages;
 use crate::yaml::{Node, Value};
 
 pub const NEEDS_HASH: &str = "internal.config.kubernetes.io/needsHashSuffix";
 
+/// A name that a reference or a step has written into a pod or an Ingress follows its object, as the others have.
+pub fn follow_former_names(items: &mut [Item]) {
+    let key =
+        |kind: &str, item: &Item, name: &str| (kind.to_owned(), item.namespace().map(str::to_owned), name.to_owned());
+    let (mut present, applied) = (HashMap::new(), || items.iter().filter(|item| !item.is_local()));
+    for item in applied() {
+        let stem = item.annotation(NEEDS_HASH).and(item.name().rsplit_once('-')).map(|(stem, _)| stem);
+        present
+            .extend(item.former_names().chain(stem).map(|name| (key(item.kind(), item, name), item.name().to_owned())));
+    }
+    applied().for_each(|item| _ = present.remove(&key(item.kind(), item, item.name())));
+    for item in items.iter_mut().filter(|_| !present.is_empty()) {
+        for usage in usages(item) {
+            let name = present.get(&key(usage.kind.name(), item, &usage.name));
+            item.root
+                .at_mut(&usage.location)
+                .into_iter()
+                .zip(name)
+                .for_each(|(field, name)| field.replace(name.clone().into()));
+        }
+    }
+}
+
+/// Gives each generated ConfigMap and Secret the name that kustomize would give its resolved content.
+///
 /// kustomize has written the old name, whose suffix makes it unique, wherever the object is used.
-pub fn renew(items: &mut [Item]) {
+pub fn renew_hashes(items: &mut [Item]) {
     // Two namespaces can generate one text, which then resolves differently in each.
     let mut renamed: BTreeMap<String, Vec<(Option<String>, String)>> = BTreeMap::new();
     for item in
