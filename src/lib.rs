@@ -24,6 +24,7 @@
 
 mod cli;
 mod engine;
+mod fleet;
 mod functions;
 #[cfg(test)]
 mod fuzz;

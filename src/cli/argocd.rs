@@ -4,17 +4,17 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::builder::BoolishValueParser;
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::flags::{self, LiveArgs, MessageArgs, RecordArgs, variable};
+use super::builds::{self, PermissionArgs};
+use super::flags::{LiveArgs, MessageArgs, RecordArgs, variable};
 use super::run::{self, Exit, Misuse, Product, Run};
 use super::targets::Inputs;
 use super::terminal::Progress;
 use crate::hosts::argocd::{self, ProjectGrant};
-use crate::hosts::build::{self, Permissions};
-use crate::krm::{Diagnostic, Input};
+use crate::hosts::build::Permissions;
+use crate::krm::{Diagnostic, Documents, Files, Input};
 use crate::yaml::{Syntax, Value};
 
 #[derive(Subcommand)]
@@ -54,50 +54,7 @@ pub struct GenerateArgs {
     )]
     pub allow_project: Vec<ProjectGrant>,
     #[command(flatten)]
-    pub builds: BuildArgs,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Builds")]
-pub struct BuildArgs {
-    /// What keeps kustomize and Helm inside the repository
-    #[arg(long, env = "PRERENDER_CONFINEMENT", value_name = "MEANS", default_value = "auto")]
-    confinement: Confinement,
-    /// Let kustomize and Helm read this file or folder too
-    #[arg(long, env = "PRERENDER_LET_BUILDS_READ", value_name = "PATH", value_delimiter = ',')]
-    let_builds_read: Vec<PathBuf>,
-    /// Let kustomize run Helm, for `helmCharts`
-    #[arg(long, env = "PRERENDER_ENABLE_HELM", value_parser = BoolishValueParser::new())]
-    enable_helm: bool,
-    /// Let Helm download a chart's dependencies
-    #[arg(long, env = "PRERENDER_FETCH_CHARTS", value_parser = BoolishValueParser::new())]
-    fetch_charts: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Confinement {
-    /// Landlock where the kernel has it, and else the check
-    Auto,
-    /// Landlock, or else fail
-    Landlock,
-    /// Only a check of the paths that a build names
-    Check,
-}
-
-impl BuildArgs {
-    fn permissions(self) -> Permissions {
-        let confinement = match self.confinement {
-            Confinement::Auto => build::Confinement::Auto,
-            Confinement::Landlock => build::Confinement::Landlock,
-            Confinement::Check => build::Confinement::Check,
-        };
-        Permissions {
-            confinement,
-            enables_helm: self.enable_helm,
-            fetches_charts: self.fetch_charts,
-            readable: self.let_builds_read,
-        }
-    }
+    pub builds: PermissionArgs,
 }
 
 pub fn command(command: ArgocdCommand) -> Result<Exit, Misuse> {
@@ -115,10 +72,13 @@ fn generate(GenerateArgs { variables, messages, live, allow_project, builds }: G
     let mut options = live.options(&messages, &progress);
     // These serve every application, so none is expected to read them.
     options.caller.variables = variables.into_iter().collect();
-    if let Err(problem) = argocd::prepare(&mut options, &builds.permissions(), &allow_project) {
-        options.input.faults.push(Diagnostic::error(problem));
-        return Ok(run::print("", options.input.faults, &messages));
+    let (mut input, permissions) =
+        (Files::default(), Permissions { announces_confinement: true, ..builds.permissions() });
+    if let Err(problem) = argocd::prepare(&mut options, &mut input, &permissions, &allow_project) {
+        input.faults.push(Diagnostic::error(problem));
+        return Ok(run::print("", input.faults, &messages));
     }
+    options.input = Documents::Text(input);
     let run = Run { options, messages, recording: RecordArgs::default(), inputs: Inputs(vec![".".into()]), progress };
     Ok(run.execute(|session| {
         if session.is_resource_list() {
@@ -150,7 +110,7 @@ fn convert(ConvertArgs { paths }: ConvertArgs) -> Result<Exit, Misuse> {
     if paths.is_empty() && std::io::stdin().is_terminal() {
         return Err(Misuse::NoInput);
     }
-    let files = if paths.is_empty() { flags::read(&["-".into()]) } else { flags::read(&paths) };
+    let files = if paths.is_empty() { builds::read(&["-".into()]) } else { builds::read(&paths) };
     let mut diagnostics = files.faults.clone();
     let (mut input, mut items) = Input::read(&files.sources, &mut diagnostics);
     argocd::convert(&mut items, &mut diagnostics);

@@ -7,7 +7,9 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use super::argocd::ArgocdCommand;
 use super::diff::DiffArgs;
 use super::explain::ExplainArgs;
+use super::export::ExportArgs;
 use super::flags::Common;
+use super::fleet::FleetCommand;
 use super::inventory::InventoryArgs;
 use super::render::{RenderArgs, StepCommand};
 use super::terraform::TerraformArgs;
@@ -43,6 +45,11 @@ pub enum Command {
     Diff(DiffArgs),
     /// List every reference, with its source and value
     Explain(ExplainArgs),
+    /// Read a namespace, and give what its author wrote
+    Export(ExportArgs),
+    /// Render, compare, record and explain many apps on many clusters
+    #[command(subcommand)]
+    Fleet(FleetCommand),
     /// List the applications in the input, and how each is wired
     Inventory(InventoryArgs),
     /// Render, and turn Config Connector resources into a Terraform module
@@ -111,7 +118,26 @@ fn with_command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Vec<
         }
         at += 1 + usize::from(takes_value(flag));
     }
-    let command = if arguments.get(at).is_some_and(is_command) { arguments.remove(at) } else { "render".into() };
-    arguments.insert(arguments.len().min(1), command);
+    // A script may have a folder named like a command that was added after it was written.
+    let has_own_subcommand = |name: &OsString| {
+        let mut names =
+            cli.find_subcommand(name).into_iter().flat_map(clap::Command::get_subcommands).map(clap::Command::get_name);
+        names.any(|name| arguments.get(at + 1).is_some_and(|next| next == name))
+    };
+    let is_meant_as_path = |word: &OsString| {
+        let is_given = |flags: &[&str]| arguments.iter().any(|other| flags.iter().any(|flag| other == flag));
+        let may_be_path = match word.to_str() {
+            Some("fleet") => !has_own_subcommand(word),
+            Some("export") => at + 1 == arguments.len() || !is_given(&["-n", "--namespace"]),
+            _ => false,
+        };
+        may_be_path && !is_given(&["-h", "--help"]) && std::path::Path::new(word).exists()
+    };
+    let words = match arguments.get(at).filter(|word| is_command(word) && !is_meant_as_path(word)) {
+        Some(word) => arguments.drain(at..=at + usize::from(has_own_subcommand(word))).collect(),
+        None => vec!["render".into()],
+    };
+    let start = arguments.len().min(1);
+    arguments.splice(start..start, words);
     arguments
 }

@@ -1,5 +1,7 @@
 //! The `explain` command.
 
+use std::collections::BTreeMap;
+
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
@@ -7,6 +9,7 @@ use super::display;
 use super::flags::Common;
 use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StepFlags;
+use crate::fleet::explain::Reading;
 use crate::reports::explain::{self, Explained, Source};
 use crate::yaml::{to_json, to_yaml};
 
@@ -38,7 +41,7 @@ pub fn command(args: ExplainArgs) -> Result<Exit, Misuse> {
     run.options.caller.explains = true;
     Ok(run.execute(|session| {
         session.run_steps();
-        let references = explain::references(&mut session.stage);
+        let references = session.explain();
         Product::report(match args.output {
             Format::Table => {
                 display::table(["WHERE", "OBJECT", "FIELD", "SOURCE", "FROM", "VALUE"], references.iter().map(row))
@@ -50,6 +53,21 @@ pub fn command(args: ExplainArgs) -> Result<Exit, Misuse> {
             }
         })
     }))
+}
+
+/// Rows that differ only in their cluster are one row.
+pub fn fleet_table(readings: &[Reading]) -> String {
+    let mut rows: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for Reading { cluster, app, reference } in readings {
+        let [place, object, field, source, _, value] = row(reference);
+        rows.entry((app, &reference.file, reference.line, [place, object, field, source, value]))
+            .or_default()
+            .push(cluster);
+    }
+    let rows = rows.into_iter().map(|((app, .., [place, object, field, source, value]), clusters)| {
+        [app.clone(), place, object, field, source, value, clusters.join(",")]
+    });
+    display::table(["APP", "WHERE", "OBJECT", "FIELD", "SOURCE", "VALUE", "CLUSTERS"], rows)
 }
 
 fn row(explained: &Explained) -> [String; 6] {

@@ -1,6 +1,5 @@
 //! The flags that commands share, and the options that they come to.
 
-use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,10 +7,12 @@ use std::time::Duration;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, ValueEnum};
 
+use super::builds::{BuildArgs, read};
+use super::out_dir::FolderArgs;
 use super::terminal::Progress;
 use crate::engine::{LiveState, Options};
 use crate::hosts::kpt;
-use crate::krm::{Files, files};
+use crate::krm::Documents;
 use crate::live::{Access, Cluster, Grant};
 use crate::yaml::{Syntax, Value};
 
@@ -21,6 +22,8 @@ pub struct StepArgs {
     #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT")]
     pub output: Option<Format>,
     #[command(flatten)]
+    pub folder: FolderArgs,
+    #[command(flatten)]
     pub common: Common,
 }
 
@@ -28,6 +31,12 @@ pub struct StepArgs {
 pub enum Format {
     Yaml,
     Json,
+}
+
+impl Format {
+    pub fn conflict(format: Option<Self>, folder: &FolderArgs) -> Option<&'static str> {
+        (folder.out_dir.is_some() && matches!(format, Some(Self::Json))).then_some("--out-dir writes only YAML")
+    }
 }
 
 impl From<Format> for Syntax {
@@ -65,6 +74,8 @@ pub struct Common {
     pub live: LiveArgs,
     #[command(flatten)]
     pub recording: RecordArgs,
+    #[command(flatten)]
+    pub builds: BuildArgs,
 }
 
 #[derive(Args, Clone, Default)]
@@ -78,6 +89,19 @@ pub struct MessageArgs {
     /// Write a copy of the diagnostics
     #[arg(long, env = "PRERENDER_LOG_FILE", value_name = "FILE")]
     pub log_file: Option<PathBuf>,
+    /// How diagnostics are written to stderr
+    #[arg(long, env = "PRERENDER_MESSAGE_FORMAT", value_name = "FORMAT", default_value = "text")]
+    pub message_format: MessageFormat,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum MessageFormat {
+    #[default]
+    Text,
+    /// One object on each line
+    Json,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 #[derive(Args, Clone)]
@@ -118,7 +142,7 @@ pub struct RecordArgs {
     /// Write what was read to this file, as fixtures
     #[arg(long, env = "PRERENDER_RECORD", value_name = "FILE")]
     pub record: Option<PathBuf>,
-    /// Leave the recording alone, and exit 3 if live state no longer matches it
+    /// Leave the recording and the output folder alone, and exit 3 if either is out of date
     #[arg(long, env = "PRERENDER_VERIFY", value_parser = BoolishValueParser::new())]
     pub verify: bool,
     /// Record Secrets' values too, in a file that only its owner can read
@@ -136,10 +160,11 @@ impl Common {
     /// Reads the files that the flags name.
     pub fn options(&self, progress: &Arc<Progress>) -> Options {
         let mut options = self.live.options(&self.messages, progress);
-        options.input = if self.paths.is_empty() { read(&["-".into()]) } else { read(&self.paths) };
-        options.config = self.config.as_ref().map(|path| read(std::slice::from_ref(path)));
-        options.schemas = read(&self.schemas);
+        options.config = self.config.as_ref().map(|path| Documents::Text(read(std::slice::from_ref(path))));
+        options.schemas = Documents::Text(read(&self.schemas));
         options.namespace.clone_from(&self.namespace);
+        let stdin = ["-".into()];
+        self.builds.load(if self.paths.is_empty() { &stdin } else { &self.paths }, &mut options);
         options.caller.variables = self.variables.iter().cloned().collect();
         options.expected_variables = options.caller.variables.keys().cloned().collect();
         options.allows_empty = self.allow_empty;
@@ -149,23 +174,12 @@ impl Common {
     }
 }
 
-/// Reads `paths`, where `-` is stdin.
-pub fn read(paths: &[PathBuf]) -> Files {
-    let (mut read, mut has_stdin) = (Files::default(), false);
-    for path in paths {
-        if path.as_os_str() != "-" {
-            read.add_path(path);
-        } else if !std::mem::replace(&mut has_stdin, true) {
-            read.add(files::read_stream("<stdin>", io::stdin().lock()));
-        }
-    }
-    read
-}
-
 impl RecordArgs {
-    pub fn conflict(&self) -> Option<&'static str> {
-        if self.record.is_none() && (self.verify || self.record_secrets) {
-            Some("--verify and --record-secrets need --record FILE")
+    pub fn conflict(&self, has_folder: bool) -> Option<&'static str> {
+        if self.record.is_none() && self.record_secrets {
+            Some("--record-secrets needs --record FILE")
+        } else if self.record.is_none() && self.verify && !has_folder {
+            Some("--verify needs --record FILE or --out-dir DIR")
         } else {
             (self.fake_secrets && self.record_secrets)
                 .then_some("--record-secrets would record the stand-ins of --fake-secrets")
@@ -177,7 +191,9 @@ impl LiveArgs {
     /// The options of a render that has no input yet.
     pub fn options(&self, messages: &MessageArgs, progress: &Arc<Progress>) -> Options {
         let progress = Arc::clone(progress);
-        let cluster = self.access().map(|access| Cluster::new(access, move |done, total| progress.show(done, total)));
+        let cluster = self
+            .access()
+            .map(|access| Cluster::new(access, move |done, total| progress.show("reading the cluster", done, total)));
         let fixtures = || (!self.fixtures.is_empty()).then(|| LiveState::of_files(read(&self.fixtures)));
         let mut options = Options {
             live: cluster.map(LiveState::of_cluster).or_else(fixtures),
@@ -190,7 +206,7 @@ impl LiveArgs {
     }
 
     /// None unless the caller asked for a cluster.
-    fn access(&self) -> Option<Access> {
+    pub fn access(&self) -> Option<Access> {
         (self.cluster || self.in_cluster || self.kubeconfig.is_some() || self.context.is_some()).then(|| Access {
             kubeconfig: self.kubeconfig.clone(),
             context: self.context.clone(),
@@ -220,7 +236,7 @@ pub fn variable(text: &str) -> Result<(String, Value), &'static str> {
     Ok((name.to_owned(), value.into()))
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
     parsed
         .ok()

@@ -2,13 +2,21 @@
 
 mod argocd;
 mod args;
+mod builds;
 mod diff;
+mod diff_formats;
 mod display;
 mod explain;
+mod export;
 mod flags;
+mod fleet;
+mod fleet_formats;
 mod inventory;
+mod messages;
+mod out_dir;
 mod record;
 mod render;
+mod revisions;
 mod run;
 mod step_flags;
 mod targets;
@@ -50,6 +58,8 @@ fn dispatch(command: Command) -> Result<Exit, Misuse> {
         Command::Check(common) => render::check(&common),
         Command::Diff(args) => diff::command(args),
         Command::Explain(args) => explain::command(args),
+        Command::Export(args) => export::command(args),
+        Command::Fleet(command) => Ok(fleet::command(command)),
         Command::Inventory(args) => inventory::command(&args),
         Command::Terraform(args) => terraform::command(args),
         Command::Argocd(command) => argocd::command(command),

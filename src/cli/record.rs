@@ -37,7 +37,7 @@ pub fn finish(args: &RecordArgs, session: &mut Session) -> bool {
 }
 
 /// The file is replaced whole or not at all, and no temporary file stays, which could hold secrets under another name.
-fn replace_file(path: &Path, text: &str, is_private: bool) -> io::Result<()> {
+pub fn replace_file(path: &Path, text: &str, is_private: bool) -> io::Result<()> {
     let path = files::real_path(path);
     if path.metadata().is_ok_and(|existing| !existing.is_file()) {
         return Err(io::Error::other("it is not a regular file"));

@@ -2,7 +2,7 @@
 
 use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
 
-use super::flags::{Common, StepArgs};
+use super::flags::{Common, Format, StepArgs};
 use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::engine::StepName;
@@ -54,12 +54,14 @@ impl FromArgMatches for StepCommand {
 
 /// Runs one step, or else the config's.
 pub fn command(args: RenderArgs, step: Option<StepName>) -> Result<Exit, Misuse> {
-    let mut run = Run::new(&args.step.common)?;
+    let StepArgs { output, folder, common } = args.step;
+    Format::conflict(output, &folder).map_or(Ok(()), |conflict| Err(Misuse::Flags(conflict)))?;
+    let mut run = Run::with_folder(&common, folder.out_dir.is_some())?;
     args.flags.add_to(&mut run.options);
     run.options.steps = step.map(|step| vec![step]);
     Ok(run.execute(|session| {
         session.run_steps();
-        Product::Manifests(args.step.output.map(Syntax::from))
+        Product::manifests(folder, output.map(Syntax::from))
     }))
 }
 

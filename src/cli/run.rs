@@ -1,14 +1,16 @@
 //! What every command that reads manifests does around its own work.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use annotate_snippets::Renderer;
 
-use super::flags::{Common, MessageArgs, RecordArgs};
-use super::record;
+use super::flags::{Common, MessageArgs, MessageFormat, RecordArgs};
+use super::out_dir::{self, FolderArgs};
 use super::targets::Inputs;
 use super::terminal::{self, Progress};
+use super::{messages, record};
 use crate::engine::{Options, Session};
 use crate::krm::Diagnostic;
 use crate::yaml::Syntax;
@@ -18,8 +20,14 @@ pub enum Exit {
     Success = 0,
     Failure = 1,
     Usage = 2,
-    /// Live state is not what the input, or a recording, says.
+    /// There are changes, or a recording or a folder is out of date.
     Drift = 3,
+}
+
+impl Exit {
+    pub fn or_drift(self, has_drift: bool) -> Self {
+        if self == Self::Success && has_drift { Self::Drift } else { self }
+    }
 }
 
 /// A fault in the command line that clap can't see.
@@ -29,13 +37,18 @@ pub enum Misuse {
     Flags(&'static str),
 }
 
-/// What a command has for stdout. It is written only if the run succeeds, which is known last.
+/// A command's output. It is written only if the run succeeds, which is known last.
 pub enum Product {
     Manifests(Option<Syntax>),
+    Folder { root: PathBuf, writes_secrets: bool },
     Report { text: String, has_drift: bool },
 }
 
 impl Product {
+    pub fn manifests(FolderArgs { out_dir, write_secrets }: FolderArgs, syntax: Option<Syntax>) -> Self {
+        out_dir.map_or(Self::Manifests(syntax), |root| Self::Folder { root, writes_secrets: write_secrets })
+    }
+
     pub fn report(text: String) -> Self {
         Self::Report { text, has_drift: false }
     }
@@ -53,7 +66,12 @@ pub struct Run {
 
 impl Run {
     pub fn new(common: &Common) -> Result<Self, Misuse> {
-        if let Some(conflict) = common.live.conflict().or(common.recording.conflict()) {
+        Self::with_folder(common, false)
+    }
+
+    pub fn with_folder(common: &Common, has_folder: bool) -> Result<Self, Misuse> {
+        let conflict = common.live.conflict().or(common.recording.conflict(has_folder));
+        if let Some(conflict) = conflict.or(common.builds.conflict(&common.paths)) {
             return Err(Misuse::Flags(conflict));
         } else if common.paths.is_empty() && io::stdin().is_terminal() {
             return Err(Misuse::NoInput);
@@ -67,6 +85,7 @@ impl Run {
                 .chain(&common.schemas)
                 .chain(&common.live.kubeconfig)
                 .cloned()
+                .chain(common.builds.values_files(&common.paths))
                 .collect(),
         );
         Ok(Self {
@@ -88,25 +107,34 @@ impl Run {
             progress.clear();
             session.warn_of_context_namespace();
             session.stage.diagnostics.extend(refusals);
+            inputs.0.extend(recording.record.clone());
+            let folder = match &product {
+                Product::Folder { root, writes_secrets } => {
+                    out_dir::prepare(root, *writes_secrets, recording.verify, &inputs.0, &mut session)
+                }
+                _ => None,
+            };
             session.apply_strictness();
             let is_stale = record::finish(&recording, &mut session);
             // The warnings that tell of drift are what its exit code is for.
             if !is_stale {
                 session.apply_strictness();
             }
+            let mut is_outdated = false;
+            if let Some((folder, update)) = folder.filter(|_| !session.stage.has_failed()) {
+                is_outdated = folder.finish(&[update], &mut session.stage.diagnostics);
+            }
             let diagnostics = session.take_diagnostics();
             let (stdout, has_drift) = match product {
                 _ if is_stale => (String::new(), true),
                 Product::Manifests(syntax) => (session.manifests(&shown(&diagnostics, &messages), syntax), false),
+                Product::Folder { .. } => (String::new(), is_outdated),
                 Product::Report { .. } if diagnostics.iter().any(Diagnostic::is_error) => (String::new(), false),
                 Product::Report { text, has_drift } => (text, has_drift),
             };
             // The process is about to end, and freeing a large tree takes as long as writing it.
             std::mem::forget(session);
-            match print(&stdout, diagnostics, &messages) {
-                Exit::Success if has_drift => Exit::Drift,
-                exit => exit,
-            }
+            print(&stdout, diagnostics, &messages).or_drift(has_drift)
         });
         std::mem::forget(options);
         exit
@@ -115,6 +143,14 @@ impl Run {
 
 fn shown(diagnostics: &[Diagnostic], messages: &MessageArgs) -> Vec<Diagnostic> {
     diagnostics.iter().filter(|diagnostic| diagnostic.is_error() || !messages.quiet).cloned().collect()
+}
+
+fn written(diagnostics: &[Diagnostic], args: &MessageArgs, renderer: &Renderer) -> String {
+    match args.message_format {
+        MessageFormat::Text => terminal::render(diagnostics, renderer),
+        MessageFormat::Json => diagnostics.iter().map(messages::json_line).collect(),
+        MessageFormat::Github => diagnostics.iter().map(messages::workflow_command).collect(),
+    }
 }
 
 /// Writes stdout, the log file and stderr.
@@ -127,13 +163,13 @@ pub fn print(output: &str, mut diagnostics: Vec<Diagnostic>, messages: &MessageA
         Ok(()) => {}
     }
     if let Some(path) = &messages.log_file
-        && let Err(error) = std::fs::write(path, terminal::render(&diagnostics, &Renderer::plain()))
+        && let Err(error) = std::fs::write(path, written(&diagnostics, messages, &Renderer::plain()))
     {
         diagnostics.push(Diagnostic::warning(format!("can't write {}: {error}", path.display())));
     }
     let shown = shown(&diagnostics, messages);
     if !shown.is_empty() {
-        let _ = anstream::stderr().write_all(terminal::render(&shown, &Renderer::styled()).as_bytes());
+        let _ = anstream::stderr().write_all(written(&shown, messages, &Renderer::styled()).as_bytes());
     }
     if diagnostics.iter().any(Diagnostic::is_error) { Exit::Failure } else { Exit::Success }
 }

@@ -30,12 +30,24 @@ fn report(diagnostic: &Diagnostic) -> Group<'_> {
             None => group.element(Origin::path(&place.file).line(place.line)),
         };
     }
-    if let Some(object) = &diagnostic.object {
+    group = group.elements(context_lines(diagnostic).map(|line| Level::NOTE.no_name().message(printable(&line))));
+    group.elements(diagnostic.problem.help.as_ref().map(|help| Level::HELP.message(printable(help))))
+}
+
+/// The object that a message is about, and in a fleet the renders that gave it.
+pub fn context_lines(diagnostic: &Diagnostic) -> impl Iterator<Item = String> {
+    const MOST_NAMED: usize = 5;
+    let object = diagnostic.object.as_ref().map(|object| {
         let field = diagnostic.field.as_ref().map(|field| format!(", at {field}")).unwrap_or_default();
         let file = diagnostic.host_file.as_ref().map(|(path, _)| format!(", from {path}")).unwrap_or_default();
-        group = group.element(Level::NOTE.no_name().message(printable(&format!("in {object}{field}{file}"))));
-    }
-    group.elements(diagnostic.problem.help.as_ref().map(|help| Level::HELP.message(printable(help))))
+        format!("in {object}{field}{file}")
+    });
+    let renders = match diagnostic.renders.len() {
+        0 => None,
+        1..=MOST_NAMED => Some(format!("for {}", diagnostic.renders.join(", "))),
+        count => Some(format!("for {} and {} more", diagnostic.renders[..MOST_NAMED].join(", "), count - MOST_NAMED)),
+    };
+    object.into_iter().chain(renders)
 }
 
 /// Names come from the input, and must not steer the terminal.
@@ -43,7 +55,7 @@ fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// A line on a terminal's stderr, once reading the cluster has taken a while.
+/// A line on a terminal's stderr, once some work has taken a while.
 pub struct Progress {
     started: Instant,
     bar: OnceLock<ProgressBar>,
@@ -56,12 +68,10 @@ impl Progress {
         Self { started: Instant::now(), bar: OnceLock::new() }
     }
 
-    pub fn show(&self, done: usize, total: usize) {
+    pub fn show(&self, work: &str, done: usize, total: usize) {
         if self.started.elapsed() > Self::PATIENCE {
             // It draws nothing unless stderr is a terminal.
-            self.bar
-                .get_or_init(ProgressBar::new_spinner)
-                .set_message(format!("reading the cluster: {done} of {total}"));
+            self.bar.get_or_init(ProgressBar::new_spinner).set_message(format!("{work}: {done} of {total}"));
         }
     }
 

@@ -7,7 +7,7 @@ use super::live_state::LiveState;
 use super::options::Options;
 use super::session::{STACK_SIZE, Session};
 use crate::krm::files::read_stream;
-use crate::krm::{Diagnostic, Files, Severity};
+use crate::krm::{Diagnostic, Documents, Files, Severity};
 
 /// One render: its input, and what it may read. It does what `prerender render` does with the same flags.
 #[derive(Default)]
@@ -15,6 +15,13 @@ use crate::krm::{Diagnostic, Files, Severity};
 pub struct Render {
     options: Options,
     records: bool,
+}
+
+/// A `Render` never shares its files, so they are always still text.
+fn edit(documents: &mut Documents, change: impl FnOnce(&mut Files)) {
+    if let Documents::Text(files) = documents {
+        change(files);
+    }
 }
 
 impl Render {
@@ -25,25 +32,25 @@ impl Render {
 
     /// Reads a file, or the manifests below a folder. A `Render` config among them is used.
     pub fn path(mut self, path: impl AsRef<Path>) -> Self {
-        self.options.input.add_path(path.as_ref());
+        edit(&mut self.options.input, |files| files.add_path(path.as_ref()));
         self
     }
 
     /// Adds manifests or a ResourceList, which messages call `name`.
     pub fn text(mut self, name: &str, text: &str) -> Self {
-        self.options.input.add(read_stream(name, text.as_bytes()));
+        edit(&mut self.options.input, |files| files.add(read_stream(name, text.as_bytes())));
         self
     }
 
     /// Reads the `Render` config from this file.
     pub fn config(mut self, path: impl AsRef<Path>) -> Self {
-        self.options.config = Some(Files::read([path]));
+        self.options.config = Some(Documents::Text(Files::read([path])));
         self
     }
 
     /// Reads the definitions of custom kinds from a file or a folder, so that references take their fields' types.
     pub fn schemas(mut self, path: impl AsRef<Path>) -> Self {
-        self.options.schemas.add_path(path.as_ref());
+        edit(&mut self.options.schemas, |files| files.add_path(path.as_ref()));
         self
     }
 
@@ -72,7 +79,8 @@ impl Render {
         match grant.parse() {
             Ok(grant) => grants.push(grant),
             Err(cause) => {
-                self.options.input.faults.push(Diagnostic::error(format!("`{grant}` is not a grant")).help(cause))
+                let fault = Diagnostic::error(format!("`{grant}` is not a grant")).help(cause);
+                edit(&mut self.options.input, |files| files.faults.push(fault));
             }
         }
         self

@@ -6,15 +6,9 @@ use super::options::Options;
 use super::steps::Config;
 use crate::krm::files::real_path;
 use crate::krm::{OPENING, Problem};
-use crate::references::syntax::{Address, Piece, Reference, pieces};
+use crate::references::outside::{self, Unfilled};
+use crate::references::syntax::{Piece, pieces};
 use crate::yaml::glob_matches;
-
-pub fn variables_in(path: &str) -> Vec<&str> {
-    let name = |piece| {
-        if let Piece::Reference(Reference { address: Address::Variable(name), .. }) = piece { Some(name) } else { None }
-    };
-    pieces(path).into_iter().filter_map(name).collect()
-}
 
 /// There is no live state yet, so only the caller's variables and the config's literal ones can be used.
 pub fn fill(path: &str, options: &Options, config: &Config) -> Result<String, Problem> {
@@ -24,23 +18,15 @@ pub fn fill(path: &str, options: &Options, config: &Config) -> Result<String, Pr
         let text = value
             .filter(|value| !value.is_collection() && !value.is_null() && !value.is_sensitive())
             .and_then(|value| value.written_text());
-        text.filter(|text| !text.is_empty() && !text.contains(OPENING)).map(String::from)
+        text.map(String::from)
     };
-    let text = |piece| match piece {
-        Piece::Text(text) => Ok(text.to_owned()),
-        Piece::Reference(Reference { address: Address::Variable(name), field: None, filters, .. })
-            if filters.is_empty() =>
-        {
-            value_of(name).ok_or_else(|| {
-                Problem::new(format!("the fixture path `{path}` needs the variable `{name}`"))
-                    .help("set it with --var, or in the Application's `plugin.env`")
-            })
+    outside::fill(path, value_of).map_err(|fault| match fault {
+        Unfilled::Unset(name) => Problem::new(format!("the fixture path `{path}` needs the variable `{name}`"))
+            .help("set it with --var, or in the Application's `plugin.env`"),
+        Unfilled::NotPlain => {
+            format!("the fixture path `{path}` can hold only plain variables, such as $(ref:CLUSTER)").into()
         }
-        _ => Err(Problem::new(format!(
-            "the fixture path `{path}` can hold only plain variables, such as $(ref:CLUSTER)"
-        ))),
-    };
-    pieces(path).into_iter().map(text).collect()
+    })
 }
 
 /// Fits what a path with variables could name, whatever their values.

@@ -7,7 +7,7 @@ use super::fixture_paths::{self, Pattern};
 use super::options::Options;
 use super::steps::Config;
 use crate::krm::files::real_path;
-use crate::krm::{Diagnostic, Files, Input, Item, Problem, objects_in};
+use crate::krm::{Diagnostic, Documents, Input, Item, Problem, objects_in};
 
 /// The `functionConfig` comes first, then `--config`, then a `Render` among the input's files.
 pub fn find_config<'a>(
@@ -57,13 +57,12 @@ pub fn find_config<'a>(
     (config, item.or(variables))
 }
 
-fn configs_in<'a>(files: &'a Files, diagnostics: &mut Vec<Diagnostic>) -> Vec<Item<'a>> {
+fn configs_in<'a>(files: &'a Documents, diagnostics: &mut Vec<Diagnostic>) -> Vec<Item<'a>> {
     let count = diagnostics.len();
-    diagnostics.extend(files.faults.iter().cloned());
-    let mut items = Input::read(&files.sources, diagnostics).1;
+    let mut items = files.parse(diagnostics).1;
     items.retain(Item::is_render_config);
     if items.is_empty() && diagnostics.len() == count {
-        let place = files.paths.first().map_or_else(|| "stdin".to_owned(), |path| path.display().to_string());
+        let place = files.files().paths.first().map_or_else(|| "stdin".to_owned(), |path| path.display().to_string());
         let error = Diagnostic::error(format!("{place} holds no Render config"));
         diagnostics.push(error.help("it needs `apiVersion: prerender.krm/v1` and `kind: Render`"));
     }
@@ -135,7 +134,7 @@ pub fn set_fixtures_aside<'a>(
 
 /// An input with no objects is more often a wrong path than a wish to delete everything.
 pub fn empty_input_error(options: &Options, has_local_config: bool) -> Diagnostic {
-    let names: Vec<String> = options.input.paths.iter().map(|path| path.display().to_string()).collect();
+    let names: Vec<String> = options.input.files().paths.iter().map(|path| path.display().to_string()).collect();
     let place = if names.is_empty() { "the input".to_owned() } else { names.join(", ") };
     let but = if has_local_config { " other than local config" } else { "" };
     let help = options.repository.is_none().then(|| "if that is meant, pass --allow-empty".to_owned());

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::kinds::{KeyPath, KindName, MadeSecret};
-use crate::krm::{Context, Diagnostic, Files, Input, Item};
+use crate::krm::{Context, Diagnostic, Documents, Item};
 use crate::yaml::Node;
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -40,12 +40,12 @@ pub fn describe(kinds: &[KindConfig], context: &Context, items: &mut [Item], dia
 }
 
 /// The CustomResourceDefinitions in `files`. Whatever else they hold is passed over.
-pub fn definitions_in<'a>(files: &'a Files, diagnostics: &mut Vec<Diagnostic>) -> Vec<Item<'a>> {
-    let mut faults = files.faults.clone();
-    let mut definitions = Input::read(&files.sources, &mut faults).1;
+pub fn definitions_in<'a>(files: &'a Documents, diagnostics: &mut Vec<Diagnostic>) -> Vec<Item<'a>> {
+    let mut faults = Vec::new();
+    let mut definitions = files.parse(&mut faults).1;
     definitions.retain(Item::is_definition);
     faults.retain(Diagnostic::is_error);
-    if let Some(path) = files.paths.first().filter(|_| definitions.is_empty() && faults.is_empty()) {
+    if let Some(path) = files.files().paths.first().filter(|_| definitions.is_empty() && faults.is_empty()) {
         faults.push(Diagnostic::warning(format!("{} holds no CustomResourceDefinition", path.display())));
     }
     diagnostics.append(&mut faults);

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::krm::{Diagnostic, Files, Input};
-use crate::live::{Access, Backend, Cluster, Fixtures};
+use crate::krm::files::real_path;
+use crate::krm::{Diagnostic, Documents, Files, Item, Source};
+use crate::live::{Access, Backend, Cluster, Fixtures, Layered, replayed};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -16,17 +17,20 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct LiveState(Arc<Shared>);
 
-enum Shared {
-    Cluster(Cluster),
-    Fixtures { parsed: ParsedFixtures, faults: Vec<Diagnostic> },
+struct Shared {
+    loaded: Loaded,
+    fixture_paths: Vec<PathBuf>,
+    faults: Vec<Diagnostic>,
 }
 
+type AnyBackend<'a> = Box<dyn Backend + Send + 'a>;
+
 self_cell::self_cell! {
-    /// Fixtures, with the text that their trees borrow from.
-    struct ParsedFixtures {
-        owner: Files,
+    /// A backend, with the text that its trees borrow from.
+    struct Loaded {
+        owner: Vec<Documents>,
         #[covariant]
-        dependent: Fixtures,
+        dependent: AnyBackend,
     }
 }
 
@@ -47,29 +51,43 @@ impl LiveState {
         ))
     }
 
-    pub(crate) fn of_files(mut files: Files) -> Self {
-        let mut faults = std::mem::take(&mut files.faults);
-        let parsed =
-            ParsedFixtures::new(files, |files| Fixtures::new(Input::read(&files.sources, &mut faults).1, &mut faults));
-        Self(Arc::new(Shared::Fixtures { parsed, faults }))
+    pub(crate) fn of_files(files: Files) -> Self {
+        Self::of_layers(None, vec![Documents::Text(files)], None)
     }
 
     pub(crate) fn of_cluster(cluster: Cluster) -> Self {
-        Self(Arc::new(Shared::Cluster(cluster)))
+        Self::of_layers(Some(cluster), Vec::new(), None)
+    }
+
+    /// The cluster answers first, or else the recording if that is among the files. The other files have the rest.
+    pub(crate) fn of_layers(cluster: Option<Cluster>, files: Vec<Documents>, recording: Option<&Path>) -> Self {
+        let fixture_paths = files.iter().flat_map(|documents| documents.files().paths.clone()).collect();
+        let (mut faults, recording) = (Vec::new(), recording.map(real_path));
+        let loaded = Loaded::new(files, |files| -> AnyBackend {
+            let is_recording =
+                |source: &&Source| recording.is_some() && source.path.as_deref().map(real_path) == recording;
+            let recordings: Vec<&Source> =
+                files.iter().flat_map(|documents| &documents.files().sources).filter(is_recording).collect();
+            let is_recorded =
+                |item: &Item| recordings.iter().any(|source| item.source.is_some_and(|own| std::ptr::eq(own, *source)));
+            let (recorded, fixtures) =
+                files.iter().flat_map(|documents| documents.parse(&mut faults).1).partition(is_recorded);
+            match cluster {
+                Some(cluster) if files.is_empty() => Box::new(cluster),
+                Some(cluster) => Box::new(Layered { cluster, fixtures: Fixtures::new(fixtures, &mut faults) }),
+                None if recordings.is_empty() => Box::new(Fixtures::new(fixtures, &mut faults)),
+                None => Box::new(Fixtures::new(replayed(recorded, fixtures, &mut faults), &mut faults)),
+            }
+        });
+        Self(Arc::new(Shared { loaded, fixture_paths, faults }))
     }
 
     /// With what went wrong in loading it.
     pub(super) fn backend(&self) -> (&dyn Backend, &[Diagnostic]) {
-        match &*self.0 {
-            Shared::Cluster(cluster) => (cluster, &[]),
-            Shared::Fixtures { parsed, faults } => (parsed.borrow_dependent(), faults),
-        }
+        (&**self.0.loaded.borrow_dependent(), &self.0.faults)
     }
 
     pub(super) fn fixture_paths(&self) -> &[PathBuf] {
-        match &*self.0 {
-            Shared::Cluster(_) => &[],
-            Shared::Fixtures { parsed, .. } => &parsed.borrow_owner().paths,
-        }
+        &self.0.fixture_paths
     }
 }

@@ -8,12 +8,13 @@ mod kinds;
 mod live_state;
 mod options;
 mod pipeline;
+mod second_run;
 mod session;
 mod steps;
 
 pub use api::{Failure, Message, Render, Rendered};
 pub use config::read_config;
 pub use live_state::LiveState;
-pub use options::Options;
+pub use options::{Build, Options};
 pub use session::{STACK_SIZE, Session};
 pub use steps::StepName;

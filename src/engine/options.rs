@@ -1,22 +1,25 @@
 //! All that a caller can ask of one render.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use super::live_state::LiveState;
 use super::steps::StepName;
 use crate::functions::preserve::PreserveConfig;
 use crate::functions::strip::StripConfig;
 use crate::functions::{Caller, Stage};
-use crate::krm::{Files, Item, Repository};
+use crate::krm::{Diagnostic, Documents, FileCache, Files, Repository};
 use crate::live::Policy;
 
 #[derive(Default)]
 pub struct Options {
-    pub input: Files,
+    pub input: Documents,
     /// None takes the `Render` among the input's files.
-    pub config: Option<Files>,
+    pub config: Option<Documents>,
     /// None takes the config's fixtures.
     pub live: Option<LiveState>,
     /// Definitions of custom kinds, besides those that the config names.
-    pub schemas: Files,
+    pub schemas: Documents,
     /// For objects that name none.
     pub namespace: Option<String>,
     pub caller: Caller,
@@ -35,8 +38,23 @@ pub struct Options {
     pub repository: Option<Repository>,
     /// A host's check on the rendered items.
     pub guard: Option<fn(&mut Stage)>,
-    /// What a build has left to do to the rendered items.
-    pub finish: Option<Box<Finish>>,
+    /// The programs that made the input.
+    pub builds: Vec<Arc<dyn Build>>,
+    /// Shared by renders whose configs may name the same files.
+    pub cache: Option<Arc<FileCache>>,
 }
 
-type Finish = dyn Fn(&mut [Item]) + Send + Sync;
+pub trait Build: Send + Sync {
+    /// Does what the program would have done after its last transformer.
+    fn finish(&self, stage: &mut Stage);
+
+    /// Points a message about the program's output at the author's file.
+    fn relocate(&self, diagnostic: &mut Diagnostic);
+}
+
+impl Options {
+    pub(super) fn read(&self, paths: &[PathBuf]) -> Documents {
+        let cache = self.cache.as_ref().filter(|_| !paths.is_empty());
+        cache.map_or_else(|| Documents::Text(Files::read(paths)), |cache| cache.read(paths))
+    }
+}

@@ -47,7 +47,7 @@ fn run_until_settled(steps: &[&dyn Step], stage: &mut Stage) {
             break;
         }
         stage.earlier_overrides = std::mem::take(&mut stage.overrides);
-        (stage.items, stage.references) = ((stage.original_items)(), Findings::default());
+        (stage.items, stage.references) = (stage.original_items.read(), Findings::default());
         stage.diagnostics.truncate(earlier_diagnostics);
     }
 }

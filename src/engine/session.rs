@@ -3,22 +3,25 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::fixture_paths::variables_in;
+use super::fixture_paths::Pattern;
 use super::inputs::{
     ConfiguredPaths, configured_paths, empty_input_error, find_config, inline_fixtures, set_fixtures_aside,
 };
-use super::kinds::{definitions_in, describe};
+use super::kinds::{KindConfig, definitions_in, describe};
 use super::live_state::LiveState;
 use super::options::Options;
 use super::pipeline;
+use super::second_run;
 use super::steps::Config;
-use crate::functions::Stage;
+use crate::functions::{OriginalItems, Stage};
 use crate::kinds::Scope;
-use crate::krm::{Catalog, Context, Diagnostic, Files, Input, Item, Secrecy, Severity};
-use crate::live::recording::{Recording, Stored};
+use crate::krm::{Catalog, Context, Diagnostic, Documents, Input, Item, Secrecy, Severity};
+use crate::live::recording::{Reads, Recording, Stored};
 use crate::live::{Backend, Fixtures, NoBackend, Origin, Reader};
+use crate::references::outside::variables_in;
 use crate::reports::check;
-use crate::yaml::Syntax;
+use crate::reports::explain::{self, Explained};
+use crate::yaml::{Syntax, Value};
 
 /// A session's thread needs this much stack for the longest chain of references. Only what is used takes memory.
 pub const STACK_SIZE: usize = 64 << 20;
@@ -37,11 +40,28 @@ pub struct Session<'a> {
     options: &'a Options,
 }
 
+struct Originals<'a> {
+    input: &'a Documents,
+    fixture_paths: &'a [PathBuf],
+    patterns: &'a [Pattern],
+    kinds: &'a [KindConfig],
+    context: &'a Context<'a>,
+}
+
+impl OriginalItems for Originals<'_> {
+    fn read(&self) -> Vec<Item<'_>> {
+        let (mut input, mut items) = self.input.parse(&mut Vec::new());
+        set_fixtures_aside(self.fixture_paths, self.patterns, &mut input, &mut items);
+        describe(self.kinds, self.context, &mut items, &mut Vec::new());
+        items
+    }
+}
+
 impl Session<'_> {
     /// Reads the input, its config and live state, and hands them to `work`. No step has run yet.
     pub fn open<T>(options: &Options, work: impl FnOnce(Session) -> T) -> T {
-        let mut diagnostics = options.input.faults.clone();
-        let (mut input, mut items) = Input::read(&options.input.sources, &mut diagnostics);
+        let mut diagnostics = Vec::new();
+        let (mut input, mut items) = options.input.parse(&mut diagnostics);
         let (mut config, config_item) = find_config(options, &input, &items, &mut diagnostics);
         config.iter_mut().for_each(|config| config.complete(options, &mut diagnostics));
 
@@ -60,15 +80,14 @@ impl Session<'_> {
             diagnostics.extend(faults.iter().cloned());
             backend
         } else {
-            configured_files = Files::read(&configured_paths);
-            diagnostics.extend(configured_files.faults.iter().cloned());
-            let mut objects = Input::read(&configured_files.sources, &mut diagnostics).1;
+            configured_files = options.read(&configured_paths);
+            let mut objects = configured_files.parse(&mut diagnostics).1;
             objects.extend(config_item.iter().flat_map(|config| inline_fixtures(config, &mut diagnostics)));
             let has_fixtures = !configured_paths.is_empty() || !objects.is_empty();
             configured = Fixtures::new(objects, &mut diagnostics);
             if has_fixtures { &configured } else { &NoBackend }
         };
-        let configured_schemas = Files::read(&schema_paths);
+        let configured_schemas = options.read(&schema_paths);
         let definitions =
             [&configured_schemas, &options.schemas].map(|files| definitions_in(files, &mut diagnostics)).concat();
         // With fixtures missing, every "not found" would be false.
@@ -102,12 +121,12 @@ impl Session<'_> {
             namespace: context.namespace.clone(),
         };
         let reader = Reader::new(backend, &context, &options.policy, secrecy, &items);
-        // Parsing again costs nothing unless it is needed, which a copy of every item would.
-        let original_items = || {
-            let (mut input, mut items) = Input::read(&options.input.sources, &mut Vec::new());
-            set_fixtures_aside(&fixture_paths, &patterns, &mut input, &mut items);
-            describe(kinds, &context, &mut items, &mut Vec::new());
-            items
+        let original_items = Originals {
+            input: &options.input,
+            fixture_paths: &fixture_paths,
+            patterns: &patterns,
+            kinds,
+            context: &context,
         };
         let stage = Stage { diagnostics, ..Stage::new(items, &original_items, &context, &reader, &options.caller) };
         work(Session {
@@ -121,6 +140,21 @@ impl Session<'_> {
         })
     }
 
+    /// For a side of a comparison, which may be absent. `work` gets the session after its steps have run.
+    pub fn run_if_given<T>(options: Option<&Options>, work: impl FnOnce(Option<Session>) -> T) -> T {
+        let Some(options) = options else { return work(None) };
+        Self::open(options, |mut session| {
+            session.run_steps();
+            work(Some(session))
+        })
+    }
+
+    /// The fixtures and definitions that the config names.
+    pub fn configured_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        let of_caller = self.options.live.as_ref().map_or(0, |live| live.fixture_paths().len());
+        self.fixture_paths[..self.fixture_paths.len() - of_caller].iter().chain(self.schema_paths)
+    }
+
     pub fn is_resource_list(&self) -> bool {
         self.input.is_resource_list
     }
@@ -130,11 +164,11 @@ impl Session<'_> {
         if let Some(config) = self.config {
             pipeline::run(config, stage);
             let mut expected = self.options.expected_variables.clone();
-            expected.retain(|name| !config.fixture_paths().any(|path| variables_in(path).contains(&&**name)));
+            expected.retain(|name| !config.fixture_paths().any(|path| variables_in(path).any(|other| other == name)));
             pipeline::warn_of_unread_variables(&expected, stage);
             let is_waived = config.resolve.as_ref().is_some_and(|resolve| resolve.allow_secrets_in_package);
             self.options.guard.iter().filter(|_| !is_waived).for_each(|guard| guard(stage));
-            self.options.finish.iter().for_each(|finish| finish(&mut stage.items));
+            self.options.builds.iter().for_each(|build| build.finish(stage));
         }
         if !self.options.allows_empty && !stage.has_failed() && stage.items.iter().all(Item::is_local) {
             stage
@@ -172,37 +206,22 @@ impl Session<'_> {
     /// What was read, as the text of a recording that replaces `earlier`. None after a failure.
     pub fn record(&mut self, has_secret_values: bool, earlier: Option<&Stored>) -> Option<String> {
         self.refuse_recording_nothing();
-        let Stage { reader, items, .. } = &self.stage;
-        (!self.stage.has_failed()).then(|| Recording::of(reader, items, has_secret_values, earlier).to_text())
+        let reads = self.reads(has_secret_values, earlier).filter(|_| !self.stage.has_failed())?;
+        Some(Recording::of(reads, has_secret_values).to_text())
     }
 
     /// Whether live state has moved on from `stored`, which messages call `name`. They say how.
     pub fn verify(&mut self, stored: &Stored, name: &str) -> bool {
         self.refuse_recording_nothing();
-        let (is_complete, Stage { reader, items, diagnostics, .. }) = (!self.stage.has_failed(), &mut self.stage);
-        if reader.has_failures() || reader.origin() == Origin::Nothing || self.config.is_none() {
-            return false;
-        }
-        let comparison =
-            Recording::of(reader, items, stored.has_secret_values(), Some(stored)).compare(stored, is_complete);
-        diagnostics.extend(comparison.exposed.iter().map(|field| {
-            Diagnostic::warning(format!("{name} shows {field}, which a new recording would withhold"))
-                .help("record again; if the file showed a password, change that too")
-        }));
-        if comparison.differences.is_empty() {
-            return false;
-        }
-        // If the render failed, the change is the likely cause.
-        diagnostics
-            .iter_mut()
-            .filter(|diagnostic| diagnostic.is_error())
-            .for_each(|error| error.severity = Severity::Warning);
-        diagnostics.extend(comparison.differences.into_iter().map(Diagnostic::warning));
-        diagnostics.push(
-            Diagnostic::warning(format!("live state no longer matches {name}"))
-                .help("run again without --verify to update it"),
-        );
-        true
+        let Some(reads) = self.reads(stored.has_secret_values(), Some(stored)) else { return false };
+        Recording::of(reads, stored.has_secret_values()).verify(stored, name, &mut self.stage.diagnostics)
+    }
+
+    /// None if that says nothing certain of live state.
+    pub fn reads(&self, has_secret_values: bool, earlier: Option<&Stored>) -> Option<Reads> {
+        let Stage { reader, items, .. } = &self.stage;
+        let is_certain = !reader.has_failures() && reader.origin() != Origin::Nothing && self.config.is_some();
+        is_certain.then(|| Reads::of(reader, items, has_secret_values, earlier))
     }
 
     fn refuse_recording_nothing(&mut self) {
@@ -214,20 +233,37 @@ impl Session<'_> {
     /// The only way for diagnostics to leave a session: each once, and masked.
     pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
         let (mut diagnostics, mut seen) = (std::mem::take(&mut self.stage.diagnostics), HashSet::new());
-        diagnostics.retain(|diagnostic| {
-            let place = diagnostic.place.as_ref().map(|place| (place.file.clone(), place.line));
-            seen.insert((
-                diagnostic.problem.clone(),
-                diagnostic.object.clone(),
-                diagnostic.field.as_ref().map(ToString::to_string),
-                place,
-            ))
-        });
+        diagnostics.retain(|diagnostic| seen.insert(diagnostic.identity()));
         if !diagnostics.is_empty() {
             let masker = self.stage.reader.masker(&self.stage.items);
             diagnostics.iter_mut().for_each(|diagnostic| masker.mask_diagnostic(diagnostic));
         }
+        self.options.builds.iter().for_each(|build| diagnostics.iter_mut().for_each(|message| build.relocate(message)));
         diagnostics
+    }
+
+    /// Every reference, if the caller has asked for them to be noted.
+    pub fn explain(&mut self) -> Vec<Explained> {
+        for build in &self.options.builds {
+            self.stage.references.uses.iter_mut().for_each(|used| build.relocate(&mut used.at));
+        }
+        explain::references(&mut self.stage)
+    }
+
+    /// The positions of the items that a plain output has.
+    pub fn written_items(&self) -> Vec<usize> {
+        (0..self.stage.items.len()).filter(|&at| self.stage.is_written(&self.stage.items[at])).collect()
+    }
+
+    /// The item at this position, as a file of its own.
+    pub fn text_of(&mut self, position: usize) -> String {
+        self.input.write_alone(&mut self.stage.items[position])
+    }
+
+    /// After a run that defers secrets, the config with which a second one finishes its output.
+    pub fn config_for_second_run(&self) -> Option<Value> {
+        let config = self.config.filter(|_| self.stage.reader.defers_secrets())?;
+        Some(second_run::config(config, &self.stage))
     }
 
     /// The output, given what `take_diagnostics` gave.
@@ -236,14 +272,11 @@ impl Session<'_> {
     pub fn manifests(&mut self, results: &[Diagnostic], syntax: Option<Syntax>) -> String {
         let is_resource_list = self.is_resource_list();
         if !results.iter().any(Diagnostic::is_error) {
-            let (mut items, needed_later) =
-                (std::mem::take(&mut self.stage.items), &self.stage.references.needed_later);
-            items.retain(|item| {
-                is_resource_list || !item.is_local() || item.id.is_some_and(|id| needed_later.contains(&id))
-            });
+            let mut items = std::mem::take(&mut self.stage.items);
+            items.retain(|item| is_resource_list || self.stage.is_written(item));
             self.input.write(items, results, syntax)
         } else if is_resource_list {
-            let (mut input, items) = Input::read(&self.options.input.sources, &mut Vec::new());
+            let (mut input, items) = self.options.input.parse(&mut Vec::new());
             input.write(items, results, syntax)
         } else {
             String::new()

@@ -7,4 +7,4 @@ mod stage;
 pub mod strip;
 pub mod wire;
 
-pub use stage::{Caller, Stage, Step};
+pub use stage::{Caller, OriginalItems, Stage, Step};

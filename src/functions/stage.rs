@@ -31,14 +31,18 @@ pub struct Caller {
     pub explains: bool,
 }
 
+pub trait OriginalItems {
+    /// Reads the items again, as they were before any step. That costs nothing unless it is needed, and a copy would.
+    fn read(&self) -> Vec<Item<'_>>;
+}
+
 pub struct Stage<'a> {
     pub items: Vec<Item<'a>>,
     pub diagnostics: Vec<Diagnostic>,
     pub context: &'a Context<'a>,
     pub reader: &'a Reader<'a>,
     pub caller: &'a Caller,
-    /// Reads the items again, as they were before any step.
-    pub original_items: &'a dyn Fn() -> Vec<Item<'a>>,
+    pub original_items: &'a dyn OriginalItems,
     /// The paths in the config at which the steps that run have references.
     pub open_settings: Vec<String>,
     /// What resolving has shown so far.
@@ -51,7 +55,7 @@ pub struct Stage<'a> {
 impl<'a> Stage<'a> {
     pub fn new(
         items: Vec<Item<'a>>,
-        original_items: &'a dyn Fn() -> Vec<Item<'a>>,
+        original_items: &'a dyn OriginalItems,
         context: &'a Context<'a>,
         reader: &'a Reader<'a>,
         caller: &'a Caller,
@@ -90,6 +94,11 @@ impl<'a> Stage<'a> {
             Some(Some(value)) => Setting::Resolved(value),
             Some(None) => Setting::Unavailable,
         }
+    }
+
+    /// Local config stays in the output only if a deferred reference reads it.
+    pub fn is_written(&self, item: &Item) -> bool {
+        !item.is_local() || item.id.is_some_and(|id| self.references.needed_later.contains(&id))
     }
 
     pub fn has_failed(&self) -> bool {

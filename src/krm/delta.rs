@@ -35,6 +35,8 @@ pub enum Side {
 #[serde(rename_all = "camelCase")]
 pub struct Change {
     pub path: String,
+    #[serde(skip)]
+    pub steps: Path,
     /// The map keys of the path.
     #[serde(skip)]
     pub keys: Vec<String>,
@@ -43,6 +45,9 @@ pub struct Change {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<Value>,
     pub needs_recreation: bool,
+    /// Between two revisions, the values behind references that have changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<String>,
 }
 
 impl Delta {
@@ -96,6 +101,8 @@ impl Delta {
                 let (before, after) = (delta.side(Side::Before), delta.side(Side::After));
                 changes.push(Change {
                     path: path.to_string(),
+                    steps: path.clone(),
+                    causes: Vec::new(),
                     keys: keys.to_vec(),
                     before,
                     after,

@@ -38,6 +38,8 @@ pub enum Cause {
     NoLiveState,
     /// It takes a secret value, and `--defer-secrets` leaves those for a second run.
     Deferred,
+    /// It takes a value that a recording withholds.
+    Withheld,
     /// The object is yet to be fetched. The work is then done again, so no one sees this problem.
     Pending,
 }
@@ -77,6 +79,8 @@ pub struct Details {
     pub place: Option<Place>,
     /// The file and index that a host's annotations give the object.
     pub host_file: Option<(String, Option<i64>)>,
+    /// In a fleet, each `CLUSTER/APP` that it holds for.
+    pub renders: Vec<String>,
 }
 
 /// Boxed, to keep the results that have it as their error small.
@@ -152,6 +156,12 @@ impl Diagnostic {
 
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// What makes two diagnostics the same.
+    pub fn identity(&self) -> impl std::hash::Hash + Eq + use<> {
+        let place = self.place.as_ref().map(|place| (place.file.clone(), place.line));
+        (self.problem.clone(), self.object.clone(), self.field.as_ref().map(ToString::to_string), place)
     }
 
     /// An entry of a ResourceList's `results`.

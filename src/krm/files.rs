@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
@@ -67,6 +67,39 @@ pub fn files_at(path: &Path, diagnostics: &mut Vec<Diagnostic>) -> Vec<PathBuf> 
 /// With links followed, where the path exists.
 pub fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// The real path that `path` has, or will have once it is made.
+pub fn resolved(path: &Path) -> PathBuf {
+    let from_here = Path::new(".").join(path);
+    let real = from_here
+        .ancestors()
+        .find_map(|start| Some(start.canonicalize().ok()?.join(from_here.strip_prefix(start).ok()?)));
+    tidy(&real.unwrap_or(from_here))
+}
+
+/// Without `.`, and without the `..` that a name before it cancels. It doesn't look at the file system.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut parts = Vec::new();
+    for part in path.components() {
+        match (part, parts.last()) {
+            (Component::CurDir, _) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    if parts.is_empty() { ".".into() } else { parts.into_iter().collect() }
+}
+
+/// The way from one real path to another.
+pub fn relative(from: &Path, to: &Path) -> PathBuf {
+    let shared = from.components().zip(to.components()).take_while(|(left, right)| left == right).count();
+    from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
+}
+
+/// The top of the Git work tree that holds `path`, as a real path.
+pub fn work_tree(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok()?.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
 }
 
 /// Sorted by name. It follows links, and enters each real folder once, however many of them lead there.

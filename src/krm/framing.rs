@@ -9,6 +9,7 @@ use crate::kinds::BUILT_IN;
 use crate::yaml::{self, Document, Location, Node};
 
 /// The documents of the input. Their objects are taken out as items, and are put back for the output.
+#[derive(Clone)]
 pub struct Input<'a> {
     pub(super) documents: Vec<Framed<'a>>,
     /// For each item's ID, the number of its document and its place in there.
@@ -16,6 +17,7 @@ pub struct Input<'a> {
     pub is_resource_list: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Framed<'a> {
     pub document: Document<'a>,
     pub source: &'a Source,

@@ -151,6 +151,7 @@ impl<'a> Item<'a> {
     pub fn is_tool_config(&self) -> bool {
         self.is_render_config()
             || self.is_recording()
+            || self.is("prerender.krm", "Fleet")
             || self.is("kpt.dev", "Kptfile")
             || self.group() == "kustomize.config.k8s.io"
     }

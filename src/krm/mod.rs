@@ -6,6 +6,7 @@ pub mod consumers;
 mod context;
 pub mod delta;
 mod diagnostic;
+mod documents;
 mod encodings;
 mod field;
 pub mod fields;
@@ -30,7 +31,8 @@ mod syntax_errors;
 
 pub use catalog::Catalog;
 pub use context::Context;
-pub use diagnostic::{Cause, Diagnostic, MASK, Problem, Severity, did_you_mean};
+pub use diagnostic::{Cause, Diagnostic, MASK, Problem, Severity, Snippet, did_you_mean};
+pub use documents::{Documents, FileCache, Parsed};
 pub use field::{FieldFault, unknown_field};
 pub use files::Files;
 pub use framing::{Input, objects_in};

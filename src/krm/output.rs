@@ -28,6 +28,37 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// One item as a YAML file of its own, with the comments that stand before and after its document.
+    ///
+    /// An item that has no document to itself, as in a List, is written anew.
+    pub fn write_alone(&mut self, item: &mut Item<'a>) -> String {
+        let home = item.id.and_then(|ItemId(id)| self.homes.get(id)).filter(|(_, home)| home.is_empty());
+        let is_yaml = |number: &usize| self.documents[*number].document.syntax == Syntax::Yaml;
+        let Some(number) = home.map(|(number, _)| *number).filter(is_yaml) else {
+            let own_type = [("apiVersion", item.api_version().into()), ("kind", item.kind().into())];
+            let rest = item.root.entries().iter().filter(|entry| !matches!(&*entry.key, "apiVersion" | "kind"));
+            return to_yaml(&Value::map(
+                own_type.into_iter().chain(rest.map(|entry| (&*entry.key, entry.value.to_value()))),
+            ));
+        };
+        // The comments between a program's documents are its own.
+        let source = self.documents[number].source;
+        let is_comment = |framed: &&Framed| {
+            source.path.is_some() && std::ptr::eq(framed.source, source) && !framed.is_dropped && !framed.has_content()
+        };
+        let first = number - self.documents[..number].iter().rev().take_while(is_comment).count();
+        let end = number + 1 + self.documents[number + 1..].iter().take_while(is_comment).count();
+        let is_last = self.documents.get(end).is_none_or(|next| !std::ptr::eq(next.source, source));
+
+        let mut out = String::new();
+        std::mem::swap(&mut self.documents[number].document.root, &mut item.root);
+        self.documents[first..if is_last { end } else { number + 1 }].iter().for_each(|framed| framed.write(&mut out));
+        std::mem::swap(&mut self.documents[number].document.root, &mut item.root);
+        let marker = ["---\n", "---\r\n"].into_iter().find(|marker| out.starts_with(marker));
+        out.drain(..marker.map_or(0, str::len));
+        out
+    }
+
     /// Gives the items that have no place yet.
     fn put_back(&mut self, items: Vec<Item<'a>>) -> Vec<Node<'a>> {
         let mut added = Vec::new();

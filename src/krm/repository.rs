@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::diagnostic::Problem;
-use super::files::walk;
+use super::files::{walk, work_tree};
 
 #[derive(Clone)]
 pub struct Repository {
@@ -26,6 +26,11 @@ impl Repository {
         // Argo CD can be told to send only a part of the repository, which then has the end of the source path.
         let shared = folder.components().rev().zip(inside.components().rev()).take_while(|(left, right)| left == right);
         Self { root: whole.or(folder.ancestors().nth(shared.count())).unwrap_or(folder).to_owned() }
+    }
+
+    /// The Git work tree that holds the real path `folder`. Outside one, nothing limits a path.
+    pub fn of_checkout(folder: &Path) -> Self {
+        Self { root: work_tree(folder).unwrap_or_else(|| folder.ancestors().last().unwrap_or(folder).to_owned()) }
     }
 
     /// A real path.

@@ -47,6 +47,21 @@ pub enum Request {
     Objects(Read),
 }
 
+#[derive(Default)]
+pub struct KindList {
+    pub kinds: Vec<Kind>,
+    /// A group that could not say what it serves.
+    pub silent_group: Option<String>,
+}
+
+impl KindList {
+    /// Keeps the first version of each kind.
+    pub fn preferred<'k>(kinds: impl Iterator<Item = &'k Kind>, silent_group: Option<String>) -> Self {
+        let mut seen = BTreeSet::new();
+        Self { kinds: kinds.filter(|kind| seen.insert((&kind.group, &kind.name))).cloned().collect(), silent_group }
+    }
+}
+
 pub enum Unanswered {
     /// The backend will know once it has been told to fetch this.
     NotFetched(Box<Request>),
@@ -73,6 +88,16 @@ pub trait Backend: Sync {
 
     /// In the order of their names.
     fn objects(&self, read: &Read) -> Result<Vec<&Item<'_>>, Unanswered>;
+
+    /// Those of `objects` that a recording of this backend holds.
+    fn recorded_objects(&self, read: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+        self.objects(read)
+    }
+
+    /// The kinds whose objects can be listed and created, each in its preferred version.
+    fn authored_kinds(&self) -> Result<KindList, Unanswered> {
+        Err(Problem::new("there is neither a cluster nor fixtures to read").help("pass --cluster or --context").into())
+    }
 
     /// The only call that does I/O. `deadline` is the render's, and its first fetch sets it.
     fn fetch(&self, _requests: BTreeSet<Request>, _deadline: &OnceCell<Instant>) {}

@@ -1,6 +1,6 @@
 //! Manifests that stand in for a cluster. A recording is such manifests, under a header that names its custom kinds.
 
-use super::backend::{Backend, Origin, Read, Subject, Unanswered};
+use super::backend::{Backend, KindList, Origin, Read, Subject, Unanswered};
 use super::recording::Header;
 use crate::kinds::{Kind, KindName, data};
 use crate::krm::{Catalog, Diagnostic, Index, Item, Problem};
@@ -39,6 +39,11 @@ impl Backend for Fixtures<'_> {
             Subject::Labels(labels) => self.index.list(&self.items, kind, namespace, labels)?,
         };
         Ok(positions.into_iter().map(|at| &self.items[at]).collect())
+    }
+
+    fn authored_kinds(&self) -> Result<KindList, Unanswered> {
+        let objects = self.items.iter().filter(|item| !item.is_tool_config());
+        Ok(KindList::preferred(objects.filter_map(|item| self.catalog.kind_of(item)), None))
     }
 
     fn contents(&self) -> Option<(&[Item<'_>], &Index)> {

@@ -19,7 +19,7 @@ pub struct Log {
 }
 
 /// What a render took from one live object. A recording keeps these fields even if they are volatile.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Usage {
     /// Fields that were asked for by name, and whose values may be in the output anyway.
     pub shown: BTreeSet<Path>,

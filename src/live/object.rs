@@ -166,6 +166,16 @@ impl<'s> Object<'s> {
         Ok(self.item.data().into_iter().map(|(key, datum)| (key, decode(key, datum))).collect())
     }
 
+    /// All of a live object, for an export. Its type and metadata come first.
+    pub fn whole(&self) -> Result<Value, Problem> {
+        refuse_withheld(&self.item.root, || self.reference().to_string())?;
+        let own_type = [("apiVersion", self.item.api_version().into()), ("kind", self.item.kind().into())];
+        let mut rest: Vec<_> =
+            self.item.root.entries().iter().filter(|entry| !matches!(&*entry.key, "apiVersion" | "kind")).collect();
+        rest.sort_by_key(|entry| entry.key != "metadata");
+        Ok(Value::map(own_type.into_iter().chain(rest.iter().map(|entry| (&*entry.key, entry.value.to_value())))))
+    }
+
     /// Checks and marks a value that was read at `path`. For an input item, that may be after resolving it.
     pub fn release(&self, path: &Path, value: Value) -> Result<Value, Problem> {
         if self.is_encrypted() && to_json(&value).contains("\"ENC[") {

@@ -1,10 +1,10 @@
 //! One render's way to live state. It applies the render's policy, and keeps its log.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::Instant;
 
-use super::backend::{Backend, Origin, Read, Request, Subject, Unanswered};
+use super::backend::{Backend, KindList, Origin, Read, Request, Subject, Unanswered};
 use super::log::{Log, Usage};
 use super::places::{Places, Twins};
 use super::policy::{CLUSTER_SCOPE, Policy};
@@ -101,13 +101,22 @@ impl<'a> Reader<'a> {
 
     /// Knows every secret value that this render has met, in `items` or anywhere else.
     pub fn masker(&self, items: &[Item]) -> Masker {
+        Masker::new(self.secret_values(items))
+    }
+
+    /// The same for several renders, each with its items.
+    pub fn shared_masker<'r>(renders: impl Iterator<Item = (&'r Reader<'r>, &'r [Item<'r>])>) -> Masker {
+        Masker::new(renders.flat_map(|(reader, items)| reader.secret_values(items)).collect())
+    }
+
+    pub(super) fn secret_values(&self, items: &[Item]) -> BTreeSet<Vec<u8>> {
         let mut values = self.input_secrets.clone();
         items.iter().for_each(|item| self.secrecy.add_input_values(item, &mut values));
         let live = self.backend.contents().map_or_else(|| self.objects_read(), |(all, _)| all.iter().collect());
         live.into_iter()
             .filter(|item| item.is_secret())
             .for_each(|secret| self.secrecy.add_values(secret, &mut values));
-        Masker::new(values)
+        values
     }
 
     /// Notes a field that took a default in place of a secret. The live field in its place may still hold that secret.
@@ -185,6 +194,26 @@ impl<'a> Reader<'a> {
             self.log.borrow_mut().preferred_kinds.insert(kind.clone());
         }
         Ok(Some(kind))
+    }
+
+    pub fn authored_kinds(&self) -> Result<KindList, Problem> {
+        self.answer(self.backend.authored_kinds())
+    }
+
+    /// The fixtures that this render has not read, in the files of those that it has and that no server wrote.
+    pub fn unread_neighbours(&self, is_compared: impl Fn(&Item) -> bool) -> Vec<ObjectRef> {
+        let Some((all, _)) = self.backend.contents().filter(|_| self.policy.grants.is_none()) else {
+            return Vec::new();
+        };
+        let read = self.objects_read();
+        let is_manifest =
+            |item: &&&Item| !item.came_from_server() && item.last_applied().is_none() && is_compared(item);
+        let files: HashSet<_> = read.iter().filter(is_manifest).filter_map(|item| Some(&item.source?.name)).collect();
+        let read: HashSet<ObjectRef> = read.iter().map(|item| item.reference()).collect();
+        let neighbours = all
+            .iter()
+            .filter(|item| !item.is_local() && item.source.is_some_and(|source| files.contains(&source.name)));
+        neighbours.map(Item::reference).filter(|object| !read.contains(object)).collect()
     }
 
     /// Asks even about a built-in kind, which `kind` takes to be served in any version.

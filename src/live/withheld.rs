@@ -1,6 +1,6 @@
 //! The values that a recording leaves out.
 
-use crate::krm::Problem;
+use crate::krm::{Cause, Problem};
 use crate::yaml::{Node, Path, Value, encode_base64};
 
 /// Stands where a recording has no value. It isn't base64, so nothing can take it for a Secret's data.
@@ -21,10 +21,12 @@ pub fn refuse_withheld(node: &Node, owner: impl FnOnce() -> String) -> Result<()
     }
     let first = node.find_all(&is_withheld).into_iter().next().filter(|location| !location.is_empty());
     let field = first.map(|location| format!(", at {}", Path::of_location(node, &location))).unwrap_or_default();
-    Err(Problem::new(format!("the recording withholds this value of {}{field}", owner())).help(
-        "pass --fake-secrets for a stand-in, or --defer-secrets for a reference to a Secret, or record with \
+    Err(Problem::new(format!("the recording withholds this value of {}{field}", owner()))
+        .help(
+            "pass --fake-secrets for a stand-in, or --defer-secrets for a reference to a Secret, or record with \
          --record-secrets; if the value isn't secret, delete the recording and record again",
-    ))
+        )
+        .because(Cause::Withheld))
 }
 
 /// Puts `FAKE-` and its key in place of each withheld value. `key` is that of `node` itself.

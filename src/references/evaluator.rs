@@ -185,7 +185,8 @@ impl<'e> Evaluator<'e> {
         }
         if self.job.explains {
             let at = self.diagnostic(scope, Some(reference), Problem::default());
-            self.tracer.note_use(at, reference, start, &reading);
+            let item = if let Scope::Site { item, .. } = scope { self.sources.items[item].id } else { None };
+            self.tracer.note_use(at, item, reference, start, &reading);
         }
         reading
     }

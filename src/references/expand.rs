@@ -268,11 +268,15 @@ impl Evaluator<'_> {
                 match (path, field) {
                     (Some(path), field) => {
                         let value = self.field(found, &path, scope);
-                        self.tracer.link_key(field.as_deref(), &value);
+                        self.tracer.link_value(field.as_deref(), &value);
                         value
                     }
                     (None, Some(key)) => self.data_key(found, &key, View::Decoded, scope),
-                    (None, None) => self.data_map(found, View::Decoded, scope),
+                    (None, None) => {
+                        let data = self.data_map(found, View::Decoded, scope);
+                        self.tracer.link_value(None, &data);
+                        data
+                    }
                 }
             }
         }

@@ -17,6 +17,7 @@ mod lookup;
 mod memo;
 mod numbers;
 mod objects;
+pub mod outside;
 mod overrides;
 mod placement;
 mod resolution;

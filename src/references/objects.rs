@@ -163,7 +163,7 @@ impl Evaluator<'_> {
 
     pub fn data_key(&mut self, object: Object, key: &str, view: View, scope: Scope) -> Reading<Value> {
         let value = self.find_data_key(object, key, view, scope);
-        self.tracer.link_key(Some(key), &value);
+        self.tracer.link_value(Some(key), &value);
         value
     }
 

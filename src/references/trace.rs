@@ -1,6 +1,7 @@
 //! Tracing: what each reference read.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::fault::{Fault, Reading};
 use crate::kinds::{KindName, Scope};
@@ -12,11 +13,14 @@ use crate::yaml::Value;
 pub struct Use {
     /// Where it is written, in the form that a message about it would have.
     pub at: Diagnostic,
+    /// The item that holds it. None in the config.
+    pub item: Option<ItemId>,
     pub reference: String,
     pub links: Vec<Link>,
     pub result: UseResult,
 }
 
+#[derive(PartialEq)]
 pub enum UseResult {
     Value(Value),
     Removed,
@@ -30,6 +34,8 @@ pub enum UseResult {
 pub struct Link {
     pub object: ObjectRef,
     pub key: Option<String>,
+    /// What stood there, before any filter.
+    pub value: Option<Rc<Value>>,
     pub resource_version: Option<String>,
     pub whereabouts: Whereabouts,
 }
@@ -46,7 +52,13 @@ pub enum Whereabouts {
 impl Link {
     pub fn found(object: Object) -> Self {
         let whereabouts = object.in_input().map_or(Whereabouts::Live, |(position, _)| Whereabouts::Input(position));
-        Self { object: object.reference(), key: None, resource_version: object.resource_version(), whereabouts }
+        Self {
+            object: object.reference(),
+            key: None,
+            value: None,
+            resource_version: object.resource_version(),
+            whereabouts,
+        }
     }
 
     pub fn not_found(kind: &KindName, namespace: &str, name: &str, whereabouts: Whereabouts) -> Self {
@@ -57,7 +69,7 @@ impl Link {
             namespace: known.is_none_or(|kind| kind.scope != Scope::Cluster).then(|| namespace.to_owned()),
             name: name.to_owned(),
         };
-        Self { object, key: None, resource_version: None, whereabouts }
+        Self { object, key: None, value: None, resource_version: None, whereabouts }
     }
 }
 
@@ -91,15 +103,30 @@ impl Tracer {
         }
     }
 
+    /// The same, with the value.
+    pub fn link_value(&mut self, key: Option<&str>, reading: &Reading<Value>) {
+        self.link_key(key, reading);
+        if let Some(link) = self.trail.last_mut() {
+            link.value = reading.as_ref().ok().cloned().map(Rc::new);
+        }
+    }
+
     /// Notes a use, whose links are those from `start` on in the trail.
-    pub fn note_use(&mut self, at: Diagnostic, reference: &str, start: usize, reading: &Reading<Option<Value>>) {
+    pub fn note_use(
+        &mut self,
+        at: Diagnostic,
+        item: Option<ItemId>,
+        reference: &str,
+        start: usize,
+        reading: &Reading<Option<Value>>,
+    ) {
         let result = match reading {
             Ok(Some(value)) => UseResult::Value(value.clone()),
             Ok(None) => UseResult::Removed,
             Err(Fault::Deferred) => UseResult::Deferred,
             Err(_) => UseResult::Unknown,
         };
-        self.uses.push(Use { at, reference: reference.to_owned(), links: self.trail[start..].to_vec(), result });
+        self.uses.push(Use { at, item, reference: reference.to_owned(), links: self.trail[start..].to_vec(), result });
     }
 
     /// Whether the trail from `start` on has a Secret, or a key of one, that is missing.

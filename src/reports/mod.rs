@@ -3,5 +3,6 @@
 pub mod check;
 pub mod diff;
 pub mod explain;
+pub mod export;
 pub mod inventory;
 pub mod terraform;

@@ -12,7 +12,7 @@ pub enum Syntax {
 }
 
 /// One document with the comments and markers around it. A file's documents hold all its bytes.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Document<'a> {
     /// Null for a document with no content.
     pub root: Node<'a>,

@@ -1,4 +1,4 @@
-//! `--strict`, `--quiet`, and a format in the environment.
+//! `--strict`, `--quiet`, `--message-format`, and a format in the environment.
 
 use serde_json::json;
 
@@ -41,4 +41,22 @@ fn a_format_in_the_environment_applies_to_the_commands_that_have_it() {
     }
     assert!(with("json", "explain").json()[0]["references"].is_array());
     assert_eq!(with("yml", "explain").code, 2);
+}
+
+#[test]
+fn a_message_for_a_program_is_one_line_whatever_the_input_holds() {
+    let object = json!({"apiVersion": "v1", "kind": "Thing", "metadata": {"name": "t\n::error::100%##[group]"}, "k": "$(ref:V)"});
+    let folder = Folder::with(&[("a,b%.json", &object.to_string())]);
+    let messages = |format: &str| folder.prerender(&["a,b%.json", "--message-format", format], "").fails(&[]);
+    let command = messages("github");
+    assert!(command.starts_with("::error file=a%2Cb%25.json,line=1::") && command.lines().count() == 1, "{command}");
+    assert_contains(&command, &["Thing t%0A::error::100%25"]);
+    let line = messages("json");
+    assert!(line.lines().count() == 1 && !line.contains("##["));
+    let [message] = &json_values(&line)[..] else { panic!("{line}") };
+    let expected = json!(["error", "a,b%.json", 1, "/k", object["metadata"]["name"]]);
+    assert_eq!(
+        json!([message["severity"], message["file"], message["line"], message["field"], message["object"]["name"]]),
+        expected
+    );
 }

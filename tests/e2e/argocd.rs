@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
 
+use crate::builds::config_map;
 use crate::cluster::Cluster;
 use crate::hosts::{copy, path_with_binary};
 use crate::network::Network;
@@ -233,4 +234,43 @@ fn with_the_hub_recipe_each_cluster_renders_from_its_own_recording() {
         let url = cluster.kubectl(&["get", "-n", "shop", "configmap/shop", "-o=jsonpath={.data.url}"], "").ok();
         assert_eq!(url, format!("https://shop.{name}.example.com"));
     }
+}
+
+#[test]
+fn a_fleets_folder_syncs_as_the_guide_says_and_the_plugin_fills_in_deferred_secrets() {
+    let Some(network) = Network::new(&[]) else { return };
+    let argocd = ArgoCd::start(Cluster::start_in(Some(network), &[]), "fixtures/shop", "default=shop,default=db");
+    let (hub, folder) = (&argocd.hub, &argocd.repository);
+    let login = r#"{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"password": "only/live"}}"#;
+    hub.apply("db", &[], login);
+    hub.namespace("shop");
+    let fleet = |out: &str, rest: &str| {
+        let spec = format!("{{out: {out}, clusters: [{{name: local, fixtures: [cluster]}}], {rest}}}");
+        folder.write("fleet.yaml", format!("apiVersion: prerender.krm/v1\nkind: Fleet\nspec: {spec}"));
+        folder.prerender(&["fleet", "render", "--strict"], "").ok();
+    };
+    fleet("deferred", "secrets: defer, apps: [{name: shop, path: app.yaml, namespace: shop}]");
+    folder.write("plain.yaml", config_map("plain\n  namespace: shop", "$(ref:configmap/cluster#domain)"));
+    fleet("rendered", "apps: [{path: plain.yaml}]");
+    argocd.commit();
+
+    argocd.apply(&argocd.application("shop", json!({"path": "deferred/local/shop"})).to_string());
+    argocd.sync("shop");
+    let url = hub
+        .kubectl(&["get", "-n", "shop", "secret/web", "-o=go-template={{.data.DATABASE_URL | base64decode}}"], "")
+        .ok();
+    assert_eq!(url, "postgres://shop:only%2Flive@shop-db.internal.example.com/shop");
+    assert!(folder.files_in("deferred").values().all(|text| !text.contains("only") && !text.contains("real-one")));
+
+    let guide = read("docs/fleet.md");
+    let mut blocks = guide.split("```yaml\n").filter_map(|rest| rest.split("```").next());
+    let recipe = blocks.find(|block| block.contains("kind: ApplicationSet")).unwrap();
+    argocd.apply(&recipe.replace("https://git.example.com/shop.git", &argocd.url()));
+    argocd.wait_for("local-plain", |_| true);
+    argocd.start_sync("local-plain");
+    argocd.finish_sync("local-plain");
+    assert_eq!(
+        hub.kubectl(&["get", "-n", "shop", "configmap/plain", "-o=jsonpath={.data.k}"], "").ok(),
+        "eu1.example.com"
+    );
 }

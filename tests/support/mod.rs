@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -115,6 +116,16 @@ impl Folder {
 
     pub fn read(&self, name: &str) -> String {
         read(self.path(name))
+    }
+
+    /// Every file below `name`, by its path from there.
+    pub fn files_in(&self, name: &str) -> BTreeMap<String, String> {
+        let top = self.root().join(name);
+        let entries =
+            walkdir::WalkDir::new(&top).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+        entries
+            .map(|file| (file.path().strip_prefix(&top).unwrap().to_str().unwrap().to_owned(), read(file.path())))
+            .collect()
     }
 
     pub fn prerender(&self, arguments: &[&str], stdin: &str) -> Run {

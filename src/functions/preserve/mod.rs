@@ -66,7 +66,7 @@ impl Step for PreserveConfig {
 impl PreserveConfig {
     /// The part of each spec that people manage. Only the input as it was read says so, since `strip` erases that.
     fn managed_specs(&self, stage: &Stage) -> HashMap<ItemId, FieldSet> {
-        let originals = if self.overlay.is_empty() { Vec::new() } else { (stage.original_items)() };
+        let originals = if self.overlay.is_empty() { Vec::new() } else { stage.original_items.read() };
         let managed =
             |item: &Item| item.id.zip(overlay::managed_spec(&item.root, |manager| manager.name != overlay::CONTROLLER));
         originals.iter().filter_map(managed).collect()

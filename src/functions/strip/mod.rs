@@ -12,6 +12,7 @@ mod schemas;
 mod tailor;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::stage::{Stage, Step};
@@ -112,7 +113,8 @@ fn prepare(
     });
 }
 
-fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<Rule>, String> {
+fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<&'static Rule>, String> {
+    static PARSED: [OnceLock<Result<Vec<Rule>, String>>; 6] = [const { OnceLock::new() }; _];
     // Most renders hold no export, and needn't parse the rules for one.
     let is_tailor = config.profile == Some(Profile::Tailor);
     let has_export = !is_tailor && items.iter().any(Item::came_from_server);
@@ -124,8 +126,9 @@ fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<Rule>, String> {
         (PLATFORMS, has_export),
         (DEFAULTS, config.defaults),
     ];
-    let tables = tables.into_iter().filter_map(|(table, is_needed)| is_needed.then_some(table));
-    Ok(tables.map(built_in_rules).collect::<Result<Vec<_>, _>>()?.concat())
+    let needed = tables.into_iter().zip(&PARSED).filter(|((_, is_needed), _)| *is_needed);
+    let parsed = needed.map(|((table, _), cell)| cell.get_or_init(|| built_in_rules(table)).as_ref());
+    Ok(parsed.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
 }
 
 fn strip(
@@ -158,7 +161,7 @@ fn strip(
     for item in items.iter() {
         by_kind
             .entry((item.group(), item.kind()))
-            .or_insert_with(|| built_in.iter().filter(|rule| context.matches(&rule.select, item)).collect());
+            .or_insert_with(|| built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)).collect());
     }
     let doomed = map_items(items, |at, item| {
         let mut diagnostics = Vec::new();

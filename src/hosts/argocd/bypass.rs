@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{folder, sources};
-use crate::hosts::build::KUSTOMIZATIONS;
+use super::sources;
+use crate::hosts::build::{KUSTOMIZATIONS, configs};
 use crate::krm::{Diagnostic, Item, Problem, files};
 use crate::yaml::{Node, parse_value};
 
@@ -31,7 +31,7 @@ fn bypass(item: &Item, source: &Node) -> Option<String> {
     let path = source.str_at(&["path"])?;
     let checkout = checkout_with(item, path).filter(|checkout| !is_of_another_repository(checkout, source))?;
     let folder = checkout.join(path);
-    let file = with_bases(&folder).iter().find_map(|part| folder::file_that_needs_us(part))?;
+    let file = with_bases(&folder).iter().find_map(|part| configs::file_that_needs_us(part))?;
     let file = file.strip_prefix(&checkout).ok()?;
     let cause = match (section, overriding_file(&folder, item.name())) {
         (Some(section), _) => format!("with `{section}`"),
@@ -48,10 +48,11 @@ fn bypass(item: &Item, source: &Node) -> Option<String> {
 fn checkout_with(item: &Item, path: &str) -> Option<PathBuf> {
     let file = item.source.and_then(|source| source.path.as_deref());
     let start = file.unwrap_or(Path::new(".")).canonicalize().ok()?;
-    let root = start.ancestors().find(|folder| folder.join(".git").exists());
+    let root = files::work_tree(&start);
     // Without Git to tell the root, a path such as `.` would fit anywhere.
-    let mut candidates =
-        start.ancestors().filter(|folder| root.map_or(Path::new(path).file_name().is_some(), |root| root == *folder));
+    let mut candidates = start
+        .ancestors()
+        .filter(|folder| root.as_ref().map_or(Path::new(path).file_name().is_some(), |root| root == *folder));
     candidates.find(|folder| Path::new(path).is_relative() && folder.join(path).is_dir()).map(Path::to_owned)
 }
 

@@ -5,7 +5,6 @@
 mod application;
 mod bypass;
 mod convert;
-mod folder;
 mod grants;
 mod parameters;
 mod settings;
@@ -15,10 +14,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
-use super::build::{Permissions, Workspace, directory, helm, is_kustomization, kustomize};
+use super::build::{Built, Permissions, Program, build, configs, directory, helm, is_kustomization};
 use crate::engine::{Options, read_config};
-use crate::krm::files::real_path;
-use crate::krm::{Diagnostic, Files, Input, Item, OPENING, Problem, Repository};
+use crate::krm::{Diagnostic, Documents, Files, Input, Item, OPENING, Problem, Repository};
 use crate::yaml::{Node, Value};
 use application::Application;
 pub use bypass::refuse_bypasses;
@@ -37,39 +35,34 @@ fn repository(source_path: &str) -> Result<(Repository, PathBuf), Problem> {
     repository.admit(Path::new(HERE)).map(|()| (repository, folder))
 }
 
-/// Builds the application in the working folder, and adds it to the operator's `options`.
-pub fn prepare(options: &mut Options, permissions: &Permissions, grants: &[ProjectGrant]) -> Result<(), Problem> {
-    let application = Application::from_environment()?;
+/// Builds the application in the working folder, and adds it to the operator's `options`. Messages go to `input`.
+pub fn prepare(
+    options: &mut Options,
+    input: &mut Files,
+    permissions: &Permissions,
+    grants: &[ProjectGrant],
+) -> Result<(), Problem> {
+    let (application, here) = (Application::from_environment()?, Path::new(HERE));
     let (repository, folder) = repository(&application.source_path)?;
-    let config = folder::config_file(&folder::config_candidates(Path::new(HERE), &mut options.input.faults))?;
     let tool = application.tool(&folder)?;
-    application.check_parameters(tool, &mut options.input.faults);
-    let mut transformers = Vec::new();
-    if tool == Tool::Directory {
-        directory::read(Path::new(HERE), &application.directory(), &mut options.input)?;
+    application.check_parameters(tool, &mut input.faults);
+    let program = match tool {
+        Tool::Helm => Some(Program::Helm(application.helm())),
+        Tool::Kustomize => Some(Program::Kustomize(application.kustomize())),
+        Tool::Directory => None,
+    };
+    let (config, is_transformer) = if let Some(program) = program {
+        let Built { source, config, is_transformer, build } =
+            build(here, &program, &repository, permissions, &mut input.faults)?;
+        input.add(Ok(source));
+        options.builds.push(build);
+        (config, is_transformer)
     } else {
-        let mut workspace = Workspace::new(&repository, permissions)?;
-        let built = if tool == Tool::Helm {
-            helm::build(&mut workspace, &folder, &application.helm())
-        } else {
-            kustomize::build(&mut workspace, &folder, &application.kustomize()).map(|built| {
-                let finish = built.finish;
-                options.finish = Some(Box::new(move |items| finish.apply(items)));
-                transformers = built.configs;
-                built.source
-            })
-        };
-        options.input.faults.append(&mut workspace.messages);
-        options.input.add(Ok(built?));
-    }
-    let config = config.or(transformers.first().cloned());
-    if let Some(other) = transformers.iter().find(|other| config.as_deref().map(real_path).as_ref() != Some(other)) {
-        let name = other.strip_prefix(repository.root()).unwrap_or(other).display();
-        return Err(Problem::new(format!("there is more than one Render config: a kustomization also lists {name}"))
-            .help("keep one, in the outermost overlay"));
-    }
-    options.config = config.map(|path| Files::read([path]));
-    choose_live_state(options, &application, grants, !transformers.is_empty());
+        directory::read(here, &application.directory(), input)?;
+        (configs::config_file(&configs::config_candidates(here, &mut Vec::new()))?, false)
+    };
+    options.config = config.map(|path| Documents::Text(Files::read([path])));
+    choose_live_state(options, &application, grants, is_transformer);
     for (name, value) in application.variables {
         options.caller.variables.entry(name).or_insert(value);
     }
@@ -82,10 +75,7 @@ fn choose_live_state(options: &mut Options, application: &Application, grants: &
     let is_per_cluster = |config: &Item| config.root.items_at(&["spec", "fixtures"]).iter().any(has_variable);
     // Such an application is for another cluster than the one that Argo CD runs in.
     let chooses_fixtures = application.is_on(USE_FIXTURES)
-        || options
-            .config
-            .as_ref()
-            .is_some_and(|files| Input::read(&files.sources, &mut Vec::new()).1.iter().any(is_per_cluster));
+        || options.config.as_ref().is_some_and(|files| files.parse(&mut Vec::new()).1.iter().any(is_per_cluster));
     if chooses_fixtures || (is_transformer && options.live.is_none()) {
         // The fixtures are the tenant's own files, so there is nothing to keep from it.
         (options.live, options.policy.grants) = (None, None);
@@ -114,7 +104,7 @@ pub fn is_ours() -> Result<bool, Problem> {
     let is_alone =
         sockets.filter(|entry| entry.path().extension().is_some_and(|extension| extension == "sock")).count() <= 1;
     let needs_us =
-        || repository(&application.source_path).is_ok() && folder::file_that_needs_us(Path::new(HERE)).is_some();
+        || repository(&application.source_path).is_ok() && configs::file_that_needs_us(Path::new(HERE)).is_some();
     Ok(is_alone || application.parameters.contains_key(SOURCE_TYPE) || needs_us())
 }
 
@@ -134,7 +124,7 @@ pub fn parameters(diagnostics: &mut Vec<Diagnostic>) -> Result<Vec<Json>, Proble
     let (first, last): (Vec<_>, Vec<_>) = settings.partition(|known| known.name == VALUES_FILES);
     let mut announced: Vec<Json> = first.iter().map(|known| known.announcement()).collect();
 
-    let sources = folder::config_candidates(Path::new(HERE), diagnostics);
+    let sources = configs::config_candidates(Path::new(HERE), diagnostics);
     let items = Input::read(&sources, diagnostics).1;
     let config = items.iter().find(|item| item.is_render_config()).and_then(|item| read_config(item, diagnostics));
     for entry in config.iter().flat_map(|config| &config.resolve).flat_map(|resolve| &resolve.env) {

@@ -131,6 +131,7 @@ impl Application {
             kube_version,
             api_versions,
             values_files: files.into_iter().flat_map(texts).map(|name| with_variables(&name)).collect(),
+            own_values_files: Vec::new(),
             ignores_missing_files: self.is_on("helm-ignore-missing-values-files"),
             values: self.yaml("values"),
             parameters: self.map("helm-parameters", with_variables),

@@ -65,7 +65,9 @@ pub fn build(workspace: &mut Workspace, chart: &Path) -> Result<(), Problem> {
     let remote = missing.iter().find(|dependency| !dependency.repository.starts_with("file://"));
     if let Some(Dependency { name, .. }) = remote.filter(|_| !workspace.permissions.fetches_charts) {
         let problem = Problem::new(format!("the chart's dependency `{name}` is not in the repository"));
-        return Err(problem.help("commit it under `charts/`, or have the operator pass --fetch-charts"));
+        return Err(
+            problem.help("commit it under `charts/`, or pass --fetch-charts; under Argo CD, only the operator can")
+        );
     }
     let mut local = Vec::new();
     // As in Argo CD, if one is missing then all are built anew.

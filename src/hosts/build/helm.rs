@@ -1,6 +1,6 @@
 //! Runs `helm template`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::workspace::{Workspace, failed_copy};
 use super::{dependencies, schemas};
@@ -14,6 +14,8 @@ pub struct Settings {
     pub api_versions: Vec<String>,
     /// From the chart's folder, or from the repository's root if they start with `/`.
     pub values_files: Vec<String>,
+    /// The caller's, which may lie anywhere.
+    pub own_values_files: Vec<PathBuf>,
     pub ignores_missing_files: bool,
     /// YAML, which beats the files.
     pub values: Option<String>,
@@ -75,6 +77,12 @@ fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> 
             None if settings.ignores_missing_files && !name.contains("://") => {}
             None => return Err(not_plain(name)),
         }
+    }
+    for (number, file) in settings.own_values_files.iter().enumerate() {
+        let copy = inline.with_file_name(format!("values-{number}.yaml"));
+        let values = std::fs::read(file).map_err(|error| format!("can't read {}: {error}", file.display()))?;
+        std::fs::write(&copy, values).map_err(failed_copy)?;
+        flags.push(format!("--values={}", copy.display()));
     }
     if let Some(values) = &settings.values {
         std::fs::write(&inline, values).map_err(failed_copy)?;

@@ -8,6 +8,7 @@ use super::kustomization::{self, Findings};
 use super::renaming::{self, NEEDS_HASH};
 use super::schemas;
 use super::workspace::Workspace;
+use crate::functions::Stage;
 use crate::krm::{Item, Problem, Source};
 use crate::yaml::{Node, Value, parse_value, to_yaml};
 
@@ -109,7 +110,7 @@ fn admit_helm(workspace: &Workspace, findings: &Findings) -> Result<bool, Proble
     if !findings.has_charts {
         return Ok(false);
     } else if !workspace.permissions.enables_helm {
-        return Err("`helmCharts` need --enable-helm, which only the operator can give to prerender".into());
+        return Err("`helmCharts` need --enable-helm; under Argo CD, only the operator can give that".into());
     }
     let has_archives = schemas::admit(workspace)?;
     if !workspace.has_landlock() && (has_archives || findings.has_remote_parts) {
@@ -176,7 +177,16 @@ fn edits(settings: &Settings) -> Vec<Vec<String>> {
 }
 
 impl Finish {
-    pub fn apply(self, items: &mut [Item]) {
+    pub fn apply(self, stage: &mut Stage) {
+        let Stage { items, diagnostics, references, .. } = stage;
+        // The second run would look for the name that the author wrote.
+        let is_renamed =
+            |item: &&Item| item.former_names().any(|name| name != item.name()) || item.annotation(NEEDS_HASH).is_some();
+        let needed_later = items.iter().filter(|item| item.id.is_some_and(|id| references.needed_later.contains(&id)));
+        diagnostics.extend(needed_later.filter(is_renamed).map(|item| {
+            item.error(&[], "a deferred reference reads this object, and kustomize renames it")
+                .help("refer to a Secret in the cluster")
+        }));
         renaming::follow_former_names(items);
         renaming::renew_hashes(items);
         for item in items {

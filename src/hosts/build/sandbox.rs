@@ -38,6 +38,8 @@ const NAMED_BY: &[&str] = &["SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "
 #[derive(Clone, Default)]
 pub struct Permissions {
     pub confinement: Confinement,
+    /// A note says which means is in force.
+    pub announces_confinement: bool,
     /// kustomize may run Helm.
     pub enables_helm: bool,
     /// Helm may download a chart's dependencies.

@@ -35,12 +35,19 @@ impl<'w> Workspace<'w> {
         fs::create_dir(scratch.join("tmp")).map_err(failed_copy)?;
         let sandbox = Sandbox::new(permissions, &scratch)?;
         let guard = if sandbox.has_landlock { "Landlock" } else { "a check of its paths, without Landlock" };
-        let messages = vec![Diagnostic::note(format!("the build is confined by {guard}"))];
+        let note =
+            permissions.announces_confinement.then(|| Diagnostic::note(format!("the build is confined by {guard}")));
+        let messages = Vec::from_iter(note);
         Ok(Self { permissions, messages, repository, sandbox, scratch, copied: HashSet::new(), _cleanup: folder })
     }
 
     pub fn has_landlock(&self) -> bool {
         self.sandbox.has_landlock
+    }
+
+    /// Their real paths.
+    pub fn copied_files(&self) -> Vec<PathBuf> {
+        self.copied.iter().filter(|path| path.is_file() && !path.is_symlink()).cloned().collect()
     }
 
     /// A place beside the copy.
@@ -152,7 +159,13 @@ impl<'w> Workspace<'w> {
         if !output.status.success() {
             let copy = format!("{}{}", self.scratch("repository").display(), std::path::MAIN_SEPARATOR);
             let said = String::from_utf8_lossy(&output.stderr).replace(&copy, "");
-            return Err(format!("`{name}` failed ({}): {}", output.status, said.trim()).into());
+            let help = "Landlock lets it read little but the build's files; see --let-builds-read and --confinement";
+            let help =
+                (self.has_landlock() && said.to_lowercase().contains("permission denied")).then(|| help.to_owned());
+            return Err(Problem {
+                help,
+                ..Problem::new(format!("`{name}` failed ({}): {}", output.status, said.trim()))
+            });
         }
         files::read_stream(&format!("<{name}>"), &output.stdout[..]).map_err(|diagnostic| diagnostic.problem.clone())
     }

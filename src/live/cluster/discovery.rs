@@ -11,9 +11,15 @@ const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
 pub struct Served {
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<ServedKind>,
     /// A group that could not say what it serves.
     pub silent_group: Option<String>,
+}
+
+pub struct ServedKind {
+    pub kind: Kind,
+    /// Its objects can be listed and created, as metrics can't.
+    pub is_authored: bool,
 }
 
 pub async fn kinds(api: &Api<'_>, group: Option<&str>, version: Option<&str>) -> Result<Served, Problem> {
@@ -70,7 +76,7 @@ async fn in_all_groups(api: &Api<'_>) -> Result<Served, Problem> {
 }
 
 /// Versions come in the server's order of preference.
-async fn in_group(api: &Api<'_>, description: &Node<'_>) -> Result<Vec<Kind>, Problem> {
+async fn in_group(api: &Api<'_>, description: &Node<'_>) -> Result<Vec<ServedKind>, Problem> {
     let mut kinds = Vec::new();
     for version in description.items_at(&["versions"]).iter().filter_map(|version| version.str_at(&["version"])) {
         kinds.extend(in_version(api, description.str_at(&["name"]).unwrap_or_default(), version).await?);
@@ -78,7 +84,7 @@ async fn in_group(api: &Api<'_>, description: &Node<'_>) -> Result<Vec<Kind>, Pr
     Ok(kinds)
 }
 
-async fn in_version(api: &Api<'_>, group: &str, version: &str) -> Result<Vec<Kind>, Problem> {
+async fn in_version(api: &Api<'_>, group: &str, version: &str) -> Result<Vec<ServedKind>, Problem> {
     let root = if group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", encode(group)) };
     let reply = read(api, &format!("{root}/{}", encode(version)), JSON).await?;
     let resources = reply.iter().flat_map(|reply| reply.items_at(&["resources"]));
@@ -90,13 +96,23 @@ async fn in_version(api: &Api<'_>, group: &str, version: &str) -> Result<Vec<Kin
 }
 
 /// None for a subresource, or for a resource that can't be read.
-fn kind(group: &str, version: &str, name: &str, plural: &str, is_namespaced: bool, resource: &Node) -> Option<Kind> {
+fn kind(
+    group: &str,
+    version: &str,
+    name: &str,
+    plural: &str,
+    is_namespaced: bool,
+    resource: &Node,
+) -> Option<ServedKind> {
     let words = |key| resource.items_at(&[key]).iter().filter_map(Node::as_str);
+    let allows = |wanted: &str| words("verbs").any(|verb| verb == wanted);
     let singular = resource.str_at(&["singularResource"]).or(resource.str_at(&["singularName"]));
-    (!plural.contains('/') && words("verbs").any(|verb| verb == "get")).then(|| Kind {
+    let kind = Kind {
         plural: plural.to_owned().into(),
         short_names: words("shortNames").chain(singular).collect::<Vec<_>>().join(" ").into(),
         scope: if is_namespaced { Scope::Namespaced } else { Scope::Cluster },
         ..Kind::guessed(group, version, name)
-    })
+    };
+    (!plural.contains('/') && allows("get"))
+        .then(|| ServedKind { kind, is_authored: allows("list") && allows("create") })
 }

@@ -17,7 +17,7 @@ use std::time::Instant;
 
 use elsa::sync::FrozenMap;
 
-use super::backend::{Backend, Origin, Read, Request, Unanswered};
+use super::backend::{Backend, KindList, Origin, Read, Request, Unanswered};
 use crate::kinds::{Kind, KindName};
 use crate::krm::{Item, Problem};
 pub use connect::Access;
@@ -58,7 +58,10 @@ impl Backend for Cluster {
     fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered> {
         let request = Request::Kinds { group: name.group.clone(), version: name.version.clone() };
         let Answer::Kinds(served) = self.answer(request)? else { return Ok(None) };
-        match (name.choose(&served.kinds).map_err(Problem::from)?, &served.silent_group) {
+        match (
+            name.choose(served.kinds.iter().map(|served| &served.kind)).map_err(Problem::from)?,
+            &served.silent_group,
+        ) {
             (None, Some(group)) => {
                 let message =
                     format!("can't tell whether the cluster has the kind `{name}`: the API {group} is not answering");
@@ -73,6 +76,17 @@ impl Backend for Cluster {
             Answer::Objects(objects) => objects.iter().collect(),
             Answer::Kinds(_) => Vec::new(),
         })
+    }
+
+    fn authored_kinds(&self) -> Result<KindList, Unanswered> {
+        let (mut kinds, mut silent_group) = (Vec::new(), None);
+        for group in [Some(String::new()), None] {
+            if let Answer::Kinds(served) = self.answer(Request::Kinds { group, version: None })? {
+                kinds.extend(served.kinds.iter().filter(|served| served.is_authored).map(|served| &served.kind));
+                silent_group.clone_from(&served.silent_group);
+            }
+        }
+        Ok(KindList::preferred(kinds.into_iter(), silent_group))
     }
 
     fn fetch(&self, mut requests: BTreeSet<Request>, deadline: &OnceCell<Instant>) {

@@ -2,25 +2,47 @@
 
 use std::collections::BTreeMap;
 
-use super::document::{Key, Recorded, Recording, Stored};
+use super::document::{Recorded, Recording};
 use super::header::Header;
+use super::stored::{Key, Stored};
 use crate::kinds::Slot;
 use crate::krm::delta::{Change, Delta};
 use crate::krm::pairing::Pairing;
-use crate::krm::{Item, LAST_APPLIED, Masker, comparison};
+use crate::krm::{Diagnostic, Item, LAST_APPLIED, Masker, Severity, comparison};
 use crate::live::withheld::is_withheld;
 use crate::yaml::{Node, Path, Value, to_json};
 
 #[derive(Default)]
-pub struct Comparison {
-    pub differences: Vec<String>,
+struct Comparison {
+    differences: Vec<String>,
     /// The first field of each object whose value the stored recording shows, and a new one would withhold.
-    pub exposed: Vec<String>,
+    exposed: Vec<String>,
 }
 
 impl Recording {
+    /// Whether live state has moved on from `stored`, which messages call `name`. `diagnostics` are the renders'.
+    pub fn verify(&self, stored: &Stored, name: &str, diagnostics: &mut Vec<Diagnostic>) -> bool {
+        let Comparison { differences, exposed } = self.compare(stored, !diagnostics.iter().any(Diagnostic::is_error));
+        diagnostics.extend(exposed.iter().map(|field| {
+            Diagnostic::warning(format!("{name} shows {field}, which a new recording would withhold"))
+                .help("record again; if the file showed a password, change that too")
+        }));
+        if differences.is_empty() {
+            return false;
+        }
+        // If a render failed, the change is the likely cause.
+        diagnostics
+            .iter_mut()
+            .filter(|diagnostic| diagnostic.is_error())
+            .for_each(|error| error.severity = Severity::Warning);
+        diagnostics.extend(differences.iter().map(|difference| Diagnostic::warning(self.masker.mask(difference))));
+        let summary = Diagnostic::warning(format!("live state no longer matches {name}"));
+        diagnostics.push(summary.help("run again without --verify to update it"));
+        true
+    }
+
     /// After a failed run, this recording may be incomplete; then only what it does have is compared.
-    pub fn compare(&self, stored: &Stored, is_complete: bool) -> Comparison {
+    fn compare(&self, stored: &Stored, is_complete: bool) -> Comparison {
         let now: BTreeMap<&Key, &Recorded> = self.objects.iter().map(|object| (&object.key, object)).collect();
         let Comparison { mut differences, mut exposed } = Comparison::default();
         for (key @ (name, _), old) in &stored.objects {

@@ -12,7 +12,7 @@ use crate::live::twin::{mark_all, named_fields};
 use crate::live::withheld::{WITHHELD, is_withheld};
 use crate::yaml::{Location, Node, Path, Value, to_json};
 
-const APPLIED_COPY: &[&str] = &["metadata", "annotations", LAST_APPLIED];
+pub const APPLIED_COPY: &[&str] = &["metadata", "annotations", LAST_APPLIED];
 
 /// All that says whether a field of one live object is secret.
 pub struct Evidence<'e> {
@@ -126,7 +126,7 @@ pub fn without_secrets(mut root: Value) -> Value {
 }
 
 /// Tells whether a location is at or below what `paths` lead to.
-fn within<'p, P: IntoIterator<Item = &'p Path>>(paths: P, root: &Node) -> impl Fn(&Location) -> bool + use<P> {
+pub fn within<'p, P: IntoIterator<Item = &'p Path>>(paths: P, root: &Node) -> impl Fn(&Location) -> bool + use<P> {
     let found: HashSet<Location> = paths.into_iter().flat_map(|path| needed_by(path, root)).collect();
     move |location| (0..=location.len()).any(|depth| found.contains(&location[..depth]))
 }

@@ -1,5 +1,6 @@
 //! `diff`: what applying the rendered objects would change.
 
+mod causes;
 mod history;
 mod masking;
 mod merge;
@@ -9,65 +10,23 @@ mod prediction;
 mod prune;
 mod refill;
 mod refusal;
+pub mod revisions;
 mod sides;
+mod verdict;
 mod versions;
 
-use serde::Serialize;
+use std::collections::HashSet;
 
 use crate::functions::Stage;
 use crate::kinds::Scope;
-use crate::krm::delta::{Change, Delta, Side};
-use crate::krm::{Cause, Diagnostic, Item, Masker, ObjectRef};
+use crate::krm::delta::Delta;
+use crate::krm::{Cause, Diagnostic, Item, ObjectRef};
 use crate::live::Sources;
-use crate::yaml::Value;
 use object::Outcome;
 pub use options::{Filter, Method, Options};
 use sides::Tables;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    Create,
-    Update,
-    Recreate,
-    Delete,
-    Unchanged,
-}
-
-/// The verdict on one object.
-#[derive(Serialize)]
-pub struct Verdict {
-    #[serde(flatten)]
-    pub object: ObjectRef,
-    pub action: Action,
-    pub changes: Vec<Change>,
-    /// There may be other changes than these. A warning says why.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub uncertain: bool,
-    /// The fields that the input names or removes, as they are live and as they are wanted.
-    #[serde(skip)]
-    pub before: Option<Value>,
-    #[serde(skip)]
-    pub after: Option<Value>,
-}
-
-/// The comparison of one object, whose values are not yet masked.
-struct Finding {
-    object: ObjectRef,
-    action: Action,
-    delta: Option<Delta>,
-    /// The paths of the changes that need re-creation.
-    refused: Vec<String>,
-    is_uncertain: bool,
-}
-
-fn without_empty_metadata(mut object: Value) -> Value {
-    for keys in [&["metadata", "annotations"][..], &["metadata"]] {
-        let empty = object.locate(keys).filter(|_| object.dig(keys).is_some_and(Value::is_empty_collection));
-        object.remove_all(Vec::from_iter(empty));
-    }
-    object
-}
+use verdict::Finding;
+pub use verdict::{Action, Verdict};
 
 pub fn compare(options: &Options, stage: &mut Stage) -> Vec<Verdict> {
     let findings = match Tables::load() {
@@ -77,8 +36,10 @@ pub fn compare(options: &Options, stage: &mut Stage) -> Vec<Verdict> {
             Vec::new()
         }
     };
+    let warning = (!options.prunes).then(|| unseen_removals(stage)).flatten();
+    stage.diagnostics.extend(warning);
     let masker = (!options.reveals_secrets).then(|| stage.reader.masker(&stage.items));
-    findings.into_iter().map(|finding| finding.verdict(masker.as_ref())).collect()
+    findings.into_iter().map(|finding| finding.verdict(masker.as_ref(), &|_| Vec::new())).collect()
 }
 
 fn find(options: &Options, tables: &Tables, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Vec<Finding> {
@@ -89,11 +50,12 @@ fn find(options: &Options, tables: &Tables, sources: &Sources, diagnostics: &mut
             continue;
         }
         let finding = sources.live_version(item).and_then(|live| match live {
-            Some(live) => object::compare(item, live, options, tables, sources, diagnostics)
-                .map(|outcome| Finding::of_update(item, outcome)),
+            Some(live) => {
+                object::compare(item, live, options, tables, sources, diagnostics).map(|outcome| update(item, outcome))
+            }
             None => {
                 diagnostics.extend(undefined_kind(item, sources));
-                Ok(Finding::of_creation(item, sources))
+                Ok(creation(item, sources))
             }
         });
         match finding {
@@ -106,8 +68,7 @@ fn find(options: &Options, tables: &Tables, sources: &Sources, diagnostics: &mut
     }
     if options.prunes {
         // Only the name is shown: nothing marks the secrets in an object that is no longer rendered.
-        let deletion =
-            |object| Finding { object, action: Action::Delete, delta: None, refused: Vec::new(), is_uncertain: false };
+        let deletion = |object| Finding::new(object, Action::Delete, None);
         findings.extend(prune::live_only(&options.filter, sources, diagnostics).into_iter().map(deletion));
     }
     findings
@@ -121,53 +82,32 @@ fn undefined_kind(item: &Item, sources: &Sources) -> Option<Diagnostic> {
     (is_guessed && sources.cluster_lacks(&item.kind_name())).then(|| item.warning(&[], problem()))
 }
 
-impl Finding {
-    fn of_creation(item: &Item, sources: &Sources) -> Self {
-        let mut object = item.reference();
-        if sources.context.catalog.kind_of(item).is_some_and(|kind| kind.scope == Scope::Namespaced) {
-            object.namespace = Some(sources.context.namespace_of(item).to_owned());
-        }
-        let wanted = sources.reader.stored_form(item, sides::comparable(item.root.to_value()));
-        Self {
-            object,
-            action: Action::Create,
-            delta: Some(Delta::added(&wanted)),
-            refused: Vec::new(),
-            is_uncertain: false,
-        }
+fn creation(item: &Item, sources: &Sources) -> Finding {
+    let mut object = item.reference();
+    if sources.context.catalog.kind_of(item).is_some_and(|kind| kind.scope == Scope::Namespaced) {
+        object.namespace = Some(sources.context.namespace_of(item).to_owned());
     }
+    let wanted = sources.reader.stored_form(item, sides::comparable(item.root.to_value()));
+    Finding::new(object, Action::Create, Some(Delta::added(&wanted)))
+}
 
-    fn of_update(item: &Item, Outcome { namespace, delta, refused, is_uncertain }: Outcome) -> Self {
-        let action = match (delta.has_changes(), refused.is_empty()) {
-            (false, _) => Action::Unchanged,
-            (true, true) => Action::Update,
-            (true, false) => Action::Recreate,
-        };
-        let object = ObjectRef { namespace, ..item.reference() };
-        Self { object, action, delta: (action != Action::Unchanged).then_some(delta), refused, is_uncertain }
-    }
+fn update(item: &Item, Outcome { namespace, delta, refused, is_uncertain }: Outcome) -> Finding {
+    let action = match (delta.has_changes(), refused.is_empty()) {
+        (false, _) => Action::Unchanged,
+        (true, true) => Action::Update,
+        (true, false) => Action::Recreate,
+    };
+    let object = ObjectRef { namespace, ..item.reference() };
+    Finding { refused, is_uncertain, ..Finding::new(object, action, (action != Action::Unchanged).then_some(delta)) }
+}
 
-    /// Without a masker, secret values are shown.
-    fn verdict(self, masker: Option<&Masker>) -> Verdict {
-        let Self { mut object, action, mut delta, refused, is_uncertain } = self;
-        delta.iter_mut().filter(|_| masker.is_some()).for_each(Delta::collapse_secrets);
-        let is_refused = |change: &Change| {
-            let mut rests = refused.iter().filter_map(|path| path.strip_prefix(&change.path));
-            rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        let are_refused: Vec<bool> = delta.iter().flat_map(Delta::changes).map(|change| is_refused(&change)).collect();
-        if let Some((delta, masker)) = delta.as_mut().zip(masker) {
-            delta.mask(masker, false);
-        }
-        let mut changes = delta.as_ref().map(Delta::changes).unwrap_or_default();
-        changes.iter_mut().zip(are_refused).for_each(|(change, is_refused)| change.needs_recreation = is_refused);
-        if let Some(masker) = masker {
-            for text in changes.iter_mut().map(|change| &mut change.path).chain([&mut object.name]) {
-                *text = masker.mask(text).into_owned();
-            }
-        }
-        let [before, after] =
-            [Side::Before, Side::After].map(|side| delta.as_ref()?.side(side).map(without_empty_metadata));
-        Verdict { object, action, changes, uncertain: is_uncertain, before, after }
-    }
+/// Fixtures that no server wrote are likely an earlier revision, and what that had besides would go unseen.
+fn unseen_removals(stage: &Stage) -> Option<Diagnostic> {
+    let rendered: HashSet<(&str, &str)> = stage.items.iter().map(|item| (item.kind(), item.name())).collect();
+    let others = stage.reader.unread_neighbours(|fixture| rendered.contains(&(fixture.kind(), fixture.name())));
+    let first = others.iter().find(|other| !rendered.contains(&(&other.kind, &other.name)))?;
+    let warning = Diagnostic::warning(format!(
+        "the fixtures also hold {first}, and can't show whether it was removed from the input"
+    ));
+    Some(warning.help("to compare two revisions, pass --base; to list what only live state has, --prune"))
 }

@@ -1,13 +1,13 @@
 //! Compares one live object with what applying its manifest would make of it.
 
 use super::history::{self, Evidence, History};
-use super::options::Options;
+use super::options::{Options, without};
 use super::prediction::{Apply, Prediction};
 use super::refill::Refill;
 use super::refusal::Update;
 use super::sides::{self, Tables};
 use super::versions;
-use crate::kinds::{Slot, data};
+use crate::kinds::Slot;
 use crate::krm::comparison::Comparison;
 use crate::krm::delta::{Delta, Side};
 use crate::krm::fields::FieldSet;
@@ -59,9 +59,7 @@ pub fn compare(
         reader: sources.reader,
     };
 
-    let rules = options.ignored.iter().filter(|rule| sources.context.matches(&rule.select, item));
-    let ignored: Vec<Path> =
-        rules.map(|rule| if item.is_secret() { data::stored_path(&rule.path) } else { rule.path.clone() }).collect();
+    let ignored = options.ignored_in(item, sources.context);
     let named = without(&sources.reader.stored_form(item, sides::comparable(item.root.to_value())), &ignored);
     let between = |before: &Value, after: &Value| {
         Comparison::new(&pairing).between(&root, &without(before, &ignored), &without(after, &ignored), &named)
@@ -179,12 +177,6 @@ fn choose(
             chosen
         }
     }
-}
-
-fn without(root: &Value, paths: &[Path]) -> Value {
-    let mut rest = root.clone();
-    rest.remove_all(paths.iter().flat_map(|path| path.find(root)).collect());
-    rest
 }
 
 /// `path`, as far as it doesn't lead into a secret value.

@@ -1,4 +1,4 @@
-//! What an application's folder shows of its use of this tool.
+//! Finds the config in an application's folder, and other signs that it uses this tool.
 
 use std::path::{Path, PathBuf};
 

@@ -1,0 +1,134 @@
+//! The flags for running kustomize and Helm, and the reading of a command's input.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use clap::{Args, ValueEnum};
+
+use crate::engine::Options;
+use crate::hosts::build::local::{self, Release};
+use crate::hosts::build::{self, Permissions, helm};
+use crate::krm::{Documents, Files, files};
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Builds")]
+pub struct BuildArgs {
+    /// Build each PATH that is a kustomization or a chart
+    #[arg(long, env = "PRERENDER_BUILD", value_parser = BoolishValueParser::new())]
+    pub build: bool,
+    /// A chart's values file, from here or else from the chart's folder
+    #[arg(long, env = "PRERENDER_VALUES", value_name = "FILE", value_delimiter = ',')]
+    pub values: Vec<PathBuf>,
+    /// A chart's release [default: its folder's name]
+    #[arg(long, env = "PRERENDER_RELEASE_NAME", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub release_name: Option<String>,
+    #[command(flatten)]
+    pub permissions: PermissionArgs,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Builds")]
+pub struct PermissionArgs {
+    /// What keeps kustomize and Helm inside the repository
+    #[arg(long, env = "PRERENDER_CONFINEMENT", value_name = "MEANS", default_value = "auto")]
+    confinement: Confinement,
+    /// Let kustomize and Helm read this file or folder too
+    #[arg(long, env = "PRERENDER_LET_BUILDS_READ", value_name = "PATH", value_delimiter = ',')]
+    let_builds_read: Vec<PathBuf>,
+    /// Let kustomize run Helm, for `helmCharts`
+    #[arg(long, env = "PRERENDER_ENABLE_HELM", value_parser = BoolishValueParser::new())]
+    enable_helm: bool,
+    /// Let Helm download a chart's dependencies
+    #[arg(long, env = "PRERENDER_FETCH_CHARTS", value_parser = BoolishValueParser::new())]
+    fetch_charts: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Confinement {
+    /// Landlock where the kernel has it, and else the check
+    Auto,
+    /// Landlock, or else fail
+    Landlock,
+    /// Only a check of the paths that a build names
+    Check,
+}
+
+impl PermissionArgs {
+    pub fn permissions(&self) -> Permissions {
+        let confinement = match self.confinement {
+            Confinement::Auto => build::Confinement::Auto,
+            Confinement::Landlock => build::Confinement::Landlock,
+            Confinement::Check => build::Confinement::Check,
+        };
+        Permissions {
+            confinement,
+            enables_helm: self.enable_helm,
+            fetches_charts: self.fetch_charts,
+            readable: self.let_builds_read.clone(),
+            announces_confinement: false,
+        }
+    }
+}
+
+impl BuildArgs {
+    pub fn conflict(&self, paths: &[PathBuf]) -> Option<&'static str> {
+        let has_chart = || self.build && paths.iter().any(|path| helm::is_chart(path));
+        ((!self.values.is_empty() || self.release_name.is_some()) && !has_chart())
+            .then_some("--values and --release-name need --build, and a PATH that is a chart")
+    }
+
+    /// Each values file, wherever it is found.
+    pub fn values_files(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let in_chart =
+            |file: &Path| paths.iter().map(|chart| chart.join(file)).find(|path| !file.exists() && path.exists());
+        self.values.iter().map(|file| in_chart(file).unwrap_or_else(|| file.clone())).collect()
+    }
+
+    /// Makes `paths` the input. A build's config counts unless one is set already.
+    pub fn load(&self, paths: &[PathBuf], options: &mut Options) {
+        let release = Release {
+            name: self.release_name.clone(),
+            namespace: options.namespace.clone(),
+            values_files: self.values_files(paths),
+        };
+        let (mut input, mut configs) = (Files::default(), Vec::new());
+        for path in paths {
+            if !self.build || !local::is_buildable(path) {
+                add_path_or_stdin(path, &mut input);
+            } else if let Some(built) = local::load(path, &release, &self.permissions.permissions(), &mut input.faults)
+            {
+                input.add_files(path, Vec::new());
+                input.add(Ok(built.source));
+                configs.extend(built.config);
+                options.builds.push(built.build);
+            }
+        }
+        let help = if self.build {
+            "name that folder itself, to build it"
+        } else {
+            "to build it, pass --build with that folder"
+        };
+        local::warn_of_unbuilt(&mut input, help);
+        if options.config.is_none() && !configs.is_empty() {
+            options.config = Some(Documents::Text(Files::read(configs)));
+        }
+        options.input = Documents::Text(input);
+    }
+}
+
+/// Reads `paths`, where `-` is stdin.
+pub fn read(paths: &[PathBuf]) -> Files {
+    let mut read = Files::default();
+    paths.iter().for_each(|path| add_path_or_stdin(path, &mut read));
+    read
+}
+
+fn add_path_or_stdin(path: &Path, input: &mut Files) {
+    const STDIN: &str = "<stdin>";
+    if path.as_os_str() != "-" {
+        input.add_path(path);
+    } else if input.sources.iter().all(|source| source.name != STDIN) {
+        input.add(files::read_stream(STDIN, io::stdin().lock()));
+    }
+}

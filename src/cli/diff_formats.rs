@@ -1,0 +1,135 @@
+//! The three formats of `diff`.
+
+use std::time::Duration;
+
+use anstream::{AutoStream, ColorChoice};
+use clap::ValueEnum;
+use serde_json::json;
+use similar::TextDiff;
+
+use crate::krm::delta::Change;
+use crate::reports::diff::{Action, Verdict};
+use crate::yaml::{Value, to_yaml};
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+const ACTIONS: [(Action, &str); 5] = [
+    (Action::Create, "create"),
+    (Action::Update, "update"),
+    (Action::Recreate, "recreate"),
+    (Action::Delete, "delete"),
+    (Action::Unchanged, "unchanged"),
+];
+
+pub fn action_word(action: Action) -> &'static str {
+    ACTIONS.iter().find(|(other, _)| *other == action).map_or("", |(_, word)| word)
+}
+
+pub struct Counts {
+    by_action: [(&'static str, usize); 5],
+    /// Of those that are unchanged.
+    uncertain: usize,
+}
+
+impl Counts {
+    pub fn new(count: impl Fn(Action) -> usize, uncertain: usize) -> Self {
+        Self { by_action: ACTIONS.map(|(action, word)| (word, count(action))), uncertain }
+    }
+
+    pub fn summary(&self) -> String {
+        let uncertain = self.uncertain;
+        let phrase = |(word, count)| match word {
+            "unchanged" if uncertain > 0 => format!("{} {word}, {uncertain} uncertain", count - uncertain),
+            "unchanged" => format!("{count} {word}"),
+            _ => format!("{count} to {word}"),
+        };
+        self.by_action.map(phrase).join(", ")
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        self.by_action.into_iter().collect()
+    }
+}
+
+/// `base` names the earlier side.
+pub fn report(verdicts: &[Verdict], base: &str, format: Format) -> String {
+    let uncertain = verdicts.iter().filter(|verdict| verdict.action == Action::Unchanged && verdict.uncertain).count();
+    let counts = Counts::new(|action| verdicts.iter().filter(|verdict| verdict.action == action).count(), uncertain);
+    let mut drifted = verdicts.iter().filter(|verdict| verdict.action != Action::Unchanged);
+    match format {
+        Format::Text => {
+            drifted.map(|verdict| paint(&unified(verdict, base)) + "\n").collect::<String>() + &counts.summary() + "\n"
+        }
+        Format::Json => format!(
+            "{:#}\n",
+            json!({"drift": drifted.next().is_some(), "summary": counts.to_json(), "objects": verdicts})
+        ),
+        Format::Markdown => {
+            let section = |verdict: &Verdict| {
+                let (object, action) = (code_span(&verdict.object.to_string()), action_word(verdict.action));
+                format!("\n### {object}: {action}\n\n{}", fenced(&unified(verdict, base)))
+            };
+            format!("**{}**\n{}", counts.summary(), drifted.map(section).collect::<String>())
+        }
+    }
+}
+
+fn unified(verdict: &Verdict, base: &str) -> String {
+    let [object, base] = [&verdict.object.to_string(), base].map(|text| text.replace(char::is_control, " "));
+    let (old, new) = match verdict.action {
+        Action::Create => ("absent", "new"),
+        Action::Delete => (&*base, "absent from the input"),
+        Action::Recreate => (&*base, "rendered, needs re-creation"),
+        Action::Update | Action::Unchanged => (&*base, "rendered"),
+    };
+    let remarks = |change: &Change| match change.needs_recreation {
+        true => format!("! {} can't be changed in place\n", change.path.escape_debug()),
+        false => causes(change, &change.path),
+    };
+    let notes: String = verdict.changes.iter().map(remarks).collect();
+    format!(
+        "--- {object} ({old})\n+++ {object} ({new})\n{}{notes}",
+        hunks(verdict.before.as_ref(), verdict.after.as_ref())
+    )
+}
+
+pub fn hunks(before: Option<&Value>, after: Option<&Value>) -> String {
+    let [before, after] = [before, after].map(|side| side.map(to_yaml).unwrap_or_default());
+    // Past the deadline the hunks are larger than they need be, but still right.
+    TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&before, &after).unified_diff().to_string()
+}
+
+/// A line that says why `subject` has changed, if that is known.
+pub fn causes(change: &Change, subject: &str) -> String {
+    let line = format!("{subject} because {}", change.causes.join(", ")).replace(char::is_control, " ");
+    if change.causes.is_empty() { String::new() } else { format!("! {}\n", line.trim_start()) }
+}
+
+/// Colours a diff's lines, if stdout takes colour.
+pub fn paint(diff: &str) -> String {
+    let has_colour = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
+    let painted = |line: &str| {
+        let colours = [("--- ", 1), ("+++ ", 1), ("=== ", 1), ("-", 31), ("+", 32), ("@@", 36), ("!", 33)];
+        match colours.iter().find(|(start, _)| has_colour && line.starts_with(start)) {
+            Some((_, code)) => format!("\x1b[{code}m{line}\x1b[0m\n"),
+            None => format!("{line}\n"),
+        }
+    };
+    diff.lines().map(painted).collect()
+}
+
+/// In Markdown, this keeps a name from becoming a link, a mention or HTML.
+pub fn code_span(text: &str) -> String {
+    format!("`{}`", text.replace(|c: char| c == '`' || c.is_control(), " "))
+}
+
+pub fn fenced(diff: &str) -> String {
+    // A value may hold a fence of its own.
+    let fence = "`".repeat(diff.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}diff\n{diff}{fence}\n")
+}

@@ -1,0 +1,93 @@
+//! `fleet explain`: who reads a value.
+
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use super::batch::Batch;
+use super::plan::Fleet;
+use crate::engine::Session;
+use crate::kinds::{Kind, KindName};
+use crate::krm::Diagnostic;
+use crate::reports::explain::{Explained, Source};
+use crate::yaml::{Path, Segment, glob_matches};
+
+#[derive(Serialize)]
+pub struct Reading {
+    pub cluster: String,
+    pub app: String,
+    #[serde(flatten)]
+    pub reference: Explained,
+}
+
+/// `KIND/[NAMESPACE/]NAME[#KEY]`, with `*`.
+#[derive(Clone)]
+pub struct SourcePattern {
+    kind: KindName,
+    namespace: String,
+    name: String,
+    key: Option<String>,
+}
+
+impl FromStr for SourcePattern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (address, key) =
+            text.split_once('#').map_or((text, None), |(address, key)| (address, Some(key.to_owned())));
+        let (kind, namespace, name) = match address.split('/').collect::<Vec<_>>()[..] {
+            [kind, name] => (kind, "*", name),
+            [kind, namespace, name] => (kind, namespace, name),
+            _ => return Err("write KIND/NAME or KIND/NAMESPACE/NAME, and perhaps #KEY".into()),
+        };
+        Ok(Self { kind: kind.parse()?, namespace: namespace.to_owned(), name: name.to_owned(), key })
+    }
+}
+
+impl SourcePattern {
+    fn matches(&self, Source { object, key, .. }: &Source, default_namespace: &str) -> bool {
+        let own = KindName::exact(&object.api_version, &object.kind);
+        let kind =
+            own.built_in().unwrap_or_else(|| Kind::guessed(own.group.as_deref().unwrap_or_default(), "", &object.kind));
+        let may_be_cluster_scoped = object.namespace.is_none() && self.namespace == "_";
+        self.kind.names(&kind)
+            && glob_matches(&self.name, &object.name)
+            && (may_be_cluster_scoped
+                || glob_matches(&self.namespace, object.namespace.as_deref().unwrap_or(default_namespace)))
+            && self.key.as_ref().zip(key.as_ref()).is_none_or(|(wanted, read)| overlap(wanted, read))
+    }
+}
+
+/// Whether one field is the other or holds it, however each is written. Who reads a whole map reads each key.
+fn overlap(wanted: &str, read: &str) -> bool {
+    let steps = |key: &str| match key.parse::<Path>() {
+        Ok(path) if key.starts_with('/') => path.0,
+        _ => vec![Segment::Key("data".into()), Segment::Key(key.to_owned())],
+    };
+    glob_matches(wanted, read) || steps(wanted).iter().zip(&steps(read)).all(|(left, right)| left == right)
+}
+
+pub fn readings(
+    fleet: &Fleet,
+    batch: &Batch,
+    source: Option<&SourcePattern>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<Reading> {
+    batch.refuse_nothing(&[fleet], diagnostics);
+    let found = batch.run(batch.jobs(fleet, diagnostics), diagnostics, |job, messages| {
+        let mut options = batch.options(&job, messages)?;
+        options.caller.explains = true;
+        Session::open(&options, |mut session| {
+            session.run_steps();
+            let (mut references, namespace) = (session.explain(), &session.stage.context.namespace);
+            references.retain(|used| {
+                source.is_none_or(|wanted| used.sources.iter().any(|read| wanted.matches(read, namespace)))
+            });
+            job.report(session.take_diagnostics(), messages);
+            let reading =
+                |reference| Reading { cluster: job.cluster.name.clone(), app: job.app.name.clone(), reference };
+            Some(Vec::from_iter(references.into_iter().map(reading)))
+        })
+    });
+    found.into_iter().flatten().flatten().collect()
+}

@@ -1,0 +1,30 @@
+//! Variables in text that is not evaluated: paths, and references that are left for later.
+
+use super::syntax::{Address, Piece, Reference, pieces};
+use crate::krm::OPENING;
+
+/// The names of the variables in `text`, at any depth. One whose name is itself a reference gives an empty name.
+pub fn variables_in(text: &str) -> impl Iterator<Item = &str> {
+    let heads = text.split(OPENING).skip(1).filter_map(|rest| rest.split([')', '|', '#']).next());
+    heads.filter(|head| !head.contains('/')).map(str::trim)
+}
+
+pub enum Unfilled<'t> {
+    Unset(&'t str),
+    /// It reads an object, or has a field or a filter.
+    NotPlain,
+}
+
+/// Puts in each variable's text. There is no live state yet, so nothing else can be read.
+pub fn fill<'t>(text: &'t str, text_of: impl Fn(&str) -> Option<String>) -> Result<String, Unfilled<'t>> {
+    let filled = |piece| match piece {
+        Piece::Text(text) => Ok(text.to_owned()),
+        Piece::Reference(Reference { address: Address::Variable(name), field: None, filters, .. })
+            if filters.is_empty() =>
+        {
+            text_of(name).filter(|text| !text.is_empty() && !text.contains(OPENING)).ok_or(Unfilled::Unset(name))
+        }
+        _ => Err(Unfilled::NotPlain),
+    };
+    pieces(text).into_iter().map(filled).collect()
+}

@@ -1,0 +1,154 @@
+//! Names the changed values behind a field that differs between two renders.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::functions::Stage;
+use crate::kinds::data;
+use crate::krm::delta::Change;
+use crate::krm::{Item, ItemId};
+use crate::references::outside::variables_in;
+use crate::references::{Link, Use, UseResult, Whereabouts};
+use crate::yaml::{Node, Path, Segment, to_json};
+
+/// The kind, namespace, name and key of what a reference read.
+type Source<'c> = (String, &'c str, &'c str, Option<&'c str>);
+
+/// The references of one render.
+#[derive(Default)]
+struct Side<'c> {
+    stage: Option<&'c Stage<'c>>,
+    /// Under None are those in the config.
+    uses: HashMap<Option<ItemId>, Vec<&'c Use>>,
+    sources: HashMap<Source<'c>, &'c Link>,
+}
+
+pub struct Causes<'c> {
+    sides: [Side<'c>; 2],
+    /// The causes within each new object, by its name. A generated name changes with the content, and so do its users.
+    of_new_names: HashMap<&'c str, Vec<String>>,
+}
+
+impl<'c> Side<'c> {
+    fn of(stage: Option<&'c Stage<'c>>) -> Self {
+        let mut side = Self { stage, ..Self::default() };
+        for used in stage.iter().flat_map(|stage| &stage.references.uses) {
+            side.uses.entry(used.item).or_default().push(used);
+            used.links.iter().for_each(|link| _ = side.sources.insert(side.source(link), link));
+        }
+        side
+    }
+
+    fn namespace(&self) -> &'c str {
+        self.stage.map_or("", |stage| &stage.context.namespace)
+    }
+
+    fn source(&self, Link { object, key, .. }: &'c Link) -> Source<'c> {
+        (
+            object.kind.to_lowercase(),
+            object.namespace.as_deref().unwrap_or(self.namespace()),
+            &object.name,
+            key.as_deref(),
+        )
+    }
+
+    /// Those at, above or below the field at `path`.
+    fn uses_at(&self, item: Option<&Item>, path: &Path) -> Vec<&'c Use> {
+        let Some(item) = item.filter(|item| item.id.is_some()) else { return Vec::new() };
+        // A change names a list item by its key, and a reference's field names it by its position.
+        let positions =
+            path.0.iter().any(|step| matches!(step, Segment::Where { .. })).then(|| path.find(&item.root).pop());
+        let path = match positions {
+            Some(None) => return Vec::new(),
+            Some(Some(location)) => Path::of_location(&item.root, &location),
+            None => path.clone(),
+        };
+        let overlaps = |field: &Path| {
+            let field = if item.is_secret() { data::stored_path(field) } else { field.clone() };
+            field.0.iter().zip(&path.0).all(|(left, right)| left == right)
+        };
+        let uses = self.uses.get(&item.id).into_iter().flatten();
+        uses.filter(|used| used.at.field.as_ref().is_some_and(overlaps)).copied().collect()
+    }
+}
+
+impl<'c> Causes<'c> {
+    pub fn between(stages: [Option<&'c Stage<'c>>; 2]) -> Self {
+        Self { sides: stages.map(Side::of), of_new_names: HashMap::new() }
+    }
+
+    pub fn note_creation(&mut self, item: &'c Item<'c>) {
+        let causes = self.within(&Path::default(), [None, Some(item)]);
+        self.of_new_names.insert(item.name(), causes);
+    }
+
+    /// `items` are the object before and after.
+    pub fn of(&self, change: &Change, items: [Option<&Item>; 2]) -> Vec<String> {
+        let has_value = [change.before.is_some(), change.after.is_some()];
+        let causes = self.within(&change.steps, [0, 1].map(|side| items[side].filter(|_| has_value[side])));
+        let Some(after) = change.after.as_ref().filter(|_| causes.is_empty() && items[0].is_some()) else {
+            return causes;
+        };
+        let by_name = after.as_str().and_then(|name| self.of_new_names.get(name)).into_iter().flatten().cloned();
+        // A step such as `wire` takes its references from the config, so only the value shows where they land.
+        let lands_here = |used: &&&Use| {
+            let is_setting =
+                used.at.field.as_ref().is_some_and(|field| !field.to_string().starts_with("/spec/resolve/"));
+            is_setting && matches!(&used.result, UseResult::Value(value) if holds(after, value))
+        };
+        let settings = self.sides[1].uses.get(&None).into_iter().flatten().filter(lands_here);
+        let earlier = self.sides[0].uses.get(&None).map_or(&[][..], Vec::as_slice);
+        let by_setting = settings.flat_map(|used| self.behind(used, earlier, self.sides[1].namespace()));
+        Vec::from_iter(by_name.chain(by_setting).collect::<BTreeSet<_>>())
+    }
+
+    fn within(&self, path: &Path, items: [Option<&Item>; 2]) -> Vec<String> {
+        let [old, new] = [0, 1].map(|side| self.sides[side].uses_at(items[side], path));
+        let namespace = items.iter().flatten().find_map(|item| item.namespace()).unwrap_or(self.sides[1].namespace());
+        let of_new = new.iter().flat_map(|used| self.behind(used, &old, namespace));
+        Vec::from_iter(
+            of_new.chain(old.iter().flat_map(|used| self.behind(used, &[], namespace))).collect::<BTreeSet<_>>(),
+        )
+    }
+
+    /// What has changed of all that `used` read. `earlier` may hold the same reference before the change.
+    fn behind(&self, used: &'c Use, earlier: &[&Use], namespace: &str) -> Vec<String> {
+        let named = |link: &Link, event: &str| {
+            let other = link.object.namespace.as_deref().filter(|other| *other != namespace);
+            let [other, key] = [other.map(|other| format!("{other}/")), link.key.as_ref().map(|key| format!("#{key}"))]
+                .map(Option::unwrap_or_default);
+            format!("{} {other}{}{key} {event}", link.object.kind, link.object.name)
+        };
+        let of_link = |link: &'c Link| {
+            let [old, new] = self.sides.each_ref().map(|side| side.sources.get(&side.source(link)));
+            match [old?, new?].map(|link| (link.whereabouts == Whereabouts::Missing, &link.value)) {
+                [old, new] if old == new => None,
+                [(true, _), _] => Some(named(link, "was added")),
+                [_, (true, _)] => Some(named(link, "was removed")),
+                _ => Some(named(link, "changed")),
+            }
+        };
+        let is_changed = |name: &&str| {
+            let [old, new] = self.sides.each_ref().map(|side| Some(side.stage?.caller.variables.get(*name)));
+            old.zip(new).is_some_and(|(old, new)| old != new)
+        };
+        let of_variable = |name| format!("the variable {name} changed");
+        let causes: Vec<String> = used
+            .links
+            .iter()
+            .filter_map(of_link)
+            .chain(variables_in(&used.reference).filter(is_changed).map(of_variable))
+            .collect();
+        let namesakes = || earlier.iter().filter(|other| other.reference == used.reference);
+        if !causes.is_empty() || namesakes().count() == 0 || namesakes().any(|other| other.result == used.result) {
+            return causes;
+        }
+        // The config has changed a variable, or kustomize has renamed the source.
+        let variable = variables_in(&used.reference).last().map(of_variable);
+        Vec::from_iter(variable.or_else(|| Some(named(used.links.last()?, "changed"))))
+    }
+}
+
+fn holds(field: &Node, value: &Node) -> bool {
+    let text = |node: &Node| node.scalar_text().map_or_else(|| to_json(node), String::from);
+    text(field).contains(&text(value))
+}

@@ -1,0 +1,210 @@
+//! `fleet`, with plain manifests. The end-to-end tests have builds, Git and clusters.
+
+use serde_json::json;
+
+use crate::support::{Folder, Run, assert_contains, config, json_values};
+
+const CLUSTERS: &str = "
+  - {name: eu1, labels: {env: prod}, vars: {COUNT: 3}, fixtures: [clusters/eu1.yaml]}
+  - {name: us1, labels: {env: prod}, vars: {COUNT: 3}, fixtures: [clusters/us1.yaml]}
+  - {name: dev, labels: {env: dev}, vars: {COUNT: 1}, fixtures: [clusters/dev.yaml]}";
+
+fn fleet_file(clusters: &str, apps: &str) -> String {
+    format!("apiVersion: prerender.krm/v1\nkind: Fleet\nspec:\n  clusters: {clusters}\n  apps: {apps}\n")
+}
+
+fn map(name: &str, data: &str) -> String {
+    format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata: {data}\n")
+}
+
+/// Three clusters with the apps `a` and `b`, and a copy of it all under `old`.
+fn shop() -> Folder {
+    let folder = Folder::with(&[]);
+    let write = |name: &str, text: String| ["", "old/"].map(|top| folder.write(&format!("{top}{name}"), &text));
+    write("fleet.yaml", fleet_file(CLUSTERS, "[{path: 'apps/*', namespace: shop}]"));
+    write("apps/a/a.yaml", map("a", "{host: '$(ref:cm/cluster#domain)', own: first}"));
+    write("apps/b/b.yaml", map("b", "{place: '$(ref:env)/$(ref:cluster)', count: '$(ref:COUNT)'}"));
+    write("apps/README.md", String::new());
+    for name in ["eu1", "us1", "dev"] {
+        write(&format!("clusters/{name}.yaml"), map("cluster, namespace: shop", &format!("{{domain: {name}.io}}")));
+    }
+    folder
+}
+
+fn fleet(folder: &Folder, line: &str) -> Run {
+    folder.prerender(&Vec::from_iter(["fleet"].into_iter().chain(line.split(' '))), "")
+}
+
+#[test]
+fn each_folder_is_what_a_single_run_writes() {
+    let folder = shop();
+    folder.write("apps/a/render.yaml", config("{strip: {remove: [/data/own]}}"));
+    fleet(&folder, "render --strict").ok();
+    assert_eq!(folder.read("rendered/eu1/a/configmap-a.yaml"), map("a", "{host: 'eu1.io'}")[4..]);
+    for (cluster, env, count) in [("eu1", "prod", 3), ("us1", "prod", 3), ("dev", "dev", 1)] {
+        for app in ["a", "b"] {
+            let variables = format!("--var env={env} --var cluster={cluster} --var COUNT={count}");
+            let line = format!(
+                "apps/{app} -n shop --fixtures clusters/{cluster}.yaml {variables} --verify --out-dir rendered/{cluster}/{app}"
+            );
+            folder.prerender(&Vec::from_iter(line.split(' ')), "").ok();
+        }
+    }
+    fleet(&folder, "render --verify").ok();
+}
+
+#[test]
+fn what_leaves_the_fleet_leaves_the_folder_unless_only_spares_it() {
+    let folder = shop();
+    fleet(&folder, "render").ok();
+    folder.write("rendered/dev/notes.md", "mine");
+    let apps =
+        "[{path: apps/a, namespace: shop, clusters: {env: prod}}, {name: c, path: apps/b, clusters: {cluster: us1}}]";
+    folder.write("fleet.yaml", fleet_file(CLUSTERS, apps));
+    let files = || Vec::from_iter(folder.files_in("rendered").into_keys().filter(|name| !name.ends_with("index")));
+    assert_eq!(fleet(&folder, "render --verify").code, 3);
+    fleet(&folder, "render --only eu*").ok();
+    assert_eq!(files().len(), 6);
+    assert!(!folder.root().join("rendered/eu1/b").exists());
+    fleet(&folder, "render --only eu2").fails(&["matches no app"]);
+    fleet(&folder, "render").ok();
+    assert_eq!(files(), ["dev/notes.md", "eu1/a/configmap-a.yaml", "us1/a/configmap-a.yaml", "us1/c/configmap-b.yaml"]);
+    fleet(&folder, "render --verify").ok();
+}
+
+#[test]
+fn every_fault_is_reported_once_and_nothing_is_written() {
+    let folder = shop();
+    fleet(&folder, "render").ok();
+    let before = folder.files_in("rendered");
+    folder.write("fleet.yaml", fleet_file(CLUSTERS, "[{path: 'apps/*', namespace: shop}, {path: absent}]"));
+    folder.write("apps/a/a.yaml", map("a", "{k: '$(ref:cm/cluster#domian)', l: '$(ref:cm/absent#k)'}"));
+    folder.write("apps/b/b.yaml", "kind: [");
+    folder.write("apps/c/c.yaml", map("c", "{}"));
+    let messages = json_values(&fleet(&folder, "render --message-format json").fails(&[]));
+    let places: Vec<_> = messages
+        .iter()
+        .map(|message| (message["file"].as_str().unwrap(), message["renders"].as_array().unwrap().len()))
+        .collect();
+    assert_eq!(places, [("fleet.yaml", 3), ("apps/a/a.yaml", 3), ("apps/a/a.yaml", 3), ("apps/b/b.yaml", 3)]);
+    assert_eq!(folder.files_in("rendered"), before);
+}
+
+#[test]
+fn a_fault_in_the_fleet_file_is_named() {
+    let one = "[{name: x, fixtures: [clusters/dev.yaml], vars: {COUNT: 1, env: e}}]";
+    for (clusters, apps, cause) in [
+        (one, "[{path: apps/b, cluster: {env: prod}}]", "did you mean `clusters`"),
+        (one, "[{path: 'none/*'}]", "nothing matches"),
+        (one, "[{path: apps/b}, {name: B, path: apps/a}]", "two apps are named"),
+        (one, "[{name: ../up, path: apps/b}]", "can't be an app's name"),
+        (one, "[{name: b, path: 'apps/$(ref:tier)'}]", "no variable `tier`"),
+        (one, "[{path: apps/b, values: [v.yaml]}]", "for a chart"),
+        (one, "[{name: all, path: .}]", "lies inside"),
+        (one, "[]", "--allow-empty"),
+        ("[{name: x}, {name: X}]", "[{path: apps/b}]", "another cluster has this name"),
+        ("[{name: a/b}]", "[{path: apps/b}]", "can't be a cluster's name"),
+        ("[{name: x, vars: {A: $(ref:B)}}]", "[{path: apps/b}]", "literal"),
+        ("[{name: x, recording: r.yaml}]", "[{path: apps/b}]", "fleet record --context x="),
+        ("[{name: x}]", "[{path: apps/a}]", "give the cluster `fixtures`"),
+    ] {
+        let folder = shop();
+        folder.write("fleet.yaml", fleet_file(clusters, apps));
+        fleet(&folder, "render").fails(&[cause]);
+        assert!(!folder.root().join("rendered").exists());
+    }
+}
+
+#[test]
+fn secrets_fail_or_are_deferred() {
+    let folder = shop();
+    let render = |key: &str| config(&format!("{{resolve: {{env: [{{name: P, value: '$(ref:secret/db#{key})'}}]}}}}"));
+    let login =
+        "{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop}, stringData: {password: hunter2-x}}";
+    let plain = fleet_file("[{name: x, fixtures: [login.yaml]}]", "[{path: s, namespace: shop}]");
+    for top in ["", "old/"] {
+        folder.write(
+            &format!("{top}s/s.yaml"),
+            "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: $(ref:P)}}",
+        );
+        folder.write(&format!("{top}s/render.yaml"), render("password"));
+        folder.write(&format!("{top}login.yaml"), login);
+        folder.write(&format!("{top}fleet.yaml"), plain.clone() + "  secrets: defer");
+    }
+    fleet(&folder, "render --strict").ok();
+    assert!(folder.files_in("rendered").values().all(|text| !text.contains("hunter2")));
+    assert_contains(&folder.prerender(&["rendered/x/s", "--fixtures", "login.yaml"], "").ok(), &["hunter2-x"]);
+    // Only the second run's config shows this change.
+    folder.write("s/render.yaml", render("other"));
+    assert_contains(&fleet(&folder, "diff --base old").stdout, &["update Render", "db#other"]);
+
+    folder.write("s/render.yaml", render("password"));
+    folder.write("fleet.yaml", plain);
+    fleet(&folder, "render").fails(&["secrets: defer"]);
+}
+
+#[test]
+fn the_diff_groups_each_change_with_the_clusters_that_share_it() {
+    let folder = shop();
+    assert_contains(&fleet(&folder, "diff --base old").ok(), &["0 to delete, 6 unchanged"]);
+    folder.write("apps/a/a.yaml", map("a", "{host: '$(ref:cm/cluster#domain)', own: second}"));
+    folder.write("clusters/us1.yaml", map("cluster, namespace: shop", "{domain: moved.io}"));
+    folder.write(
+        "fleet.yaml",
+        fleet_file(
+            CLUSTERS,
+            "[{path: apps/a, namespace: shop}, {path: apps/b, namespace: shop, clusters: {env: prod}}]",
+        ),
+    );
+    let run = fleet(&folder, "diff --base old -o json");
+    let report = json_values(&run.stdout).remove(0);
+    let outline = |group: &serde_json::Value| {
+        json!([group["app"], group["action"], group["clusters"], group["changes"][0]["causes"]])
+    };
+    assert_eq!(
+        json!(Vec::from_iter(report["objects"].as_array().unwrap().iter().map(outline))),
+        json!([
+            ["a", "update", ["eu1", "us1", "dev"], null],
+            ["a", "update", ["us1"], ["ConfigMap cluster#domain changed"]],
+            ["b", "delete", ["dev"], null]
+        ])
+    );
+    assert_eq!((run.code, &report["summary"]["update"]), (3, &json!(3)));
+    assert_eq!(fleet(&folder, "diff --base old --only eu1/b").code, 0);
+    assert!(!folder.root().join("rendered").exists());
+}
+
+#[test]
+fn the_markdown_fits_a_comment_and_keeps_text_as_text() {
+    let folder = shop();
+    let many: String = (0..900).map(|number| map(&format!("m{number}"), "{k: v}")).collect();
+    let large = map("a", &json!({"file": "```\n<b>@all</b>\n".repeat(2000)}).to_string());
+    folder.write("apps/a/a.yaml", large + &many);
+    folder.write("old/apps/b/gone.yaml", map("'`<i>'", "{}"));
+    let comment = fleet(&folder, "diff --base old -o markdown").stdout;
+    assert!((50_000..=60_000).contains(&comment.len()), "{}", comment.len());
+    assert!(comment.lines().nth(2).unwrap().ends_with("delete `ConfigMap shop/ <i>`"));
+    assert_contains(&comment, &["````diff\n", "more lines were cut", "more changes didn't fit", "- and "]);
+}
+
+#[test]
+fn explain_says_who_reads_a_value() {
+    let folder = shop();
+    folder.write("apps/c/c.yaml", map("c", "{k: $(ref:domain)}"));
+    folder.write("apps/c/render.yaml", config("{resolve: {envFrom: [{configMapRef: {name: cluster}}]}}"));
+    let readers = |source: &str| {
+        let report = fleet(&folder, &format!("explain -o json --only dev --source {source}")).json().remove(0);
+        let mut apps: Vec<_> = report["references"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row["app"].as_str().unwrap().to_owned())
+            .collect();
+        apps.dedup();
+        apps.concat()
+    };
+    assert_eq!(["configmap/cluster#domain", "cm/shop/clus*", "cm/cluster#/data/domain"].map(readers), ["ac"; 3]);
+    assert_eq!(["secret/cluster", "cm/other/cluster"].map(readers), [""; 2]);
+    assert!(!readers("cm/cluster#other").contains('a'));
+    assert_contains(&fleet(&folder, "explain").ok(), &["eu1,us1"]);
+}

@@ -1,0 +1,190 @@
+//! Fleets, builds and revisions, with the real kustomize, Helm, Git and servers.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::builds::config_map;
+use crate::cluster::Cluster;
+use crate::hosts::{copy, edit, host, objects, path_with_binary};
+use crate::support::{Folder, Run, assert_contains, command, read, run};
+
+fn shell(folder: &Folder, script: &str) -> Run {
+    let mut bash = host("bash", folder);
+    for role in ["AUTHOR", "COMMITTER"] {
+        bash.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
+    }
+    run(bash.env("GIT_CONFIG_GLOBAL", "/dev/null").args(["-euo", "pipefail", "-c", script]), "")
+}
+
+/// The example, committed on `main`.
+fn example() -> Folder {
+    let folder = Folder::with(&[]);
+    copy("fixtures/fleet", &folder);
+    shell(&folder, "git init -q -b main && git add -A && git commit -qm first").ok();
+    folder
+}
+
+#[test]
+fn the_example_is_current_and_holds_what_single_runs_give() {
+    let folder = example();
+    shell(&folder, "prerender fleet render --verify --strict").ok();
+    let fleet = read("fixtures/fleet/fleet.yaml");
+    assert_contains(&read("docs/fleet.md"), &[fleet.split_once('\n').unwrap().1]);
+    for (app, flags) in [("web", "web/overlays/prod -n shop"), ("gateway", "charts/gateway -n edge --values prod.yaml")]
+    {
+        let single = shell(&folder, &format!("prerender --build {flags} --fixtures recordings/us1.yaml")).ok();
+        let files = shell(&folder, &format!("yq . rendered/us1/{app}/*.yaml")).ok();
+        assert_eq!(objects(&files), objects(&single));
+    }
+}
+
+#[test]
+fn build_gives_the_base_with_its_patch() {
+    let folder = Folder::with(&[
+        ("base/kustomization.yaml", "resources: [a.yaml]"),
+        ("base/a.yaml", &(config_map("a", "base") + "  kept: $(ref:V)\n")),
+        ("overlay/kustomization.yaml", "resources: [../base]\npatches: [{path: patch.yaml}]"),
+        ("overlay/patch.yaml", &config_map("a", "patched")),
+    ]);
+    let built = shell(&folder, "prerender --build overlay --var V=v --strict -o json").json();
+    assert_eq!(built[0]["data"], json!({"k": "patched", "kept": "v"}));
+    shell(&folder, "prerender --build overlay").fails(&["base/a.yaml:7"]);
+    assert_eq!(shell(&folder, "prerender --build overlay --values v.yaml").code, 2);
+}
+
+#[test]
+fn each_distinct_build_runs_once() {
+    let folder = example();
+    for program in ["kustomize", "helm"] {
+        let real = shell(&folder, &format!("command -v {program}")).ok();
+        let script = format!("#!/bin/sh\necho {program} >> {}\nexec {} \"$@\"\n", folder.path("calls"), real.trim());
+        std::fs::set_permissions(folder.write(&format!("bin/{program}"), script), PermissionsExt::from_mode(0o755))
+            .unwrap();
+    }
+    let calls = shell(&folder, "PATH=$PWD/bin:$PATH prerender fleet render --confinement check && sort calls").ok();
+    assert_eq!(calls, "helm\nkustomize\nkustomize\n");
+}
+
+#[test]
+fn a_revision_is_compared_and_the_repository_is_untouched() {
+    let folder = example();
+    edit(&folder, "recordings/eu1.yaml", "eu1.example.com", "eu.example.org");
+    shell(&folder, "git rm -rq apps/worker").ok();
+    let before = shell(&folder, "find . -type f -exec cksum {} + | sort").ok();
+    let report = shell(&folder, "cd web && prerender fleet diff .. --base main");
+    let guide = read("docs/fleet.md");
+    let shown = guide.split("```text\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    assert_contains(&report.stdout, &[shown, "delete Deployment shop/worker on eu1, staging"]);
+    let single = shell(
+        &folder,
+        "cd web && prerender diff --base HEAD --build overlays/prod -n shop --fixtures ../recordings/eu1.yaml",
+    );
+    assert_contains(&single.stdout, &["configMapRef/name because ConfigMap cluster#domain changed"]);
+    assert_eq!((report.code, single.code), (3, 3));
+    assert_eq!(shell(&folder, "find . -type f -exec cksum {} + | sort").ok(), before);
+
+    shell(&folder, "prerender fleet diff --base mian").fails(&["`mian` is neither"]);
+    shell(&folder, "prerender fleet diff --base=--output=x").fails(&["is neither"]);
+    shell(&folder, "git branch web && prerender fleet diff --base web").fails(&["both a folder and a revision"]);
+    let clone = "git commit -qam second && git clone -q --depth 1 file://$PWD clone && cd clone";
+    shell(&folder, &format!("{clone} && prerender fleet diff --base HEAD~1")).fails(&["shallow", "fetch-depth"]);
+    assert_eq!(
+        shell(&folder, "git worktree add -q other HEAD~1 && prerender fleet diff --base other").stdout,
+        report.stdout
+    );
+}
+
+#[test]
+fn a_submodule_is_compared_at_its_earlier_commit() {
+    let folder = Folder::with(&[("top/part/a.yaml", &config_map("a", "old")), ("new.yaml", &config_map("a", "new"))]);
+    let script = "cd top && for repository in part .; do (cd $repository && git init -q && git add -A && git commit -qm first); done
+        cp ../new.yaml part/a.yaml && git -C part commit -qam second && prerender diff --base HEAD .";
+    assert_contains(&shell(&folder, script).stdout, &["-  k: old\n+  k: new"]);
+}
+
+#[test]
+fn the_workflows_commands_post_the_diff_and_annotate_the_authors_line() {
+    let workflow = run(command("yq").args(["-o", "json", ".", "integrations/github/fleet.yaml"]), "").json().remove(0);
+    let (folder, runner) = (example(), Folder::with(&[]));
+    // GitHub can't be reached, so this keeps what would be sent.
+    let gh = runner.write("bin/gh", "#!/bin/bash\ncp \"${@: -1}\" \"$RUNNER_TEMP/comment\"\n");
+    std::fs::set_permissions(gh, PermissionsExt::from_mode(0o755)).unwrap();
+    let run_job = || -> Vec<Run> {
+        shell(&folder, "git add -A && git commit -qm change").ok();
+        let steps =
+            workflow["jobs"]["fleet"]["steps"].as_array().unwrap().iter().filter(|step| step["id"] != "install");
+        let run_step = |script: &str| {
+            let mut bash = host("bash", &folder);
+            bash.env("PATH", format!("{}:{}", runner.path("bin"), path_with_binary())).env("NUMBER", "1");
+            bash.env("RUNNER_TEMP", runner.root()).env("GITHUB_STEP_SUMMARY", runner.path("summary"));
+            bash.envs(workflow["env"].as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap())));
+            run(bash.args(["-eo", "pipefail", "-c", script]), "")
+        };
+        steps.filter_map(|step| step["run"].as_str()).map(run_step).collect()
+    };
+    let codes = |steps: &[Run]| Vec::from_iter(steps.iter().map(|step| step.code));
+
+    edit(&folder, "web/overlays/prod/kustomization.yaml", "1.4.2", "1.4.3");
+    let forgotten = run_job();
+    assert_eq!(codes(&forgotten), [0, 0, 3]);
+    assert_contains(&runner.read("comment"), &["On `eu1`, `us1`.", "+example.com/shop/web:1.4.3"]);
+    assert_contains(&forgotten[2].stderr, &["::warning::rendered is out of date"]);
+    shell(&folder, "prerender fleet render").ok();
+    assert_eq!(codes(&run_job()), [0, 0, 0]);
+    edit(&folder, "web/base/web.yaml", "#replicas", "#replica");
+    let broken = run_job();
+    assert_eq!(broken[0].code, 1);
+    assert!(broken[2].stderr.starts_with("::error file=web/base/web.yaml,line=6::"), "{}", broken[2].stderr);
+}
+
+#[test]
+fn recordings_of_two_servers_render_what_the_servers_do() {
+    let (folder, clusters) = (example(), [("eu1", Cluster::start()), ("us1", Cluster::start())]);
+    let facts = |domain: &str| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "cluster"}, "data": {"domain": domain, "replicas": "2"}});
+    folder.write(
+        "apps/address/a.yaml",
+        config_map("a", "$(ref:service/default/kubernetes#/spec/clusterIP | default \"none\")"),
+    );
+    let mut kubeconfig = json!({"apiVersion": "v1", "kind": "Config", "clusters": [], "users": [], "contexts": []});
+    for (name, cluster) in &clusters {
+        cluster.apply("shop", &[], &facts(&format!("live.{name}.example.com")).to_string());
+        let server = json!({"server": cluster.setting(".clusters[0].cluster.server"), "certificate-authority-data": cluster.setting(".clusters[0].cluster.certificate-authority-data")});
+        let user = json!({"token": cluster.setting(".users[0].user.token")});
+        for (field, value) in [
+            ("cluster", server),
+            ("user", user),
+            ("context", json!({"cluster": format!("to-{name}"), "user": format!("to-{name}")})),
+        ] {
+            kubeconfig[format!("{field}s")]
+                .as_array_mut()
+                .unwrap()
+                .push(json!({"name": format!("to-{name}"), field: value}));
+        }
+    }
+    folder.write("kubeconfig", kubeconfig.to_string());
+    let record = "prerender fleet record --kubeconfig kubeconfig --context eu1=to-eu1 --context us1=to-us1";
+    shell(&folder, &format!("rm -r recordings && {record} && {record} --verify && prerender fleet render")).ok();
+    for (name, _) in &clusters {
+        for (app, flags) in [
+            ("address", "apps/address -n shop"),
+            ("web", "web/overlays/prod -n shop"),
+            ("gateway", "charts/gateway -n edge --values prod.yaml"),
+        ] {
+            shell(&folder, &format!("prerender --kubeconfig kubeconfig --context to-{name} --build {flags} --verify --out-dir rendered/{name}/{app}")).ok();
+        }
+        assert_contains(
+            &folder.read(&format!("rendered/{name}/monitor/configmap-monitor.yaml")),
+            &[&format!("live.{name}.")],
+        );
+    }
+    let requests = clusters[0].1.requests();
+    let reads = requests.iter().filter(|request| request["objectRef"]["name"] == "cluster").count();
+    assert_eq!(reads, 4, "once for each run that needs it");
+
+    clusters[1].1.apply("shop", &[], &facts("moved.example.com").to_string());
+    let (before, stale) = (folder.files_in("recordings"), shell(&folder, &format!("{record} --verify")));
+    assert_contains(&format!("{stale:?}"), &["code: 3", "moved.example.com", "no longer matches recordings/us1.yaml"]);
+    shell(&folder, &record.replace("to-eu1", "absent")).fails(&["absent"]);
+    assert_eq!(folder.files_in("recordings"), before);
+}
