@@ -6,6 +6,7 @@ use super::diff_formats::{self, Counts, Format, action_word, code_span, fenced, 
 use crate::fleet::changes::{Changes, Group};
 use crate::krm::delta::Change;
 use crate::reports::diff::Action;
+use crate::yaml::Value;
 
 /// GitHub takes 65,536 characters. The rest is room for what a workflow adds.
 const LONGEST_COMMENT: usize = 60_000;
@@ -36,7 +37,14 @@ fn clusters(group: &Group, write: fn(&str) -> String, most: usize) -> String {
 fn lines(group: &Group) -> String {
     let of_change = |change: &Change| {
         let path = if change.path.is_empty() { String::new() } else { format!("@@ {}\n", change.path.escape_debug()) };
-        let hunks = hunks(change.before.as_ref(), change.after.as_ref());
+        let sides = [&change.before, &change.after];
+        let has_lines =
+            sides.iter().any(|side| side.as_ref().and_then(Value::as_str).is_some_and(|text| text.contains('\n')));
+        // Only under a key is a text written line by line.
+        let key = change.keys.last().filter(|_| has_lines);
+        let [before, after] = sides
+            .map(|side| side.clone().map(|value| key.into_iter().fold(value, |value, key| Value::map([(key, value)]))));
+        let hunks = hunks(before.as_ref(), after.as_ref());
         // A field's path says more than line numbers would.
         let body = hunks
             .lines()
