@@ -32,6 +32,7 @@ mod hosts;
 mod kinds;
 mod krm;
 mod live;
+mod migrate;
 mod references;
 mod reports;
 mod yaml;

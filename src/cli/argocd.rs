@@ -8,6 +8,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::builds::{self, PermissionArgs};
+use super::decryption::Decrypt;
 use super::flags::{LiveArgs, MessageArgs, RecordArgs, variable};
 use super::run::{self, Exit, Misuse, Product, Run};
 use super::targets::Inputs;
@@ -15,7 +16,7 @@ use super::terminal::Progress;
 use crate::hosts::argocd::{self, ProjectGrant};
 use crate::hosts::build::Permissions;
 use crate::krm::{Diagnostic, Documents, Files, Input};
-use crate::yaml::{Syntax, Value};
+use crate::yaml::{Syntax, Value, glob_matches};
 
 #[derive(Subcommand)]
 pub enum ArgocdCommand {
@@ -53,6 +54,9 @@ pub struct GenerateArgs {
         value_delimiter = ','
     )]
     pub allow_project: Vec<ProjectGrant>,
+    /// Decrypt a project's SOPS files, with the age keys in this file
+    #[arg(long, env = "PRERENDER_DECRYPT_PROJECT", value_name = "PROJECT=KEYFILE", value_delimiter = ',', value_parser = project_keys)]
+    pub decrypt_project: Vec<(String, PathBuf)>,
     #[command(flatten)]
     pub builds: PermissionArgs,
 }
@@ -66,14 +70,20 @@ pub fn command(command: ArgocdCommand) -> Result<Exit, Misuse> {
     }
 }
 
-fn generate(GenerateArgs { variables, messages, live, allow_project, builds }: GenerateArgs) -> Result<Exit, Misuse> {
+fn generate(
+    GenerateArgs { variables, messages, live, allow_project, decrypt_project, builds }: GenerateArgs,
+) -> Result<Exit, Misuse> {
     live.conflict().map_or(Ok(()), |conflict| Err(Misuse::Flags(conflict)))?;
     let progress = Arc::new(Progress::new());
-    let mut options = live.options(&messages, &progress);
+    let (mut input, project) = (Files::default(), argocd::project());
+    let key_file = decrypt_project
+        .iter()
+        .find(|(pattern, _)| project.as_ref().is_some_and(|project| glob_matches(pattern, project)));
+    let decryption = key_file.map(|(_, file)| Decrypt::All.with_keys(Some(file), &mut input.faults));
+    let mut options = live.options(&messages, &progress, decryption);
     // These serve every application, so none is expected to read them.
-    options.caller.variables = variables.into_iter().collect();
-    let (mut input, permissions) =
-        (Files::default(), Permissions { announces_confinement: true, ..builds.permissions() });
+    options.caller.variables.values = variables.into_iter().collect();
+    let permissions = Permissions { announces_confinement: true, ..builds.permissions() };
     if let Err(problem) = argocd::prepare(&mut options, &mut input, &permissions, &allow_project) {
         input.faults.push(Diagnostic::error(problem));
         return Ok(run::print("", input.faults, &messages));
@@ -88,6 +98,15 @@ fn generate(GenerateArgs { variables, messages, live, allow_project, builds }: G
         session.run_steps();
         Product::Manifests(Some(Syntax::Yaml))
     }))
+}
+
+fn project_keys(text: &str) -> Result<(String, PathBuf), &'static str> {
+    // The working folder is the tenant's.
+    let pair = text
+        .trim()
+        .split_once('=')
+        .filter(|(project, file)| !project.is_empty() && std::path::Path::new(file).is_absolute());
+    pair.map(|(project, file)| (project.to_owned(), file.into())).ok_or("write PROJECT=/PATH/TO/KEYS")
 }
 
 fn parameters() -> Exit {

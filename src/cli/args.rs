@@ -11,6 +11,7 @@ use super::export::ExportArgs;
 use super::flags::Common;
 use super::fleet::FleetCommand;
 use super::inventory::InventoryArgs;
+use super::migrate::MigrateArgs;
 use super::render::{RenderArgs, StepCommand};
 use super::terraform::TerraformArgs;
 
@@ -50,6 +51,8 @@ pub enum Command {
     /// Render, compare, record and explain many apps on many clusters
     #[command(subcommand)]
     Fleet(FleetCommand),
+    /// Rewrite Flux's, OpenShift's or Razee's placeholders as references
+    Migrate(MigrateArgs),
     /// List the applications in the input, and how each is wired
     Inventory(InventoryArgs),
     /// Render, and turn Config Connector resources into a Terraform module
@@ -129,6 +132,7 @@ fn with_command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Vec<
         let may_be_path = match word.to_str() {
             Some("fleet") => !has_own_subcommand(word),
             Some("export") => at + 1 == arguments.len() || !is_given(&["-n", "--namespace"]),
+            Some("migrate") => !arguments.iter().any(|other| other.to_string_lossy().starts_with("--from")),
             _ => false,
         };
         may_be_path && !is_given(&["-h", "--help"]) && std::path::Path::new(word).exists()

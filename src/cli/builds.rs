@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use crate::engine::Options;
 use crate::hosts::build::local::{self, Release};
 use crate::hosts::build::{self, Permissions, helm};
-use crate::krm::{Documents, Files, files};
+use crate::krm::{Diagnostic, Documents, Files, files};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Builds")]
@@ -23,6 +23,9 @@ pub struct BuildArgs {
     /// A chart's release [default: its folder's name]
     #[arg(long, env = "PRERENDER_RELEASE_NAME", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub release_name: Option<String>,
+    /// The version of Kubernetes that a chart sees [default: Helm's]
+    #[arg(long, env = "PRERENDER_KUBE_VERSION", value_name = "VERSION")]
+    pub kube_version: Option<String>,
     #[command(flatten)]
     pub permissions: PermissionArgs,
 }
@@ -85,14 +88,16 @@ impl BuildArgs {
         self.values.iter().map(|file| in_chart(file).unwrap_or_else(|| file.clone())).collect()
     }
 
-    /// Makes `paths` the input. A build's config counts unless one is set already.
-    pub fn load(&self, paths: &[PathBuf], options: &mut Options) {
+    /// Makes `paths` the input, with the `faults` so far. A build's config counts unless one is set already.
+    pub fn load(&self, paths: &[PathBuf], faults: Vec<Diagnostic>, options: &mut Options) {
         let release = Release {
             name: self.release_name.clone(),
             namespace: options.namespace.clone(),
+            kube_version: self.kube_version.clone(),
             values_files: self.values_files(paths),
         };
         let (mut input, mut configs) = (Files::default(), Vec::new());
+        input.faults = faults;
         for path in paths {
             if !self.build || !local::is_buildable(path) {
                 add_path_or_stdin(path, &mut input);

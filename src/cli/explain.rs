@@ -88,13 +88,15 @@ fn row(explained: &Explained) -> [String; 6] {
         None if explained.state == "resolved" => "(secret)".to_owned(),
         None => format!("({})", explained.state),
     };
+    let defined_at =
+        explained.variables.first().map_or_else(|| "variable".to_owned(), |at| format!("{}:{}", at.file, at.line));
     let is_variable = explained.sources.is_empty();
     [
         explained.file.clone().unwrap_or_default() + &explained.line.map(|line| format!(":{line}")).unwrap_or_default(),
         explained.object.as_ref().map(ToString::to_string).unwrap_or_default(),
         explained.field.clone().unwrap_or_default(),
         if is_variable { explained.reference.clone() } else { joined(&source) },
-        if is_variable { "variable".to_owned() } else { joined(&origin) },
+        if is_variable { defined_at } else { joined(&origin) },
         value,
     ]
 }

@@ -57,7 +57,7 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
         .map_or(Ok(()), |conflict| Err(Misuse::Flags(conflict)))?;
     let (filter, progress) = (Filter::from(filter), Arc::new(Progress::new()));
     let mut options =
-        Options { namespace: Some(namespace.clone()), allows_empty: true, ..live.options(&messages, &progress) };
+        Options { namespace: Some(namespace.clone()), allows_empty: true, ..live.options(&messages, &progress, None) };
     let (objects, faults) = Session::open(&options, |mut session| {
         (export::objects(&filter, &mut session.stage), session.take_diagnostics())
     });
@@ -87,11 +87,26 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
         }
         // Lines of the intermediate stream mean nothing to the user.
         stage.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.place = None);
-        Product::manifests(folder, Some(output.map_or(Syntax::Yaml, Syntax::from)))
+        Product::manifests(
+            folder,
+            Some(format!("the namespace {namespace}")),
+            Some(output.map_or(Syntax::Yaml, Syntax::from)),
+        )
     }))
 }
 
 fn leave_out_secrets(stage: &mut Stage) {
+    let masker = stage.reader.masker(&stage.items);
+    for item in stage.items.iter().filter(|item| !item.is_secret()) {
+        let copies = item.root.find_all(&|node| node.as_str().is_some_and(|text| masker.finds(text)));
+        let warning = |at| {
+            item.warning(at, "this field holds the value of a Secret")
+                .help("if that is secret, put a reference in its place before you commit")
+        };
+        stage
+            .diagnostics
+            .extend(copies.iter().filter(|at| item.root.key_at(at[0]) != Some("metadata")).map(|at| warning(at)));
+    }
     let secrets: Vec<String> =
         stage.items.extract_if(.., |item| item.is_secret()).map(|secret| secret.name().to_owned()).collect();
     if !secrets.is_empty() {

@@ -8,11 +8,13 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, ValueEnum};
 
 use super::builds::{BuildArgs, read};
+use super::decryption::Decrypt;
 use super::out_dir::FolderArgs;
 use super::terminal::Progress;
 use crate::engine::{LiveState, Options};
 use crate::hosts::kpt;
-use crate::krm::Documents;
+use crate::krm::sops::Decryption;
+use crate::krm::{Documents, Variables};
 use crate::live::{Access, Cluster, Grant};
 use crate::yaml::{Syntax, Value};
 
@@ -62,6 +64,12 @@ pub struct Common {
     /// Set a variable; it beats the config's
     #[arg(long = "var", env = "PRERENDER_VAR", hide_env_values = true, value_name = "NAME=VALUE", value_parser = variable)]
     pub variables: Vec<(String, Value)>,
+    /// Read variables from a .env, YAML or JSON file, or from Terraform's outputs; later files win
+    #[arg(long = "var-file", env = "PRERENDER_VAR_FILE", value_name = "FILE")]
+    pub var_files: Vec<PathBuf>,
+    /// Read what SOPS has encrypted for an age key
+    #[arg(long, env = "PRERENDER_DECRYPT", value_name = "WHAT")]
+    pub decrypt: Option<Decrypt>,
     /// Files or folders with the definitions of custom kinds; adds to the config's
     #[arg(long, env = "PRERENDER_SCHEMAS", value_name = "PATH", value_delimiter = ',')]
     pub schemas: Vec<PathBuf>,
@@ -148,7 +156,7 @@ pub struct RecordArgs {
     /// Record Secrets' values too, in a file that only its owner can read
     #[arg(long, env = "PRERENDER_RECORD_SECRETS", value_parser = BoolishValueParser::new())]
     pub record_secrets: bool,
-    /// Use obvious stand-ins for the values that a recording withholds
+    /// Use obvious stand-ins for the values that a recording withholds, or that no key decrypts
     #[arg(long, env = "PRERENDER_FAKE_SECRETS", value_parser = BoolishValueParser::new())]
     pub fake_secrets: bool,
     /// Read no Secret, and leave the references that need one for a second run
@@ -159,14 +167,20 @@ pub struct RecordArgs {
 impl Common {
     /// Reads the files that the flags name.
     pub fn options(&self, progress: &Arc<Progress>) -> Options {
-        let mut options = self.live.options(&self.messages, progress);
+        let mut faults = Vec::new();
+        let mut options =
+            self.live.options(&self.messages, progress, self.decrypt.map(|mode| mode.with_keys(None, &mut faults)));
+        let mut variables = Variables::default();
+        self.var_files.iter().for_each(|file| variables.add_file(file, options.keys(), &mut faults));
+        self.variables.iter().for_each(|(name, value)| variables.set(name, value.clone()));
         options.config = self.config.as_ref().map(|path| Documents::Text(read(std::slice::from_ref(path))));
         options.schemas = Documents::Text(read(&self.schemas));
         options.namespace.clone_from(&self.namespace);
         let stdin = ["-".into()];
-        self.builds.load(if self.paths.is_empty() { &stdin } else { &self.paths }, &mut options);
-        options.caller.variables = self.variables.iter().cloned().collect();
-        options.expected_variables = options.caller.variables.keys().cloned().collect();
+        self.builds.load(if self.paths.is_empty() { &stdin } else { &self.paths }, faults, &mut options);
+        options.caller.variables = variables;
+        options.var_files.clone_from(&self.var_files);
+        options.expected_variables = self.variables.iter().map(|(name, _)| name.clone()).collect();
         options.allows_empty = self.allow_empty;
         options.policy.defers_secrets = self.recording.defer_secrets;
         options.policy.fakes_secrets = self.recording.fake_secrets;
@@ -189,14 +203,24 @@ impl RecordArgs {
 
 impl LiveArgs {
     /// The options of a render that has no input yet.
-    pub fn options(&self, messages: &MessageArgs, progress: &Arc<Progress>) -> Options {
+    pub fn options(
+        &self,
+        messages: &MessageArgs,
+        progress: &Arc<Progress>,
+        decryption: Option<Arc<Decryption>>,
+    ) -> Options {
         let progress = Arc::clone(progress);
         let cluster = self
             .access()
             .map(|access| Cluster::new(access, move |done, total| progress.show("reading the cluster", done, total)));
-        let fixtures = || (!self.fixtures.is_empty()).then(|| LiveState::of_files(read(&self.fixtures)));
+        let fixtures = || {
+            (!self.fixtures.is_empty()).then(|| {
+                LiveState::of_files(read(&self.fixtures), decryption.as_ref().map(|decryption| &decryption.keys))
+            })
+        };
         let mut options = Options {
             live: cluster.map(LiveState::of_cluster).or_else(fixtures),
+            decryption,
             is_strict: messages.strict,
             guard: Some(kpt::refuse_secrets),
             ..Options::default()

@@ -8,6 +8,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 
 use super::builds::PermissionArgs;
+use super::decryption::Decrypt;
 use super::diff_formats::Format;
 use super::flags::{MessageArgs, duration};
 use super::run::{self, Exit};
@@ -17,6 +18,7 @@ use super::{explain, fleet_formats, record};
 use crate::fleet::explain::SourcePattern;
 use crate::fleet::{self, Batch, Fleet, Only, changes};
 use crate::hosts::Base;
+use crate::krm::files::has_manifest_extension;
 use crate::krm::{Diagnostic, Problem, Severity, Target};
 use crate::live::Access;
 use crate::reports::diff;
@@ -84,6 +86,9 @@ pub struct FleetArgs {
     /// Only these clusters or apps; takes `*`
     #[arg(long, env = "PRERENDER_ONLY", value_name = "CLUSTER[/APP]", value_delimiter = ',')]
     only: Vec<Only>,
+    /// Let references read what SOPS has encrypted for an age key
+    #[arg(long, env = "PRERENDER_DECRYPT", value_name = "WHAT", value_parser = ["sources"])]
+    decrypt: Option<String>,
     /// Accept an app with no objects, and a fleet with no apps
     #[arg(long, env = "PRERENDER_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
     allow_empty: bool,
@@ -160,11 +165,18 @@ impl FleetArgs {
         let batch = Batch {
             only: &self.only,
             permissions: self.permissions.permissions(),
+            decryption: self.decrypt.map(|_| Decrypt::Sources.with_keys(None, &mut log.diagnostics)),
             allows_empty: self.allow_empty,
             progress: &|done, total| progress.show("rendering", done, total),
         };
-        let fleet = Fleet::read(&file, &mut log.diagnostics);
-        let inputs = Inputs(fleet.iter().flat_map(Fleet::inputs).chain([&file]).cloned().collect());
+        let fleet = Fleet::read(&file, batch.keys(), &mut log.diagnostics);
+        // What builds will read isn't known yet, so any YAML file may be an input.
+        let log_file = self
+            .messages
+            .log_file
+            .iter()
+            .filter(|file| has_manifest_extension(file) && file.extension() != Some("json".as_ref()));
+        let inputs = Inputs(fleet.iter().flat_map(Fleet::inputs).chain([&file]).chain(log_file).cloned().collect());
         log.diagnostics.extend(inputs.refuse_targets(&[], &mut self.messages.log_file, &Default::default()));
         let (stdout, has_drift) = fleet.and_then(|fleet| work(&fleet, &batch, &mut log)).unwrap_or_default();
         progress.clear();
@@ -181,7 +193,7 @@ fn compare(
 ) -> Option<changes::Changes> {
     let base = log.or_report(Base::open(base, &fleet.file, Some(&fleet.out)))?;
     let (file, mut faults) = (log.or_report(base.input(&fleet.file))?, Vec::new());
-    let old = file.exists().then(|| Fleet::read(&file, &mut faults)).flatten();
+    let old = file.exists().then(|| Fleet::read(&file, batch.keys(), &mut faults)).flatten();
     log.diagnostics.extend(base.claim(faults));
     if !file.exists() {
         let warning = format!("{} has no {}, so every object counts as new", base.name(), fleet.file.display());

@@ -3,6 +3,7 @@
 mod argocd;
 mod args;
 mod builds;
+mod decryption;
 mod diff;
 mod diff_formats;
 mod display;
@@ -13,6 +14,7 @@ mod fleet;
 mod fleet_formats;
 mod inventory;
 mod messages;
+mod migrate;
 mod out_dir;
 mod record;
 mod render;
@@ -60,6 +62,7 @@ fn dispatch(command: Command) -> Result<Exit, Misuse> {
         Command::Explain(args) => explain::command(args),
         Command::Export(args) => export::command(args),
         Command::Fleet(command) => Ok(fleet::command(command)),
+        Command::Migrate(args) => migrate::command(args),
         Command::Inventory(args) => inventory::command(&args),
         Command::Terraform(args) => terraform::command(args),
         Command::Argocd(command) => argocd::command(command),

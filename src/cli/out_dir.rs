@@ -1,6 +1,6 @@
 //! `--out-dir`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::BoolishValueParser;
@@ -19,21 +19,28 @@ pub struct FolderArgs {
     pub write_secrets: bool,
 }
 
+/// Where a run's objects go.
+pub struct Destination {
+    pub root: PathBuf,
+    pub writes_secrets: bool,
+    /// Set for an export, which must not replace another's.
+    pub source: Option<String>,
+}
+
 /// Works out the update, and changes nothing yet. None after a failure.
 pub fn prepare(
-    root: &Path,
-    writes_secrets: bool,
+    Destination { root, writes_secrets, source }: &Destination,
     is_verifying: bool,
     inputs: &[PathBuf],
     session: &mut Session,
 ) -> Option<(Folder, Update)> {
     let help = "leave it for a second run with --defer-secrets, or pass --write-secrets";
-    let files = files_of(session, if writes_secrets { Secrets::Written } else { Secrets::Refused(help) });
+    let files = files_of(session, if *writes_secrets { Secrets::Written } else { Secrets::Refused(help) });
     let prepared = refuse_overlap(root, inputs.iter().chain(session.fixture_paths)).and_then(|()| {
         if session.stage.has_failed() {
             return Ok(None);
         }
-        let folder = Folder::open(root, is_verifying)?;
+        let folder = Folder::open(root, source.clone(), is_verifying)?;
         folder.prepare("", &files).map(|update| Some((folder, update)))
     });
     prepared.map_err(|problem| session.stage.diagnostics.push(Diagnostic::error(problem))).ok()?

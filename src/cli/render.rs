@@ -61,7 +61,7 @@ pub fn command(args: RenderArgs, step: Option<StepName>) -> Result<Exit, Misuse>
     run.options.steps = step.map(|step| vec![step]);
     Ok(run.execute(|session| {
         session.run_steps();
-        Product::manifests(folder, output.map(Syntax::from))
+        Product::manifests(folder, None, output.map(Syntax::from))
     }))
 }
 

@@ -80,6 +80,7 @@ fn move_paths(flags: &mut Common, base: &Base, notes: &mut Vec<Diagnostic>) -> R
         }
     };
     flags.config = flags.config.take().and_then(|path| moved(path, false));
+    flags.var_files = flags.var_files.drain(..).filter_map(|path| moved(path, true)).collect();
     flags.builds.values = flags.builds.values_files(&ours).into_iter().filter_map(|path| moved(path, false)).collect();
     for paths in [&mut flags.live.fixtures, &mut flags.schemas] {
         *paths = paths.drain(..).filter_map(|path| moved(path, true)).collect();

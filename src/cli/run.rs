@@ -1,13 +1,13 @@
 //! What every command that reads manifests does around its own work.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use annotate_snippets::Renderer;
 
+use super::decryption::Decrypt;
 use super::flags::{Common, MessageArgs, MessageFormat, RecordArgs};
-use super::out_dir::{self, FolderArgs};
+use super::out_dir::{self, Destination, FolderArgs};
 use super::targets::Inputs;
 use super::terminal::{self, Progress};
 use super::{messages, record};
@@ -40,13 +40,19 @@ pub enum Misuse {
 /// A command's output. It is written only if the run succeeds, which is known last.
 pub enum Product {
     Manifests(Option<Syntax>),
-    Folder { root: PathBuf, writes_secrets: bool },
+    Folder(Destination),
     Report { text: String, has_drift: bool },
 }
 
 impl Product {
-    pub fn manifests(FolderArgs { out_dir, write_secrets }: FolderArgs, syntax: Option<Syntax>) -> Self {
-        out_dir.map_or(Self::Manifests(syntax), |root| Self::Folder { root, writes_secrets: write_secrets })
+    pub fn manifests(
+        FolderArgs { out_dir, write_secrets }: FolderArgs,
+        source: Option<String>,
+        syntax: Option<Syntax>,
+    ) -> Self {
+        out_dir.map_or(Self::Manifests(syntax), |root| {
+            Self::Folder(Destination { root, writes_secrets: write_secrets, source })
+        })
     }
 
     pub fn report(text: String) -> Self {
@@ -71,6 +77,9 @@ impl Run {
 
     pub fn with_folder(common: &Common, has_folder: bool) -> Result<Self, Misuse> {
         let conflict = common.live.conflict().or(common.recording.conflict(has_folder));
+        let defers_plaintext = common.decrypt == Some(Decrypt::All) && common.recording.defer_secrets;
+        let conflict = conflict
+            .or(defers_plaintext.then_some("--defer-secrets writes no secret, so it can't go with --decrypt all"));
         if let Some(conflict) = conflict.or(common.builds.conflict(&common.paths)) {
             return Err(Misuse::Flags(conflict));
         } else if common.paths.is_empty() && io::stdin().is_terminal() {
@@ -83,6 +92,7 @@ impl Run {
                 .iter()
                 .chain(&common.config)
                 .chain(&common.schemas)
+                .chain(&common.var_files)
                 .chain(&common.live.kubeconfig)
                 .cloned()
                 .chain(common.builds.values_files(&common.paths))
@@ -101,7 +111,8 @@ impl Run {
     pub fn execute(self, work: impl FnOnce(&mut Session) -> Product) -> Exit {
         let Self { options, mut messages, recording, mut inputs, progress } = self;
         let exit = Session::open(&options, |mut session| {
-            inputs.0.extend_from_slice(session.schema_paths);
+            inputs.0.extend_from_slice(session.other_paths);
+            inputs.add_sources_of_builds(session.build_files());
             let refusals = inputs.refuse_targets(session.fixture_paths, &mut messages.log_file, &recording);
             let product = work(&mut session);
             progress.clear();
@@ -109,8 +120,8 @@ impl Run {
             session.stage.diagnostics.extend(refusals);
             inputs.0.extend(recording.record.clone());
             let folder = match &product {
-                Product::Folder { root, writes_secrets } => {
-                    out_dir::prepare(root, *writes_secrets, recording.verify, &inputs.0, &mut session)
+                Product::Folder(destination) => {
+                    out_dir::prepare(destination, recording.verify, &inputs.0, &mut session)
                 }
                 _ => None,
             };
@@ -128,7 +139,7 @@ impl Run {
             let (stdout, has_drift) = match product {
                 _ if is_stale => (String::new(), true),
                 Product::Manifests(syntax) => (session.manifests(&shown(&diagnostics, &messages), syntax), false),
-                Product::Folder { .. } => (String::new(), is_outdated),
+                Product::Folder(_) => (String::new(), is_outdated),
                 Product::Report { .. } if diagnostics.iter().any(Diagnostic::is_error) => (String::new(), false),
                 Product::Report { text, has_drift } => (text, has_drift),
             };

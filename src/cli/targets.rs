@@ -11,6 +11,12 @@ use crate::krm::{Diagnostic, Input, Item, files};
 pub struct Inputs(pub Vec<PathBuf>);
 
 impl Inputs {
+    /// A build is given whole folders, in which a recording or an earlier log may lie unread.
+    pub fn add_sources_of_builds<'p>(&mut self, files: impl Iterator<Item = &'p PathBuf>) {
+        let is_log = |file: &Path| file.extension().is_some_and(|extension| extension == "log");
+        self.0.extend(files.filter(|file| !is_log(file) && !is_recording(file)).cloned());
+    }
+
     /// Gives an error for each target that must not be written. A refused log file is taken out.
     pub fn refuse_targets(
         &self,
@@ -61,5 +67,8 @@ fn is_among<'p>(target: &Path, paths: impl IntoIterator<Item = &'p PathBuf>) -> 
 }
 
 fn is_recording(path: &Path) -> bool {
-    files::read(path).is_ok_and(|source| Input::read(&[source], &mut Vec::new()).1.iter().any(Item::is_recording))
+    files::read(path)
+        .ok()
+        .filter(|source| source.text().contains("Recording"))
+        .is_some_and(|source| Input::read(&[source], &mut Vec::new()).1.iter().any(Item::is_recording))
 }

@@ -62,7 +62,7 @@ impl Render {
 
     /// Sets a variable, which beats the config's.
     pub fn variable(mut self, name: &str, value: &str) -> Self {
-        self.options.caller.variables.insert(name.to_owned(), value.into());
+        self.options.caller.variables.set(name, value.into());
         self.options.expected_variables.push(name.to_owned());
         self
     }

@@ -1,31 +1,28 @@
-//! The variables in a config's fixture paths, by which each cluster gets its own.
+//! The variables in a config's paths to fixtures and variable files, by which each cluster gets its own.
 
 use std::path::{Path, PathBuf};
 
-use super::options::Options;
 use super::steps::Config;
 use crate::krm::files::real_path;
-use crate::krm::{OPENING, Problem};
+use crate::krm::{OPENING, Problem, Variables};
 use crate::references::outside::{self, Unfilled};
 use crate::references::syntax::{Piece, pieces};
 use crate::yaml::glob_matches;
 
 /// There is no live state yet, so only the caller's variables and the config's literal ones can be used.
-pub fn fill(path: &str, options: &Options, config: &Config) -> Result<String, Problem> {
+pub fn fill(path: &str, variables: &Variables, config: &Config) -> Result<String, Problem> {
     let value_of = |name: &str| {
         let entry = config.resolve.iter().flat_map(|resolve| &resolve.env).rfind(|entry| entry.name == name);
-        let value = options.caller.variables.get(name).or(entry.and_then(|entry| entry.value.as_ref()));
+        let value = variables.values.get(name).or(entry.and_then(|entry| entry.value.as_ref()));
         let text = value
             .filter(|value| !value.is_collection() && !value.is_null() && !value.is_sensitive())
             .and_then(|value| value.written_text());
         text.map(String::from)
     };
     outside::fill(path, value_of).map_err(|fault| match fault {
-        Unfilled::Unset(name) => Problem::new(format!("the fixture path `{path}` needs the variable `{name}`"))
+        Unfilled::Unset(name) => Problem::new(format!("the path `{path}` needs the variable `{name}`"))
             .help("set it with --var, or in the Application's `plugin.env`"),
-        Unfilled::NotPlain => {
-            format!("the fixture path `{path}` can hold only plain variables, such as $(ref:CLUSTER)").into()
-        }
+        Unfilled::NotPlain => format!("the path `{path}` can hold only plain variables, such as $(ref:CLUSTER)").into(),
     })
 }
 

@@ -7,7 +7,11 @@ use super::fixture_paths::{self, Pattern};
 use super::options::Options;
 use super::steps::Config;
 use crate::krm::files::real_path;
-use crate::krm::{Diagnostic, Documents, Input, Item, Problem, objects_in};
+use crate::krm::{Diagnostic, Documents, Input, Item, Problem, Source, Variables, objects_in};
+use crate::yaml::Value;
+
+/// Marks a config that `migrate` has made.
+pub const MIGRATED_FROM: &str = "prerender.krm/migrated-from";
 
 /// The `functionConfig` comes first, then `--config`, then a `Render` among the input's files.
 pub fn find_config<'a>(
@@ -32,9 +36,10 @@ pub fn find_config<'a>(
         (None, Some(files)) => configs_in(files, diagnostics),
         (None, None) if options.repository.is_some() => Vec::new(),
         (None, None) => {
-            let is_from_file = |item: &&Item| item.source.is_some_and(|source| source.path.is_some());
+            let is_trusted =
+                |item: &&Item| item.source.is_some_and(|source| source.path.is_some()) || only_defines_variables(item);
             let (usable, piped): (Vec<&Item>, Vec<&Item>) =
-                items.iter().filter(|item| item.is_render_config()).partition(is_from_file);
+                items.iter().filter(|item| item.is_render_config()).partition(is_trusted);
             let ignored = Problem::new("a Render config on stdin is not used").help("pass it with --config");
             diagnostics
                 .extend(piped.iter().filter(|_| usable.is_empty()).map(|item| item.warning(&[], ignored.clone())));
@@ -57,6 +62,21 @@ pub fn find_config<'a>(
     (config, item.or(variables))
 }
 
+/// A stream may come from anyone's chart, so its config gets no say over files or secrets. What `migrate` prints needs none.
+fn only_defines_variables(config: &Item) -> bool {
+    let has_only = |keys: &[&str], allowed: &[&str]| {
+        config.root.entries_at(keys).iter().all(|entry| allowed.contains(&&*entry.key))
+    };
+    config.annotation(MIGRATED_FROM).is_some()
+        && has_only(&["spec"], &["namespace", "steps", "resolve"])
+        && has_only(&["spec", "resolve"], &["env", "envFrom"])
+        && config
+            .root
+            .get("spec")
+            .and_then(|spec| spec.get("steps"))
+            .is_none_or(|steps| *steps == Value::list(["resolve".into()]))
+}
+
 fn configs_in<'a>(files: &'a Documents, diagnostics: &mut Vec<Diagnostic>) -> Vec<Item<'a>> {
     let count = diagnostics.len();
     let mut items = files.parse(diagnostics).1;
@@ -76,17 +96,21 @@ pub struct ConfiguredPaths {
     /// They fit the fixtures of the other clusters too.
     pub patterns: Vec<Pattern>,
     pub schemas: Vec<PathBuf>,
+    pub var_files: Vec<PathBuf>,
 }
 
 /// They start at the config's folder, and must stay inside a tenant's repository.
+///
+/// `variables` are the caller's, and gain those of the config's files, which can in turn choose the fixtures.
 pub fn configured_paths(
     options: &Options,
     config: &Config,
     config_item: &Item,
+    variables: &mut Variables,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> ConfiguredPaths {
     let folder = config_item.source.and_then(|source| source.path.as_deref()?.parent()).unwrap_or(Path::new(""));
-    let mut admitted = |name: Result<String, Problem>| {
+    let admitted = |name: Result<String, Problem>, diagnostics: &mut Vec<Diagnostic>| {
         let admit = |path: PathBuf| {
             options.repository.as_ref().map_or(Ok(()), |repository| repository.admit(&path)).map(|()| path)
         };
@@ -94,15 +118,28 @@ pub fn configured_paths(
             .map_err(|problem| diagnostics.push(Diagnostic::error(problem)))
             .ok()
     };
+    let named_var_files = || config.resolve.iter().flat_map(|resolve| &resolve.var_files).map(String::as_str);
+    let var_files: Vec<PathBuf> = named_var_files()
+        .filter_map(|path| admitted(fixture_paths::fill(path, variables, config), diagnostics))
+        .collect();
+    let of_caller = std::mem::take(variables);
+    var_files.iter().for_each(|file| variables.add_file(file, options.keys(), diagnostics));
+    variables.extend(of_caller);
+
     // Other live state replaces the fixtures, and then their variables needn't be set.
     let filled = config
         .fixture_paths()
-        .map(|path| fixture_paths::fill(path, options, config))
+        .map(|path| fixture_paths::fill(path, variables, config))
         .filter(|path| path.is_ok() || options.live.is_none());
     ConfiguredPaths {
-        fixtures: filled.filter_map(&mut admitted).collect(),
-        patterns: config.fixture_paths().filter_map(|path| Pattern::of(folder, path)).collect(),
-        schemas: config.schemas.iter().cloned().map(Ok).filter_map(admitted).collect(),
+        fixtures: filled.filter_map(|path| admitted(path, diagnostics)).collect(),
+        patterns: config
+            .fixture_paths()
+            .chain(named_var_files())
+            .filter_map(|path| Pattern::of(folder, path))
+            .collect(),
+        schemas: config.schemas.iter().filter_map(|path| admitted(Ok(path.clone()), diagnostics)).collect(),
+        var_files,
     }
 }
 
@@ -111,25 +148,28 @@ pub fn inline_fixtures<'a>(config: &Item<'a>, diagnostics: &mut Vec<Diagnostic>)
     objects.filter_map(|node| Some(objects_in(node, config.source?, diagnostics))).flatten().collect()
 }
 
-/// Fixtures and recordings that lie inside an input folder describe the cluster, and must not be applied to it.
-pub fn set_fixtures_aside<'a>(
+/// Fixtures and recordings that lie inside an input folder describe the cluster, and must not be applied to it. Nor
+/// are variable files any part of the input. Gives the test for such a file.
+pub fn set_fixtures_aside<'a, 'p>(
     paths: &[PathBuf],
-    patterns: &[Pattern],
+    patterns: &'p [Pattern],
     input: &mut Input<'a>,
     items: &mut Vec<Item<'a>>,
-) {
+) -> impl Fn(&Source) -> bool + use<'p> {
     let recordings =
         items.iter().filter(|item| item.is_recording()).filter_map(|header| header.source?.path.as_deref());
     let fixtures: Vec<PathBuf> = paths.iter().map(PathBuf::as_path).chain(recordings).map(real_path).collect();
-    if fixtures.is_empty() && patterns.is_empty() {
-        return;
-    }
-    input.drop_sources(items, |source| {
-        let Some((path, folder)) = source.path.as_deref().zip(source.found_in.as_deref()) else { return false };
+    let is_needed = !fixtures.is_empty() || !patterns.is_empty();
+    let is_set_aside = move |source: &Source| {
+        let Some((path, folder)) = source.path.as_deref().zip(source.found_in.as_deref()).filter(|_| is_needed) else {
+            return false;
+        };
         let (path, folder) = (real_path(path), real_path(folder));
         fixtures.iter().any(|fixture| path.starts_with(fixture) && !folder.starts_with(fixture))
             || patterns.iter().any(|pattern| pattern.covers(&path) && !pattern.covers(&folder))
-    });
+    };
+    input.drop_sources(items, &is_set_aside);
+    is_set_aside
 }
 
 /// An input with no objects is more often a wrong path than a wish to delete everything.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::krm::files::real_path;
+use crate::krm::sops::{self, Keys};
 use crate::krm::{Diagnostic, Documents, Files, Item, Source};
 use crate::live::{Access, Backend, Cluster, Fixtures, Layered, replayed};
 
@@ -37,7 +38,7 @@ self_cell::self_cell! {
 impl LiveState {
     /// Reads manifests or recordings from files and folders. A fault in them fails each render that uses them.
     pub fn fixtures(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        Self::of_files(Files::read(paths))
+        Self::of_files(Files::read(paths), None)
     }
 
     /// The cluster of a kubeconfig's context, or of its current one.
@@ -51,16 +52,21 @@ impl LiveState {
         ))
     }
 
-    pub(crate) fn of_files(files: Files) -> Self {
-        Self::of_layers(None, vec![Documents::Text(files)], None)
+    pub(crate) fn of_files(files: Files, keys: Option<&Keys>) -> Self {
+        Self::of_layers(None, vec![Documents::Text(files)], None, keys)
     }
 
     pub(crate) fn of_cluster(cluster: Cluster) -> Self {
-        Self::of_layers(Some(cluster), Vec::new(), None)
+        Self::of_layers(Some(cluster), Vec::new(), None, None)
     }
 
     /// The cluster answers first, or else the recording if that is among the files. The other files have the rest.
-    pub(crate) fn of_layers(cluster: Option<Cluster>, files: Vec<Documents>, recording: Option<&Path>) -> Self {
+    pub(crate) fn of_layers(
+        cluster: Option<Cluster>,
+        files: Vec<Documents>,
+        recording: Option<&Path>,
+        keys: Option<&Keys>,
+    ) -> Self {
         let fixture_paths = files.iter().flat_map(|documents| documents.files().paths.clone()).collect();
         let (mut faults, recording) = (Vec::new(), recording.map(real_path));
         let loaded = Loaded::new(files, |files| -> AnyBackend {
@@ -70,8 +76,9 @@ impl LiveState {
                 files.iter().flat_map(|documents| &documents.files().sources).filter(is_recording).collect();
             let is_recorded =
                 |item: &Item| recordings.iter().any(|source| item.source.is_some_and(|own| std::ptr::eq(own, *source)));
-            let (recorded, fixtures) =
+            let (recorded, mut fixtures): (Vec<Item>, Vec<Item>) =
                 files.iter().flat_map(|documents| documents.parse(&mut faults).1).partition(is_recorded);
+            keys.into_iter().for_each(|keys| sops::open_fixtures(&mut fixtures, keys, &mut faults));
             match cluster {
                 Some(cluster) if files.is_empty() => Box::new(cluster),
                 Some(cluster) => Box::new(Layered { cluster, fixtures: Fixtures::new(fixtures, &mut faults) }),

@@ -14,6 +14,7 @@ mod steps;
 
 pub use api::{Failure, Message, Render, Rendered};
 pub use config::read_config;
+pub use inputs::MIGRATED_FROM;
 pub use live_state::LiveState;
 pub use options::{Build, Options};
 pub use session::{STACK_SIZE, Session};

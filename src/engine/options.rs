@@ -8,6 +8,7 @@ use super::steps::StepName;
 use crate::functions::preserve::PreserveConfig;
 use crate::functions::strip::StripConfig;
 use crate::functions::{Caller, Stage};
+use crate::krm::sops::{Decryption, Keys};
 use crate::krm::{Diagnostic, Documents, FileCache, Files, Repository};
 use crate::live::Policy;
 
@@ -25,6 +26,9 @@ pub struct Options {
     pub caller: Caller,
     /// The caller's variables that were given for this very input, so that one which nothing reads is likely misspelt.
     pub expected_variables: Vec<String>,
+    /// The files that `caller` has its variables from.
+    pub var_files: Vec<PathBuf>,
+    pub decryption: Option<Arc<Decryption>>,
     pub policy: Policy,
     /// None runs the config's.
     pub steps: Option<Vec<StepName>>,
@@ -48,11 +52,18 @@ pub trait Build: Send + Sync {
     /// Does what the program would have done after its last transformer.
     fn finish(&self, stage: &mut Stage);
 
+    /// The real paths of the files that it may have read.
+    fn files(&self) -> &[PathBuf];
+
     /// Points a message about the program's output at the author's file.
     fn relocate(&self, diagnostic: &mut Diagnostic);
 }
 
 impl Options {
+    pub fn keys(&self) -> Option<&Keys> {
+        self.decryption.as_ref().map(|decryption| &decryption.keys)
+    }
+
     pub(super) fn read(&self, paths: &[PathBuf]) -> Documents {
         let cache = self.cache.as_ref().filter(|_| !paths.is_empty());
         cache.map_or_else(|| Documents::Text(Files::read(paths)), |cache| cache.read(paths))

@@ -56,7 +56,7 @@ fn run_until_settled(steps: &[&dyn Step], stage: &mut Stage) {
 pub fn warn_of_unread_variables(names: &[String], stage: &mut Stage) {
     let Some(read) = stage.references.variables_read.as_ref().filter(|_| !stage.has_failed()) else { return };
     for name in names.iter().filter(|name| !read.contains(*name)) {
-        let not_given = read.iter().filter(|other| !stage.caller.variables.contains_key(*other));
+        let not_given = read.iter().filter(|other| !stage.caller.variables.values.contains_key(*other));
         let hint = did_you_mean(name, not_given.map(String::as_str));
         stage.diagnostics.push(Diagnostic::warning(format!("the variable `{name}` is never used{hint}")));
     }

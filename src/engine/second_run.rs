@@ -13,6 +13,13 @@ use crate::references::outside::variables_in;
 use crate::references::syntax::escape;
 use crate::yaml::{Node, Path, Value, decode_base64, to_json};
 
+/// The secret variables that deferred references read. The config can't carry those.
+pub fn secret_variables(stage: &Stage) -> Vec<String> {
+    let is_read = |name: &String| stage.references.variables_read.as_ref().is_some_and(|read| read.contains(name));
+    let secret = stage.caller.variables.values.iter().filter(|(name, value)| value.holds_sensitive() && is_read(name));
+    secret.map(|(name, _)| name.clone()).collect()
+}
+
 pub fn config(config: &Config, stage: &Stage) -> Value {
     let written = |keys: &[&str]| Some(stage.context.config.as_ref()?.root.get("spec")?.dig(keys)?.to_value());
     // A deferred field is marked as a secret is.
@@ -76,7 +83,7 @@ fn add_deferred_texts(root: &Node, texts: &mut Vec<String>) {
 
 /// The lists `env` and `envFrom`, as far as they define the variables in `texts`. The caller's become entries.
 fn variables(texts: &[String], entries: &[Value], sources: &[Value], stage: &Stage) -> Vec<(&'static str, Value)> {
-    let given = &stage.caller.variables;
+    let given = &stage.caller.variables.values;
     let name_of = |entry: &Value| entry.str_at(&["name"]).unwrap_or_default().to_owned();
     let mut names: BTreeSet<String> = texts.iter().flat_map(|text| variables_in(text)).map(str::to_owned).collect();
     loop {

@@ -13,9 +13,9 @@ use super::options::Options;
 use super::pipeline;
 use super::second_run;
 use super::steps::Config;
-use crate::functions::{OriginalItems, Stage};
+use crate::functions::{Caller, OriginalItems, Stage};
 use crate::kinds::Scope;
-use crate::krm::{Catalog, Context, Diagnostic, Documents, Input, Item, Secrecy, Severity};
+use crate::krm::{Catalog, Context, Diagnostic, Input, Item, Secrecy, Severity, sops};
 use crate::live::recording::{Reads, Recording, Stored};
 use crate::live::{Backend, Fixtures, NoBackend, Origin, Reader};
 use crate::references::outside::variables_in;
@@ -30,8 +30,8 @@ pub struct Session<'a> {
     pub stage: Stage<'a>,
     /// The files and folders that stand in for the cluster, whether or not this run reads them.
     pub fixture_paths: &'a [PathBuf],
-    /// The files and folders of definitions that the config names.
-    pub schema_paths: &'a [PathBuf],
+    /// The definitions and variable files that the config names.
+    pub other_paths: &'a [PathBuf],
     input: Input<'a>,
     /// Some object names no namespace, and neither the caller nor the config gives one.
     assumes_namespace: bool,
@@ -41,8 +41,10 @@ pub struct Session<'a> {
 }
 
 struct Originals<'a> {
-    input: &'a Documents,
-    fixture_paths: &'a [PathBuf],
+    options: &'a Options,
+    secrecy: &'a Secrecy,
+    /// Files that describe the render, and are no part of it.
+    set_aside: &'a [PathBuf],
     patterns: &'a [Pattern],
     kinds: &'a [KindConfig],
     context: &'a Context<'a>,
@@ -50,10 +52,18 @@ struct Originals<'a> {
 
 impl OriginalItems for Originals<'_> {
     fn read(&self) -> Vec<Item<'_>> {
-        let (mut input, mut items) = self.input.parse(&mut Vec::new());
-        set_fixtures_aside(self.fixture_paths, self.patterns, &mut input, &mut items);
+        let (mut input, mut items) = self.options.input.parse(&mut Vec::new());
+        _ = set_fixtures_aside(self.set_aside, self.patterns, &mut input, &mut items);
+        decrypt(self.options, self.secrecy, &input, &mut items, &mut Vec::new());
         describe(self.kinds, self.context, &mut items, &mut Vec::new());
         items
+    }
+}
+
+fn decrypt(options: &Options, secrecy: &Secrecy, input: &Input, items: &mut [Item], diagnostics: &mut Vec<Diagnostic>) {
+    if let Some(decryption) = &options.decryption {
+        let is_from_host = input.is_resource_list || !options.builds.is_empty();
+        sops::open_input(items, decryption, secrecy, is_from_host, options.policy.fakes_secrets, diagnostics);
     }
 }
 
@@ -66,14 +76,27 @@ impl Session<'_> {
         config.iter_mut().for_each(|config| config.complete(options, &mut diagnostics));
 
         let earlier_diagnostics = diagnostics.len();
+        let mut caller = Caller { variables: options.caller.variables.clone(), ..options.caller };
         let named = config
             .as_ref()
             .zip(config_item.as_ref())
-            .map(|(config, item)| configured_paths(options, config, item, &mut diagnostics));
-        let ConfiguredPaths { fixtures: configured_paths, patterns, schemas: schema_paths } = named.unwrap_or_default();
+            .map(|(config, item)| configured_paths(options, config, item, &mut caller.variables, &mut diagnostics));
+        let ConfiguredPaths { fixtures: configured_paths, patterns, schemas: schema_paths, var_files } =
+            named.unwrap_or_default();
         let fixture_paths =
             [&configured_paths[..], options.live.as_ref().map_or(&[][..], LiveState::fixture_paths)].concat();
-        set_fixtures_aside(&fixture_paths, &patterns, &mut input, &mut items);
+        let (set_aside, other_paths) =
+            ([&fixture_paths[..], &var_files, &options.var_files].concat(), [&schema_paths[..], &var_files].concat());
+        let is_set_aside = set_fixtures_aside(&set_aside, &patterns, &mut input, &mut items);
+        let sources = &options.input.files().sources;
+        let is_moot = |diagnostic: &mut Diagnostic| {
+            diagnostic
+                .place
+                .as_ref()
+                .and_then(|place| sources.iter().find(|source| source.name == place.file))
+                .is_some_and(&is_set_aside)
+        };
+        let earlier_diagnostics = earlier_diagnostics - diagnostics.extract_if(..earlier_diagnostics, is_moot).count();
 
         let (configured_files, configured);
         let backend: &dyn Backend = if let Some((backend, faults)) = options.live.as_ref().map(LiveState::backend) {
@@ -83,6 +106,7 @@ impl Session<'_> {
             configured_files = options.read(&configured_paths);
             let mut objects = configured_files.parse(&mut diagnostics).1;
             objects.extend(config_item.iter().flat_map(|config| inline_fixtures(config, &mut diagnostics)));
+            options.keys().into_iter().for_each(|keys| sops::open_fixtures(&mut objects, keys, &mut diagnostics));
             let has_fixtures = !configured_paths.is_empty() || !objects.is_empty();
             configured = Fixtures::new(objects, &mut diagnostics);
             if has_fixtures { &configured } else { &NoBackend }
@@ -99,6 +123,14 @@ impl Session<'_> {
         let namespace = (options.namespace.as_deref())
             .or(config.as_ref().and_then(|config| config.namespace.as_deref()))
             .or(config_item.as_ref().and_then(Item::namespace));
+        let default_namespace = namespace.unwrap_or("default").to_owned();
+        let resolve = config.as_ref().and_then(|config| config.resolve.as_ref());
+        let secrecy = Secrecy {
+            public: resolve.map(|resolve| resolve.public.clone()).unwrap_or_default(),
+            holders: resolve.map(|resolve| resolve.allow_secrets_in.clone()).unwrap_or_default(),
+            namespace: default_namespace.clone(),
+        };
+        decrypt(options, &secrecy, &input, &mut items, &mut diagnostics);
         let is_unplaced = |item: &Item| {
             item.namespace().is_none()
                 && !item.is_local()
@@ -107,32 +139,27 @@ impl Session<'_> {
         let assumes_namespace =
             namespace.is_none() && backend.origin() == Origin::Cluster && items.iter().any(is_unplaced);
         let context = Context {
-            namespace: namespace.unwrap_or("default").to_owned(),
+            namespace: default_namespace,
             catalog: Catalog::of(&items, &definitions),
             definitions,
             config: config_item.clone(),
         };
         let kinds = config.as_ref().map_or(&[][..], |config| &config.kinds);
         describe(kinds, &context, &mut items, &mut diagnostics);
-        let resolve = config.as_ref().and_then(|config| config.resolve.as_ref());
-        let secrecy = Secrecy {
-            public: resolve.map(|resolve| resolve.public.clone()).unwrap_or_default(),
-            holders: resolve.map(|resolve| resolve.allow_secrets_in.clone()).unwrap_or_default(),
-            namespace: context.namespace.clone(),
-        };
-        let reader = Reader::new(backend, &context, &options.policy, secrecy, &items);
+        let reader = Reader::new(backend, &context, &options.policy, secrecy, &items, &caller.variables);
         let original_items = Originals {
-            input: &options.input,
-            fixture_paths: &fixture_paths,
+            options,
+            secrecy: reader.secrecy(),
+            set_aside: &set_aside,
             patterns: &patterns,
             kinds,
             context: &context,
         };
-        let stage = Stage { diagnostics, ..Stage::new(items, &original_items, &context, &reader, &options.caller) };
+        let stage = Stage { diagnostics, ..Stage::new(items, &original_items, &context, &reader, &caller) };
         work(Session {
             stage,
             fixture_paths: &fixture_paths,
-            schema_paths: &schema_paths,
+            other_paths: &other_paths,
             input,
             assumes_namespace,
             config: config.as_ref().filter(|_| is_runnable),
@@ -149,10 +176,17 @@ impl Session<'_> {
         })
     }
 
-    /// The fixtures and definitions that the config names.
+    /// The files that the config names, and those that builds have read.
     pub fn configured_paths(&self) -> impl Iterator<Item = &PathBuf> {
         let of_caller = self.options.live.as_ref().map_or(0, |live| live.fixture_paths().len());
-        self.fixture_paths[..self.fixture_paths.len() - of_caller].iter().chain(self.schema_paths)
+        self.fixture_paths[..self.fixture_paths.len() - of_caller]
+            .iter()
+            .chain(self.other_paths)
+            .chain(self.build_files())
+    }
+
+    pub fn build_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.options.builds.iter().flat_map(|build| build.files())
     }
 
     pub fn is_resource_list(&self) -> bool {
@@ -164,7 +198,10 @@ impl Session<'_> {
         if let Some(config) = self.config {
             pipeline::run(config, stage);
             let mut expected = self.options.expected_variables.clone();
-            expected.retain(|name| !config.fixture_paths().any(|path| variables_in(path).any(|other| other == name)));
+            let var_files = config.resolve.iter().flat_map(|resolve| &resolve.var_files).map(String::as_str);
+            let in_paths: Vec<&str> = config.fixture_paths().chain(var_files).flat_map(variables_in).collect();
+            expected.retain(|name| !in_paths.contains(&&**name));
+            stage.diagnostics.extend(stage.reader.unrecorded_reads());
             pipeline::warn_of_unread_variables(&expected, stage);
             let is_waived = config.resolve.as_ref().is_some_and(|resolve| resolve.allow_secrets_in_package);
             self.options.guard.iter().filter(|_| !is_waived).for_each(|guard| guard(stage));
@@ -264,6 +301,11 @@ impl Session<'_> {
     pub fn config_for_second_run(&self) -> Option<Value> {
         let config = self.config.filter(|_| self.stage.reader.defers_secrets())?;
         Some(second_run::config(config, &self.stage))
+    }
+
+    /// The variables that such a second run has to be given.
+    pub fn variables_for_second_run(&self) -> Vec<String> {
+        if self.stage.reader.defers_secrets() { second_run::secret_variables(&self.stage) } else { Vec::new() }
     }
 
     /// The output, given what `take_diagnostics` gave.

@@ -1,15 +1,16 @@
 //! Runs a fleet's renders on all cores.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::str::FromStr;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::job::{self, Job};
 use super::plan::Fleet;
 use crate::engine::{Options, STACK_SIZE};
 use crate::hosts::build::Permissions;
 use crate::krm::Diagnostic;
+use crate::krm::sops::{Decryption, Keys};
 use crate::yaml::glob_matches;
 
 /// `CLUSTER[/APP]`, with `*`.
@@ -36,26 +37,33 @@ pub struct Batch<'b> {
     /// Empty chooses everything.
     pub only: &'b [Only],
     pub permissions: Permissions,
+    pub decryption: Option<Arc<Decryption>>,
     pub allows_empty: bool,
     /// Is told how many renders are done, and how many there are.
     pub progress: &'b (dyn Fn(usize, usize) + Sync),
 }
 
 impl Batch<'_> {
+    pub fn keys(&self) -> Option<&Keys> {
+        self.decryption.as_ref().map(|decryption| &decryption.keys)
+    }
+
     pub fn chooses(&self, cluster: &str, app: &str) -> bool {
         self.only.is_empty()
             || self.only.iter().any(|only| glob_matches(&only.cluster, cluster) && glob_matches(&only.app, app))
     }
 
-    /// Says what is wrong if any `--only`, or the fleets themselves, give nothing to render.
-    pub fn refuse_nothing(&self, fleets: &[&Fleet], diagnostics: &mut Vec<Diagnostic>) {
+    /// Says what is wrong if any `--only`, or the fleets themselves, give nothing to do. `former` are the folders of earlier renders.
+    pub fn refuse_nothing(&self, fleets: &[&Fleet], former: &BTreeSet<String>, diagnostics: &mut Vec<Diagnostic>) {
         if diagnostics.iter().any(Diagnostic::is_error) {
             return;
         }
         let mut clusters = fleets.iter().flat_map(|fleet| &fleet.clusters);
         for Only { cluster: cluster_name, app: app_name } in self.only {
             let mut named = clusters.clone().filter(|cluster| glob_matches(cluster_name, &cluster.name));
-            let is_used = named.any(|cluster| cluster.apps.iter().any(|app| glob_matches(app_name, &app.name)));
+            let was_used = former.iter().any(|name| glob_matches(&format!("{cluster_name}/{app_name}"), name));
+            let is_used =
+                was_used || named.any(|cluster| cluster.apps.iter().any(|app| glob_matches(app_name, &app.name)));
             diagnostics.extend(
                 (!is_used).then(|| Diagnostic::error(format!("--only {cluster_name}/{app_name} matches no app"))),
             );
@@ -77,7 +85,10 @@ impl Batch<'_> {
 
     /// None if the app can't be built.
     pub fn options(&self, job: &Job, messages: &mut Vec<Diagnostic>) -> Option<Options> {
-        Some(Options { allows_empty: self.allows_empty, ..job.options(&self.permissions, messages)? })
+        Some(Options {
+            allows_empty: self.allows_empty,
+            ..job.options(&self.permissions, self.decryption.as_ref(), messages)?
+        })
     }
 
     /// Gives the results in order. What `work` reports joins `diagnostics`, where a repeated message stands once.

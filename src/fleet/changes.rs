@@ -40,7 +40,7 @@ pub fn between(
     options: &diff::Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Changes {
-    batch.refuse_nothing(&Vec::from_iter(old.into_iter().chain([new])), diagnostics);
+    batch.refuse_nothing(&Vec::from_iter(old.into_iter().chain([new])), &Default::default(), diagnostics);
     let mut of_base = Vec::new();
     let old_jobs = old.map(|old| batch.jobs(old, &mut of_base)).unwrap_or_default();
     diagnostics.extend(base.claim(of_base));

@@ -56,6 +56,11 @@ pub struct ClusterSpec {
     /// Variables, which beat labels and an app's own.
     #[serde(default)]
     pub vars: BTreeMap<String, Value>,
+    /// Files of variables. Later files win, and `vars` beat them.
+    #[serde(default)]
+    pub var_files: Vec<String>,
+    /// What charts see as the cluster's version of Kubernetes.
+    pub kube_version: Option<String>,
     /// Files and folders that stand in for the cluster, in place of each app's own fixtures.
     #[serde(default)]
     pub fixtures: Vec<String>,

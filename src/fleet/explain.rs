@@ -73,7 +73,7 @@ pub fn readings(
     source: Option<&SourcePattern>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Reading> {
-    batch.refuse_nothing(&[fleet], diagnostics);
+    batch.refuse_nothing(&[fleet], &Default::default(), diagnostics);
     let found = batch.run(batch.jobs(fleet, diagnostics), diagnostics, |job, messages| {
         let mut options = batch.options(&job, messages)?;
         options.caller.explains = true;

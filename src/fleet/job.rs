@@ -9,7 +9,8 @@ use super::plan::{App, Cluster, Fleet, Recipe};
 use crate::engine::{Build, LiveState, Options};
 use crate::hosts::build::{Permissions, local};
 use crate::krm::files::real_path;
-use crate::krm::{Cause, Diagnostic, Documents, FileCache, Files, Parsed};
+use crate::krm::sops::{Decryption, Keys};
+use crate::krm::{Cause, Diagnostic, Documents, FileCache, Files, ObjectRef, Parsed};
 use crate::live;
 
 /// One app for one cluster.
@@ -28,6 +29,8 @@ struct ClusterShare {
     server: Mutex<Option<live::Cluster>>,
     live: OnceLock<Option<LiveState>>,
     cache: Arc<FileCache>,
+    /// The app that has rendered each object.
+    owners: Mutex<HashMap<ObjectRef, String>>,
 }
 
 struct Input {
@@ -63,6 +66,7 @@ pub fn jobs<'j>(
                 .collect(),
             server: Mutex::new(server),
             live: OnceLock::new(),
+            owners: Mutex::default(),
             cache: Arc::clone(&cache),
         });
         for app in cluster.apps.iter().filter(|app| is_chosen(cluster, app)) {
@@ -79,7 +83,12 @@ impl Job<'_> {
     }
 
     /// Builds the app, unless another job has. None if it can't be rendered.
-    pub fn options(&self, permissions: &Permissions, messages: &mut Vec<Diagnostic>) -> Option<Options> {
+    pub fn options(
+        &self,
+        permissions: &Permissions,
+        decryption: Option<&Arc<Decryption>>,
+        messages: &mut Vec<Diagnostic>,
+    ) -> Option<Options> {
         let input = self.input.get_or_init(|| Input::load(&self.app.recipe, permissions));
         let Input { documents, config, build } =
             input.as_ref().map_err(|faults| self.report(faults.clone(), messages)).ok()?;
@@ -87,8 +96,14 @@ impl Job<'_> {
             input: Documents::Parsed(documents.clone()),
             config: config.clone().map(Documents::Parsed),
             builds: Vec::from_iter(build.clone()),
-            live: self.shared.live.get_or_init(|| self.shared.live_state(self.cluster)).clone(),
+            live: self
+                .shared
+                .live
+                .get_or_init(|| self.shared.live_state(self.cluster, decryption.map(|decryption| &decryption.keys)))
+                .clone(),
             namespace: self.app.namespace.clone(),
+            decryption: decryption.cloned(),
+            var_files: self.cluster.var_files.clone(),
             cache: Some(Arc::clone(&self.shared.cache)),
             ..Options::default()
         };
@@ -97,12 +112,31 @@ impl Job<'_> {
         Some(options)
     }
 
+    /// Warns of each object that another app also renders for this cluster: the two would undo each other's applies.
+    pub fn claim(&self, objects: impl Iterator<Item = ObjectRef>) -> Vec<Diagnostic> {
+        let mut owners = self.shared.owners.lock().unwrap_or_else(PoisonError::into_inner);
+        let rival = |object: ObjectRef| {
+            let Some(other) = owners.get(&object).filter(|other| **other != self.app.name) else {
+                owners.insert(object, self.app.name.clone());
+                return None;
+            };
+            let (first, second) = (other.min(&self.app.name), other.max(&self.app.name));
+            let mut warning = Diagnostic::warning(format!("the apps {first} and {second} both have {object}"));
+            warning.renders.push(self.cluster.name.clone());
+            Some(warning)
+        };
+        objects.filter_map(rival).collect()
+    }
+
     /// Adds a session's diagnostics as this job's. Help that names a single render's flags is put in a fleet's terms.
     pub fn report(&self, diagnostics: Vec<Diagnostic>, messages: &mut Vec<Diagnostic>) {
         messages.extend(diagnostics.into_iter().map(|mut diagnostic| {
             diagnostic.renders = vec![self.name()];
             match diagnostic.problem.cause {
                 Cause::NoLiveState => diagnostic.help("give the cluster `fixtures` or a `recording`"),
+                Cause::NoVariable => {
+                    diagnostic.help("add it to the cluster's `vars`, or under `resolve.env` in the app's Render")
+                }
                 Cause::Withheld => diagnostic.help("set `secrets: defer`, to leave it for the Argo CD plugin"),
                 _ => diagnostic,
             }
@@ -111,13 +145,13 @@ impl Job<'_> {
 }
 
 impl ClusterShare {
-    fn live_state(&self, cluster: &Cluster) -> Option<LiveState> {
+    fn live_state(&self, cluster: &Cluster, keys: Option<&Keys>) -> Option<LiveState> {
         let server = self.server.lock().unwrap_or_else(PoisonError::into_inner).take();
         let parsed =
             self.files.iter().map(|(path, cell)| cell.get_or_init(|| Parsed::new(Files::read([path]))).clone());
         let files: Vec<Documents> = parsed.map(Documents::Parsed).collect();
         (server.is_some() || !files.is_empty())
-            .then(|| LiveState::of_layers(server, files, cluster.recording.as_deref()))
+            .then(|| LiveState::of_layers(server, files, cluster.recording.as_deref(), keys))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Works out from a `Fleet` file which app goes to which cluster, and from which files.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +10,8 @@ use super::output::is_folder_name;
 use crate::hosts::build::helm::is_chart;
 use crate::hosts::build::local::{Release, folder_name};
 use crate::krm::files::{resolved, tidy};
-use crate::krm::{Diagnostic, Documents, Files, Item, OPENING, Problem, Severity};
+use crate::krm::sops::Keys;
+use crate::krm::{Diagnostic, Documents, Files, Item, OPENING, Problem, Severity, Variables};
 use crate::references::outside::{self, Unfilled};
 use crate::yaml::{Node, Value};
 
@@ -25,7 +26,9 @@ pub struct Fleet {
 
 pub struct Cluster {
     pub name: String,
-    pub variables: BTreeMap<String, Value>,
+    pub variables: Variables,
+    pub var_files: Vec<PathBuf>,
+    kube_version: Option<String>,
     pub fixtures: Vec<PathBuf>,
     pub recording: Option<PathBuf>,
     pub apps: Vec<Arc<App>>,
@@ -53,7 +56,7 @@ type Found = HashMap<(usize, Vec<Option<String>>), Result<Vec<Arc<App>>, Fault>>
 
 impl Fleet {
     /// An app at fault is reported and left out, so that the others can still show their faults.
-    pub fn read(file: &Path, diagnostics: &mut Vec<Diagnostic>) -> Option<Self> {
+    pub fn read(file: &Path, keys: Option<&Keys>, diagnostics: &mut Vec<Diagnostic>) -> Option<Self> {
         let (documents, earlier) = (Documents::Text(Files::read([file])), diagnostics.len());
         let mut items = documents.parse(diagnostics).1;
         items.retain(|item| item.is("prerender.krm", "Fleet"));
@@ -65,7 +68,7 @@ impl Fleet {
         };
         let (spec, folder) = (read_spec(item, diagnostics)?, file.parent().unwrap_or(Path::new("")));
         let out = tidy(&folder.join(spec.out.as_deref().unwrap_or("rendered")));
-        let mut planner = Planner { item, folder, real_out: resolved(&out), found: Found::new(), diagnostics };
+        let mut planner = Planner { item, folder, keys, real_out: resolved(&out), found: Found::new(), diagnostics };
         let clusters = planner.clusters(&spec.clusters, &spec.apps)?;
         Some(Self { file: file.to_owned(), out, defers_secrets: spec.secrets == SecretHandling::Defer, clusters })
     }
@@ -74,7 +77,7 @@ impl Fleet {
     pub fn inputs(&self) -> BTreeSet<&PathBuf> {
         let mut inputs = BTreeSet::from([&self.file]);
         for cluster in &self.clusters {
-            inputs.extend(cluster.fixtures.iter().chain(&cluster.recording));
+            inputs.extend(cluster.fixtures.iter().chain(&cluster.recording).chain(&cluster.var_files));
             inputs.extend(
                 cluster.apps.iter().flat_map(|app| app.recipe.release.values_files.iter().chain([&app.recipe.path])),
             );
@@ -86,6 +89,7 @@ impl Fleet {
 struct Planner<'p> {
     item: &'p Item<'p>,
     folder: &'p Path,
+    keys: Option<&'p Keys>,
     real_out: PathBuf,
     found: Found,
     diagnostics: &'p mut Vec<Diagnostic>,
@@ -111,25 +115,36 @@ impl Planner<'_> {
             };
             let is_chosen = |spec: &ClusterSpec| app.clusters.0.iter().all(|label| has(spec, label));
             let chosen = specs.iter().zip(&mut clusters).filter(|(spec, _)| is_chosen(spec));
-            let has_matches: Vec<bool> = chosen.map(|(_, cluster)| self.add_apps(number, app, cluster)).collect();
-            if has_matches.is_empty() {
-                let warning =
-                    self.error("apps", number, "clusters", "no cluster has these labels, so the app goes nowhere");
-                self.diagnostics.push(warning.severity(Severity::Warning));
-            } else if !has_matches.contains(&true) {
-                self.diagnostics.push(self.error("apps", number, "path", "nothing matches this path"));
+            let outcomes: Vec<(bool, String)> =
+                chosen.map(|(_, cluster)| (self.add_apps(number, app, cluster), cluster.name.clone())).collect();
+            let unmatched: Vec<String> =
+                outcomes.iter().filter(|(has_matches, _)| !has_matches).map(|(_, name)| name.clone()).collect();
+            if outcomes.is_empty() {
+                let problem = format!("no cluster has the labels {}, so {} goes nowhere", app.clusters, app.path);
+                self.diagnostics.push(self.error("apps", number, "clusters", problem).severity(Severity::Warning));
+            } else if !unmatched.is_empty() {
+                let severity = if unmatched.len() == outcomes.len() { Severity::Error } else { Severity::Warning };
+                let mut diagnostic = self.error("apps", number, "path", "nothing matches this path").severity(severity);
+                diagnostic.renders = unmatched;
+                self.diagnostics.push(diagnostic);
             }
         }
         Some(clusters)
     }
 
-    fn cluster(&self, spec: &ClusterSpec) -> Cluster {
+    fn cluster(&mut self, spec: &ClusterSpec) -> Cluster {
         let texts = spec.labels.0.iter().map(|(name, value)| (name.clone(), Value::from(&**value)));
         let name = ("cluster".to_owned(), Value::from(&*spec.name));
         let path = |path: &String| tidy(&self.folder.join(path));
+        let var_files: Vec<PathBuf> = spec.var_files.iter().map(path).collect();
+        let mut variables = Variables { values: std::iter::once(name).chain(texts).collect(), ..Variables::default() };
+        var_files.iter().for_each(|file| variables.add_file(file, self.keys, self.diagnostics));
+        spec.vars.iter().for_each(|(name, value)| variables.set(name, value.clone()));
         Cluster {
             name: spec.name.clone(),
-            variables: std::iter::once(name).chain(texts).chain(spec.vars.clone()).collect(),
+            variables,
+            var_files,
+            kube_version: spec.kube_version.clone(),
             fixtures: spec.fixtures.iter().map(path).collect(),
             recording: spec.recording.as_ref().map(path),
             apps: Vec::new(),
@@ -149,11 +164,11 @@ impl Planner<'_> {
             if cluster.recording.as_ref().is_some_and(|recording| !recordings.insert(recording)) {
                 refuse("recording", "another cluster has this recording".into());
             }
-            if cluster.variables.values().any(|value| !value.find_all(&is_reference).is_empty()) {
+            if spec.vars.values().any(|value| !value.find_all(&is_reference).is_empty()) {
                 let problem = Problem::new("a cluster's variables are literal, and can't hold a reference");
                 refuse("vars", problem.help("define it under `resolve.env` in the app's Render"));
             }
-            if spec.fixtures.iter().chain(&spec.recording).any(|path| path.contains(OPENING)) {
+            if spec.fixtures.iter().chain(&spec.recording).chain(&spec.var_files).any(|path| path.contains(OPENING)) {
                 refuse("fixtures", "a cluster's paths can't hold a reference".into());
             }
         }
@@ -163,7 +178,7 @@ impl Planner<'_> {
     /// False if the path has a star and matches nothing.
     fn add_apps(&mut self, number: usize, spec: &AppSpec, cluster: &mut Cluster) -> bool {
         let texts = [&spec.path].into_iter().chain(&spec.namespace).chain(&spec.release_name).chain(&spec.values);
-        let key = (number, texts.map(|text| fill(text, cluster).ok()).collect());
+        let key = (number, texts.map(|text| fill(text, cluster).ok()).chain([cluster.kube_version.clone()]).collect());
         let found = self.found.get(&key).cloned().unwrap_or_else(|| self.find_apps(spec, cluster));
         self.found.insert(key, found.clone());
         let has_matches = !found.as_ref().is_ok_and(Vec::is_empty);
@@ -202,6 +217,7 @@ impl Planner<'_> {
                 true => Release {
                     name: Some(release_name.clone().unwrap_or_else(|| name.clone())),
                     namespace: namespace.clone(),
+                    kube_version: cluster.kube_version.clone(),
                     values_files: values.iter().map(|file| self.values_file(&path, file)).collect::<Result<_, _>>()?,
                 },
                 false if values.is_empty() && release_name.is_none() => Release::default(),
@@ -252,7 +268,7 @@ impl Planner<'_> {
 
 fn fill(text: &str, cluster: &Cluster) -> Result<String, Problem> {
     let text_of = |name: &str| {
-        let value = cluster.variables.get(name).filter(|value| !value.is_null() && !value.is_sensitive())?;
+        let value = cluster.variables.values.get(name).filter(|value| !value.is_null() && !value.is_sensitive())?;
         value.written_text().map(String::from)
     };
     outside::fill(text, text_of).map_err(|fault| match fault {

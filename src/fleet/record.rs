@@ -26,7 +26,7 @@ pub fn record<'r>(
     is_verifying: bool,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Recorded<'r>> {
-    batch.refuse_nothing(&[fleet], diagnostics);
+    batch.refuse_nothing(&[fleet], &Default::default(), diagnostics);
     let mut chosen = choose(fleet, batch, contexts, diagnostics);
     let sources: Vec<_> =
         chosen.iter().map(|(_, file, _)| (is_verifying || file.exists()).then(|| files::read(file))).collect();
@@ -90,7 +90,7 @@ fn choose<'r>(
         let fault = match fleet.clusters.iter().find(|cluster| cluster.name == name) {
             None => {
                 let hint = did_you_mean(&name, fleet.clusters.iter().map(|cluster| &*cluster.name));
-                Some(format!("the fleet has no cluster `{name}`{hint}"))
+                Some(format!("the fleet has no cluster `{name}`, and --context takes CLUSTER=CONTEXT{hint}"))
             }
             Some(_) if !named.insert(name.clone()) => Some(format!("--context names the cluster `{name}` twice")),
             Some(cluster) if !is_chosen(cluster) => None,

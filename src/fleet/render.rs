@@ -5,7 +5,10 @@ use super::job::Job;
 use super::output::{Folder, Secrets, Update, files_of, refuse_overlap};
 use super::plan::Fleet;
 use crate::engine::Session;
-use crate::krm::Diagnostic;
+use crate::functions::Stage;
+use crate::kinds::Scope;
+use crate::krm::files::{relative, resolved};
+use crate::krm::{Diagnostic, Item, ObjectRef};
 
 const SECRETS: Secrets = Secrets::Refused("set `secrets: defer`, to leave it for the Argo CD plugin");
 
@@ -16,9 +19,13 @@ pub fn prepare(
     is_verifying: bool,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<(Folder, Vec<Update>)> {
-    batch.refuse_nothing(&[fleet], diagnostics);
-    let opened = refuse_overlap(&fleet.out, fleet.inputs()).and_then(|()| Folder::open(&fleet.out, is_verifying));
+    let source = relative(&resolved(&fleet.out), &resolved(&fleet.file))
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/");
+    let opened =
+        refuse_overlap(&fleet.out, fleet.inputs()).and_then(|()| Folder::open(&fleet.out, Some(source), is_verifying));
     let mut folder = opened.map_err(|problem| diagnostics.push(Diagnostic::error(problem))).ok()?;
+    batch.refuse_nothing(&[fleet], &folder.index.folders, diagnostics);
     let jobs = batch.jobs(fleet, diagnostics);
     let is_in_scope = |name: &str| name.split_once('/').is_some_and(|(cluster, app)| batch.chooses(cluster, app));
     let removals = folder.list_folders(&jobs.iter().map(Job::name).collect(), is_in_scope);
@@ -28,6 +35,7 @@ pub fn prepare(
         Session::open(&batch.options(&job, messages)?, |mut session| {
             session.run_steps();
             let files = files_of(&mut session, SECRETS);
+            messages.extend(job.claim(placed_objects(&session.stage, job.app.namespace.is_some())));
             let update = (!session.stage.has_failed()).then(|| {
                 refuse_overlap(&fleet.out, session.configured_paths())
                     .and_then(|()| folder.prepare(&job.name(), &files))
@@ -40,4 +48,19 @@ pub fn prepare(
         })
     });
     Some((folder, updates.into_iter().flatten().chain(removals).collect()))
+}
+
+/// The named objects whose namespace is known, without their API versions.
+fn placed_objects<'s>(stage: &'s Stage, has_namespace: bool) -> impl Iterator<Item = ObjectRef> + 's {
+    let placed = move |item: &Item| {
+        let is_cluster_scoped = stage.context.catalog.kind_of(item).is_some_and(|kind| kind.scope == Scope::Cluster);
+        let namespace = item.namespace().or(has_namespace.then_some(&stage.context.namespace));
+        let namespace = if is_cluster_scoped { None } else { Some(namespace?.to_owned()) };
+        Some(ObjectRef { api_version: item.group().to_owned(), namespace, ..item.reference() })
+    };
+    stage
+        .items
+        .iter()
+        .filter(|item| !item.is_local() && item.root.dig(&["metadata", "name"]).is_some())
+        .filter_map(placed)
 }

@@ -1,8 +1,6 @@
 //! The one shape of a step, and what it works on.
 
-use std::collections::BTreeMap;
-
-use crate::krm::{Context, Diagnostic, Item};
+use crate::krm::{Context, Diagnostic, Item, Variables};
 use crate::live::{Reader, Sources};
 use crate::references::{Findings, Overrides};
 use crate::yaml::Value;
@@ -26,7 +24,7 @@ pub trait Step {
 #[derive(Default)]
 pub struct Caller {
     /// They beat the config's, and are never scanned.
-    pub variables: BTreeMap<String, Value>,
+    pub variables: Variables,
     /// Each use of a reference is noted.
     pub explains: bool,
 }

@@ -36,6 +36,7 @@ pub enum Cause {
     Refused,
     /// It takes a cluster or fixtures, and neither was given.
     NoLiveState,
+    NoVariable,
     /// It takes a secret value, and `--defer-secrets` leaves those for a second run.
     Deferred,
     /// It takes a value that a recording withholds.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use super::diagnostic::Problem;
 use super::identity::{ItemId, ObjectRef};
 use super::source::Source;
 use crate::kinds::data::{self, DataMap, Datum};
@@ -39,6 +40,8 @@ pub struct Item<'a> {
     pub id: Option<ItemId>,
     /// What the config says of its kind, in place of the built-in facts.
     pub configured_facts: Option<Arc<Facts>>,
+    /// For a SOPS document that the caller wants read: what it holds, or why that can't be had.
+    pub plaintext: Option<Arc<Result<Value, Problem>>>,
     built_in_facts: OnceLock<&'static Facts>,
     api_version: String,
     kind: String,
@@ -52,6 +55,7 @@ impl<'a> Item<'a> {
             source,
             id: None,
             configured_facts: None,
+            plaintext: None,
             built_in_facts: OnceLock::new(),
             api_version: api_version.to_owned(),
             kind: kind.to_owned(),
@@ -73,6 +77,21 @@ impl<'a> Item<'a> {
     pub fn is_type_path(path: &Path) -> bool {
         let type_fields = Value::map([("apiVersion", Value::null()), ("kind", Value::null())]);
         !path.find(&type_fields).is_empty()
+    }
+
+    /// SOPS encrypts even `kind`, unless it is told otherwise.
+    pub(super) fn take_type_of(&mut self, plaintext: &Node) {
+        [self.api_version, self.kind] =
+            ["apiVersion", "kind"].map(|key| plaintext.str_at(&[key]).unwrap_or_default().to_owned());
+        self.built_in_facts = OnceLock::new();
+    }
+
+    /// What references read. It differs from `root` only in a SOPS document that passes through encrypted.
+    pub fn readable(&self) -> &Node<'a> {
+        match self.plaintext.as_deref() {
+            Some(Ok(plaintext)) if self.is_encrypted() => plaintext,
+            _ => &self.root,
+        }
     }
 
     pub fn api_version(&self) -> &str {
@@ -111,17 +130,22 @@ impl<'a> Item<'a> {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
+    /// Whether this is an OpenShift Template, by its present name or its first.
+    pub fn is_template(&self) -> bool {
+        self.kind == "Template" && matches!(self.group(), "template.openshift.io" | "")
+    }
+
     pub fn built_in_kind(&self) -> Option<&'static Kind> {
         kinds::built_in(self.group(), &self.kind)
     }
 
     /// The name, or else `generateName`.
     pub fn name(&self) -> &str {
-        ["name", "generateName"].iter().find_map(|key| self.root.str_at(&["metadata", key])).unwrap_or_default()
+        ["name", "generateName"].iter().find_map(|key| self.readable().str_at(&["metadata", key])).unwrap_or_default()
     }
 
     pub fn namespace(&self) -> Option<&str> {
-        self.root.str_at(&["metadata", "namespace"]).filter(|namespace| !namespace.is_empty())
+        self.readable().str_at(&["metadata", "namespace"]).filter(|namespace| !namespace.is_empty())
     }
 
     pub fn annotation(&self, key: &str) -> Option<Cow<'_, str>> {

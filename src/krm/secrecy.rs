@@ -139,20 +139,22 @@ impl Secrecy {
 
     /// The same for a live object, whose text is never a reference.
     pub fn add_values(&self, item: &Item, values: &mut BTreeSet<Vec<u8>>) {
-        fn add_marked(node: &Node, values: &mut BTreeSet<Vec<u8>>) {
-            values.extend(node.as_bytes().filter(|_| node.is_sensitive()).map(Vec::from));
-            node.children().for_each(|child| add_marked(child, values));
-        }
         if !item.is_secret() {
-            return add_marked(&item.root, values);
+            return add_marked(item.readable(), values);
         }
         // The last-applied copy may still have a value that has since been replaced.
         let applied = item.last_applied();
-        for root in std::iter::once(&item.root).chain(&applied) {
+        for root in std::iter::once(item.readable()).chain(&applied) {
             for &map in item.data_maps() {
                 let secret = data::of(root, &[map]).into_iter().filter(|(key, _)| !self.is_public(item, key));
                 values.extend(secret.map(|(_, datum)| Datum::bytes_or_text(datum)));
             }
         }
     }
+}
+
+/// The texts at or below `node` that are marked as secret.
+pub fn add_marked(node: &Node, values: &mut BTreeSet<Vec<u8>>) {
+    values.extend(node.as_bytes().filter(|_| node.is_sensitive()).map(Vec::from));
+    node.children().for_each(|child| add_marked(child, values));
 }

@@ -94,6 +94,11 @@ pub trait Backend: Sync {
         self.objects(read)
     }
 
+    /// The name of the object that `read` asks for, if this is a recording that has neither it nor word of its absence.
+    fn unrecorded(&self, _read: &Read) -> Option<String> {
+        None
+    }
+
     /// The kinds whose objects can be listed and created, each in its preferred version.
     fn authored_kinds(&self) -> Result<KindList, Unanswered> {
         Err(Problem::new("there is neither a cluster nor fixtures to read").help("pass --cluster or --context").into())

@@ -1,7 +1,9 @@
 //! Manifests that stand in for a cluster. A recording is such manifests, under a header that names its custom kinds.
 
+use std::collections::HashSet;
+
 use super::backend::{Backend, KindList, Origin, Read, Subject, Unanswered};
-use super::recording::Header;
+use super::recording::{Header, describe};
 use crate::kinds::{Kind, KindName, data};
 use crate::krm::{Catalog, Diagnostic, Index, Item, Problem};
 
@@ -9,6 +11,8 @@ pub struct Fixtures<'a> {
     items: Vec<Item<'a>>,
     index: Index,
     catalog: Catalog,
+    /// None unless a recording is among them.
+    absent: Option<HashSet<String>>,
 }
 
 impl<'a> Fixtures<'a> {
@@ -20,7 +24,8 @@ impl<'a> Fixtures<'a> {
             data::fold_string_data(&mut secret.root);
         }
         let catalog = Catalog::extending(headers.iter().flat_map(Header::kinds).collect(), &items);
-        Self { index: Index::of(&items), catalog, items }
+        let absent = (!headers.is_empty()).then(|| headers.into_iter().flat_map(|header| header.absent).collect());
+        Self { index: Index::of(&items), catalog, items, absent }
     }
 }
 
@@ -39,6 +44,11 @@ impl Backend for Fixtures<'_> {
             Subject::Labels(labels) => self.index.list(&self.items, kind, namespace, labels)?,
         };
         Ok(positions.into_iter().map(|at| &self.items[at]).collect())
+    }
+
+    fn unrecorded(&self, read: &Read) -> Option<String> {
+        let (absent, name) = (self.absent.as_ref()?, describe(&read.kind.name, &read.namespace, read.subject.name()?));
+        (!absent.contains(&name) && self.objects(read).is_ok_and(|found| found.is_empty())).then_some(name)
     }
 
     fn authored_kinds(&self) -> Result<KindList, Unanswered> {

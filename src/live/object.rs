@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use super::log::Usage;
 use super::reader::Reader;
 use super::withheld::{fake, holds_withheld, is_withheld, refuse_withheld};
-use crate::kinds::data::{DataMap, Datum, SECRET_DATA};
+use crate::kinds::data::{DataMap, Datum};
 use crate::krm::fields::Manager;
+use crate::krm::sops::holds_ciphertext;
 use crate::krm::{Cause, Diagnostic, FieldFault, Item, ObjectRef, Problem};
-use crate::yaml::{Node, Path, Segment, Value, list_index, to_json};
+use crate::yaml::{Node, Path, Segment, Value, list_index};
 
 #[derive(Clone, Copy)]
 pub struct Object<'s> {
@@ -120,7 +121,7 @@ impl<'s> Object<'s> {
             }
         });
         let marked = self.with_secret_places();
-        let value = path.select(marked.as_ref().unwrap_or(&self.item.root), 0).map_err(|miss| {
+        let value = path.select(marked.as_ref().unwrap_or(self.item.readable()), 0).map_err(|miss| {
             let owner = self.reference().to_string();
             let withheld = is_withheld(miss.node).then(|| refuse_withheld(miss.node, || owner.clone()).err()).flatten();
             withheld.map_or_else(|| FieldFault::new(&miss, path, &owner), FieldFault::Unreadable)
@@ -178,10 +179,28 @@ impl<'s> Object<'s> {
 
     /// Checks and marks a value that was read at `path`. For an input item, that may be after resolving it.
     pub fn release(&self, path: &Path, value: Value) -> Result<Value, Problem> {
-        if self.is_encrypted() && to_json(&value).contains("\"ENC[") {
-            return Err(Problem::new(format!("{} is encrypted with SOPS", self.reference())).help("decrypt it first"));
+        if !self.is_encrypted() || !holds_ciphertext(&value) {
+            return self.guard(path, value);
         }
-        self.guard(path, value)
+        self.refuse_deferred(true)?;
+        if let Some(Err(problem)) = self.item.plaintext.as_deref().filter(|_| !self.reader.policy.fakes_secrets) {
+            return Err(problem.clone());
+        }
+        let (key, is_base64) = self.last_key(path);
+        self.guard(path, self.reader.unsealed(value, key, is_base64, || self.reference().to_string())?)
+    }
+
+    /// The last map key of `path`, and whether the values there are base64.
+    fn last_key<'p>(&self, path: &'p Path) -> (&'p str, bool) {
+        let mut keys = path.0.iter().filter_map(|segment| match segment {
+            Segment::Key(key) if list_index(key).is_none() => Some(key.as_str()),
+            _ => None,
+        });
+        let is_base64 = keys
+            .clone()
+            .next()
+            .is_some_and(|field| self.data_maps().iter().any(|map| map.is_base64 && map.field == field));
+        (keys.next_back().unwrap_or_default(), is_base64)
     }
 
     /// Fails if secrets are deferred, and what is about to be read `is_secret`.
@@ -198,12 +217,8 @@ impl<'s> Object<'s> {
         let mut value = self.reader.secrecy.mark_read(self.item, path, value);
         self.refuse_deferred(value.holds_sensitive())?;
         if self.position.is_none() && self.reader.policy.fakes_secrets {
-            let mut keys = path.0.iter().filter_map(|segment| match segment {
-                Segment::Key(key) if list_index(key).is_none() => Some(key.as_str()),
-                _ => None,
-            });
-            let is_base64 = self.is_secret() && keys.clone().next() == Some(SECRET_DATA.field);
-            fake(&mut value, keys.next_back().unwrap_or_default(), is_base64);
+            let (key, is_base64) = self.last_key(path);
+            fake(&mut value, key, is_base64);
         }
         refuse_withheld(&value, || self.reference().to_string()).map(|()| value)
     }

@@ -10,8 +10,11 @@ use super::places::{Places, Twins};
 use super::policy::{CLUSTER_SCOPE, Policy};
 use super::withheld::{holds_withheld, refuse_withheld};
 use crate::kinds::{Kind, KindName, Scope};
-use crate::krm::{Cause, Context, Diagnostic, Item, ItemId, Masker, ObjectRef, Problem, Secrecy};
-use crate::yaml::Path;
+use crate::krm::sops::{holds_ciphertext, stand_in};
+use crate::krm::{
+    Cause, Context, Diagnostic, Item, ItemId, Masker, ObjectRef, Problem, Secrecy, Variables, add_marked,
+};
+use crate::yaml::{Path, Value};
 
 pub struct Reader<'a> {
     pub(super) backend: &'a dyn Backend,
@@ -25,7 +28,7 @@ pub struct Reader<'a> {
     pub(super) secret_gaps: RefCell<HashMap<ItemId, BTreeSet<Path>>>,
     /// A step was given a whole object in which a recording withholds values.
     pub(super) gave_withheld: Cell<bool>,
-    /// The values of the input's Secrets as they were read, since steps may drop or change them.
+    /// The values of the input's Secrets and secret variables as they were read, since steps may drop or change them.
     input_secrets: BTreeSet<Vec<u8>>,
     pending: RefCell<BTreeSet<Request>>,
     deadline: OnceCell<Instant>,
@@ -38,9 +41,11 @@ impl<'a> Reader<'a> {
         policy: &'a Policy,
         secrecy: Secrecy,
         input: &[Item],
+        variables: &Variables,
     ) -> Self {
         let mut input_secrets = BTreeSet::new();
-        for secret in input.iter().filter(|item| item.is_secret()) {
+        variables.values.values().for_each(|value| add_marked(value, &mut input_secrets));
+        for secret in input.iter().filter(|item| item.is_secret() || item.plaintext.is_some()) {
             secrecy.add_input_values(secret, &mut input_secrets);
         }
         Self {
@@ -64,6 +69,39 @@ impl<'a> Reader<'a> {
 
     pub fn defers_secrets(&self) -> bool {
         self.policy.defers_secrets
+    }
+
+    /// Checks a value that may still be encrypted, which stands under `key` in what messages call `owner`.
+    pub fn unsealed(
+        &self,
+        value: Value,
+        key: &str,
+        is_base64: bool,
+        owner: impl FnOnce() -> String,
+    ) -> Result<Value, Problem> {
+        if !holds_ciphertext(&value) {
+            Ok(value)
+        } else if self.policy.fakes_secrets {
+            Ok(stand_in(&value, key, is_base64))
+        } else {
+            Err(Problem::new(format!("{} is encrypted with SOPS, and there is no key to read it", owner()))
+                .help("pass --decrypt sources with a key in SOPS_AGE_KEY_FILE, or --fake-secrets for a stand-in; under Argo CD, the operator can add --decrypt-project"))
+        }
+    }
+
+    /// A recording can't say whether an object exists that was never asked for, so a default may have stood in for it.
+    pub fn unrecorded_reads(&self) -> Vec<Diagnostic> {
+        let log = self.log.borrow();
+        let names = log
+            .reads
+            .iter()
+            .filter(|(_, is_required)| **is_required)
+            .filter_map(|(read, _)| self.backend.unrecorded(read));
+        names
+            .map(|name| {
+                Diagnostic::warning(format!("the recording doesn't say whether {name} exists")).help("record again")
+            })
+            .collect()
     }
 
     pub fn secrecy(&self) -> &Secrecy {
@@ -114,7 +152,7 @@ impl<'a> Reader<'a> {
         items.iter().for_each(|item| self.secrecy.add_input_values(item, &mut values));
         let live = self.backend.contents().map_or_else(|| self.objects_read(), |(all, _)| all.iter().collect());
         live.into_iter()
-            .filter(|item| item.is_secret())
+            .filter(|item| item.is_secret() || item.plaintext.is_some())
             .for_each(|secret| self.secrecy.add_values(secret, &mut values));
         values
     }

@@ -60,6 +60,6 @@ impl<'s> Object<'s> {
         names
             .find_map(|name| index.find(all, kind, namespace, name).ok()?)
             .map(|at| &all[at])
-            .filter(|item| !item.is_encrypted())
+            .filter(|item| !item.is_encrypted() && !self.item.is_encrypted())
     }
 }

@@ -11,7 +11,7 @@ use super::fault::{Fault, Reading};
 use super::job::{Job, Scope};
 use super::limits::{Budget, LONGEST_CHAIN};
 use super::memo::{Finish, Memo, Outcome, State, Task};
-use super::placement::Placement;
+use super::placement::{Placement, says_encoded};
 use super::sites::{Form, Site, is_base64_value};
 use super::trace::Tracer;
 use crate::krm::{Diagnostic, Problem, Severity};
@@ -97,6 +97,18 @@ impl<'e> Evaluator<'e> {
                 evaluator.sources.reader.note_secret_gap(&evaluator.sources.items[item], location);
             }
             let placed = value.and_then(|value| Ok(evaluator.placement(item).fit(value, location, node)?));
+            let is_invalid = |value: &Value| value.as_str().is_some_and(|text| decode_base64(text).is_none());
+            if is_base64_value(&evaluator.sources.items[item], location)
+                && says_encoded(node)
+                && placed.iter().flatten().any(is_invalid)
+            {
+                let warning =
+                    evaluator.diagnostic(scope, None, "this value is not base64, so a server will refuse it".into());
+                evaluator
+                    .messages
+                    .diagnostics
+                    .push(warning.severity(Severity::Warning).help("to have it encoded, remove `| encoded`"));
+            }
             placed.map_err(|fault| evaluator.report(scope, None, fault))
         })
     }

@@ -178,7 +178,7 @@ impl Evaluator<'_> {
         indentation: &str,
         take: impl FnOnce(Value) -> Reading<T>,
     ) -> Reading<Option<T>> {
-        let surroundings = Surroundings { is_in_secret: self.is_in_secret(scope), indentation };
+        let surroundings = Surroundings { is_in_secret: self.is_in_secret(scope), indentation, head: reference.head };
         // What follows the head may be a default, which in a Secret is a secret.
         let shown = if surroundings.is_in_secret
             && reference
@@ -211,7 +211,9 @@ impl Evaluator<'_> {
         // A variable that only a default names is in use, though this run may not need it.
         reference.defaults().for_each(|default| self.note_variables(default));
         let read = self.budget.charge(0).and_then(|()| self.read_once(reference, scope));
-        filters::apply(read, &reference.filters, surroundings, |default| self.filtered(default, scope, surroundings))
+        filters::apply(read, &reference.filters, Surroundings { head: reference.head, ..surroundings }, |default| {
+            self.filtered(default, scope, surroundings)
+        })
     }
 
     fn note_variables(&mut self, reference: &Reference) {
@@ -252,8 +254,15 @@ impl Evaluator<'_> {
                 let name = self.expand_name(name, scope)?;
                 let value = self.variable(&name, scope)?;
                 let path = path()?.unwrap_or_default();
-                path.select(&value, 0)
-                    .map_err(|miss| FieldFault::new(&miss, &path, &format!("the variable `{name}`")).into())
+                let (owner, reader) = (|| format!("the variable `{name}`"), self.sources.reader);
+                let value = path.select(&value, 0).map_err(|miss| FieldFault::new(&miss, &path, &owner()))?;
+                if !value.holds_sensitive() {
+                    Ok(value)
+                } else if reader.defers_secrets() {
+                    Err(Fault::Deferred)
+                } else {
+                    Ok(reader.unsealed(value, &name, false, owner)?)
+                }
             }
             Address::Object { live_only, kind, namespace, name } => {
                 let kind =

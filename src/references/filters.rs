@@ -28,6 +28,10 @@ pub enum Filter<R> {
     Default(Value),
     DefaultFrom(Box<R>),
     Optional,
+    /// Empty text counts as missing.
+    NonEmpty,
+    /// The value is base64 already, so it isn't encoded for a Secret's `data`.
+    Encoded,
 }
 
 /// What filters need to know of where their reference is written.
@@ -37,6 +41,8 @@ pub struct Surroundings<'s> {
     pub is_in_secret: bool,
     /// The white space that starts its line.
     pub indentation: &'s str,
+    /// The reference, up to its filters.
+    pub head: &'s str,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +51,7 @@ pub enum Conversion {
     Boolean,
     Json,
     JsonString,
+    JsonOrString,
     Base64,
     String,
     Yaml,
@@ -57,11 +64,12 @@ pub enum Conversion {
     Sha256,
 }
 
-const CONVERSIONS: [(&str, Conversion); 14] = [
+const CONVERSIONS: [(&str, Conversion); 15] = [
     ("number", Conversion::Number),
     ("boolean", Conversion::Boolean),
     ("json", Conversion::Json),
     ("jsonString", Conversion::JsonString),
+    ("jsonOrString", Conversion::JsonOrString),
     ("base64", Conversion::Base64),
     ("string", Conversion::String),
     ("yaml", Conversion::Yaml),
@@ -75,7 +83,10 @@ const CONVERSIONS: [(&str, Conversion); 14] = [
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    CONVERSIONS.iter().map(|(name, _)| *name).chain(["indent", "replace", "get", "default", "optional"])
+    CONVERSIONS
+        .iter()
+        .map(|(name, _)| *name)
+        .chain(["indent", "replace", "get", "default", "optional", "nonEmpty", "encoded"])
 }
 
 impl<R> Filter<R> {
@@ -86,9 +97,12 @@ impl<R> Filter<R> {
 
     /// A filter that takes no argument.
     pub fn named(name: &str) -> Option<Self> {
-        let conversion =
-            CONVERSIONS.iter().find(|(known, _)| *known == name).map(|(_, conversion)| Self::Convert(*conversion));
-        conversion.or((name == "optional").then_some(Self::Optional))
+        match name {
+            "optional" => Some(Self::Optional),
+            "nonEmpty" => Some(Self::NonEmpty),
+            "encoded" => Some(Self::Encoded),
+            _ => CONVERSIONS.iter().find(|(known, _)| *known == name).map(|(_, conversion)| Self::Convert(*conversion)),
+        }
     }
 }
 
@@ -124,6 +138,9 @@ pub fn apply<R>(
             (Filter::Optional, missing @ Err(Fault::Missing(_))) => {
                 is_optional = true;
                 missing
+            }
+            (Filter::NonEmpty, Ok(value)) if value.is_null() || value.as_str() == Some("") => {
+                Err(Fault::Missing(format!("the value of `{})` is empty", surroundings.head).into()))
             }
             (Filter::Get(path), Ok(value)) => {
                 path.select(&value, 0).map_err(|miss| FieldFault::new(&miss, path, "the value").into())
@@ -215,7 +232,7 @@ impl Conversion {
                 return Ok(value.canonical());
             }
             (Self::Yaml, Content::List(_) | Content::Map(_)) => Ok(to_yaml(&value).into()),
-            (Self::Json | Self::Yaml, _) if value.as_bytes().is_none() => return Ok(value),
+            (Self::Json | Self::JsonOrString | Self::Yaml, _) if value.as_bytes().is_none() => return Ok(value),
             _ => to_bytes(&value)
                 .ok_or_else(|| "it has no text".to_owned())
                 .and_then(|bytes| self.convert(bytes, is_hidden)),
@@ -247,6 +264,7 @@ impl Conversion {
             }
             Self::Json if bytes.is_empty() => Value::empty_map(),
             Self::Json => parse_json_value(text()?).map_err(|error| invalid("JSON", error))?,
+            Self::JsonOrString => parse_json_value(text()?).unwrap_or_else(|_| Value::from_bytes(bytes.clone())),
             Self::Yaml => parse_value(text()?).map_err(|error| invalid("YAML", error))?,
             Self::JsonString => {
                 let quoted = to_json(&text()?.into());

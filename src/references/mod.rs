@@ -5,6 +5,7 @@
 mod deferral;
 mod definitions;
 mod embedded;
+mod encrypted;
 mod evaluator;
 mod expand;
 mod fault;
@@ -28,6 +29,7 @@ mod variables;
 
 pub use deferral::escape_literals;
 pub use definitions::{EnvEntry, EnvFromEntry};
+pub use guess::wants_text;
 pub use job::{Job, SetValue, Targets};
 pub use overrides::Overrides;
 pub use resolution::{Findings, resolve};

@@ -47,7 +47,9 @@ impl Evaluator<'_> {
     pub fn field(&mut self, object: Object, path: &Path, scope: Scope) -> Reading<Value> {
         let Some((position, item)) = object.in_input() else { return Ok(object.select(path)?) };
         self.tracer.items_read.extend(item.id);
-        if let Some(preserved) = self.job.overrides.at(item.id, path) {
+        if item.is_encrypted() {
+            return self.encrypted_field(object, item, path);
+        } else if let Some(preserved) = self.job.overrides.at(item.id, path) {
             let value = path
                 .select(preserved, 0)
                 .map_err(|miss| FieldFault::new(&miss, path, &item.reference().to_string()))?;

@@ -104,6 +104,7 @@ impl<'p> Placement<'p> {
                 return Err(self.mismatch(&value, shape, field));
             }
             (Content::List(_) | Content::Map(_), _) => return self.convert_children(value, field),
+            (Content::Text(_), _) if is_data && says_encoded(field.template) => return Ok(value),
             (Content::Bytes(bytes), _) if is_data => encode_base64(bytes).into(),
             (Content::Bytes(_), _) => {
                 let problem =
@@ -195,6 +196,12 @@ impl<'p> Placement<'p> {
 fn references<'t>(template: &'t Node) -> Vec<Reference<'t>> {
     let pieces = pieces(template.as_str().unwrap_or_default()).into_iter();
     pieces.filter_map(|piece| if let Piece::Reference(reference) = piece { Some(reference) } else { None }).collect()
+}
+
+pub fn says_encoded(template: &Node) -> bool {
+    let is_encoded = |filter: &Filter<Reference>| matches!(filter, Filter::Encoded);
+    template.as_str().is_some_and(|text| text.contains("encoded"))
+        && references(template).iter().any(|reference| reference.filters.iter().any(is_encoded))
 }
 
 /// `value` as near to `scalar` as it can be brought. None if text doesn't read as one.

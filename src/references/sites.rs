@@ -152,7 +152,8 @@ impl<'r> Finder<'r> {
         let special = if self.special.is_empty() { None } else { self.special.get(&self.location).copied() };
         let form = match (special, node.as_str()) {
             (Some(rule), _) => rule.map(Form::Set),
-            (None, Some(_)) if !mode.scans => None,
+            // A decrypted value is a secret, and never a template.
+            (None, Some(_)) if !mode.scans || node.is_sensitive() => None,
             (None, Some(text)) if find_opening(text.as_bytes()).is_some() => Some(Form::Text),
             (None, Some(text)) => {
                 let decoded = mode.is_base64.then(|| decode_base64(text)).flatten();

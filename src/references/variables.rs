@@ -12,7 +12,7 @@ use super::memo::{Outcome, Task};
 use super::objects::View;
 use super::trace::Link;
 use crate::kinds::KindName;
-use crate::krm::{Labels, Problem, did_you_mean};
+use crate::krm::{Cause, Labels, Problem, did_you_mean};
 use crate::live::Object;
 use crate::yaml::{Content, Value};
 
@@ -128,7 +128,11 @@ impl<'e> Evaluator<'e> {
         value.ok_or_else(|| {
             let known = job.variables.keys().chain(job.env.iter().map(|entry| &entry.name)).map(String::as_str);
             let problem = Problem::new(format!("there is no variable `{name}`{}", did_you_mean(name, known)));
-            Fault::Missing(problem.help("define it under `resolve.env`, or pass --var NAME=VALUE"))
+            Fault::Missing(
+                problem
+                    .help("define it under `resolve.env`, or pass --var NAME=VALUE or --var-file FILE")
+                    .because(Cause::NoVariable),
+            )
         })
     }
 

@@ -9,6 +9,7 @@ use crate::functions::Stage;
 use crate::kinds::Scope;
 use crate::krm::{Cause, Diagnostic, ObjectRef};
 use crate::live::Origin;
+use crate::references::outside::variables_in;
 use crate::references::{Link, Use, UseResult, Whereabouts};
 use crate::yaml::Value;
 
@@ -22,6 +23,9 @@ pub struct Explained {
     pub reference: String,
     /// Empty for a variable that is given as a literal.
     pub sources: Vec<Source>,
+    /// Where the variables that it names are defined, if that is in a file of variables.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<Definition>,
     /// `resolved`, `removed`, `deferred`, or `unread` where there is no live state.
     pub state: &'static str,
     pub sensitive: bool,
@@ -37,6 +41,13 @@ pub struct Source {
     pub resource_version: Option<String>,
     /// `input`, `fixture`, `cluster`, `default` where it is missing, or `unread`.
     pub origin: &'static str,
+}
+
+#[derive(Serialize)]
+pub struct Definition {
+    pub name: String,
+    pub file: String,
+    pub line: usize,
 }
 
 /// In the order of files and lines.
@@ -56,6 +67,10 @@ pub fn references(stage: &mut Stage) -> Vec<Explained> {
             Whereabouts::Missing => "default",
             Whereabouts::NotRead => "unread",
         },
+    };
+    let definition = |name: &str| {
+        let (file, line) = stage.caller.variables.places.get(name)?.clone();
+        Some(Definition { name: name.to_owned(), file, line })
     };
     let explain = |used: Use| {
         let (state, value) = match used.result {
@@ -84,6 +99,7 @@ pub fn references(stage: &mut Stage) -> Vec<Explained> {
                 .reference
                 .split_once('|')
                 .map_or_else(|| used.reference.clone(), |(head, filters)| format!("{head}|{}", masker.mask(filters))),
+            variables: variables_in(&used.reference).filter_map(definition).collect(),
             sources: used.links.into_iter().map(source).collect(),
             state,
             sensitive,

@@ -22,7 +22,7 @@ pub use document::{Document, Syntax};
 pub use error::SyntaxError;
 pub use fresh::{Layout, to_json, to_pretty_json, to_yaml};
 pub use json::parse_json_value;
-pub use node::{Content, MAX_DEPTH, Node, Value};
+pub use node::{Content, Entry, MAX_DEPTH, Node, Value};
 pub use path::{Location, Path, Segment, glob_matches, list_index};
 pub use scalar::{decode_base64, encode_base64, is_printable};
 pub use select::{Miss, NoValue};

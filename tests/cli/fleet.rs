@@ -208,3 +208,35 @@ fn explain_says_who_reads_a_value() {
     assert!(!readers("cm/cluster#other").contains('a'));
     assert_contains(&fleet(&folder, "explain").ok(), &["eu1,us1"]);
 }
+
+#[test]
+fn what_would_go_wrong_on_a_cluster_gets_a_warning() {
+    let folder = shop();
+    folder.write("overlays/web/prod/a.yaml", map("a", "{k: '$(ref:cm/new#k | default 1)'}"));
+    folder.write("r.yaml", "{apiVersion: prerender.krm/v1, kind: Recording, spec: {version: 1}}");
+    let apps = "[{path: apps/a, namespace: shop}, {path: 'overlays/*/$(ref:env)', namespace: shop}]";
+    folder.write("fleet.yaml", fleet_file(&CLUSTERS.replace("eu1.yaml]", "eu1.yaml], recording: r.yaml"), apps));
+    let warnings = [
+        "nothing matches this path",
+        "for dev",
+        "a and web both have ConfigMap shop/a",
+        "whether ConfigMap shop/new exists",
+    ];
+    fleet(&folder, "render --strict").fails(&warnings);
+}
+
+#[test]
+fn one_fleet_leaves_anothers_folder_and_its_own_files_alone() {
+    let folder = shop();
+    fleet(&folder, "render").ok();
+    folder.write("rendered/eu1/a/stray.yaml", map("stray", "{}"));
+    let before = folder.files_in("rendered");
+    assert_contains(&fleet(&folder, "render --verify").stderr, &["didn't write: rendered/eu1/a/stray.yaml\n"]);
+    folder.write(
+        "other.yaml",
+        fleet_file("[{name: x, fixtures: [clusters/dev.yaml]}]", "[{path: apps/a, namespace: shop}]"),
+    );
+    fleet(&folder, "render other.yaml").fails(&["is made from ../fleet.yaml"]);
+    fleet(&folder, "render --log-file rendered/eu1/a/configmap-a.yaml").fails(&["would replace"]);
+    assert_eq!(folder.files_in("rendered"), before);
+}

@@ -6,8 +6,20 @@ use std::path::Path;
 use crate::support::{read, repository};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 11] =
-    ["yaml", "kinds", "krm", "live", "references", "functions", "reports", "engine", "hosts", "fleet", "cli"];
+const LAYERS: [&str; 12] = [
+    "yaml",
+    "kinds",
+    "krm",
+    "live",
+    "references",
+    "functions",
+    "reports",
+    "engine",
+    "hosts",
+    "fleet",
+    "migrate",
+    "cli",
+];
 
 /// The path of a module or an item, from the crate's root.
 type Name = Vec<String>;

@@ -50,6 +50,9 @@ fn build_gives_the_base_with_its_patch() {
     let built = shell(&folder, "prerender --build overlay --var V=v --strict -o json").json();
     assert_eq!(built[0]["data"], json!({"k": "patched", "kept": "v"}));
     shell(&folder, "prerender --build overlay").fails(&["base/a.yaml:7"]);
+    for target in ["--log-file base/a.yaml", "--out-dir base"] {
+        shell(&folder, &format!("prerender --build overlay --var V=v {target}")).fails(&["base"]);
+    }
     assert_eq!(shell(&folder, "prerender --build overlay --values v.yaml").code, 2);
 }
 

@@ -20,7 +20,7 @@ pub fn repository() -> &'static Path {
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os() {
-        if ["KUBERNETES_SERVICE_", "PRERENDER_", "CLICOLOR"]
+        if ["KUBERNETES_SERVICE_", "PRERENDER_", "CLICOLOR", "SOPS_"]
             .iter()
             .any(|prefix| name.to_string_lossy().starts_with(prefix))
         {

@@ -37,6 +37,11 @@ pub fn files_of(session: &mut Session, secrets: Secrets) -> Vec<File> {
     if let Secrets::Refused(help) = secrets {
         objections.extend(items.iter().flat_map(|item| objections_to_secrets(item, stage, help)));
     }
+    let not_carried = |name| {
+        Diagnostic::warning(format!("the secret variable `{name}` is not written to the folder"))
+            .help("give the second run its file")
+    };
+    objections.extend(session.variables_for_second_run().into_iter().map(not_carried));
     let names = file_names(&items);
     session.stage.diagnostics.extend(objections);
 
@@ -69,7 +74,8 @@ fn objections_to_secrets(item: &Item, stage: &Stage, help: &str) -> Vec<Diagnost
             && value.written_text().is_some_and(|text| !text.is_empty() && !value.is_null())
             && !stage.reader.secrecy().is_public(item, key)
     };
-    if item.is_secret() && !item.is_encrypted() && item.data().iter().any(|(key, datum)| is_plain(key, datum.node)) {
+    let is_passed_on = item.is_secret() && !item.is_encrypted() && !stage.has_failed();
+    if is_passed_on && item.data().iter().any(|(key, datum)| is_plain(key, datum.node)) {
         let warning = item.warning(&[], "this Secret's values are written to the folder unencrypted");
         objections.push(warning.help("if they aren't secret, list them under `resolve.public`"));
     }

@@ -1,6 +1,6 @@
 //! The folder that a run writes to, or verifies.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, io};
@@ -8,7 +8,7 @@ use std::{fs, io};
 use super::contents::File;
 use super::index::{INDEX, Index};
 use super::update::{Update, failure, refuse_links, rename};
-use crate::krm::files::resolved;
+use crate::krm::files::{files_at, resolved};
 use crate::krm::{Diagnostic, Problem};
 
 /// New files wait here, on the same file system, so that each can be moved into place whole.
@@ -17,6 +17,9 @@ const MOST_NAMED_FILES: usize = 20;
 
 pub struct Folder {
     root: PathBuf,
+    /// As it was found.
+    pub index: Index,
+    source: Option<String>,
     is_verifying: bool,
     /// The folders that were made on the way to `root`, innermost first. They go again if they stay empty.
     made: Vec<PathBuf>,
@@ -44,12 +47,20 @@ pub fn refuse_overlap<'p>(root: &Path, inputs: impl IntoIterator<Item = &'p Path
 }
 
 impl Folder {
-    /// Waits for any other run that writes there.
-    pub fn open(root: &Path, is_verifying: bool) -> Result<Self, Problem> {
+    /// Waits for any other run that writes there. A folder that was made from another `source` is refused.
+    pub fn open(root: &Path, source: Option<String>, is_verifying: bool) -> Result<Self, Problem> {
         let missing = root.ancestors().take_while(|folder| !is_verifying && !folder.exists());
         let made = missing.map(Path::to_owned).collect();
-        let mut folder =
-            Self { root: root.to_owned(), is_verifying, made, staged_count: 0.into(), fleet_index: None, _lock: None };
+        let mut folder = Self {
+            root: root.to_owned(),
+            index: Index::default(),
+            source,
+            is_verifying,
+            made,
+            staged_count: 0.into(),
+            fleet_index: None,
+            _lock: None,
+        };
         if root.exists() && !root.is_dir() {
             return Err(format!("{} is not a folder", root.display()).into());
         } else if !is_verifying {
@@ -57,6 +68,14 @@ impl Folder {
             // Not every system can lock a folder.
             folder._lock = fs::File::open(root).ok().filter(|handle| handle.lock().is_ok());
             folder.clear_stage().map_err(failure(root))?;
+        }
+        folder.index = Index::read(root)?.unwrap_or_default();
+        if let Some(other) = folder.index.source.as_ref().filter(|other| Some(*other) != folder.source.as_ref()) {
+            let problem =
+                Problem::new(format!("{} is made from {other}, whose files would be removed", root.display()));
+            return Err(problem.help(format!(
+                "choose another folder; to take this one over, delete the line `source` in its {INDEX}"
+            )));
         }
         Ok(folder)
     }
@@ -76,7 +95,12 @@ impl Folder {
         refuse_links(&self.root, inside)?;
         let staged = || self.root.join(STAGE).join(self.staged_count.fetch_add(1, Ordering::Relaxed).to_string());
         let folder = if inside.is_empty() { self.root.clone() } else { self.root.join(inside) };
-        Update::prepare(folder, files, (!self.is_verifying).then(staged))
+        Update::prepare(
+            folder,
+            self.source.clone().filter(|_| inside.is_empty()),
+            files,
+            (!self.is_verifying).then(staged),
+        )
     }
 
     /// Notes a fleet's folders, and gives the removal of those that it had before. Only those in scope can go.
@@ -85,8 +109,9 @@ impl Folder {
         wanted: &BTreeSet<String>,
         is_in_scope: impl Fn(&str) -> bool,
     ) -> Result<Vec<Update>, Problem> {
-        let old = Index::read(&self.root)?.unwrap_or_default();
+        let old = self.index.clone();
         let mut new = old.clone();
+        new.source.clone_from(&self.source);
         new.folders.retain(|name| !is_in_scope(name));
         new.folders.extend(wanted.iter().cloned());
         // Where the file system ignores case, an app whose name changed only in that still has the same folder.
@@ -130,7 +155,7 @@ impl Folder {
                 .and_then(|()| rename(&staged, &self.root.join(INDEX)))
                 .map_err(failure(&self.root))
         };
-        self.fleet_index.iter().try_for_each(|[old, new]| write_index(&old.union(new)))?;
+        self.fleet_index.iter().try_for_each(|[old, new]| write_index(&new.union(old)))?;
         updates.iter().try_for_each(|update| update.apply().map_err(failure(&update.folder)))?;
         let Some([old, new]) = &self.fleet_index else { return Ok(()) };
         for name in old.folders.difference(&new.folders) {
@@ -140,7 +165,27 @@ impl Folder {
         write_index(new)
     }
 
+    /// They may stay, but whoever applies the folder applies them too.
+    fn foreign_manifests(&self) -> Option<Diagnostic> {
+        let folders = self.index.folders.iter().map(|name| self.root.join(name)).chain([self.root.clone()]);
+        let listed =
+            |folder: PathBuf| Some(Index::read(&folder).ok()??.files.into_iter().map(move |name| folder.join(name)));
+        let ours: HashSet<PathBuf> = folders.filter_map(listed).flatten().collect();
+        let found = if ours.is_empty() { Vec::new() } else { files_at(&self.root, &mut Vec::new()) };
+        let names = found
+            .iter()
+            .filter(|file| !ours.contains(*file))
+            .take(MOST_NAMED_FILES)
+            .map(|file| file.display().to_string());
+        let names = Some(names.collect::<Vec<_>>()).filter(|names| !names.is_empty())?;
+        Some(Diagnostic::note(format!(
+            "the folder also holds manifests that prerender didn't write: {}",
+            names.join(", ")
+        )))
+    }
+
     fn report_differences(&self, updates: &[Update], diagnostics: &mut Vec<Diagnostic>) -> bool {
+        diagnostics.extend(self.foreign_manifests());
         let mut differences = Vec::new();
         for update in updates {
             let said = |name: &str, state: &str| format!("{} {state}", update.folder.join(name).display());

@@ -17,6 +17,9 @@ const FORMAT_VERSION: i64 = 1;
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Index {
     version: i64,
+    /// The Fleet or the namespace that the folder is made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub files: BTreeSet<String>,
     /// A fleet's `CLUSTER/APP` folders, each with an index of its own.
@@ -26,7 +29,7 @@ pub struct Index {
 
 impl Default for Index {
     fn default() -> Self {
-        Self { version: FORMAT_VERSION, files: BTreeSet::new(), folders: BTreeSet::new() }
+        Self { version: FORMAT_VERSION, source: None, files: BTreeSet::new(), folders: BTreeSet::new() }
     }
 }
 
@@ -57,7 +60,7 @@ impl Index {
     }
 
     pub fn union(&self, other: &Self) -> Self {
-        Self { version: FORMAT_VERSION, files: &self.files | &other.files, folders: &self.folders | &other.folders }
+        Self { files: &self.files | &other.files, folders: &self.folders | &other.folders, ..self.clone() }
     }
 
     pub fn to_text(&self) -> String {

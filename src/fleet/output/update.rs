@@ -45,9 +45,15 @@ pub fn refuse_links(folder: &Path, inside: &str) -> Result<(), Problem> {
 
 impl Update {
     /// Compares `folder` with `files`, and writes those that differ to the new folder `staged`, if one is given.
-    pub(super) fn prepare(folder: PathBuf, files: &[File], staged: Option<PathBuf>) -> Result<Self, Problem> {
+    pub(super) fn prepare(
+        folder: PathBuf,
+        source: Option<String>,
+        files: &[File],
+        staged: Option<PathBuf>,
+    ) -> Result<Self, Problem> {
         let (is_new, old) = (!folder.exists(), Index::read(&folder)?);
         let mut new = old.clone().unwrap_or_default();
+        new.source = source;
         let listed = std::mem::replace(&mut new.files, files.iter().map(|file| file.name.clone()).collect());
         let mut changed = Vec::from_iter(files);
         if !is_new {
@@ -56,9 +62,7 @@ impl Update {
             subfolders.into_iter().try_for_each(|name| refuse_links(&folder, name))?;
             changed.clear();
             for file in files {
-                changed.extend(
-                    differs(&folder.join(&file.name), &file.text, listed.contains(&file.name))?.then_some(file),
-                );
+                changed.extend(differs(&folder.join(&file.name), file, listed.contains(&file.name))?.then_some(file));
             }
         }
         let changes_index = old.as_ref() != Some(&new);
@@ -77,7 +81,7 @@ impl Update {
     }
 
     pub(super) fn removal(folder: PathBuf) -> Result<Self, Problem> {
-        Ok(Self { is_removal: true, changes_index: false, ..Self::prepare(folder, &[], None)? })
+        Ok(Self { is_removal: true, changes_index: false, ..Self::prepare(folder, None, &[], None)? })
     }
 
     pub(super) fn apply(&self) -> io::Result<()> {
@@ -105,13 +109,14 @@ impl Update {
     }
 }
 
-/// A file that we didn't write is taken over only if it already holds `text`.
-fn differs(path: &Path, text: &str, is_ours: bool) -> Result<bool, Problem> {
+/// A file that we didn't write is taken over only if it already is as we would write it.
+fn differs(path: &Path, File { text, is_private, .. }: &File, is_ours: bool) -> Result<bool, Problem> {
     let found = match path.symlink_metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(true),
         found => found.map_err(failure(path))?,
     };
-    let may_be_same = found.is_file() && found.len() == text.len() as u64;
+    let may_be_same =
+        found.is_file() && !(*is_private && is_open_to_others(&found)) && found.len() == text.len() as u64;
     if may_be_same && fs::read(path).map_err(failure(path))? == text.as_bytes() {
         Ok(false)
     } else if is_ours && !found.is_dir() {
@@ -140,4 +145,14 @@ fn stage<'f>(folder: &Path, files: impl Iterator<Item = &'f File>) -> io::Result
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     to.parent().filter(|parent| !parent.is_dir()).map_or(Ok(()), fs::create_dir_all)?;
     fs::rename(from, to)
+}
+
+#[cfg(unix)]
+fn is_open_to_others(file: &fs::Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::mode(file) & 0o077 != 0
+}
+
+#[cfg(not(unix))]
+fn is_open_to_others(_file: &fs::Metadata) -> bool {
+    false
 }

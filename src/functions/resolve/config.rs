@@ -14,6 +14,8 @@ pub struct ResolveConfig {
     pub env_from: Vec<EnvFromEntry>,
     /// Single variables. They beat `envFrom`, and later entries win.
     pub env: Vec<EnvEntry>,
+    /// Files of variables, from this file's folder: `.env`, YAML, JSON or Terraform's outputs. They beat `env`, and later files win.
+    pub var_files: Vec<String>,
     /// Values for manifests that can't hold a reference.
     pub set: Vec<SetRule>,
     /// Objects in which `{value: x}` and `{valueFrom: {secretKeyRef: …}}` become the plain value.

@@ -6,12 +6,21 @@ mod set;
 pub use config::ResolveConfig;
 
 use super::stage::{Stage, Step};
-use crate::krm::{Diagnostic, Item, OPENING};
+use crate::krm::{Diagnostic, Item, OPENING, Problem};
 use crate::references::{self, Job, SetValue, Targets, Treatment};
 
 impl Step for ResolveConfig {
     fn run(&self, stage: &mut Stage) {
         let mut treatments = self.treatments(stage);
+        let templates = stage
+            .items
+            .iter()
+            .zip(&treatments)
+            .filter(|(item, treatment)| item.is_template() && treatment.is_scanned && !item.came_from_server());
+        let problem = || {
+            Problem::new("this OpenShift Template passes through as it is, and its objects are not made").help("convert it with `prerender migrate --from openshift`; if it is meant, annotate it with `prerender.krm/skip: \"true\"`")
+        };
+        stage.diagnostics.extend(templates.map(|(item, _)| item.warning(&[], problem())));
         set::write(&self.set, stage, &mut treatments);
         let has_open_identity =
             |item: &Item| item.name().contains(OPENING) || item.namespace().is_some_and(|name| name.contains(OPENING));
@@ -86,7 +95,7 @@ impl ResolveConfig {
             targets,
             treatments,
             settings: &settings,
-            variables: &stage.caller.variables,
+            variables: &stage.caller.variables.values,
             env: &self.env,
             env_from: &self.env_from,
             set_values: &set_values,

@@ -28,6 +28,11 @@ use settings::Tool;
 /// The application's folder, as messages name it.
 const HERE: &str = ".";
 
+/// The AppProject of the application at hand.
+pub fn project() -> Option<String> {
+    Application::from_environment().ok()?.project
+}
+
 /// Gives the real path of the working folder too.
 fn repository(source_path: &str) -> Result<(Repository, PathBuf), Problem> {
     let folder = Path::new(HERE).canonicalize().map_err(|error| format!("can't find the working folder: {error}"))?;
@@ -64,7 +69,7 @@ pub fn prepare(
     options.config = config.map(|path| Documents::Text(Files::read([path])));
     choose_live_state(options, &application, grants, is_transformer);
     for (name, value) in application.variables {
-        options.caller.variables.entry(name).or_insert(value);
+        options.caller.variables.values.entry(name).or_insert(value);
     }
     (options.namespace, options.repository) = (application.namespace, Some(repository));
     Ok(())

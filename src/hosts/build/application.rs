@@ -35,6 +35,10 @@ impl Build for Afterwards {
         self.finish.iter().for_each(|finish| finish.apply(stage));
     }
 
+    fn files(&self) -> &[PathBuf] {
+        &self.authors.files
+    }
+
     fn relocate(&self, diagnostic: &mut Diagnostic) {
         self.authors.relocate(diagnostic);
     }

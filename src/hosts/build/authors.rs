@@ -11,7 +11,7 @@ pub struct Authors {
     output: String,
     folder: PathBuf,
     /// The real paths of the files that the build may have read.
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
     texts: OnceLock<Vec<Source>>,
 }
 

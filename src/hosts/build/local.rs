@@ -16,6 +16,7 @@ pub struct Release {
     pub name: Option<String>,
     /// None takes the config's.
     pub namespace: Option<String>,
+    pub kube_version: Option<String>,
     pub values_files: Vec<PathBuf>,
 }
 
@@ -38,6 +39,7 @@ pub fn load(
         true => Program::Helm(helm::Settings {
             release_name: release.name.clone().or_else(|| folder_name(folder)),
             namespace: release.namespace.clone().or_else(|| configured_namespace(folder)),
+            kube_version: release.kube_version.clone(),
             own_values_files: release.values_files.clone(),
             ..helm::Settings::default()
         }),

@@ -148,7 +148,7 @@ impl<'w> Workspace<'w> {
             .current_dir(folder)
             .env("TMPDIR", self.scratch("tmp"))
             .envs(homes.map(|name| (name, self.scratch(name))));
-        command.env_remove("KUBERNETES_SERVICE_HOST");
+        command.env_remove("KUBERNETES_SERVICE_HOST").env_remove("SOPS_AGE_KEY");
         command
     }
 

@@ -9,6 +9,6 @@ mod stored;
 mod volatile;
 
 pub use document::Recording;
-pub use header::Header;
+pub use header::{Header, describe};
 pub use reads::Reads;
 pub use stored::Stored;

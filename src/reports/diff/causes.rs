@@ -128,7 +128,7 @@ impl<'c> Causes<'c> {
             }
         };
         let is_changed = |name: &&str| {
-            let [old, new] = self.sides.each_ref().map(|side| Some(side.stage?.caller.variables.get(*name)));
+            let [old, new] = self.sides.each_ref().map(|side| Some(side.stage?.caller.variables.values.get(*name)));
             old.zip(new).is_some_and(|(old, new)| old != new)
         };
         let of_variable = |name| format!("the variable {name} changed");

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::json;
 
 use crate::functions::Stage;
-use crate::krm::{Cause, Diagnostic, Item, ObjectRef, Problem};
+use crate::krm::{Cause, Diagnostic, Item, MASK, ObjectRef, Problem};
 use crate::live::Sources;
 use crate::yaml::{Node, Value};
 pub use application::{Application, Inventory};
@@ -23,6 +23,12 @@ pub use network::Port;
 use ownership::Pod;
 
 pub fn take(stage: &mut Stage) -> Inventory {
+    // What SOPS had encrypted may stand in any field.
+    for item in stage.items.iter_mut().filter(|item| !item.is_secret()) {
+        for location in item.root.sensitive_places() {
+            item.root.at_mut(&location).into_iter().for_each(|node| node.replace(Value::from(MASK)));
+        }
+    }
     let mut inventory = stage.plan(|sources, diagnostics| {
         let mut problems = Vec::new();
         let inventory = survey(sources, &mut problems);
@@ -35,7 +41,7 @@ pub fn take(stage: &mut Stage) -> Inventory {
     let masker = stage.reader.masker(&stage.items);
     let containers = inventory.applications.iter_mut().flat_map(|application| &mut application.containers);
     for variable in containers.flat_map(|container| &mut container.variables) {
-        if let Some(value) = variable.value.as_mut().filter(|value| masker.finds(value)) {
+        if let Some(value) = variable.value.as_mut().filter(|value| *value == MASK || masker.finds(value)) {
             (*value, variable.is_masked) = (masker.mask(value).into_owned(), true);
         }
     }

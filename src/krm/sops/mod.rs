@@ -1,0 +1,11 @@
+//! Reads what SOPS has encrypted for an age key.
+
+mod items;
+mod keys;
+mod seal;
+mod value;
+
+pub use items::{Decryption, open_fixtures, open_input};
+pub use keys::Keys;
+pub use seal::Seal;
+pub use value::{holds_ciphertext, is_ciphertext, stand_in};

@@ -1,0 +1,68 @@
+//! The `.env` format. Crates for it expand `$`, which would change passwords.
+
+/// A name, its value and its line.
+pub type Assignment = (String, String, usize);
+/// A line, and what is wrong there.
+pub type Fault = (usize, &'static str);
+
+pub fn parse(text: &str) -> Result<Vec<Assignment>, Fault> {
+    let (mut assignments, mut lines) = (Vec::new(), (1..).zip(text.lines()));
+    while let Some((number, line)) = lines.next() {
+        let rest = line.trim_start();
+        if line.contains(['\r', '\0']) {
+            return Err((number, "this line has a NUL, or a carriage return without a line feed"));
+        } else if rest.is_empty() || rest.starts_with('#') {
+            continue;
+        }
+        let rest =
+            rest.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).map_or(rest, str::trim_start);
+        let (name, rest) = rest.split_at(
+            rest.find(|letter: char| !letter.is_alphanumeric() && !"_.-".contains(letter)).unwrap_or(rest.len()),
+        );
+        // `oc` also takes `NAME: VALUE`. With indentation, that is nested YAML.
+        let separators: &[char] = if line.starts_with([' ', '\t']) { &['='] } else { &['=', ':'] };
+        let written = rest
+            .trim_start()
+            .strip_prefix(separators)
+            .filter(|_| !name.is_empty())
+            .ok_or((number, "expected NAME=VALUE"))?;
+        let value = match written.trim_start().split_at_checked(1) {
+            Some((quote @ ("\"" | "'"), rest)) => {
+                quoted(quote, rest, lines.by_ref().map(|(_, line)| line)).map_err(|cause| (number, cause))?
+            }
+            _ => without_comment(written).trim().to_owned(),
+        };
+        assignments.push((name.to_owned(), value, number));
+    }
+    Ok(assignments)
+}
+
+/// `#` starts a comment only after white space, so that `a#b` stays whole.
+fn without_comment(text: &str) -> &str {
+    let start = text.match_indices('#').map(|(at, _)| at).find(|&at| text[..at].ends_with([' ', '\t']));
+    &text[..start.unwrap_or(text.len())]
+}
+
+/// `first` follows the opening quote. The value may go on over `more` lines.
+fn quoted<'t>(quote: &str, first: &'t str, more: impl Iterator<Item = &'t str>) -> Result<String, &'static str> {
+    let mut value = String::new();
+    for line in std::iter::once(first).chain(more) {
+        let mut letters = line.chars();
+        while let Some(letter) = letters.next() {
+            if quote.starts_with(letter) {
+                let rest = letters.as_str().trim_start();
+                return if rest.is_empty() || rest.starts_with('#') {
+                    Ok(value)
+                } else {
+                    Err("text follows the closing quote")
+                };
+            }
+            let escapes = [('n', '\n'), ('r', '\r'), ('t', '\t'), ('"', '"'), ('\\', '\\'), ('$', '$')];
+            let escape =
+                escapes.iter().find(|(name, _)| quote == "\"" && letter == '\\' && letters.as_str().starts_with(*name));
+            value.push(escape.and_then(|(_, meaning)| letters.next().and(Some(*meaning))).unwrap_or(letter));
+        }
+        value.push('\n');
+    }
+    Err("this quote is never closed")
+}

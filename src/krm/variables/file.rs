@@ -1,0 +1,187 @@
+//! Reads one file of variables, of whichever format.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::dotenv;
+use crate::krm::diagnostic::{Diagnostic, Place, Problem};
+use crate::krm::files::{self, has_manifest_extension};
+use crate::krm::sops::{Keys, Seal, is_ciphertext};
+use crate::krm::source::Source;
+use crate::yaml::{self, Node, Value};
+
+#[derive(Clone, Default)]
+pub struct Variables {
+    pub values: BTreeMap<String, Value>,
+    /// The file and line of each one that came from a file.
+    pub places: BTreeMap<String, (String, usize)>,
+}
+
+/// A name, its value and its line.
+type Definition = (String, Value, usize);
+
+impl Variables {
+    pub fn set(&mut self, name: &str, value: Value) {
+        self.places.remove(name);
+        self.values.insert(name.to_owned(), value);
+    }
+
+    /// `later` wins.
+    pub fn extend(&mut self, later: Self) {
+        later.values.into_iter().for_each(|(name, value)| self.set(&name, value));
+        self.places.extend(later.places);
+    }
+
+    /// With no keys, an encrypted value stays as it is, marked as secret, and it is for its reader to refuse it.
+    pub fn add_file(&mut self, path: &Path, keys: Option<&Keys>, diagnostics: &mut Vec<Diagnostic>) {
+        let keys = keys.filter(|keys| !keys.is_empty());
+        let read = files::read(path).and_then(|source| {
+            let is_structured = has_manifest_extension(path) || source.text().trim_start().starts_with('{');
+            if is_structured { read_structured(&source, keys) } else { read_dotenv(&source, keys) }
+        });
+        match read {
+            Ok(definitions) if definitions.is_empty() => {
+                diagnostics.push(Diagnostic::warning(format!("{} defines no variable", path.display())))
+            }
+            Ok(definitions) => definitions.into_iter().for_each(|(name, mut value, line)| {
+                for location in value.find_all(&is_ciphertext) {
+                    value.at_mut(&location).into_iter().for_each(Node::mark_sensitive);
+                }
+                self.places.insert(name.clone(), (path.display().to_string(), line));
+                self.values.insert(name, value);
+            }),
+            Err(fault) => diagnostics.push(fault),
+        }
+    }
+}
+
+fn error(source: &Source, line: usize, problem: impl Into<Problem>) -> Diagnostic {
+    Diagnostic::error(problem).at(Some(Place { file: source.name.clone(), line, snippet: None }))
+}
+
+fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
+    let line_of = |node: &Node| source.line_at(node.entry_span().map_or(0, |span| span.start)).0;
+    let documents = yaml::parse(source.text()).into_iter().collect::<Result<Vec<_>, _>>();
+    let documents = documents.map_err(|fault| {
+        error(source, source.line_at(fault.at).0, "this file of variables is not valid YAML or JSON")
+    })?;
+    let roots: Vec<&Node> = documents.iter().map(|document| &document.root).filter(|root| !root.is_null()).collect();
+    if let Some(root) = roots.iter().find(|root| !root.is_map()) {
+        return Err(error(
+            source,
+            line_of(root),
+            format!("a file of variables holds a map of names, not {}", root.type_name()),
+        ));
+    } else if let Some(root) =
+        roots.iter().find(|root| ["apiVersion", "kind", "metadata"].iter().all(|key| root.get(key).is_some()))
+    {
+        let problem = Problem::new("this is a Kubernetes object, and not a map of variables");
+        return Err(error(
+            source,
+            line_of(root),
+            problem.help("pass it as a fixture, and name it under `resolve.envFrom`"),
+        ));
+    }
+    let section = roots.first().and_then(|root| root.get("sops")).filter(|section| section.get("mac").is_some());
+    let seal = section
+        .zip(keys)
+        .map(|(section, keys)| Seal::open(section, keys, &source.name))
+        .transpose()
+        .map_err(Diagnostic::error)?;
+    let plain = |root: &&Node| match &seal {
+        Some(seal) => seal
+            .decrypt(root)
+            .map_err(|unopened| error(source, root.at(&unopened.0).map_or(1, line_of), unopened.problem())),
+        None => Ok(root.to_value()),
+    };
+    let plains = roots.iter().map(plain).collect::<Result<Vec<_>, _>>()?;
+    seal.iter().try_for_each(|seal| seal.verify(&plains, &source.name)).map_err(Diagnostic::error)?;
+
+    let mut definitions = Vec::new();
+    for (root, plain) in roots.iter().zip(&plains) {
+        let written = root.entries().iter().filter(|entry| section.is_none() || entry.key != "sops");
+        let entries = written.zip(plain.entries().iter().filter(|entry| section.is_none() || entry.key != "sops"));
+        let is_terraform = entries
+            .clone()
+            .all(|(_, entry)| ["sensitive", "type", "value"].iter().all(|key| entry.value.get(key).is_some()));
+        for (written, entry) in entries {
+            let output = entry.value.get("value").filter(|_| is_terraform);
+            let output = output.map(|value| {
+                value.clone().sensitive_if(entry.value.get("sensitive").and_then(Node::as_bool) != Some(false))
+            });
+            definitions.push((
+                name_as_written(written, source),
+                output.unwrap_or_else(|| entry.value.clone()),
+                line_of(&written.value),
+            ));
+        }
+    }
+    Ok(definitions)
+}
+
+/// Kubernetes reads the keys `N` and `on` as booleans, and no one means that of a variable.
+fn name_as_written(entry: &yaml::Entry, source: &Source) -> String {
+    let text =
+        entry.value.entry_span().filter(|_| matches!(&*entry.key, "true" | "false")).map(|span| &source.text()[span]);
+    let word = text.and_then(|text| text.split(':').next()).filter(|word| word.chars().all(char::is_alphabetic));
+    word.unwrap_or(&entry.key).to_owned()
+}
+
+fn read_dotenv(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
+    let parse = |text: &str| dotenv::parse(text).map_err(|(line, cause)| error(source, line, cause));
+    if !source.text().lines().any(|line| line.starts_with("sops_mac=")) {
+        return Ok(parse(source.text())?.into_iter().map(|(name, value, line)| (name, value.into(), line)).collect());
+    }
+    // SOPS splits each line at its first `=`, and encrypts the rest with any quotes.
+    let lines = (1..).zip(source.text().lines()).filter(|(_, line)| !line.starts_with('#'));
+    let pairs = lines.filter_map(|(number, line)| {
+        line.split_once('=').map(|(name, value)| (number, name, value.replace("\\n", "\n")))
+    });
+    let (flattened, pairs): (Vec<_>, Vec<_>) = pairs.partition(|(_, name, _)| name.starts_with("sops_"));
+    let section = unflattened(flattened.into_iter().map(|(_, name, value)| (&name["sops_".len()..], value)));
+    let seal = keys.map(|keys| Seal::open(&section, keys, &source.name)).transpose().map_err(Diagnostic::error)?;
+    let (mut definitions, mut plains) = (Vec::new(), Vec::new());
+    for (number, name, value) in pairs {
+        let mut plain = Value::map([(name, Value::from(value))]);
+        if let Some(seal) = &seal {
+            plain = seal.decrypt(&plain).map_err(|unopened| error(source, number, unopened.problem()))?;
+        }
+        let text = plain.child(0).and_then(Node::scalar_text).unwrap_or_default().replace('\n', "\\n");
+        let assignments =
+            dotenv::parse(&format!("{name}={text}")).map_err(|(_, cause)| error(source, number, cause))?;
+        definitions.extend(
+            assignments
+                .into_iter()
+                .map(|(name, value, _)| (name, Value::from(value).sensitive_if(plain.holds_sensitive()), number)),
+        );
+        plains.push(plain);
+    }
+    seal.iter().try_for_each(|seal| seal.verify(&plains, &source.name)).map_err(Diagnostic::error)?;
+    Ok(definitions)
+}
+
+/// The `sops` section, from names such as `age__list_0__map_enc`. Lists come in order.
+fn unflattened<'n>(fields: impl Iterator<Item = (&'n str, String)>) -> Value {
+    let mut section = Value::empty_map();
+    for (name, value) in fields {
+        let step = |node: Option<&'_ mut Value>, step: &str| -> Option<usize> {
+            let node = node?;
+            match step.strip_prefix("list_").and_then(|index| index.parse::<usize>().ok()) {
+                Some(index) => {
+                    // Names are sorted as text, so 10 comes before 2.
+                    (node.child_count()..=index.min(1000)).for_each(|_| node.push(Value::null()));
+                    Some(index)
+                }
+                None => {
+                    let key = step.strip_prefix("map_").unwrap_or(step);
+                    node.get(key).is_none().then(|| node.set(key, Value::null()));
+                    node.position(key)
+                }
+            }
+        };
+        let mut location = Vec::new();
+        name.split("__").take(5).for_each(|part| location.extend(step(section.at_mut(&location), part)));
+        section.at_mut(&location).into_iter().for_each(|node| node.replace(value.clone().into()));
+    }
+    section
+}

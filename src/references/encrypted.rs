@@ -1,0 +1,49 @@
+//! Reads a SOPS document of the input. Without a key, live state may have the same values in the clear.
+
+use super::evaluator::Evaluator;
+use super::fault::{Fault, Reading};
+use crate::kinds::data::{self, Datum, SECRET_DATA};
+use crate::krm::sops::{holds_ciphertext, is_ciphertext};
+use crate::krm::{Cause, Diagnostic, Item};
+use crate::live::Object;
+use crate::yaml::{Path, Value};
+
+impl Evaluator<'_> {
+    /// The document's keys are in the clear, so it alone says what is missing.
+    pub fn encrypted_field(&mut self, object: Object, item: &Item, path: &Path) -> Reading<Value> {
+        let sealed =
+            path.select(&item.root, 0).ok().filter(|value| item.plaintext.is_none() && holds_ciphertext(value));
+        let Some(sealed) = sealed else { return Ok(object.select(path)?) };
+        object.refuse_deferred(true)?;
+        let live = match self.sources.get_live(&item.kind_name(), object.namespace(), object.name()) {
+            Err(problem) if problem.cause == Cause::NoLiveState => None,
+            found => found.map_err(Fault::of_lookup)?,
+        };
+        let Some(value) = live.map(|live| from_live(sealed, live, path)).transpose()?.flatten() else {
+            return Ok(object.select(path)?);
+        };
+        let note = format!("with no key to decrypt {}, its values are taken from live state", object.reference());
+        self.messages.diagnostics.push(Diagnostic::note(note));
+        Ok(value)
+    }
+}
+
+/// `sealed`, which stands at `path`, with live values for the encrypted ones. None if `live` lacks any.
+fn from_live(mut sealed: Value, live: Object, path: &Path) -> Reading<Option<Value>> {
+    for location in sealed.find_all(&is_ciphertext) {
+        let own = Path([&path.0[..], &Path::of_location(&sealed, &location).0].concat());
+        let stored = if live.is_secret() && !live.is_encrypted() { data::stored_path(&own) } else { own.clone() };
+        let value = match live.select(&stored).map_err(Fault::from) {
+            Err(Fault::Missing(_)) => return Ok(None),
+            read => read?,
+        };
+        let is_secret = value.holds_sensitive() || !live.is_secret();
+        let value = if stored == own {
+            value
+        } else {
+            Value::from_bytes(Datum { map: SECRET_DATA, node: &value }.bytes_or_text())
+        };
+        sealed.at_mut(&location).into_iter().for_each(|node| *node = value.clone().sensitive_if(is_secret));
+    }
+    Ok(Some(sealed))
+}

@@ -1,0 +1,281 @@
+//! Files that the real `sops` has encrypted.
+
+use serde_json::{Value, json};
+
+use crate::builds::plugin;
+use crate::hosts::{edit, host, objects};
+use crate::support::{Folder, Run, assert_contains, config, run};
+
+const ONLY_DATA: &str = "--encrypted-regex '^(data|stringData|spec)$'";
+const LOGIN: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: login, labels: {a: b}}\nstringData: {password: hunter2-x, user: shop-admin}\n";
+const APP: &str =
+    "apiVersion: v1\nkind: Secret\nmetadata: {name: app}\nstringData:\n  k: $(ref:secret/login#password)\n";
+const EVERY_TYPE: &str = "# A comment.
+text: |
+  two
+  lines é
+word: 'yes'
+empty: ''
+nothing: null
+numbers: [0, -7, 1.5, 1.0, 1e21, 0x10]
+flags: [true, false]
+day: 2024-01-02
+list:
+  # In a list.
+  - a
+  - {deep: [[b]]}
+open_unencrypted: {text: plain, word: 'on', flag: true, number: 1.50, day: 2024-01-02}
+";
+
+struct Vault(Folder);
+
+impl Vault {
+    fn new() -> Self {
+        let vault = Self(Folder::with(&[("app.yaml", APP)]));
+        vault.shell("age-keygen -o key && age-keygen -o other && age-keygen -pq -o quantum").ok();
+        vault
+    }
+
+    /// With the key `key`, and none of the user's.
+    fn shell(&self, script: &str) -> Run {
+        let mut bash = host("bash", &self.0);
+        bash.env("SOPS_AGE_KEY_FILE", self.0.path("key"))
+            .env("XDG_CONFIG_HOME", self.0.path("config"))
+            .env("HOME", self.0.root());
+        run(bash.args(["-euo", "pipefail", "-c", script]), "")
+    }
+
+    fn encrypt(&self, name: &str, text: &str, flags: &str) {
+        self.0.write(name, text);
+        self.shell(&format!("sops encrypt -i --age $(age-keygen -y other),$(age-keygen -y key) {flags} {name}")).ok();
+    }
+
+    fn password(&self, command: &str) -> Value {
+        let objects = objects(&self.shell(command).ok());
+        objects.into_iter().find(|object| object["metadata"]["name"] == "app").unwrap()["stringData"]["k"].take()
+    }
+}
+
+#[test]
+fn manifests_read_as_sops_decrypt_reads_them() {
+    let vault = Vault::new();
+    vault.0.write("mac-only.yaml", "creation_rules: [{mac_only_encrypted: true}]");
+    let thing = format!(
+        "apiVersion: a/v1\nkind: A\nmetadata: {{name: a}}\nspec:\n  {}",
+        EVERY_TYPE.trim_end().replace('\n', "\n  ")
+    );
+    let json = r#"{"apiVersion": "a/v1", "kind": "A", "spec": {"n": [1, 2.5, 1e21], "flag": true, "text": "<é>\n", "none": null}, "x_unencrypted": 3}"#;
+    for mode in ["", "--config mac-only.yaml"] {
+        for rule in ["", ONLY_DATA] {
+            for (name, text) in [("m.yaml", &*format!("{thing}\n---\n{LOGIN}")), ("m.json", json)] {
+                vault.0.write(name, text);
+                vault.shell(&format!("sops {mode} encrypt -i --age $(age-keygen -y key) {rule} {name}")).ok();
+                assert_eq!(vault.0.read(name).contains("mac_only_encrypted"), !mode.is_empty());
+                let theirs = vault.shell(&format!("sops decrypt {name} | prerender -o json")).json();
+                assert_eq!(
+                    vault.shell(&format!("prerender --strict --decrypt all {name} -o json")).json(),
+                    theirs,
+                    "{mode} {rule} {name}"
+                );
+                assert_eq!(
+                    vault.shell(&format!("prerender --strict --decrypt sources < {name}")).ok(),
+                    vault.0.read(name)
+                );
+            }
+            for source in ["m.yaml", "--fixtures m.yaml"] {
+                assert_eq!(vault.password(&format!("prerender --decrypt sources {source} app.yaml")), "hunter2-x");
+            }
+        }
+    }
+}
+
+#[test]
+fn variable_files_read_as_their_decrypted_text_does() {
+    let vault = Vault::new();
+    vault.0.write("render.yaml", config("{resolve: {allowSecretsIn: [{}]}}"));
+    let dotenv = "# note\ntext=a=b $c\nexport word=\"two words\"\nempty=\nlist=x\\ny\nopen_unencrypted=plain\n";
+    let json = r#"{"text": "a", "word": 1, "empty": "", "list": [true, {"a": null}], "open_unencrypted": 2}"#;
+    for (name, text) in [("v.yaml", EVERY_TYPE), ("v.json", json), ("v.env", dotenv)] {
+        vault.encrypt(name, text, "");
+        vault.0.write("t.yaml", "{apiVersion: a/v1, kind: A, spec: [$(ref:text), $(ref:word), $(ref:empty), $(ref:list), $(ref:open_unencrypted)]}");
+        let theirs = vault
+            .shell(&format!("sops decrypt {name} > plain-{name}; prerender t.yaml -o json --var-file plain-{name}"))
+            .json();
+        assert_eq!(
+            vault.shell(&format!("prerender t.yaml -o json -c render.yaml --decrypt sources --var-file {name}")).json(),
+            theirs
+        );
+        vault
+            .shell(&format!("prerender t.yaml --decrypt sources --var-file {name}"))
+            .fails(&["a secret value can't be written"]);
+        vault.shell(&format!("sed -i 's/=plain/=edited/; s/: plain/: edited/; s/\": 2/\": 4/' {name}; prerender app.yaml --decrypt sources --var-file {name}")).fails(&["MAC"]);
+    }
+}
+
+#[test]
+fn keys_come_from_where_sops_finds_them_and_only_if_the_caller_asks() {
+    let vault = Vault::new();
+    vault.encrypt("login.yaml", LOGIN, ONLY_DATA);
+    vault.shell("prerender login.yaml app.yaml").fails(&["--decrypt"]);
+    let render = "prerender --decrypt sources login.yaml app.yaml";
+    vault.shell(&format!("SOPS_AGE_KEY_FILE= {render}")).fails(&["no key"]);
+    assert_eq!(vault.password(&format!("SOPS_AGE_KEY_FILE= {render} --fake-secrets")), "FAKE-password");
+    vault.shell("SOPS_AGE_KEY_FILE= prerender --decrypt all login.yaml").fails(&["no age key was found"]);
+    vault
+        .shell(&format!("SOPS_AGE_KEY_FILE=quantum {render}"))
+        .fails(&["none of the age keys opens login.yaml", "age1"]);
+    assert!(
+        !vault
+            .shell(&format!("SOPS_AGE_KEY=AGE-SECRET-KEY-1TYPO {render}"))
+            .fails(&["line 1 of SOPS_AGE_KEY"])
+            .contains("TYPO")
+    );
+    for setting in [
+        "SOPS_AGE_KEY=$(cat quantum other)",
+        "mkdir -p config/sops/age; sed 's/$/\\r/' key > config/sops/age/keys.txt;",
+    ] {
+        assert_eq!(vault.password(&format!("unset SOPS_AGE_KEY_FILE; {setting} {render}")), "hunter2-x");
+    }
+    vault.0.write("login.yaml", LOGIN);
+    assert_eq!(
+        vault.password(&format!(
+            "sops encrypt -i --age $(age-keygen -y quantum) login.yaml; SOPS_AGE_KEY_FILE=quantum {render}"
+        )),
+        "hunter2-x"
+    );
+    vault.encrypt("login.yaml", LOGIN, ONLY_DATA);
+    vault
+        .shell(&format!("yq -i 'del(.sops.age) | .sops.kms = [{{\"arn\": \"a\"}}]' login.yaml; {render}"))
+        .fails(&["only AWS KMS keys"]);
+}
+
+#[test]
+fn tampering_is_found_and_a_hosts_edits_are_not_taken_for_it() {
+    let vault = Vault::new();
+    for (change, cause) in [
+        (".stringData.password = .stringData.user", "changed or moved"),
+        (
+            ".stringData.password |= sub(\"data:.\", \"data:+\") | .stringData.user |= sub(\"data:.\", \"data:/\")",
+            "changed or moved",
+        ),
+        (".stringData.password = \"mine\"", "MAC"),
+        ("del(.stringData.user)", "MAC"),
+        (".metadata.labels.a = \"c\"", "MAC"),
+        ("del(.sops.mac)", "MAC"),
+    ] {
+        vault.encrypt("login.yaml", LOGIN, ONLY_DATA);
+        vault.shell(&format!("yq -i '{change}' login.yaml")).ok();
+        for input in ["login.yaml", "- < login.yaml", "--fixtures login.yaml"] {
+            vault.shell(&format!("prerender --decrypt sources app.yaml {input}")).fails(&[cause]);
+        }
+    }
+    vault.encrypt("login.yaml", LOGIN, ONLY_DATA);
+    vault.0.write("kustomization.yaml", "resources: [login.yaml, app.yaml]\nnamespace: shop\n");
+    assert_eq!(vault.password("prerender --decrypt all --strict --build ."), "hunter2-x");
+    assert_eq!(vault.password("kustomize build | prerender --decrypt all"), "hunter2-x");
+    vault.0.write(
+        "render.yaml",
+        config("{}").replace("test}", "test, annotations: {config.kubernetes.io/function: 'exec: {path: prerender}'}}"),
+    );
+    edit(&vault.0, "kustomization.yaml", "namespace", "transformers: [render.yaml]\nnamespace");
+    assert_eq!(
+        vault.password("PRERENDER_STRICT=1 PRERENDER_DECRYPT=all kustomize build --enable-alpha-plugins --enable-exec"),
+        "hunter2-x"
+    );
+}
+
+#[test]
+fn under_argo_cd_only_the_operator_decrypts_and_only_for_its_project() {
+    let vault = Vault::new();
+    vault.0.write("repo/app.yaml", APP);
+    vault.encrypt("repo/login.yaml", LOGIN, ONLY_DATA);
+    let generate = |project: &str| {
+        let grants = format!("shop={},rival={}", vault.0.path("key"), vault.0.path("quantum"));
+        let mut plugin = plugin(&vault.0, "repo", ".");
+        plugin.envs([
+            ("PRERENDER_DECRYPT_PROJECT", &*grants),
+            ("ARGOCD_APP_PROJECT_NAME", project),
+            ("SOPS_AGE_KEY_FILE", &vault.0.path("key")),
+        ]);
+        run(plugin.envs([("PRERENDER_DECRYPT", "all"), ("ARGOCD_ENV_PRERENDER_DECRYPT", "all")]), "")
+    };
+    let values = objects(&generate("shop").ok()).into_iter().map(|mut object| object["stringData"].take());
+    assert_eq!(
+        json!(Vec::from_iter(values)),
+        json!([{"k": "hunter2-x"}, {"password": "hunter2-x", "user": "shop-admin"}])
+    );
+    generate("rival").fails(&["none of the age keys"]);
+    generate("another").fails(&["--decrypt-project"]);
+}
+
+#[test]
+fn a_public_key_of_an_encrypted_secret_may_go_anywhere_and_the_rest_stays_out_of_folders() {
+    let vault = Vault::new();
+    vault.encrypt("login.yaml", LOGIN, ONLY_DATA);
+    vault.0.write(
+        "t.yaml",
+        config("{resolve: {public: ['secret/login#user']}}")
+            + "---\n{apiVersion: a/v1, kind: A, spec: '$(ref:secret/login#user)'}",
+    );
+    for mode in ["sources", "all"] {
+        assert_contains(
+            &vault.shell(&format!("prerender --decrypt {mode} login.yaml t.yaml")).ok(),
+            &["spec: 'shop-admin'"],
+        );
+    }
+    vault.shell("prerender --decrypt all login.yaml --out-dir out").fails(&["--write-secrets"]);
+    vault.shell("prerender --strict --decrypt sources --defer-secrets login.yaml app.yaml --out-dir out").ok();
+    assert!(vault.0.files_in("out").values().all(|text| !text.contains("hunter2")));
+    assert_eq!(vault.password("prerender --decrypt all out"), "hunter2-x");
+}
+
+/// Every pairing of a place for the encrypted value, a use of it and a report.
+#[test]
+fn a_decrypted_value_shows_only_in_manifests() {
+    const MARKER: &str = "Zq7xMARKERw9Kp";
+    let (vault, mut delivered) = (Vault::new(), 0);
+    let container = format!(
+        "{{name: c, image: '{MARKER}', env: [{{name: K, value: '{MARKER}'}}], ports: [{{containerPort: '{MARKER}'}}]}}"
+    );
+    let sealed = format!(
+        "{{apiVersion: v1, kind: Secret, metadata: {{name: s}}, stringData: {{k: 'p/w {MARKER}'}}}}\n---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: c}}, data: {{k: 'a: [{MARKER}'}}}}
+---\n{{apiVersion: v1, kind: Pod, metadata: {{name: p}}, spec: {{containers: [{container}]}}}}"
+    );
+    vault.encrypt("sealed.yaml", &sealed, ONLY_DATA);
+    vault.encrypt("v.env", &format!("V=\"p/w {MARKER}\""), "");
+    vault.0.write("live.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {k: old}}\n---\n{apiVersion: v1, kind: Pod, metadata: {name: p}}");
+    vault.0.write("render.yaml", config("{resolve: {allowSecretsIn: [{kind: A}]}}"));
+    vault.0.write("other.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {k: new}}");
+    let reports = "check explain 'explain -o json' diff 'diff -o json' 'diff --base live.yaml' inventory 'inventory -o json' 'render --out-dir out'";
+    for reference in [
+        "secret/s#k",
+        "cm/c#k",
+        "cm/c#k | yaml",
+        "cm/c | string | urlencode",
+        "pod/p#/spec",
+        "V",
+        "V | number",
+        "cm/$(ref:V)#k",
+    ] {
+        vault.0.write(
+            "t.yaml",
+            format!("{{apiVersion: a/v1, kind: A, metadata: {{name: a}}, spec: '$(ref:{reference})'}}"),
+        );
+        for source in [
+            "sources sealed.yaml --fixtures live.yaml",
+            "all sealed.yaml --fixtures live.yaml",
+            "sources --fixtures sealed.yaml",
+            "sources other.yaml --fixtures sealed.yaml",
+        ] {
+            let flags = format!("t.yaml -c render.yaml --var-file v.env --decrypt {source}");
+            let script = format!(
+                "for report in {reports}; do prerender $report {flags} 2>&1 || true; done
+                prerender diff {flags} --record r.yaml 2>&1 || true; cat r.yaml || true; grep -rs '' out || true; rm -rf r.yaml out"
+            );
+            let shown = vault.shell(&script).ok();
+            assert!(!shown.contains(MARKER) && !shown.contains("TUFSS0VS"), "{reference}, {source}:\n{shown}");
+            delivered += usize::from(vault.shell(&format!("prerender {flags}")).stdout.contains(MARKER));
+        }
+    }
+    assert!(delivered >= 15, "{delivered}");
+}
