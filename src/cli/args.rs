@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -10,25 +11,24 @@ use super::explain::ExplainArgs;
 use super::export::ExportArgs;
 use super::flags::Common;
 use super::fleet::FleetCommand;
+use super::help;
 use super::inventory::InventoryArgs;
 use super::migrate::MigrateArgs;
 use super::render::{RenderArgs, StepCommand};
 use super::terraform::TerraformArgs;
+use crate::krm::did_you_mean;
 
 /// Every command's formats for `--output`.
 const FORMATS: [&str; 8] = ["yaml", "json", "text", "markdown", "table", "mermaid", "rbac", "wire"];
 
-const EXAMPLES: &str = "\
-Without a command, `render` runs: see `prerender render --help` for the flags.
-
-Examples:
-  prerender --fixtures cluster/ app/       resolve against files that stand in for a cluster
-  prerender --context prod app/            resolve against a cluster
-  kubectl get deploy -o yaml | prerender strip";
-
 /// Resolves references in Kubernetes manifests, and strips volatile fields.
 #[derive(Parser)]
-#[command(name = "prerender", version, after_help = EXAMPLES, override_usage = "prerender [COMMAND] [OPTIONS] [PATH]...", propagate_version = true)]
+#[command(
+    name = "prerender",
+    version,
+    override_usage = "prerender [COMMAND] [OPTIONS] [PATH]...",
+    propagate_version = true
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -72,12 +72,29 @@ pub fn parse() -> Result<Cli, clap::Error> {
         if let Ok(args) =
             render.try_get_matches_from(&arguments).and_then(|matches| RenderArgs::from_arg_matches(&matches))
         {
-            return Ok(Cli { command: Command::Render(args) });
+            return refuse_misspelt_command(args.paths()).map(|()| Cli { command: Command::Render(args) });
         }
     }
-    let cli = without_idle_variables(Cli::command());
+    let cli = without_idle_variables(help::describe(Cli::command()));
     let arguments = with_command_first(&cli, arguments);
     Cli::from_arg_matches(&cli.try_get_matches_from(arguments)?)
+}
+
+/// A first word that is no file, and is nearly a command, is more likely meant as one.
+fn refuse_misspelt_command(paths: &[PathBuf]) -> Result<(), clap::Error> {
+    let Some(word) = paths
+        .first()
+        .filter(|path| path.symlink_metadata().is_err())
+        .and_then(|path| path.to_str())
+        .filter(|word| *word != "-")
+    else {
+        return Ok(());
+    };
+    let mut cli = Cli::command();
+    match did_you_mean(word, cli.get_subcommands().map(clap::Command::get_name)) {
+        hint if hint.is_empty() => Ok(()),
+        hint => Err(cli.error(clap::error::ErrorKind::InvalidSubcommand, format!("unknown command `{word}`{hint}"))),
+    }
 }
 
 /// Stops reading the variables that say nothing to a command.

@@ -12,6 +12,7 @@ mod export;
 mod flags;
 mod fleet;
 mod fleet_formats;
+mod help;
 mod inventory;
 mod messages;
 mod migrate;
@@ -30,20 +31,21 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 
-use crate::engine::STACK_SIZE;
 use args::{Cli, Command};
 use run::{Exit, Misuse};
 
 pub fn main() -> ExitCode {
-    let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(run);
-    ExitCode::from(thread.map_or_else(|_| run(), |thread| thread.join().unwrap_or(Exit::Failure)) as u8)
+    ExitCode::from(run() as u8)
 }
 
 fn run() -> Exit {
+    if std::env::args_os().skip(1).eq(["help", "references"]) {
+        return run::print(help::REFERENCES, Vec::new(), &flags::MessageArgs::default());
+    }
     let error = match args::parse().map(|cli| dispatch(cli.command)) {
         Ok(Ok(exit)) => return exit,
         Ok(Err(Misuse::NoInput)) => {
-            let _ = writeln!(anstream::stderr(), "{}", Cli::command().render_help().ansi());
+            let _ = writeln!(anstream::stderr(), "{}", help::describe(Cli::command()).render_help().ansi());
             return Exit::Usage;
         }
         Ok(Err(Misuse::Flags(message))) => Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message),

@@ -17,6 +17,12 @@ pub struct RenderArgs {
     flags: StepFlags,
 }
 
+impl RenderArgs {
+    pub fn paths(&self) -> &[std::path::PathBuf] {
+        &self.step.common.paths
+    }
+}
+
 /// Each step in the engine's list is a command.
 pub struct StepCommand {
     pub name: StepName,

@@ -12,7 +12,7 @@ use super::targets::Inputs;
 use super::terminal::{self, Progress};
 use super::{messages, record};
 use crate::engine::{Options, Session};
-use crate::krm::Diagnostic;
+use crate::krm::{Diagnostic, abridge};
 use crate::yaml::Syntax;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -135,10 +135,17 @@ impl Run {
             if let Some((folder, update)) = folder.filter(|_| !session.stage.has_failed()) {
                 is_outdated = folder.finish(&[update], &mut session.stage.diagnostics);
             }
-            let diagnostics = session.take_diagnostics();
+            let mut diagnostics = session.take_diagnostics();
             let (stdout, has_drift) = match product {
                 _ if is_stale => (String::new(), true),
-                Product::Manifests(syntax) => (session.manifests(&shown(&diagnostics, &messages), syntax), false),
+                Product::Manifests(syntax) => {
+                    let (results, mut outcome) = (shown(&diagnostics, &messages), Ok(()));
+                    session.manifests(&results, syntax, &mut |part| {
+                        outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| write_out(part))
+                    });
+                    diagnostics.extend(failure_to_write(outcome));
+                    (String::new(), false)
+                }
                 Product::Folder(_) => (String::new(), is_outdated),
                 Product::Report { .. } if diagnostics.iter().any(Diagnostic::is_error) => (String::new(), false),
                 Product::Report { text, has_drift } => (text, has_drift),
@@ -153,7 +160,20 @@ impl Run {
 }
 
 fn shown(diagnostics: &[Diagnostic], messages: &MessageArgs) -> Vec<Diagnostic> {
-    diagnostics.iter().filter(|diagnostic| diagnostic.is_error() || !messages.quiet).cloned().collect()
+    let mut shown = diagnostics.iter().filter(|diagnostic| diagnostic.is_error() || !messages.quiet).cloned().collect();
+    abridge(&mut shown);
+    shown
+}
+
+fn write_out(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+}
+
+fn failure_to_write(outcome: io::Result<()>) -> Option<Diagnostic> {
+    // After a broken pipe the reader has seen enough, as `head` does.
+    let error = outcome.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe)?;
+    Some(Diagnostic::error(format!("can't write the output: {error}")))
 }
 
 fn written(diagnostics: &[Diagnostic], args: &MessageArgs, renderer: &Renderer) -> String {
@@ -166,13 +186,7 @@ fn written(diagnostics: &[Diagnostic], args: &MessageArgs, renderer: &Renderer) 
 
 /// Writes stdout, the log file and stderr.
 pub fn print(output: &str, mut diagnostics: Vec<Diagnostic>, messages: &MessageArgs) -> Exit {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(output.as_bytes()).and_then(|()| stdout.flush()) {
-        // The reader has seen enough, as `head` does.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-        Err(error) => diagnostics.push(Diagnostic::error(format!("can't write the output: {error}"))),
-        Ok(()) => {}
-    }
+    diagnostics.extend(failure_to_write(write_out(output)));
     if let Some(path) = &messages.log_file
         && let Err(error) = std::fs::write(path, written(&diagnostics, messages, &Renderer::plain()))
     {

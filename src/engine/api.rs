@@ -99,7 +99,7 @@ impl Render {
     /// Any fault in the input, the config or a read. All faults are found in one run, and there is no partial output.
     pub fn run(&self) -> Result<Rendered, Failure> {
         let fault = |cause: String| Failure { messages: vec![Message(Diagnostic::error(cause))] };
-        // The caller's stack may be too small for a long chain of references.
+        // The caller's stack may be too small for deeply nested input.
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || self.run_here());
             let thread = thread.map_err(|error| fault(format!("can't start a thread: {error}")))?;
@@ -113,8 +113,10 @@ impl Render {
             session.warn_of_context_namespace();
             let recording = self.records.then(|| session.record(false, None)).flatten();
             let diagnostics = session.take_diagnostics();
-            let manifests =
-                (!diagnostics.iter().any(Diagnostic::is_error)).then(|| session.manifests(&diagnostics, None));
+            let mut manifests = (!diagnostics.iter().any(Diagnostic::is_error)).then(String::new);
+            manifests
+                .iter_mut()
+                .for_each(|text| session.manifests(&diagnostics, None, &mut |part| text.push_str(part)));
             let messages = diagnostics.into_iter().map(Message).collect();
             match manifests {
                 Some(manifests) => Ok(Rendered { manifests, messages, recording }),

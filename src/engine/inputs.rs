@@ -48,7 +48,11 @@ pub fn find_config<'a>(
     };
     if let Some(second) = candidates.get(1) {
         diagnostics.push(
-            second.error(&[], Problem::new("there is more than one Render config").help("name one with --config")),
+            second.error(
+                &[],
+                Problem::new("there is more than one Render config")
+                    .help("merge them, render each with its own files, or name one with --config"),
+            ),
         );
     }
     if diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count() > errors_before {

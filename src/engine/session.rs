@@ -15,16 +15,16 @@ use super::second_run;
 use super::steps::Config;
 use crate::functions::{Caller, OriginalItems, Stage};
 use crate::kinds::Scope;
-use crate::krm::{Catalog, Context, Diagnostic, Input, Item, Secrecy, Severity, sops};
+use crate::krm::{Catalog, Context, Diagnostic, Input, Item, Secrecy, Severity, Source, sops};
 use crate::live::recording::{Reads, Recording, Stored};
 use crate::live::{Backend, Fixtures, NoBackend, Origin, Reader};
 use crate::references::outside::variables_in;
 use crate::reports::check;
 use crate::reports::explain::{self, Explained};
-use crate::yaml::{Syntax, Value};
+use crate::yaml::{Syntax, SyntaxError, Value, refused_by_kubectl};
 
-/// A session's thread needs this much stack for the longest chain of references. Only what is used takes memory.
-pub const STACK_SIZE: usize = 64 << 20;
+/// For a thread that runs a session: as much as a main thread usually has.
+pub const STACK_SIZE: usize = 8 << 20;
 
 pub struct Session<'a> {
     pub stage: Stage<'a>,
@@ -219,6 +219,15 @@ impl Session<'_> {
         if let Some(resolve) = self.config.and_then(|config| config.resolve.as_ref()) {
             check::check(resolve, &mut self.stage);
         }
+        let applied = self.stage.items.iter().filter(|item| !item.is_local());
+        let sources: HashSet<*const Source> = applied.filter_map(|item| item.source.map(std::ptr::from_ref)).collect();
+        let is_applied = |source: &&Source| sources.contains(&std::ptr::from_ref(*source));
+        for source in self.options.input.files().sources.iter().filter(is_applied) {
+            let error = |fault: SyntaxError| {
+                Diagnostic::error(format!("kubectl can't read this: {fault}")).at(Some(source.place(fault.at, None)))
+            };
+            self.stage.diagnostics.extend(refused_by_kubectl(source.text()).into_iter().map(error));
+        }
     }
 
     /// kubectl would apply the objects to another namespace than the one whose values they got.
@@ -308,20 +317,18 @@ impl Session<'_> {
         if self.stage.reader.defers_secrets() { second_run::secret_variables(&self.stage) } else { Vec::new() }
     }
 
-    /// The output, given what `take_diagnostics` gave.
+    /// Hands the output to `sink`, given what `take_diagnostics` gave.
     ///
     /// After a failure there is none, except that a ResourceList comes back as it came, with `results`.
-    pub fn manifests(&mut self, results: &[Diagnostic], syntax: Option<Syntax>) -> String {
+    pub fn manifests(&mut self, results: &[Diagnostic], syntax: Option<Syntax>, sink: &mut dyn FnMut(&str)) {
         let is_resource_list = self.is_resource_list();
         if !results.iter().any(Diagnostic::is_error) {
             let mut items = std::mem::take(&mut self.stage.items);
             items.retain(|item| is_resource_list || self.stage.is_written(item));
-            self.input.write(items, results, syntax)
+            self.input.write_in_parts(items, results, syntax, sink);
         } else if is_resource_list {
             let (mut input, items) = self.options.input.parse(&mut Vec::new());
-            input.write(items, results, syntax)
-        } else {
-            String::new()
+            input.write_in_parts(items, results, syntax, sink);
         }
     }
 }

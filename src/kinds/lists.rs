@@ -63,3 +63,14 @@ impl Key {
 pub fn same_key(keys: &[Key], left: &Node, right: &Node) -> bool {
     keys.iter().all(|key| key.of(left) == key.of(right))
 }
+
+/// The positions in `list` of the versions of `item`.
+pub fn with_same_key(keys: &[Key], item: &Node, list: &Node) -> Vec<usize> {
+    let text = |key: &Key| {
+        item.get(&key.name).and_then(Node::scalar_text).filter(|text| !text.is_empty() && key.default.is_none())
+    };
+    let candidates = keys.iter().find_map(|key| Some(list.items_that_may_have(&key.name, &text(key)?)));
+    let mut positions = candidates.unwrap_or_else(|| (0..list.items().len()).collect());
+    positions.retain(|&at| same_key(keys, item, &list.items()[at]));
+    positions
+}

@@ -3,7 +3,7 @@
 use super::catalog::Catalog;
 use super::diagnostic::{Diagnostic, Problem, Severity};
 use super::item::Item;
-use super::selector::Selector;
+use super::selector::{Names, Selector};
 use crate::yaml::{Location, Node, Path};
 
 pub struct Context<'a> {
@@ -53,10 +53,11 @@ impl<'a> Context<'a> {
         &self,
         selector: &Selector,
         items: &[Item],
+        names: &Names,
         path: &str,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Vec<usize> {
-        match selector.select(items, &self.catalog, &self.namespace) {
+        match selector.select(items, names, &self.catalog, &self.namespace) {
             Ok(chosen) if chosen.is_empty() => {
                 diagnostics.push(self.config_warning(path, format!("this rule matches no object: {selector}")))
             }
@@ -74,9 +75,9 @@ impl<'a> Context<'a> {
         path: &str,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Vec<bool> {
-        let mut is_chosen = vec![false; items.len()];
+        let (mut is_chosen, names) = (vec![false; items.len()], Names::default());
         for (number, selector) in selectors.iter().enumerate() {
-            for at in self.select(selector, items, &format!("{path}/{number}"), diagnostics) {
+            for at in self.select(selector, items, &names, &format!("{path}/{number}"), diagnostics) {
                 is_chosen[at] = true;
             }
         }

@@ -1,6 +1,7 @@
 //! FieldsV1: the sets of fields in `managedFields`.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use crate::kinds::lists::{Key, ListType};
 use crate::yaml::{Location, Node, parse_json_value, to_json};
@@ -89,7 +90,7 @@ impl FieldSet {
                 if entry.key == "." {
                     set.is_member = true;
                 } else if let Some(step) = Step::parse(&entry.key)? {
-                    set.children.entry(step).or_default().unite(parse(&entry.value)?);
+                    set.add(step, parse(&entry.value)?);
                 }
             }
             Ok(set)
@@ -233,7 +234,14 @@ impl FieldSet {
     pub fn unite(&mut self, other: Self) {
         self.is_member |= other.is_member;
         for (step, child) in other.children {
-            self.children.entry(step).or_default().unite(child);
+            self.add(step, child);
+        }
+    }
+
+    fn add(&mut self, step: Step, child: Self) {
+        match self.children.entry(step) {
+            Entry::Vacant(vacant) => _ = vacant.insert(child),
+            Entry::Occupied(known) => known.into_mut().unite(child),
         }
     }
 
@@ -241,8 +249,26 @@ impl FieldSet {
         match node.key_at(index) {
             Some(key) => self.children.get_key_value(&Step::Field(key.to_owned())),
             None => {
-                self.children.iter().find(|(step, _)| node.child(index).is_some_and(|item| step.selects(index, item)))
+                let item = node.child(index)?;
+                match self.only_step_for(item) {
+                    Some(step) => self.children.get_key_value(&step),
+                    None => self.children.iter().find(|(step, _)| step.selects(index, item)),
+                }
             }
+        }
+    }
+
+    /// In a long list whose steps are all of one form, the step that `item` would have. That spares trying each.
+    fn only_step_for(&self, item: &Node) -> Option<Step> {
+        const FEW: usize = 32;
+        match (self.children.keys().next().filter(|_| self.children.len() > FEW)?, self.children.keys().next_back()?) {
+            (Step::Member(_), Step::Member(_)) => Some(Step::Member(to_json(item))),
+            (Step::Key(first), Step::Key(last)) if first.keys().eq(last.keys()) => first
+                .keys()
+                .map(|key| Some((key.clone(), key.of(item)?.into_owned())))
+                .collect::<Option<_>>()
+                .map(Step::Key),
+            _ => None,
         }
     }
 

@@ -9,6 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::diagnostic::Diagnostic;
 use super::source::Source;
+use crate::yaml::memory;
 
 /// Just under a power of two, so that the growing buffer stays within 1 GiB.
 const LARGEST_INPUT: u64 = 500 << 20;
@@ -141,12 +142,23 @@ pub fn search(
     for entry in walk(folder, enters) {
         match entry {
             Ok(entry) if entry.file_type().is_file() && is_wanted(entry.path()) => files.push(entry.into_path()),
+            Ok(entry) if !entry.file_type().is_dir() && is_wanted(entry.path()) => {
+                let warning =
+                    Diagnostic::warning(format!("skipped {}, which is not a regular file", entry.path().display()));
+                diagnostics.push(warning.help("to read a pipe, name it as a PATH"));
+            }
             Ok(_) => {}
             // A dangling link matters only if it would have been read.
             Err(error)
                 if error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
                     && !error.path().is_some_and(&is_wanted) => {}
-            Err(error) => diagnostics.push(Diagnostic::error(format!("can't search {}: {error}", folder.display()))),
+            Err(error) => {
+                let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
+                diagnostics.push(Diagnostic::error(format!(
+                    "can't read {}: {cause}",
+                    error.path().unwrap_or(folder).display()
+                )));
+            }
         }
     }
     files
@@ -175,6 +187,9 @@ fn read_limited(reader: impl Read, expected_size: u64) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::other(format!("it is larger than {} MiB", LARGEST_INPUT >> 20));
     if expected_size > LARGEST_INPUT {
         return Err(too_large());
+    }
+    if expected_size > 1 << 20 {
+        memory::admit(expected_size as usize).map_err(io::Error::other)?;
     }
     let mut bytes = Vec::with_capacity(expected_size as usize);
     reader.take(LARGEST_INPUT + 1).read_to_end(&mut bytes)?;

@@ -1,5 +1,7 @@
 //! Finds the objects in the input, whatever wraps them, and remembers where each belongs.
 
+use std::sync::atomic::AtomicUsize;
+
 use super::diagnostic::{Diagnostic, Problem};
 use super::identity::ItemId;
 use super::item::{Item, OPENING};
@@ -29,14 +31,22 @@ pub(super) struct Framed<'a> {
 impl<'a> Input<'a> {
     pub fn read(sources: &'a [Source], diagnostics: &mut Vec<Diagnostic>) -> (Self, Vec<Item<'a>>) {
         let (mut documents, mut items) = (Vec::<Framed>::new(), Vec::new());
-        for source in sources {
+        let expanded = AtomicUsize::new(0);
+        'sources: for source in sources {
             let (first_document, first_item) = (documents.len(), items.len());
-            for parsed in yaml::parse(source.text()) {
+            let parsed = yaml::parse_in_run(source.text(), &expanded, source.laziness(OPENING).as_ref());
+            documents.reserve(parsed.len());
+            items.reserve(parsed.len());
+            for parsed in parsed {
                 match parsed {
                     Ok(document) => {
                         let mut framed = Framed { document, source, homes: Vec::new(), is_dropped: false };
                         framed.take_items(&mut items, diagnostics);
                         documents.push(framed);
+                    }
+                    Err(error) if error.is_too_large() => {
+                        diagnostics.push(Diagnostic::error(format!("{}: {error}", source.name)));
+                        break 'sources;
                     }
                     Err(error) => diagnostics.push(syntax_error(source, &error)),
                 }
@@ -116,7 +126,17 @@ impl<'a> Framed<'a> {
         // A mistyped manifest must be an error: skipping it could get its object pruned.
         let has = |key: &str| root.entries().iter().any(|entry| entry.key.eq_ignore_ascii_case(key));
         let is_manifest = has("kind") || (has("metadata") && (has("apiVersion") || has("spec") || has("data")));
-        if !is_manifest && source.found_in.is_some() {
+        // A linter's or an editor's settings may have a `kind`, but they have no `metadata`.
+        let is_hidden = || {
+            source
+                .path
+                .as_deref()
+                .and_then(|path| path.file_name())
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        };
+        if source.found_in.is_some()
+            && (!is_manifest || (!has("metadata") && !has("items") && !has("spec") && is_hidden()))
+        {
             let note = Diagnostic::note("skipped a document that is not a Kubernetes object");
             diagnostics.push(note.at(root.entry_span().map(|span| source.place(span.start, None))));
             self.is_dropped = true;
@@ -124,6 +144,7 @@ impl<'a> Framed<'a> {
         }
         let mut finder = Finder { source, found: Vec::new(), diagnostics };
         finder.visit(root, &mut Vec::new(), ("", ""));
+        self.homes.reserve_exact(finder.found.len());
         for (home, api_version, kind) in finder.found {
             if let Some(node) = self.document.root.at_mut(&home) {
                 let mut item = Item::new(node.take(), &api_version, &kind, Some(source));

@@ -6,6 +6,8 @@ use super::diagnostic::{Diagnostic, MASK, Place, Problem, Severity, Snippet};
 use super::item::Item;
 use crate::yaml::{Location, Path};
 
+const LONGEST_SEARCHED: usize = 512 << 10;
+
 impl Item<'_> {
     /// An error about the field at `location`; about the whole object if that is empty.
     pub fn error(&self, location: &[usize], problem: impl Into<Problem>) -> Diagnostic {
@@ -58,6 +60,18 @@ impl Item<'_> {
         Some((path, annotation("index").and_then(|index| index.parse().ok())))
     }
 
+    /// How far the line is indented on which the field at `location` starts.
+    pub fn column_of(&self, location: &[usize]) -> usize {
+        let Some((source, span)) = self.source.zip(self.root.at(location).and_then(|node| node.entry_span())) else {
+            return 0;
+        };
+        source.text().as_bytes()[..span.start]
+            .iter()
+            .rev()
+            .take_while(|byte| matches!(byte, b' ' | b'\t' | b'-'))
+            .count()
+    }
+
     pub fn place(&self, location: &[usize], needle: Option<&str>) -> Option<Place> {
         let source = self.source?;
         let text = source.text();
@@ -66,7 +80,11 @@ impl Item<'_> {
             .filter_map(|(depth, node)| Some((depth, node.entry_span()?, node.value_span(text)?, node)))
             .next()?;
         let found = needle.and_then(|needle| {
-            text.get(value.clone())?.find(needle).map(|at| value.start + at..value.start + at + needle.len())
+            // Searching a very long value for each of its references would take quadratic time.
+            let searched =
+                if value.len() > LONGEST_SEARCHED { value.start..value.start + Snippet::MARGIN } else { value.clone() };
+            memchr::memmem::find(text.as_bytes().get(searched)?, needle.as_bytes())
+                .map(|at| value.start + at..value.start + at + needle.len())
         });
         let highlight =
             found.clone().unwrap_or(if node.is_collection() { entry.start..value.start } else { value.clone() });
@@ -78,6 +96,13 @@ impl Item<'_> {
         let shown =
             line.start.max(entry.start)..line.end.min(if node.is_collection() { value.start } else { entry.end });
         let highlight = highlight.start..highlight.end.min(shown.end);
+        let highlight = highlight.start..highlight.end.min(text.floor_char_boundary(highlight.start + Snippet::MARGIN));
+        let start = if self.is_secret() {
+            shown.start
+        } else {
+            shown.start.max(text.floor_char_boundary(highlight.start.saturating_sub(Snippet::MARGIN)))
+        };
+        let shown = start..shown.end.min(text.floor_char_boundary(highlight.end + Snippet::MARGIN));
         let snippet = (highlight.start < highlight.end).then(|| {
             let (lead, visible, tail) = if self.is_secret() && !node.is_collection() {
                 let key_end = value.start.clamp(shown.start, highlight.start);

@@ -1,5 +1,6 @@
 //! Kubernetes resources: how they are read, framed, named, selected and reported on.
 
+mod abridge;
 mod catalog;
 pub mod comparison;
 pub mod consumers;
@@ -31,6 +32,7 @@ mod source;
 mod syntax_errors;
 mod variables;
 
+pub use abridge::abridge;
 pub use catalog::Catalog;
 pub use context::Context;
 pub use diagnostic::{Cause, Diagnostic, MASK, Place, Problem, Severity, Snippet, did_you_mean};
@@ -46,7 +48,7 @@ pub use masker::Masker;
 pub use parallel::map_items;
 pub use repository::{Repository, leaves};
 pub use secrecy::{PublicKey, Secrecy, add_marked};
-pub use selector::{Labels, Selector, ShortOr, Target};
+pub use selector::{Labels, Names, Selector, ShortOr, Target};
 pub use settings::read_settings;
 pub use source::Source;
 pub use variables::Variables;

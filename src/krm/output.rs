@@ -9,6 +9,19 @@ use crate::yaml::{Layout, Node, Syntax, Value, to_pretty_json, to_yaml};
 impl<'a> Input<'a> {
     /// Items that are missing are left out, and new ones come last. Only a ResourceList carries `results`.
     pub fn write(&mut self, items: Vec<Item<'a>>, results: &[Diagnostic], syntax: Option<Syntax>) -> String {
+        let mut whole = String::new();
+        self.write_in_parts(items, results, syntax, &mut |part| whole.push_str(part));
+        whole
+    }
+
+    /// The same, handed to `sink` some documents at a time, so that a large output is never held whole.
+    pub fn write_in_parts(
+        &mut self,
+        items: Vec<Item<'a>>,
+        results: &[Diagnostic],
+        syntax: Option<Syntax>,
+        sink: &mut dyn FnMut(&str),
+    ) {
         let mut added = self.put_back(items);
         let mut contents = self.documents.iter_mut().filter(|framed| framed.has_content());
         if let (Some(only), None) = (contents.next(), contents.next())
@@ -22,10 +35,11 @@ impl<'a> Input<'a> {
         }
         let mut contents = self.documents.iter().filter(|framed| framed.has_content()).peekable();
         let is_json = contents.peek().is_some() && contents.all(|framed| framed.document.syntax == Syntax::Json);
-        match syntax.unwrap_or(if is_json { Syntax::Json } else { Syntax::Yaml }) {
-            Syntax::Json => self.write_json(&added),
-            Syntax::Yaml => self.write_yaml(&added),
-        }
+        let rest = match syntax.unwrap_or(if is_json { Syntax::Json } else { Syntax::Yaml }) {
+            Syntax::Json => self.write_json(&added, sink),
+            Syntax::Yaml => self.write_yaml(&added, sink),
+        };
+        sink(&rest);
     }
 
     /// One item as a YAML file of its own, with the comments that stand before and after its document.
@@ -82,12 +96,12 @@ impl<'a> Input<'a> {
 
     fn start_output(&self, syntax: Syntax) -> String {
         let first = self.documents.first().filter(|framed| framed.document.syntax == syntax);
-        let mut out = String::with_capacity(self.documents.iter().map(|framed| framed.document.text().len()).sum());
+        let mut out = String::new();
         out.push_str(if first.is_some_and(|framed| framed.source.has_utf8_bom) { "\u{feff}" } else { "" });
         out
     }
 
-    fn write_json(&self, added: &[Node]) -> String {
+    fn write_json(&self, added: &[Node], sink: &mut dyn FnMut(&str)) -> String {
         let mut out = self.start_output(Syntax::Json);
         let convert = |out: &mut String, node: &Node| {
             end_line(out, "\n");
@@ -98,12 +112,13 @@ impl<'a> Input<'a> {
                 Syntax::Json => framed.write(&mut out),
                 Syntax::Yaml => convert(&mut out, &framed.document.root),
             }
+            pass_on(&mut out, sink);
         }
         added.iter().for_each(|node| convert(&mut out, node));
         out
     }
 
-    fn write_yaml(&self, added: &[Node]) -> String {
+    fn write_yaml(&self, added: &[Node], sink: &mut dyn FnMut(&str)) -> String {
         let mut out = self.start_output(Syntax::Yaml);
         let mut previous: Option<&Framed> = None;
         for framed in self.documents.iter().filter(|framed| !framed.is_dropped) {
@@ -125,6 +140,7 @@ impl<'a> Input<'a> {
                 }
                 framed.write(&mut out);
             }
+            pass_on(&mut out, sink);
             previous = Some(framed);
         }
         for node in added {
@@ -138,6 +154,7 @@ impl<'a> Input<'a> {
 
 impl Framed<'_> {
     fn write(&self, out: &mut String) {
+        out.reserve(self.document.text().len());
         self.document.write(out, &|| self.source.layout());
     }
 }
@@ -148,6 +165,15 @@ fn append(root: &mut Node, key: &str, values: impl Iterator<Item = Value>) {
             Some(list) => list.push(value),
             None => root.set(key, Value::list([value])),
         }
+    }
+}
+
+/// The last line break stays, as what comes next goes by how `out` ends.
+fn pass_on(out: &mut String, sink: &mut dyn FnMut(&str)) {
+    const PART_BYTES: usize = 128 << 10;
+    if let Some(end) = (out.len() > PART_BYTES).then(|| out.rfind('\n')).flatten() {
+        sink(&out[..end]);
+        out.drain(..end);
     }
 }
 

@@ -3,7 +3,7 @@
 use super::fields::FieldSet;
 use super::item::Item;
 use crate::kinds::Types;
-use crate::kinds::lists::{ListType, same_key};
+use crate::kinds::lists::{ListType, with_same_key};
 use crate::yaml::Node;
 
 /// Knows the lists of one object: from a schema or from FieldsV1, and never from a guess.
@@ -31,9 +31,7 @@ pub fn counterpart<'o, 'a>(item: &Item, location: &[usize], mut other: &'o Node<
         other = match node.key_at(index) {
             Some(key) => other.get(key)?,
             None => match item.types(None).list_type(&path) {
-                Some(ListType::Keyed(keys)) => {
-                    other.items().iter().find(|candidate| same_key(&keys, child, candidate))?
-                }
+                Some(ListType::Keyed(keys)) => other.child(*with_same_key(&keys, child, other).first()?)?,
                 _ if child.is_collection() => other.items().get(index)?,
                 _ => other.items().iter().find(|candidate| *candidate == child)?,
             },

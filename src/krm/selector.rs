@@ -1,7 +1,8 @@
 //! Choosing objects, and fields in them.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::marker::PhantomData;
 use std::str::FromStr;
 
@@ -65,13 +66,40 @@ impl Selector {
     }
 
     /// The positions of the matching objects that steps may edit.
-    pub fn select(&self, items: &[Item], catalog: &Catalog, default_namespace: &str) -> Result<Vec<usize>, Problem> {
+    pub fn select(
+        &self,
+        items: &[Item],
+        names: &Names,
+        catalog: &Catalog,
+        default_namespace: &str,
+    ) -> Result<Vec<usize>, Problem> {
         let is_chosen = |item: &Item| self.matches(item, catalog, default_namespace) && item.is_editable();
-        let chosen: Vec<usize> = (0..items.len()).filter(|&at| is_chosen(&items[at])).collect();
+        let chosen: Vec<usize> = match self.name.as_deref().filter(|name| !name.contains('*')) {
+            Some(name) => names.positions(items, name).iter().copied().filter(|&at| is_chosen(&items[at])).collect(),
+            None => (0..items.len()).filter(|&at| is_chosen(&items[at])).collect(),
+        };
         if let Some(name) = self.kind.as_ref().filter(|_| self.group.is_none()) {
             name.choose(chosen.iter().filter_map(|&at| catalog.kind_of(&items[at])))?;
         }
         Ok(chosen)
+    }
+}
+
+/// Spares rules that name one object a look at every other. It holds for one list of items, while none is renamed.
+#[derive(Default)]
+pub struct Names(OnceCell<HashMap<String, Vec<usize>>>);
+
+impl Names {
+    fn positions(&self, items: &[Item], name: &str) -> &[usize] {
+        let by_name = self.0.get_or_init(|| {
+            let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+            for (position, item) in items.iter().enumerate() {
+                let names: BTreeSet<&str> = item.former_names().chain([item.name()]).collect();
+                names.into_iter().for_each(|name| by_name.entry(name.to_owned()).or_default().push(position));
+            }
+            by_name
+        });
+        by_name.get(name).map_or(&[], Vec::as_slice)
     }
 }
 

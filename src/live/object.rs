@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::withheld::{fake, holds_withheld, is_withheld, refuse_withheld};
 use crate::kinds::data::{DataMap, Datum};
 use crate::krm::fields::Manager;
-use crate::krm::sops::holds_ciphertext;
+use crate::krm::sops::{holds_ciphertext, unsealed_ciphertext};
 use crate::krm::{Cause, Diagnostic, FieldFault, Item, ObjectRef, Problem};
 use crate::yaml::{Node, Path, Segment, Value, list_index};
 
@@ -179,8 +179,10 @@ impl<'s> Object<'s> {
 
     /// Checks and marks a value that was read at `path`. For an input item, that may be after resolving it.
     pub fn release(&self, path: &Path, value: Value) -> Result<Value, Problem> {
-        if !self.is_encrypted() || !holds_ciphertext(&value) {
+        if !holds_ciphertext(&value) {
             return self.guard(path, value);
+        } else if !self.is_encrypted() {
+            return Err(unsealed_ciphertext(&self.reference().to_string()));
         }
         self.refuse_deferred(true)?;
         if let Some(Err(problem)) = self.item.plaintext.as_deref().filter(|_| !self.reader.policy.fakes_secrets) {

@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::kinds::Types;
-use crate::kinds::lists::{Key, ListType, same_key};
+use crate::kinds::lists::{Key, ListType, with_same_key};
 use crate::krm::{Context, Item, LAST_APPLIED, OPENING};
 use crate::yaml::{Location, Node};
 
@@ -106,7 +106,7 @@ impl<'w> Walk<'w> {
                 self.places.unresolved.push(here)
             }
             _ if live.is_map() => self.visit_map(live, rendered, pairing, &[]),
-            _ if live.is_list() => self.visit_list(live, rendered.map_or(&[], Node::items), pairing),
+            _ if live.is_list() => self.visit_list(live, rendered, pairing),
             _ if pairing == Pairing::AmongSecrets => self.places.secret.push(here),
             Some(other) if pairing == Pairing::ByKey && !other.is_null() && !other.is_collection() => {
                 self.places.changed.push(here)
@@ -117,10 +117,8 @@ impl<'w> Walk<'w> {
 
     /// The fields in `passed_over` say which item of a list this is, and are left alone.
     fn visit_map(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Pairing, passed_over: &[Key]) {
-        let by_key: HashMap<&str, &Node> =
-            rendered.map_or(&[][..], Node::entries).iter().map(|entry| (&*entry.key, &entry.value)).collect();
         for (index, entry) in live.entries().iter().enumerate() {
-            let (key, other) = (&*entry.key, by_key.get(&*entry.key).copied());
+            let (key, other) = (&*entry.key, rendered.and_then(|rendered| rendered.get(&entry.key)));
             let is_bookkeeping = match self.keys[..] {
                 [] => matches!(key, "apiVersion" | "kind"),
                 ["metadata"] => {
@@ -139,7 +137,8 @@ impl<'w> Walk<'w> {
         }
     }
 
-    fn visit_list(&mut self, live: &'w Node<'w>, rendered: &[Node], pairing: Pairing) {
+    fn visit_list(&mut self, live: &'w Node<'w>, list: Option<&Node>, pairing: Pairing) {
+        let rendered = list.map_or(&[][..], Node::items);
         let known_keys =
             if let Some(ListType::Keyed(keys)) = self.types.list_type(&self.keys) { Some(keys) } else { None };
         // Where the keys aren't known, an equal `name` is still evidence of the same place.
@@ -152,11 +151,13 @@ impl<'w> Walk<'w> {
             false => pairing.max(Pairing::ByPosition),
         };
         for (index, item) in live.items().iter().enumerate() {
-            let is_partner = |other: &&Node| match item.is_map() {
-                true => key_fields.iter().any(|key| item.get(&key.name).is_some()) && same_key(key_fields, item, other),
-                false => *other == item,
+            let partners: Vec<&Node> = match list.filter(|_| key_fields.iter().any(|key| item.get(&key.name).is_some()))
+            {
+                Some(list) => with_same_key(key_fields, item, list).into_iter().map(|at| &rendered[at]).collect(),
+                None if item.is_map() => Vec::new(),
+                None => rendered.iter().filter(|other| *other == item).collect(),
             };
-            let partner = rendered.iter().filter(is_partner).max_by_key(|other| self.holds_secret(other));
+            let partner = partners.into_iter().max_by_key(|other| self.holds_secret(other));
             self.location.push(index);
             match partner {
                 Some(_) => self.visit(item, partner, pairing),

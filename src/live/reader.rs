@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
             Ok(stand_in(&value, key, is_base64))
         } else {
             Err(Problem::new(format!("{} is encrypted with SOPS, and there is no key to read it", owner()))
-                .help("pass --decrypt sources with a key in SOPS_AGE_KEY_FILE, or --fake-secrets for a stand-in; under Argo CD, the operator can add --decrypt-project"))
+                .help("reading it takes both --decrypt and a key in SOPS_AGE_KEY_FILE; --fake-secrets gives a stand-in; under Argo CD, the operator can add --decrypt-project"))
         }
     }
 

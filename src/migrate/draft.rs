@@ -242,7 +242,11 @@ impl<'d> Draft<'d> {
             let text = own_text.unwrap_or_else(|| to_yaml(&wanted).replace('\n', newline));
             if text.ends_with('\n') { text } else { text + newline }
         });
-        heading.collect::<String>() + &texts.collect::<Vec<_>>().join(&format!("---{newline}"))
+        let (heading, objects) =
+            (heading.collect::<String>(), texts.collect::<Vec<_>>().join(&format!("---{newline}")));
+        let comments = edited.iter().flat_map(|edited| comments(written, &edited.root));
+        let orphans = comments.filter(|comment| !heading.contains(comment) && !objects.contains(comment));
+        orphans.fold(heading.clone(), |text, comment| text + comment + newline) + &objects
     }
 }
 
@@ -262,4 +266,19 @@ fn item_text(text: &str, item: &Node) -> Option<String> {
     let dedented = |line: &'_ str| line.bytes().take(column).take_while(|byte| *byte == b' ').count();
     lines.extend(text[value.start..end].split_inclusive('\n').map(|line| &line[dedented(line)..]));
     Some(lines.concat())
+}
+
+/// Every comment of a document.
+fn comments<'t>(text: &'t str, root: &Node) -> Vec<&'t str> {
+    let scalars = root.find_all(&|node| !node.is_collection());
+    let mut spans: Vec<Range<usize>> = scalars.iter().filter_map(|at| root.at(at)?.value_span(text)).collect();
+    spans.sort_by_key(|span| span.start);
+    let gaps = [0]
+        .into_iter()
+        .chain(spans.iter().map(|span| span.end))
+        .zip(spans.iter().map(|span| span.start).chain([text.len()]));
+    let lines = gaps.filter_map(|(start, end)| text.get(start..end)).flat_map(str::lines);
+    lines
+        .filter_map(|line| Some(&line[line.starts_with('#').then_some(0).or_else(|| Some(line.find(" #")? + 1))?..]))
+        .collect()
 }

@@ -22,6 +22,8 @@ struct Variables {
     values: BTreeMap<String, String>,
     /// Each Secret that Flux reads, with its keys if it is in the input.
     secrets: Vec<(String, Option<BTreeSet<String>>)>,
+    /// Whether some Kustomization has a `postBuild`. None if the input has no Kustomization.
+    is_substituted: Option<bool>,
     /// A variable is warned of once for each cause.
     warned: HashSet<(String, &'static str)>,
 }
@@ -49,6 +51,9 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
             }
         }
     }
+    let kustomizations = objects.iter().filter(|item| item.is("kustomize.toolkit.fluxcd.io", "Kustomization"));
+    let mut sections = kustomizations.map(|item| item.root.dig(&["spec", "postBuild"])).peekable();
+    variables.is_substituted = sections.peek().is_some().then(|| sections.any(|section| section.is_some()));
     for draft in drafts {
         draft.objects().iter().for_each(|object| variables.rewrite(draft, object));
     }
@@ -150,6 +155,23 @@ impl Variables {
                 problem.help("if kustomize reads it as a patch or into a ConfigMap, rewrite them by hand"),
             );
         }
+        if item.is_encrypted() && self.is_substituted == Some(true) {
+            let problem = Problem::new("Flux also substitutes inside encrypted values, and prerender doesn't");
+            draft.warn(
+                object,
+                "",
+                problem.help(
+                    "if one has a placeholder, build that text in a Secret that isn't encrypted, from references",
+                ),
+            );
+        } else if let Some((spot, ..)) = strings.first().filter(|_| self.is_substituted == Some(false)) {
+            let problem = Problem::new("no Kustomization in the input has a `postBuild`, so Flux leaves this as it is");
+            return draft.warn(
+                spot,
+                "$",
+                problem.help("so does migrate; if another Kustomization substitutes here, name that one too"),
+            );
+        }
         let mut keeps_dollars = false;
         for (spot, text, field) in strings {
             match parse(&text) {
@@ -220,7 +242,7 @@ impl Variables {
             (Field::Unknown, None) if value.is_none() => Problem::new(format!(
                 "if `{name}` is a number, a boolean or a list, Flux gives that type, and a reference gives a string"
             ))
-            .help("add `| yaml` where that is meant, or pass the kind's definition with --schemas"),
+            .help("add `| yaml` where that is meant, or give the render the kind's definition with --schemas"),
             (Field::Text, Some(flux_type)) => Problem::new(format!(
                 "Flux gives {flux_type} for `{name}`, and a reference gives the string that this field takes"
             )),

@@ -20,6 +20,9 @@ use crate::yaml::{Path, Value, decode_base64, encode_base64};
 
 /// How many sources of one variable are remembered.
 const MOST_LINKS: usize = 100;
+const SHORT_CHAIN: usize = 8;
+/// So many links of a cycle are named at either end.
+const NAMED_LINKS: usize = 6;
 
 pub struct Evaluator<'e> {
     pub job: &'e Job<'e>,
@@ -42,6 +45,17 @@ pub struct Messages {
     pub diagnostics: Vec<Diagnostic>,
     /// The problems that are reported only where they are first met.
     told: HashSet<Problem>,
+    latest: Option<(Scope, Problem)>,
+}
+
+impl Messages {
+    /// One value can hold the same faulty reference very many times.
+    fn is_repeat(&mut self, scope: Scope, problem: &Problem) -> bool {
+        let is_site = matches!(scope, Scope::Site { .. });
+        self.latest
+            .replace((scope, problem.clone()))
+            .is_some_and(|(other, earlier)| is_site && other == scope && earlier == *problem)
+    }
 }
 
 /// What a string with references comes to.
@@ -97,6 +111,14 @@ impl<'e> Evaluator<'e> {
                 evaluator.sources.reader.note_secret_gap(&evaluator.sources.items[item], location);
             }
             let placed = value.and_then(|value| Ok(evaluator.placement(item).fit(value, location, node)?));
+            let placed = placed.and_then(|value| {
+                // Each line of the value is written with the field's indentation, or at least two spaces for each level.
+                let is_spread =
+                    |value: &&Value| value.is_collection() || value.as_bytes().is_some_and(|text| text.len() > 64);
+                let column = || evaluator.sources.items[item].column_of(location).max(2 * location.len());
+                let indentation = value.as_ref().filter(is_spread).map_or(0, |value| value.indentation_at(column()));
+                evaluator.budget.charge(indentation).map(|()| value)
+            });
             let is_invalid = |value: &Value| value.as_str().is_some_and(|text| decode_base64(text).is_none());
             if is_base64_value(&evaluator.sources.items[item], location)
                 && says_encoded(node)
@@ -172,7 +194,10 @@ impl<'e> Evaluator<'e> {
         self.memo.running.push(task.clone());
         self.memo.depth += 1;
         let start = self.tracer.trail.len();
-        let result = work(self).map(|value| value.map(Rc::new));
+        // Asking how much stack is left takes a look at /proc, which a short chain can do without.
+        let result =
+            if depth < SHORT_CHAIN { work(self) } else { stacker::maybe_grow(1 << 20, 8 << 20, || work(self)) };
+        let result = result.map(|value| value.map(Rc::new));
         self.memo.depth -= 1;
         self.memo.running.pop();
         // Whoever reads a variable reads the objects behind it. Whoever reads a field reads only that field's object.
@@ -204,9 +229,13 @@ impl<'e> Evaluator<'e> {
     }
 
     fn cycle(&self, repeated: &Task) -> Problem {
-        let tasks = self.memo.running.iter().skip_while(|task| *task != repeated).chain([repeated]);
-        let mut names: Vec<String> = tasks
-            .map(|task| match task {
+        let tasks: Vec<&Task> =
+            self.memo.running.iter().skip_while(|task| *task != repeated).chain([repeated]).collect();
+        let unnamed = NAMED_LINKS..tasks.len().saturating_sub(NAMED_LINKS);
+        let named = tasks.iter().enumerate().filter(|(at, _)| !unnamed.contains(at) || *at == unnamed.start);
+        let mut names: Vec<String> = named
+            .map(|(at, task)| match task {
+                _ if unnamed.contains(&at) => format!("({} more)", unnamed.len()),
                 Task::Site { item, site } => {
                     let (object, site) = (&self.sources.items[*item], &self.sites[*item][*site]);
                     format!("{} {}", object.reference(), Path::of_location(&object.root, &site.location))
@@ -229,6 +258,7 @@ impl<'e> Evaluator<'e> {
             Fault::Deferred => return Fault::Deferred,
             Fault::Halted => {}
             Fault::Shared(problem) if !self.messages.told.insert(problem.clone()) => {}
+            Fault::Missing(problem) | Fault::Error(problem) if self.messages.is_repeat(scope, &problem) => {}
             Fault::Missing(problem) | Fault::Error(problem) | Fault::Shared(problem) => {
                 let diagnostic = self.diagnostic(scope, needle, problem);
                 self.messages.diagnostics.push(diagnostic);

@@ -139,9 +139,10 @@ pub fn apply<R>(
                 is_optional = true;
                 missing
             }
-            (Filter::NonEmpty, Ok(value)) if value.is_null() || value.as_str() == Some("") => {
-                Err(Fault::Missing(format!("the value of `{})` is empty", surroundings.head).into()))
-            }
+            (Filter::NonEmpty, Ok(value)) if value.is_null() || value.as_str() == Some("") => Err(Fault::Missing(
+                Problem::new(format!("the value of `{})` is empty", surroundings.head))
+                    .help("`nonEmpty` asks for a value here"),
+            )),
             (Filter::Get(path), Ok(value)) => {
                 path.select(&value, 0).map_err(|miss| FieldFault::new(&miss, path, "the value").into())
             }

@@ -39,7 +39,7 @@ pub enum Targets {
 }
 
 /// Where a reference is written.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     /// `rule` is the `set` rule that wrote the text, if one did.
     Site {

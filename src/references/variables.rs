@@ -14,7 +14,7 @@ use super::trace::Link;
 use crate::kinds::KindName;
 use crate::krm::{Cause, Labels, Problem, did_you_mean};
 use crate::live::Object;
-use crate::yaml::{Content, Value};
+use crate::yaml::{Content, Entry, Value};
 
 /// The kind that one of Razee's references reads unless it names another, and how.
 type Flavour = (Option<&'static str>, View);
@@ -31,24 +31,20 @@ fn kind_name(api_version: Option<&str>, kind: Option<&str>) -> Reading<KindName>
 }
 
 /// Maps merge key by key and lists are joined. Otherwise the later value wins.
-fn merge(earlier: &Value, later: Value) -> Value {
-    match (earlier.content(), later.content()) {
-        (Content::List(first), Content::List(second)) => Value::list(first.iter().chain(second).cloned()),
-        (Content::Map(first), Content::Map(second)) => {
-            let kept = first.iter().map(|entry| {
-                let merged = later
-                    .get(&entry.key)
-                    .map_or_else(|| entry.value.clone(), |value| merge(&entry.value, value.clone()));
-                (&*entry.key, merged)
-            });
-            let added = second
-                .iter()
-                .filter(|entry| earlier.get(&entry.key).is_none())
-                .map(|entry| (&*entry.key, entry.value.clone()));
-            Value::map(kept.chain(added)).sensitive_itself_if(earlier.is_sensitive() || later.is_sensitive())
+fn merge(mut earlier: Value, later: Value) -> Value {
+    if earlier.is_list() && later.is_list() {
+        later.items().iter().for_each(|item| earlier.push(item.clone()));
+    } else if earlier.is_map() && later.is_map() {
+        for Entry { key, value } in later.entries() {
+            match earlier.get_mut(key) {
+                Some(known) => *known = merge(known.take(), value.clone()),
+                None => earlier.set(key, value.clone()),
+            }
         }
-        _ => later,
+    } else {
+        return later;
     }
+    earlier.sensitive_itself_if(later.is_sensitive())
 }
 
 impl EnvEntry {
@@ -160,7 +156,7 @@ impl<'e> Evaluator<'e> {
                 }
             }
         }
-        let value = layers.into_iter().rev().reduce(|earlier, later| merge(&earlier, later));
+        let value = layers.into_iter().rev().reduce(|earlier, later| merge(earlier, later));
         value.map(|value| self.budget.charge(check_size(&value)?).map(|()| value)).transpose()
     }
 
@@ -262,7 +258,7 @@ impl<'e> Evaluator<'e> {
                 read => cast(read?, reference.cast)?,
             };
             folded = match (folded, value) {
-                (Some(earlier), Some(later)) if merges => Some(merge(&earlier, later)),
+                (Some(earlier), Some(later)) if merges => Some(merge(earlier, later)),
                 (earlier, later) => later.or(earlier),
             };
         }

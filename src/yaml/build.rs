@@ -1,7 +1,8 @@
 //! What every parser does to finish a node.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+
+use foldhash::{HashMap, HashSet, HashSetExt};
 
 use super::node::{Content, Entry, Flags, Node, Origin, Style};
 use super::scalar;
@@ -21,7 +22,11 @@ pub fn plain(written: Cow<'_, str>, start: usize, end: usize) -> Result<Node<'_>
         return Ok(parsed(Content::Text(written), Style::Plain, start, end));
     };
     let mut node = parsed(content, Style::Plain, start, end);
-    if node.scalar_text().is_some_and(|usual| usual != written) {
+    let is_usual = matches!(&*written, "true" | "false" | "0")
+        || (matches!(node.content, Content::Int(_))
+            && !written.starts_with('0')
+            && written.bytes().all(|byte| byte.is_ascii_digit()));
+    if !is_usual && node.scalar_text().is_some_and(|usual| usual != written) {
         node.respell(Some(&written));
     }
     Ok(node)
@@ -32,7 +37,7 @@ pub fn plain(written: Cow<'_, str>, start: usize, end: usize) -> Result<Node<'_>
 /// As in kubectl, whatever comes last wins, be it a duplicate key or a merge.
 pub fn map<'a>(written: Vec<Entry<'a>>, merges: Vec<Node<'a>>, style: Style, start: usize, end: usize) -> Node<'a> {
     if merges.is_empty() && !has_duplicates(&written) {
-        return parsed(Content::Map(written), style, start, end);
+        return parsed(Content::Map(written.into()), style, start, end);
     }
     let mut arrivals: Vec<(u32, Entry)> = written.into_iter().map(|entry| (entry.value.origin.slot, entry)).collect();
     for merge in &merges {
@@ -53,7 +58,7 @@ pub fn map<'a>(written: Vec<Entry<'a>>, merges: Vec<Node<'a>>, style: Style, sta
             shadowed.push(entry);
         }
     }
-    let mut node = parsed(Content::Map(visible), style, start, end);
+    let mut node = parsed(Content::Map(visible.into()), style, start, end);
     node.flags |= Flags::LINKED;
     node.extra_mut().merges = merges;
     node.extra_mut().shadowed = shadowed;

@@ -13,7 +13,7 @@ impl Value {
     }
 
     pub fn empty_map() -> Self {
-        Self::new(Content::Map(Vec::new()))
+        Self::new(Content::Map(Vec::new().into()))
     }
 
     /// The keys must differ.
@@ -41,7 +41,7 @@ impl Value {
     pub fn sorted(mut self) -> Self {
         self.for_each_mut(&|node| {
             if let Content::Map(entries) = &mut node.content {
-                entries.sort_by(|left, right| left.key.cmp(&right.key));
+                entries.rearrange(|list| list.sort_by(|left, right| left.key.cmp(&right.key)));
             }
         });
         self
@@ -55,8 +55,8 @@ impl Value {
 impl Node<'_> {
     /// A copy without source, which stays sensitive where this is.
     pub fn to_value(&self) -> Value {
-        let content = match &self.content {
-            Content::Null => Content::Null,
+        let content = match self.content() {
+            Content::Null | Content::Unread(_) => Content::Null,
             Content::Bool(value) => Content::Bool(*value),
             Content::Int(value) => Content::Int(*value),
             Content::Float(value) => Content::Float(*value),
@@ -100,8 +100,8 @@ impl Node<'_> {
 
     /// The type, as a message would name it.
     pub fn type_name(&self) -> &'static str {
-        match self.content {
-            Content::Null => "null",
+        match self.content() {
+            Content::Null | Content::Unread(_) => "null",
             Content::Bool(_) => "a boolean",
             Content::Int(_) | Content::Float(_) => "a number",
             Content::Text(_) => "a string",
@@ -109,6 +109,13 @@ impl Node<'_> {
             Content::List(_) => "a list",
             Content::Map(_) => "a map",
         }
+    }
+
+    /// At most how many bytes of indentation it takes to write this at `column`, with any habit that a file may have.
+    pub fn indentation_at(&self, column: usize) -> usize {
+        let lines = self.as_bytes().map_or(0, |text| memchr::memchr_iter(b'\n', text).count());
+        let below = |child: &Node| column + child.indentation_at(column + 8);
+        lines * (column + 8) + self.children().map(below).sum::<usize>()
     }
 
     /// Roughly the bytes that a copy takes, and how deep it nests.
@@ -163,14 +170,14 @@ impl From<serde_json::Value> for Value {
 
 impl Serialize for Node<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match &self.content {
-            Content::Null => serializer.serialize_unit(),
+        match self.content() {
+            Content::Null | Content::Unread(_) => serializer.serialize_unit(),
             Content::Bool(value) => serializer.serialize_bool(*value),
             Content::Int(value) => serializer.serialize_i64(*value),
             Content::Float(value) => serializer.serialize_f64(*value),
             Content::Text(text) => serializer.serialize_str(text),
             Content::Bytes(bytes) => serializer.serialize_str(&encode_base64(bytes)),
-            Content::List(items) => serializer.collect_seq(items),
+            Content::List(items) => serializer.collect_seq(items.iter()),
             Content::Map(entries) => serializer.collect_map(entries.iter().map(|entry| (&entry.key, &entry.value))),
         }
     }

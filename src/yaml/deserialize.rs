@@ -106,7 +106,7 @@ impl<'de> Deserializer<'de> for NodeDeserializer<'_> {
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ReadError> {
         match self.node.content() {
-            Content::Null => visitor.visit_unit(),
+            Content::Null | Content::Unread(_) => visitor.visit_unit(),
             Content::Bool(value) => visitor.visit_bool(*value),
             Content::Int(value) => visitor.visit_i64(*value),
             Content::Float(value) => visitor.visit_f64(*value),

@@ -12,11 +12,31 @@ pub struct SyntaxError {
     pub cause: String,
     /// The bytes of the document that failed.
     pub document: Range<usize>,
+    pub sort: Sort,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sort {
+    Syntax,
+    /// A comment has no space before it, which only the parser minds.
+    CloseComment,
+    /// A line is indented with a tab, which is right only inside brackets.
+    LeadingTab,
+    /// The text may be right, but the run can't hold it, nor what follows.
+    TooLarge,
 }
 
 impl SyntaxError {
     pub(super) fn new(at: usize, cause: impl Into<String>) -> Self {
-        Self { at, cause: cause.into(), document: 0..0 }
+        Self { at, cause: cause.into(), document: 0..0, sort: Sort::Syntax }
+    }
+
+    pub(super) fn exhausted(at: usize, cause: &dyn std::fmt::Display) -> Self {
+        Self { sort: Sort::TooLarge, ..Self::new(at, cause.to_string()) }
+    }
+
+    pub fn is_too_large(&self) -> bool {
+        self.sort == Sort::TooLarge
     }
 
     pub(super) fn too_deep(at: usize) -> Self {

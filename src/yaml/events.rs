@@ -7,28 +7,93 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInput, StructureStyle, Tag};
 
-use super::error::SyntaxError;
+use super::dialect::{self, Objection};
+use super::error::{Sort, SyntaxError};
 use super::node::{Content, Entry, Flags, MAX_DEPTH, Node, Style};
-use super::text::{content_start, is_blank, is_space, line_start, property_end, skip_trivia};
-use super::{build, scalar};
+use super::text::{content_start, is_blank, is_space, line_start, property_end, rest_of_line, skip_trivia};
+use super::{build, memory, scalar};
 
-/// The most memory that the aliases of one file may expand to.
+/// The most memory that the aliases of one run may expand to.
 const MAX_ALIAS_BYTES: usize = 128 << 20;
 
 type Parsed<T> = Result<T, SyntaxError>;
 type Spanned<'a> = (Event<'a>, Range<usize>);
 
-/// Parses the one document in `text[range]`. `expanded` sums what the file's aliases have cost.
+/// How many lines of one document are tidied for the parser. Each costs another pass.
+const MOST_TIDIED_LINES: usize = 200;
+
+/// Parses the one document in `text[range]`. `expanded` sums what the run's aliases have cost.
 pub fn parse_document<'a>(text: &'a str, range: Range<usize>, expanded: &AtomicUsize) -> Parsed<Node<'a>> {
+    parse_noting(text, range, expanded, &mut None)
+}
+
+/// The first place where kubectl would refuse a document that we read.
+pub fn refusal(text: &str, range: Range<usize>) -> Option<SyntaxError> {
+    let mut refusal = None;
+    parse_noting(text, range, &AtomicUsize::new(0), &mut refusal).ok().and(refusal)
+}
+
+fn parse_noting<'a>(
+    text: &'a str,
+    range: Range<usize>,
+    expanded: &AtomicUsize,
+    refusal: &mut Option<SyntaxError>,
+) -> Parsed<Node<'a>> {
+    // kubectl reads `"v"# comment`, and a line inside brackets that starts with a tab. The parser reads neither, so it
+    // is given a copy with spaces in their place.
+    let mut scanned = Cow::Borrowed(&text[range.clone()]);
+    let (mut tabs, mut passes_left) = (Vec::new(), MOST_TIDIED_LINES);
+    let outcome = loop {
+        let error = match parse_scanned(text, range.clone(), &scanned, expanded, refusal) {
+            Err(error) if passes_left > 0 => error,
+            outcome => break outcome,
+        };
+        let blank = match error.sort {
+            Sort::CloseComment if text[error.at..].starts_with('#') => {
+                error.at..error.at + rest_of_line(&text[..range.end], error.at).len()
+            }
+            Sort::LeadingTab if is_blank(&text[line_start(text, error.at)..error.at]) => {
+                let indentation = line_start(text, error.at).max(range.start)..error.at;
+                tabs.push(error);
+                indentation
+            }
+            _ => break Err(error),
+        };
+        scanned.to_mut().replace_range(blank.start - range.start..blank.end - range.start, &" ".repeat(blank.len()));
+        passes_left -= 1;
+    };
+    let stray = tabs.into_iter().find(|tab| !outcome.as_ref().is_ok_and(|root| is_in_brackets(text, root, tab.at)));
+    stray.map_or(outcome, Err)
+}
+
+fn is_in_brackets(text: &str, node: &Node, at: usize) -> bool {
+    match node.style {
+        Style::Flow => content_start(text, node.origin.start as usize) < at && at < node.origin.end as usize,
+        _ => node.children().any(|child| is_in_brackets(text, child, at)),
+    }
+}
+
+/// `scanned` is what the parser gets for `text[range]`, with every value at the same offset.
+fn parse_scanned<'a>(
+    text: &'a str,
+    range: Range<usize>,
+    scanned: &str,
+    expanded: &AtomicUsize,
+    refusal: &mut Option<SyntaxError>,
+) -> Parsed<Node<'a>> {
     let options = granit_parser::options! { emit_comments: false };
     let mut builder = Builder {
         text: &text[..range.end],
         offset: range.start,
-        parser: Parser::new_from_str_with_options(&text[range.clone()], options),
+        parser: Parser::new_from_str_with_options(scanned, options),
         anchors: HashMap::new(),
         expanded,
         quoted: Vec::new(),
         depth: 0,
+        flow_depth: 0,
+        scalar_end: range.start,
+        node_count: 0,
+        refusal,
     };
     let mut root = None;
     loop {
@@ -45,6 +110,7 @@ pub fn parse_document<'a>(text: &'a str, range: Range<usize>, expanded: &AtomicU
             _ => {}
         }
     }
+    builder.note_tab_before(range.end);
     builder.refuse_unicode_breaks()?;
     Ok(root.unwrap_or_else(|| Node::new(Content::Null)))
 }
@@ -52,16 +118,43 @@ pub fn parse_document<'a>(text: &'a str, range: Range<usize>, expanded: &AtomicU
 struct Builder<'a, 'e> {
     text: &'a str,
     offset: usize,
-    parser: Parser<'a, StrInput<'a>>,
+    parser: Parser<'e, StrInput<'e>>,
     anchors: HashMap<usize, Node<'a>>,
     expanded: &'e AtomicUsize,
     /// Where quoted scalars with non-ASCII text lie.
     quoted: Vec<Range<usize>>,
     depth: usize,
+    flow_depth: usize,
+    /// Where the latest scalar or flow collection ends.
+    scalar_end: usize,
+    node_count: usize,
+    refusal: &'e mut Option<SyntaxError>,
 }
 
-impl<'a> Builder<'a, '_> {
-    fn next(&mut self) -> Parsed<Spanned<'a>> {
+impl<'a, 'e> Builder<'a, 'e> {
+    fn heed(&mut self, at: usize, objection: Option<Objection>) -> Parsed<()> {
+        match objection {
+            Some(Objection::Misreads(cause)) => return Err(SyntaxError::new(at, cause)),
+            Some(Objection::Refuses(cause)) => _ = self.refusal.get_or_insert_with(|| SyntaxError::new(at, cause)),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn note_tab_before(&mut self, token: usize) {
+        if self.flow_depth == 0 && self.refusal.is_none() {
+            *self.refusal = dialect::stray_tab(self.text, self.scalar_end..token);
+        }
+    }
+
+    /// The same text, borrowed from the source if it stands there.
+    fn borrowed(&self, value: Cow<str>, span: &Range<usize>) -> Cow<'a, str> {
+        let starts = [span.start, span.start + 1].into_iter();
+        let found = starts.filter_map(|start| self.text.get(start..start + value.len())).find(|text| *text == value);
+        found.map_or_else(|| value.into_owned().into(), Cow::Borrowed)
+    }
+
+    fn next(&mut self) -> Parsed<Spanned<'e>> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => {
                 let range = span.byte_range().unwrap_or_default();
@@ -69,9 +162,12 @@ impl<'a> Builder<'a, '_> {
             }
             Some(Err(error)) => Err({
                 let at = self.clamp(error.marker().byte_offset().unwrap_or(0));
+                let sorted = |sort| SyntaxError { sort, ..SyntaxError::new(at, error.info()) };
                 match error.kind() {
                     ErrorKind::RecursionLimitExceeded => SyntaxError::too_deep(at),
-                    _ => SyntaxError::new(at, error.info()),
+                    ErrorKind::CommentNotSeparated => sorted(Sort::CloseComment),
+                    ErrorKind::TabInBlockIndentation => sorted(Sort::LeadingTab),
+                    _ => sorted(Sort::Syntax),
                 }
             }),
             None => Err(SyntaxError::new(self.text.len(), "the document ends too early")),
@@ -86,22 +182,41 @@ impl<'a> Builder<'a, '_> {
         self.text.as_bytes().get(at).copied()
     }
 
-    fn node(&mut self, (event, span): Spanned<'a>, start: usize) -> Parsed<Node<'a>> {
+    fn node(&mut self, (event, span): Spanned<'e>, start: usize) -> Parsed<Node<'a>> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err(SyntaxError::too_deep(span.start));
         }
+        self.node_count += 1;
+        if self.node_count.is_multiple_of(1 << 16) {
+            memory::admit(0).map_err(|cause| SyntaxError::exhausted(span.start, &cause))?;
+        }
+        let is_flow = matches!(
+            event,
+            Event::SequenceStart { style: StructureStyle::Flow, .. }
+                | Event::MappingStart { style: StructureStyle::Flow, .. }
+        );
+        let is_token = is_flow || matches!(event, Event::Scalar { .. } | Event::Alias { .. });
+        if is_token {
+            self.note_tab_before(content_start(self.text, start).min(span.start));
+        }
+        self.flow_depth += usize::from(is_flow);
         let (mut node, anchor_id) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let properties = usize::from(anchor_id != 0) + usize::from(tag.is_some());
-                (self.scalar(value, style, tag.as_deref(), properties, start, span)?, anchor_id)
+                (self.scalar(self.borrowed(value, &span), style, tag.as_deref(), properties, start, span)?, anchor_id)
             }
             Event::SequenceStart { style, anchor_id, .. } => (self.list(style, start, span)?, anchor_id),
             Event::MappingStart { style, anchor_id, .. } => (self.map(style, start, span)?, anchor_id),
             Event::Alias { anchor_id, .. } => (self.alias(anchor_id, start, span)?, 0),
             _ => return Err(SyntaxError::new(span.start, "expected a value")),
         };
+        self.flow_depth -= usize::from(is_flow);
+        if is_token {
+            self.scalar_end = node.origin.end as usize;
+        }
         if anchor_id != 0 {
+            self.heed(start, self.anchor_name(start).and_then(dialect::of_anchor))?;
             self.charge(&node, start)?;
             self.anchors.insert(anchor_id, node.clone());
             node.flags |= Flags::LINKED;
@@ -129,9 +244,12 @@ impl<'a> Builder<'a, '_> {
                 + node.as_bytes().map_or(0, <[u8]>::len)
                 + node.children().chain(hidden).map(weight).sum::<usize>()
         }
-        let cost = weight(node);
+        let cost = weight(node) + node.indentation_at(0) / 4 + node.child_count() * self.depth * 2;
         if self.expanded.fetch_add(cost, Ordering::Relaxed) + cost > MAX_ALIAS_BYTES {
-            return Err(SyntaxError::new(at, format!("aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20)));
+            return Err(SyntaxError::exhausted(
+                at,
+                &format!("aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20),
+            ));
         }
         Ok(())
     }
@@ -167,7 +285,10 @@ impl<'a> Builder<'a, '_> {
                 value = Cow::Borrowed("");
                 (Style::Plain, (0..properties).fold(start, |at, _| property_end(self.text, skip_trivia(self.text, at))))
             }
-            ScalarStyle::Plain { .. } => (Style::Plain, span.end),
+            ScalarStyle::Plain { .. } => {
+                self.heed(span.start, (self.flow_depth > 0).then(|| dialect::of_plain_in_flow(&value)).flatten())?;
+                (Style::Plain, span.end)
+            }
             ScalarStyle::SingleQuoted { .. } => (Style::SingleQuoted, self.quoted_end(&span)),
             ScalarStyle::DoubleQuoted { .. } => {
                 self.refuse_json_escapes(&span)?;
@@ -272,11 +393,12 @@ impl<'a> Builder<'a, '_> {
             let mut item = self.node(next, slot + usize::from(!is_flow))?;
             item.origin.slot = slot as u32;
             end = item.origin.end as usize;
+            memory::admit_growth(&items).map_err(|cause| SyntaxError::exhausted(slot, &cause))?;
             items.push(item);
         }
         items.shrink_to_fit();
         let (style, end) = if is_flow { (Style::Flow, self.after_closing(end)) } else { (Style::Block, end) };
-        Ok(build::inherit_links(build::parsed(Content::List(items), style, start, end)))
+        Ok(build::inherit_links(build::parsed(Content::List(items.into()), style, start, end)))
     }
 
     fn after_closing(&self, last_end: usize) -> usize {
@@ -325,6 +447,7 @@ impl<'a> Builder<'a, '_> {
                 merges.push(value);
             } else {
                 let key = scalar::key_text(key.content).map_err(|cause| SyntaxError::new(slot, cause))?;
+                memory::admit_growth(&entries).map_err(|cause| SyntaxError::exhausted(slot, &cause))?;
                 entries.push(Entry { key, value });
             }
         }

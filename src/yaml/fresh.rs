@@ -112,8 +112,8 @@ impl BlockWriter<'_> {
         self.out.extend(std::iter::repeat_n(' ', column));
     }
 
-    fn end_line(&mut self, comment: &str) {
-        self.out.push_str(comment);
+    fn end_line(&mut self, rest: &str) {
+        self.out.push_str(rest);
         self.out.push_str(self.layout.newline);
     }
 
@@ -137,6 +137,7 @@ impl BlockWriter<'_> {
     /// Writes what follows a colon or dash, to the end of its last line. `anchor` and `comment` bring their own space.
     pub fn value(&mut self, node: &Node, after: After, anchor: &str, comment: &str) {
         self.out.push_str(anchor);
+        let comment = &[if comment.starts_with('#') { " " } else { "" }, comment].concat();
         let column = match after {
             After::Dash(column) => column + 2,
             After::Key(column) if node.is_list() => column + self.layout.list_indent,

@@ -1,11 +1,13 @@
 //! Parses JSON into the same tree. YAML parsers refuse some JSON, and are several times slower on it.
 
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
 use super::error::SyntaxError;
-use super::node::{Content, Entry, Flags, MAX_DEPTH, Node, Style, Value};
-use super::text::is_space;
-use super::{build, scalar};
+use super::laziness::Laziness;
+use super::node::{Content, Entry, Flags, MAX_DEPTH, Node, Reread, Style, Unread, Value};
+use super::text::{is_space, run_before, skip_spaces};
+use super::{build, memory, scalar};
 
 type Parsed<T> = Result<T, SyntaxError>;
 
@@ -16,6 +18,19 @@ pub fn parse_json_value(text: &str) -> Parsed<Value> {
     if parser.at_end() { Ok(value.to_value()) } else { Err(parser.error("more text follows the value")) }
 }
 
+/// Builds the children of what this parser left unread.
+pub struct JsonText(pub Laziness);
+
+impl Reread for JsonText {
+    fn read(self: Arc<Self>, unread: &Unread) -> Value {
+        let (text, at) = (&self.0.text[..unread.text.end as usize], unread.text.start as usize);
+        let mut parser =
+            JsonParser { at, lazy: Some(Arc::clone(&self)), next_marker: usize::MAX, ..JsonParser::new(text) };
+        // It has been through this parser once, so this doesn't fail.
+        parser.value(0).map_or_else(|_| Value::null(), Node::into_owned)
+    }
+}
+
 pub struct JsonParser<'a> {
     text: &'a str,
     pub at: usize,
@@ -23,11 +38,22 @@ pub struct JsonParser<'a> {
     open_entries: Vec<Entry<'a>>,
     open_items: Vec<Node<'a>>,
     has_duplicates: bool,
+    pub lazy: Option<Arc<JsonText>>,
+    /// Where the marker stands next, as far as this is known.
+    next_marker: usize,
 }
 
 impl<'a> JsonParser<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, at: 0, open_entries: Vec::new(), open_items: Vec::new(), has_duplicates: false }
+        Self {
+            text,
+            at: 0,
+            open_entries: Vec::new(),
+            open_items: Vec::new(),
+            has_duplicates: false,
+            lazy: None,
+            next_marker: 0,
+        }
     }
 
     /// Skips white space, and tells whether the text is used up.
@@ -41,7 +67,7 @@ impl<'a> JsonParser<'a> {
             if !is_space(byte) {
                 return Some(byte);
             }
-            self.at += if bytes.get(self.at..self.at + 4) == Some(b"    ") { 4 } else { 1 };
+            self.at = skip_spaces(self.text, self.at + 1);
         }
         None
     }
@@ -104,12 +130,64 @@ impl<'a> JsonParser<'a> {
             if !self.eat(b':') {
                 return Err(self.error("expected `:`"));
             }
-            let mut value = self.value(depth + 1)?;
+            let mut value = self.unread(&key, depth + 1).map_or_else(|| self.value(depth + 1), Ok)?;
             value.origin.slot = slot;
+            memory::admit_growth(&self.open_entries).map_err(|cause| SyntaxError::exhausted(self.at, &cause))?;
             self.open_entries.push(Entry { key, value });
             more = self.continues(b'}')?;
         }
         Ok(build::map(self.open_entries.drain(first..).collect(), Vec::new(), Style::Flow, start, self.at))
+    }
+
+    /// The map or list that comes next, if it can be left unbuilt. If not, nothing is consumed.
+    fn unread(&mut self, key: &str, depth: usize) -> Option<Node<'a>> {
+        self.lazy.as_ref()?;
+        let is_map = self.peek().filter(|byte| matches!(byte, b'{' | b'['))? == b'{';
+        let (start, lazy) = (self.at, self.lazy.as_ref().filter(|lazy| !lazy.0.eager_keys.contains(&key))?);
+        if self.next_marker < start {
+            self.next_marker = lazy.0.next_marker(self.text, start);
+        }
+        let (file, marker) = (Arc::clone(lazy), lazy.0.marker);
+        if self.skim(depth, marker) != Some(true) {
+            self.at = start;
+            return None;
+        }
+        let unread = Unread {
+            file,
+            text: start as u32..self.at as u32,
+            column: 0,
+            is_map,
+            last_style: Style::Flow,
+            built: OnceLock::new(),
+        };
+        Some(build::parsed(Content::Unread(Box::new(unread)), Style::Flow, start, self.at))
+    }
+
+    /// Passes over a value, and tells whether it has children. None if it has a fault or the marker.
+    fn skim(&mut self, depth: usize, marker: &str) -> Option<bool> {
+        let closing = match self.peek().filter(|_| depth < MAX_DEPTH)? {
+            b'{' => b'}',
+            b'[' => b']',
+            b'"' => {
+                // An escape can hide the marker from a search of the text.
+                let is_marked = matches!(self.string().ok()?, Cow::Owned(text) if text.contains(marker));
+                return (!is_marked && self.at < self.next_marker).then_some(false);
+            }
+            _ => return self.word().ok().map(|_| false),
+        };
+        self.at += 1;
+        if self.eat(closing) {
+            return Some(false);
+        }
+        loop {
+            if closing == b'}' {
+                (self.peek() == Some(b'"') && self.string().is_ok() && self.eat(b':')).then_some(())?;
+            }
+            self.skim(depth + 1, marker)?;
+            if !self.continues(closing).ok()? {
+                return Some(true);
+            }
+        }
     }
 
     fn list(&mut self, depth: usize) -> Parsed<Node<'a>> {
@@ -118,6 +196,7 @@ impl<'a> JsonParser<'a> {
         let mut more = !self.eat(b']');
         while more {
             let item = self.value(depth + 1)?;
+            memory::admit_growth(&self.open_items).map_err(|cause| SyntaxError::exhausted(self.at, &cause))?;
             self.open_items.push(item);
             more = self.continues(b']')?;
         }
@@ -126,7 +205,11 @@ impl<'a> JsonParser<'a> {
 
     fn string(&mut self) -> Parsed<Cow<'a, str>> {
         let (bytes, start) = (self.text.as_bytes(), self.at);
-        let (mut end, mut escaped) = (start + 1, false);
+        let mut end = start + 1 + run_before(&bytes[start + 1..], [b'"', b'\\']);
+        if bytes.get(end) == Some(&b'"') {
+            self.at = end + 1;
+            return Ok(Cow::Borrowed(&self.text[start + 1..end]));
+        }
         loop {
             let Some(found) = bytes.get(end..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) else {
                 return Err(self.error("this string is never closed"));
@@ -135,16 +218,10 @@ impl<'a> JsonParser<'a> {
             if bytes[end] == b'"' {
                 break;
             }
-            escaped = true;
             end += 2;
         }
-        let inner = &self.text[start + 1..end];
-        let value = if escaped || inner.bytes().fold(false, |control, byte| control | (byte < b' ')) {
-            let decoded = serde_json::from_str(&self.text[start..=end]);
-            Cow::Owned(decoded.map_err(|_| self.error("this string has a bad escape or a control character"))?)
-        } else {
-            Cow::Borrowed(inner)
-        };
+        let value = serde_json::from_str(&self.text[start..=end]).map(Cow::Owned);
+        let value = value.map_err(|_| self.error("this string has a bad escape or a control character"))?;
         self.at = end + 1;
         Ok(value)
     }

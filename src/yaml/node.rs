@@ -1,8 +1,11 @@
 //! The tree, and the edits that it allows.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::children::{Entries, Items, Keyed};
 
 /// The deepest nesting of maps and lists that is read or built.
 pub const MAX_DEPTH: usize = 255;
@@ -31,14 +34,52 @@ pub enum Content<'a> {
     Text(Cow<'a, str>),
     /// Bytes that are not UTF-8. They exist only on their way to a base64 field.
     Bytes(Vec<u8>),
-    List(Vec<Node<'a>>),
-    Map(Vec<Entry<'a>>),
+    List(Items<Node<'a>>),
+    Map(Entries<Entry<'a>>),
+    /// `Node::content` never gives this, but what it stands for.
+    Unread(Box<Unread>),
+}
+
+/// A map or list of a large file, whose text has been checked. Its children are built when something first reads them.
+#[derive(Clone)]
+pub struct Unread {
+    pub(super) file: Arc<dyn Reread>,
+    pub(super) text: Range<u32>,
+    pub(super) column: u16,
+    pub(super) is_map: bool,
+    /// That of its last scalar, which decides what the writer may put after it.
+    pub(super) last_style: Style,
+    /// It owns its strings. A cell of borrowed ones would tie every tree to exactly one lifetime.
+    pub(super) built: OnceLock<Box<Value>>,
+}
+
+pub(super) trait Reread: Send + Sync {
+    fn read(self: Arc<Self>, unread: &Unread) -> Value;
+}
+
+impl Unread {
+    #[cold]
+    fn content(&self) -> &Content<'static> {
+        &self.built.get_or_init(|| Box::new(Arc::clone(&self.file).read(self))).content
+    }
+}
+
+impl std::fmt::Debug for Unread {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.content().fmt(formatter)
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Entry<'a> {
     pub key: Cow<'a, str>,
     pub value: Node<'a>,
+}
+
+impl Keyed for Entry<'_> {
+    fn key(&self) -> &str {
+        &self.key
+    }
 }
 
 /// Byte offsets into the source.
@@ -102,7 +143,22 @@ impl<'a> Node<'a> {
     }
 
     pub fn content(&self) -> &Content<'a> {
-        &self.content
+        if let Content::Unread(unread) = &self.content { unread.content() } else { &self.content }
+    }
+
+    fn content_mut(&mut self) -> &mut Content<'a> {
+        if let Content::Unread(unread) = &mut self.content {
+            let built = unread.built.take().map_or_else(|| Arc::clone(&unread.file).read(unread), |built| *built);
+            // The writer has to know of duplicate keys.
+            self.flags |= built.flags & Flags::LINKED;
+            (self.content, self.extra) = (built.content, built.extra);
+        }
+        &mut self.content
+    }
+
+    /// Whether this is a map or list as the file has it, none of whose strings holds the marker of its `Laziness`.
+    pub fn is_unread(&self) -> bool {
+        matches!(self.content, Content::Unread(_))
     }
 
     pub fn as_str(&self) -> Option<&str> {
@@ -130,11 +186,11 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_map(&self) -> bool {
-        matches!(self.content, Content::Map(_))
+        matches!(self.content, Content::Map(_)) || matches!(&self.content, Content::Unread(unread) if unread.is_map)
     }
 
     pub fn is_list(&self) -> bool {
-        matches!(self.content, Content::List(_))
+        matches!(self.content, Content::List(_)) || matches!(&self.content, Content::Unread(unread) if !unread.is_map)
     }
 
     pub fn is_collection(&self) -> bool {
@@ -143,17 +199,17 @@ impl<'a> Node<'a> {
 
     /// True for `{}` and `[]`.
     pub fn is_empty_collection(&self) -> bool {
-        self.is_collection() && self.child_count() == 0
+        self.is_collection() && !self.is_unread() && self.child_count() == 0
     }
 
     /// A map's entries; none for anything else.
     pub fn entries(&self) -> &[Entry<'a>] {
-        if let Content::Map(entries) = &self.content { entries } else { &[] }
+        if let Content::Map(entries) = self.content() { entries } else { &[] }
     }
 
     /// A list's items; none for anything else.
     pub fn items(&self) -> &[Node<'a>] {
-        if let Content::List(items) = &self.content { items } else { &[] }
+        if let Content::List(items) = self.content() { items } else { &[] }
     }
 
     pub fn child_count(&self) -> usize {
@@ -175,11 +231,27 @@ impl<'a> Node<'a> {
     }
 
     pub fn position(&self, key: &str) -> Option<usize> {
-        self.entries().iter().position(|entry| entry.key == key)
+        if let Content::Map(entries) = self.content() { entries.position(key) } else { None }
+    }
+
+    /// The positions of the items whose `field` may read as `text`. A long list rules out the others by an index.
+    pub fn items_that_may_have(&self, field: &str, text: &str) -> Vec<usize> {
+        let texts = |item: &Node| {
+            let spellings = item
+                .get(field)
+                .into_iter()
+                .flat_map(|value| [value.spelling().map(Cow::Borrowed), value.scalar_text()]);
+            let mut texts: Vec<String> = spellings.flatten().map(String::from).collect();
+            texts.dedup();
+            texts
+        };
+        let found = if let Content::List(items) = self.content() { items.search(field, text, texts) } else { None };
+        found.unwrap_or_else(|| (0..self.items().len()).collect())
     }
 
     pub fn get(&self, key: &str) -> Option<&Node<'a>> {
-        self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+        let Content::Map(entries) = self.content() else { return None };
+        entries.position(key).map(|position| &entries[position].value)
     }
 
     /// Follows map keys.
@@ -217,7 +289,7 @@ impl<'a> Node<'a> {
 
     /// Whether anything at or below this node came from a secret.
     pub fn holds_sensitive(&self) -> bool {
-        self.is_sensitive() || self.children().any(Node::holds_sensitive)
+        self.is_sensitive() || (!self.is_unread() && self.children().any(Node::holds_sensitive))
     }
 
     /// Marks this node and all below it, if `sensitive`. The mark is never lifted.
@@ -243,11 +315,43 @@ impl<'a> Node<'a> {
     /// Visits this node and all below it. The writer isn't told of changes, so this is no way to edit text.
     pub(super) fn for_each_mut(&mut self, visit: &impl Fn(&mut Self)) {
         visit(self);
-        match &mut self.content {
-            Content::List(items) => items.iter_mut().for_each(|item| item.for_each_mut(visit)),
-            Content::Map(entries) => entries.iter_mut().for_each(|entry| entry.value.for_each_mut(visit)),
+        match self.content_mut() {
+            Content::List(items) => items.edit().iter_mut().for_each(|item| item.for_each_mut(visit)),
+            Content::Map(entries) => entries.in_place().iter_mut().for_each(|entry| entry.value.for_each_mut(visit)),
             _ => {}
         }
+    }
+
+    /// The style of the scalar or flow collection that this node's text ends with.
+    pub(super) fn last_style(&self) -> Style {
+        match (&self.content, self.style) {
+            (Content::Unread(unread), _) => unread.last_style,
+            (_, Style::Block | Style::Irregular) => self.children().next_back().map_or(self.style, Node::last_style),
+            (_, style) => style,
+        }
+    }
+
+    /// The same node, with its place in the source, and its own copy of every string.
+    pub(super) fn into_owned(self) -> Value {
+        let own = |text: Cow<str>| Cow::Owned(text.into_owned());
+        let own_entry = |entry: Entry| Entry { key: own(entry.key), value: entry.value.into_owned() };
+        let content = match self.content {
+            Content::Null => Content::Null,
+            Content::Bool(value) => Content::Bool(value),
+            Content::Int(value) => Content::Int(value),
+            Content::Float(value) => Content::Float(value),
+            Content::Text(text) => Content::Text(own(text)),
+            Content::Bytes(bytes) => Content::Bytes(bytes),
+            Content::List(items) => Content::List(items.into_vec().into_iter().map(Node::into_owned).collect()),
+            Content::Map(entries) => Content::Map(entries.into_vec().into_iter().map(own_entry).collect()),
+            Content::Unread(unread) => Content::Unread(unread),
+        };
+        // What is left unread has no anchor, alias or merge key.
+        let extra = self.extra.map(|extra| {
+            let shadowed = extra.shadowed.into_iter().map(own_entry).collect();
+            Box::new(Extra { spelling: extra.spelling, shadowed, ..Extra::default() })
+        });
+        Node { content, origin: self.origin, style: self.style, flags: self.flags, extra }
     }
 
     pub(super) fn spelling(&self) -> Option<&str> {
@@ -268,9 +372,10 @@ impl<'a> Node<'a> {
 /// Edits. Each one notes what the writer needs in order to leave all other text alone.
 impl<'a> Node<'a> {
     pub fn child_mut(&mut self, index: usize) -> Option<&mut Node<'a>> {
+        self.content_mut();
         let child = match &mut self.content {
-            Content::Map(entries) => &mut entries.get_mut(index)?.value,
-            Content::List(items) => items.get_mut(index)?,
+            Content::Map(entries) => &mut entries.in_place().get_mut(index)?.value,
+            Content::List(items) => items.edit().get_mut(index)?,
             _ => return None,
         };
         self.flags |= Flags::TOUCHED;
@@ -293,14 +398,15 @@ impl<'a> Node<'a> {
     }
 
     /// Makes this node equal to `value`, leaving the text of what is already equal alone.
-    pub fn assign(&mut self, value: Value) {
+    pub fn assign(&mut self, mut value: Value) {
+        value.content_mut();
         let same_length = self.child_count() == value.child_count();
         match value.content {
             Content::Map(entries) if self.is_map() => {
                 let wanted: HashSet<&str> = entries.iter().map(|entry| &*entry.key).collect();
                 let stays: Vec<bool> = self.entries().iter().map(|entry| wanted.contains(&*entry.key)).collect();
                 self.retain(|index, _| stays[index]);
-                for Entry { key, value } in entries {
+                for Entry { key, value } in entries.into_vec() {
                     match self.get_mut(&key) {
                         Some(child) => child.assign(value),
                         None => self.set(&key, value),
@@ -308,7 +414,7 @@ impl<'a> Node<'a> {
                 }
             }
             Content::List(items) if self.is_list() && same_length => {
-                let mut items = items.into_iter();
+                let mut items = items.into_vec().into_iter();
                 self.retain(|_, child| items.next().map(|item| child.assign(item)).is_some());
             }
             content => self.replace(Value { content, ..value }),
@@ -323,7 +429,7 @@ impl<'a> Node<'a> {
         if !self.is_map() {
             self.replace(Value::empty_map());
         }
-        if let Content::Map(entries) = &mut self.content {
+        if let Content::Map(entries) = self.content_mut() {
             entries.push(Entry { key: key.to_owned().into(), value: value.unwritten() });
             self.flags |= Flags::TOUCHED;
         }
@@ -334,8 +440,8 @@ impl<'a> Node<'a> {
         if !self.is_list() {
             self.replace(Value::list([]));
         }
-        if let Content::List(items) = &mut self.content {
-            items.push(value.unwritten());
+        if let Content::List(items) = self.content_mut() {
+            items.edit().push(value.unwritten());
             self.flags |= Flags::TOUCHED;
         }
     }
@@ -351,9 +457,9 @@ impl<'a> Node<'a> {
             }
             kept
         };
-        match &mut self.content {
-            Content::Map(entries) => entries.retain_mut(|entry| visit(&mut entry.value)),
-            Content::List(items) => items.retain_mut(visit),
+        match self.content_mut() {
+            Content::Map(entries) => entries.rearrange(|list| list.retain_mut(|entry| visit(&mut entry.value))),
+            Content::List(items) => items.edit().retain_mut(visit),
             _ => return,
         }
         self.flags |= Flags::TOUCHED;
@@ -382,24 +488,24 @@ impl<'a> Node<'a> {
 /// Values are equal as Kubernetes would have them: the order of keys and the spelling don't count.
 impl<'b> PartialEq<Node<'b>> for Node<'_> {
     fn eq(&self, other: &Node<'b>) -> bool {
-        match (&self.content, &other.content) {
+        match (self.content(), other.content()) {
             (Content::Null, Content::Null) => true,
             (Content::Bool(left), Content::Bool(right)) => left == right,
             (Content::Int(left), Content::Int(right)) => left == right,
             (Content::Float(left), Content::Float(right)) => left == right,
             (Content::Text(left), Content::Text(right)) => left == right,
             (Content::Bytes(left), Content::Bytes(right)) => left == right,
-            (Content::List(left), Content::List(right)) => left == right,
+            (Content::List(left), Content::List(right)) => **left == **right,
             (Content::Map(left), Content::Map(right)) => left.len() == right.len() && same_entries(left, right),
             _ => false,
         }
     }
 }
 
-fn same_entries(left: &[Entry], right: &[Entry]) -> bool {
-    if left.iter().zip(right).all(|(left, right)| left.key == right.key) {
-        return left.iter().zip(right).all(|(left, right)| left.value == right.value);
-    }
-    let by_key: HashMap<&str, &Node> = right.iter().map(|entry| (&*entry.key, &entry.value)).collect();
-    left.iter().all(|entry| by_key.get(&*entry.key).is_some_and(|value| entry.value == **value))
+fn same_entries(left: &[Entry], right: &Entries<Entry>) -> bool {
+    let is_same = |(at, entry): (usize, &Entry)| {
+        let position = if right[at].key == entry.key { Some(at) } else { right.position(&entry.key) };
+        position.is_some_and(|position| entry.value == right[position].value)
+    };
+    left.iter().enumerate().all(is_same)
 }

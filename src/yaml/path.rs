@@ -48,6 +48,11 @@ impl Segment {
                     visit(index, child);
                 }
             }
+            Self::Where { key, value } if !value.contains('*') => {
+                let selected =
+                    node.items_that_may_have(key, value).into_iter().filter(|index| self.selects(node, *index));
+                selected.for_each(|index| visit(index, &node.items()[index]));
+            }
             _ => node
                 .children()
                 .enumerate()
@@ -261,24 +266,34 @@ impl<'a> Node<'a> {
 
     /// The locations of the outermost nodes, this one included, for which `is_wanted` holds.
     pub fn find_all(&self, is_wanted: &dyn Fn(&Node) -> bool) -> Vec<Location> {
-        fn walk(node: &Node, at: &mut Location, is_wanted: &dyn Fn(&Node) -> bool, found: &mut Vec<Location>) {
-            if is_wanted(node) {
-                return found.push(at.clone());
-            }
-            for (index, child) in node.children().enumerate() {
-                at.push(index);
-                walk(child, at, is_wanted, found);
-                at.pop();
-            }
-        }
         let mut found = Vec::new();
-        walk(self, &mut Location::new(), is_wanted, &mut found);
+        self.search(&mut Location::new(), is_wanted, &|_| true, &mut found);
         found
     }
 
     /// The locations of the outermost nodes that came from a secret.
     pub fn sensitive_places(&self) -> Vec<Location> {
-        self.find_all(&|node| node.is_sensitive())
+        let mut found = Vec::new();
+        self.search(&mut Location::new(), &|node| node.is_sensitive(), &|node| !node.is_unread(), &mut found);
+        found
+    }
+
+    fn search(
+        &self,
+        at: &mut Location,
+        is_wanted: &dyn Fn(&Node) -> bool,
+        enters: &dyn Fn(&Node) -> bool,
+        found: &mut Vec<Location>,
+    ) {
+        if is_wanted(self) {
+            found.push(at.clone());
+        } else if enters(self) {
+            for (index, child) in self.children().enumerate() {
+                at.push(index);
+                child.search(at, is_wanted, enters, found);
+                at.pop();
+            }
+        }
     }
 
     /// Removes all of `locations`, which may be in any order and may contain each other.

@@ -6,12 +6,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::node::{Content, Entry, Flags, Node, Style};
-use super::text::{line_start, next_line};
-use super::{build, events, scalar};
+use super::laziness::Laziness;
+use super::node::{Content, Entry, Flags, Node, Reread, Style, Unread, Value};
+use super::text::{line_start, next_line, run_before, skip_spaces};
+use super::{build, events, memory, scalar};
 
 /// Deeper documents are left to `events`, which enforces the limit.
 const DEEPEST: usize = 64;
@@ -23,17 +25,46 @@ enum Doubt {
     /// About the entry under way.
     Entry,
     Document,
+    /// What was to be left unread holds the marker.
+    Marked,
+}
+
+/// Builds the children of what this parser left unread.
+struct BlockText(Laziness);
+
+impl Reread for BlockText {
+    fn read(self: Arc<Self>, unread: &Unread) -> Value {
+        let (at, text) = (unread.text.start as usize, &self.0.text[..unread.text.end as usize]);
+        let mut parser = Parser {
+            at,
+            column: unread.column.into(),
+            lazy: Some(&self),
+            next_marker: usize::MAX,
+            ..Parser::new(text)
+        };
+        // It has been through this parser once, so this doesn't fail.
+        parser.collection(at, 2).map_or_else(|_| Value::null(), Node::into_owned)
+    }
 }
 
 type Quick<T> = Result<T, Doubt>;
 
-pub fn parse_document(text: &str, range: Range<usize>) -> Option<Node<'_>> {
+/// One for a whole file.
+pub struct Lazy(Arc<BlockText>);
+
+impl Lazy {
+    pub fn new(laziness: &Laziness) -> Self {
+        Self(Arc::new(BlockText(laziness.clone())))
+    }
+}
+
+pub fn parse_document<'a>(text: &'a str, range: Range<usize>, laziness: Option<&Lazy>) -> Option<Node<'a>> {
     let text = &text[..range.end];
     let mut leads = memchr::memchr3_iter(0xc2, 0xe2, 0xef, &text.as_bytes()[range.start..]);
     if leads.any(|at| text[range.start + at..].starts_with(|character| !scalar::is_printable(character))) {
         return None;
     }
-    let mut parser = Parser::new(text);
+    let mut parser = Parser { lazy: laziness.map(|lazy| &lazy.0), ..Parser::new(text) };
     match text[range.start..].starts_with("---") {
         true => parser.finish_line(range.start + 3).ok()?,
         false => parser.find_content(range.start).ok()?,
@@ -42,7 +73,7 @@ pub fn parse_document(text: &str, range: Range<usize>) -> Option<Node<'_>> {
     parser.is_at_end().then_some(root)
 }
 
-struct Parser<'a> {
+struct Parser<'a, 'l> {
     text: &'a str,
     /// The next content, and its column.
     at: usize,
@@ -50,6 +81,13 @@ struct Parser<'a> {
     /// The children of all open collections, so that each can be allocated once, at its size.
     entries: Vec<Entry<'a>>,
     items: Vec<Node<'a>>,
+    lazy: Option<&'l Arc<BlockText>>,
+    /// Where the marker stands next, as far as this is known.
+    next_marker: usize,
+    /// The text is only checked, and the nodes are dropped.
+    skims: bool,
+    /// That of the latest scalar that was skimmed.
+    last_style: Style,
 }
 
 /// What a plain or quoted token is followed by.
@@ -59,9 +97,19 @@ enum Token<'a> {
     Value(Node<'a>),
 }
 
-impl<'a> Parser<'a> {
+impl<'a> Parser<'a, '_> {
     fn new(text: &'a str) -> Self {
-        Self { text, at: 0, column: 0, entries: Vec::new(), items: Vec::new() }
+        Self {
+            text,
+            at: 0,
+            column: 0,
+            entries: Vec::new(),
+            items: Vec::new(),
+            lazy: None,
+            next_marker: 0,
+            skims: false,
+            last_style: Style::Plain,
+        }
     }
 
     /// The end of the text reads as a line feed.
@@ -85,18 +133,8 @@ impl<'a> Parser<'a> {
         !self.is_at_end() && self.column > column
     }
 
-    fn skip_spaces(&self, mut at: usize) -> usize {
-        while let Some(word) = self.text.as_bytes().get(at..).and_then(<[u8]>::first_chunk::<8>) {
-            let others = u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]);
-            if others != 0 {
-                return at + others.trailing_zeros() as usize / 8;
-            }
-            at += 8;
-        }
-        while self.byte(at) == b' ' {
-            at += 1;
-        }
-        at
+    fn skip_spaces(&self, at: usize) -> usize {
+        skip_spaces(self.text, at)
     }
 
     /// Moves to the first content at or after the line that starts at `line`.
@@ -122,7 +160,10 @@ impl<'a> Parser<'a> {
         match self.byte(at) {
             b'\n' => self.find_content(at + 1),
             b'\r' => self.find_content(next_line(self.text, at)),
-            b'#' if at > end => self.find_content(next_line(self.text, at)),
+            // kubectl wants no space between a closing quote and a comment.
+            b'#' if at > end || matches!(self.byte(end - 1), b'"' | b'\'') => {
+                self.find_content(next_line(self.text, at))
+            }
             _ => Err(Doubt::Entry),
         }
     }
@@ -132,14 +173,16 @@ impl<'a> Parser<'a> {
             return Err(Doubt::Document);
         }
         let column = self.column;
-        if self.is_at_dash() {
+        if self.skims {
+            return self.skim(start, depth);
+        } else if self.is_at_dash() {
             let items = if depth == 1 && self.text.len() - self.at > 2 * PIECE_BYTES {
                 self.items_in_pieces(column)?
             } else {
                 self.items(column, depth)?
             };
             let end = items.last().map_or(start, |item| item.origin.end as usize);
-            return Ok(build::inherit_links(build::parsed(Content::List(items), Style::Block, start, end)));
+            return Ok(build::inherit_links(build::parsed(Content::List(items.into()), Style::Block, start, end)));
         }
         let (first, mut is_linked) = (self.entries.len(), false);
         while !self.is_at_end() && self.column == column {
@@ -152,6 +195,7 @@ impl<'a> Parser<'a> {
             };
             entry.value.origin.slot = slot as u32;
             is_linked |= entry.value.flags.contains(Flags::LINKED);
+            memory::admit_growth(&self.entries).map_err(|_| Doubt::Document)?;
             self.entries.push(entry);
         }
         if self.is_deeper_than(column) {
@@ -164,7 +208,73 @@ impl<'a> Parser<'a> {
 
     fn entry(&mut self, column: usize, depth: usize) -> Quick<Entry<'a>> {
         let Token::Key(key, colon) = self.token(self.at, self.at)? else { return Err(Doubt::Entry) };
-        Ok(Entry { key, value: self.value(colon + 1, column, true, depth)? })
+        let value = match self.lazy.filter(|lazy| !self.skims && !lazy.0.eager_keys.contains(&&*key)) {
+            Some(lazy) => self.lazy_value(colon + 1, column, depth, lazy)?,
+            None => self.value(colon + 1, column, true, depth)?,
+        };
+        Ok(Entry { key, value })
+    }
+
+    /// The value after a key. A map or list on the lines below is only checked.
+    fn lazy_value(&mut self, start: usize, column: usize, depth: usize, lazy: &Arc<BlockText>) -> Quick<Node<'a>> {
+        if !matches!(self.byte(self.skip_spaces(start)), b'\n' | b'\r' | b'#') {
+            return self.value(start, column, true, depth);
+        }
+        if self.next_marker < start {
+            self.next_marker = lazy.0.next_marker(self.text, start);
+        }
+        self.finish_line(start)?;
+        let (first, is_map, own_column) = (self.at, !self.is_at_dash(), u16::try_from(self.column));
+        self.skims = true;
+        let skimmed = self.value(start, column, true, depth);
+        self.skims = false;
+        match (skimmed, own_column) {
+            (Ok(node), _) if node.style != Style::Block => Ok(node),
+            (Ok(node), Ok(column)) => {
+                let end = if self.is_at_end() { self.at } else { self.at - self.column };
+                let (file, text) = (Arc::clone(lazy), first as u32..end as u32);
+                let unread = Unread { file, text, column, is_map, last_style: self.last_style, built: OnceLock::new() };
+                Ok(Node { content: Content::Unread(Box::new(unread)), ..node })
+            }
+            (Ok(_) | Err(Doubt::Marked), _) => self.value(start, column, true, depth),
+            (Err(doubt), _) => Err(doubt),
+        }
+    }
+
+    /// Goes through a collection as `collection` does, and gives only its place.
+    fn skim(&mut self, start: usize, depth: usize) -> Quick<Node<'a>> {
+        let (column, is_list, mut end) = (self.column, self.is_at_dash(), start);
+        while !self.is_at_end() && self.column == column && (!is_list || self.is_at_dash()) {
+            let slot = self.at;
+            let child = if is_list {
+                self.value(slot + 1, column, false, depth)
+            } else {
+                self.entry(column, depth).map(|entry| entry.value)
+            };
+            let child = match child {
+                Err(Doubt::Entry) => {
+                    let child = self.unusual(slot, column, !is_list)?.1;
+                    // An escape can hide the marker from a search of the text.
+                    let is_marked = |node: &Node| {
+                        node.as_str().zip(self.lazy).is_some_and(|(text, lazy)| text.contains(lazy.0.marker))
+                    };
+                    self.last_style = child.last_style();
+                    child.find_all(&is_marked).is_empty().then_some(child).ok_or(Doubt::Marked)?
+                }
+                other => other.inspect(|child| {
+                    self.last_style = if child.style == Style::Block { self.last_style } else { child.style }
+                })?,
+            };
+            end = child.origin.end as usize;
+            if end > self.next_marker {
+                return Err(Doubt::Marked);
+            }
+        }
+        if self.is_deeper_than(column) {
+            Err(Doubt::Document)
+        } else {
+            Ok(build::parsed(Content::Null, Style::Block, start, end))
+        }
     }
 
     fn items(&mut self, column: usize, depth: usize) -> Quick<Vec<Node<'a>>> {
@@ -176,6 +286,7 @@ impl<'a> Parser<'a> {
                 other => other?,
             };
             item.origin.slot = slot as u32;
+            memory::admit_growth(&self.items).map_err(|_| Doubt::Document)?;
             self.items.push(item);
         }
         if self.is_deeper_than(column) { Err(Doubt::Document) } else { Ok(self.items.drain(first..).collect()) }
@@ -192,17 +303,20 @@ impl<'a> Parser<'a> {
         let starts: Vec<usize> = std::iter::successors(Some(self.at), next_cut).collect();
         let piece = |(number, &at): (usize, &usize)| {
             let end = starts.get(number + 1).map_or(text.len(), |next| next - column);
-            let mut parser = Parser { at, column, ..Parser::new(&text[..end]) };
-            parser.items(column, 1).map(|items| (items, parser))
+            memory::admit(4 * PIECE_BYTES).map_err(|_| Doubt::Document)?;
+            // With a count of its own, the threads don't contend for one.
+            let lazy = self.lazy.map(|lazy| Arc::new(BlockText(lazy.0.clone())));
+            let mut parser = Parser { at, column, lazy: lazy.as_ref(), ..Parser::new(&text[..end]) };
+            parser.items(column, 1).map(|items| (items, parser.at, parser.column, parser.is_at_end()))
         };
         let pieces: Vec<Quick<_>> = starts.par_iter().enumerate().map(piece).collect();
         let mut all = Vec::new();
         for (number, piece) in pieces.into_iter().enumerate() {
-            let (mut items, parser) = piece?;
+            let (mut items, at, column, is_at_end) = piece?;
             all.append(&mut items);
-            (self.at, self.column) = (parser.at, parser.column);
+            (self.at, self.column) = (at, column);
             // The later pieces are of another list, and each such list would cost them all again.
-            if !parser.is_at_end() {
+            if !is_at_end {
                 return if starts.len() - number > 2 { Err(Doubt::Document) } else { Ok(all) };
             }
         }
@@ -224,8 +338,8 @@ impl<'a> Parser<'a> {
                     || matches!(self.token(self.at, start)?, Token::Key(..));
                 return if is_collection { self.collection(start, depth + 1) } else { Err(Doubt::Entry) };
             }
-            (b'{', b'}') => build::parsed(Content::Map(Vec::new()), Style::Flow, start, at + 2),
-            (b'[', b']') => build::parsed(Content::List(Vec::new()), Style::Flow, start, at + 2),
+            (b'{', b'}') => build::parsed(Content::Map(Vec::new().into()), Style::Flow, start, at + 2),
+            (b'[', b']') => build::parsed(Content::List(Vec::new().into()), Style::Flow, start, at + 2),
             (b'|', _) => self.literal(start, at, column)?,
             _ => match self.token(at, start)? {
                 Token::Value(node) => node,
@@ -276,10 +390,7 @@ impl<'a> Parser<'a> {
     fn plain_end(&self, mut at: usize) -> Quick<usize> {
         let bytes = self.text.as_bytes();
         loop {
-            at += bytes[at..]
-                .iter()
-                .position(|&byte| byte < b' ' || byte == b':' || byte == b'#')
-                .unwrap_or(bytes.len() - at);
+            at += run_before(&bytes[at..], [b':', b'#']);
             match self.byte(at) {
                 b'\t' => return Err(Doubt::Entry),
                 b':' if !self.is_gap(at + 1) => at += 1,
@@ -345,14 +456,14 @@ impl<'a> Parser<'a> {
         // The first line may also hold the dashes of the lists around the entry.
         while node.style == Style::Block && node.child_count() == 1 {
             match (node.content, is_entry) {
-                (Content::Map(mut only), true) if only[0].value.origin.slot as usize == slot => {
-                    let Entry { key, value } = only.remove(0);
+                (Content::Map(only), true) if only[0].value.origin.slot as usize == slot => {
+                    let Entry { key, value } = only.into_vec().remove(0);
                     return Ok((Some(key), value));
                 }
-                (Content::List(mut only), false) if only[0].origin.slot as usize == slot => {
-                    return Ok((None, only.remove(0)));
+                (Content::List(only), false) if only[0].origin.slot as usize == slot => {
+                    return Ok((None, only.into_vec().remove(0)));
                 }
-                (Content::List(mut only), _) => node = only.remove(0),
+                (Content::List(only), _) => node = only.into_vec().remove(0),
                 _ => break,
             }
         }

@@ -23,9 +23,19 @@ pub fn read_non_string(text: &str) -> Result<Option<Content<'static>>, &'static 
         }
         _ if !matches!(text.as_bytes().first(), Some(b'0'..=b'9' | b'+' | b'-' | b'.')) => None,
         _ if is_infinite_or_nan(text) => return Err("Kubernetes can't read infinity or NaN; quote it to mean text"),
-        _ if text.starts_with('.') || !text.contains('_') => read_number(text),
+        _ if !text.contains('_') => read_number(text),
+        // After a leading dot, Go takes an underscore only between two digits.
+        _ if text.starts_with('.')
+            && !text.match_indices('_').all(|(at, _)| is_digit_at(text, at - 1) && is_digit_at(text, at + 1)) =>
+        {
+            None
+        }
         _ => read_number(&text.replace('_', "")),
     })
+}
+
+fn is_digit_at(text: &str, at: usize) -> bool {
+    text.as_bytes().get(at).is_some_and(u8::is_ascii_digit)
 }
 
 fn is_infinite_or_nan(text: &str) -> bool {
@@ -37,6 +47,10 @@ fn unsigned(text: &str) -> &str {
 }
 
 fn read_number(text: &str) -> Option<Content<'static>> {
+    // Go takes the sign of a binary number after the prefix too.
+    if let Some(number) = text.strip_prefix("0b").and_then(|digits| i64::from_str_radix(digits, 2).ok()) {
+        return Some(Content::Int(number));
+    }
     let body = unsigned(text);
     let (radix, digits) = match body.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &body[2..]),

@@ -1,32 +1,55 @@
 //! Splits a file into documents, each of which parses, fails and is written on its own.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use rayon::prelude::*;
 
 use super::document::{Document, Syntax};
 use super::error::SyntaxError;
-use super::json::JsonParser;
+use super::json::{JsonParser, JsonText};
+use super::laziness::Laziness;
 use super::node::Value;
 use super::text::{is_marker, is_space, next_line, skip_trivia};
-use super::{events, quick};
+use super::{events, memory, quick};
 
 /// Below this many bytes, starting threads takes longer than parsing.
 const WORTH_THREADS: usize = 256 << 10;
 
 /// Parses a YAML stream, or one or more JSON values. The text must be shorter than 4 GiB.
 pub fn parse(text: &str) -> Vec<Result<Document<'_>, SyntaxError>> {
+    parse_in_run(text, &AtomicUsize::new(0), None)
+}
+
+/// The first place in each document that kubectl would refuse, though we read it.
+pub fn refused_by_kubectl(text: &str) -> Vec<SyntaxError> {
+    let is_json = text.trim_start().starts_with(['{', '[']) && parse_json(text, None).is_ok();
+    let may_have = |range: &Range<usize>| !is_json && text[range.clone()].contains(['\t', '{', '[', '&']);
+    split(text)
+        .into_iter()
+        .filter(may_have)
+        .filter_map(|range| Some(events::refusal(text, range.clone())?.within(range)))
+        .collect()
+}
+
+/// As `parse`, for one of several files. `expanded` sums what their aliases have cost.
+pub fn parse_in_run<'a>(
+    text: &'a str,
+    expanded: &AtomicUsize,
+    laziness: Option<&Laziness>,
+) -> Vec<Result<Document<'a>, SyntaxError>> {
     let start = text.trim_start_matches([' ', '\t', '\r', '\n']);
     if !start.starts_with(['{', '[']) {
-        return parse_yaml(text);
+        return parse_yaml(text, expanded, laziness);
     }
-    let json_error = match parse_json(text) {
+    let json_error = match parse_json(text, laziness) {
         Ok(documents) => return documents.into_iter().map(Ok).collect(),
+        Err(error) if error.is_too_large() => return vec![Err(error)],
         Err(error) => error.within(0..text.len()),
     };
     // Flow YAML starts as JSON does.
-    let documents = parse_yaml(text);
+    let documents = parse_yaml(text, expanded, laziness);
     let meant_as_json = start[1..].trim_start().starts_with('"') && documents.first().is_some_and(Result::is_err);
     if meant_as_json { vec![Err(json_error)] } else { documents }
 }
@@ -43,9 +66,11 @@ pub fn parse_value(text: &str) -> Result<Value, SyntaxError> {
     Ok(value.unwrap_or_else(Value::null))
 }
 
-fn parse_json(text: &str) -> Result<Vec<Document<'_>>, SyntaxError> {
+fn parse_json<'a>(text: &'a str, laziness: Option<&Laziness>) -> Result<Vec<Document<'a>>, SyntaxError> {
     let (mut parser, mut documents, mut start) = (JsonParser::new(text), Vec::new(), 0);
+    parser.lazy = laziness.map(|laziness| Arc::new(JsonText(laziness.clone())));
     while start < text.len() {
+        memory::admit_growth(&documents).map_err(|cause| SyntaxError::exhausted(start, &cause))?;
         let root = parser.value(0)?;
         parser.at_end();
         documents.push(Document { root, syntax: Syntax::Json, file: text, range: start..parser.at });
@@ -54,23 +79,37 @@ fn parse_json(text: &str) -> Result<Vec<Document<'_>>, SyntaxError> {
     Ok(documents)
 }
 
-fn parse_yaml(text: &str) -> Vec<Result<Document<'_>, SyntaxError>> {
-    let expanded = AtomicUsize::new(0);
-    let parse_one = |range: Range<usize>| {
+fn parse_yaml<'a>(
+    text: &'a str,
+    expanded: &AtomicUsize,
+    laziness: Option<&Laziness>,
+) -> Vec<Result<Document<'a>, SyntaxError>> {
+    /// About what a run needs for each document, beyond its tree.
+    const BYTES_PER_DOCUMENT: usize = 400;
+    const DOCUMENTS_BETWEEN_CHECKS: usize = 1 << 14;
+    let parse_one = |lazy: &mut Option<quick::Lazy>, range: &Range<usize>| {
         refuse_control_characters(text, range.clone())
             .and_then(|()| {
-                quick::parse_document(text, range.clone())
-                    .map_or_else(|| events::parse_document(text, range.clone(), &expanded), Ok)
+                quick::parse_document(text, range.clone(), lazy.as_ref())
+                    .map_or_else(|| events::parse_document(text, range.clone(), expanded), Ok)
             })
             .map(|root| Document { root, syntax: Syntax::Yaml, file: text, range: range.clone() })
-            .map_err(|error| error.within(range))
+            .map_err(|error| error.within(range.clone()))
     };
-    let ranges = split(text);
+    let (ranges, lazy) = (split(text), || laziness.map(quick::Lazy::new));
     if text.len() < WORTH_THREADS {
-        ranges.into_iter().map(parse_one).collect()
-    } else {
-        ranges.into_par_iter().map(parse_one).collect()
+        let mut lazy = lazy();
+        return ranges.iter().map(|range| parse_one(&mut lazy, range)).collect();
     }
+    let mut documents = Vec::new();
+    for batch in ranges.chunks(DOCUMENTS_BETWEEN_CHECKS) {
+        if let Err(cause) = memory::admit(ranges.len() * BYTES_PER_DOCUMENT - documents.len() * size_of::<Document>()) {
+            return vec![Err(SyntaxError::exhausted(batch[0].start, &cause))];
+        }
+        documents.reserve_exact(ranges.len() - documents.len());
+        documents.par_extend(batch.par_iter().map_init(lazy, parse_one));
+    }
+    documents
 }
 
 /// YAML allows `---` and `...` at the start of a line only between documents, so no parsing is needed.

@@ -9,6 +9,8 @@ fn pages() -> Vec<PathBuf> {
         |folder: &str| std::fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().path());
     let functions = within("functions").map(|folder| folder.join("README.md"));
     within("docs")
+        .filter(|path| path.is_file())
+        .chain(within("docs/guides"))
         .chain(functions)
         .chain(["README.md", "fixtures/README.md"].map(|name| repository().join(name)))
         .collect()
@@ -24,7 +26,7 @@ fn every_sh_block_runs() {
     for page in pages() {
         for block in read(&page).split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()) {
             let lines = block.lines().filter(|line| !RUN_ELSEWHERE.iter().any(|start| line.starts_with(start)));
-            let script = lines.collect::<Vec<_>>().join("\n").replace("cargo run -q --", "prerender");
+            let script = lines.collect::<Vec<_>>().join("\n");
             let outcome = run(command("bash").args(["-euo", "pipefail", "-c", &script]).env("PATH", &path), "");
             assert_eq!(outcome.code, 0, "{}:\n{script}\n{}", page.display(), outcome.stderr);
             count += usize::from(!outcome.stdout.is_empty());

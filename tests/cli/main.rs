@@ -18,6 +18,8 @@ mod failures;
 mod fleet;
 mod folders;
 mod framing;
+mod help;
+mod input;
 mod layout;
 mod library;
 mod limits;

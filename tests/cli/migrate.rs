@@ -69,7 +69,14 @@ fn flux_files_keep_their_other_bytes_and_may_opt_out() {
     assert_eq!(migrate("flux", text).ok(), text.replace("${v}", "$(ref:v)"));
     let opted_out =
         thing("$${a} ${b}").replace("name: t", "name: t\n  labels: {kustomize.toolkit.fluxcd.io/substitute: disabled}");
-    assert_eq!(migrate("flux", &opted_out).ok(), opted_out);
+    let never_substituted = format!(
+        "{}  prune: true\n---\n{}",
+        KUSTOMIZATION.split("  postBuild").next().unwrap(),
+        thing("$$ ${PORT:-80}")
+    );
+    for text in [opted_out, never_substituted] {
+        assert_eq!(migrate("flux", &text).ok(), text);
+    }
     assert_eq!(rendered("flux", r#"{"apiVersion": "v1", "kind": "A", "spec": "$${a}"}"#, &[])[0]["spec"], "${a}");
 }
 
@@ -180,6 +187,10 @@ fn a_templates_objects_are_unwrapped_with_their_comments() {
     let objects = rendered("openshift", TEMPLATE, &["--var", "HOST=h", "--var", "PASSWORD=p", "--strict"]);
     assert_eq!((objects.len(), &objects[0]["spec"]), (2, &json!({"host": "h", "script": "echo ${HOME} p\n"})));
     prerender(&["--var", "HOST="], &run.stdout).fails(&["`$(ref:HOST)` is empty", "no variable `PASSWORD`"]);
+    let commented = TEMPLATE.replace("value: web}", "value: web} # Short.") + "  # - kind: Disabled\n";
+    assert!(
+        migrate("openshift", &commented).ok().starts_with("# The shop.\n# Short.\n# - kind: Disabled\n# The way in.\n")
+    );
     prerender(&["--strict"], TEMPLATE).fails(&["migrate --from openshift"]);
     migrate("openshift", &TEMPLATE.replace("host:", "${NAME}:")).fails(&["in a key", "<stdin>:17"]);
 }

@@ -46,6 +46,7 @@ fn a_fault_in_a_file_gives_its_line_and_quotes_nothing() {
         ("v.env", "A=\"hunter2\nB=1", "never closed"),
         ("v.env", "A='hunter2'x", "closing quote"),
         ("v.env", "A=hunter2\rB=1\r", "carriage return"),
+        ("v", "A = <sensitive>", "output -json"),
         ("v", "db:\n  A: hunter2", "v:2"),
         ("v.yaml", "B: 1\nA: *hunter2", "v.yaml:2"),
         ("v.json", "[\"hunter2\"]", "not a list"),

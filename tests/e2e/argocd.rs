@@ -191,7 +191,7 @@ fn values_come_from_the_cluster_and_a_failed_render_prunes_nothing() {
     argocd.repository.write("README", "");
     argocd.commit();
     argocd.refresh_hard("live");
-    assert_contains(&argocd.failed_sync("live"), &["live/cluster", "base/kustomization.yaml"]);
+    assert_contains(&argocd.failed_sync("live"), &["live/cluster", "kustomization.yaml:5"]);
     argocd.hub.kubectl(&["get", "-n", "live", "deployment/web", &format!("configmap/{new_name}")], "").ok();
 
     // A tenant chooses its destination, so that is no grant.

@@ -12,6 +12,7 @@ mod combinations;
 mod confinement;
 mod container;
 mod defaults;
+mod dialect;
 mod diff;
 mod export;
 mod exports;

@@ -95,7 +95,7 @@ fn variable_files_read_as_their_decrypted_text_does() {
     vault.0.write("render.yaml", config("{resolve: {allowSecretsIn: [{}]}}"));
     let dotenv = "# note\ntext=a=b $c\nexport word=\"two words\"\nempty=\nlist=x\\ny\nopen_unencrypted=plain\n";
     let json = r#"{"text": "a", "word": 1, "empty": "", "list": [true, {"a": null}], "open_unencrypted": 2}"#;
-    for (name, text) in [("v.yaml", EVERY_TYPE), ("v.json", json), ("v.env", dotenv)] {
+    for (name, text) in [("v.yaml", EVERY_TYPE), ("v.json", json), ("v.env", dotenv), ("v.env.enc", dotenv)] {
         vault.encrypt(name, text, "");
         vault.0.write("t.yaml", "{apiVersion: a/v1, kind: A, spec: [$(ref:text), $(ref:word), $(ref:empty), $(ref:list), $(ref:open_unencrypted)]}");
         let theirs = vault
@@ -108,7 +108,9 @@ fn variable_files_read_as_their_decrypted_text_does() {
         vault
             .shell(&format!("prerender t.yaml --decrypt sources --var-file {name}"))
             .fails(&["a secret value can't be written"]);
-        vault.shell(&format!("sed -i 's/=plain/=edited/; s/: plain/: edited/; s/\": 2/\": 4/' {name}; prerender app.yaml --decrypt sources --var-file {name}")).fails(&["MAC"]);
+        if !name.ends_with(".enc") {
+            vault.shell(&format!("sed -i 's/=plain/=edited/; s/: plain/: edited/; s/\": 2/\": 4/' {name}; prerender app.yaml --decrypt sources --var-file {name}")).fails(&["MAC"]);
+        }
     }
 }
 
@@ -162,6 +164,7 @@ fn tampering_is_found_and_a_hosts_edits_are_not_taken_for_it() {
         ("del(.stringData.user)", "MAC"),
         (".metadata.labels.a = \"c\"", "MAC"),
         ("del(.sops.mac)", "MAC"),
+        ("del(.sops)", "no `sops` section"),
     ] {
         vault.encrypt("login.yaml", LOGIN, ONLY_DATA);
         vault.shell(&format!("yq -i '{change}' login.yaml")).ok();

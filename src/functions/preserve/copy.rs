@@ -1,6 +1,6 @@
 //! Copies fields from a live object into its desired version. List items pair by key.
 
-use crate::kinds::lists::{Key, ListType, same_key};
+use crate::kinds::lists::{Key, ListType, with_same_key};
 use crate::krm::fields::FieldSet;
 use crate::krm::pairing::Pairing;
 use crate::yaml::{Node, Segment, Value};
@@ -61,6 +61,7 @@ impl<'c> Copier<'c> {
                 keys.extend(live.key_at(index).filter(|key| desired.get(key).is_none()).map(str::to_owned))
             });
         }
+        let mut removed = Vec::new();
         for key in keys {
             let value = live.and_then(|live| live.get(&key));
             self.has_matched |= rest.is_empty();
@@ -70,10 +71,11 @@ impl<'c> Copier<'c> {
                 }
                 (Some(value), Some(written)) => written.assign(value.to_value()),
                 (Some(value), None) => desired.set(&key, value.to_value()),
-                (None, _) if self.removes => desired.remove(&key),
+                (None, _) if self.removes => removed.extend(desired.locate(&[&key])),
                 (None, _) => {}
             }
         }
+        desired.remove_all(removed);
         Ok(())
     }
 
@@ -86,11 +88,11 @@ impl<'c> Copier<'c> {
     ) -> Result<(), String> {
         let (live_items, list_type) = (live.map_or(&[][..], Node::items), self.list_type());
         let is_single = desired.child_count() <= 1 && live_items.len() <= 1;
-        let pairs = |left: &Node, right: &Node| match (&list_type, segment) {
-            (ListType::Keyed(keys), _) => Ok(same_key(keys, left, right)),
-            (ListType::Set, _) => Ok(left == right),
-            (ListType::Atomic, Segment::Where { key, .. }) => Ok(same_key(&[Key::named(key)], left, right)),
-            (ListType::Atomic, _) if is_single => Ok(true),
+        let partners_in = |list: &Node, item: &Node| match (&list_type, segment) {
+            (ListType::Keyed(keys), _) => Ok(with_same_key(keys, item, list)),
+            (ListType::Set, _) => Ok((0..list.child_count()).filter(|&at| list.child(at) == Some(item)).collect()),
+            (ListType::Atomic, Segment::Where { key, .. }) => Ok(with_same_key(&[Key::named(key)], item, list)),
+            (ListType::Atomic, _) if is_single || list.items().is_empty() => Ok((0..list.items().len()).collect()),
             (ListType::Atomic, _) => Err(format!(
                 "the items of `{}` have no known key; name the item as [key=value], or preserve the whole list",
                 self.keys.join(".")
@@ -98,10 +100,9 @@ impl<'c> Copier<'c> {
         };
         let mut partners = Vec::new();
         for (index, item) in desired.items().iter().enumerate().filter(|(index, _)| segment.selects(desired, *index)) {
-            let matching = live_items.iter().map(|candidate| Ok(pairs(item, candidate)?.then_some(candidate)));
-            match matching.filter_map(Result::transpose).collect::<Result<Vec<_>, String>>()?[..] {
+            match live.filter(|live| live.is_list()).map_or(Ok(Vec::new()), |live| partners_in(live, item))?[..] {
                 [] => partners.push((index, None)),
-                [only] => partners.push((index, Some(only))),
+                [only] => partners.push((index, Some(&live_items[only]))),
                 _ => return Err(format!("several live items of `{}` have the same key", self.keys.join("."))),
             }
         }
@@ -109,7 +110,7 @@ impl<'c> Copier<'c> {
         let may_add = rest.is_empty() && !matches!(segment, Segment::Key(_));
         let is_new = |(index, item): &(usize, &Node)| {
             live.is_some_and(|live| segment.selects(live, *index))
-                && !desired.items().iter().any(|other| pairs(other, item) != Ok(false))
+                && partners_in(desired, item).is_ok_and(|partners| partners.is_empty())
         };
         let added: Vec<Value> =
             live_items.iter().enumerate().filter(|_| may_add).filter(is_new).map(|(_, item)| item.to_value()).collect();
@@ -135,6 +136,11 @@ impl<'c> Copier<'c> {
             return;
         }
         let list_type = live.is_list().then(|| self.list_type());
+        let partner = |value: &Node| match &list_type {
+            Some(ListType::Keyed(keys)) => with_same_key(keys, value, desired).first().copied(),
+            _ => desired.items().iter().position(|item| item == value),
+        };
+        let partners: Vec<Option<usize>> = live.items().iter().map(partner).collect();
         for (index, value) in live.children().enumerate() {
             let Some((below, all_below)) = owned.below(live, index).zip(all.below(live, index)) else { continue };
             let is_whole =
@@ -148,10 +154,7 @@ impl<'c> Copier<'c> {
                 }
                 continue;
             }
-            let is_partner = |item: &Node| {
-                if let Some(ListType::Keyed(keys)) = &list_type { same_key(keys, item, value) } else { item == value }
-            };
-            match desired.items().iter().position(is_partner).and_then(|at| desired.child_mut(at)) {
+            match partners[index].and_then(|at| desired.child_mut(at)) {
                 Some(item) => self.owned(below, all_below, item, value),
                 // Owning a field of an item that the author has dropped is no reason to bring it back.
                 None if below.is_member() => desired.push(value.to_value()),

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use super::stage::{Stage, Step};
 use crate::krm::fields::{FieldSet, Manager};
-use crate::krm::{Cause, Diagnostic, Item, ItemId, overlay};
+use crate::krm::{Cause, Diagnostic, Item, ItemId, Names, overlay};
 use crate::live::Sources;
 use crate::yaml::Node;
 use config::PathRule;
@@ -75,9 +75,9 @@ impl PreserveConfig {
     /// A task for each item that is live, with the item's position.
     fn plan(&self, rules: &[PathRule], sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Vec<(usize, Task)> {
         let (context, items) = (sources.context, sources.items);
-        let mut rules_by_item = vec![Vec::new(); items.len()];
+        let (mut rules_by_item, names) = (vec![Vec::new(); items.len()], Names::default());
         for (number, rule) in rules.iter().enumerate() {
-            for at in context.select(&rule.target.select, items, &rule.in_config, diagnostics) {
+            for at in context.select(&rule.target.select, items, &names, &rule.in_config, diagnostics) {
                 rules_by_item[at].push(number);
             }
         }

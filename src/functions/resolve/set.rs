@@ -3,20 +3,25 @@
 use super::config::SetRule;
 use crate::functions::stage::Stage;
 use crate::kinds::Schema;
-use crate::krm::{Diagnostic, Item, Problem, unknown_field};
+use crate::krm::{Diagnostic, Item, Names, Problem, unknown_field};
 use crate::live::Sources;
 use crate::references::Treatment;
 use crate::yaml::{Node, Path, Segment};
 
 pub fn write(rules: &[SetRule], stage: &mut Stage, treatments: &mut [Treatment]) {
     let (context, diagnostics) = (stage.context, &mut stage.diagnostics);
+    let mut names = Names::default();
     for (number, rule) in rules.iter().enumerate() {
         let in_config = format!("/spec/resolve/set/{number}");
-        let chosen = context.select(&rule.select, &stage.items, &in_config, diagnostics);
+        let chosen = context.select(&rule.select, &stage.items, &names, &in_config, diagnostics);
         let mut has_effect = chosen.is_empty();
         for at in chosen {
             let item = &mut stage.items[at];
+            let name = item.name().to_owned();
             let outcome = write_into(item, rule, number, &mut treatments[at]);
+            if item.name() != name {
+                names = Names::default();
+            }
             has_effect |= outcome != Ok(0);
             if let Err(cause) = outcome {
                 let problem = format!("can't set {} in {}: {cause}", rule.path, item.reference());

@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::stage::{Stage, Step};
 use crate::kinds::{DEFAULTS, TRACKING};
-use crate::krm::{Context, Diagnostic, Item, ShortOr, map_items};
+use crate::krm::{Context, Diagnostic, Item, Names, ShortOr, map_items};
 use crate::yaml::Path;
 pub use config::{Profile, StripConfig};
 use generated::Generated;
@@ -62,6 +62,7 @@ impl<'c> UserRule<'c> {
         context: &Context,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Vec<Self> {
+        let names = Names::default();
         let prepare = |(number, ShortOr(rule)): (usize, &'c ShortOr<Rule>)| {
             let in_config = format!("/spec/strip/{section}/{number}");
             let fault = if rule.paths().next().is_none() {
@@ -78,10 +79,19 @@ impl<'c> UserRule<'c> {
                 diagnostics.push(context.config_error(&in_config, None, fault));
                 return Self { rule, in_config, objects: Vec::new(), has_matched: true.into() };
             }
-            let objects = context.select(&rule.select, items, &in_config, diagnostics);
+            let objects = context.select(&rule.select, items, &names, &in_config, diagnostics);
             Self { rule, in_config, has_matched: objects.is_empty().into(), objects }
         };
         rules.iter().enumerate().map(prepare).collect()
+    }
+
+    /// The rules for each item that has any.
+    fn by_item(rules: &[Self]) -> HashMap<usize, Vec<&Self>> {
+        let mut by_item: HashMap<usize, Vec<&Self>> = HashMap::new();
+        for rule in rules {
+            rule.objects.iter().for_each(|&at| by_item.entry(at).or_default().push(rule));
+        }
+        by_item
     }
 }
 
@@ -156,6 +166,7 @@ fn strip(
     prepare(config, generated.as_ref(), context, items, diagnostics);
     let removes = UserRule::all(&config.remove, "remove", items, context, diagnostics);
     let keeps = UserRule::all(&config.keep, "keep", items, context, diagnostics);
+    let [own_removes, own_keeps] = [&removes, &keeps].map(|rules| UserRule::by_item(rules));
     // Built-in rules select by group and kind alone.
     let mut by_kind: HashMap<(&str, &str), Vec<&Rule>> = HashMap::new();
     for item in items.iter() {
@@ -182,7 +193,7 @@ fn strip(
             owners::identity(item).iter().for_each(|location| removal.spare(location));
         }
         removal.doomed.extend(config.drop_namespace.then(|| item.root.locate(&["metadata", "namespace"])).flatten());
-        for user in keeps.iter().filter(|user| user.objects.binary_search(&at).is_ok()) {
+        for user in own_keeps.get(&at).into_iter().flatten() {
             let kept = user.rule.matches(item, &removal.doomed);
             user.has_matched.fetch_or(!kept.is_empty(), Ordering::Relaxed);
             removal.kept.extend(kept);
@@ -194,7 +205,7 @@ fn strip(
                 removal.doomed.insert(location);
             }
         }
-        for user in removes.iter().filter(|user| user.objects.binary_search(&at).is_ok()) {
+        for user in own_removes.get(&at).into_iter().flatten() {
             user.has_matched.fetch_or(removal.add(user.rule), Ordering::Relaxed);
         }
         removal.spare_kept();

@@ -1,5 +1,7 @@
 //! Adds a wiring to what a workload has. What is already there is left alone; what differs is a clash.
 
+use std::collections::HashMap;
+
 use super::wiring::Wiring;
 use crate::krm::{Diagnostic, Item};
 use crate::yaml::{Location, Node, Path, Value};
@@ -70,10 +72,13 @@ impl Attacher<'_, '_> {
         let name_of = |node: &Node| {
             node.dig(identity).and_then(Node::written_text).map(|name| name.trim_end_matches('/').to_owned())
         };
+        let present = self.item.root.at(&at).map_or(&[][..], Node::items).iter().enumerate().rev();
+        let mut positions: HashMap<_, usize> = present.map(|(index, item)| (name_of(item), index)).collect();
         for value in values {
             let Some(list) = self.item.root.at_mut(&at) else { return };
             let name = name_of(value);
-            match list.items().iter().enumerate().find(|(_, existing)| name_of(existing) == name) {
+            let index = *positions.entry(name.clone()).or_insert(list.child_count());
+            match list.child(index).map(|existing| (index, existing)) {
                 None => list.push(value.clone()),
                 // A variable without a value says only its name, which any other of that name would cover.
                 Some((_, existing))

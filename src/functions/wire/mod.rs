@@ -8,7 +8,7 @@ mod wiring;
 use std::collections::HashMap;
 
 use super::stage::{Setting, Stage, Step};
-use crate::krm::{Context, Diagnostic, Item, ObjectRef, read_settings};
+use crate::krm::{Context, Diagnostic, Item, Names, ObjectRef, read_settings};
 use crate::live::Sources;
 use crate::yaml::Path;
 pub use config::WireConfig;
@@ -79,9 +79,10 @@ impl WireConfig {
 /// Each wiring comes with the position of its workload.
 fn plan(rules: &[(usize, WireRule)], sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Vec<(usize, Wiring)> {
     let (context, items, mut wirings) = (sources.context, sources.items, Vec::new());
+    let names = Names::default();
     for (number, rule) in rules {
         let in_config = rule_path(*number);
-        let mut chosen = context.select(&rule.select, items, &in_config, diagnostics);
+        let mut chosen = context.select(&rule.select, items, &names, &in_config, diagnostics);
         let has_match = !chosen.is_empty();
         // A selector by name alone also meets the Service of that name.
         chosen.retain(|&at| items[at].pod_template_keys().is_some() && !items[at].is_local());

@@ -40,7 +40,7 @@ pub fn open_input(
     let Decryption { keys, is_for_output } = decryption;
     let mut opener = Opener { keys, is_from_host, verified: HashSet::new(), diagnostics };
     for item in items {
-        opener.refuse_part_of_list(item);
+        opener.refuse_stray_ciphertext(item);
         if !item.is_encrypted() || (keys.is_empty() && !is_for_output) {
             continue;
         }
@@ -71,7 +71,7 @@ pub fn open_input(
 pub fn open_fixtures(items: &mut [Item], keys: &Keys, diagnostics: &mut Vec<Diagnostic>) {
     let mut opener = Opener { keys, is_from_host: false, verified: HashSet::new(), diagnostics };
     for item in items.iter_mut().filter(|_| !keys.is_empty()) {
-        opener.refuse_part_of_list(item);
+        opener.refuse_stray_ciphertext(item);
         if item.is_encrypted() {
             let plaintext = opener.plaintext(item).map(|plaintext| unmarked(plaintext, |_| true));
             if let Ok(plaintext) = &plaintext {
@@ -84,17 +84,9 @@ pub fn open_fixtures(items: &mut [Item], keys: &Keys, diagnostics: &mut Vec<Diag
 }
 
 impl Opener<'_> {
-    fn refuse_part_of_list(&mut self, item: &Item) {
-        let is_in_sealed_list = |source: &Source| {
-            let mut documents = yaml::parse(source.text()).into_iter().flatten();
-            documents.any(|document| document.root.get("sops").is_some() && document.root.get("items").is_some())
-        };
-        if item.source.is_some_and(|source| source.text().contains("ENC["))
-            && !item.is_encrypted()
-            && holds_ciphertext(&item.root)
-            && item.source.is_some_and(is_in_sealed_list)
-        {
-            self.diagnostics.push(item.error(&[], whole_list()));
+    fn refuse_stray_ciphertext(&mut self, item: &Item) {
+        if !item.is_encrypted() && holds_ciphertext(&item.root) {
+            self.diagnostics.push(item.error(&[], unsealed_ciphertext(&item.reference().to_string())));
         }
     }
 
@@ -143,6 +135,11 @@ impl Opener<'_> {
         }
         Ok(plaintext)
     }
+}
+
+pub fn unsealed_ciphertext(owner: &str) -> Problem {
+    Problem::new(format!("{owner} has encrypted values, and no `sops` section of its own"))
+        .help("restore that section; the items of a List have to be encrypted as documents of their own")
 }
 
 fn whole_list() -> Problem {

@@ -25,10 +25,13 @@ pub fn parse(text: &str) -> Result<Vec<Assignment>, Fault> {
             .trim_start()
             .strip_prefix(separators)
             .filter(|_| !name.is_empty())
-            .ok_or((number, "expected NAME=VALUE"))?;
+            .ok_or((number, "expected NAME=VALUE; a file of YAML has to end in .yaml or .yml"))?;
         let value = match written.trim_start().split_at_checked(1) {
             Some((quote @ ("\"" | "'"), rest)) => {
                 quoted(quote, rest, lines.by_ref().map(|(_, line)| line)).map_err(|cause| (number, cause))?
+            }
+            _ if written.trim() == "<sensitive>" => {
+                return Err((number, "Terraform has hidden this value; use `output -json`"));
             }
             _ => without_comment(written).trim().to_owned(),
         };

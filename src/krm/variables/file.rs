@@ -35,10 +35,7 @@ impl Variables {
     /// With no keys, an encrypted value stays as it is, marked as secret, and it is for its reader to refuse it.
     pub fn add_file(&mut self, path: &Path, keys: Option<&Keys>, diagnostics: &mut Vec<Diagnostic>) {
         let keys = keys.filter(|keys| !keys.is_empty());
-        let read = files::read(path).and_then(|source| {
-            let is_structured = has_manifest_extension(path) || source.text().trim_start().starts_with('{');
-            if is_structured { read_structured(&source, keys) } else { read_dotenv(&source, keys) }
-        });
+        let read = files::read(path).and_then(|source| read_any(&source, path, keys));
         match read {
             Ok(definitions) if definitions.is_empty() => {
                 diagnostics.push(Diagnostic::warning(format!("{} defines no variable", path.display())))
@@ -57,6 +54,28 @@ impl Variables {
 
 fn error(source: &Source, line: usize, problem: impl Into<Problem>) -> Diagnostic {
     Diagnostic::error(problem).at(Some(Place { file: source.name.clone(), line, snippet: None }))
+}
+
+fn read_any(source: &Source, path: &Path, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
+    if !has_manifest_extension(path) && !source.text().trim_start().starts_with('{') {
+        return read_dotenv(source, keys);
+    }
+    let definitions = read_structured(source, keys)?;
+    // SOPS encrypts a file whose extension it doesn't know, such as `.env.enc`, as one value named `data`.
+    match &definitions[..] {
+        [(name, value, _)]
+            if name == "data" && !has_manifest_extension(path) && (value.is_sensitive() || is_ciphertext(value)) =>
+        {
+            let problem = Problem::new(format!(
+                "{} is encrypted as a whole, so even its names can't be read without --decrypt and a key",
+                source.name
+            ));
+            let bytes = value.as_bytes().filter(|_| value.is_sensitive()).ok_or_else(|| Diagnostic::error(problem))?;
+            let inner = read_any(&Source::decode(&source.name, bytes.to_vec())?, &path.with_extension(""), None)?;
+            Ok(inner.into_iter().map(|(name, value, line)| (name, value.sensitive_if(true), line)).collect())
+        }
+        _ => Ok(definitions),
+    }
 }
 
 fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {

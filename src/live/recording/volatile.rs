@@ -1,5 +1,7 @@
 //! Keeps what churns out of a recording, unless the run used it.
 
+use std::collections::BTreeSet;
+
 use crate::krm::LAST_APPLIED;
 use crate::live::log::Usage;
 use crate::yaml::{Location, Node, Path, Segment, Value};
@@ -14,7 +16,7 @@ const CHURNING_ANNOTATIONS: [&str; 4] = [
 ];
 
 pub fn remove(object: &mut Value, usage: &Usage) {
-    let used: Vec<Location> =
+    let used: BTreeSet<Location> =
         usage.shown.iter().chain(&usage.needed).flat_map(|path| needed_by(path, object)).collect();
     let mut unwanted = Vec::new();
     for location in volatile(object, usage.needs_owners) {
@@ -62,11 +64,14 @@ fn volatile(object: &Node, uses_owners: bool) -> Vec<Location> {
 }
 
 /// Adds `location` to `unwanted`, less what is `used` of it. The items before a used one stay as `{}`, to keep its index.
-fn all_but(object: &Node, location: Location, used: &[Location], unwanted: &mut Vec<Location>) {
-    let below = used.iter().filter(|kept| kept.starts_with(&location)).filter_map(|kept| kept.get(location.len()));
+fn all_but(object: &Node, location: Location, used: &BTreeSet<Location>, unwanted: &mut Vec<Location>) {
+    let below = used
+        .range(location.clone()..)
+        .take_while(|kept| kept.starts_with(&location))
+        .filter_map(|kept| kept.get(location.len()));
     let (node, last_used) = (object.at(&location), below.max().copied());
     match (node, last_used) {
-        _ if used.iter().any(|kept| location.starts_with(kept)) => {}
+        _ if (0..=location.len()).any(|depth| used.contains(&location[..depth])) => {}
         (Some(node), Some(last_used)) => {
             for (index, child) in node.children().enumerate() {
                 let at = [&location[..], &[index]].concat();

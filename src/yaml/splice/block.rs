@@ -6,13 +6,9 @@ use crate::yaml::node::{Flags, Node, Origin, Style};
 use crate::yaml::text::{content_start, indentation, is_blank, line_start, next_line, rest_of_line, skip_trivia};
 
 impl Splicer<'_> {
-    pub(super) fn note_copied_scalar(&mut self, mut node: &Node, after: After) {
-        while matches!(node.style, Style::Block | Style::Irregular) {
-            let Some(last) = node.children().next_back() else { return };
-            node = last;
-        }
-        if matches!(node.style, Style::BlockScalar | Style::OpenEndedBlockScalar) {
-            self.note_scalar(after.column(), node.style == Style::OpenEndedBlockScalar);
+    pub(super) fn note_copied_scalar(&mut self, node: &Node, after: After) {
+        if let style @ (Style::BlockScalar | Style::OpenEndedBlockScalar) = node.last_style() {
+            self.note_scalar(after.column(), style == Style::OpenEndedBlockScalar);
         }
     }
 
@@ -89,8 +85,7 @@ impl Splicer<'_> {
             self.out.extend([anchor, if lead.is_empty() { " " } else { lead }]);
             let style = if node.flags.contains(Flags::REPLACED) { node.style } else { Style::Plain };
             write_inline(self.out, node, style, false);
-            self.cursor = end;
-            return;
+            return self.skip_to(end);
         }
         let comment = self.comment_beside(node, was_inline);
         self.block_writer().value(node, after, anchor, comment);
@@ -102,7 +97,7 @@ impl<'w> Splicer<'w> {
     /// The comment on the key's line or, failing that, after an inline value; with the space before it.
     fn comment_beside(&self, node: &Node, was_inline: bool) -> &'w str {
         let comment_in = |line: &'w str| {
-            let hash = line.find(" #").or_else(|| line.find("\t#"))?;
+            let hash = line.starts_with('#').then_some(0).or_else(|| line.find(" #")).or_else(|| line.find("\t#"))?;
             Some(&line[line[..hash].trim_end().len()..])
         };
         let start = node.origin.start as usize;

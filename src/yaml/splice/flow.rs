@@ -18,7 +18,7 @@ impl<'w> Splicer<'w> {
             }
             write_inline(self.out, node, node.style, true);
         }
-        self.cursor = end;
+        self.skip_to(end);
     }
 
     /// One level of the JSON document's indentation; none if it is on one line.
@@ -107,14 +107,15 @@ impl<'w> Entries<'w> for FlowEntries<'w> {
     fn cut(&mut self, splicer: &mut Splicer<'w>, origin: Origin) {
         let gap = self.take_gap(splicer, origin);
         write_comments(splicer.out, gap);
-        splicer.cursor = origin.end as usize;
+        splicer.skip_to(origin.end as usize);
     }
 
     fn append(&mut self, splicer: &mut Splicer<'w>, key: Option<&str>, value: &Node) {
         self.write_separator(splicer);
         self.has_entry = true;
         if !splicer.is_json() {
-            return write_flow_entry(splicer.out, key, value);
+            write_flow_entry(splicer.out, key, value);
+            return splicer.skip_to(splicer.cursor);
         }
         if let Some(key) = key {
             let is_spaced = self.last_gap.contains(' ') || next_line(self.last_gap, 0) < self.last_gap.len();

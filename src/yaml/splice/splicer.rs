@@ -56,6 +56,14 @@ impl<'w> Splicer<'w> {
         self.document.syntax == Syntax::Json
     }
 
+    /// Passes over the source. A comment that stood right after a quote must not join what is now before it.
+    pub fn skip_to(&mut self, end: usize) {
+        self.cursor = end;
+        if self.text[end..].starts_with('#') && !self.out.ends_with([' ', '\t', '\n']) {
+            self.out.push(' ');
+        }
+    }
+
     pub fn copy_to(&mut self, end: usize) {
         self.copy_guarded_lines(end);
         if end > self.cursor {

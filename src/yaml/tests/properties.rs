@@ -5,7 +5,9 @@ use proptest::test_runner::{Config, RngAlgorithm, TestRng};
 use super::generate::Generator;
 use super::{parse_one, written};
 use crate::yaml::node::{Flags, Style};
-use crate::yaml::{Node, Syntax, events, parse, quick, to_json, to_yaml};
+use crate::yaml::{
+    Laziness, Node, Syntax, events, parse, parse_in_run, parse_value, quick, to_json, to_pretty_json, to_yaml,
+};
 
 fn for_each_seed(mut check: impl FnMut(&mut Generator)) {
     for seed in 0..Config::default().cases.max(4000) {
@@ -101,11 +103,56 @@ fn damaged_text_is_refused_or_edited_correctly() {
 /// Tells whether the short cut took the text.
 fn assert_parsers_agree(text: &str) -> bool {
     let has_lone_return = text.replace("\r\n", "").contains('\r');
-    let Some(quick) = quick::parse_document(text, 0..text.len()).filter(|_| !has_lone_return) else { return false };
+    let Some(quick) = quick::parse_document(text, 0..text.len(), None).filter(|_| !has_lone_return) else {
+        return false;
+    };
     let full =
         events::parse_document(text, 0..text.len(), &0.into()).unwrap_or_else(|error| panic!("{error} in\n{text}"));
     assert!(format!("{quick:?}") == format!("{full:?}"), "for\n{text}\n{quick:?}\n{full:?}");
     true
+}
+
+#[test]
+fn a_tree_that_is_left_unread_reads_and_edits_alike() {
+    let export = include_str!("../../../fixtures/live/traps.client-applied.yaml");
+    let (lines, mut unread_count) = (Vec::from_iter(export.split_inclusive('\n')), 0);
+    for_each_seed(|random| {
+        let (first, value) = (random.below(lines.len() - 30), random.value(4));
+        let texts =
+            [random.document(), to_yaml(&value), to_pretty_json(&value, " "), lines[first..first + 30].concat()];
+        for text in texts.clone().map(|text| damaged(text, random)).into_iter().chain(texts) {
+            let laziness = Laziness { text: text.clone().into(), marker: "b", eager_keys: &["metadata"] };
+            let lazily = || parse_in_run(&text, &0.into(), Some(&laziness));
+            for ((eager, lazy), untouched) in parse(&text).into_iter().zip(lazily()).zip(lazily()) {
+                let (Ok(eager), Ok(mut lazy), Ok(untouched)) = (eager.as_ref(), lazy, untouched) else {
+                    assert_eq!(
+                        format!("{:?}", Vec::from_iter(parse(&text).iter().map(|result| result.as_ref().err()))),
+                        format!("{:?}", Vec::from_iter(lazily().iter().map(|result| result.as_ref().err())))
+                    );
+                    continue;
+                };
+                assert!(lazy.root == eager.root, "{text}");
+                for unread in lazy.root.find_all(&|node| node.is_unread()).iter().filter_map(|at| lazy.root.at(at)) {
+                    assert!(
+                        unread.find_all(&|node| node.as_str().is_some_and(|text| text.contains('b'))).is_empty(),
+                        "{text}"
+                    );
+                    unread_count += 1;
+                }
+                edit(&mut lazy.root, random);
+                let mut written = [String::new(), String::new()];
+                for (mut document, out) in [eager.clone(), untouched].into_iter().zip(&mut written) {
+                    document.root.assign(lazy.root.to_value());
+                    document.write(out, &Default::default);
+                }
+                assert_eq!(written[0], written[1], "{text}");
+                written[1].clear();
+                lazy.write(&mut written[1], &Default::default);
+                assert!(parse_value(&written[1]).is_ok_and(|read| read == lazy.root), "{text}\n{}", written[1]);
+            }
+        }
+    });
+    assert!(unread_count > 1000, "{unread_count}");
 }
 
 #[test]

@@ -1,0 +1,73 @@
+//! Odd files and odd YAML. The end-to-end tests compare with kubectl itself.
+
+use serde_json::json;
+
+use crate::support::{Folder, assert_contains, command, prerender, run};
+
+const HEAD: &str = "apiVersion: x.io/v1\nkind: W\nmetadata: {name: w}\n";
+
+#[test]
+fn a_comment_may_follow_a_quote_and_stays_one_after_an_edit() {
+    let text = format!(
+        "{HEAD}a: \"v\"# one\nb: [\"$(ref:V | number)\"# two\n  , \"$(ref:U | optional)\"# three\n  ]# four\nc: '$(ref:V | number)'# five\n"
+    );
+    let written = prerender(&["--var", "V=1"], &text).ok();
+    assert_contains(&written, &["a: \"v\"# one", "# two", "# three", "# four", "c: 1 # five"]);
+    let object = prerender(&["-o", "json"], &written).json().remove(0);
+    assert_eq!(json!([object["a"], object["b"], object["c"]]), json!(["v", [1], 1]));
+}
+
+#[test]
+fn lines_inside_brackets_may_be_indented_with_tabs_and_no_others() {
+    let text = format!("{HEAD}s:\n- {{\n\t\"a\": \"$(ref:V)\",\n\t\"b\": [\n\t\t\"c\"\n\t]\n  }}\n");
+    assert_eq!(prerender(&["--var", "V=v"], &text).ok(), text.replace("$(ref:V)", "v"));
+    prerender(&[], &format!("{HEAD}a:\n\tb: 1\n")).fails(&["tabs", "<stdin>:5"]);
+    prerender(&[], &format!("{HEAD}a:\n\t[b]\n")).fails(&["tabs", "<stdin>:5"]);
+}
+
+#[test]
+fn what_kubectl_reads_otherwise_is_read_so_or_refused() {
+    let object = prerender(&["-o", "json"], &format!("{HEAD}d: .5_0\ne: 0b-1\nf: ._5\n")).json().remove(0);
+    assert_eq!(json!([object["d"], object["e"], object["f"]]), json!([0.5, -1, "._5"]));
+    for (line, cause) in
+        [("a: {?foo: bar}", "start of a key"), ("b: [?x]", "start of a key"), ("c: &an:chor value", "anchor's name")]
+    {
+        prerender(&[], &format!("{HEAD}{line}\n")).fails(&[cause]);
+    }
+    assert_contains(&prerender(&["--var", "V=0b-1"], &format!("{HEAD}a: $(ref:V)\n")).ok(), &["a: \"0b-1\""]);
+}
+
+#[test]
+fn check_reports_what_we_read_and_kubectl_refuses() {
+    for (lines, place) in
+        [("a: {url: http://h/p?q=1}\n", ":4"), ("a:\n-\tb\n", ":5"), ("a: [:x]\n", ":4"), ("a: &x.y 1\n", ":4")]
+    {
+        let text = [HEAD, lines].concat();
+        assert_eq!(prerender(&[], &text).ok(), text);
+        prerender(&["check"], &text).fails(&["kubectl can't read this", &format!("<stdin>{place}")]);
+    }
+    prerender(&["check"], &format!("{HEAD}a:\tb\t# c\td\nc: |\n  \tx\nd: [\n\ta, 'b?']\n")).ok();
+}
+
+#[test]
+fn a_hidden_file_of_some_tools_settings_is_skipped() {
+    let folder = Folder::with(&[
+        ("app.yaml", HEAD),
+        (".linter.yml", "apiVersion: lint.example.com/v1\nkind: Config\nstrict: true\n"),
+    ]);
+    let run = folder.prerender(&["."], "");
+    assert_contains(&run.stderr, &["skipped", ".linter.yml"]);
+    assert_eq!(run.ok(), HEAD);
+    folder.write(".object.yaml", HEAD);
+    assert_eq!(folder.prerender(&[".", "-o", "json"], "").json().len(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn what_cannot_be_read_in_a_folder_is_named_with_its_cause() {
+    let folder = Folder::with(&[("d/a.yaml", HEAD)]);
+    run(command("mkfifo").arg(folder.path("d/b.yaml")), "").ok();
+    assert_contains(&folder.prerender(&["d"], "").stderr, &["d/b.yaml, which is not a regular file"]);
+    std::os::unix::fs::symlink("nope", folder.path("d/c.yaml")).unwrap();
+    folder.prerender(&["d"], "").fails(&["d/c.yaml: No such file or directory"]);
+}
