@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::kinds::{KindName, quantity};
 use crate::krm::Target;
-use crate::krm::fields::FieldSet;
+use crate::krm::field_set::FieldSet;
 use crate::live::Grant;
 use crate::references::syntax::{Piece, pieces};
 use crate::yaml::{Path, Value, parse_value};

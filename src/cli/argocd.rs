@@ -1,15 +1,15 @@
 //! The commands of the Argo CD plugin.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::builds::{self, PermissionArgs};
+use super::builds::PermissionArgs;
 use super::decryption::Decrypt;
 use super::flags::{LiveArgs, MessageArgs, RecordArgs, variable};
+use super::input;
 use super::run::{self, Exit, Misuse, Product, Run};
 use super::targets::Inputs;
 use super::terminal::Progress;
@@ -73,7 +73,7 @@ pub fn command(command: ArgocdCommand) -> Result<Exit, Misuse> {
 fn generate(
     GenerateArgs { variables, messages, live, allow_project, decrypt_project, builds }: GenerateArgs,
 ) -> Result<Exit, Misuse> {
-    live.conflict().map_or(Ok(()), |conflict| Err(Misuse::Flags(conflict)))?;
+    Misuse::unless_none(live.conflict())?;
     let progress = Arc::new(Progress::new());
     let (mut input, project) = (Files::default(), argocd::project());
     let key_file = decrypt_project
@@ -84,12 +84,13 @@ fn generate(
     // These serve every application, so none is expected to read them.
     options.caller.variables.values = variables.into_iter().collect();
     let permissions = Permissions { announces_confinement: true, ..builds.permissions() };
-    if let Err(problem) = argocd::prepare(&mut options, &mut input, &permissions, &allow_project) {
-        input.faults.push(Diagnostic::error(problem));
-        return Ok(run::print("", input.faults, &messages));
+    let prepared = argocd::prepare(&mut options, &mut input, &permissions, &allow_project);
+    let mut run =
+        Run { options, messages, recording: RecordArgs::default(), inputs: Inputs(vec![".".into()]), progress };
+    if let Err(problem) = prepared {
+        return Ok(run.fail([input.faults, vec![Diagnostic::error(problem)]].concat()));
     }
-    options.input = Documents::Text(input);
-    let run = Run { options, messages, recording: RecordArgs::default(), inputs: Inputs(vec![".".into()]), progress };
+    run.options.input = Documents::Text(input);
     Ok(run.execute(|session| {
         if session.is_resource_list() {
             session.stage.diagnostics.push(Diagnostic::error("Argo CD can't apply a ResourceList"));
@@ -126,10 +127,7 @@ fn discover() -> Exit {
 }
 
 fn convert(ConvertArgs { paths }: ConvertArgs) -> Result<Exit, Misuse> {
-    if paths.is_empty() && std::io::stdin().is_terminal() {
-        return Err(Misuse::NoInput);
-    }
-    let files = if paths.is_empty() { builds::read(&["-".into()]) } else { builds::read(&paths) };
+    let files = input::read(&input::or_stdin(&paths).ok_or(Misuse::NoInput)?);
     let mut diagnostics = files.faults.clone();
     let (mut input, mut items) = Input::read(&files.sources, &mut diagnostics);
     argocd::convert(&mut items, &mut diagnostics);

@@ -1,15 +1,15 @@
-//! The flags for running kustomize and Helm, and the reading of a command's input.
+//! The flags for running kustomize and Helm.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, ValueEnum};
 
+use super::input::add_path_or_stdin;
 use crate::engine::Options;
 use crate::hosts::build::local::{self, Release};
 use crate::hosts::build::{self, Permissions, helm};
-use crate::krm::{Diagnostic, Documents, Files, files};
+use crate::krm::{Diagnostic, Documents, Files};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Builds")]
@@ -119,21 +119,5 @@ impl BuildArgs {
             options.config = Some(Documents::Text(Files::read(configs)));
         }
         options.input = Documents::Text(input);
-    }
-}
-
-/// Reads `paths`, where `-` is stdin.
-pub fn read(paths: &[PathBuf]) -> Files {
-    let mut read = Files::default();
-    paths.iter().for_each(|path| add_path_or_stdin(path, &mut read));
-    read
-}
-
-fn add_path_or_stdin(path: &Path, input: &mut Files) {
-    const STDIN: &str = "<stdin>";
-    if path.as_os_str() != "-" {
-        input.add_path(path);
-    } else if input.sources.iter().all(|source| source.name != STDIN) {
-        input.add(files::read_stream(STDIN, io::stdin().lock()));
     }
 }

@@ -1,16 +1,19 @@
 //! The `diff` command.
 
+use std::path::PathBuf;
+
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, ValueEnum};
 
 use super::diff_formats::{self, Format};
 use super::flags::Common;
 use super::revisions::Earlier;
-use super::run::{self, Exit, Misuse, Product, Run};
+use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::kinds::KindName;
 use crate::krm::{Diagnostic, LabelSelector, Labels, Selector, Target};
-use crate::reports::diff::{self, Action, Filter, Method, Options};
+use crate::reports::Filter;
+use crate::reports::diff::{self, Action, Method, Options};
 
 #[derive(Args)]
 pub struct DiffArgs {
@@ -75,23 +78,14 @@ enum ApplyMode {
     Helm,
 }
 
-fn labels(text: &str) -> Result<Labels, String> {
-    let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    let mut labels = Labels::default();
-    for term in text.split(',') {
-        let pair = term.split_once("==").or(term.split_once('=')).map(|(key, value)| (key.trim(), value.trim()));
-        let (key, value) =
-            pair.filter(|(key, value)| !key.is_empty() && is_plain(key) && is_plain(value)).ok_or("write KEY=VALUE")?;
-        if labels.0.insert(key.to_owned(), value.to_owned()).is_some() {
-            return Err(format!("`{key}` is given twice"));
-        }
-    }
-    Ok(labels)
-}
-
 fn exclusion(text: &str) -> Result<Selector, String> {
-    if text.contains('=') {
-        return Ok(Selector { labels: labels(text)?, ..Selector::default() });
+    if let Some((key, value)) = text.split_once("==").or(text.split_once('=')) {
+        let [key, value] = [key, value].map(|word| word.trim().to_owned());
+        if key.is_empty() || !key.chars().chain(value.chars()).all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
+        {
+            return Err("write KEY=VALUE".into());
+        }
+        return Ok(Selector { labels: Labels([(key, value)].into()), ..Selector::default() });
     }
     let (kind, name) = text.split_once('/').map_or((text, None), |(kind, name)| (kind, Some(name.to_owned())));
     Ok(Selector { kind: Some(kind.parse()?), name, ..Selector::default() })
@@ -109,9 +103,7 @@ impl DiffArgs {
             Some(_) if is_for_live_state => {
                 Some("--prune, --apply-mode and --field-manager are for live state, and can't go with --base")
             }
-            Some(base) if reads_stdin && !std::path::Path::new(base).is_file() => {
-                Some("--base needs a PATH to look up there")
-            }
+            Some(base) if reads_stdin && !PathBuf::from(base).is_file() => Some("--base needs a PATH to look up there"),
             _ => (self.prune && self.filter.selector.as_ref().is_none_or(|selector| selector.keys().next().is_none()))
                 .then_some("--prune needs -l KEY=VALUE, the labels of the objects that are yours"),
         }
@@ -119,7 +111,7 @@ impl DiffArgs {
 }
 
 pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
-    args.conflict().map_or(Ok(()), |conflict| Err(Misuse::Flags(conflict)))?;
+    Misuse::unless_none(args.conflict())?;
     let method = args.apply_mode.map(|mode| match mode {
         ApplyMode::Client => Method::Client,
         ApplyMode::Server => Method::Server,
@@ -135,10 +127,11 @@ pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
     };
     let mut run = Run::new(&args.common)?;
     args.flags.add_to(&mut run.options);
+    run.inputs.0.extend(args.base.iter().map(PathBuf::from).filter(|base| base.exists()));
     let mut earlier = match args.base.as_ref().map(|base| Earlier::open(base, &args.common, &run.progress)).transpose()
     {
         Ok(earlier) => earlier,
-        Err(problem) => return Ok(run::print("", vec![Diagnostic::error(problem)], &run.messages)),
+        Err(problem) => return Ok(run.fail(vec![Diagnostic::error(problem)])),
     };
     for old in earlier.iter_mut().flat_map(|earlier| &mut earlier.options) {
         (old.strip, old.preserve) = (run.options.strip.clone(), run.options.preserve.clone());

@@ -8,20 +8,20 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use super::diff::FilterArgs;
 use super::flags::{Format, LiveArgs, MessageArgs, RecordArgs};
 use super::out_dir::FolderArgs;
-use super::run::{self, Exit, Misuse, Product, Run};
+use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StripArgs;
 use super::targets::Inputs;
 use super::terminal::Progress;
 use crate::engine::{Options, Session, StepName};
-use crate::functions::Stage;
 use crate::functions::strip::StripConfig;
 use crate::kinds::KindName;
 use crate::krm::{Diagnostic, Documents, Files, files};
-use crate::reports::diff::Filter;
-use crate::reports::export;
+use crate::reports::{Filter, export};
 use crate::yaml::Syntax;
 
 #[derive(Args)]
+// An export does these two in any case.
+#[command(mut_arg("defaults", |flag| flag.hide(true)), mut_arg("drop_generated", |flag| flag.hide(true)))]
 pub struct ExportArgs {
     /// The namespace to read
     #[arg(short, long, env = "PRERENDER_NAMESPACE", value_parser = NonEmptyStringValueParser::new())]
@@ -51,35 +51,31 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
     let ExportArgs { namespace, filter, output, folder, verify, allow_empty, messages, live, strip } = args;
     let recording = RecordArgs { verify, ..RecordArgs::default() };
     let conflict = (verify && folder.out_dir.is_none()).then_some("--verify needs --out-dir");
-    conflict
-        .or(live.conflict())
-        .or(Format::conflict(output, &folder))
-        .map_or(Ok(()), |conflict| Err(Misuse::Flags(conflict)))?;
+    Misuse::unless_none(conflict.or(live.conflict()).or(Format::conflict(output, &folder)))?;
     let (filter, progress) = (Filter::from(filter), Arc::new(Progress::new()));
-    let mut options =
+    let options =
         Options { namespace: Some(namespace.clone()), allows_empty: true, ..live.options(&messages, &progress, None) };
     let (objects, faults) = Session::open(&options, |mut session| {
         (export::objects(&filter, &mut session.stage), session.take_diagnostics())
     });
+    let mut run = Run { options, messages, recording, inputs: Inputs(Vec::from_iter(live.kubeconfig)), progress };
     if faults.iter().any(Diagnostic::is_error) {
-        progress.clear();
-        return Ok(run::print("", faults, &messages));
+        return Ok(run.fail(faults));
     }
 
     let mut input = Files::default();
     input.add(files::read_stream("<export>", objects.as_bytes()));
     input.faults.extend(faults);
-    options.input = Documents::Text(input);
-    options.steps = Some(vec![StepName::Strip]);
-    options.strip = StripConfig { defaults: true, drop_generated: true, ..strip.into() };
+    run.options.input = Documents::Text(input);
+    run.options.steps = Some(vec![StepName::Strip]);
+    run.options.strip = StripConfig { defaults: true, drop_generated: true, ..strip.into() };
     let keeps_secrets =
         folder.write_secrets || (folder.out_dir.is_none() && filter.kinds.iter().any(KindName::is_secret));
-    let run = Run { options, messages, recording, inputs: Inputs(Vec::from_iter(live.kubeconfig)), progress };
     Ok(run.execute(|session| {
         session.run_steps();
         let stage = &mut session.stage;
         if !keeps_secrets {
-            leave_out_secrets(stage);
+            export::leave_out_secrets(stage);
         }
         if stage.items.is_empty() && !allow_empty {
             let error = Diagnostic::error(format!("there is nothing to export from the namespace `{namespace}`"));
@@ -93,26 +89,4 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
             Some(output.map_or(Syntax::Yaml, Syntax::from)),
         )
     }))
-}
-
-fn leave_out_secrets(stage: &mut Stage) {
-    let masker = stage.reader.masker(&stage.items);
-    for item in stage.items.iter().filter(|item| !item.is_secret()) {
-        let copies = item.root.find_all(&|node| node.as_str().is_some_and(|text| masker.finds(text)));
-        let warning = |at| {
-            item.warning(at, "this field holds the value of a Secret")
-                .help("if that is secret, put a reference in its place before you commit")
-        };
-        stage
-            .diagnostics
-            .extend(copies.iter().filter(|at| item.root.key_at(at[0]) != Some("metadata")).map(|at| warning(at)));
-    }
-    let secrets: Vec<String> =
-        stage.items.extract_if(.., |item| item.is_secret()).map(|secret| secret.name().to_owned()).collect();
-    if !secrets.is_empty() {
-        let warning = Diagnostic::warning(format!("these Secrets are left out: {}", secrets.join(", ")));
-        stage
-            .diagnostics
-            .push(warning.help("pass --write-secrets to export them, or --exclude secret to say nothing of them"));
-    }
 }

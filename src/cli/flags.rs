@@ -7,8 +7,9 @@ use std::time::Duration;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, ValueEnum};
 
-use super::builds::{BuildArgs, read};
+use super::builds::BuildArgs;
 use super::decryption::Decrypt;
+use super::input::read;
 use super::out_dir::FolderArgs;
 use super::terminal::Progress;
 use crate::engine::{LiveState, Options};

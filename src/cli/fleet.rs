@@ -19,7 +19,7 @@ use crate::fleet::explain::SourcePattern;
 use crate::fleet::{self, Batch, Fleet, Only, changes};
 use crate::hosts::Base;
 use crate::krm::files::has_manifest_extension;
-use crate::krm::{Diagnostic, Problem, Severity, Target};
+use crate::krm::{Diagnostic, Problem, Target, promote_warnings};
 use crate::live::Access;
 use crate::reports::diff;
 
@@ -118,10 +118,11 @@ struct Log {
 }
 
 impl Log {
-    /// Whether the command may go on to write.
-    fn is_clear(&mut self) -> bool {
-        let warnings = self.diagnostics.iter_mut().filter(|diagnostic| diagnostic.severity == Severity::Warning);
-        warnings.filter(|_| self.is_strict).for_each(|warning| warning.severity = Severity::Error);
+    /// Applies `--strict` to the messages so far, and tells whether the command may go on to write.
+    fn passes(&mut self) -> bool {
+        if self.is_strict {
+            promote_warnings(&mut self.diagnostics);
+        }
         !self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
@@ -137,12 +138,12 @@ pub fn command(command: FleetCommand) -> Exit {
     match command {
         FleetCommand::Render { verify, fleet } => fleet.execute(|fleet, batch, log| {
             let (folder, updates) = fleet::render::prepare(fleet, batch, verify, &mut log.diagnostics)?;
-            log.is_clear().then(|| (String::new(), folder.finish(&updates, &mut log.diagnostics)))
+            log.passes().then(|| (String::new(), folder.finish(&updates, &mut log.diagnostics)))
         }),
         FleetCommand::Diff { base, output, ignore, fleet } => fleet.execute(|fleet, batch, log| {
             let changes =
                 compare(fleet, &base, batch, &diff::Options { ignored: ignore, ..diff::Options::default() }, log)?;
-            log.is_clear().then(|| (fleet_formats::report(&changes, output), !changes.groups.is_empty()))
+            log.passes().then(|| (fleet_formats::report(&changes, output), !changes.groups.is_empty()))
         }),
         FleetCommand::Record { access, verify, fleet } => {
             fleet.execute(|fleet, batch, log| record(fleet, batch, access, verify, log))
@@ -153,7 +154,7 @@ pub fn command(command: FleetCommand) -> Exit {
                 ExplainFormat::Table => explain::fleet_table(&readings),
                 ExplainFormat::Json => format!("{:#}\n", json!({"references": readings})),
             };
-            log.is_clear().then_some((text, false))
+            log.passes().then_some((text, false))
         }),
     }
 }
@@ -170,12 +171,10 @@ impl FleetArgs {
             progress: &|done, total| progress.show("rendering", done, total),
         };
         let fleet = Fleet::read(&file, batch.keys(), &mut log.diagnostics);
-        // What builds will read isn't known yet, so any YAML file may be an input.
-        let log_file = self
-            .messages
-            .log_file
-            .iter()
-            .filter(|file| has_manifest_extension(file) && file.extension() != Some("json".as_ref()));
+        // What builds will read isn't known yet, so any YAML file may be an input. With a broken Fleet, so may JSON.
+        let log_file = self.messages.log_file.iter().filter(|file| {
+            has_manifest_extension(file) && (fleet.is_none() || file.extension() != Some("json".as_ref()))
+        });
         let inputs = Inputs(fleet.iter().flat_map(Fleet::inputs).chain([&file]).chain(log_file).cloned().collect());
         log.diagnostics.extend(inputs.refuse_targets(&[], &mut self.messages.log_file, &Default::default()));
         let (stdout, has_drift) = fleet.and_then(|fleet| work(&fleet, &batch, &mut log)).unwrap_or_default();
@@ -194,7 +193,7 @@ fn compare(
     let base = log.or_report(Base::open(base, &fleet.file, Some(&fleet.out)))?;
     let (file, mut faults) = (log.or_report(base.input(&fleet.file))?, Vec::new());
     let old = file.exists().then(|| Fleet::read(&file, batch.keys(), &mut faults)).flatten();
-    log.diagnostics.extend(base.claim(faults));
+    log.diagnostics.extend(base.errors_among(faults));
     if !file.exists() {
         let warning = format!("{} has no {}, so every object counts as new", base.name(), fleet.file.display());
         log.diagnostics.push(Diagnostic::warning(warning));
@@ -219,9 +218,10 @@ fn record(
     let recorded =
         fleet::record::record(fleet, batch, contexts.iter().map(way).collect(), is_verifying, &mut log.diagnostics);
     let is_stale = recorded.iter().any(|recording| recording.is_stale);
-    // The warnings that tell of drift are what its exit code is for.
+    // A stale recording exits 3, so `--strict` must not turn its warnings into exit 1.
     log.is_strict &= !is_stale;
-    for recording in recorded.iter().filter(|_| !is_verifying).take(if log.is_clear() { usize::MAX } else { 0 }) {
+    let is_to_write = log.passes() && !is_verifying;
+    for recording in recorded.iter().filter(|_| is_to_write) {
         let folder = recording.file.parent().filter(|folder| *folder != Path::new(""));
         let written = folder
             .map_or(Ok(()), std::fs::create_dir_all)

@@ -1,20 +1,20 @@
 //! The `migrate` command.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 use clap::{Args, ValueEnum};
 
-use super::builds;
 use super::flags::MessageArgs;
+use super::input;
 use super::run::{self, Exit, Misuse};
 use super::targets::Inputs;
-use crate::krm::{Diagnostic, Input, Item, Severity, Source, files};
+use crate::krm::{CONFIG_FILE, Diagnostic, Input, Item, Source, files, promote_warnings};
 use crate::migrate::{Dialect, Migrated, migrate};
 use crate::yaml::{Syntax, Value, to_yaml};
 
-const CONFIG: &str = "render.yaml";
+const NO_OBJECTS: &str = "there are no objects to migrate";
 
 #[derive(Args)]
 pub struct MigrateArgs {
@@ -44,26 +44,24 @@ enum Tool {
 pub fn command(MigrateArgs { from, write, paths, mut messages }: MigrateArgs) -> Result<Exit, Misuse> {
     if write && (paths.is_empty() || paths.iter().any(|path| path.as_os_str() == "-")) {
         return Err(Misuse::Flags("--write needs files or folders"));
-    } else if paths.is_empty() && std::io::stdin().is_terminal() {
-        return Err(Misuse::NoInput);
     }
     let dialect = match from {
         Tool::Flux => Dialect::Flux,
         Tool::Openshift => Dialect::OpenShift,
         Tool::Razee => Dialect::Razee,
     };
-    let input = if paths.is_empty() { builds::read(&["-".into()]) } else { builds::read(&paths) };
+    let input = input::read(&input::or_stdin(&paths).ok_or(Misuse::NoInput)?);
     let mut diagnostics =
         [input.faults, Inputs(paths.clone()).refuse_targets(&[], &mut messages.log_file, &Default::default())].concat();
-    let migrated = migrate(&input.sources, dialect, &mut diagnostics);
-    let mut is_too_strict = false;
-    for warning in
-        diagnostics.iter_mut().filter(|diagnostic| messages.strict && diagnostic.severity == Severity::Warning)
-    {
-        (warning.severity, is_too_strict) = (Severity::Error, true);
+    if input.sources.is_empty() && diagnostics.is_empty() {
+        diagnostics.push(Diagnostic::error(NO_OBJECTS));
     }
+    // The config would lack the variables of a file that can't be read.
+    let is_incomplete = diagnostics.iter().any(Diagnostic::is_error);
+    let migrated = migrate(&input.sources, dialect, &mut diagnostics);
+    let is_too_strict = messages.strict && promote_warnings(&mut diagnostics);
     let mut output = String::new();
-    if write && !is_too_strict {
+    if write && !is_too_strict && !is_incomplete {
         rewrite_files(&input.sources, migrated, &paths, &mut diagnostics);
     } else if !diagnostics.iter().any(Diagnostic::is_error) {
         output = stream(&input.sources, migrated, &mut diagnostics);
@@ -85,7 +83,7 @@ fn stream(
     let rewritten: Vec<Source> = sources.iter().zip(texts).filter_map(reread).collect();
     let (mut input, mut items) = Input::read(&rewritten, diagnostics);
     if items.is_empty() {
-        diagnostics.push(Diagnostic::error("there are no objects to migrate"));
+        diagnostics.push(Diagnostic::error(NO_OBJECTS));
     }
     if diagnostics.iter().any(Diagnostic::is_error) {
         return String::new();
@@ -111,8 +109,11 @@ fn rewrite_files(
             ([only], [source], [Some(text)]) if only.is_file() => *text = with_config(source, text, config),
             _ => {
                 let beside_first = || paths.first().and_then(|path| path.parent()).unwrap_or(Path::new(""));
-                let file =
-                    paths.iter().find(|path| path.is_dir()).map_or_else(beside_first, PathBuf::as_path).join(CONFIG);
+                let file = paths
+                    .iter()
+                    .find(|path| path.is_dir())
+                    .map_or_else(beside_first, PathBuf::as_path)
+                    .join(CONFIG_FILE);
                 if let Err(error) =
                     std::fs::File::create_new(&file).and_then(|mut new| new.write_all(to_yaml(&config).as_bytes()))
                 {

@@ -13,6 +13,7 @@ mod flags;
 mod fleet;
 mod fleet_formats;
 mod help;
+mod input;
 mod inventory;
 mod messages;
 mod migrate;

@@ -61,9 +61,12 @@ impl FromArgMatches for StepCommand {
 /// Runs one step, or else the config's.
 pub fn command(args: RenderArgs, step: Option<StepName>) -> Result<Exit, Misuse> {
     let StepArgs { output, folder, common } = args.step;
-    Format::conflict(output, &folder).map_or(Ok(()), |conflict| Err(Misuse::Flags(conflict)))?;
+    Misuse::unless_none(Format::conflict(output, &folder))?;
     let mut run = Run::with_folder(&common, folder.out_dir.is_some())?;
     args.flags.add_to(&mut run.options);
+    if folder.out_dir.is_some() && common.recording.defer_secrets && !run.options.preserve.names_nothing() {
+        return Err(Misuse::Flags("the second run gets no flags, so name what is to be preserved in the config"));
+    }
     run.options.steps = step.map(|step| vec![step]);
     Ok(run.execute(|session| {
         session.run_steps();

@@ -46,7 +46,7 @@ impl Earlier {
             let mut faults = old.map(|mut old| old.take_diagnostics()).unwrap_or_default();
             faults.retain(Diagnostic::is_error);
             session.stage.diagnostics.extend(match &self.base {
-                Some(base) => base.claim(faults),
+                Some(base) => base.errors_among(faults),
                 None => faults,
             });
             verdicts

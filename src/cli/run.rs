@@ -37,6 +37,12 @@ pub enum Misuse {
     Flags(&'static str),
 }
 
+impl Misuse {
+    pub fn unless_none(conflict: Option<&'static str>) -> Result<(), Self> {
+        conflict.map_or(Ok(()), |conflict| Err(Self::Flags(conflict)))
+    }
+}
+
 /// A command's output. It is written only if the run succeeds, which is known last.
 pub enum Product {
     Manifests(Option<Syntax>),
@@ -107,6 +113,12 @@ impl Run {
         })
     }
 
+    /// Ends the run before a session is opened.
+    pub fn fail(mut self, faults: Vec<Diagnostic>) -> Exit {
+        self.progress.clear();
+        print("", [faults, self.inputs.refuse_log_early(&mut self.messages.log_file)].concat(), &self.messages)
+    }
+
     /// Opens a session, lets `work` use it, and writes the recording, the output and the messages.
     pub fn execute(self, work: impl FnOnce(&mut Session) -> Product) -> Exit {
         let Self { options, mut messages, recording, mut inputs, progress } = self;
@@ -127,7 +139,7 @@ impl Run {
             };
             session.apply_strictness();
             let is_stale = record::finish(&recording, &mut session);
-            // The warnings that tell of drift are what its exit code is for.
+            // A stale recording exits 3, so `--strict` must not turn its warnings into exit 1.
             if !is_stale {
                 session.apply_strictness();
             }

@@ -17,6 +17,12 @@ impl Inputs {
         self.0.extend(files.filter(|file| !is_log(file) && !is_recording(file)).cloned());
     }
 
+    /// For a run that ends before it knows all its inputs. Any manifest may be one, so the log must not replace it.
+    pub fn refuse_log_early(mut self, log_file: &mut Option<PathBuf>) -> Vec<Diagnostic> {
+        self.0.extend(log_file.clone().filter(|file| files::has_manifest_extension(file)));
+        self.refuse_targets(&[], log_file, &RecordArgs::default())
+    }
+
     /// Gives an error for each target that must not be written. A refused log file is taken out.
     pub fn refuse_targets(
         &self,

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::BoolishValueParser;
 
-use super::builds;
 use super::flags::Common;
+use super::input;
 use super::run::{Exit, Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::krm::{Diagnostic, Input, files};
@@ -58,7 +58,7 @@ pub fn command(args: TerraformArgs) -> Result<Exit, Misuse> {
 
 impl ModuleArgs {
     fn read(&self, diagnostics: &mut Vec<Diagnostic>) -> Result<Settings, Diagnostic> {
-        let mut read = builds::read(std::slice::from_ref(&self.mappings));
+        let mut read = input::read(std::slice::from_ref(&self.mappings));
         diagnostics.append(&mut read.faults);
         let items = Input::read(&read.sources, diagnostics).1;
         let mappings = Mappings::read(&items, diagnostics);

@@ -7,11 +7,9 @@ use serde::Deserialize;
 
 use super::options::Options;
 use super::steps::{Config, Fixture, StepName};
-use crate::krm::{Diagnostic, Item, read_settings};
+use crate::krm::{API_VERSION, Diagnostic, Item, read_settings};
 use crate::references::EnvEntry;
 use crate::yaml::{Location, Node, Value};
-
-const API_VERSION: &str = "prerender.krm/v1";
 
 /// Configures `prerender`.
 #[derive(Deserialize, JsonSchema)]

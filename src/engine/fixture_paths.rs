@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::steps::Config;
 use crate::krm::files::real_path;
 use crate::krm::{OPENING, Problem, Variables};
-use crate::references::outside::{self, Unfilled};
 use crate::references::syntax::{Piece, pieces};
+use crate::references::unevaluated::{self, Unfilled};
 use crate::yaml::glob_matches;
 
 /// There is no live state yet, so only the caller's variables and the config's literal ones can be used.
@@ -19,7 +19,7 @@ pub fn fill(path: &str, variables: &Variables, config: &Config) -> Result<String
             .and_then(|value| value.written_text());
         text.map(String::from)
     };
-    outside::fill(path, value_of).map_err(|fault| match fault {
+    unevaluated::fill(path, value_of).map_err(|fault| match fault {
         Unfilled::Unset(name) => Problem::new(format!("the path `{path}` needs the variable `{name}`"))
             .help("set it with --var, or in the Application's `plugin.env`"),
         Unfilled::NotPlain => format!("the path `{path}` can hold only plain variables, such as $(ref:CLUSTER)").into(),

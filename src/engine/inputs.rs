@@ -66,7 +66,7 @@ pub fn find_config<'a>(
     (config, item.or(variables))
 }
 
-/// A stream may come from anyone's chart, so its config gets no say over files or secrets. What `migrate` prints needs none.
+/// A Render on stdin may come from anyone's chart. It is used only if `migrate` made it, and it only defines variables.
 fn only_defines_variables(config: &Item) -> bool {
     let has_only = |keys: &[&str], allowed: &[&str]| {
         config.root.entries_at(keys).iter().all(|entry| allowed.contains(&&*entry.key))

@@ -15,12 +15,13 @@ pub fn run(config: &Config, stage: &mut Stage) {
     let (Some(names), Some(resolve)) = (&config.steps, &config.resolve) else { return };
     let mut steps: Vec<&dyn Step> = names.iter().filter_map(|&name| config.section(name)).collect();
     let has_reference = |path: &String| {
-        let is_open = |node: &Node| node.as_str().is_some_and(|text| text.contains(OPENING));
-        stage.context.config_node(path).is_some_and(|setting| !setting.find_all(&is_open).is_empty())
+        let is_reference = |node: &Node| node.as_str().is_some_and(|text| text.contains(OPENING));
+        stage.context.config_node(path).is_some_and(|setting| !setting.find_all(&is_reference).is_empty())
     };
-    stage.open_settings = steps.iter().flat_map(|step| step.settings_with_references()).filter(has_reference).collect();
+    stage.settings_to_resolve =
+        steps.iter().flat_map(|step| step.settings_with_references()).filter(has_reference).collect();
     let (resolve_settings, escape_literals) = (ResolveSettings(resolve), EscapeLiterals(resolve));
-    if !names.contains(&StepName::Resolve) && !stage.open_settings.is_empty() {
+    if !names.contains(&StepName::Resolve) && !stage.settings_to_resolve.is_empty() {
         steps.insert(0, &resolve_settings);
     } else if names.contains(&StepName::Resolve) && stage.reader.defers_secrets() {
         steps.push(&escape_literals);

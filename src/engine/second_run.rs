@@ -8,10 +8,10 @@ use serde_json::json;
 
 use super::steps::{Config, StepName};
 use crate::functions::Stage;
-use crate::krm::Item;
-use crate::references::outside::variables_in;
-use crate::references::syntax::escape;
-use crate::yaml::{Node, Path, Value, decode_base64, to_json};
+use crate::krm::{API_VERSION, Item};
+use crate::references::syntax::escape_all;
+use crate::references::unevaluated::variables_in;
+use crate::yaml::{Node, Value, decode_base64, to_json};
 
 /// The secret variables that deferred references read. The config can't carry those.
 pub fn secret_variables(stage: &Stage) -> Vec<String> {
@@ -22,33 +22,22 @@ pub fn secret_variables(stage: &Stage) -> Vec<String> {
 
 pub fn config(config: &Config, stage: &Stage) -> Value {
     let written = |keys: &[&str]| Some(stage.context.config.as_ref()?.root.get("spec")?.dig(keys)?.to_value());
-    // A deferred field is marked as a secret is.
-    let is_deferred_in = |item: &Item, path: &Path| {
-        path.find(&item.root).iter().any(|at| item.root.at(at).is_some_and(Node::holds_sensitive))
-    };
-    let has_deferred_rule = config
-        .resolve
-        .iter()
-        .flat_map(|resolve| &resolve.set)
-        .any(|rule| stage.items.iter().any(|item| is_deferred_in(item, &rule.path)));
-    let has_deferred_setting = stage.references.settings.values().any(Option::is_none);
-    let is_repeated = |step: &StepName| match step {
+    let is_repeated = |step: StepName, name: &str| match step {
         StepName::Strip => false,
-        StepName::Wire => has_deferred_setting,
-        _ => true,
+        StepName::Wire => stage.references.has_deferred_section,
+        StepName::Resolve | StepName::Checksum => true,
+        _ => written(&[name]).is_some(),
     };
-    let steps = StepName::ALL
-        .iter()
-        .filter(|(step, ..)| is_repeated(step) && config.steps.iter().flatten().any(|other| other == step));
-    let steps: Vec<&str> = steps
-        .map(|(_, name, _)| *name)
-        .filter(|name| *name == "resolve" || written(&[name]).is_some() || *name == "checksum")
-        .collect();
+    let has_run = |step: &StepName| config.steps.iter().flatten().any(|other| other == step);
+    let steps = StepName::ALL.iter().filter(|(step, name, _)| has_run(step) && is_repeated(*step, name));
+    let steps: Vec<&str> = steps.map(|(_, name, _)| *name).collect();
 
     let sections = steps.iter().copied().filter(|name| *name != "resolve").chain(["kinds"]);
     let mut spec = Value::map([("namespace", stage.context.namespace.clone().into()), ("steps", json!(steps).into())]);
     sections.filter_map(|name| Some((name, written(&[name])?))).for_each(|(name, section)| spec.set(name, section));
-    let lists = ["inline", "exclude", "allowSecretsIn", "public"].into_iter().chain(has_deferred_rule.then_some("set"));
+    let lists = ["inline", "exclude", "allowSecretsIn", "public"]
+        .into_iter()
+        .chain(stage.references.has_deferred_rule.then_some("set"));
     let mut resolve = Value::map(lists.filter_map(|name| Some((name, written(&["resolve", name])?))));
 
     let mut texts = vec![to_json(&spec), to_json(&resolve)];
@@ -68,8 +57,7 @@ pub fn config(config: &Config, stage: &Stage) -> Value {
         .map(Item::name)
         .filter(|name| !name.is_empty());
     let mut config: Value =
-        json!({"apiVersion": "prerender.krm/v1", "kind": "Render", "metadata": {"name": name.unwrap_or("deferred")}})
-            .into();
+        json!({"apiVersion": API_VERSION, "kind": "Render", "metadata": {"name": name.unwrap_or("deferred")}}).into();
     config.set("spec", spec);
     config
 }
@@ -105,7 +93,8 @@ fn variables(texts: &[String], entries: &[Value], sources: &[Value], stage: &Sta
             .collect();
         if more.is_empty() {
             let literal = |(name, value): (&String, &Value)| {
-                Value::map([("name", name.clone().into()), ("value", escaped(value))])
+                // A caller's value is never scanned for references, and a config's is.
+                Value::map([("name", name.clone().into()), ("value", escape_all(value))])
             };
             let literals =
                 given.iter().filter(|(name, value)| is_needed(name) && !value.holds_sensitive()).map(literal);
@@ -117,13 +106,4 @@ fn variables(texts: &[String], entries: &[Value], sources: &[Value], stage: &Sta
         }
         names.extend(more);
     }
-}
-
-/// A caller's value is never scanned for references, and a config's is.
-fn escaped(value: &Value) -> Value {
-    let mut value = value.clone();
-    for at in value.find_all(&|node| node.as_str().is_some()) {
-        value.at_mut(&at).into_iter().for_each(|text| text.replace(escape(text.as_str().unwrap_or_default()).into()));
-    }
-    value
 }

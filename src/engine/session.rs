@@ -14,14 +14,13 @@ use super::pipeline;
 use super::second_run;
 use super::steps::Config;
 use crate::functions::{Caller, OriginalItems, Stage};
-use crate::kinds::Scope;
-use crate::krm::{Catalog, Context, Diagnostic, Input, Item, Secrecy, Severity, Source, sops};
+use crate::krm::{Catalog, Context, Diagnostic, Input, Item, Secrecy, promote_warnings, sops};
 use crate::live::recording::{Reads, Recording, Stored};
 use crate::live::{Backend, Fixtures, NoBackend, Origin, Reader};
-use crate::references::outside::variables_in;
+use crate::references::unevaluated::variables_in;
 use crate::reports::check;
 use crate::reports::explain::{self, Explained};
-use crate::yaml::{Syntax, SyntaxError, Value, refused_by_kubectl};
+use crate::yaml::{Syntax, Value};
 
 /// For a thread that runs a session: as much as a main thread usually has.
 pub const STACK_SIZE: usize = 8 << 20;
@@ -131,11 +130,8 @@ impl Session<'_> {
             namespace: default_namespace.clone(),
         };
         decrypt(options, &secrecy, &input, &mut items, &mut diagnostics);
-        let is_unplaced = |item: &Item| {
-            item.namespace().is_none()
-                && !item.is_local()
-                && item.built_in_kind().is_none_or(|kind| kind.scope != Scope::Cluster)
-        };
+        let is_unplaced =
+            |item: &Item| item.namespace().is_none() && !item.is_local() && !item.is_known_as_cluster_scoped();
         let assumes_namespace =
             namespace.is_none() && backend.origin() == Origin::Cluster && items.iter().any(is_unplaced);
         let context = Context {
@@ -219,15 +215,7 @@ impl Session<'_> {
         if let Some(resolve) = self.config.and_then(|config| config.resolve.as_ref()) {
             check::check(resolve, &mut self.stage);
         }
-        let applied = self.stage.items.iter().filter(|item| !item.is_local());
-        let sources: HashSet<*const Source> = applied.filter_map(|item| item.source.map(std::ptr::from_ref)).collect();
-        let is_applied = |source: &&Source| sources.contains(&std::ptr::from_ref(*source));
-        for source in self.options.input.files().sources.iter().filter(is_applied) {
-            let error = |fault: SyntaxError| {
-                Diagnostic::error(format!("kubectl can't read this: {fault}")).at(Some(source.place(fault.at, None)))
-            };
-            self.stage.diagnostics.extend(refused_by_kubectl(source.text()).into_iter().map(error));
-        }
+        check::refuse_what_kubectl_does(&mut self.stage);
     }
 
     /// kubectl would apply the objects to another namespace than the one whose values they got.
@@ -245,8 +233,9 @@ impl Session<'_> {
 
     /// Turns the warnings so far into errors, if the caller is strict.
     pub fn apply_strictness(&mut self) {
-        let warnings = self.stage.diagnostics.iter_mut().filter(|diagnostic| diagnostic.severity == Severity::Warning);
-        warnings.filter(|_| self.options.is_strict).for_each(|warning| warning.severity = Severity::Error);
+        if self.options.is_strict {
+            promote_warnings(&mut self.stage.diagnostics);
+        }
     }
 
     /// What was read, as the text of a recording that replaces `earlier`. None after a failure.
@@ -263,7 +252,7 @@ impl Session<'_> {
         Recording::of(reads, stored.has_secret_values()).verify(stored, name, &mut self.stage.diagnostics)
     }
 
-    /// None if that says nothing certain of live state.
+    /// What this run has read. None if a read failed, there is no live state, or the config is broken.
     pub fn reads(&self, has_secret_values: bool, earlier: Option<&Stored>) -> Option<Reads> {
         let Stage { reader, items, .. } = &self.stage;
         let is_certain = !reader.has_failures() && reader.origin() != Origin::Nothing && self.config.is_some();

@@ -43,7 +43,7 @@ pub fn between(
     batch.refuse_nothing(&Vec::from_iter(old.into_iter().chain([new])), &Default::default(), diagnostics);
     let mut of_base = Vec::new();
     let old_jobs = old.map(|old| batch.jobs(old, &mut of_base)).unwrap_or_default();
-    diagnostics.extend(base.claim(of_base));
+    diagnostics.extend(base.errors_among(of_base));
     let mut old_jobs: BTreeMap<String, Job> = old_jobs.into_iter().map(|job| (job.name(), job)).collect();
     let mut pairs: Vec<_> =
         batch.jobs(new, diagnostics).into_iter().map(|job| [old_jobs.remove(&job.name()), Some(job)]).collect();
@@ -85,32 +85,45 @@ fn compare(
     messages: &mut Vec<Diagnostic>,
 ) -> Option<Vec<Verdict>> {
     let mut of_base = Vec::new();
-    let old = pair[0].as_ref().map(|job| batch.options(job, &mut of_base));
-    let new = pair[1].as_ref().map(|job| batch.options(job, messages));
-    messages.extend(base.claim(of_base));
-    let mut sides = [old.map_or(Some(None), |old| old.map(Some))?, new.map_or(Some(None), |new| new.map(Some))?];
+    let old = pair[0].as_ref().and_then(|job| batch.options(job, &mut of_base));
+    let new = pair[1].as_ref().and_then(|job| batch.options(job, messages));
+    messages.extend(base.errors_among(of_base));
+    if old.is_some() != pair[0].is_some() || new.is_some() != pair[1].is_some() {
+        return None;
+    }
+    let mut sides = [old, new];
     // An app that was empty is no fault of this revision's.
     sides[0].iter_mut().for_each(|old| old.allows_empty = true);
-    // Tracing the references takes time, and most apps haven't changed.
-    let (verdicts, [of_base, found]) = render_both(&sides, options, true).or_else(|| {
-        sides.iter_mut().flatten().for_each(|side| side.caller.explains = true);
-        render_both(&sides, options, false)
-    })?;
-    pair[0].iter().for_each(|job| job.report(base.claim(of_base.clone()), messages));
-    pair[1].iter().for_each(|job| job.report(found.clone(), messages));
-    verdicts
+    // Tracing the references takes time, and most apps haven't changed. Those that have are rendered again, to say why.
+    loop {
+        match render_both(&sides, options) {
+            Pass::NeedsTracing => sides.iter_mut().flatten().for_each(|side| side.caller.explains = true),
+            Pass::Done { verdicts, messages: [of_base, found] } => {
+                pair[0].iter().for_each(|job| job.report(base.errors_among(of_base.clone()), messages));
+                pair[1].iter().for_each(|job| job.report(found.clone(), messages));
+                return verdicts;
+            }
+        }
+    }
 }
 
-type Outcome = (Option<Vec<Verdict>>, [Vec<Diagnostic>; 2]);
+enum Pass {
+    NeedsTracing,
+    /// There are no verdicts if either side has failed.
+    Done {
+        verdicts: Option<Vec<Verdict>>,
+        messages: [Vec<Diagnostic>; 2],
+    },
+}
 
-/// None if the sides differ, and they are only to be compared if they are alike.
-fn render_both([old, new]: &[Option<Options>; 2], options: &diff::Options, only_if_alike: bool) -> Option<Outcome> {
+fn render_both([old, new]: &[Option<Options>; 2], options: &diff::Options) -> Pass {
+    let is_traced = old.iter().chain(new).all(|side| side.caller.explains);
     Session::run_if_given(old.as_ref(), |mut old| {
         Session::run_if_given(new.as_ref(), |mut new| {
             let stages = [old.as_ref().map(|old| &old.stage), new.as_ref().map(|new| &new.stage)];
             let has_failed = stages.iter().flatten().any(|stage| stage.has_failed());
-            if only_if_alike && !has_failed && revisions::may_differ(stages, options) {
-                return None;
+            if !is_traced && !has_failed && revisions::may_differ(stages, options) {
+                return Pass::NeedsTracing;
             }
             let configs = [
                 old.as_ref().and_then(Session::config_for_second_run),
@@ -123,7 +136,7 @@ fn render_both([old, new]: &[Option<Options>; 2], options: &diff::Options, only_
                     .collect()
             });
             let messages = [old.as_mut().map(Session::take_diagnostics), new.as_mut().map(Session::take_diagnostics)];
-            Some((verdicts, messages.map(Option::unwrap_or_default)))
+            Pass::Done { verdicts, messages: messages.map(Option::unwrap_or_default) }
         })
     })
 }

@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::krm::{Diagnostic, Item, Labels, read_settings};
+use crate::krm::{API_VERSION, Diagnostic, Item, Labels, read_settings};
 use crate::yaml::Value;
-
-const API_VERSION: &str = "prerender.krm/v1";
 
 /// Lists clusters and applications for `prerender fleet`. Paths start at this file's folder.
 #[derive(Deserialize, JsonSchema)]

@@ -64,7 +64,13 @@ fn overlap(wanted: &str, read: &str) -> bool {
         Ok(path) if key.starts_with('/') => path.0,
         _ => vec![Segment::Key("data".into()), Segment::Key(key.to_owned())],
     };
-    glob_matches(wanted, read) || steps(wanted).iter().zip(&steps(read)).all(|(left, right)| left == right)
+    let fits = |pair: (&Segment, &Segment)| match pair {
+        (Segment::Key(left) | Segment::Glob(left), Segment::Key(right) | Segment::Glob(right)) => {
+            glob_matches(left, right) || glob_matches(right, left)
+        }
+        (left, right) => left == right,
+    };
+    glob_matches(wanted, read) || steps(wanted).iter().zip(&steps(read)).all(fits)
 }
 
 pub fn readings(

@@ -13,6 +13,8 @@ use crate::krm::sops::{Decryption, Keys};
 use crate::krm::{Cause, Diagnostic, Documents, FileCache, Files, ObjectRef, Parsed};
 use crate::live;
 
+pub const DEFER_HELP: &str = "set `secrets: defer`, to leave it for the Argo CD plugin";
+
 /// One app for one cluster.
 pub struct Job<'j> {
     pub cluster: &'j Cluster,
@@ -113,7 +115,7 @@ impl Job<'_> {
     }
 
     /// Warns of each object that another app also renders for this cluster: the two would undo each other's applies.
-    pub fn claim(&self, objects: impl Iterator<Item = ObjectRef>) -> Vec<Diagnostic> {
+    pub fn warn_of_shared_objects(&self, objects: impl Iterator<Item = ObjectRef>) -> Vec<Diagnostic> {
         let mut owners = self.shared.owners.lock().unwrap_or_else(PoisonError::into_inner);
         let rival = |object: ObjectRef| {
             let Some(other) = owners.get(&object).filter(|other| **other != self.app.name) else {
@@ -137,7 +139,7 @@ impl Job<'_> {
                 Cause::NoVariable => {
                     diagnostic.help("add it to the cluster's `vars`, or under `resolve.env` in the app's Render")
                 }
-                Cause::Withheld => diagnostic.help("set `secrets: defer`, to leave it for the Argo CD plugin"),
+                Cause::Withheld => diagnostic.help(DEFER_HELP),
                 _ => diagnostic,
             }
         }));

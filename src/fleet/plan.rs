@@ -12,7 +12,7 @@ use crate::hosts::build::local::{Release, folder_name};
 use crate::krm::files::{resolved, tidy};
 use crate::krm::sops::Keys;
 use crate::krm::{Diagnostic, Documents, Files, Item, OPENING, Problem, Severity, Variables};
-use crate::references::outside::{self, Unfilled};
+use crate::references::unevaluated::{self, Unfilled};
 use crate::yaml::{Node, Value};
 
 const NAME_HELP: &str = r#"it names a folder, so it can't start with a dot or hold any of /\:*?"<>|"#;
@@ -271,7 +271,7 @@ fn fill(text: &str, cluster: &Cluster) -> Result<String, Problem> {
         let value = cluster.variables.values.get(name).filter(|value| !value.is_null() && !value.is_sensitive())?;
         value.written_text().map(String::from)
     };
-    outside::fill(text, text_of).map_err(|fault| match fault {
+    unevaluated::fill(text, text_of).map_err(|fault| match fault {
         Unfilled::Unset(name) => Problem::new(format!("the cluster has no variable `{name}`"))
             .help("add it to the cluster's `labels` or `vars`"),
         Unfilled::NotPlain => "this can hold only plain variables, such as $(ref:env)".into(),

@@ -1,7 +1,7 @@
 //! `fleet render`: every app for every cluster, to a folder.
 
 use super::batch::Batch;
-use super::job::Job;
+use super::job::{DEFER_HELP, Job};
 use super::output::{Folder, Secrets, Update, files_of, refuse_overlap};
 use super::plan::Fleet;
 use crate::engine::Session;
@@ -9,8 +9,6 @@ use crate::functions::Stage;
 use crate::kinds::Scope;
 use crate::krm::files::{relative, resolved};
 use crate::krm::{Diagnostic, Item, ObjectRef};
-
-const SECRETS: Secrets = Secrets::Refused("set `secrets: defer`, to leave it for the Argo CD plugin");
 
 /// Renders everything, and changes nothing yet: that is for `Folder::finish`, if there are no errors.
 pub fn prepare(
@@ -34,8 +32,8 @@ pub fn prepare(
     let updates = batch.run(jobs, diagnostics, |job, messages| {
         Session::open(&batch.options(&job, messages)?, |mut session| {
             session.run_steps();
-            let files = files_of(&mut session, SECRETS);
-            messages.extend(job.claim(placed_objects(&session.stage, job.app.namespace.is_some())));
+            let files = files_of(&mut session, Secrets::Refused(DEFER_HELP));
+            messages.extend(job.warn_of_shared_objects(placed_objects(&session.stage, job.app.namespace.is_some())));
             let update = (!session.stage.has_failed()).then(|| {
                 refuse_overlap(&fleet.out, session.configured_paths())
                     .and_then(|()| folder.prepare(&job.name(), &files))
@@ -53,7 +51,7 @@ pub fn prepare(
 /// The named objects whose namespace is known, without their API versions.
 fn placed_objects<'s>(stage: &'s Stage, has_namespace: bool) -> impl Iterator<Item = ObjectRef> + 's {
     let placed = move |item: &Item| {
-        let is_cluster_scoped = stage.context.catalog.kind_of(item).is_some_and(|kind| kind.scope == Scope::Cluster);
+        let is_cluster_scoped = stage.context.catalog.scope_of(item) == Scope::Cluster;
         let namespace = item.namespace().or(has_namespace.then_some(&stage.context.namespace));
         let namespace = if is_cluster_scoped { None } else { Some(namespace?.to_owned()) };
         Some(ObjectRef { api_version: item.group().to_owned(), namespace, ..item.reference() })

@@ -8,7 +8,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::stage::{Stage, Step};
 use crate::krm::consumers::{self, Usage, UsedKind};
-use crate::krm::{Cause, Diagnostic, Item, OPENING, ObjectRef, Problem};
+use crate::krm::{Cause, Diagnostic, Item, OPENING, ObjectRef, Problem, hex};
 use crate::live::{Lookup, Object, Sources};
 use crate::yaml::{Path, Value};
 
@@ -17,7 +17,7 @@ const ANNOTATION: &str = "prerender.krm/checksum";
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ChecksumConfig {
-    /// A Secret's key whose long random value keys every digest, so that none can be guessed from.
+    /// A Secret's key with a long random value. It is mixed into every digest, so that short secrets can't be guessed.
     pub salt: Option<Salt>,
 }
 
@@ -67,7 +67,11 @@ impl Step for ChecksumConfig {
         let checksums: Vec<_> = stage.plan(|sources, diagnostics| {
             let mut planner =
                 Planner { config: self, sources, digests: HashMap::new(), warned: HashSet::new(), diagnostics };
-            let workloads = sources.items.iter().enumerate().filter(|(_, item)| can_roll(item));
+            let workloads = sources
+                .items
+                .iter()
+                .enumerate()
+                .filter(|(_, item)| item.editable_template_keys().is_some() && item.is_rendered());
             workloads.map(|(position, item)| (position, planner.checksum(item))).collect()
         });
         stage.diagnostics.extend(stage.items.iter().filter_map(unknown_template));
@@ -109,11 +113,6 @@ fn fixed_revision(item: &Item) -> Option<Diagnostic> {
     let warning = item
         .warning(&name.filter(|_| item.group() == "serving.knative.dev")?, "a new checksum needs a new revision name");
     Some(warning.help("leave the name out, and Knative makes one up"))
-}
-
-/// A Job's template can't be changed, and an annotation doesn't restart a bare Pod.
-fn can_roll(item: &Item) -> bool {
-    item.pod_template_keys().is_some_and(|keys| !keys.is_empty()) && !item.is("batch", "Job") && item.is_rendered()
 }
 
 enum Checksum {
@@ -158,18 +157,22 @@ impl<'p> Planner<'p> {
             return Checksum::Unknown;
         }
         let all = digest(salt.iter().flatten().chain(&parts).map(|part| &part[..]));
-        Checksum::Known(all.iter().map(|byte| format!("{byte:02x}")).collect())
+        Checksum::Known(hex(&all))
     }
 
     /// None if it is optional and absent.
     fn find(&self, kind: UsedKind, namespace: &str, name: &str, is_optional: bool) -> Lookup<Object<'p>> {
-        match self.sources.get_applied(&kind.kind_name(), namespace, name)? {
-            None if !is_optional => {
-                let hint = self.sources.hint(&kind.kind_name(), namespace, name);
-                Err(format!("{} {namespace}/{name} is not found{hint}", kind.name()).into())
-            }
-            found => Ok(found),
+        match is_optional {
+            true => self.sources.get_applied(&kind.kind_name(), namespace, name),
+            false => self.require(kind, namespace, name).map(Some),
         }
+    }
+
+    fn require(&self, kind: UsedKind, namespace: &str, name: &str) -> Result<Object<'p>, Problem> {
+        self.sources.get_applied(&kind.kind_name(), namespace, name)?.ok_or_else(|| {
+            let hint = self.sources.hint(&kind.kind_name(), namespace, name);
+            format!("{} {namespace}/{name} is not found{hint}", kind.name()).into()
+        })
     }
 
     fn digests(&mut self, object: Object) -> Result<&Digests, Problem> {
@@ -179,9 +182,7 @@ impl<'p> Planner<'p> {
 
     fn salt(&mut self, namespace: &str) -> Result<Option<Digest>, Problem> {
         let Some(Salt { name, key, namespace: own }) = &self.config.salt else { return Ok(None) };
-        let Some(secret) = self.find(UsedKind::Secret, own.as_deref().unwrap_or(namespace), name, false)? else {
-            return Ok(None);
-        };
+        let secret = self.require(UsedKind::Secret, own.as_deref().unwrap_or(namespace), name)?;
         let salt = self.digests(secret)?.by_key.get(key).cloned();
         salt.unwrap_or_else(|| Err(format!("{} has no key `{key}` for the salt", secret.reference()).into())).map(Some)
     }

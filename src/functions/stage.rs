@@ -30,7 +30,7 @@ pub struct Caller {
 }
 
 pub trait OriginalItems {
-    /// Reads the items again, as they were before any step. That costs nothing unless it is needed, and a copy would.
+    /// Parses the input again. Few runs need that, so it is cheaper than always keeping a copy.
     fn read(&self) -> Vec<Item<'_>>;
 }
 
@@ -42,7 +42,7 @@ pub struct Stage<'a> {
     pub caller: &'a Caller,
     pub original_items: &'a dyn OriginalItems,
     /// The paths in the config at which the steps that run have references.
-    pub open_settings: Vec<String>,
+    pub settings_to_resolve: Vec<String>,
     /// What resolving has shown so far.
     pub references: Findings,
     /// The live values that steps put in place of the input's: in the last round of the pipeline, and in this one.
@@ -65,7 +65,7 @@ impl<'a> Stage<'a> {
             reader,
             caller,
             original_items,
-            open_settings: Vec::new(),
+            settings_to_resolve: Vec::new(),
             references: Findings::default(),
             earlier_overrides: Overrides::default(),
             overrides: Overrides::default(),

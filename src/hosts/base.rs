@@ -10,7 +10,7 @@ use crate::krm::{Diagnostic, Problem};
 
 pub struct Base {
     name: String,
-    /// Two real folders that answer to each other.
+    /// The top of our checkout, and the matching folder in the base. Both are real paths.
     ours: PathBuf,
     theirs: PathBuf,
     _cleanup: Option<TempDir>,
@@ -27,7 +27,7 @@ impl Base {
                 let problem = Problem::new(format!("`{name}` is both a folder and a revision"));
                 return Err(problem.help(format!("write ./{name} for the folder, or {name}~0 for the revision")));
             }
-            // A checkout answers to our checkout, and any other folder to the working folder.
+            // If the folder is a Git checkout, paths are matched from the top of ours; otherwise from the working folder.
             let ours = top.filter(|_| folder.join(".git").exists()).unwrap_or_else(|| resolved(Path::new(".")));
             return Ok(Self {
                 name: name.trim_end_matches('/').to_owned(),
@@ -58,7 +58,7 @@ impl Base {
         [as_written, resolved(path)].iter().find_map(|path| Some(self.theirs.join(path.strip_prefix(&self.ours).ok()?)))
     }
 
-    /// The same for an input, which would otherwise be compared with itself.
+    /// As `counterpart`, but it is an error if the path lies outside our checkout, or both sides are one file.
     pub fn input(&self, path: &Path) -> Result<PathBuf, Problem> {
         let outside = || {
             format!(
@@ -76,7 +76,7 @@ impl Base {
     }
 
     /// Keeps the errors of the base's renders, and marks them as the base's. Its warnings are past mending.
-    pub fn claim(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    pub fn errors_among(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let (real, shown) =
             (format!("{}{}", self.theirs.display(), std::path::MAIN_SEPARATOR), format!("{}:", self.name));
         diagnostics.retain(Diagnostic::is_error);

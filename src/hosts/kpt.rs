@@ -13,7 +13,7 @@ pub fn refuse_secrets(stage: &mut Stage) {
             && has("internal.config.kubernetes.io/annotations-migration-resource-id")
             && !has("kustomize.config.k8s.io/id")
         {
-            // Only `kustomize build` sends the last of these.
+            // `kustomize build` sets `kustomize.config.k8s.io/id`, so this is `kustomize fn run`.
             ("kustomize", "`--dry-run`")
         } else {
             return;

@@ -5,6 +5,7 @@
 pub mod data;
 mod defaulting;
 mod facts;
+mod guess;
 pub mod lists;
 mod name;
 pub mod quantity;
@@ -17,7 +18,8 @@ mod types;
 
 pub use defaulting::defaults_in;
 pub use facts::{DEFAULTS, Facts, KeyPath, MadeSecret, REFILLS, TRACKING, facts};
-pub use name::{Ambiguous, KindName};
+pub use guess::wants_text;
+pub use name::{Ambiguous, KindName, split_api_version};
 pub use schema::{Schema, built_in_scope, built_in_types};
 pub use shape::{Fields, Scalar, Shape};
 pub use slot::Slot;

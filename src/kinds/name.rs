@@ -14,9 +14,14 @@ pub struct KindName {
     pub version: Option<String>,
 }
 
+/// The group, which is empty for the core group, and the version.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
 impl KindName {
     pub fn exact(api_version: &str, kind: &str) -> Self {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let (group, version) = split_api_version(api_version);
         Self { name: kind.to_lowercase(), group: Some(group.to_owned()), version: Some(version.to_owned()) }
     }
 

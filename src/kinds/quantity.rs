@@ -5,11 +5,15 @@ use crate::yaml::Node;
 const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 
+/// The digits, without their sign, and what follows them.
+fn split(text: &str) -> (&str, &str) {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()))
+}
+
 /// Whether a server reads `text` as a quantity, however large.
 pub fn is_quantity(text: &str) -> bool {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let suffix = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let number = &unsigned[..unsigned.len() - suffix.len()];
+    let (number, suffix) = split(text);
     let is_exponent = suffix.strip_prefix(['e', 'E']).is_some_and(|exponent| exponent.parse::<i64>().is_ok());
     number.parse::<f64>().is_ok()
         && (is_exponent || BINARY_SUFFIXES.contains(&suffix) || DECIMAL_SUFFIXES.contains(&suffix))
@@ -18,9 +22,7 @@ pub fn is_quantity(text: &str) -> bool {
 /// The amount in billionths, rounded up as a server does. None for anything else, or if it is absurdly large.
 pub fn nanos(node: &Node) -> Option<i128> {
     let text = node.scalar_text()?;
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
-    let (number, suffix) =
-        unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
+    let (number, suffix) = split(&text);
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     let binary = BINARY_SUFFIXES.iter().position(|known| *known == suffix);
     let exponent = match DECIMAL_SUFFIXES.iter().position(|known| *known == suffix) {

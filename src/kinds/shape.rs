@@ -79,7 +79,7 @@ impl<S> Shape<S> {
 }
 
 impl Scalar {
-    /// Whether `value` is of the right sort, be it malformed or out of range.
+    /// For a value that doesn't fit: whether only its content is wrong, as with bad base64 or too large an integer.
     pub fn has_form_of(self, value: &Node) -> bool {
         match self {
             Self::Base64 | Self::Time | Self::Quantity => value.as_str().is_some(),

@@ -54,6 +54,10 @@ impl Catalog {
         &self.0
     }
 
+    pub fn scope_of(&self, item: &Item) -> Scope {
+        self.kind_of(item).map_or(Scope::Unknown, |kind| kind.scope)
+    }
+
     pub fn kind_of(&self, item: &Item) -> Option<&Kind> {
         item.built_in_kind()
             .or_else(|| self.0.iter().find(|kind| kind.name == item.kind() && kind.group == item.group()))

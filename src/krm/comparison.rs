@@ -1,6 +1,6 @@
 //! Compares two whole versions of an object, as a server would store them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::delta::{Delta, Member};
 use super::pairing::Pairing;
@@ -12,12 +12,8 @@ pub struct Comparison<'c> {
     pub pairing: &'c Pairing<'c>,
     /// Another spelling of a value counts as a change, and so does a blank one in place of none.
     pub is_exact: bool,
-    /// Tells of a former value that it is a placeholder, which may stand for the present one.
+    /// Whether the former value is a placeholder for the present one, and so counts as unchanged.
     pub stands_for: fn(&Slot, &Node, &Node) -> bool,
-}
-
-pub fn by_key<'n, 'a>(map: &'n Node<'a>) -> HashMap<&'n str, (usize, &'n Node<'a>)> {
-    map.entries().iter().enumerate().map(|(index, entry)| (&*entry.key, (index, &entry.value))).collect()
 }
 
 impl<'c> Comparison<'c> {
@@ -25,7 +21,7 @@ impl<'c> Comparison<'c> {
         Self { pairing, is_exact: false, stands_for: |_, _, _| false }
     }
 
-    /// Of what is unchanged, the result has only the fields that `named` has.
+    /// Changed fields are always in the result. Unchanged ones are there only if `named` has them.
     pub fn between(&self, slot: &Slot, before: &Node, after: &Node, named: &Node) -> Delta {
         let delta = if (self.stands_for)(slot, before, after) {
             return Delta::Same(before.to_value());
@@ -42,23 +38,21 @@ impl<'c> Comparison<'c> {
     }
 
     fn maps(&self, slot: &Slot, before: &Node, after: &Node, named: &Node) -> Delta {
-        let (old, new, named, unnamed) = (by_key(before), by_key(after), by_key(named), Value::null());
-        let gone = before.entries().iter().filter(|entry| !new.contains_key(&*entry.key));
+        let unnamed = Value::null();
+        let gone = before.entries().iter().filter(|entry| after.get(&entry.key).is_none());
         let compare = |key: &str| {
             let below = slot.below(Some(key));
-            let (old, new) = (old.get(key).map(|found| found.1), new.get(key).map(|found| found.1));
+            let (old, new) = (before.get(key), after.get(key));
             if !self.is_exact && old.into_iter().chain(new).all(|value| below.is_void(value)) {
                 return None;
             }
             let is_left_out = |value: &&Node| !self.is_exact && value.is_null() && below.is_void(value);
             let delta = match (old, new.filter(|value| !is_left_out(value))) {
-                (Some(old), Some(new)) => {
-                    self.between(&below, old, new, named.get(key).map_or(&unnamed, |found| found.1))
-                }
+                (Some(old), Some(new)) => self.between(&below, old, new, named.get(key).unwrap_or(&unnamed)),
                 (Some(old), None) => Delta::removed(old),
                 (None, new) => Delta::added(new?),
             };
-            (named.contains_key(key) || delta.has_changes()).then(|| (key.to_owned(), delta))
+            (named.get(key).is_some() || delta.has_changes()).then(|| (key.to_owned(), delta))
         };
         Delta::Map(after.entries().iter().chain(gone).filter_map(|entry| compare(&entry.key)).collect())
     }
@@ -82,18 +76,18 @@ impl<'c> Comparison<'c> {
         }
 
         let mut members = Vec::new();
-        for (index, (item, &live_index)) in new.iter().zip(&pairs).enumerate() {
+        for (index, (item, &before_index)) in new.iter().zip(&pairs).enumerate() {
             let compare = |at: usize| self.between(&below, &old[at], item, names[index].unwrap_or(&unnamed));
-            let delta = live_index.map_or_else(|| Delta::added(item), compare);
+            let delta = before_index.map_or_else(|| Delta::added(item), compare);
             if names[index].is_some() || delta.has_changes() {
-                members.push(Member { segment: segment(index, item), live_index, delta });
+                members.push(Member { segment: segment(index, item), before_index, delta });
             }
         }
         let paired: HashSet<usize> = pairs.iter().flatten().copied().collect();
         for (index, item) in old.iter().enumerate().filter(|(index, _)| !paired.contains(index)) {
             members.push(Member {
                 segment: segment(index, item),
-                live_index: Some(index),
+                before_index: Some(index),
                 delta: Delta::removed(item),
             });
         }

@@ -21,7 +21,7 @@ pub enum Delta {
 
 pub struct Member {
     pub segment: Segment,
-    pub live_index: Option<usize>,
+    pub before_index: Option<usize>,
     pub delta: Delta,
 }
 
@@ -74,7 +74,7 @@ impl Delta {
             Self::List { members, .. } => {
                 let mut members: Vec<&Member> = members.iter().collect();
                 if side == Side::Before {
-                    members.sort_by_key(|member| member.live_index);
+                    members.sort_by_key(|member| member.before_index);
                 }
                 Some(Value::list(members.iter().filter_map(|member| member.delta.side(side))))
             }

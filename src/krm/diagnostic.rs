@@ -37,7 +37,7 @@ pub enum Cause {
     /// It takes a cluster or fixtures, and neither was given.
     NoLiveState,
     NoVariable,
-    /// It takes a secret value, and `--defer-secrets` leaves those for a second run.
+    /// It takes a secret value, and `--defer-secrets` outside_repository those for a second run.
     Deferred,
     /// It takes a value that a recording withholds.
     Withheld,
@@ -188,6 +188,12 @@ impl Diagnostic {
         }
         result.into()
     }
+}
+
+/// What `--strict` does. Tells whether there was a warning.
+pub fn promote_warnings(diagnostics: &mut [Diagnostic]) -> bool {
+    let warnings = diagnostics.iter_mut().filter(|diagnostic| diagnostic.severity == Severity::Warning);
+    warnings.map(|warning| warning.severity = Severity::Error).count() > 0
 }
 
 /// The form of path that KRM results use: `spec.containers[0].image`.

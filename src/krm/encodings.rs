@@ -18,6 +18,11 @@ const SHORTEST_RUN: usize = 8;
 /// All decodings of a text together may be this many times its size.
 const MOST_GROWTH: usize = 64;
 
+/// In lower case.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// Whether `is_wanted` holds for `text`, or for what URL-decoding, JSON-unescaping and base64 make of it, in any order.
 ///
 /// Text with too many layers to search counts as a match.

@@ -124,7 +124,11 @@ pub fn walk(
 
 /// Such a folder is `.git`, or the `..data` of a mounted ConfigMap.
 pub fn is_hidden(entry: &DirEntry) -> bool {
-    entry.file_name().as_encoded_bytes().starts_with(b".")
+    is_hidden_name(entry.file_name())
+}
+
+pub fn is_hidden_name(name: &std::ffi::OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
 }
 
 fn manifests_in(folder: &Path, diagnostics: &mut Vec<Diagnostic>) -> Vec<PathBuf> {

@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 
 use super::diagnostic::{Diagnostic, Problem};
+use super::files::is_hidden_name;
 use super::identity::ItemId;
 use super::item::{Item, OPENING};
 use super::source::Source;
@@ -107,10 +108,21 @@ pub(super) fn is_resource_list(root: &Node) -> bool {
 }
 
 /// True for `List`, `ResourceList` and typed lists, but not for a named object whose kind happens to end so.
-pub(super) fn is_list(node: &Node) -> bool {
+pub fn is_list(node: &Node) -> bool {
     let is_typed =
         |kind: &str| kind.ends_with("List") && node.get("items").is_some() && node.dig(&["metadata", "name"]).is_none();
     node.str_at(&["kind"]).is_some_and(|kind| kind == "List" || is_typed(kind)) || is_resource_list(node)
+}
+
+/// A mistyped manifest must be an error: skipping it could get its object pruned.
+fn may_be_manifest(root: &Node, source: &Source) -> bool {
+    let has = |key: &str| root.entries().iter().any(|entry| entry.key.eq_ignore_ascii_case(key));
+    let is_object = |item: &Node| ["apiVersion", "kind", "metadata"].iter().all(|key| item.get(key).is_some());
+    // A linter's or an editor's settings may have a `kind`, but they have no `metadata`.
+    let is_hidden = || source.path.as_deref().and_then(|path| path.file_name()).is_some_and(is_hidden_name);
+    (has("kind") && (has("metadata") || has("items") || has("spec") || !is_hidden()))
+        || (has("metadata") && (has("apiVersion") || has("spec") || has("data")))
+        || root.items().iter().any(is_object)
 }
 
 impl<'a> Framed<'a> {
@@ -123,20 +135,7 @@ impl<'a> Framed<'a> {
         if root.is_null() {
             return;
         }
-        // A mistyped manifest must be an error: skipping it could get its object pruned.
-        let has = |key: &str| root.entries().iter().any(|entry| entry.key.eq_ignore_ascii_case(key));
-        let is_manifest = has("kind") || (has("metadata") && (has("apiVersion") || has("spec") || has("data")));
-        // A linter's or an editor's settings may have a `kind`, but they have no `metadata`.
-        let is_hidden = || {
-            source
-                .path
-                .as_deref()
-                .and_then(|path| path.file_name())
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-        };
-        if source.found_in.is_some()
-            && (!is_manifest || (!has("metadata") && !has("items") && !has("spec") && is_hidden()))
-        {
+        if source.found_in.is_some() && !may_be_manifest(root, source) {
             let note = Diagnostic::note("skipped a document that is not a Kubernetes object");
             diagnostics.push(note.at(root.entry_span().map(|span| source.place(span.start, None))));
             self.is_dropped = true;
@@ -183,6 +182,7 @@ impl Finder<'_> {
         } else {
             api_version
         };
+        let trimmed_kind = kind.trim();
         let bad_metadata = node.get("metadata").filter(|metadata| !metadata.is_map() && !metadata.is_null());
         if let Some((missing, _)) =
             [("kind", kind), ("apiVersion", api_version)].iter().find(|(_, value)| value.is_empty())
@@ -191,7 +191,7 @@ impl Finder<'_> {
         } else if let Some(metadata) = bad_metadata {
             self.refuse(metadata, format!("`metadata` must be a map, not {}", metadata.type_name()));
         } else if let Some(meant) = BUILT_IN.iter().find(|known| {
-            known.name.eq_ignore_ascii_case(kind.trim()) && known.name != kind && known.api_version() == api_version
+            known.name.eq_ignore_ascii_case(trimmed_kind) && known.name != kind && known.api_version() == api_version
         }) {
             // Taken for a custom kind, a `secret` would not be guarded as a Secret.
             self.refuse(node, format!("there is no kind `{kind}`; did you mean `{}`?", meant.name));

@@ -27,8 +27,7 @@ impl Index {
     pub fn of(items: &[Item]) -> Self {
         let mut index = Self::default();
         for (position, item) in items.iter().enumerate().filter(|(_, item)| !item.is_tool_config()) {
-            let is_cluster_scoped = item.built_in_kind().is_some_and(|kind| kind.scope == Scope::Cluster);
-            let namespace = item.namespace().filter(|_| !is_cluster_scoped).unwrap_or_default();
+            let namespace = item.namespace().filter(|_| !item.is_known_as_cluster_scoped()).unwrap_or_default();
             let add = |map: &mut HashMap<String, Vec<usize>>, namespace, name| {
                 let positions = map.entry(key(item.group(), item.kind(), namespace, name)).or_default();
                 if positions.last() != Some(&position) {

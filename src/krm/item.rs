@@ -8,10 +8,14 @@ use super::diagnostic::Problem;
 use super::identity::{ItemId, ObjectRef};
 use super::source::Source;
 use crate::kinds::data::{self, DataMap, Datum};
-use crate::kinds::{self, Facts, KeyPath, Kind, KindName, Schema, Types};
+use crate::kinds::{self, Facts, KeyPath, Kind, KindName, Schema, Scope, Types, split_api_version};
 use crate::yaml::{Location, Node, Path, Value, parse_json_value};
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// That of our own kinds.
+pub const API_VERSION: &str = "prerender.krm/v1";
+/// The name under which a config is looked for, and written.
+pub const CONFIG_FILE: &str = "render.yaml";
 /// What a reference starts with.
 pub const OPENING: &str = "$(ref:";
 
@@ -99,11 +103,11 @@ impl<'a> Item<'a> {
     }
 
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        split_api_version(&self.api_version).0
     }
 
     pub fn version(&self) -> &str {
-        self.api_version.split_once('/').map_or(&self.api_version, |(_, version)| version)
+        split_api_version(&self.api_version).1
     }
 
     pub fn kind(&self) -> &str {
@@ -137,6 +141,18 @@ impl<'a> Item<'a> {
 
     pub fn built_in_kind(&self) -> Option<&'static Kind> {
         kinds::built_in(self.group(), &self.kind)
+    }
+
+    /// Whether it is of a built-in kind that has no namespace. A `Catalog` knows of custom kinds too.
+    pub fn is_known_as_cluster_scoped(&self) -> bool {
+        self.built_in_kind().is_some_and(|kind| kind.scope == Scope::Cluster)
+    }
+
+    /// A copy that starts with `apiVersion` and `kind`, which the item of a typed list lacks.
+    pub fn to_typed_value(&self) -> Value {
+        let own_type = [("apiVersion", self.api_version().into()), ("kind", self.kind().into())];
+        let rest = self.root.entries().iter().filter(|entry| !matches!(&*entry.key, "apiVersion" | "kind"));
+        Value::map(own_type.into_iter().chain(rest.map(|entry| (&*entry.key, entry.value.to_value()))))
     }
 
     /// The name, or else `generateName`.
@@ -236,6 +252,11 @@ impl<'a> Item<'a> {
     /// The keys that lead to the map with the pod's `metadata` and `spec`.
     pub fn pod_template_keys(&self) -> Option<Vec<&str>> {
         self.facts().pod_template.as_ref().map(KeyPath::keys)
+    }
+
+    /// The same, if an edit there rolls the pods. A Job's template can't be changed, and a bare Pod isn't restarted.
+    pub fn editable_template_keys(&self) -> Option<Vec<&str>> {
+        self.pod_template_keys().filter(|keys| !keys.is_empty() && !self.is("batch", "Job"))
     }
 
     pub fn pod_template(&self) -> Option<&Node<'a>> {

@@ -11,7 +11,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use sha2::{Digest, Sha256};
 
 use super::diagnostic::{Diagnostic, MASK};
-use super::encodings::any_decoding;
+use super::encodings::{any_decoding, hex};
 use crate::yaml::{Node, Value, decode_base64, encode_base64, parse_value, to_json};
 
 /// Shorter values occur in ordinary words, and masking those would tell what they are.
@@ -124,7 +124,7 @@ fn decodings(secret: &[u8]) -> impl Iterator<Item = Vec<u8>> {
 /// The usual ways in which a secret stands in text. Searching for these lets the rest of that text be shown.
 fn written_forms(secret: &[u8]) -> Vec<Vec<u8>> {
     // A digest can be tried against guesses, above all that of a short value.
-    let digest: String = Sha256::digest(secret).iter().map(|byte| format!("{byte:02x}")).collect();
+    let digest = hex(&Sha256::digest(secret));
     let mut forms = Vec::from_iter((!secret.is_empty()).then(|| digest.into_bytes()));
     for value in decodings(secret).filter(|value| value.len() >= SHORTEST_MASKED) {
         let text = String::from_utf8_lossy(&value);

@@ -49,11 +49,7 @@ impl<'a> Input<'a> {
         let home = item.id.and_then(|ItemId(id)| self.homes.get(id)).filter(|(_, home)| home.is_empty());
         let is_yaml = |number: &usize| self.documents[*number].document.syntax == Syntax::Yaml;
         let Some(number) = home.map(|(number, _)| *number).filter(is_yaml) else {
-            let own_type = [("apiVersion", item.api_version().into()), ("kind", item.kind().into())];
-            let rest = item.root.entries().iter().filter(|entry| !matches!(&*entry.key, "apiVersion" | "kind"));
-            return to_yaml(&Value::map(
-                own_type.into_iter().chain(rest.map(|entry| (&*entry.key, entry.value.to_value()))),
-            ));
+            return to_yaml(&item.to_typed_value());
         };
         // The comments between a program's documents are its own.
         let source = self.documents[number].source;
@@ -168,10 +164,12 @@ fn append(root: &mut Node, key: &str, values: impl Iterator<Item = Value>) {
     }
 }
 
-/// The last line break stays, as what comes next goes by how `out` ends.
+/// The last line stays, as the next document's text goes by how `out` ends. Of a very long one, only its end stays.
 fn pass_on(out: &mut String, sink: &mut dyn FnMut(&str)) {
     const PART_BYTES: usize = 128 << 10;
-    if let Some(end) = (out.len() > PART_BYTES).then(|| out.rfind('\n')).flatten() {
+    if out.len() > PART_BYTES {
+        let end =
+            out.rfind('\n').filter(|at| out.len() - at < PART_BYTES).unwrap_or(out.floor_char_boundary(out.len() - 1));
         sink(&out[..end]);
         out.drain(..end);
     }

@@ -1,6 +1,6 @@
 //! Pairs the list items of two versions of an object.
 
-use super::fields::FieldSet;
+use super::field_set::FieldSet;
 use super::item::Item;
 use crate::kinds::Types;
 use crate::kinds::lists::{ListType, with_same_key};

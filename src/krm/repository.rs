@@ -10,7 +10,7 @@ pub struct Repository {
     root: PathBuf,
 }
 
-pub fn leaves(path: &Path) -> Problem {
+pub fn outside_repository(path: &Path) -> Problem {
     Problem::new(format!("{} leaves the repository", path.display()))
 }
 
@@ -40,7 +40,7 @@ impl Repository {
 
     /// Checks that `path`, and every link below it, stays inside.
     pub fn admit(&self, path: &Path) -> Result<(), Problem> {
-        let check = |path: &Path| if self.holds(path) { Ok(()) } else { Err(leaves(path)) };
+        let check = |path: &Path| if self.holds(path) { Ok(()) } else { Err(outside_repository(path)) };
         check(path)?;
         // A loop or a dangling link leads nowhere, and is for the reader to report.
         let mut links = walk(path, |_| true).flatten().filter(walkdir::DirEntry::path_is_symlink);

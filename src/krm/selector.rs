@@ -1,9 +1,7 @@
 //! Choosing objects, and fields in them.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::marker::PhantomData;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
@@ -43,7 +41,7 @@ impl Selector {
         let fits =
             |pattern: &Option<String>, text: &str| pattern.as_ref().is_none_or(|pattern| glob_matches(pattern, text));
         let fits_namespace = || {
-            let is_cluster_scoped = catalog.kind_of(item).is_some_and(|kind| kind.scope == Scope::Cluster);
+            let is_cluster_scoped = catalog.scope_of(item) == Scope::Cluster;
             fits(&self.namespace, if is_cluster_scoped { "_" } else { item.namespace().unwrap_or(default_namespace) })
         };
         let fits_name = || fits(&self.name, item.name()) || item.former_names().any(|name| fits(&self.name, name));
@@ -85,7 +83,7 @@ impl Selector {
     }
 }
 
-/// Spares rules that name one object a look at every other. It holds for one list of items, while none is renamed.
+/// Items by name, so that a rule with an exact name needn't scan them all. After a rename, make a new one.
 #[derive(Default)]
 pub struct Names(OnceCell<HashMap<String, Vec<usize>>>);
 
@@ -125,7 +123,7 @@ impl std::fmt::Display for Selector {
 pub struct Labels(#[schemars(with = "BTreeMap<String, Value>")] pub BTreeMap<String, String>);
 
 impl Labels {
-    pub fn are_on(&self, item: &Item) -> bool {
+    fn are_on(&self, item: &Item) -> bool {
         self.0.iter().all(|(key, value)| item.label(key).is_some_and(|found| found == *value))
     }
 }
@@ -171,43 +169,5 @@ impl FromStr for Target {
             select.name = name.map(str::to_owned);
         }
         Ok(Self { select, path: path.parse()? })
-    }
-}
-
-/// A config value that is written either as a string or in full.
-#[derive(Clone, Debug)]
-pub struct ShortOr<T>(pub T);
-
-impl<'de, T: Deserialize<'de> + FromStr<Err = String>> Deserialize<'de> for ShortOr<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // An untagged enum would lose the name of the field that is wrong.
-        struct Visitor<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de> + FromStr<Err = String>> de::Visitor<'de> for Visitor<T> {
-            type Value = T;
-
-            fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-                formatter.write_str("a string or a map")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-                text.parse().map_err(E::custom)
-            }
-
-            fn visit_map<M: de::MapAccess<'de>>(self, map: M) -> Result<T, M::Error> {
-                T::deserialize(de::value::MapAccessDeserializer::new(map))
-            }
-        }
-        deserializer.deserialize_any(Visitor(PhantomData)).map(Self)
-    }
-}
-
-impl<T: JsonSchema> JsonSchema for ShortOr<T> {
-    fn schema_name() -> Cow<'static, str> {
-        format!("StringOr{}", T::schema_name()).into()
-    }
-
-    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"anyOf": [{"type": "string"}, generator.subschema_for::<T>()]})
     }
 }

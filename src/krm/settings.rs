@@ -1,6 +1,11 @@
 //! Reads part of a config into its type, and words each fault for the config's author.
 
-use serde::de::DeserializeOwned;
+use std::borrow::Cow;
+use std::marker::PhantomData;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::de::{self, Deserialize, DeserializeOwned, Deserializer};
 
 use super::diagnostic::{Problem, did_you_mean};
 use crate::yaml::{Location, Mismatch, Node, ReadError, from_node_without};
@@ -46,4 +51,42 @@ fn describe(mismatch: &Mismatch) -> Problem {
     let known: Vec<&str> = known.iter().copied().filter(|name| !name.is_empty()).collect();
     let problem = Problem::new(format!("{mismatch} in the config{}", did_you_mean(name, known.iter().copied())));
     if known.is_empty() { problem } else { problem.help(format!("expected one of {}", known.join(", "))) }
+}
+
+/// A config value that is written either as a string or in full.
+#[derive(Clone, Debug)]
+pub struct ShortOr<T>(pub T);
+
+impl<'de, T: Deserialize<'de> + FromStr<Err = String>> Deserialize<'de> for ShortOr<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // An untagged enum would lose the name of the field that is wrong.
+        struct Visitor<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de> + FromStr<Err = String>> de::Visitor<'de> for Visitor<T> {
+            type Value = T;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.write_str("a string or a map")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+                text.parse().map_err(E::custom)
+            }
+
+            fn visit_map<M: de::MapAccess<'de>>(self, map: M) -> Result<T, M::Error> {
+                T::deserialize(de::value::MapAccessDeserializer::new(map))
+            }
+        }
+        deserializer.deserialize_any(Visitor(PhantomData)).map(Self)
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for ShortOr<T> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("StringOr{}", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"anyOf": [{"type": "string"}, generator.subschema_for::<T>()]})
+    }
 }

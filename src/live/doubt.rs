@@ -1,6 +1,7 @@
 //! Live fields of which it can't be known whether they are secret, because no rendered field stands in their place.
 
-use crate::krm::fields::{FieldSet, Manager, Ownership};
+use crate::krm::field_set::{FieldSet, Ownership};
+use crate::krm::manager::Manager;
 use crate::krm::{Item, pairing};
 use crate::yaml::{Content, Node, Value};
 

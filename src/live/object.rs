@@ -6,7 +6,7 @@ use super::log::Usage;
 use super::reader::Reader;
 use super::withheld::{fake, holds_withheld, is_withheld, refuse_withheld};
 use crate::kinds::data::{DataMap, Datum};
-use crate::krm::fields::Manager;
+use crate::krm::manager::Manager;
 use crate::krm::sops::{holds_ciphertext, unsealed_ciphertext};
 use crate::krm::{Cause, Diagnostic, FieldFault, Item, ObjectRef, Problem};
 use crate::yaml::{Node, Path, Segment, Value, list_index};
@@ -170,11 +170,10 @@ impl<'s> Object<'s> {
     /// All of a live object, for an export. Its type and metadata come first.
     pub fn whole(&self) -> Result<Value, Problem> {
         refuse_withheld(&self.item.root, || self.reference().to_string())?;
-        let own_type = [("apiVersion", self.item.api_version().into()), ("kind", self.item.kind().into())];
-        let mut rest: Vec<_> =
-            self.item.root.entries().iter().filter(|entry| !matches!(&*entry.key, "apiVersion" | "kind")).collect();
-        rest.sort_by_key(|entry| entry.key != "metadata");
-        Ok(Value::map(own_type.into_iter().chain(rest.iter().map(|entry| (&*entry.key, entry.value.to_value())))))
+        let typed = self.item.to_typed_value();
+        let mut entries = Vec::from_iter(typed.entries());
+        entries.sort_by_key(|entry| !matches!(&*entry.key, "apiVersion" | "kind" | "metadata"));
+        Ok(Value::map(entries.into_iter().map(|entry| (&*entry.key, entry.value.clone()))))
     }
 
     /// Checks and marks a value that was read at `path`. For an input item, that may be after resolving it.

@@ -2,6 +2,7 @@
 //!
 //! A live value may be an older secret that no Secret holds any more, in any encoding, so its place says more than its text.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use crate::kinds::Types;
@@ -10,12 +11,12 @@ use crate::krm::{Context, Item, LAST_APPLIED, OPENING};
 use crate::yaml::{Location, Node};
 
 /// Finds the rendered version of a live object.
-pub struct Twins<'t> {
+pub struct RenderedVersions<'t> {
     context: &'t Context<'t>,
     by_name: HashMap<&'t str, Vec<&'t Item<'t>>>,
 }
 
-impl<'t> Twins<'t> {
+impl<'t> RenderedVersions<'t> {
     /// `live` are the objects that will be asked about.
     pub fn new(context: &'t Context, rendered: &'t [Item<'t>], live: &[&'t Item<'t>]) -> Self {
         let mut by_name: HashMap<&str, Vec<&Item>> = live.iter().map(|item| (item.name(), Vec::new())).collect();
@@ -25,7 +26,7 @@ impl<'t> Twins<'t> {
         Self { context, by_name }
     }
 
-    /// Of several, one that holds secrets.
+    /// The rendered object of the same kind, namespace and name. If several fit, one that holds secrets.
     pub fn of(&self, live: &Item) -> Option<&'t Item<'t>> {
         let is_twin = |item: &&Item| {
             item.is(live.group(), live.kind())
@@ -38,21 +39,21 @@ impl<'t> Twins<'t> {
 /// The fields of a live object, by what stands in their place.
 #[derive(Default)]
 pub struct Places {
-    /// A secret does. These may be maps and lists.
+    /// The rendered field is secret. These may be maps and lists.
     pub secret: Vec<Location>,
-    /// A reference does, which this run didn't resolve.
+    /// The rendered field is a reference that this run didn't resolve.
     pub unresolved: Vec<Location>,
-    /// Another value does, which is not secret.
+    /// The rendered field has another value, which is not secret.
     pub changed: Vec<Location>,
-    /// Nothing does.
+    /// There is no rendered field.
     pub unmatched: Vec<Location>,
-    /// The same value does, and it is not secret.
+    /// The rendered field has the same value, which is not secret.
     same: HashSet<Location>,
 }
 
 /// How much it means that two fields stand in the same place.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Pairing {
+enum Match {
     ByKey,
     /// Items of a list without keys may have moved, so only an equal value counts as the same field.
     ByPosition,
@@ -79,7 +80,7 @@ impl Places {
             keys: Vec::new(),
             places: Self::default(),
         };
-        walk.visit(live, rendered, Pairing::ByKey);
+        walk.visit(live, rendered, Match::ByKey);
         walk.places
     }
 
@@ -93,7 +94,7 @@ impl<'w> Walk<'w> {
         (self.is_secret)(node) || node.children().any(|child| self.holds_secret(child))
     }
 
-    fn visit(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Pairing) {
+    fn visit(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Match) {
         let is_alike = |other: &Node| live.is_collection() && live.is_map() == other.is_map() && other.is_collection();
         let here = self.location.clone();
         match rendered {
@@ -107,8 +108,8 @@ impl<'w> Walk<'w> {
             }
             _ if live.is_map() => self.visit_map(live, rendered, pairing, &[]),
             _ if live.is_list() => self.visit_list(live, rendered, pairing),
-            _ if pairing == Pairing::AmongSecrets => self.places.secret.push(here),
-            Some(other) if pairing == Pairing::ByKey && !other.is_null() && !other.is_collection() => {
+            _ if pairing == Match::AmongSecrets => self.places.secret.push(here),
+            Some(other) if pairing == Match::ByKey && !other.is_null() && !other.is_collection() => {
                 self.places.changed.push(here)
             }
             _ => self.places.unmatched.push(here),
@@ -116,7 +117,7 @@ impl<'w> Walk<'w> {
     }
 
     /// The fields in `passed_over` say which item of a list this is, and are left alone.
-    fn visit_map(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Pairing, passed_over: &[Key]) {
+    fn visit_map(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Match, passed_over: &[Key]) {
         for (index, entry) in live.entries().iter().enumerate() {
             let (key, other) = (&*entry.key, rendered.and_then(|rendered| rendered.get(&entry.key)));
             let is_bookkeeping = match self.keys[..] {
@@ -137,7 +138,7 @@ impl<'w> Walk<'w> {
         }
     }
 
-    fn visit_list(&mut self, live: &'w Node<'w>, list: Option<&Node>, pairing: Pairing) {
+    fn visit_list(&mut self, live: &'w Node<'w>, list: Option<&Node>, pairing: Match) {
         let rendered = list.map_or(&[][..], Node::items);
         let known_keys =
             if let Some(ListType::Keyed(keys)) = self.types.list_type(&self.keys) { Some(keys) } else { None };
@@ -147,15 +148,26 @@ impl<'w> Walk<'w> {
             (self.is_secret)(item) || key_fields.iter().filter_map(|key| item.get(&key.name)).any(self.is_secret)
         });
         let unkeyed = match rendered.iter().any(|item| self.holds_secret(item)) {
-            true => Pairing::AmongSecrets,
-            false => pairing.max(Pairing::ByPosition),
+            true => Match::AmongSecrets,
+            false => pairing.max(Match::ByPosition),
         };
+        let mut by_text: HashMap<Option<Cow<str>>, Vec<&Node>> = HashMap::new();
+        rendered
+            .iter()
+            .filter(|item| !item.is_map())
+            .for_each(|item| by_text.entry(item.scalar_text()).or_default().push(item));
         for (index, item) in live.items().iter().enumerate() {
             let partners: Vec<&Node> = match list.filter(|_| key_fields.iter().any(|key| item.get(&key.name).is_some()))
             {
                 Some(list) => with_same_key(key_fields, item, list).into_iter().map(|at| &rendered[at]).collect(),
                 None if item.is_map() => Vec::new(),
-                None => rendered.iter().filter(|other| *other == item).collect(),
+                None => by_text
+                    .get(&item.scalar_text())
+                    .into_iter()
+                    .flatten()
+                    .copied()
+                    .filter(|other| *other == item)
+                    .collect(),
             };
             let partner = partners.into_iter().max_by_key(|other| self.holds_secret(other));
             self.location.push(index);

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::backend::{Backend, KindList, Origin, Read, Request, Subject, Unanswered};
 use super::log::{Log, Usage};
-use super::places::{Places, Twins};
+use super::places::{Places, RenderedVersions};
 use super::policy::{CLUSTER_SCOPE, Policy};
 use super::withheld::{holds_withheld, refuse_withheld};
 use crate::kinds::{Kind, KindName, Scope};
@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
             |live: &Item| log.usages.get(&live.reference()).map(|usage| &usage.shown).filter(|paths| !paths.is_empty());
         let mut read = self.objects_read();
         read.retain(|live| !live.is_secret() && shown(live).is_some());
-        let twins = Twins::new(self.context, rendered, &read);
+        let twins = RenderedVersions::new(self.context, rendered, &read);
         for live in read {
             let Some(twin) = twins.of(live).filter(|twin| twin.root.holds_sensitive()) else { continue };
             let taken: Vec<_> = shown(live).into_iter().flatten().flat_map(|path| path.find(&live.root)).collect();
@@ -238,7 +238,7 @@ impl<'a> Reader<'a> {
         self.answer(self.backend.authored_kinds())
     }
 
-    /// The fixtures that this render has not read, in the files of those that it has and that no server wrote.
+    /// The unread fixtures that share a file with a hand-written one that this render compared.
     pub fn unread_neighbours(&self, is_compared: impl Fn(&Item) -> bool) -> Vec<ObjectRef> {
         let Some((all, _)) = self.backend.contents().filter(|_| self.policy.grants.is_none()) else {
             return Vec::new();

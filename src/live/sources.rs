@@ -51,7 +51,7 @@ impl<'s> Sources<'s> {
         }
     }
 
-    /// What a cluster will hold once the input is applied, which leaves local config out.
+    /// What a cluster will hold once the input is applied, which outside_repository local config out.
     pub fn get_applied(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
         match self.find_in_input(kind, namespace, name)?.filter(|&at| !self.items[at].is_local()) {
             Some(position) => Ok(Some(self.input(position))),
@@ -285,7 +285,7 @@ impl<'s> Sources<'s> {
         matches!(self.input_kind(name), Ok(None)) && matches!(self.reader.kind(name), Ok(None))
     }
 
-    /// Fixtures never tell, since they needn't hold an object of each kind.
+    /// Whether a real cluster doesn't serve this kind. Never true of fixtures, which needn't hold every kind.
     pub fn cluster_lacks(&self, name: &KindName) -> bool {
         self.reader.origin() == Origin::Cluster && matches!(self.reader.kind(name), Ok(None))
     }

@@ -8,7 +8,7 @@ use super::places::Places;
 use super::reader::Reader;
 use super::withheld::{fake, holds_withheld, refuse_withheld};
 use crate::kinds::data::{self, SECRET_DATA};
-use crate::krm::fields::Manager;
+use crate::krm::manager::Manager;
 use crate::krm::{Item, LAST_APPLIED, Problem};
 use crate::yaml::{Location, Node, Path, Segment, Value};
 

@@ -1,12 +1,12 @@
 //! One file on its way: the values that its documents are to have, and the smallest edits to its text that give them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use super::field::Field;
 use super::template::Template;
 use crate::kinds::Step;
-use crate::krm::{Diagnostic, Item, Place, Problem, Severity, Source};
+use crate::krm::{Diagnostic, Item, Place, Problem, Severity, Source, is_list};
 use crate::yaml::{self, Document, Location, Node, Syntax, Value, to_pretty_json, to_yaml};
 
 /// A document's number, and a location in it.
@@ -77,11 +77,11 @@ impl<'d> Draft<'d> {
 
     /// The object at `spot`, or the items if it is a List.
     pub fn objects_at(&self, spot: Spot) -> Vec<Spot> {
-        match self.node(&spot).str_at(&["kind"]) {
-            Some(kind) if kind.ends_with("List") && self.node(&spot).get("items").is_some() => {
+        match self.node(&spot) {
+            node if is_list(node) => {
                 self.children(&spot, &["items"]).into_iter().flat_map(|item| self.objects_at(item)).collect()
             }
-            _ if self.node(&spot).is_null() => Vec::new(),
+            node if node.is_null() => Vec::new(),
             _ => vec![spot],
         }
     }
@@ -189,7 +189,8 @@ impl<'d> Draft<'d> {
         let parsed = yaml::parse(&patched).into_iter().collect::<Result<Vec<_>, _>>();
         let documents =
             parsed.ok().filter(|parsed| parsed.len() == self.documents.len()).unwrap_or_else(|| self.documents.clone());
-        let mut out = String::new();
+        let (mut out, with_wrappers) =
+            (String::new(), self.unwrapped.keys().map(|spot| spot.0).collect::<HashSet<_>>());
         for (number, (mut document, wanted)) in documents.into_iter().zip(&self.wanted).enumerate() {
             let mut written = String::new();
             if document.root != *wanted {
@@ -200,11 +201,7 @@ impl<'d> Draft<'d> {
                 let at = if document.has_start_marker() { written.find('\n').map_or(0, |end| end + 1) } else { 0 };
                 written.insert_str(at, &[comment, self.source.layout().newline].concat());
             }
-            out += &if self.unwrapped.keys().any(|spot| spot.0 == number) {
-                self.unwrapped_text(number, &written)
-            } else {
-                written
-            };
+            out += &if with_wrappers.contains(&number) { self.unwrapped_text(number, &written) } else { written };
         }
         out
     }

@@ -1,8 +1,7 @@
 //! What is known of the field that holds a placeholder. It decides whether a reference needs a filter to keep its type.
 
-use crate::kinds::{Scalar, Schema, Shape, Step};
+use crate::kinds::{Scalar, Schema, Shape, Step, wants_text};
 use crate::krm::Item;
-use crate::references::wants_text;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Field {
@@ -14,7 +13,7 @@ pub enum Field {
     /// Digits become an integer there, unless a filter asks for a string.
     IntegerOrText,
     /// A quantity, which can be a number or a string.
-    Either,
+    NumberOrText,
     Collection,
     Unknown,
 }
@@ -28,7 +27,7 @@ impl Field {
         match item.types(None).at(steps).map(Schema::shape) {
             Some(Shape::Scalar(Scalar::Text | Scalar::Base64 | Scalar::Time)) => Self::Text,
             Some(Shape::Scalar(Scalar::IntegerOrText)) => Self::IntegerOrText,
-            Some(Shape::Scalar(Scalar::Quantity | Scalar::AnyIntegerOrText)) => Self::Either,
+            Some(Shape::Scalar(Scalar::Quantity | Scalar::AnyIntegerOrText)) => Self::NumberOrText,
             Some(Shape::Scalar(_)) => Self::Converting,
             Some(Shape::List { .. } | Shape::Object(_)) => Self::Collection,
             _ if wants_text(steps) => Self::Text,

@@ -55,7 +55,11 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
     let mut sections = kustomizations.map(|item| item.root.dig(&["spec", "postBuild"])).peekable();
     variables.is_substituted = sections.peek().is_some().then(|| sections.any(|section| section.is_some()));
     for draft in drafts {
-        draft.objects().iter().for_each(|object| variables.rewrite(draft, object));
+        for objects in draft.objects().chunk_by(|left, right| left.0 == right.0) {
+            if !draft.document(&objects[0]).text().contains(DONE) {
+                objects.iter().for_each(|object| variables.rewrite(draft, object));
+            }
+        }
     }
 }
 
@@ -77,7 +81,8 @@ impl Variables {
             entry.get("optional").into_iter().for_each(|optional| source.set("optional", optional.clone()));
             needs.env_from.push(source);
 
-            let found = objects.iter().find(|item| item.is("", kind) && item.name() == name);
+            let is_at_home = |item: &&Item| item.namespace().zip(namespace).is_none_or(|(own, wanted)| own == wanted);
+            let found = objects.iter().filter(is_at_home).find(|item| item.is("", kind) && item.name() == name);
             let data = found
                 .iter()
                 .flat_map(|item| item.data())
@@ -130,7 +135,7 @@ impl Variables {
         let item = draft.item(object);
         let is_opted_out =
             [item.label(OPT_OUT), item.annotation(OPT_OUT)].iter().flatten().any(|value| value == "disabled");
-        if is_opted_out || item.is_render_config() || draft.document(object).text().contains(DONE) {
+        if is_opted_out || item.is_render_config() {
             return;
         }
         let strings = draft.strings(object, &has_placeholder);

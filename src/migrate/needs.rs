@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::engine::MIGRATED_FROM;
-use crate::krm::Problem;
+use crate::krm::{API_VERSION, Problem};
 use crate::yaml::{Node, Value};
 
 #[derive(Clone, Default)]
@@ -46,7 +46,7 @@ impl Needs {
             _ if !has_variables(self) || !has_variables(&more) => None,
             Some(name) => Some(format!("`{name}` differently")),
             None if self.namespace.is_some() && more.namespace.is_some() && self.namespace != more.namespace => {
-                Some("its variables in another namespace".into())
+                Some("their variables in different namespaces".into())
             }
             // With whole objects as sources, either side's variable could hide one of the other's.
             None if (self.env_from.is_empty() && more.env_from.is_empty())
@@ -54,12 +54,11 @@ impl Needs {
             {
                 None
             }
-            None => Some("its variables from other sources".into()),
+            None => Some("their variables from different sources".into()),
         };
         if let Some(cause) = cause {
-            let problem = Problem::new(format!(
-                "this defines {cause} than the rest of the input, and one Render can't serve both"
-            ));
+            let problem =
+                Problem::new(format!("this and the rest of the input define {cause}, and one Render can't serve both"));
             return Err(problem.help("migrate them one at a time, each in a folder of its own"));
         }
         self.namespace = self.namespace.take().or(more.namespace);
@@ -71,7 +70,7 @@ impl Needs {
         Ok(())
     }
 
-    /// Adds what `config` lacks. All that it has comes first in `self`.
+    /// Writes these settings into `config`. They include what it had, so nothing is lost.
     pub fn add_to(&self, config: &mut Value) {
         let mut spec = config.get("spec").cloned().filter(Node::is_map).unwrap_or_else(Value::empty_map);
         self.namespace.iter().for_each(|namespace| spec.set("namespace", namespace.clone().into()));
@@ -92,7 +91,7 @@ impl Needs {
     pub fn to_config(&self, dialect: &str) -> Value {
         // kustomize leaves local config out, so that nothing tries to apply it.
         let annotations = json!({"config.kubernetes.io/local-config": "true", MIGRATED_FROM: dialect});
-        let mut config: Value = json!({"apiVersion": "prerender.krm/v1", "kind": "Render", "metadata": {"name": "migrated", "annotations": annotations}}).into();
+        let mut config: Value = json!({"apiVersion": API_VERSION, "kind": "Render", "metadata": {"name": "migrated", "annotations": annotations}}).into();
         if self.only_resolves {
             config.set("spec", json!({"steps": ["resolve"]}).into());
         }

@@ -143,7 +143,7 @@ impl Parameters {
 
     fn unwrap(&self, draft: &mut Draft, template: Spot) {
         let has_parameter = |text: &str| self.parse(text, Field::Text).references().next().is_some();
-        let mut labels = Vec::new();
+        let (mut labels, mut used) = (Vec::new(), BTreeSet::new());
         for (index, spot) in draft.children(&template, &["labels"]).iter().enumerate() {
             let key = draft
                 .node(&template)
@@ -158,17 +158,15 @@ impl Parameters {
                     Problem::new("a placeholder in a key has no equivalent").help("write the label's name out"),
                 );
             }
-            labels.push((
-                key,
-                Value::from(self.parse(&draft.node(spot).written_text().unwrap_or_default(), Field::Text).to_text()),
-            ));
+            let value = self.parse(&draft.node(spot).written_text().unwrap_or_default(), Field::Text);
+            used.extend(value.references().map(|reference| reference.name.clone()));
+            labels.push((key, Value::from(value.to_text())));
         }
         let objects: Vec<Spot> =
             draft.children(&template, &["objects"]).into_iter().flat_map(|spot| draft.objects_at(spot)).collect();
         if objects.is_empty() {
             draft.refuse(&template, "", "this Template has no `objects`");
         }
-        let mut used = BTreeSet::new();
         for object in &objects {
             let item = draft.item(object);
             if item.is_template() || item.kind().is_empty() {

@@ -7,8 +7,8 @@ use super::field::Field;
 use super::mustache::Delimiters;
 use super::needs::Needs;
 use super::template::{Meaning, Reference};
-use crate::kinds::Scope;
 use crate::krm::{OPENING, Problem, Source};
+use crate::references::syntax::escape_all;
 use crate::yaml::{self, Content, Node, Path, Value};
 
 const ESCAPED_IN_HTML: [char; 8] = ['&', '<', '>', '"', '\'', '/', '`', '='];
@@ -39,7 +39,7 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
             };
             let own = Needs {
                 namespace: item.namespace().map(str::to_owned),
-                env: list("env"),
+                env: list("env").iter().map(escape_all).collect(),
                 env_from: list("envFrom"),
                 only_resolves: false,
             };
@@ -117,11 +117,10 @@ impl Wrapper {
             }
             draft.rewrite(&spot, template, field);
         }
-        let is_cluster_scoped = item.built_in_kind().is_some_and(|kind| kind.scope == Scope::Cluster);
         if let Some((wanted, namespace)) = draft
             .wanted(object)
             .zip(self.needs.namespace.as_ref())
-            .filter(|_| item.namespace().is_none() && !is_cluster_scoped)
+            .filter(|_| item.namespace().is_none() && !item.is_known_as_cluster_scoped())
         {
             _ = Path::of_keys(&["metadata", "namespace"]).set(wanted, &namespace.clone().into());
         }
@@ -199,7 +198,7 @@ impl Wrapper {
         match field {
             Field::Unknown | Field::Collection if is_bare => (is_text && !stays_text).then_some("yaml"),
             Field::IntegerOrText if !is_bare => Some("string"),
-            Field::Unknown | Field::Either if !is_bare && !is_text => Some("string"),
+            Field::Unknown | Field::NumberOrText if !is_bare && !is_text => Some("string"),
             _ => None,
         }
     }

@@ -57,7 +57,7 @@ impl Template {
         );
     }
 
-    /// For a dialect that a file leaves for good, so that what looks like a reference in it was always just text.
+    /// Adds plain text and escapes any `$(ref:` in it, since OpenShift and Razee gave that no meaning.
     pub fn push_literal(&mut self, text: &str) {
         self.push_text(text, &escape(text));
     }

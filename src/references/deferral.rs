@@ -19,6 +19,9 @@ pub struct Deferrals {
     pub templates: HashMap<(usize, usize), String>,
     /// The positions of the items that deferred references read. They stay in the output even if they are local config.
     pub needed_later: BTreeSet<usize>,
+    /// The items that `set` rules read. If one rule is deferred, the second run repeats them all, in order.
+    pub read_by_rules: BTreeSet<usize>,
+    pub has_deferred_rule: bool,
 }
 
 /// Text in which some references are resolved and others are left.

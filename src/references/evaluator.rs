@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::deferral::Deferrals;
 use super::fault::{Fault, Reading};
-use super::job::{Job, Scope};
+use super::job::{Job, WrittenAt};
 use super::limits::{Budget, LONGEST_CHAIN};
 use super::memo::{Finish, Memo, Outcome, State, Task};
 use super::placement::{Placement, says_encoded};
@@ -31,7 +31,7 @@ pub struct Evaluator<'e> {
     pub sites: &'e [Vec<Site<'e>>],
     /// The numbers of the `env` entries of each name.
     pub definitions: HashMap<&'e str, Vec<usize>>,
-    /// That of the latest item, whose next site is likely to come next.
+    /// Kept for the item last resolved, since its sites come one after another.
     placement: Option<Placement<'e>>,
     pub memo: Memo<'e>,
     pub budget: Budget,
@@ -45,16 +45,16 @@ pub struct Messages {
     pub diagnostics: Vec<Diagnostic>,
     /// The problems that are reported only where they are first met.
     told: HashSet<Problem>,
-    latest: Option<(Scope, Problem)>,
+    latest: Option<(WrittenAt, Problem)>,
 }
 
 impl Messages {
     /// One value can hold the same faulty reference very many times.
-    fn is_repeat(&mut self, scope: Scope, problem: &Problem) -> bool {
-        let is_site = matches!(scope, Scope::Site { .. });
+    fn is_repeat(&mut self, written_at: WrittenAt, problem: &Problem) -> bool {
+        let is_site = matches!(written_at, WrittenAt::Site { .. });
         self.latest
-            .replace((scope, problem.clone()))
-            .is_some_and(|(other, earlier)| is_site && other == scope && earlier == *problem)
+            .replace((written_at, problem.clone()))
+            .is_some_and(|(other, earlier)| is_site && other == written_at && earlier == *problem)
     }
 }
 
@@ -103,10 +103,19 @@ impl<'e> Evaluator<'e> {
     /// The value of a site, fitted to its field.
     pub fn site(&mut self, item: usize, site: usize) -> Reading<Outcome> {
         self.once(Task::Site { item, site }, |evaluator| {
-            let (start, Site { location, node, form, .. }) =
+            let (start, Site { location, node, form, edits }) =
                 (evaluator.tracer.trail.len(), &evaluator.sites[item][site]);
-            let scope = Scope::Site { item, site, rule: if let Form::Set(rule) = form { Some(*rule) } else { None } };
-            let value = evaluator.expand_site(item, site, scope);
+            let written_at =
+                WrittenAt::Site { item, site, rule: if let Form::Set(rule) = form { Some(*rule) } else { None } };
+            let value = evaluator.expand_site(item, site, written_at);
+            if matches!(form, Form::Set(_)) || !edits.is_empty() {
+                evaluator.deferrals.read_by_rules.extend(evaluator.tracer.inputs_since(start));
+                evaluator.deferrals.has_deferred_rule |= matches!(value, Err(Fault::Deferred));
+            } else if matches!(value, Err(Fault::Deferred))
+                && !evaluator.deferrals.templates.contains_key(&(item, site))
+            {
+                evaluator.deferrals.needed_later.extend(evaluator.tracer.inputs_since(start));
+            }
             if matches!(value, Ok(Some(_))) && evaluator.tracer.misses_secret_since(start) {
                 evaluator.sources.reader.note_secret_gap(&evaluator.sources.items[item], location);
             }
@@ -124,38 +133,41 @@ impl<'e> Evaluator<'e> {
                 && says_encoded(node)
                 && placed.iter().flatten().any(is_invalid)
             {
-                let warning =
-                    evaluator.diagnostic(scope, None, "this value is not base64, so a server will refuse it".into());
+                let warning = evaluator.diagnostic(
+                    written_at,
+                    None,
+                    "this value is not base64, so a server will refuse it".into(),
+                );
                 evaluator
                     .messages
                     .diagnostics
                     .push(warning.severity(Severity::Warning).help("to have it encoded, remove `| encoded`"));
             }
-            placed.map_err(|fault| evaluator.report(scope, None, fault))
+            placed.map_err(|fault| evaluator.report(written_at, None, fault))
         })
     }
 
-    fn expand_site(&mut self, item: usize, site: usize, scope: Scope) -> Reading<Option<Value>> {
+    fn expand_site(&mut self, item: usize, site: usize, written_at: WrittenAt) -> Reading<Option<Value>> {
         let (object, Site { node, form, location, edits }) = (&self.sources.items[item], &self.sites[item][site]);
         let key = || location.split_last().and_then(|(last, parent)| object.root.at(parent)?.key_at(*last));
         let is_encoded =
             matches!(form, Form::Encoded(_)) || (matches!(form, Form::Plain) && is_base64_value(object, location));
         let mut expansion = match (form, node.as_str()) {
             (Form::Wrapper, _) if node.get("valueFrom").is_some() => {
-                return self.traced(scope, "valueFrom", |evaluator| evaluator.unwrap(node, scope));
+                return self.traced(written_at, "valueFrom", |evaluator| evaluator.unwrap(node, written_at));
             }
-            (Form::Wrapper, _) => return self.unwrap(node, scope),
+            (Form::Wrapper, _) => return self.unwrap(node, written_at),
             (Form::Encoded(bytes), _) => {
                 let text = std::str::from_utf8(bytes)
                     .map_err(|_| Problem::new("this value has a reference amid bytes that are not UTF-8"))?;
-                self.expand_file(key(), text, scope)?
+                self.expand_file(key(), text, written_at)?
             }
             (Form::Plain, Some(text)) if is_encoded => Expansion::Complete(Some(Value::from_bytes(
                 decode_base64(text).ok_or(Problem::new("this value is not base64"))?,
             ))),
             (Form::Plain, _) => Expansion::Complete(Some(node.to_value())),
-            (_, Some(text)) => self.expand_file(key(), text, scope)?,
-            (_, None) => return self.expand(node, scope),
+            (_, Some(text)) => self.expand_file(key(), text, written_at)?,
+            (_, None) => return self.expand(node, written_at),
         };
         if !edits.is_empty() {
             expansion = self.edit_inside(expansion, key(), item, site)?;
@@ -211,7 +223,7 @@ impl<'e> Evaluator<'e> {
     /// Runs `work` as one use of a reference.
     pub fn traced(
         &mut self,
-        scope: Scope,
+        written_at: WrittenAt,
         reference: &str,
         work: impl FnOnce(&mut Self) -> Reading<Option<Value>>,
     ) -> Reading<Option<Value>> {
@@ -221,8 +233,8 @@ impl<'e> Evaluator<'e> {
             self.deferrals.needed_later.extend(self.tracer.inputs_since(start));
         }
         if self.job.explains {
-            let at = self.diagnostic(scope, Some(reference), Problem::default());
-            let item = if let Scope::Site { item, .. } = scope { self.sources.items[item].id } else { None };
+            let at = self.diagnostic(written_at, Some(reference), Problem::default());
+            let item = if let WrittenAt::Site { item, .. } = written_at { self.sources.items[item].id } else { None };
             self.tracer.note_use(at, item, reference, start, &reading);
         }
         reading
@@ -252,36 +264,36 @@ impl<'e> Evaluator<'e> {
             .help("to read the live object in place of the input's, write `live:`")
     }
 
-    /// Reports `fault` where `scope` is written. `needle` is the text to point at.
-    pub fn report(&mut self, scope: Scope, needle: Option<&str>, fault: Fault) -> Fault {
+    /// Reports `fault` at the reference's place. `needle` is the text to point at.
+    pub fn report(&mut self, written_at: WrittenAt, needle: Option<&str>, fault: Fault) -> Fault {
         match fault {
             Fault::Deferred => return Fault::Deferred,
             Fault::Halted => {}
             Fault::Shared(problem) if !self.messages.told.insert(problem.clone()) => {}
-            Fault::Missing(problem) | Fault::Error(problem) if self.messages.is_repeat(scope, &problem) => {}
+            Fault::Missing(problem) | Fault::Error(problem) if self.messages.is_repeat(written_at, &problem) => {}
             Fault::Missing(problem) | Fault::Error(problem) | Fault::Shared(problem) => {
-                let diagnostic = self.diagnostic(scope, needle, problem);
+                let diagnostic = self.diagnostic(written_at, needle, problem);
                 self.messages.diagnostics.push(diagnostic);
             }
         }
         Fault::Halted
     }
 
-    /// Warns where `scope` is written, unless that warning has been given.
-    pub fn warn_once(&mut self, scope: Scope, problem: Problem) {
+    /// Warns at the reference's place, unless that warning has been given.
+    pub fn warn_once(&mut self, written_at: WrittenAt, problem: Problem) {
         if self.messages.told.insert(problem.clone()) {
-            let diagnostic = self.diagnostic(scope, None, problem).severity(Severity::Warning);
+            let diagnostic = self.diagnostic(written_at, None, problem).severity(Severity::Warning);
             self.messages.diagnostics.push(diagnostic);
         }
     }
 
-    fn diagnostic(&self, scope: Scope, needle: Option<&str>, problem: Problem) -> Diagnostic {
+    fn diagnostic(&self, written_at: WrittenAt, needle: Option<&str>, problem: Problem) -> Diagnostic {
         let in_config = |path: &str, problem| self.sources.context.config_error(path, needle, problem);
-        let (object, site, rule) = match scope {
-            Scope::Entry(number) => return in_config(&format!("/spec/resolve/env/{number}"), problem),
-            Scope::EnvFrom(number) => return in_config(&format!("/spec/resolve/envFrom/{number}"), problem),
-            Scope::Setting(number) => return in_config(&self.job.settings[number], problem),
-            Scope::Site { item, site, rule } => (&self.sources.items[item], &self.sites[item][site], rule),
+        let (object, site, rule) = match written_at {
+            WrittenAt::Entry(number) => return in_config(&format!("/spec/resolve/env/{number}"), problem),
+            WrittenAt::EnvFrom(number) => return in_config(&format!("/spec/resolve/envFrom/{number}"), problem),
+            WrittenAt::Setting(number) => return in_config(&self.job.settings[number], problem),
+            WrittenAt::Site { item, site, rule } => (&self.sources.items[item], &self.sites[item][site], rule),
         };
         let diagnostic = object.error_in_text(&site.location, needle, problem);
         let Some(rule) = rule else { return diagnostic };

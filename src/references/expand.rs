@@ -5,7 +5,7 @@ use super::embedded::{File, without_references};
 use super::evaluator::{Evaluator, Expansion};
 use super::fault::{Fault, Reading};
 use super::filters::{self, Filter, Surroundings};
-use super::job::Scope;
+use super::job::WrittenAt;
 use super::limits::{LARGEST_VALUE, check_size, too_large};
 use super::objects::View;
 use super::syntax::{self, Address, Piece, Reference, field_path};
@@ -15,41 +15,41 @@ use crate::yaml::{Node, Value};
 
 impl Evaluator<'_> {
     /// The plain value of `{value: …}` or `{valueFrom: …}`.
-    pub fn unwrap(&mut self, wrapper: &Node, scope: Scope) -> Reading<Option<Value>> {
+    pub fn unwrap(&mut self, wrapper: &Node, written_at: WrittenAt) -> Reading<Option<Value>> {
         if let Some(value) = wrapper.get("value") {
-            return self.expand(value, scope);
+            return self.expand(value, written_at);
         }
         let selectors = [("secretKeyRef", "Secret"), ("configMapKeyRef", "ConfigMap")].into_iter();
         let selectors = selectors.filter_map(|(key, kind)| Some((wrapper.dig(&["valueFrom", key])?, kind)));
         // The first one gives the value, and a second one must exist too.
-        let values = selectors.map(|(selector, kind)| self.selected_key(selector, kind, scope));
+        let values = selectors.map(|(selector, kind)| self.selected_key(selector, kind, written_at));
         Ok(values.collect::<Reading<Vec<_>>>()?.into_iter().next().unwrap_or_else(|| Some(wrapper.to_value())))
     }
 
-    fn selected_key(&mut self, selector: &Node, kind: &str, scope: Scope) -> Reading<Option<Value>> {
+    fn selected_key(&mut self, selector: &Node, kind: &str, written_at: WrittenAt) -> Reading<Option<Value>> {
         let (Some(name), Some(key)) = (selector.str_at(&["name"]), selector.str_at(&["key"])) else {
             return Err(Fault::Error("a key reference needs a `name` and a `key`".into()));
         };
-        let key = self.expand_name(key, scope)?;
-        let found = self.object(&KindName::exact("v1", kind), selector.str_at(&["namespace"]), name, false, scope);
-        match found.and_then(|found| self.data_key(found, &key, View::Decoded, scope)) {
+        let key = self.expand_name(key, written_at)?;
+        let found = self.object(&KindName::exact("v1", kind), selector.str_at(&["namespace"]), name, false, written_at);
+        match found.and_then(|found| self.data_key(found, &key, View::Decoded, written_at)) {
             Err(Fault::Missing(_)) if selector.get("optional").and_then(Node::as_bool) == Some(true) => Ok(None),
             other => other.map(Some),
         }
     }
 
     /// A copy of `template` with all references resolved. All its faults are reported.
-    pub fn expand(&mut self, template: &Node, scope: Scope) -> Reading<Option<Value>> {
+    pub fn expand(&mut self, template: &Node, written_at: WrittenAt) -> Reading<Option<Value>> {
         if let Some(text) = template.as_str() {
-            return self.expand_text(text, scope)?.value();
+            return self.expand_text(text, written_at)?.value();
         }
         if !template.is_collection() {
             return Ok(Some(template.to_value()));
         }
         self.memo.depth += 1;
         let children = template.children().enumerate().map(|(index, child)| match child.as_str() {
-            Some(text) => self.expand_file(template.key_at(index), text, scope)?.value(),
-            None => self.expand(child, scope),
+            Some(text) => self.expand_file(template.key_at(index), text, written_at)?.value(),
+            None => self.expand(child, written_at),
         });
         let children: Vec<_> = children.collect();
         self.memo.depth -= 1;
@@ -63,8 +63,8 @@ impl Evaluator<'_> {
     }
 
     /// Expands the text under `key`. If that is the name of a YAML or JSON file, the values must not break it.
-    pub fn expand_file(&mut self, key: Option<&str>, text: &str, scope: Scope) -> Reading<Expansion> {
-        let expansion = self.expand_text(text, scope)?;
+    pub fn expand_file(&mut self, key: Option<&str>, text: &str, written_at: WrittenAt) -> Reading<Expansion> {
+        let expansion = self.expand_text(text, written_at)?;
         let checked = match (key.and_then(File::named), &expansion) {
             (Some(file), Expansion::Complete(Some(value))) => {
                 value.as_str().map_or(Ok(()), |filled| file.refuse_broken(text, filled))
@@ -72,27 +72,21 @@ impl Evaluator<'_> {
             (Some(file), Expansion::Deferred(Some(partial))) => file.refuse_broken(text, &without_references(partial)),
             _ => Ok(()),
         };
-        checked.map(|()| expansion).map_err(|problem| self.report(scope, None, Fault::Error(problem)))
+        checked.map(|()| expansion).map_err(|problem| self.report(written_at, None, Fault::Error(problem)))
     }
 
-    pub fn expand_text(&mut self, text: &str, scope: Scope) -> Reading<Expansion> {
+    pub fn expand_text(&mut self, text: &str, written_at: WrittenAt) -> Reading<Expansion> {
         let pieces = syntax::pieces(text);
         if let [Piece::Reference(only)] = &pieces[..] {
-            return match self.reference(only, scope, "", Ok) {
-                Err(Fault::Deferred) => Ok(Expansion::Deferred(Some(self.restated(only, scope)))),
+            return match self.reference(only, written_at, "", Ok) {
+                Err(Fault::Deferred) => Ok(Expansion::Deferred(Some(self.restated(only, written_at)))),
                 other => other.map(Expansion::Complete),
             };
         }
         let (mut bytes, mut is_sensitive, mut is_removed, mut is_halted) = (Vec::new(), false, false, false);
         let mut partial = Partial::default();
         for piece in &pieces {
-            let indents = |reference: &Reference| {
-                std::iter::once(reference)
-                    .chain(reference.defaults())
-                    .flat_map(|each| &each.filters)
-                    .any(|filter| matches!(filter, Filter::Indent(None)))
-            };
-            let indentation = if matches!(piece, Piece::Reference(reference) if indents(reference)) {
+            let indentation = if matches!(piece, Piece::Reference(reference) if reference.indents_like_its_line()) {
                 last_indentation(&bytes)
             } else {
                 String::new()
@@ -110,17 +104,17 @@ impl Evaluator<'_> {
                     bytes.extend(text.as_bytes());
                     continue;
                 }
-                Piece::Reference(reference) => match self.reference(reference, scope, &indentation, &mut append) {
+                Piece::Reference(reference) => match self.reference(reference, written_at, &indentation, &mut append) {
                     Err(Fault::Deferred) => {
-                        partial.references.push((bytes.len(), self.restated(reference, scope)));
+                        partial.references.push((bytes.len(), self.restated(reference, written_at)));
                         continue;
                     }
                     other => other,
                 },
                 Piece::Malformed(text, fault) => Err(self.report(
-                    scope,
-                    Some(*text).filter(|_| !self.is_in_secret(scope)),
-                    Fault::Error(fault.problem(self.is_in_secret(scope))),
+                    written_at,
+                    Some(*text).filter(|_| !self.is_in_secret(written_at)),
+                    Fault::Error(fault.problem(self.is_in_secret(written_at))),
                 )),
             };
             is_removed |= matches!(result, Ok(None));
@@ -138,23 +132,24 @@ impl Evaluator<'_> {
         }
     }
 
-    fn restated(&mut self, reference: &Reference, scope: Scope) -> String {
+    fn restated(&mut self, reference: &Reference, written_at: WrittenAt) -> String {
         let surroundings = Surroundings::default();
-        let indents = |default: &Reference| default.filters.iter().any(|filter| matches!(filter, Filter::Indent(None)));
         let mut value = |default| {
-            self.traced(scope, reference.head, |evaluator| evaluator.filtered(default, scope, surroundings)).ok()?
+            self.traced(written_at, reference.head, |evaluator| evaluator.filtered(default, written_at, surroundings))
+                .ok()?
         };
-        let defaults = reference.defaults().map(|default| value(default).filter(|_| !indents(default))).collect();
-        reference.restated(self.expand_name(reference.written_address(), scope).ok(), defaults)
+        let defaults =
+            reference.defaults().map(|default| value(default).filter(|_| !default.indents_like_its_line())).collect();
+        reference.restated(self.expand_name(reference.written_address(), written_at).ok(), defaults)
     }
 
     /// Resolves the references in part of an address.
-    pub fn expand_name(&mut self, text: &str, scope: Scope) -> Reading<String> {
+    pub fn expand_name(&mut self, text: &str, written_at: WrittenAt) -> Reading<String> {
         if !text.contains(OPENING) {
             return Ok(text.to_owned());
         }
         let value = self
-            .expand_text(text, scope)?
+            .expand_text(text, written_at)?
             .value()?
             .ok_or_else(|| Fault::Missing("an optional part of the address is missing".into()))?;
         if value.holds_sensitive() {
@@ -166,19 +161,20 @@ impl Evaluator<'_> {
         Ok(text.into_owned())
     }
 
-    fn is_in_secret(&self, scope: Scope) -> bool {
-        matches!(scope, Scope::Site { item, .. } if self.sources.items[item].is_secret())
+    fn is_in_secret(&self, written_at: WrittenAt) -> bool {
+        matches!(written_at, WrittenAt::Site { item, .. } if self.sources.items[item].is_secret())
     }
 
     /// Evaluates a reference and hands its value to `take`. A fault in either is reported.
     fn reference<T>(
         &mut self,
         reference: &Reference,
-        scope: Scope,
+        written_at: WrittenAt,
         indentation: &str,
         take: impl FnOnce(Value) -> Reading<T>,
     ) -> Reading<Option<T>> {
-        let surroundings = Surroundings { is_in_secret: self.is_in_secret(scope), indentation, head: reference.head };
+        let surroundings =
+            Surroundings { is_in_secret: self.is_in_secret(written_at), indentation, head: reference.head };
         // What follows the head may be a default, which in a Secret is a secret.
         let shown = if surroundings.is_in_secret
             && reference
@@ -190,10 +186,10 @@ impl Evaluator<'_> {
         } else {
             reference.text
         };
-        let value = self.traced(scope, shown, |evaluator| evaluator.filtered(reference, scope, surroundings));
-        let result = match (value, scope) {
+        let value = self.traced(written_at, shown, |evaluator| evaluator.filtered(reference, written_at, surroundings));
+        let result = match (value, written_at) {
             // The second run would refuse this, so the first does.
-            (Err(Fault::Deferred), Scope::Site { item, site, .. })
+            (Err(Fault::Deferred), WrittenAt::Site { item, site, .. })
                 if reference.is_certainly_secret(self.sources.reader.secrecy()) =>
             {
                 let location = &self.sites[item][site].location;
@@ -204,15 +200,20 @@ impl Evaluator<'_> {
                 value.map(|value| self.budget.charge(check_size(&value)?).and_then(|()| take(value))).transpose()
             }),
         };
-        result.map_err(|fault| self.report(scope, Some(shown), fault))
+        result.map_err(|fault| self.report(written_at, Some(shown), fault))
     }
 
-    fn filtered(&mut self, reference: &Reference, scope: Scope, surroundings: Surroundings) -> Reading<Option<Value>> {
+    fn filtered(
+        &mut self,
+        reference: &Reference,
+        written_at: WrittenAt,
+        surroundings: Surroundings,
+    ) -> Reading<Option<Value>> {
         // A variable that only a default names is in use, though this run may not need it.
         reference.defaults().for_each(|default| self.note_variables(default));
-        let read = self.budget.charge(0).and_then(|()| self.read_once(reference, scope));
+        let read = self.budget.charge(0).and_then(|()| self.read_once(reference, written_at));
         filters::apply(read, &reference.filters, Surroundings { head: reference.head, ..surroundings }, |default| {
-            self.filtered(default, scope, surroundings)
+            self.filtered(default, written_at, surroundings)
         })
     }
 
@@ -227,32 +228,32 @@ impl Evaluator<'_> {
         }
     }
 
-    fn read_once(&mut self, reference: &Reference, scope: Scope) -> Reading<Value> {
+    fn read_once(&mut self, reference: &Reference, written_at: WrittenAt) -> Reading<Value> {
         const LONGEST_KEPT: usize = 256;
         let (context, items) = (self.sources.context, self.sources.items);
         let namespace =
-            if let Scope::Site { item, .. } = scope { Some(context.namespace_of(&items[item])) } else { None };
-        // A trace needs each lookup, and a namespace that is a reference says nothing yet.
+            if let WrittenAt::Site { item, .. } = written_at { Some(context.namespace_of(&items[item])) } else { None };
+        // The cache is skipped by a trace, which must see every lookup, and where the namespace is itself a reference.
         let Some(namespace) = namespace.filter(|namespace| !self.tracer.keeps_links && !namespace.contains('$')) else {
-            return self.read(reference, scope);
+            return self.read(reference, written_at);
         };
         if let Some(value) = self.memo.short_values.get(namespace).and_then(|known| known.get(reference.head)) {
             return Ok(value.clone());
         }
-        let value = self.read(reference, scope)?;
+        let value = self.read(reference, written_at)?;
         if value.as_bytes().is_some_and(|bytes| bytes.len() <= LONGEST_KEPT) {
             self.memo.short_values.entry(namespace).or_default().insert(reference.head.to_owned(), value.clone());
         }
         Ok(value)
     }
 
-    fn read(&mut self, reference: &Reference, scope: Scope) -> Reading<Value> {
-        let field = reference.field.map(|field| self.expand_name(field, scope)).transpose()?;
+    fn read(&mut self, reference: &Reference, written_at: WrittenAt) -> Reading<Value> {
+        let field = reference.field.map(|field| self.expand_name(field, written_at)).transpose()?;
         let path = || field.as_deref().map(field_path).transpose().map_err(|cause| Fault::Error(cause.into()));
         match reference.address {
             Address::Variable(name) => {
-                let name = self.expand_name(name, scope)?;
-                let value = self.variable(&name, scope)?;
+                let name = self.expand_name(name, written_at)?;
+                let value = self.variable(&name, written_at)?;
                 let path = path()?.unwrap_or_default();
                 let (owner, reader) = (|| format!("the variable `{name}`"), self.sources.reader);
                 let value = path.select(&value, 0).map_err(|miss| FieldFault::new(&miss, &path, &owner()))?;
@@ -266,23 +267,23 @@ impl Evaluator<'_> {
             }
             Address::Object { live_only, kind, namespace, name } => {
                 let kind =
-                    self.expand_name(kind, scope)?.parse().map_err(|cause: String| Fault::Error(cause.into()))?;
+                    self.expand_name(kind, written_at)?.parse().map_err(|cause: String| Fault::Error(cause.into()))?;
                 let path = if field.as_ref().is_some_and(|field| field.starts_with('/')) { path()? } else { None };
                 let start = self.tracer.trail.len();
-                let found = self.object(&kind, namespace, name, live_only, scope);
+                let found = self.object(&kind, namespace, name, live_only, written_at);
                 if self.tracer.trail.len() > start {
                     self.tracer.link_key(field.as_deref(), &found);
                 }
                 let found = found?;
                 match (path, field) {
                     (Some(path), field) => {
-                        let value = self.field(found, &path, scope);
+                        let value = self.field(found, &path, written_at);
                         self.tracer.link_value(field.as_deref(), &value);
                         value
                     }
-                    (None, Some(key)) => self.data_key(found, &key, View::Decoded, scope),
+                    (None, Some(key)) => self.data_key(found, &key, View::Decoded, written_at),
                     (None, None) => {
-                        let data = self.data_map(found, View::Decoded, scope);
+                        let data = self.data_map(found, View::Decoded, written_at);
                         self.tracer.link_value(None, &data);
                         data
                     }

@@ -5,9 +5,9 @@ use sha2::{Digest, Sha256};
 
 use super::definitions::Cast;
 use super::fault::{Fault, Reading};
-use super::limits::{LARGEST_VALUE, check_size, too_large};
+use super::limits::{LARGEST_VALUE, LONGEST_QUOTED, check_size, too_large};
 use super::numbers::number;
-use crate::krm::{FieldFault, Problem};
+use crate::krm::{FieldFault, Problem, hex};
 use crate::yaml::{
     Content, Path, SyntaxError, Value, decode_base64, encode_base64, is_printable, parse_json_value, parse_value,
     to_json, to_yaml,
@@ -242,7 +242,7 @@ impl Conversion {
             let name = CONVERSIONS.iter().find(|(_, conversion)| *conversion == self).map_or("", |(name, _)| name);
             let what = match value.as_str() {
                 _ if is_hidden => "this secret value".to_owned(),
-                Some(text) if text.len() <= 60 => to_json(&value),
+                Some(text) if text.len() <= LONGEST_QUOTED => to_json(&value),
                 _ => value.type_name().to_owned(),
             };
             Fault::Error(format!("`{name}` can't convert {what}: {cause}").into())
@@ -278,7 +278,7 @@ impl Conversion {
             Self::Quote => quote(text()?).into(),
             Self::Lower => text()?.to_lowercase().into(),
             Self::Upper => text()?.to_uppercase().into(),
-            Self::Sha256 => Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect::<String>().into(),
+            Self::Sha256 => hex(&Sha256::digest(&bytes)).into(),
             Self::String => Value::from_bytes(bytes),
         })
     }

@@ -40,7 +40,7 @@ pub enum Targets {
 
 /// Where a reference is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
+pub enum WrittenAt {
     /// `rule` is the `set` rule that wrote the text, if one did.
     Site {
         item: usize,

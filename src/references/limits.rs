@@ -5,6 +5,8 @@ use crate::yaml::{MAX_DEPTH, Value};
 
 pub const LONGEST_CHAIN: usize = 2000;
 pub const LARGEST_VALUE: usize = 16 << 20;
+/// A longer value is named by its type in messages.
+pub const LONGEST_QUOTED: usize = 60;
 /// What all references together may read, beyond a fixed amount for each site.
 const LARGEST_TOTAL: usize = 256 << 20;
 const ALLOWANCE_PER_SITE: usize = 1 << 10;

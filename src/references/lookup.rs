@@ -2,7 +2,7 @@
 
 use super::evaluator::Evaluator;
 use super::fault::{Fault, Reading};
-use super::job::Scope;
+use super::job::WrittenAt;
 use super::trace::{Link, Whereabouts};
 use crate::kinds::{self, BUILT_IN, KindName};
 use crate::krm::{Labels, OPENING};
@@ -11,16 +11,16 @@ use crate::yaml::Node;
 
 impl<'e> Evaluator<'e> {
     /// The namespace that an address names, or else the referrer's.
-    pub fn namespace(&mut self, written: Option<&str>, scope: Scope) -> Reading<String> {
+    pub fn namespace(&mut self, written: Option<&str>, written_at: WrittenAt) -> Reading<String> {
         let context = self.sources.context;
-        let namespace = match (written, scope) {
-            (Some(written), _) => self.expand_name(written, scope)?,
-            (None, Scope::Site { item, site, .. }) => {
+        let namespace = match (written, written_at) {
+            (Some(written), _) => self.expand_name(written, written_at)?,
+            (None, WrittenAt::Site { item, site, .. }) => {
                 let (object, location) = (&self.sources.items[item], &self.sites[item][site].location);
                 let namespace = context.namespace_of(object);
-                let open =
+                let field =
                     namespace.contains(OPENING).then(|| object.root.locate(&["metadata", "namespace"])).flatten();
-                match open.filter(|open| open != location).and_then(|open| self.site_at(item, &open)) {
+                match field.filter(|field| field != location).and_then(|field| self.site_at(item, &field)) {
                     Some(site) => self
                         .site(item, site)?
                         .as_deref()
@@ -42,9 +42,9 @@ impl<'e> Evaluator<'e> {
         namespace: Option<&str>,
         name: &str,
         live_only: bool,
-        scope: Scope,
+        written_at: WrittenAt,
     ) -> Reading<Object<'e>> {
-        let (namespace, name) = (self.namespace(namespace, scope)?, self.expand_name(name, scope)?);
+        let (namespace, name) = (self.namespace(namespace, written_at)?, self.expand_name(name, written_at)?);
         check_name(&name)?;
         let lookup = if live_only {
             self.sources.get_live(kind, &namespace, &name)

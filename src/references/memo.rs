@@ -66,6 +66,8 @@ pub struct Memo<'m> {
     pub depth: usize,
     /// Short values, by the referrer's namespace and the address. Manifests repeat references a lot.
     pub short_values: HashMap<&'m str, HashMap<String, Value>>,
+    /// The caller's variables that have been read. Many references may each pick one field of a large one.
+    pub given_variables: HashMap<&'m str, Rc<Value>>,
 }
 
 impl Memo<'_> {
@@ -77,6 +79,7 @@ impl Memo<'_> {
             running: Vec::new(),
             depth: 0,
             short_values: HashMap::default(),
+            given_variables: HashMap::default(),
         }
     }
 

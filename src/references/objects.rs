@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::evaluator::Evaluator;
 use super::fault::{Fault, Reading};
-use super::job::Scope;
+use super::job::WrittenAt;
 use crate::kinds::data::{BINARY_DATA, DataMap, Datum};
 use crate::krm::{FieldFault, Problem, did_you_mean};
 use crate::live::Object;
@@ -44,7 +44,7 @@ impl View {
 }
 
 impl Evaluator<'_> {
-    pub fn field(&mut self, object: Object, path: &Path, scope: Scope) -> Reading<Value> {
+    pub fn field(&mut self, object: Object, path: &Path, written_at: WrittenAt) -> Reading<Value> {
         let Some((position, item)) = object.in_input() else { return Ok(object.select(path)?) };
         self.tracer.items_read.extend(item.id);
         if item.is_encrypted() {
@@ -57,7 +57,7 @@ impl Evaluator<'_> {
         }
         let value = object.release(path, self.input_field(position, path)?)?;
         if let Some(warning) = object.shadow_warning(path, &value) {
-            self.warn_once(scope, warning);
+            self.warn_once(written_at, warning);
         }
         Ok(value)
     }
@@ -163,8 +163,8 @@ impl Evaluator<'_> {
         Ok((wanted < list.child_count()).then_some(wanted))
     }
 
-    pub fn data_key(&mut self, object: Object, key: &str, view: View, scope: Scope) -> Reading<Value> {
-        let value = self.find_data_key(object, key, view, scope);
+    pub fn data_key(&mut self, object: Object, key: &str, view: View, written_at: WrittenAt) -> Reading<Value> {
+        let value = self.find_data_key(object, key, view, written_at);
         self.tracer.link_value(Some(key), &value);
         value
     }
@@ -175,10 +175,10 @@ impl Evaluator<'_> {
         view.maps(object).filter(|map| is_overridden || object.has(&[map.field])).collect()
     }
 
-    fn find_data_key(&mut self, object: Object, key: &str, view: View, scope: Scope) -> Reading<Value> {
+    fn find_data_key(&mut self, object: Object, key: &str, view: View, written_at: WrittenAt) -> Reading<Value> {
         self.tracer.items_read.extend(object.in_input().and_then(|(_, item)| item.id));
         for map in self.present_maps(object, view) {
-            match self.field(object, &Path::of_keys(&[map.field, key]), scope) {
+            match self.field(object, &Path::of_keys(&[map.field, key]), written_at) {
                 Err(Fault::Missing(_)) => {}
                 read => return view.recode(object, key, Datum { map, node: &read? }),
             }
@@ -192,10 +192,10 @@ impl Evaluator<'_> {
         }))
     }
 
-    pub fn data_map(&mut self, object: Object, view: View, scope: Scope) -> Reading<Value> {
+    pub fn data_map(&mut self, object: Object, view: View, written_at: WrittenAt) -> Reading<Value> {
         let (mut entries, mut has_secret_keys) = (None::<Vec<(String, Value)>>, false);
         for map in view.maps(object).rev() {
-            let data = match self.field(object, &Path::of_keys(&[map.field]), scope) {
+            let data = match self.field(object, &Path::of_keys(&[map.field]), written_at) {
                 Err(Fault::Missing(_)) => continue,
                 read => read?,
             };

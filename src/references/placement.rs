@@ -3,16 +3,13 @@
 use std::cell::RefCell;
 
 use super::filters::{Conversion, Filter};
-use super::guess::wants_text;
+use super::limits::LONGEST_QUOTED;
 use super::numbers::{is_ambiguous, number};
 use super::sites::holds_base64;
 use super::syntax::{Piece, Reference, pieces};
-use crate::kinds::{Scalar, Schema, Shape, Step, Types};
+use crate::kinds::{Scalar, Schema, Shape, Step, Types, wants_text};
 use crate::krm::{Item, Problem};
 use crate::yaml::{Content, Node, Value, encode_base64, to_json};
-
-/// A longer value is named by its type in messages.
-const LONGEST_QUOTED: usize = 60;
 
 pub struct Placement<'p> {
     pub item: &'p Item<'p>,
@@ -186,7 +183,7 @@ impl<'p> Placement<'p> {
             }
             _ => None,
         };
-        // Helping with a secret's form would tell of it.
+        // The hint about a leading zero would reveal how a secret starts.
         let help =
             help.filter(|_| !value.is_sensitive() || !value.as_str().is_some_and(is_ambiguous)).map(str::to_owned);
         Problem { help, ..Problem::new(format!("{subject} takes {}, and {source} {found}", shape.name())) }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::evaluator::Evaluator;
 use super::fault::Fault;
-use super::job::{Job, Scope, Targets};
+use super::job::{Job, Targets, WrittenAt};
 use super::sites;
 use super::trace::Use;
 use crate::krm::{Diagnostic, Item, ItemId, map_items};
@@ -28,16 +28,27 @@ pub struct Findings {
     pub items_read: BTreeSet<ItemId>,
     /// The items that deferred references read.
     pub needed_later: BTreeSet<ItemId>,
+    /// Whether a `set` rule is left for the second run.
+    pub has_deferred_rule: bool,
+    /// Whether another step's whole section is.
+    pub has_deferred_section: bool,
     /// The names that references asked for. None until references have been looked for.
     pub variables_read: Option<BTreeSet<String>>,
 }
 
 impl Findings {
+    /// The second run will resolve the section's references again, so what they may have read has to stay.
+    pub fn defer_section(&mut self) {
+        self.has_deferred_section = true;
+        self.needed_later.extend(&self.items_read);
+    }
+
     pub fn extend(&mut self, more: Self) {
         self.settings.extend(more.settings);
         self.uses.extend(more.uses);
         self.items_read.extend(more.items_read);
         self.needed_later.extend(more.needed_later);
+        self.has_deferred_rule |= more.has_deferred_rule;
         self.variables_read.get_or_insert_default().extend(more.variables_read.into_iter().flatten());
     }
 }
@@ -64,16 +75,24 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) 
     let edits = edited.map(|item| edits_of(&mut evaluator, item)).collect();
     let mut settings = HashMap::new();
     for (number, path) in job.settings.iter().enumerate().filter(|_| job.targets != Targets::Identities) {
-        let value = sources.context.config_node(path).map(|node| evaluator.expand(node, Scope::Setting(number)));
+        let value = sources.context.config_node(path).map(|node| evaluator.expand(node, WrittenAt::Setting(number)));
         settings.insert(path.clone(), value.and_then(Result::ok).flatten());
     }
     let Evaluator { mut messages, tracer, deferrals, .. } = evaluator;
     diagnostics.append(&mut messages.diagnostics);
+    let read_by_rules = deferrals.read_by_rules.iter().filter(|_| deferrals.has_deferred_rule);
     let findings = Findings {
         settings,
         uses: tracer.uses,
         items_read: tracer.items_read,
-        needed_later: deferrals.needed_later.iter().filter_map(|&at| sources.items[at].id).collect(),
+        needed_later: deferrals
+            .needed_later
+            .iter()
+            .chain(read_by_rules)
+            .filter_map(|&at| sources.items[at].id)
+            .collect(),
+        has_deferred_rule: deferrals.has_deferred_rule,
+        has_deferred_section: false,
         variables_read: Some(tracer.variables_read),
     };
     Resolution { edits, findings }
@@ -111,6 +130,7 @@ impl Edits {
         for (location, edit) in self.0 {
             match (edit, item.root.at_mut(&location)) {
                 (Edit::Replace(value), Some(node)) => node.replace(value),
+                // Deferred fields carry the secret mark, so that later steps leave them alone.
                 (Edit::Defer(Some(template)), Some(node)) => node.replace(Value::from(template).sensitive_if(true)),
                 (Edit::Defer(None), Some(node)) => *node = node.take().sensitive_itself_if(true),
                 _ => removed.push(location),

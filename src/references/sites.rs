@@ -20,6 +20,7 @@ pub struct Treatment {
     pub resolved_fields: Vec<Path>,
 }
 
+/// A field that has to be resolved: a string with `$(ref:…)`, a `{value: …}` wrapper, or what a `set` rule writes.
 pub struct Site<'r> {
     pub location: Location,
     pub node: &'r Node<'r>,
@@ -101,9 +102,9 @@ pub fn find_written<'r>(item: &'r Item<'r>, treatment: &Treatment) -> Vec<Site<'
 
 /// An error for each field that still holds a reference. None quotes it: it may be part of a password.
 pub fn unresolved(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
-    let is_open_text = |text: &[u8]| memchr::memmem::find_iter(text, OPENING).any(|at| !text[..at].ends_with(b"$"));
-    let is_open = |site: &Site| {
-        is_open_text(if let Form::Encoded(bytes) = &site.form {
+    let has_opening = |text: &[u8]| memchr::memmem::find_iter(text, OPENING).any(|at| !text[..at].ends_with(b"$"));
+    let has_reference = |site: &Site| {
+        has_opening(if let Form::Encoded(bytes) = &site.form {
             bytes
         } else {
             site.node.as_bytes().unwrap_or_default()
@@ -115,12 +116,13 @@ pub fn unresolved(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
             .help("render first; if the text is meant, annotate the object with `prerender.krm/skip: \"true\"`");
         item.error_in_text(&site.location, Some(OPENING), problem)
     };
-    let mut errors: Vec<Diagnostic> = find_written(item, treatment).into_iter().filter(is_open).map(error).collect();
+    let mut errors: Vec<Diagnostic> =
+        find_written(item, treatment).into_iter().filter(has_reference).map(error).collect();
     if treatment.is_scanned && item.is_editable() {
         let problem = Problem::new("a map key can't hold a reference")
             .help("only values are resolved; to choose keys, make the whole map a reference");
         for_each_key(&item.root, &mut Location::new(), &mut |location, key| {
-            errors.extend(is_open_text(key.as_bytes()).then(|| item.error(location, problem.clone())));
+            errors.extend(has_opening(key.as_bytes()).then(|| item.error(location, problem.clone())));
         });
     }
     errors
@@ -166,6 +168,7 @@ impl<'r> Finder<'r> {
             Some(form) => {
                 self.sites.push(Site { location: self.location.clone(), node, form, edits: edits.unwrap_or_default() })
             }
+            // The parser has left this unbuilt because it holds no reference.
             None if node.is_unread()
                 && self.special.is_empty()
                 && self.edited.is_empty()

@@ -2,10 +2,12 @@
 
 use super::filters::{self, Filter};
 use crate::krm::{OPENING, Problem, did_you_mean};
-use crate::yaml::{Path, parse_json_value};
+use crate::yaml::{Path, Value, parse_json_value};
 
 const MOST_NESTING: usize = 8;
 const WIDEST_INDENT: usize = 1000;
+const REPLACE_USAGE: &str =
+    "`replace` takes two texts in double quotes, with no reference in them, and the first can't be empty";
 
 pub enum Piece<'t> {
     Text(&'t str),
@@ -76,6 +78,15 @@ pub fn escape(text: &str) -> String {
     text.replace(OPENING, "$$(ref:")
 }
 
+/// The same for every string in `value`.
+pub fn escape_all(value: &Value) -> Value {
+    let mut value = value.clone();
+    for at in value.find_all(&|node| node.as_str().is_some_and(|text| text.contains(OPENING))) {
+        value.at_mut(&at).into_iter().for_each(|text| text.replace(escape(text.as_str().unwrap_or_default()).into()));
+    }
+    value
+}
+
 pub fn find_opening(text: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'$', text).find(|&at| text[at..].starts_with(OPENING.as_bytes()))
 }
@@ -86,6 +97,12 @@ impl<'t> Reference<'t> {
         self.filters
             .iter()
             .filter_map(|filter| if let Filter::DefaultFrom(other) = filter { Some(&**other) } else { None })
+    }
+
+    /// Whether this, or a default at any depth, has `| indent` with no number.
+    pub fn indents_like_its_line(&self) -> bool {
+        self.filters.iter().any(|filter| matches!(filter, Filter::Indent(None)))
+            || self.defaults().any(Self::indents_like_its_line)
     }
 }
 
@@ -209,7 +226,13 @@ impl<'t> Parser<'t> {
                 }
                 Ok(Filter::Get(field_path(path)?))
             }
-"default" if self.rest().starts_with(OPENING) => Ok(Filter::DefaultFrom(Box::new(self.inner_reference()?))),
+            "default" if self.rest().starts_with(OPENING) => {
+                let default = self.inner_reference()?;
+                if default.filters.iter().any(|filter| matches!(filter, Filter::Encoded)) {
+                    return Err("`encoded` holds for a whole reference, so put it after the default".into());
+                }
+                Ok(Filter::DefaultFrom(Box::new(default)))
+            }
             "default" => {
                 let written = if self.rest().starts_with('"') {
                     self.quoted()
@@ -225,17 +248,20 @@ impl<'t> Parser<'t> {
                     Ok(Filter::Default(value))
                 }
             }
-"indent" if self.rest().starts_with(['|', ')']) => Ok(Filter::Indent(None)),
-"indent" => {
-let width = self.word(b"", "it has no closing `)`")?.parse().ok().filter(|width| *width <= WIDEST_INDENT);
-Ok(Filter::Indent(Some(width.ok_or(format!("`indent` takes a number of spaces, up to {WIDEST_INDENT}"))?)))
-}
-"replace" => match (self.text_argument(), self.text_argument()) {
-(Some(from), Some(to)) if !from.is_empty() => Ok(Filter::Replace { from, to }),
-_ => Err("`replace` takes two texts in double quotes, with no reference in them, and the first can't be empty".into()),
-},
-_ => Filter::named(name).ok_or_else(|| Malformed::UnknownFilter(name.to_owned())),
-}
+            "indent" if self.rest().starts_with(['|', ')']) => Ok(Filter::Indent(None)),
+            "indent" => {
+                let width =
+                    self.word(b"", "it has no closing `)`")?.parse().ok().filter(|width| *width <= WIDEST_INDENT);
+                Ok(Filter::Indent(Some(
+                    width.ok_or(format!("`indent` takes a number of spaces, up to {WIDEST_INDENT}"))?,
+                )))
+            }
+            "replace" => match (self.text_argument(), self.text_argument()) {
+                (Some(from), Some(to)) if !from.is_empty() => Ok(Filter::Replace { from, to }),
+                _ => Err(REPLACE_USAGE.into()),
+            },
+            _ => Filter::named(name).ok_or_else(|| Malformed::UnknownFilter(name.to_owned())),
+        }
     }
 
     /// Reads the reference that starts here.

@@ -6,7 +6,7 @@ use super::definitions::{EnvEntry, KeyRef};
 use super::evaluator::Evaluator;
 use super::fault::{Fault, Reading};
 use super::filters::cast;
-use super::job::Scope;
+use super::job::WrittenAt;
 use super::limits::check_size;
 use super::memo::{Outcome, Task};
 use super::objects::View;
@@ -88,9 +88,9 @@ impl<'e> Evaluator<'e> {
         let (job, context) = (self.job, self.sources.context);
         for (number, entry) in job.env_from.iter().enumerate() {
             if let Err(fault) =
-                self.traced(Scope::EnvFrom(number), "envFrom", |evaluator| evaluator.env_from_data(number))
+                self.traced(WrittenAt::EnvFrom(number), "envFrom", |evaluator| evaluator.env_from_data(number))
             {
-                self.report(Scope::EnvFrom(number), None, fault);
+                self.report(WrittenAt::EnvFrom(number), None, fault);
             }
             if entry.override_strategy.is_some() {
                 let path = format!("/spec/resolve/envFrom/{number}/overrideStrategy");
@@ -101,25 +101,25 @@ impl<'e> Evaluator<'e> {
         }
         for (number, entry) in job.env.iter().enumerate() {
             if let Err(fault) = self.entry(number) {
-                self.report(Scope::Entry(number), None, fault);
+                self.report(WrittenAt::Entry(number), None, fault);
             }
             let warn = |message| context.config_warning(&format!("/spec/resolve/env/{number}"), message);
             self.messages.diagnostics.extend(entry.ignored_fields().map(warn));
         }
     }
 
-    pub fn variable(&mut self, name: &str, scope: Scope) -> Reading<Rc<Value>> {
+    pub fn variable(&mut self, name: &str, written_at: WrittenAt) -> Reading<Rc<Value>> {
         let job = self.job;
         if !self.tracer.variables_read.contains(name) {
             self.tracer.variables_read.insert(name.to_owned());
         }
-        if let Some(value) = job.variables.get(name) {
-            return Ok(Rc::new(value.clone()));
+        if let Some((name, value)) = job.variables.get_key_value(name) {
+            return Ok(Rc::clone(self.memo.given_variables.entry(name).or_insert_with(|| Rc::new(value.clone()))));
         }
         // The address of an `envFrom` entry can't depend on that entry, or on a later one.
-        let visible = if let Scope::EnvFrom(number) = scope { number } else { job.env_from.len() };
+        let visible = if let WrittenAt::EnvFrom(number) = written_at { number } else { job.env_from.len() };
         let value = self.once(Task::Variable(name.to_owned(), visible), |evaluator| {
-            evaluator.fold_variable(name, visible).map_err(|fault| evaluator.report(scope, None, fault))
+            evaluator.fold_variable(name, visible).map_err(|fault| evaluator.report(written_at, None, fault))
         })?;
         value.ok_or_else(|| {
             let known = job.variables.keys().chain(job.env.iter().map(|entry| &entry.name)).map(String::as_str);
@@ -147,8 +147,8 @@ impl<'e> Evaluator<'e> {
         for number in (0..if needs_base { visible } else { 0 }).rev() {
             let start = self.tracer.trail.len();
             let source =
-                self.env_from_object(number).map_err(|fault| self.report(Scope::EnvFrom(number), None, fault))?;
-            match source.map(|(found, view)| self.data_key(found, name, view, Scope::EnvFrom(number))) {
+                self.env_from_object(number).map_err(|fault| self.report(WrittenAt::EnvFrom(number), None, fault))?;
+            match source.map(|(found, view)| self.data_key(found, name, view, WrittenAt::EnvFrom(number))) {
                 None | Some(Err(Fault::Missing(_))) => self.tracer.trail.truncate(start),
                 Some(read) => {
                     layers.push(read?);
@@ -172,7 +172,7 @@ impl<'e> Evaluator<'e> {
             ));
         };
         let kind = kind_name(reference.api_version.as_deref(), reference.kind.as_deref().or(kind))?;
-        match self.object(&kind, reference.namespace.as_deref(), &reference.name, false, Scope::EnvFrom(number)) {
+        match self.object(&kind, reference.namespace.as_deref(), &reference.name, false, WrittenAt::EnvFrom(number)) {
             Err(Fault::Missing(_)) if entry.optional => Ok(None),
             found => Ok(Some((found?, view))),
         }
@@ -180,7 +180,7 @@ impl<'e> Evaluator<'e> {
 
     fn env_from_data(&mut self, number: usize) -> Reading<Option<Value>> {
         let Some((found, view)) = self.env_from_object(number)? else { return Ok(None) };
-        let data = match self.data_map(found, view, Scope::EnvFrom(number)) {
+        let data = match self.data_map(found, view, WrittenAt::EnvFrom(number)) {
             Err(Fault::Missing(_)) if self.job.env_from[number].optional => return Ok(None),
             data => data?,
         };
@@ -193,22 +193,24 @@ impl<'e> Evaluator<'e> {
     }
 
     fn entry(&mut self, number: usize) -> Reading<Outcome> {
-        let (entry, scope) = (&self.job.env[number], Scope::Entry(number));
+        let (entry, written_at) = (&self.job.env[number], WrittenAt::Entry(number));
         // As in Razee, an empty `value` gives way to `valueFrom`.
         let is_empty = |value: &Value| [Value::from(""), 0.into(), false.into()].contains(value);
         self.once(Task::Entry(number), |evaluator| {
             let value = match &entry.value {
-                Some(value) if entry.key_refs().is_empty() || !is_empty(value) => evaluator.expand(value, scope),
-                _ => evaluator.traced(scope, &entry.name, |evaluator| evaluator.value_from_all(entry, scope)),
+                Some(value) if entry.key_refs().is_empty() || !is_empty(value) => evaluator.expand(value, written_at),
+                _ => evaluator.traced(written_at, &entry.name, |evaluator| evaluator.value_from_all(entry, written_at)),
             };
-            value.map_err(|fault| evaluator.report(scope, None, fault))
+            value.map_err(|fault| evaluator.report(written_at, None, fault))
         })
     }
 
     /// As in Razee, every source has to be there, and the strongest gives the value.
-    fn value_from_all(&mut self, entry: &EnvEntry, scope: Scope) -> Reading<Option<Value>> {
-        let values =
-            entry.key_refs().into_iter().map(|(reference, flavour)| self.value_from(entry, reference, flavour, scope));
+    fn value_from_all(&mut self, entry: &EnvEntry, written_at: WrittenAt) -> Reading<Option<Value>> {
+        let values = entry
+            .key_refs()
+            .into_iter()
+            .map(|(reference, flavour)| self.value_from(entry, reference, flavour, written_at));
         let needs_source = "this entry needs a `value`, or a `valueFrom` with one of `configMapKeyRef`, `secretKeyRef` and `genericKeyRef`";
         values.collect::<Reading<Vec<_>>>()?.into_iter().next().ok_or_else(|| Fault::Error(needs_source.into()))
     }
@@ -218,11 +220,11 @@ impl<'e> Evaluator<'e> {
         entry: &EnvEntry,
         reference: &KeyRef,
         flavour: Flavour,
-        scope: Scope,
+        written_at: WrittenAt,
     ) -> Reading<Option<Value>> {
-        match (self.read_key_ref(reference, flavour, entry.merges(), scope), &entry.default) {
+        match (self.read_key_ref(reference, flavour, entry.merges(), written_at), &entry.default) {
             (Err(Fault::Missing(_)), Some(default)) => {
-                self.expand(default, scope)?.map_or(Ok(None), |value| cast(value, reference.cast))
+                self.expand(default, written_at)?.map_or(Ok(None), |value| cast(value, reference.cast))
             }
             (Err(Fault::Missing(_)), None) if entry.optional => Ok(None),
             (read, _) => read,
@@ -234,26 +236,29 @@ impl<'e> Evaluator<'e> {
         reference: &KeyRef,
         (kind, view): Flavour,
         merges: bool,
-        scope: Scope,
+        written_at: WrittenAt,
     ) -> Reading<Option<Value>> {
         let kind = kind_name(reference.api_version.as_deref(), reference.kind.as_deref().or(kind))?;
-        let key = self.expand_name(&reference.key, scope)?;
+        let key = self.expand_name(&reference.key, written_at)?;
         match (&reference.name, reference.match_labels.0.is_empty()) {
             (Some(name), true) => {
-                let found = self.object(&kind, reference.namespace.as_deref(), name, false, scope)?;
-                return cast(self.data_key(found, &key, view, scope)?, reference.cast);
+                let found = self.object(&kind, reference.namespace.as_deref(), name, false, written_at)?;
+                return cast(self.data_key(found, &key, view, written_at)?, reference.cast);
             }
             (None, false) => {}
             _ => return Err(Fault::Error("a reference needs either `name` or `matchLabels`".into())),
         }
-        let namespace = self.namespace(reference.namespace.as_deref(), scope)?;
-        let labels =
-            reference.match_labels.0.iter().map(|(label, value)| Ok((label.clone(), self.expand_name(value, scope)?)));
+        let namespace = self.namespace(reference.namespace.as_deref(), written_at)?;
+        let labels = reference
+            .match_labels
+            .0
+            .iter()
+            .map(|(label, value)| Ok((label.clone(), self.expand_name(value, written_at)?)));
         let labels = Labels(labels.collect::<Reading<_>>()?);
         let mut folded = None;
         for found in self.objects_labelled(&kind, &namespace, &labels)? {
             self.tracer.link(|| Link::found(found));
-            let value = match self.data_key(found, &key, view, scope) {
+            let value = match self.data_key(found, &key, view, written_at) {
                 Err(Fault::Missing(_)) => None,
                 read => cast(read?, reference.cast)?,
             };

@@ -9,7 +9,7 @@ use crate::functions::Stage;
 use crate::kinds::Scope;
 use crate::krm::{Cause, Diagnostic, ObjectRef};
 use crate::live::Origin;
-use crate::references::outside::variables_in;
+use crate::references::unevaluated::variables_in;
 use crate::references::{Link, Use, UseResult, Whereabouts};
 use crate::yaml::Value;
 

@@ -1,6 +1,6 @@
 //! `export`: every object of a namespace, as a server returns it.
 
-use super::diff::Filter;
+use super::Filter;
 use crate::functions::Stage;
 use crate::kinds::{Kind, KindName, Scope};
 use crate::krm::{Cause, Diagnostic, Problem, did_you_mean};
@@ -52,4 +52,27 @@ fn add(kind: &Kind, filter: &Filter, sources: &Sources, stream: &mut String) -> 
         }
     }
     Ok(())
+}
+
+/// Also warns of each copy of their values in another object.
+pub fn leave_out_secrets(stage: &mut Stage) {
+    let masker = stage.reader.masker(&stage.items);
+    for item in stage.items.iter().filter(|item| !item.is_secret()) {
+        let copies = item.root.find_all(&|node| node.as_str().is_some_and(|text| masker.finds(text)));
+        let warning = |at| {
+            item.warning(at, "this field holds the value of a Secret")
+                .help("if that is secret, put a reference in its place before you commit")
+        };
+        stage
+            .diagnostics
+            .extend(copies.iter().filter(|at| item.root.key_at(at[0]) != Some("metadata")).map(|at| warning(at)));
+    }
+    let secrets: Vec<String> =
+        stage.items.extract_if(.., |item| item.is_secret()).map(|secret| secret.name().to_owned()).collect();
+    if !secrets.is_empty() {
+        let warning = Diagnostic::warning(format!("these Secrets are left out: {}", secrets.join(", ")));
+        stage
+            .diagnostics
+            .push(warning.help("pass --write-secrets to export them, or --exclude secret to say nothing of them"));
+    }
 }

@@ -4,5 +4,8 @@ pub mod check;
 pub mod diff;
 pub mod explain;
 pub mod export;
+mod filter;
 pub mod inventory;
 pub mod terraform;
+
+pub use filter::Filter;

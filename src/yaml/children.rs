@@ -86,7 +86,9 @@ pub struct Items<I> {
 }
 
 impl<I> Items<I> {
-    /// The positions of the items among whose `texts` of `field` is `wanted`. None if the list is too short for an index.
+    /// The positions of the items whose `field` reads as `wanted`. `texts` gives an item's spellings of that field.
+    ///
+    /// None if the list is too short for an index.
     pub fn search(&self, field: &str, wanted: &str, texts: impl Fn(&I) -> Vec<String>) -> Option<Vec<usize>> {
         let mut index = self.index.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
         let by_text = index.entry(field.to_owned()).or_insert_with(|| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 pub struct Laziness {
     /// The whole file.
     pub text: Arc<String>,
-    /// What holds this in a string is built at once.
+    /// A map or list with this text in any string, such as `$(ref:`, is built at once.
     pub marker: &'static str,
     /// So is the value of any of these keys.
     pub eager_keys: &'static [&'static str],

@@ -207,6 +207,11 @@ impl<'a> Node<'a> {
         if let Content::Map(entries) = self.content() { entries } else { &[] }
     }
 
+    /// The entries that a later one with the same key overrides.
+    pub fn shadowed_entries(&self) -> &[Entry<'a>] {
+        self.extra.as_ref().map_or(&[], |extra| &extra.shadowed)
+    }
+
     /// A list's items; none for anything else.
     pub fn items(&self) -> &[Node<'a>] {
         if let Content::List(items) = self.content() { items } else { &[] }
@@ -292,7 +297,7 @@ impl<'a> Node<'a> {
         self.is_sensitive() || (!self.is_unread() && self.children().any(Node::holds_sensitive))
     }
 
-    /// Marks this node and all below it, if `sensitive`. The mark is never lifted.
+    /// Marks this node and all below it, if `sensitive`. Passing false leaves an earlier mark in place.
     pub fn sensitive_if(mut self, sensitive: bool) -> Self {
         if sensitive {
             self.mark_sensitive();

@@ -296,6 +296,12 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Removes the map or list that `keys` lead to, if nothing is in it.
+    pub fn remove_if_empty(&mut self, keys: &[&str]) {
+        let empty = self.locate(keys).filter(|_| self.dig(keys).is_some_and(Node::is_empty_collection));
+        self.remove_all(Vec::from_iter(empty));
+    }
+
     /// Removes all of `locations`, which may be in any order and may contain each other.
     pub fn remove_all(&mut self, mut locations: Vec<Location>) {
         fn remove(node: &mut Node, sorted: &[Location], depth: usize) {

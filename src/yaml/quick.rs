@@ -304,7 +304,7 @@ impl<'a> Parser<'a, '_> {
         let piece = |(number, &at): (usize, &usize)| {
             let end = starts.get(number + 1).map_or(text.len(), |next| next - column);
             memory::admit(4 * PIECE_BYTES).map_err(|_| Doubt::Document)?;
-            // With a count of its own, the threads don't contend for one.
+            // Each piece gets its own `Arc`, so that the threads don't contend for one reference count.
             let lazy = self.lazy.map(|lazy| Arc::new(BlockText(lazy.0.clone())));
             let mut parser = Parser { at, column, lazy: lazy.as_ref(), ..Parser::new(&text[..end]) };
             parser.items(column, 1).map(|items| (items, parser.at, parser.column, parser.is_at_end()))

@@ -100,3 +100,16 @@ fn check_fails_an_application_that_would_bypass_the_plugin() {
         check(source).ok();
     }
 }
+
+#[test]
+fn a_setting_of_the_wrong_type_is_refused_and_a_switch_is_spelt_as_the_plugin_reads_it() {
+    let convert = |helm: &str| {
+        let application = format!(
+            "{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: a}}, spec: {{source: {{helm: {helm}}}}}}}"
+        );
+        prerender(&["argocd", "convert"], &application)
+    };
+    convert("{valueFiles: prod.yaml}").fails(&["`helm.valueFiles`", "type"]);
+    convert("{parameters: a=b}").fails(&["`helm.parameters`", "type"]);
+    assert_contains(&convert("{skipCrds: yes}").ok(), &["string: \"true\""]);
+}

@@ -142,3 +142,12 @@ fn a_withheld_value_is_an_error_and_not_drift() {
     assert_eq!(run.code, 1, "{}", run.stdout);
     assert!(run.stderr.contains("the recording withholds"), "{}", run.stderr);
 }
+
+#[test]
+fn an_ignored_value_may_be_withheld() {
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {pw: cGFzc3dvcmQ=}}";
+    let folder = Folder::with(&[("s.yaml", secret)]);
+    folder.prerender(&["diff", "--fixtures", "s.yaml", "--record", "r.yaml"], secret).ok();
+    folder.prerender(&["diff", "--fixtures", "r.yaml"], secret).fails(&["withholds"]);
+    folder.prerender(&["diff", "--fixtures", "r.yaml", "--ignore", "secret:/data"], secret).ok();
+}

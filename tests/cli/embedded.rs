@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Run, assert_contains, config};
+use crate::support::{Folder, Run, assert_contains, config, prerender};
 
 const LIVE: &str = r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {pem: "-----BEGIN-----\nAAAA\n\n-----END-----\n",
   host: Db.Example.com, port: "8080", odd: "a: \"b\" \\ \u2028 \x7f é"}}
@@ -178,4 +178,17 @@ fn indent_lines_up_after_a_dash_and_numbers_keep_their_spelling() {
     assert_eq!(only_value(file("a.yaml", text)), "l:\n- a: 1\n  b: 2\nv: 1.10\n");
     let large = r#"$(ref:X | default "[123456789012345678901]" | json | get /0)"#;
     assert_eq!(only_value(file("id", large)), "123456789012345678901");
+}
+
+#[test]
+fn a_filter_inside_a_default_works_or_is_refused() {
+    let object =
+        |kind: &str, text: &str| format!("apiVersion: v1\nkind: {kind}\nmetadata: {{name: c}}\ndata:\n  f: {text}\n");
+    let nested = object("ConfigMap", "|\n    a:\n      $(ref:X | default $(ref:Y | default $(ref:M | indent)))");
+    assert_eq!(
+        prerender(&["--var", "M=x: 1\nz: 2", "-o", "json"], &nested).json()[0]["data"]["f"],
+        "a:\n  x: 1\n  z: 2\n"
+    );
+    prerender(&["--var", "B=aGk="], &object("Secret", "$(ref:X | default $(ref:B | encoded))"))
+        .fails(&["put it after the default"]);
 }

@@ -240,3 +240,25 @@ fn one_fleet_leaves_anothers_folder_and_its_own_files_alone() {
     fleet(&folder, "render --log-file rendered/eu1/a/configmap-a.yaml").fails(&["would replace"]);
     assert_eq!(folder.files_in("rendered"), before);
 }
+
+#[test]
+fn a_source_with_a_pattern_for_its_key_finds_who_reads_it_by_path() {
+    let folder = Folder::with(&[
+        (
+            "fleet.yaml",
+            "{apiVersion: prerender.krm/v1, kind: Fleet, spec: {out: out, apps: [{path: app}], clusters: [{name: c, fixtures: [live.yaml]}]}}",
+        ),
+        ("live.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: src}, data: {ab: x}}"),
+        (
+            "app/a.yaml",
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: o}, data: {a: '$(ref:configmap/src#/data/ab)'}}",
+        ),
+    ]);
+    let readers = |source| {
+        folder.prerender(&["fleet", "explain", "--source", source, "-o", "json"], "").json()[0]["references"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    assert_eq!([readers("configmap/src#a*"), readers("configmap/src#b*")], [1, 0]);
+}

@@ -71,3 +71,11 @@ fn what_cannot_be_read_in_a_folder_is_named_with_its_cause() {
     std::os::unix::fs::symlink("nope", folder.path("d/c.yaml")).unwrap();
     folder.prerender(&["d"], "").fails(&["d/c.yaml: No such file or directory"]);
 }
+
+#[test]
+fn a_bare_list_of_objects_in_a_folder_is_an_error_and_a_json_patch_is_skipped() {
+    let folder = Folder::with(&[("a.yaml", HEAD), ("patch.json", r#"[{"op": "remove", "path": "/a"}]"#)]);
+    assert_eq!(folder.prerender(&["."], "").ok(), HEAD);
+    folder.write("b.json", r#"[{"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}}]"#);
+    folder.prerender(&["."], "").fails(&["b.json", "expected a Kubernetes object"]);
+}

@@ -65,6 +65,31 @@ fn chains_of_references() {
 }
 
 #[test]
+fn the_indentation_of_a_written_value_counts() {
+    let doubled = (1..23).map(|n| format!("a{n}: $(ref:t/t#/a{0})$(ref:t/t#/a{0})\n", n - 1));
+    let deep = format!("deep:\n{}v: $(ref:t/t#/a22)\n", " ".repeat(400));
+    refused(&thing(["a0: \"a\\n\"\n".to_owned()].into_iter().chain(doubled).chain([deep])), "in all");
+}
+
+#[test]
+fn input_that_would_outgrow_the_memory_limit() {
+    for rest in [format!("a: [{}1]\n", "1,".repeat(2 << 20)), "---\n".repeat(1 << 20)] {
+        capped("ulimit -d 204800; \"$0\"", &[], &thing([rest].into_iter()))
+            .fails(&["more memory than the limit of 200 MiB"]);
+    }
+}
+
+#[test]
+fn a_flood_of_errors() {
+    let cycles = (0..1900).map(|n| format!("k{n}: $(ref:t/t#/k{})$(ref:t/t#/k0)\n", n + 1));
+    let stderr = capped("\"$0\"", &[], &thing(cycles.chain(["k1900: x\n".into()]))).fails(&["cycle", "left out"]);
+    assert!(stderr.len() < 200_000, "{} bytes of messages", stderr.len());
+    let stderr =
+        capped("\"$0\"", &[], &thing([format!("a: {}\n", "$(ref:V) ".repeat(50_000))].into_iter())).fails(&["`V`"]);
+    assert_eq!(stderr.matches("error: ").count(), 1);
+}
+
+#[test]
 fn symlink_loops() {
     let folder = Folder::with(&[("app/a.yaml", "apiVersion: v1\nkind: T\n")]);
     std::os::unix::fs::symlink(folder.path("app"), folder.path("app/again")).unwrap();

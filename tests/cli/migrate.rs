@@ -302,3 +302,48 @@ fn the_manuals_examples_are_what_migrate_prints() {
         );
     }
 }
+
+#[test]
+fn a_named_object_whose_kind_ends_in_list_is_migrated() {
+    let object = "{apiVersion: x.io/v1, kind: AllowList, metadata: {name: a}, items: ['a-${B}']}";
+    assert_contains(&prerender(&["migrate", "--from", "flux"], object).ok(), &["a-$(ref:B"]);
+}
+
+#[test]
+fn flux_reads_its_variables_in_the_kustomizations_namespace() {
+    let input = "{apiVersion: v1, kind: ConfigMap, metadata: {name: vars, namespace: other}, data: {COUNT: abc}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: vars, namespace: flux}, data: {COUNT: '3'}}
+---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: k, namespace: flux},
+ spec: {postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}}}
+---
+{apiVersion: x.io/v1, kind: W, metadata: {name: w}, count: '${COUNT}'}";
+    let migrated = prerender(&["migrate", "--from", "flux"], input).ok();
+    assert_eq!(prerender(&["-o", "json"], &migrated).json()[3]["count"], 3);
+}
+
+#[test]
+fn a_razee_value_that_looks_like_a_reference_stays_text() {
+    let input = "{apiVersion: deploy.razee.io/v1alpha2, kind: MustacheTemplate, metadata: {name: t},
+ spec: {env: [{name: A, value: 'x$(ref:B)'}, {name: B, value: b}],
+   templates: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: '{{{A}}}'}}]}}";
+    let migrated = prerender(&["migrate", "--from", "razee"], input).ok();
+    assert_eq!(prerender(&["-o", "json"], &migrated).json()[0]["data"]["a"], "x$(ref:B)");
+}
+
+#[test]
+fn a_generated_parameter_in_a_label_is_warned_of() {
+    let input = "{apiVersion: template.openshift.io/v1, kind: Template, labels: {id: '${ID}'},
+ parameters: [{name: ID, generate: expression}], objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}]}";
+    assert_contains(&prerender(&["migrate", "--from", "openshift"], input).stderr, &["`ID` is no longer generated"]);
+}
+
+#[test]
+fn nothing_is_rewritten_if_a_path_is_wrong() {
+    let object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: '${A}'}}";
+    let folder = Folder::with(&[("app/a.yaml", object), ("empty/notes.txt", "")]);
+    folder.prerender(&["migrate", "--from", "flux", "--write", "app", "nope"], "").fails(&["can't read nope"]);
+    assert_eq!(folder.read("app/a.yaml"), object);
+    folder.prerender(&["migrate", "--from", "flux", "--write", "empty"], "").fails(&["no objects to migrate"]);
+}

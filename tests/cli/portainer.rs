@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Run, config, prerender, read};
+use crate::support::{Folder, Run, assert_contains, config, prerender, read};
 
 fn list(value: &Value) -> Vec<Value> {
     value.as_array().cloned().unwrap_or_default()
@@ -351,4 +351,37 @@ fn portainers_cases_hold() {
             other => panic!("no translation for {other}"),
         }
     }
+}
+
+#[test]
+fn what_a_rule_would_lose_is_kept_or_warned_of() {
+    let input = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {A: a, run.sh: x}}
+---
+{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: w},
+ spec: {scaleTargetRef: {kind: Deployment, name: w}, maxReplicas: 2, behavior: {scaleDown: {}}}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: w}, spec: {template: {spec: {
+  volumes: [{name: d, persistentVolumeClaim: {claimName: shared, readOnly: true}},
+    {name: s, configMap: {name: c, defaultMode: 0755, items: [{key: run.sh, path: run.sh}]}}],
+  containers: [{name: c, volumeMounts: [{name: d, mountPath: /data}, {name: s, mountPath: /bin}], env: [
+    {name: A, valueFrom: {configMapKeyRef: {name: c, key: A}}}, {name: URL, value: 'http://$(A)'},
+    {name: B, valueFrom: {configMapKeyRef: {name: c, key: B}}}]}]}}}}";
+    let run = prerender(&["inventory", "-o", "wire"], input);
+    assert_contains(&run.stderr, &["`shared` at /data", "at /bin/run.sh", "`behavior`"]);
+    let config = run.ok();
+    assert!(["A:", "URL:", "B:"].map(|name| config.find(name).unwrap()).is_sorted(), "{config}");
+}
+
+#[test]
+fn a_secret_value_in_an_image_or_a_route_is_masked() {
+    let input = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pw: hunter2hunter2}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: w}, spec: {selector: {app: w}, ports: [{port: 80}]}}
+---
+{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: w},
+ spec: {rules: [{http: {paths: [{path: /hook/hunter2hunter2, backend: {service: {name: w, port: {number: 80}}}}]}}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: w, labels: {app: w}}, spec: {containers: [{name: c, image: 'i:hunter2hunter2'}]}}";
+    let report = prerender(&["inventory", "-o", "json"], input).ok();
+    assert!(report.contains("/hook/***") && !report.contains("hunter2"), "{report}");
 }

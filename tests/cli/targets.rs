@@ -100,3 +100,19 @@ fn an_interrupted_write_leaves_no_temporary_file() {
         );
     }
 }
+
+#[test]
+fn the_log_replaces_no_input_of_a_run_that_ends_early_nor_the_base() {
+    let object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}\n";
+    let files = [("a/c.yaml", object), ("old.yaml", object), ("v.json", "{}"), ("fleet.yaml", "kind: Flet")];
+    for arguments in [
+        "diff --base nope a --log-file a/c.yaml",
+        "diff --base old.yaml a --log-file old.yaml",
+        "export -n default --fixtures old.yaml,nope.yaml --log-file old.yaml",
+        "fleet render --log-file v.json",
+    ] {
+        let folder = Folder::with(&files);
+        folder.prerender(&Vec::from_iter(arguments.split(' ')), "").fails(&["--log-file would replace"]);
+        files.iter().for_each(|(name, text)| assert_eq!(folder.read(name), *text, "{arguments}"));
+    }
+}

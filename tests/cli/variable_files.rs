@@ -148,3 +148,11 @@ fn with_no_key_a_reference_falls_through_or_gets_a_stand_in() {
     assert_eq!(token(render("V", "--var-file v.yaml --fake-secrets")), "FAKE-V");
     assert_eq!(token(render("V", "--var-file v.yaml --defer-secrets")), "$(ref:V)");
 }
+
+#[test]
+fn names_that_yaml_reads_as_one_boolean_are_different_variables() {
+    let folder = Folder::with(&[("v.yaml", "N : 3\nNO: norway\nY: 1\nON: 2\nY: 4\n")]);
+    let input =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: '$(ref:N) $(ref:NO) $(ref:Y) $(ref:ON)'}}";
+    assert_eq!(folder.prerender(&["--var-file", "v.yaml", "-o", "json"], input).json()[0]["data"]["a"], "3 norway 4 2");
+}

@@ -120,3 +120,10 @@ fn local_config_is_not_attached() {
         wire_web("folders: [{path: /d, claim: settings}]", &claim, flags).fails(&["is local config"]);
     }
 }
+
+#[test]
+fn an_empty_value_clashes_with_one_from_elsewhere() {
+    let folder = Folder::with(&[("render.yaml", &config("{wire: [{select: {name: p}, env: {A: ''}}]}"))]);
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, env: [{name: A, valueFrom: {fieldRef: {fieldPath: x}}}]}]}}";
+    folder.prerender(&["-c", "render.yaml"], pod).fails(&["`A`", "clashes"]);
+}

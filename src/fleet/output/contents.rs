@@ -5,11 +5,8 @@ use std::collections::HashSet;
 use super::names::file_names;
 use crate::engine::Session;
 use crate::functions::Stage;
-use crate::krm::{Diagnostic, Item, Problem};
+use crate::krm::{CONFIG_FILE, Diagnostic, Item, Problem};
 use crate::yaml::{Node, to_yaml};
-
-/// The Argo CD plugin looks for this name.
-const CONFIG: &str = "render.yaml";
 
 pub struct File {
     /// From the folder, with `/`.
@@ -51,7 +48,7 @@ pub fn files_of(session: &mut Session, secrets: Secrets) -> Vec<File> {
         let is_private = matches!(secrets, Secrets::Written) && (item.is_secret() || item.root.holds_sensitive());
         File { name, text: session.text_of(at), is_private }
     };
-    let config = config.map(|config| File { name: CONFIG.to_owned(), text: to_yaml(&config), is_private: false });
+    let config = config.map(|config| File { name: CONFIG_FILE.to_owned(), text: to_yaml(&config), is_private: false });
     positions.into_iter().zip(names).map(file).chain(config).collect()
 }
 

@@ -1,11 +1,11 @@
 //! The name of each object's file. No name leaves the folder, and no two differ only in letter case.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
-use crate::krm::Item;
+use crate::krm::{Item, hex};
 
 /// Without dots, a namespace can't be `..`, a hidden folder or the name of a file.
 const ESCAPED_IN_WORDS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
@@ -16,11 +16,12 @@ const LONGEST_STEM: usize = 200;
 /// `[NAMESPACE/]KIND-NAME.yaml` for each item. Where several would share a name, they get the group or a digest too.
 pub fn file_names(items: &[&Item]) -> Vec<String> {
     let mut stems: Vec<String> = items.iter().map(|item| stem(item, false)).collect();
+    let mut groups: HashMap<String, HashSet<&str>> = HashMap::new();
+    shared(&stems)
+        .into_iter()
+        .for_each(|at| _ = groups.entry(stems[at].clone()).or_default().insert(items[at].group()));
     for at in shared(&stems) {
-        let is_of_other_group = |(other, item): (usize, &&Item)| {
-            other != at && item.group() != items[at].group() && stem(item, false) == stem(items[at], false)
-        };
-        stems[at] = stem(items[at], items.iter().enumerate().any(is_of_other_group));
+        stems[at] = stem(items[at], groups[&stems[at]].len() > 1);
     }
     for at in shared(&stems) {
         let item = items[at];
@@ -51,7 +52,7 @@ fn shortened(name: String) -> String {
 }
 
 fn digest(text: &str) -> String {
-    Sha256::digest(text)[..5].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(text)[..5])
 }
 
 /// The positions of the stems that occur more than once.

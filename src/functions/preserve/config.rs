@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::presets::Preset;
-use crate::krm::fields::Manager;
+use crate::krm::manager::Manager;
 use crate::krm::{Selector, ShortOr, Target};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -1,7 +1,7 @@
 //! Copies fields from a live object into its desired version. List items pair by key.
 
 use crate::kinds::lists::{Key, ListType, with_same_key};
-use crate::krm::fields::FieldSet;
+use crate::krm::field_set::FieldSet;
 use crate::krm::pairing::Pairing;
 use crate::yaml::{Node, Segment, Value};
 

@@ -8,15 +8,16 @@ mod task;
 use std::collections::HashMap;
 
 use super::stage::{Stage, Step};
-use crate::krm::fields::{FieldSet, Manager};
-use crate::krm::{Cause, Diagnostic, Item, ItemId, Names, overlay};
+use crate::krm::field_set::FieldSet;
+use crate::krm::manager::Manager;
+use crate::krm::{Cause, Diagnostic, Item, ItemId, Names, config_connector};
 use crate::live::Sources;
 use crate::yaml::Node;
 use config::PathRule;
 pub use config::PreserveConfig;
 pub use presets::Preset;
 use presets::Presets;
-use task::{Task, Wishes};
+use task::{Selected, Task};
 
 impl Step for PreserveConfig {
     fn run(&self, stage: &mut Stage) {
@@ -67,8 +68,10 @@ impl PreserveConfig {
     /// The part of each spec that people manage. Only the input as it was read says so, since `strip` erases that.
     fn managed_specs(&self, stage: &Stage) -> HashMap<ItemId, FieldSet> {
         let originals = if self.overlay.is_empty() { Vec::new() } else { stage.original_items.read() };
-        let managed =
-            |item: &Item| item.id.zip(overlay::managed_spec(&item.root, |manager| manager.name != overlay::CONTROLLER));
+        let managed = |item: &Item| {
+            item.id
+                .zip(config_connector::managed_spec(&item.root, |manager| manager.name != config_connector::CONTROLLER))
+        };
         originals.iter().filter_map(managed).collect()
     }
 
@@ -89,7 +92,7 @@ impl PreserveConfig {
             if !item.is_rendered() || !is_wanted() {
                 continue;
             }
-            let wishes = Wishes { rules: own_rules, is_overlaid: overlaid[position] };
+            let wishes = Selected { rules: own_rules, is_overlaid: overlaid[position] };
             match Task::plan(self, rules, wishes, &presets, item, sources) {
                 Ok(task) => tasks.extend(task.map(|task| (position, task))),
                 Err(problem) if problem.cause == Cause::Deferred => {}

@@ -1,6 +1,7 @@
 //! The fields that well-known controllers and commands write.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -29,6 +30,7 @@ const CLAIM_SIZE: &[&str] = &["spec", "resources", "requests", "storage"];
 
 /// Namespace, kind and name.
 type ScaleTarget<'t> = (&'t str, &'t str, &'t str);
+type KindsAndNames = HashSet<(String, String)>;
 
 pub struct Presets<'p> {
     chosen: &'p [Preset],
@@ -37,6 +39,8 @@ pub struct Presets<'p> {
     targets: HashSet<ScaleTarget<'p>>,
     /// The input's autoscalers, which replace the live ones of their names.
     autoscalers: HashSet<(&'p str, &'p str)>,
+    /// What the live autoscalers of each namespace target.
+    live_targets: RefCell<HashMap<String, Result<KindsAndNames, Problem>>>,
 }
 
 const SCALE_TARGET: &[&str] = &["spec", "scaleTargetRef"];
@@ -58,7 +62,7 @@ impl<'p> Presets<'p> {
             .filter_map(|item| target(item.root.dig(SCALE_TARGET)?, context.namespace_of(item)))
             .collect();
         let autoscalers = scalers.map(|item| (context.namespace_of(item), item.name())).collect();
-        Self { chosen, sources, targets, autoscalers }
+        Self { chosen, sources, targets, autoscalers, live_targets: RefCell::default() }
     }
 
     /// Whether the item's live version is needed.
@@ -79,24 +83,27 @@ impl<'p> Presets<'p> {
         if !self.may_be_scaled(item) || self.is_targeted_by_input(item) {
             return Ok(self.may_be_scaled(item));
         }
-        let (namespace, kind) =
-            (self.sources.context.namespace_of(item), KindName::exact("autoscaling/v2", "HorizontalPodAutoscaler"));
+        let (namespace, mut known) = (self.sources.context.namespace_of(item), self.live_targets.borrow_mut());
+        let targets = known.entry(namespace.to_owned()).or_insert_with(|| self.read_live_targets(namespace));
+        Ok(targets.as_ref().map_err(Problem::clone)?.contains(&(item.kind().to_owned(), item.name().to_owned())))
+    }
+
+    fn read_live_targets(&self, namespace: &str) -> Result<KindsAndNames, Problem> {
+        let (kind, mut targets) = (KindName::exact("autoscaling/v2", "HorizontalPodAutoscaler"), HashSet::new());
         for autoscaler in self.sources.list_live(&kind, namespace, &LabelSelector::default())? {
             if !self.autoscalers.contains(&(namespace, autoscaler.name()))
                 && let Some(reference) = autoscaler.get(SCALE_TARGET)?
-                && target(&reference, namespace) == Some((namespace, item.kind(), item.name()))
+                && let Some((_, kind, name)) = target(&reference, namespace)
             {
-                return Ok(true);
+                targets.insert((kind.to_owned(), name.to_owned()));
             }
         }
-        Ok(false)
+        Ok(targets)
     }
 
     fn fixed_paths(&self, item: &Item) -> Vec<String> {
         let owned = |paths: &[&str]| paths.iter().map(|path| (*path).to_owned()).collect::<Vec<_>>();
-        // The templates of Pods and Jobs can't be edited.
-        let template =
-            item.pod_template_keys().filter(|_| !matches!(item.kind(), "Pod" | "Job")).map(|keys| Path::of_keys(&keys));
+        let template = item.editable_template_keys().map(|keys| Path::of_keys(&keys));
         let in_template = |paths: &[&str]| {
             template.iter().flat_map(|start| paths.iter().map(move |path| format!("{start}{path}"))).collect()
         };

@@ -8,14 +8,14 @@ use super::copy::Copier;
 use super::presets::Presets;
 use crate::kinds::Schema;
 use crate::kinds::data::{self, SECRET_DATA, STRING_DATA};
-use crate::krm::fields::FieldSet;
+use crate::krm::field_set::FieldSet;
 use crate::krm::pairing::Pairing;
-use crate::krm::{Diagnostic, Item, LAST_APPLIED, Problem, overlay};
+use crate::krm::{Diagnostic, Item, LAST_APPLIED, Problem, config_connector};
 use crate::live::{Lookup, Purpose, Sources};
 use crate::yaml::{Node, Path, Value};
 
 /// What the config's selectors ask for in one object.
-pub struct Wishes {
+pub struct Selected {
     /// Numbers of path rules.
     pub rules: Vec<usize>,
     pub is_overlaid: bool,
@@ -24,7 +24,7 @@ pub struct Wishes {
 pub struct Task {
     pub live: Value,
     schema: Option<Arc<Schema>>,
-    wishes: Wishes,
+    wishes: Selected,
     preset_paths: Vec<Path>,
 }
 
@@ -33,7 +33,7 @@ impl Task {
     pub fn plan(
         config: &PreserveConfig,
         rules: &[PathRule],
-        wishes: Wishes,
+        wishes: Selected,
         presets: &Presets,
         item: &Item,
         sources: &Sources,
@@ -67,7 +67,7 @@ impl Task {
         let pairing = Pairing { types: of_same_kind.types(self.schema.as_deref()), fields: all.as_ref() };
         let written = (item.is_secret() || item.is_config_map()).then(|| item.clone());
         if self.wishes.is_overlaid
-            && let Some(spec) = overlay::overlay(item.root.get("spec"), self.live.get("spec"), managed_spec)
+            && let Some(spec) = config_connector::overlay(item.root.get("spec"), self.live.get("spec"), managed_spec)
         {
             match item.root.get_mut("spec") {
                 Some(written) => written.assign(spec),

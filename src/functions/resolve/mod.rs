@@ -22,9 +22,9 @@ impl Step for ResolveConfig {
         };
         stage.diagnostics.extend(templates.map(|(item, _)| item.warning(&[], problem())));
         set::write(&self.set, stage, &mut treatments);
-        let has_open_identity =
+        let has_reference_in_name =
             |item: &Item| item.name().contains(OPENING) || item.namespace().is_some_and(|name| name.contains(OPENING));
-        if stage.items.iter().any(has_open_identity) {
+        if stage.items.iter().any(has_reference_in_name) {
             self.resolve(stage, &mut treatments, Targets::Identities);
         }
         self.resolve(stage, &mut treatments, Targets::Everything);
@@ -88,7 +88,7 @@ impl ResolveConfig {
     }
 
     fn resolve(&self, stage: &mut Stage, treatments: &mut [Treatment], targets: Targets) {
-        let (settings, overrides) = (stage.open_settings.clone(), std::mem::take(&mut stage.earlier_overrides));
+        let (settings, overrides) = (stage.settings_to_resolve.clone(), std::mem::take(&mut stage.earlier_overrides));
         let set_values: Vec<_> =
             self.set.iter().map(|rule| SetValue { value: &rule.value, inside: rule.inside.as_ref() }).collect();
         let job = Job {

@@ -2,7 +2,8 @@
 
 use std::cell::OnceCell;
 
-use crate::krm::fields::{FieldSet, Manager, Ownership};
+use crate::krm::field_set::{FieldSet, Ownership};
+use crate::krm::manager::Manager;
 use crate::krm::{Item, pairing};
 use crate::yaml::{Node, Value, glob_matches};
 

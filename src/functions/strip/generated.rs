@@ -8,12 +8,12 @@ use super::condition::{Condition, Start};
 use crate::krm::{Context, Item, Selector, is_host_annotation};
 use crate::yaml::{Node, from_node, parse_value};
 
-pub struct Generated(Vec<Sort>);
+pub struct Generated(Vec<GeneratedRule>);
 
 /// An entry of generated.yaml.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Sort {
+struct GeneratedRule {
     maker: String,
     select: Selector,
     #[serde(rename = "if", default)]
@@ -38,13 +38,13 @@ impl Generated {
             return Some(format!("{kind} {name} controls it"));
         }
         let start = Start { node: &item.root, location: &[], removed: &BTreeSet::new() };
-        let sort = self.0.iter().find(|sort| {
-            context.matches(&sort.select, item)
-                && sort.conditions.iter().all(|condition| condition.holds(&start))
-                && !sort.unless.iter().any(|condition| condition.holds(&start))
-                && (!sort.untouched || is_untouched_account(item))
+        let rule = self.0.iter().find(|rule| {
+            context.matches(&rule.select, item)
+                && rule.conditions.iter().all(|condition| condition.holds(&start))
+                && !rule.unless.iter().any(|condition| condition.holds(&start))
+                && (!rule.untouched || is_untouched_account(item))
         })?;
-        Some(format!("{} makes it", sort.maker))
+        Some(format!("{} makes it", rule.maker))
     }
 }
 

@@ -4,7 +4,8 @@ mod condition;
 mod config;
 mod evidence;
 mod generated;
-mod leftovers;
+mod istio;
+mod namespaces;
 mod owners;
 mod removal;
 mod rule;
@@ -55,25 +56,25 @@ struct UserRule<'c> {
 }
 
 impl<'c> UserRule<'c> {
+    /// The `keep` rules, or else the `remove` rules.
     fn all(
-        rules: &'c [ShortOr<Rule>],
-        section: &str,
+        config: &'c StripConfig,
+        keeps: bool,
         items: &[Item],
         context: &Context,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Vec<Self> {
-        let names = Names::default();
+        let (rules, names) = (if keeps { &config.keep } else { &config.remove }, Names::default());
         let prepare = |(number, ShortOr(rule)): (usize, &'c ShortOr<Rule>)| {
-            let in_config = format!("/spec/strip/{section}/{number}");
+            let in_config = format!("/spec/strip/{}/{number}", if keeps { "keep" } else { "remove" });
             let fault = if rule.paths().next().is_none() {
                 Some("this rule needs a `path` or `paths`")
-            } else if section == "keep" && (rule.when != When::Always || rule.prune > 0) {
+            } else if keeps && (rule.when != When::Always || rule.prune > 0) {
                 Some("`when` and `prune` are for `remove` rules")
             } else if !rule.by.is_empty() && !matches!(rule.when, When::Added | When::Bookkeeping) {
                 Some("`by` needs `when: added` or `when: bookkeeping`")
             } else {
-                (section == "remove" && rule.paths().any(Item::is_type_path))
-                    .then_some("`apiVersion` and `kind` can't be removed")
+                (!keeps && rule.paths().any(Item::is_type_path)).then_some("`apiVersion` and `kind` can't be removed")
             };
             if let Some(fault) = fault {
                 diagnostics.push(context.config_error(&in_config, None, fault));
@@ -162,10 +163,10 @@ fn strip(
             return diagnostics.push(Diagnostic::error(format!("the built-in strip rules are broken: {cause}")));
         }
     };
-    let old_namespaces = if config.drop_namespace { leftovers::namespaces(items) } else { HashSet::new() };
+    let old_namespaces = if config.drop_namespace { namespaces::of(items) } else { HashSet::new() };
     prepare(config, generated.as_ref(), context, items, diagnostics);
-    let removes = UserRule::all(&config.remove, "remove", items, context, diagnostics);
-    let keeps = UserRule::all(&config.keep, "keep", items, context, diagnostics);
+    let removes = UserRule::all(config, false, items, context, diagnostics);
+    let keeps = UserRule::all(config, true, items, context, diagnostics);
     let [own_removes, own_keeps] = [&removes, &keeps].map(|rules| UserRule::by_item(rules));
     // Built-in rules select by group and kind alone.
     let mut by_kind: HashMap<(&str, &str), Vec<&Rule>> = HashMap::new();
@@ -214,11 +215,11 @@ fn strip(
     });
     for (item, (doomed, mut found)) in items.iter_mut().zip(doomed) {
         diagnostics.append(&mut found);
-        diagnostics.extend(leftovers::overwritten_by_istio(item, &doomed));
+        diagnostics.extend(istio::overwritten_fields(item, &doomed));
         item.root.remove_all(doomed);
     }
     if config.drop_namespace {
-        leftovers::mentions(&old_namespaces, items, diagnostics);
+        namespaces::mentions(&old_namespaces, items, diagnostics);
     }
     for user in removes.iter().chain(&keeps).filter(|user| !user.has_matched.load(Ordering::Relaxed)) {
         let paths: Vec<String> = user.rule.paths().map(Path::to_string).collect();

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::config::StripConfig;
-use crate::krm::fields::{FieldSet, Manager};
-use crate::krm::{Diagnostic, Item, Problem, is_host_annotation, overlay};
+use crate::krm::field_set::FieldSet;
+use crate::krm::manager::Manager;
+use crate::krm::{Diagnostic, Item, Problem, config_connector, is_host_annotation};
 use crate::yaml::Location;
 
 impl StripConfig {
@@ -24,10 +25,11 @@ fn is_config_connector(item: &Item) -> bool {
 
 /// Config Connector has its own idea of which part of a spec is managed.
 pub fn trim_spec(config: &StripConfig, item: &mut Item) {
-    let managed =
-        is_config_connector(item).then(|| overlay::managed_spec(&item.root, |manager| config.keeps(manager))).flatten();
+    let managed = is_config_connector(item)
+        .then(|| config_connector::managed_spec(&item.root, |manager| config.keeps(manager)))
+        .flatten();
     if let Some((managed, spec)) = managed.zip(item.root.get_mut("spec")) {
-        spec.assign(overlay::trim(spec, Some(&managed)));
+        spec.assign(config_connector::trim(spec, Some(&managed)));
     }
 }
 

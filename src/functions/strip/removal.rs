@@ -42,14 +42,14 @@ impl<'i> Removal<'i> {
         }
         let matches = rule.matches(self.item, &self.doomed);
         for location in &matches {
-            if self.goes(rule, location) {
+            if self.should_remove(rule, location) {
                 self.remove(location, rule);
             }
         }
         !matches.is_empty()
     }
 
-    fn goes(&mut self, rule: &Rule, location: &Location) -> bool {
+    fn should_remove(&mut self, rule: &Rule, location: &Location) -> bool {
         match rule.when {
             When::Always | When::Exported => true,
             When::Default => self.is_unwanted_default(location),
@@ -116,7 +116,7 @@ impl<'i> Removal<'i> {
                 && (self.doomed.contains(&volume) || mounts.iter().all(|mount| is_within(&self.doomed, mount)))
             {
                 for location in mounts.iter().chain([&volume]) {
-                    if self.goes(&rule, location) {
+                    if self.should_remove(&rule, location) {
                         self.remove(location, &rule);
                     }
                 }

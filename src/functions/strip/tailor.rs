@@ -63,11 +63,7 @@ pub fn restore_images(item: &mut Item) -> Result<(), Problem> {
     if let Some(annotation) = item.root.locate(&["metadata", "annotations", APPLIED_CONFIG]).filter(|_| uses_annotation)
     {
         item.root.remove_all(vec![annotation]);
-        if let Some(metadata) = item.root.get_mut("metadata")
-            && metadata.get("annotations").is_some_and(Node::is_empty_collection)
-        {
-            metadata.remove("annotations");
-        }
+        item.root.remove_if_empty(&["metadata", "annotations"]);
     }
     Ok(())
 }

@@ -24,6 +24,12 @@ pub fn covers(existing: &Node, wanted: &Node) -> bool {
     }
 }
 
+/// A variable with an empty value, or none, says only its name, which any other of that name would cover.
+fn has_other_value(existing: &Node, wanted: &Node) -> bool {
+    (wanted.child_count() == 1 && existing.child_count() > 1)
+        || existing.get("valueFrom").is_some() != wanted.get("valueFrom").is_some()
+}
+
 struct Attacher<'t, 'a> {
     item: &'t mut Item<'a>,
     diagnostics: &'t mut Vec<Diagnostic>,
@@ -80,9 +86,7 @@ impl Attacher<'_, '_> {
             let index = *positions.entry(name.clone()).or_insert(list.child_count());
             match list.child(index).map(|existing| (index, existing)) {
                 None => list.push(value.clone()),
-                // A variable without a value says only its name, which any other of that name would cover.
-                Some((_, existing))
-                    if covers(existing, value) && (value.child_count() > 1 || existing.child_count() == 1) => {}
+                Some((_, existing)) if covers(existing, value) && !has_other_value(existing, value) => {}
                 Some((index, _)) => {
                     let problem = format!(
                         "the {noun} `{}` that is to be wired clashes with one that is already there",

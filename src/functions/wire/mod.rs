@@ -29,6 +29,9 @@ impl Step for WireConfig {
             (0..self.0.len()).filter_map(|number| Some((number, self.resolved_rule(number, stage)?))).collect();
         let names_secret =
             rules.iter().flat_map(|(_, rule)| &rule.configurations).any(|source| source.secret.is_some());
+        if stage.reader.defers_secrets() && (names_secret || rules.len() < self.0.len()) {
+            stage.references.defer_section();
+        }
         if names_secret && stage.reader.defers_secrets() {
             return stage
                 .diagnostics

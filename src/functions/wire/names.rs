@@ -2,6 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
+use crate::krm::hex;
+
 const LONGEST_LABEL: usize = 63;
 
 /// `text` itself if it is a label. Otherwise its letters and digits, and a digest that tells it from others.
@@ -18,7 +20,7 @@ fn with_digest(text: &str, identity: &str) -> String {
     let lower = text.to_ascii_lowercase();
     let words =
         lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-    let digest: String = Sha256::digest(identity)[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+    let digest = hex(&Sha256::digest(identity)[..4]);
     let start = words[..words.len().min(LONGEST_LABEL - digest.len() - 1)].trim_end_matches('-');
     if start.is_empty() { digest } else { format!("{start}-{digest}") }
 }

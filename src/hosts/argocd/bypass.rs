@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::sources;
 use crate::hosts::build::{KUSTOMIZATIONS, configs};
-use crate::krm::{Diagnostic, Item, Problem, files};
+use crate::krm::{CONFIG_FILE, Diagnostic, Item, Problem, files};
 use crate::yaml::{Node, parse_value};
 
 pub fn refuse_bypasses(items: &[Item], diagnostics: &mut Vec<Diagnostic>) {
@@ -36,7 +36,7 @@ fn bypass(item: &Item, source: &Node) -> Option<String> {
     let cause = match (section, overriding_file(&folder, item.name())) {
         (Some(section), _) => format!("with `{section}`"),
         (None, Some(name)) => format!("with the settings in {name}"),
-        (None, None) if !has_plugin && !folder.join("render.yaml").exists() => {
+        (None, None) if !has_plugin && !folder.join(CONFIG_FILE).exists() => {
             "with neither `plugin` nor a render.yaml".to_owned()
         }
         (None, None) => return None,

@@ -8,6 +8,7 @@ use crate::krm::{Diagnostic, Item, Problem};
 use crate::yaml::{Location, Node, Path, Value, to_yaml};
 
 const PLUGIN: &str = "prerender";
+const WRONG_TYPE: &str = "it isn't of the type that Argo CD takes";
 
 /// Other objects stay as they are.
 pub fn convert(items: &mut [Item], diagnostics: &mut Vec<Diagnostic>) {
@@ -101,7 +102,7 @@ impl Conversion<'_> {
         let has_object = source.dig(&["helm", "valuesObject"]).is_some_and(|values| values.child_count() > 0);
         for field in source.entries_at(&[section]).iter().filter(|field| sources::is_set(&field.key, &field.value)) {
             let setting = format!("{section}.{}", field.key);
-            // The first only ever names Helm 3, and Argo CD ignores the second beside `valuesObject`.
+            // `version: v3` changes nothing, and Argo CD ignores `values` where `valuesObject` is set.
             if (setting == "helm.version" && field.value.as_str() == Some("v3"))
                 || (setting == "helm.values" && has_object)
             {
@@ -150,15 +151,15 @@ impl Conversion<'_> {
         })?;
         for target in targets {
             let text = |value: &Node| {
-                let text = value
-                    .written_text()
-                    .filter(|_| !value.is_collection())
-                    .ok_or("it isn't of the type that Argo CD takes")?;
+                let text = value.written_text().filter(|_| !value.is_collection()).ok_or(WRONG_TYPE)?;
                 if has_variables { self.without_other_variables(&text) } else { Ok(text.into_owned()) }
             };
             let (key, carried) = match (target.form, setting) {
                 (_, "helm.valuesObject" | "kustomize.patches") => ("string", json!(self.as_text(target.name, value)?)),
+                (Form::Switch, _) if value.as_bool().is_some() => ("string", json!(value.scalar_text())),
                 (Form::Text | Form::Switch, _) => ("string", json!(text(value)?)),
+                (Form::List, _) if !value.is_list() => return Err(WRONG_TYPE.into()),
+                (Form::Map, _) if !value.is_collection() => return Err(WRONG_TYPE.into()),
                 (Form::List, _) => (
                     "array",
                     value.items().iter().map(|item| plain_file(setting, text(item)?)).collect::<Result<_, _>>()?,

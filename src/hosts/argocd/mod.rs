@@ -16,7 +16,7 @@ use serde_json::{Value as Json, json};
 
 use super::build::{Built, Permissions, Program, build, configs, directory, helm, is_kustomization};
 use crate::engine::{Options, read_config};
-use crate::krm::{Diagnostic, Documents, Files, Input, Item, OPENING, Problem, Repository};
+use crate::krm::{CONFIG_FILE, Diagnostic, Documents, Files, Input, Item, OPENING, Problem, Repository};
 use crate::yaml::{Node, Value};
 use application::Application;
 pub use bypass::refuse_bypasses;
@@ -99,8 +99,8 @@ fn choose_live_state(options: &mut Options, application: &Application, grants: &
 /// Whether the application in the working folder is ours. Argo CD asks this even if the application names the plugin.
 pub fn is_ours() -> Result<bool, Problem> {
     let application = Application::from_environment()?;
-    if Path::new("render.yaml").exists() || !application.wants_plugin {
-        return Ok(Path::new("render.yaml").exists());
+    if Path::new(CONFIG_FILE).exists() || !application.wants_plugin {
+        return Ok(Path::new(CONFIG_FILE).exists());
     }
     // Its `plugin` section may have no name, and wait for another plugin to discover it.
     let sockets =

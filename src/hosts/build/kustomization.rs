@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::workspace::{Workspace, failed_copy};
-use crate::krm::{Input, Item, Problem, files, leaves};
+use crate::krm::{Input, Item, Problem, files, outside_repository};
 use crate::yaml::{Node, Value, parse_value, to_yaml};
 
 /// The names that a kustomization's file can have.
@@ -67,7 +67,7 @@ fn follow_lists(
             let Some(entry) = entry.scalar_text() else { continue };
             let first_line = entry.lines().next().unwrap_or_default().to_lowercase();
             if first_line.contains("file:/") {
-                return Err(leaves(Path::new(&*entry)));
+                return Err(outside_repository(Path::new(&*entry)));
             }
             match workspace.include(folder, &entry)? {
                 Some(real) if real.is_dir() => folders.push(real),
@@ -109,7 +109,7 @@ fn follow_charts(
         if key == "charthome" {
             workspace.include(folder, text)?;
         } else if (is_path && (text.contains("..") || text.starts_with('/'))) || text.starts_with("file:") {
-            return Err(leaves(Path::new(text)));
+            return Err(outside_repository(Path::new(text)));
         } else if text.starts_with('-') {
             return Err(format!("Helm would take `{text}` for a flag").into());
         }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::application::{Built, Program, build};
 use super::kustomization::{KUSTOMIZATIONS, is_kustomization};
+use super::program::{Built, Program, build};
 use super::sandbox::Permissions;
 use super::{configs, helm, kustomize};
 use crate::krm::files::real_path;

@@ -3,7 +3,6 @@
 //! A program never runs on the repository itself. It gets a copy of the folders that the build needs, and may read
 //! little else.
 
-mod application;
 mod authors;
 pub mod configs;
 mod dependencies;
@@ -12,11 +11,12 @@ pub mod helm;
 mod kustomization;
 pub mod kustomize;
 pub mod local;
+mod program;
 mod renaming;
 mod sandbox;
 mod schemas;
 mod workspace;
 
-pub use application::{Built, Program, build};
 pub use kustomization::{KUSTOMIZATIONS, is_kustomization};
+pub use program::{Built, Program, build};
 pub use sandbox::{Confinement, Permissions};

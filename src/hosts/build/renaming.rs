@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -49,16 +50,19 @@ pub fn renew_hashes(items: &mut [Item]) {
         names.push((item.namespace().map(str::to_owned), format!("{stem}-{}", hash(item))));
     }
     renamed.retain(|old, names| names.iter().any(|(_, new)| new != old));
+    let names: Vec<_> = renamed.values().collect();
+    let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(renamed.keys());
+    let Some(finder) = finder.ok().filter(|_| !renamed.is_empty()) else { return };
     for item in items {
         let namespace = item.namespace().map(str::to_owned);
-        for (old, names) in &renamed {
-            let Some((_, new)) = names.iter().find(|(home, _)| *home == namespace).or(names.first()) else { continue };
-            for location in item.root.find_all(&|node| node.as_str().is_some_and(|text| text.contains(old))) {
-                let Some(node) = item.root.at_mut(&location) else { continue };
-                node.replace(
-                    Value::from(node.as_str().unwrap_or_default().replace(old, new)).sensitive_if(node.is_sensitive()),
-                );
-            }
+        for location in item.root.find_all(&|node| node.as_str().is_some_and(|text| finder.is_match(text))) {
+            let (Some(node), mut text) = (item.root.at_mut(&location), String::new()) else { continue };
+            finder.replace_all_with(node.as_str().unwrap_or_default(), &mut text, |found, _, text| {
+                let names = names[found.pattern().as_usize()];
+                text.extend(names.iter().find(|(home, _)| *home == namespace).or(names.first()).map(|(_, new)| &**new));
+                true
+            });
+            node.replace(Value::from(text).sensitive_if(node.is_sensitive()));
         }
     }
 }

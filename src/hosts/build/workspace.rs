@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use super::sandbox::{Permissions, Sandbox};
-use crate::krm::{Diagnostic, Problem, Repository, Source, files, leaves};
+use crate::krm::{Diagnostic, Problem, Repository, Source, files, outside_repository};
 
 pub struct Workspace<'w> {
     pub permissions: &'w Permissions,
@@ -78,7 +78,7 @@ impl<'w> Workspace<'w> {
                 Component::CurDir => {}
                 Component::Normal(_) => parts.push(part),
                 Component::ParentDir if parts.pop().is_some() => {}
-                _ => return Err(leaves(Path::new(entry))),
+                _ => return Err(outside_repository(Path::new(entry))),
             }
         }
         let mut real = self.root().to_owned();
@@ -96,7 +96,7 @@ impl<'w> Workspace<'w> {
     fn copy_link(&mut self, link: &Path) -> Result<Option<PathBuf>, Problem> {
         let Ok(target) = link.canonicalize() else { return Ok(None) };
         if !target.starts_with(self.root()) {
-            return Err(leaves(self.name(link)));
+            return Err(outside_repository(self.name(link)));
         }
         if self.copied.insert(link.to_owned()) {
             let copy = self.copy_of(link);

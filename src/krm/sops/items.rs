@@ -1,12 +1,13 @@
 //! Decrypts the Kubernetes objects among a render's input and fixtures.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::keys::Keys;
 use super::seal::Seal;
 use super::value::{holds_ciphertext, stand_in};
 use crate::krm::diagnostic::{Diagnostic, Problem, Severity};
+use crate::krm::framing::is_list;
 use crate::krm::item::{Item, OPENING, is_host_annotation};
 use crate::krm::secrecy::Secrecy;
 use crate::krm::source::Source;
@@ -23,8 +24,8 @@ struct Opener<'o> {
     keys: &'o Keys,
     /// Whether a host has handed the objects over.
     is_from_host: bool,
-    /// By source and MAC.
-    verified: HashSet<(*const Source, String)>,
+    /// The documents of each source, by their MAC, until that has been verified. A stream may hold several files.
+    unverified: HashMap<*const Source, HashMap<String, Vec<Value>>>,
     diagnostics: &'o mut Vec<Diagnostic>,
 }
 
@@ -38,7 +39,7 @@ pub fn open_input(
     diagnostics: &mut Vec<Diagnostic>,
 ) {
     let Decryption { keys, is_for_output } = decryption;
-    let mut opener = Opener { keys, is_from_host, verified: HashSet::new(), diagnostics };
+    let mut opener = Opener { keys, is_from_host, unverified: HashMap::new(), diagnostics };
     for item in items {
         opener.refuse_stray_ciphertext(item);
         if !item.is_encrypted() || (keys.is_empty() && !is_for_output) {
@@ -67,9 +68,9 @@ pub fn open_input(
     }
 }
 
-/// A cluster would hold them decrypted.
+/// Decrypts fixtures in place, since a cluster would hold them decrypted.
 pub fn open_fixtures(items: &mut [Item], keys: &Keys, diagnostics: &mut Vec<Diagnostic>) {
-    let mut opener = Opener { keys, is_from_host: false, verified: HashSet::new(), diagnostics };
+    let mut opener = Opener { keys, is_from_host: false, unverified: HashMap::new(), diagnostics };
     for item in items.iter_mut().filter(|_| !keys.is_empty()) {
         opener.refuse_stray_ciphertext(item);
         if item.is_encrypted() {
@@ -102,27 +103,19 @@ impl Opener<'_> {
             self.diagnostics.push(item.error(&unopened.0, unopened.problem()));
             Problem::new(format!("{name} can't be decrypted"))
         })?;
-        if plaintext.get("items").is_some() && plaintext.str_at(&["kind"]).is_some_and(|kind| kind.ends_with("List")) {
+        if is_list(&plaintext) {
             return Err(whole_list());
         }
-        let mac = section.str_at(&["mac"]).unwrap_or_default();
-        let Some(source) = item.source.filter(|source| self.verified.insert((*source, mac.to_owned()))) else {
-            return Ok(plaintext);
-        };
+        let Some(source) = item.source else { return Ok(plaintext) };
         let annotations = item.root.entries_at(&["metadata", "annotations"]);
         if source.path.is_none()
             && (self.is_from_host || annotations.iter().any(|entry| is_host_annotation(&entry.key)))
         {
             return Ok(plaintext);
         }
-        // A stream may hold several files, each with a MAC of its own.
-        let documents = yaml::parse(source.text())
-            .into_iter()
-            .flatten()
-            .filter(|document| document.root.str_at(&["sops", "mac"]).unwrap_or_default() == mac);
-        let documents = documents
-            .filter(|document| document.root.get("sops").is_some())
-            .map(|document| seal.decrypt(&document.root));
+        let by_mac = self.unverified.entry(source).or_insert_with(|| documents_by_mac(source));
+        let Some(documents) = by_mac.remove(section.str_at(&["mac"]).unwrap_or_default()) else { return Ok(plaintext) };
+        let documents = documents.iter().map(|document| seal.decrypt(document));
         if let Err(problem) =
             documents.collect::<Result<Vec<_>, _>>().map_or(Ok(()), |documents| seal.verify(&documents, &name))
         {
@@ -130,11 +123,24 @@ impl Opener<'_> {
             let is_sorted = |node: &Node| node.entries().is_sorted_by_key(|entry| &entry.key);
             let is_from_pipe = source.path.is_none() && is_sorted(&item.root) && is_sorted(section);
             let error = item.error(&[], problem);
-            let help = "if kustomize has edited it, each value's tag still holds; --build says nothing of this";
+            let help =
+                "kustomize's edits break the MAC, but each encrypted value was verified; --build avoids this warning";
             self.diagnostics.push(if is_from_pipe { error.severity(Severity::Warning).help(help) } else { error });
         }
         Ok(plaintext)
     }
+}
+
+fn documents_by_mac(source: &Source) -> HashMap<String, Vec<Value>> {
+    let mut by_mac: HashMap<String, Vec<Value>> = HashMap::new();
+    for document in yaml::parse(source.text()).into_iter().flatten() {
+        let Some(section) = document.root.get("sops") else { continue };
+        by_mac
+            .entry(section.str_at(&["mac"]).unwrap_or_default().to_owned())
+            .or_default()
+            .push(document.root.to_value());
+    }
+    by_mac
 }
 
 pub fn unsealed_ciphertext(owner: &str) -> Problem {

@@ -11,7 +11,7 @@ use crate::krm::diagnostic::Problem;
 pub struct Keys(Vec<Box<dyn Identity + Send + Sync>>);
 
 impl Keys {
-    /// Adds the identities in the text of a key file, which messages call `name`. None quotes it.
+    /// Adds the identities in the text of a key file, which messages call `name`. No message quotes the text.
     pub fn add(&mut self, name: &str, text: &str) -> Result<(), Problem> {
         for (number, line) in (1..).zip(text.lines()) {
             // A plugin's identity takes a program, which we don't run. Another key in the file may still fit.
@@ -36,7 +36,7 @@ impl Keys {
     }
 
     /// What an armoured age file holds, if one of these keys opens it.
-    pub fn unwrap(&self, armoured: &str) -> Option<Vec<u8>> {
+    pub fn decrypt(&self, armoured: &str) -> Option<Vec<u8>> {
         let decryptor = Decryptor::new_buffered(ArmoredReader::new(armoured.as_bytes())).ok()?;
         let mut bytes = Vec::new();
         decryptor.decrypt(self.0.iter().map(|key| &**key as &dyn Identity)).ok()?.read_to_end(&mut bytes).ok()?;

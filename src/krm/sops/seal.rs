@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256, Sha512};
 use super::keys::Keys;
 use super::value::{DataKey, is_ciphertext, is_comment};
 use crate::krm::diagnostic::Problem;
+use crate::krm::encodings::hex;
 use crate::yaml::{Content, Location, Node, Value};
 
 const OTHER_KEY_STORES: [(&str, &str); 6] = [
@@ -59,7 +60,7 @@ impl<'s> Seal<'s> {
                 problem.help("add an age recipient with `sops rotate --add-age`, or decrypt it with `sops` first")
             );
         }
-        let key = recipients.iter().find_map(|recipient| DataKey::new(&keys.unwrap(recipient.str_at(&["enc"])?)?));
+        let key = recipients.iter().find_map(|recipient| DataKey::new(&keys.decrypt(recipient.str_at(&["enc"])?)?));
         key.map(|key| Self { section, key }).ok_or_else(|| {
             let names: Vec<String> = recipients
                 .iter()
@@ -108,7 +109,7 @@ impl<'s> Seal<'s> {
             digest.update(Sha256::digest("sops"));
         }
         documents.iter().for_each(|document| add_leaves(document, only_encrypted, &mut digest));
-        let actual: String = digest.finalize().iter().map(|byte| format!("{byte:02X}")).collect();
+        let actual = hex(&digest.finalize()).to_uppercase();
         let stored = self
             .section
             .get("mac")

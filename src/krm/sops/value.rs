@@ -7,13 +7,13 @@ use aes_gcm::{AesGcm, KeyInit};
 
 use crate::yaml::{Node, Value, decode_base64, encode_base64};
 
-const OPENING: &str = "ENC[AES256_GCM,";
+const CIPHERTEXT_START: &str = "ENC[AES256_GCM,";
 
 /// SOPS's nonces have 32 bytes, and not the usual 12.
 pub struct DataKey(AesGcm<Aes256, U32>);
 
 pub fn is_ciphertext(node: &Node) -> bool {
-    node.as_str().is_some_and(|text| text.starts_with(OPENING))
+    node.as_str().is_some_and(|text| text.starts_with(CIPHERTEXT_START))
 }
 
 pub fn holds_ciphertext(node: &Node) -> bool {
@@ -55,7 +55,7 @@ impl DataKey {
 
     /// None if the value was changed, or was encrypted for another `place`. The result is marked as secret.
     pub fn decrypt(&self, node: &Node, place: &str) -> Option<Value> {
-        let mut fields = node.as_str()?.strip_prefix(OPENING)?.split(',');
+        let mut fields = node.as_str()?.strip_prefix(CIPHERTEXT_START)?.split(',');
         let [data, nonce, tag] =
             ["data:", "iv:", "tag:"].map(|label| decode_base64(fields.next()?.strip_prefix(label)?));
         let sealed = [data?, tag?].concat();

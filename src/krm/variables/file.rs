@@ -118,6 +118,11 @@ fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definitio
 
     let mut definitions = Vec::new();
     for (root, plain) in roots.iter().zip(&plains) {
+        // `N` and `NO` are two variables, though as keys both read as `false`.
+        let shadowed = root.shadowed_entries().iter().filter(|_| section.is_none());
+        definitions.extend(
+            shadowed.map(|entry| (name_as_written(entry, source), entry.value.to_value(), line_of(&entry.value))),
+        );
         let written = root.entries().iter().filter(|entry| section.is_none() || entry.key != "sops");
         let entries = written.zip(plain.entries().iter().filter(|entry| section.is_none() || entry.key != "sops"));
         let is_terraform = entries
@@ -142,7 +147,9 @@ fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definitio
 fn name_as_written(entry: &yaml::Entry, source: &Source) -> String {
     let text =
         entry.value.entry_span().filter(|_| matches!(&*entry.key, "true" | "false")).map(|span| &source.text()[span]);
-    let word = text.and_then(|text| text.split(':').next()).filter(|word| word.chars().all(char::is_alphabetic));
+    let word = text
+        .and_then(|text| text.split([':', ' ']).next())
+        .filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
     word.unwrap_or(&entry.key).to_owned()
 }
 

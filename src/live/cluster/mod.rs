@@ -23,7 +23,7 @@ use crate::krm::{Item, Problem};
 pub use connect::Access;
 use worker::{Answer, Worker};
 
-/// Is told how many reads are done, and of how many, while they take.
+/// Called during a fetch, with the number of finished reads and their total.
 type Progress = Box<dyn Fn(usize, usize) + Send + Sync>;
 
 /// A cluster that is not contacted until something is needed from it, and the cache of what it has said.

@@ -25,12 +25,12 @@ pub enum Answer {
     Objects(Vec<Item<'static>>),
 }
 
-type Reply = (Request, Result<Answer, Problem>);
+type Answered = (Request, Result<Answer, Problem>);
 
 struct Batch {
     requests: BTreeSet<Request>,
     deadline: Instant,
-    replies: mpsc::Sender<Reply>,
+    replies: mpsc::Sender<Answered>,
 }
 
 pub struct Worker {
@@ -52,7 +52,12 @@ impl Worker {
     }
 
     /// Answers every request, if only with a failure.
-    pub fn ask(&self, requests: BTreeSet<Request>, deadline: Instant, progress: &dyn Fn(usize, usize)) -> Vec<Reply> {
+    pub fn ask(
+        &self,
+        requests: BTreeSet<Request>,
+        deadline: Instant,
+        progress: &dyn Fn(usize, usize),
+    ) -> Vec<Answered> {
         let ((sender, receiver), mut replies) = (mpsc::channel(), BTreeMap::new());
         let mut is_running = self.batches.send(Batch { requests: requests.clone(), deadline, replies: sender }).is_ok();
         while is_running && replies.len() < requests.len() && Instant::now() < deadline + GRACE {

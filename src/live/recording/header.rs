@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::kinds::{Kind, Scope};
-use crate::krm::{Diagnostic, Item, Problem};
+use crate::krm::{API_VERSION, Diagnostic, Item, Problem};
 use crate::yaml::{Value, from_node};
 
 const FORMAT_VERSION: i64 = 1;
@@ -39,8 +39,7 @@ impl Header {
     }
 
     pub fn to_value(&self) -> Value {
-        json!({"apiVersion": "prerender.krm/v1", "kind": "Recording", "metadata": {"name": "recording"}, "spec": self})
-            .into()
+        json!({"apiVersion": API_VERSION, "kind": "Recording", "metadata": {"name": "recording"}, "spec": self}).into()
     }
 
     pub fn read(item: &Item) -> Result<Self, Diagnostic> {

@@ -8,7 +8,7 @@ use super::stored::{Stored, key};
 use crate::kinds::{self, Kind};
 use crate::krm::{Item, LAST_APPLIED, Masker};
 use crate::live::log::Usage;
-use crate::live::places::Twins;
+use crate::live::places::RenderedVersions;
 use crate::live::reader::Reader;
 use crate::live::twin::mark_all;
 use crate::live::withheld::{WITHHELD, is_withheld};
@@ -54,7 +54,7 @@ impl Reads {
             };
             found.extend(objects.into_iter().map(|item| (order(item), item)));
         }
-        let twins = Twins::new(reader.context, rendered, &Vec::from_iter(found.values().copied()));
+        let twins = RenderedVersions::new(reader.context, rendered, &Vec::from_iter(found.values().copied()));
         for (order, live) in found {
             let (usage, twin) = (log.usages.get(&live.reference()).cloned().unwrap_or_default(), twins.of(live));
             let earlier = earlier.and_then(|stored| stored.objects.get(&key(live)));
@@ -81,7 +81,7 @@ impl Reads {
 }
 
 impl Sighting {
-    /// What any render withholds is withheld. Only a mere doubt gives way to another render that needs the value.
+    /// Withholds what any render does, except a value that was only suspected and that another render needs.
     pub fn merge(mut all: Vec<Self>) -> Option<Self> {
         if all.len() < 2 {
             return all.pop();

@@ -23,11 +23,7 @@ pub fn remove(object: &mut Value, usage: &Usage) {
         all_but(object, location, &used, &mut unwanted);
     }
     object.remove_all(unwanted);
-    if let Some(metadata) =
-        object.get_mut("metadata").filter(|metadata| metadata.get("annotations").is_some_and(Node::is_empty_collection))
-    {
-        metadata.remove("annotations");
-    }
+    object.remove_if_empty(&["metadata", "annotations"]);
 }
 
 /// What `path` leads to, and the fields by which it picks list items.

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::rules;
-use crate::kinds::{Fields, Scalar, Schema, Shape, built_in_types};
+use crate::kinds::{Fields, Scalar, Schema, Shape, built_in_types, split_api_version};
 use crate::krm::{Diagnostic, Item, OPENING, Problem, did_you_mean, unknown_field};
 use crate::live::Sources;
 use crate::yaml::{Location, Node, Path, parse_value, to_json};
@@ -25,10 +25,6 @@ pub fn validate(sources: &Sources, diagnostics: &mut Vec<Diagnostic>) {
             None => walk.object_without_schema(sources.given_definition(item).is_some()),
         }
     }
-}
-
-fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 struct Walk<'w> {
@@ -66,7 +62,7 @@ impl Walk<'_> {
         if let Some((index, schema)) = metadata {
             self.visit_child(&item.root, index, schema);
         }
-        let in_group = || built_in_types().filter(|(api_version, _)| group_of(api_version) == item.group());
+        let in_group = || built_in_types().filter(|(api_version, _)| split_api_version(api_version).0 == item.group());
         // A definition's group has a dot, and is none of Kubernetes' own.
         let may_be_custom = item.group().contains('.') && in_group().next().is_none();
         let namesakes = built_in_types().filter(|(_, kind)| *kind == item.kind() && !may_be_custom);

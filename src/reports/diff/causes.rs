@@ -1,12 +1,12 @@
 //! Names the changed values behind a field that differs between two renders.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::functions::Stage;
 use crate::kinds::data;
 use crate::krm::delta::Change;
 use crate::krm::{Item, ItemId};
-use crate::references::outside::variables_in;
+use crate::references::unevaluated::variables_in;
 use crate::references::{Link, Use, UseResult, Whereabouts};
 use crate::yaml::{Node, Path, Segment, to_json};
 
@@ -17,8 +17,9 @@ type Source<'c> = (String, &'c str, &'c str, Option<&'c str>);
 #[derive(Default)]
 struct Side<'c> {
     stage: Option<&'c Stage<'c>>,
-    /// Under None are those in the config.
-    uses: HashMap<Option<ItemId>, Vec<&'c Use>>,
+    /// By object, and by the field as a server stores it.
+    uses: HashMap<ItemId, BTreeMap<Vec<Segment>, Vec<&'c Use>>>,
+    in_config: Vec<&'c Use>,
     sources: HashMap<Source<'c>, &'c Link>,
 }
 
@@ -31,8 +32,17 @@ pub struct Causes<'c> {
 impl<'c> Side<'c> {
     fn of(stage: Option<&'c Stage<'c>>) -> Self {
         let mut side = Self { stage, ..Self::default() };
+        let items = stage.iter().flat_map(|stage| &stage.items);
+        let secrets: HashSet<ItemId> = items.filter(|item| item.is_secret()).filter_map(|item| item.id).collect();
         for used in stage.iter().flat_map(|stage| &stage.references.uses) {
-            side.uses.entry(used.item).or_default().push(used);
+            match (used.item, &used.at.field) {
+                (None, _) => side.in_config.push(used),
+                (Some(id), Some(field)) => {
+                    let field = if secrets.contains(&id) { data::stored_path(field) } else { field.clone() };
+                    side.uses.entry(id).or_default().entry(field.0).or_default().push(used);
+                }
+                (Some(_), None) => {}
+            }
             used.links.iter().for_each(|link| _ = side.sources.insert(side.source(link), link));
         }
         side
@@ -53,7 +63,9 @@ impl<'c> Side<'c> {
 
     /// Those at, above or below the field at `path`.
     fn uses_at(&self, item: Option<&Item>, path: &Path) -> Vec<&'c Use> {
-        let Some(item) = item.filter(|item| item.id.is_some()) else { return Vec::new() };
+        let Some((item, uses)) = item.and_then(|item| Some((item, self.uses.get(&item.id?)?))) else {
+            return Vec::new();
+        };
         // A change names a list item by its key, and a reference's field names it by its position.
         let positions =
             path.0.iter().any(|step| matches!(step, Segment::Where { .. })).then(|| path.find(&item.root).pop());
@@ -62,12 +74,9 @@ impl<'c> Side<'c> {
             Some(Some(location)) => Path::of_location(&item.root, &location),
             None => path.clone(),
         };
-        let overlaps = |field: &Path| {
-            let field = if item.is_secret() { data::stored_path(field) } else { field.clone() };
-            field.0.iter().zip(&path.0).all(|(left, right)| left == right)
-        };
-        let uses = self.uses.get(&item.id).into_iter().flatten();
-        uses.filter(|used| used.at.field.as_ref().is_some_and(overlaps)).copied().collect()
+        let above = (0..path.0.len()).filter_map(|depth| uses.get(&path.0[..depth]));
+        let below = uses.range(path.0.clone()..).take_while(|(field, _)| field.starts_with(&path.0));
+        above.chain(below.map(|(_, uses)| uses)).flatten().copied().collect()
     }
 }
 
@@ -95,8 +104,8 @@ impl<'c> Causes<'c> {
                 used.at.field.as_ref().is_some_and(|field| !field.to_string().starts_with("/spec/resolve/"));
             is_setting && matches!(&used.result, UseResult::Value(value) if holds(after, value))
         };
-        let settings = self.sides[1].uses.get(&None).into_iter().flatten().filter(lands_here);
-        let earlier = self.sides[0].uses.get(&None).map_or(&[][..], Vec::as_slice);
+        let settings = self.sides[1].in_config.iter().filter(lands_here);
+        let earlier = &self.sides[0].in_config;
         let by_setting = settings.flat_map(|used| self.behind(used, earlier, self.sides[1].namespace()));
         Vec::from_iter(by_name.chain(by_setting).collect::<BTreeSet<_>>())
     }

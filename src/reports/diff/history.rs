@@ -1,7 +1,8 @@
 //! Reads off a live object how it was applied, and which of its fields came from the manifest.
 
 use super::options::{Method, Options};
-use crate::krm::fields::{FieldSet, Manager};
+use crate::krm::field_set::FieldSet;
+use crate::krm::manager::Manager;
 use crate::krm::{Item, LAST_APPLIED};
 use crate::yaml::{Node, Value};
 
@@ -18,7 +19,7 @@ pub struct History {
 pub enum Evidence {
     /// There are others if one tool took the object over from another.
     Found { likeliest: History, others: Vec<History> },
-    /// A first apply removes nothing. The second history is that of an apply that wrote all that anyone could have.
+    /// No record of an earlier apply. `first_apply` assumes there was none, and `at_most` that it wrote all it could.
     Missing { first_apply: History, at_most: History },
 }
 

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use super::options::Method;
 use crate::kinds::Slot;
 use crate::kinds::lists::{Key, ListType};
-use crate::krm::comparison::by_key;
-use crate::krm::fields::FieldSet;
+use crate::krm::field_set::FieldSet;
 use crate::yaml::{Node, Path, Value};
 
 /// What is known of one place in the live object.
@@ -100,14 +99,13 @@ impl Merge {
     }
 
     fn map(&mut self, slot: &Slot, wanted: &Value, live: &Value, past: Past) -> Value {
-        let (named, found, nothing) = (by_key(wanted), by_key(live), Value::null());
-        let applied = past.applied.map(by_key).unwrap_or_default();
+        let nothing = Value::null();
         let past_of =
-            |key: &str| past.below(live, found.get(key).map(|found| found.0), applied.get(key).map(|found| found.1));
+            |key: &str| past.below(live, live.position(key), past.applied.and_then(|applied| applied.get(key)));
         let mut entries = Vec::new();
         for entry in wanted.entries() {
             let (key, past) = (&*entry.key, past_of(&entry.key));
-            let found = found.get(key).map(|found| found.1);
+            let found = live.get(key);
             let merged = match self.method {
                 // A null deletes, but a JSON merge sends it only when it is new.
                 Method::Client | Method::Helm if entry.value.is_null() => {
@@ -126,9 +124,9 @@ impl Merge {
         }
         let drops_others = self.method != Method::Server
             && self.is_strategic
-            && !named.is_empty()
+            && !wanted.entries().is_empty()
             && slot.schema.is_some_and(|schema| schema.patch.drops_other_keys);
-        for entry in live.entries().iter().filter(|entry| !drops_others && !named.contains_key(&*entry.key)) {
+        for entry in live.entries().iter().filter(|entry| !drops_others && wanted.get(&entry.key).is_none()) {
             let below = slot.below(Some(&entry.key));
             let kept = self.left_out(&below, &entry.value, past_of(&entry.key));
             let loses_null = kept.is_none() && entry.value.is_null() && !below.has_known_defaults();

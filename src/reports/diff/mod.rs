@@ -23,7 +23,7 @@ use crate::krm::delta::Delta;
 use crate::krm::{Cause, Diagnostic, Item, ObjectRef};
 use crate::live::Sources;
 use object::Outcome;
-pub use options::{Filter, Method, Options};
+pub use options::{Method, Options};
 use sides::Tables;
 use verdict::Finding;
 pub use verdict::{Action, Verdict};
@@ -76,7 +76,7 @@ fn find(options: &Options, tables: &Tables, sources: &Sources, diagnostics: &mut
 
 /// Another application may bring the definition before this is applied, so it is no error.
 fn undefined_kind(item: &Item, sources: &Sources) -> Option<Diagnostic> {
-    let is_guessed = sources.context.catalog.kind_of(item).is_none_or(|kind| kind.scope == Scope::Unknown);
+    let is_guessed = sources.context.catalog.scope_of(item) == Scope::Unknown;
     let problem =
         || format!("the cluster has no {} in {}, and the input doesn't define it", item.kind(), item.api_version());
     (is_guessed && sources.cluster_lacks(&item.kind_name())).then(|| item.warning(&[], problem()))
@@ -84,7 +84,7 @@ fn undefined_kind(item: &Item, sources: &Sources) -> Option<Diagnostic> {
 
 fn creation(item: &Item, sources: &Sources) -> Finding {
     let mut object = item.reference();
-    if sources.context.catalog.kind_of(item).is_some_and(|kind| kind.scope == Scope::Namespaced) {
+    if sources.context.catalog.scope_of(item) == Scope::Namespaced {
         object.namespace = Some(sources.context.namespace_of(item).to_owned());
     }
     let wanted = sources.reader.stored_form(item, sides::comparable(item.root.to_value()));
@@ -105,7 +105,12 @@ fn update(item: &Item, Outcome { namespace, delta, refused, is_uncertain }: Outc
 fn unseen_removals(stage: &Stage) -> Option<Diagnostic> {
     let rendered: HashSet<(&str, &str)> = stage.items.iter().map(|item| (item.kind(), item.name())).collect();
     let others = stage.reader.unread_neighbours(|fixture| rendered.contains(&(fixture.kind(), fixture.name())));
-    let first = others.iter().find(|other| !rendered.contains(&(&other.kind, &other.name)))?;
+    let placed: HashSet<_> =
+        stage.items.iter().map(|item| (item.kind(), item.name(), stage.context.namespace_of(item))).collect();
+    let first = others.iter().find(|other| match &other.namespace {
+        Some(namespace) => !placed.contains(&(&other.kind, &other.name, namespace)),
+        None => !rendered.contains(&(&other.kind, &other.name)),
+    })?;
     let warning = Diagnostic::warning(format!(
         "the fixtures also hold {first}, and can't show whether it was removed from the input"
     ));

@@ -10,7 +10,7 @@ use super::versions;
 use crate::kinds::Slot;
 use crate::krm::comparison::Comparison;
 use crate::krm::delta::{Delta, Side};
-use crate::krm::fields::FieldSet;
+use crate::krm::field_set::FieldSet;
 use crate::krm::pairing::Pairing;
 use crate::krm::{Diagnostic, Item, LAST_APPLIED, Problem};
 use crate::live::{Object, Purpose, Sources, refuse_withheld};
@@ -72,7 +72,7 @@ pub fn compare(
     );
     let delta = between(&live, &prediction.object);
     // A withheld value would pass for drift.
-    let data = live.get("data").map(|data| Value::map([("data", data.to_value())]));
+    let data = without(&live, &ignored).get("data").map(|data| Value::map([("data", data.to_value())]));
     for compared in data.iter().chain(&delta.side(Side::Before)) {
         refuse_withheld(compared, || object.reference().to_string())?;
     }

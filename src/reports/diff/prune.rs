@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::options::Filter;
 use crate::kinds::{self, KindName};
 use crate::krm::{Diagnostic, Item, ObjectRef};
 use crate::live::Sources;
+use crate::reports::Filter;
 
 /// Searched even if the input has no object of the kind any more.
 const COMMON_KINDS: &str = "ConfigMap Secret Service ServiceAccount PersistentVolumeClaim Deployment StatefulSet \
@@ -18,8 +18,7 @@ pub fn live_only(filter: &Filter, sources: &Sources, diagnostics: &mut Vec<Diagn
     let mut searched: BTreeMap<(&str, &str), KindName> =
         common.map(|kind| ((&*kind.group, &*kind.name), KindName::exact(&kind.api_version(), &kind.name))).collect();
     searched.extend(items.iter().map(|item| ((item.group(), item.kind()), item.kind_name())));
-    let is_namespaced =
-        |item: &Item| context.catalog.kind_of(item).is_none_or(|kind| kind.scope != kinds::Scope::Cluster);
+    let is_namespaced = |item: &Item| context.catalog.scope_of(item) != kinds::Scope::Cluster;
     let mut namespaces: BTreeSet<&str> =
         items.iter().filter(|item| is_namespaced(item)).map(|item| context.namespace_of(item)).collect();
     if namespaces.is_empty() {

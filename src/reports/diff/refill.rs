@@ -1,14 +1,13 @@
 //! Puts back what a server would: defaults, and the values that it keeps across an update.
 //!
-//! Only a live value can come back unchanged. So each one that the merge lost is put back on trial, and stays if the
-//! rules call it a default there.
+//! Only a live value can come back unchanged. So each one that the merge dropped is restored, and is kept only if a
+//! rule says that the server would fill in that same value.
 
 use std::collections::{BTreeSet, HashSet};
 
 use crate::functions::strip::{Rule, When};
 use crate::kinds::{Schema, Slot, defaults_in};
 use crate::krm::Item;
-use crate::krm::comparison::by_key;
 use crate::krm::pairing::Pairing;
 use crate::yaml::{Location, Node, Path, Value};
 
@@ -21,8 +20,8 @@ pub struct Refill<'r> {
     pub pairing: &'r Pairing<'r>,
 }
 
-/// A live value that is put back on trial.
-struct Guest {
+/// A live value that is restored, to see whether a rule accounts for it.
+struct Candidate {
     original: *const Value,
     location: Location,
     path: Path,
@@ -30,15 +29,15 @@ struct Guest {
     was_absent: bool,
 }
 
-struct Trial<'t> {
+struct Attempt<'t> {
     pairing: &'t Pairing<'t>,
-    /// The live values that an earlier trial has turned away, by their addresses.
-    refused: &'t HashSet<*const Value>,
+    /// The live values that an earlier attempt found to be no defaults, by their addresses.
+    not_defaults: &'t HashSet<*const Value>,
     location: Location,
-    guests: Vec<Guest>,
+    candidates: Vec<Candidate>,
 }
 
-/// What the rules find among the guests.
+/// What the rules find among the candidates.
 #[derive(Default)]
 struct Defaults {
     values: BTreeSet<Location>,
@@ -51,28 +50,35 @@ struct Defaults {
 impl Refill<'_> {
     /// Also gives the fields whose removal the server ignores.
     pub fn run(&self, root: &Slot, merged: &Value, live: &Value) -> (Value, Vec<Path>) {
-        let mut refused = HashSet::new();
+        let mut not_defaults = HashSet::new();
         loop {
-            let mut trial =
-                Trial { pairing: self.pairing, refused: &refused, location: Location::new(), guests: Vec::new() };
+            let mut attempt = Attempt {
+                pairing: self.pairing,
+                not_defaults: &not_defaults,
+                location: Location::new(),
+                candidates: Vec::new(),
+            };
             let mut filled = merged.clone();
-            trial.visit(root, &mut filled, live);
-            let (filled, guests) = (self.item.with_root(filled), trial.guests);
-            let defaults = if guests.is_empty() { Defaults::default() } else { self.defaults(&filled, &guests) };
-            let (stay, go): (Vec<_>, Vec<_>) =
-                guests.into_iter().partition(|guest| defaults.cover(root, &filled.root, &guest.location, 0));
+            attempt.visit(root, &mut filled, live);
+            let (filled, candidates) = (self.item.with_root(filled), attempt.candidates);
+            let defaults =
+                if candidates.is_empty() { Defaults::default() } else { self.defaults(&filled, &candidates) };
+            let (stay, go): (Vec<_>, Vec<_>) = candidates
+                .into_iter()
+                .partition(|candidate| defaults.cover(root, &filled.root, &candidate.location, 0));
             if go.is_empty() {
-                let ignored =
-                    stay.into_iter().filter(|guest| guest.was_absent && defaults.kept.contains(&guest.location));
-                return (filled.root, ignored.map(|guest| guest.path).collect());
+                let ignored = stay
+                    .into_iter()
+                    .filter(|candidate| candidate.was_absent && defaults.kept.contains(&candidate.location));
+                return (filled.root, ignored.map(|candidate| candidate.path).collect());
             }
             // One default can depend on another field, so the rest are tried again without these.
-            refused.extend(go.iter().map(|guest| guest.original));
+            not_defaults.extend(go.iter().map(|candidate| candidate.original));
         }
     }
 
-    fn defaults(&self, filled: &Item, guests: &[Guest]) -> Defaults {
-        let places: HashSet<&[usize]> = guests.iter().map(|guest| &guest.location[..]).collect();
+    fn defaults(&self, filled: &Item, candidates: &[Candidate]) -> Defaults {
+        let places: HashSet<&[usize]> = candidates.iter().map(|candidate| &candidate.location[..]).collect();
         let is_in_guest = |location: &Location| (1..=location.len()).any(|depth| places.contains(&location[..depth]));
         let mut found = Defaults::default();
         for rule in &self.rules {
@@ -107,12 +113,12 @@ impl Defaults {
     }
 }
 
-impl Trial<'_> {
-    /// Whether `live` is to be put back, at `index` below where the trial stands.
-    fn admits(&mut self, slot: &Slot, live: &Value, index: usize, was_absent: bool) -> bool {
+impl Attempt<'_> {
+    /// Whether `live` is to be put back, at `index` below where the attempt stands.
+    fn restores(&mut self, slot: &Slot, live: &Value, index: usize, was_absent: bool) -> bool {
         let (original, location) = (std::ptr::from_ref(live), [&self.location[..], &[index]].concat());
-        let is_admitted = !self.refused.contains(&original);
-        self.guests.extend(is_admitted.then(|| Guest { original, location, path: slot.path(), was_absent }));
+        let is_admitted = !self.not_defaults.contains(&original);
+        self.candidates.extend(is_admitted.then(|| Candidate { original, location, path: slot.path(), was_absent }));
         is_admitted
     }
 
@@ -134,10 +140,7 @@ impl Trial<'_> {
     }
 
     fn visit_map(&mut self, slot: &Slot, merged: &mut Value, live: &Value) {
-        let positions: Vec<Option<usize>> = {
-            let present = by_key(merged);
-            live.entries().iter().map(|entry| present.get(&*entry.key).map(|found| found.0)).collect()
-        };
+        let positions: Vec<Option<usize>> = live.entries().iter().map(|entry| merged.position(&entry.key)).collect();
         for (entry, position) in live.entries().iter().zip(positions) {
             let (key, below, index) =
                 (&*entry.key, slot.below(Some(&entry.key)), position.unwrap_or(merged.child_count()));
@@ -146,7 +149,7 @@ impl Trial<'_> {
                 self.descend(&below, merged, index, &entry.value);
             } else if below.is_void(&entry.value) {
                 continue;
-            } else if self.admits(&below, &entry.value, index, position.is_none()) {
+            } else if self.restores(&below, &entry.value, index, position.is_none()) {
                 merged.set(key, entry.value.clone());
             } else if entry.value.is_map() && below.is_void(&Value::empty_map()) {
                 // To the server this map is always there, so its fields can also come back one by one.
@@ -164,7 +167,7 @@ impl Trial<'_> {
         // These are the only items that a server adds to a list that is applied whole.
         if slot.steps == [Some("spec"), Some("tolerations")] {
             for item in live.items() {
-                if !merged.items().contains(item) && self.admits(&below, item, merged.child_count(), false) {
+                if !merged.items().contains(item) && self.restores(&below, item, merged.child_count(), false) {
                     merged.push(item.clone());
                 }
             }

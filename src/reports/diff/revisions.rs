@@ -25,11 +25,7 @@ impl<'v> Version<'v> {
     /// None for a cluster-scoped object.
     fn namespace(&self) -> Option<&'v str> {
         let context = self.stage.context;
-        context
-            .catalog
-            .kind_of(self.item)
-            .is_none_or(|kind| kind.scope != Scope::Cluster)
-            .then(|| context.namespace_of(self.item))
+        (context.catalog.scope_of(self.item) != Scope::Cluster).then(|| context.namespace_of(self.item))
     }
 
     fn identity(&self) -> (&'v str, &'v str, Option<&'v str>, &'v str) {
@@ -78,6 +74,7 @@ pub fn compare<'v>(stages: [Option<&'v Stage<'v>>; 2], options: &Options) -> Vec
     let (pairs, mut causes) = (pairs(stages, options), Causes::between(stages));
     let masker = (!options.reveals_secrets && !pairs.iter().all(is_untouched)).then(|| Reader::shared_masker(renders));
     pairs.iter().filter_map(|[old, new]| new.filter(|_| old.is_none())).for_each(|new| causes.note_creation(new.item));
+    let sources = stages[1].map(|stage| Sources::new(&stage.items, stage.reader));
     let judge = |pair: &[Option<Version>; 2]| {
         let latest = pair[1].or(pair[0])?;
         let sides =
@@ -87,13 +84,12 @@ pub fn compare<'v>(stages: [Option<&'v Stage<'v>>; 2], options: &Options) -> Vec
             [None, Some(after)] => (Action::Create, Some(Delta::added(after))),
             [Some(before), None] => (Action::Delete, Some(Delta::removed(before))),
             [Some(before), Some(after)] => {
-                let delta = Some(between(latest, before, after)).filter(Delta::has_changes);
+                let delta = Some(between(latest.item, sources.as_ref()?, before, after)).filter(Delta::has_changes);
                 (if delta.is_some() { Action::Update } else { Action::Unchanged }, delta)
             }
         };
         // A kind without a definition may have no namespace at all.
-        let is_known =
-            latest.stage.context.catalog.kind_of(latest.item).is_some_and(|kind| kind.scope != Scope::Unknown);
+        let is_known = latest.stage.context.catalog.scope_of(latest.item) != Scope::Unknown;
         let namespace = if is_known { latest.namespace() } else { latest.item.namespace() };
         let object = ObjectRef { namespace: namespace.map(str::to_owned), ..latest.item.reference() };
         let items = pair.map(|version| Some(version?.item));
@@ -102,8 +98,7 @@ pub fn compare<'v>(stages: [Option<&'v Stage<'v>>; 2], options: &Options) -> Vec
     pairs.iter().filter_map(judge).collect()
 }
 
-fn between(Version { item, stage }: Version, before: &Value, after: &Value) -> Delta {
-    let sources = Sources::new(&stage.items, stage.reader);
+fn between(item: &Item, sources: &Sources, before: &Value, after: &Value) -> Delta {
     let custom = item.built_in_kind().is_none().then(|| sources.given_schema(item)).flatten().map(|schema| &**schema);
     let pairing = Pairing { types: item.types(custom), fields: None };
     let root = Slot::root(&pairing.types, item.is_typed(custom));
@@ -115,7 +110,7 @@ pub fn compare_configs<'v>(stages: [Option<&'v Stage<'v>>; 2], configs: [Option<
     let ([Some(before), Some(after)], Some(stage)) = (&configs, stages[1]) else { return None };
     let (item, renders) =
         (Item::from_value(after.clone()), stages.iter().flatten().map(|stage| (stage.reader, &stage.items[..])));
-    let delta = (before != after).then(|| between(Version { item: &item, stage }, before, after))?;
+    let delta = (before != after).then(|| between(&item, &Sources::new(&stage.items, stage.reader), before, after))?;
     Some(
         Finding::new(item.reference(), Action::Update, Some(delta))
             .verdict(Some(&Reader::shared_masker(renders)), &|_| Vec::new()),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::functions::strip::{Rule, applied_fields, built_in_rules, known_by_name};
 use crate::kinds::{DEFAULTS, REFILLS, TRACKING};
-use crate::krm::fields::Manager;
+use crate::krm::manager::Manager;
 use crate::krm::{Context, Item, LAST_APPLIED, is_host_annotation};
 use crate::yaml::{Node, Path, Value};
 

@@ -1,5 +1,7 @@
 //! What is said of one object, and the masking that it passes on its way out.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use crate::krm::delta::{Change, Delta, Side};
@@ -43,10 +45,8 @@ pub struct Finding {
 }
 
 fn without_empty_metadata(mut object: Value) -> Value {
-    for keys in [&["metadata", "annotations"][..], &["metadata"]] {
-        let empty = object.locate(keys).filter(|_| object.dig(keys).is_some_and(Value::is_empty_collection));
-        object.remove_all(Vec::from_iter(empty));
-    }
+    object.remove_if_empty(&["metadata", "annotations"]);
+    object.remove_if_empty(&["metadata"]);
     object
 }
 
@@ -59,10 +59,12 @@ impl Finding {
     pub fn verdict(self, masker: Option<&Masker>, causes_of: &dyn Fn(&Change) -> Vec<String>) -> Verdict {
         let Self { mut object, action, mut delta, refused, is_uncertain } = self;
         delta.iter_mut().filter(|_| masker.is_some()).for_each(Delta::collapse_secrets);
-        let is_refused = |change: &Change| {
-            let mut rests = refused.iter().filter_map(|path| path.strip_prefix(&change.path));
-            rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
+        // Masking may have joined a refused change into one further up.
+        let refused: HashSet<&str> = refused
+            .iter()
+            .flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]).chain([path.as_str()]))
+            .collect();
+        let is_refused = |change: &Change| refused.contains(&*change.path);
         let remarks: Vec<_> =
             delta.iter().flat_map(Delta::changes).map(|change| (is_refused(&change), causes_of(&change))).collect();
         if let Some((delta, masker)) = delta.as_mut().zip(masker) {

@@ -53,6 +53,8 @@ pub struct Autoscaler {
     /// How many metrics it has besides that.
     #[serde(rename = "otherMetrics")]
     pub other_metrics: usize,
+    #[serde(skip)]
+    pub has_behavior: bool,
 }
 
 #[derive(Serialize)]

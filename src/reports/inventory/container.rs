@@ -1,5 +1,7 @@
 //! What each container is given: variables, configuration keys and persisted folders.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::fields::{text, texts};
@@ -7,6 +9,9 @@ use crate::kinds::KindName;
 use crate::krm::{Cause, Item, Problem};
 use crate::live::{Lookup, Object, Sources};
 use crate::yaml::{Node, Value};
+
+/// What a server gives a mounted file.
+const USUAL_MODE: i64 = 0o644;
 
 #[derive(Serialize)]
 pub struct Container {
@@ -35,7 +40,7 @@ pub struct Variable {
 pub struct Configuration {
     pub kind: &'static str,
     pub name: String,
-    /// All that it has. None if neither the input nor live state has it.
+    /// All that it has, sorted. None if neither the input nor live state has it.
     pub keys: Option<Vec<String>>,
     pub uses: Vec<KeyUse>,
 }
@@ -111,12 +116,19 @@ impl<'r> Surveyor<'r> {
             configurations: Vec::new(),
             folders: Vec::new(),
         };
+        // Kubernetes expands `$(NAME)` only from earlier variables, and `wire` puts a configuration's last.
+        let values = node.items_at(&["env"]).iter().filter_map(|variable| variable.str_at(&["value"]));
+        let expanded: HashSet<&str> = values
+            .flat_map(|value| value.split("$(").skip(1))
+            .filter_map(|rest| Some(rest.split_once(')')?.0))
+            .collect();
         for variable in node.items_at(&["env"]) {
             let name = text(variable, &["name"]).unwrap_or_default();
             for (kind, field) in [("ConfigMap", "configMapKeyRef"), ("Secret", "secretKeyRef")] {
                 let Some(reference) = variable.dig(&["valueFrom", field]) else { continue };
                 let key = text(reference, &["key"]);
-                let is_plain = key.as_ref() == Some(&name) && reference.get("optional").is_none();
+                let is_plain =
+                    key.as_ref() == Some(&name) && reference.get("optional").is_none() && !expanded.contains(&*name);
                 self.add_use(
                     &mut container,
                     kind,
@@ -145,6 +157,11 @@ impl<'r> Surveyor<'r> {
         }
         for (position, mount) in node.items_at(&["volumeMounts"]).iter().enumerate() {
             self.mount(&mut container, mount, position);
+        }
+        for Configuration { keys, uses, .. } in &mut container.configurations {
+            let Some(keys) = keys else { continue };
+            uses.iter_mut()
+                .for_each(|used| used.is_plain &= used.key.as_ref().is_some_and(|key| keys.binary_search(key).is_ok()));
         }
         container
     }
@@ -189,7 +206,9 @@ impl<'r> Surveyor<'r> {
                 size: spec.and_then(|spec| text(spec, &["resources", "requests", "storage"])),
                 storage_class: spec.and_then(|spec| text(spec, &["storageClassName"])),
                 access_modes: spec.map(|spec| texts(spec, &["accessModes"])).unwrap_or_default(),
-                is_plain: mount.child_count() == 2,
+                is_plain: mount.child_count() == 2
+                    && volume.and_then(|volume| volume.dig(&["persistentVolumeClaim", "readOnly"])?.as_bool())
+                        != Some(true),
             });
         }
         let Some(volume) = volume else { return };
@@ -208,6 +227,10 @@ impl<'r> Surveyor<'r> {
                     let is_plain = key == file_name
                         && sub_path.is_none()
                         && source.get("optional").is_none()
+                        && [source.get("defaultMode"), item.get("mode")]
+                            .iter()
+                            .flatten()
+                            .all(|mode| mode.as_int() == Some(USUAL_MODE))
                         && std::ptr::eq(holder, volume);
                     if sub_path.is_none() || sub_path == file_name {
                         let at = if sub_path.is_some() {

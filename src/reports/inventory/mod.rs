@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::json;
 
 use crate::functions::Stage;
-use crate::krm::{Cause, Diagnostic, Item, MASK, ObjectRef, Problem};
+use crate::krm::{API_VERSION, Cause, Diagnostic, Item, MASK, ObjectRef, Problem};
 use crate::live::Sources;
 use crate::yaml::{Node, Value};
 pub use application::{Application, Inventory};
@@ -45,6 +45,13 @@ pub fn take(stage: &mut Stage) -> Inventory {
             (*value, variable.is_masked) = (masker.mask(value).into_owned(), true);
         }
     }
+    for Application { containers, placement, ports, .. } in &mut inventory.applications {
+        let images = containers.iter_mut().flat_map(|container| &mut container.image);
+        let routes = ports.iter_mut().flat_map(|port| &mut port.routes);
+        let routes = routes.flat_map(|route| route.host.iter_mut().chain(&mut route.path));
+        let labels = placement.iter_mut().flat_map(|requirement| &mut requirement.values);
+        images.chain(routes).chain(labels).for_each(|text| *text = masker.mask(text).into_owned());
+    }
     inventory
 }
 
@@ -66,15 +73,14 @@ pub fn wire_config(mut inventory: Inventory, diagnostics: &mut Vec<Diagnostic>) 
             )));
         }
     }
-    json!({"apiVersion": "prerender.krm/v1", "kind": "Render", "metadata": {"name": "wiring"}, "spec": {"wire": wire}})
-        .into()
+    json!({"apiVersion": API_VERSION, "kind": "Render", "metadata": {"name": "wiring"}, "spec": {"wire": wire}}).into()
 }
 
 /// Live state only adds the keys of configurations and the sizes of claims that the input lacks.
 fn survey(sources: &Sources, problems: &mut Vec<Problem>) -> Inventory {
     let (context, items) = (sources.context, sources.items);
     let network = network::Network::new(context, items);
-    let autoscalers = items.iter().filter(|item| item.is("autoscaling", "HorizontalPodAutoscaler"));
+    let autoscalers = items.iter().filter(|item| item.is("autoscaling", "HorizontalPodAutoscaler") && !item.is_local());
     let target = |item: &'_ Item, key| text(&item.root, &["spec", "scaleTargetRef", key]).unwrap_or_default();
     let autoscalers: HashMap<_, &Item> = autoscalers
         .map(|item| ((context.namespace_of(item), target(item, "kind"), target(item, "name")), item))
@@ -144,6 +150,7 @@ fn autoscaler(item: &Item) -> Autoscaler {
         max: int(&item.root, &["spec", "maxReplicas"]),
         cpu: cpu.or(int(&item.root, &["spec", "targetCPUUtilizationPercentage"])),
         other_metrics: metrics.len() - usize::from(cpu.is_some()),
+        has_behavior: !item.root.entries_at(&["spec", "behavior"]).is_empty(),
     }
 }
 

@@ -43,7 +43,7 @@ pub struct Network<'n> {
 impl<'n> Network<'n> {
     pub fn new(context: &'n Context, items: &'n [Item<'n>]) -> Self {
         let mut network = Self { services: HashMap::new(), routes: HashMap::new() };
-        for item in items {
+        for item in items.iter().filter(|item| !item.is_local()) {
             let namespace = context.namespace_of(item);
             if let Some(first) = item.root.entries_at(&["spec", "selector"]).first().filter(|_| item.is("", "Service"))
             {

@@ -14,7 +14,7 @@ pub struct Readiness {
     pub total: i64,
 }
 
-/// A pod, a ReplicaSet and a Deployment are three; more would be a loop.
+/// Stops a loop of owner references. Real chains are short: Pod, ReplicaSet, Deployment.
 const DEEPEST_OWNER: usize = 8;
 
 #[derive(Serialize)]

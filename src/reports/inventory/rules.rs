@@ -7,6 +7,7 @@ use serde_json::{Map, Value as Json, json};
 use super::application::{Application, Requirement};
 use super::container::{Configuration, Container, Folder, How};
 use crate::functions::wire::names;
+use crate::krm::MASK;
 use crate::references::syntax::escape;
 
 /// A rule for each container that has wiring. `left_out` gets what `wire` can't express.
@@ -41,6 +42,7 @@ pub fn of(application: &Application, left_out: &mut Vec<String>) -> Vec<Json> {
     let autoscale = application.autoscaler.as_ref().map(|autoscaler| {
         left_out
             .extend((autoscaler.other_metrics > 0).then(|| "the autoscaler's metrics other than CPU use".to_owned()));
+        left_out.extend(autoscaler.has_behavior.then(|| "the autoscaler's `behavior`".to_owned()));
         rule(vec![("min", json!(autoscaler.min)), ("max", json!(autoscaler.max)), ("cpu", json!(autoscaler.cpu))])
     });
     let placement =
@@ -155,6 +157,7 @@ fn labels(application: &Application, strength: &str, left_out: &mut Vec<String>)
     let label = |requirement: &Requirement| {
         let is_usual = requirement.term == 0
             && requirement.weight.unwrap_or(1) == 1
+            && !requirement.values.iter().any(|value| value.contains(MASK))
             && strength != "nodeSelector"
             && application.object.kind != "DaemonSet";
         match (&*requirement.operator, &requirement.values[..]) {

@@ -88,7 +88,7 @@ impl<'c> Conversion<'c> {
         item.error(&location, problem)
     }
 
-    /// `path` is the block's own in the mapping's terms, with a last dot.
+    /// `path` is the block's Terraform path with a dot at its end, as in `settings.`. At the top it is empty.
     fn block(&mut self, map: &Node, block: &Block, path: &str) -> Map<String, Json> {
         let mut entries: Vec<_> = map.entries().iter().filter(|entry| !entry.value.is_null()).collect();
         // A reference beats the plain form of its field.

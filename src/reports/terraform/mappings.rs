@@ -91,18 +91,13 @@ pub struct Reference {
 #[serde(default)]
 pub struct Gvk {
     pub group: String,
-    pub version: String,
     pub kind: String,
 }
 
 impl Reference {
     /// What `projectRef` means on a kind that has no mapping to say so.
     pub fn to_project() -> Self {
-        let gvk = Gvk {
-            group: "resourcemanager.cnrm.cloud.google.com".into(),
-            version: "v1beta1".into(),
-            kind: "Project".into(),
-        };
+        let gvk = Gvk { group: "resourcemanager.cnrm.cloud.google.com".into(), kind: "Project".into() };
         Self { gvk, ..Self::default() }
     }
 }

@@ -16,10 +16,7 @@ use crate::yaml::Node;
 impl Reference {
     pub fn kind(&self) -> KindName {
         // An object is the same in every version.
-        KindName {
-            version: None,
-            ..KindName::exact(&format!("{}/{}", self.gvk.group, self.gvk.version), &self.gvk.kind)
-        }
+        KindName { name: self.gvk.kind.to_lowercase(), group: Some(self.gvk.group.clone()), version: None }
     }
 }
 

@@ -6,13 +6,13 @@ use crate::yaml::build::merge_sources;
 use crate::yaml::node::{Flags, Node, Style};
 
 /// Follows what someone reading the output would make of one map.
-pub struct Reader<'w> {
+pub struct ReadBack<'w> {
     /// What the map must read as. Empty if it has no hidden entries, as then nothing can differ.
     wanted: HashMap<&'w str, &'w Node<'w>>,
     seen: HashMap<&'w str, &'w Node<'w>>,
 }
 
-impl<'w> Reader<'w> {
+impl<'w> ReadBack<'w> {
     pub fn new(node: &'w Node<'w>) -> Self {
         let has_hidden =
             node.extra.as_ref().is_some_and(|extra| !extra.merges.is_empty() || !extra.shadowed.is_empty());

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use super::document::Document;
 use super::fresh::Layout;
 use super::node::{Flags, Node, Origin, Style};
-use links::Reader;
+use links::ReadBack;
 use splicer::{Context, Entries, Splicer};
 
 impl Document<'_> {
@@ -97,20 +97,20 @@ impl<'w> Splicer<'w> {
     }
 
     fn entries(&mut self, node: &'w Node<'w>, parts: Vec<(Origin, Part<'w>)>, mut entries: impl Entries<'w>) {
-        let mut reader = Reader::new(node);
+        let mut read_back = ReadBack::new(node);
         for (origin, part) in parts {
             match part {
                 Part::Child(key, value) => {
-                    reader.read(key, value);
+                    read_back.read(key, value);
                     let context = entries.keep(self, origin);
                     self.node(value, context);
                 }
-                Part::Shadowed(key, value) if reader.tolerates_shadowed(key) => {
-                    reader.read(Some(key), value);
+                Part::Shadowed(key, value) if read_back.tolerates_shadowed(key) => {
+                    read_back.read(Some(key), value);
                     let context = entries.keep(self, origin);
                     self.node(value, context);
                 }
-                Part::Merge(merge) if reader.try_merge(merge, &self.anchors) => {
+                Part::Merge(merge) if read_back.try_merge(merge, &self.anchors) => {
                     let context = entries.keep(self, origin);
                     self.merge(merge, context);
                 }
@@ -119,13 +119,13 @@ impl<'w> Splicer<'w> {
         }
         for (index, value) in node.children().enumerate() {
             let key = node.key_at(index);
-            if !value.flags.contains(Flags::WRITTEN) && !reader.already_has(key, value) {
+            if !value.flags.contains(Flags::WRITTEN) && !read_back.already_has(key, value) {
                 entries.append(self, key, value);
             }
         }
     }
 
-    /// Copies the value of a `<<` key, whose aliases are known to do.
+    /// Copies the value of a `<<` key. `try_merge` has checked that its aliases still give the right values.
     fn merge(&mut self, merge: &'w Node<'w>, context: Context) {
         if links::is_only_aliases(merge) { self.copy(merge, context) } else { self.node(merge, context) }
     }

@@ -3,7 +3,7 @@
 use super::embedded::{File, set_inside};
 use super::evaluator::{Evaluator, Expansion};
 use super::fault::{Fault, Reading};
-use super::job::{Scope, SetValue};
+use super::job::{SetValue, WrittenAt};
 use super::limits::check_size;
 use super::syntax::escape;
 use crate::krm::Problem;
@@ -22,12 +22,12 @@ impl Evaluator<'_> {
         let Expansion::Complete(Some(mut text)) = expansion else { return Ok(expansion) };
         let mut is_deferred = false;
         for &rule in &self.sites[item][site].edits {
-            let (scope, SetValue { value, inside }) =
-                (Scope::Site { item, site, rule: Some(rule) }, &self.job.set_values[rule]);
+            let (written_at, SetValue { value, inside }) =
+                (WrittenAt::Site { item, site, rule: Some(rule) }, &self.job.set_values[rule]);
             let (Some(path), Some(written)) = (inside, text.as_str()) else {
                 return Err(Problem::new(format!("`inside` needs text, and this is {}", text.type_name())).into());
             };
-            let value = match self.expand(value, scope) {
+            let value = match self.expand(value, written_at) {
                 Err(Fault::Deferred) => {
                     is_deferred = true;
                     continue;
@@ -35,8 +35,8 @@ impl Evaluator<'_> {
                 other => other?,
             };
             let edited = set_inside(key.and_then(File::named), written, path, value.as_ref())
-                .map_err(|problem| self.report(scope, None, problem.into()))?;
-            edited.warning.into_iter().for_each(|warning| self.warn_once(scope, warning));
+                .map_err(|problem| self.report(written_at, None, problem.into()))?;
+            edited.warning.into_iter().for_each(|warning| self.warn_once(written_at, warning));
             let is_sensitive = text.is_sensitive() || value.is_some_and(|value| value.holds_sensitive());
             text = Value::from(edited.text).sensitive_if(is_sensitive);
             self.budget.charge(check_size(&text)?)?;

@@ -3,10 +3,13 @@
 use super::syntax::{Address, Piece, Reference, pieces};
 use crate::krm::OPENING;
 
-/// The names of the variables in `text`, at any depth. One whose name is itself a reference gives an empty name.
+/// The names of the variables in `text`, at any depth. One whose name holds a reference gives an empty name.
 pub fn variables_in(text: &str) -> impl Iterator<Item = &str> {
-    let heads = text.split(OPENING).skip(1).filter_map(|rest| rest.split([')', '|', '#']).next());
-    heads.filter(|head| !head.contains('/')).map(str::trim)
+    text.split(OPENING).skip(1).filter_map(|rest| {
+        let end = rest.find([')', '|', '#']);
+        let head = &rest[..end.unwrap_or(rest.len())];
+        (!head.contains('/')).then(|| if end.is_some() { head.trim() } else { "" })
+    })
 }
 
 pub enum Unfilled<'t> {

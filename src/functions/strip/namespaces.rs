@@ -1,11 +1,11 @@
-//! Warns of what is left in a stripped object and refers to something that was removed.
+//! `--drop-namespace`: warns of each field that still names the old namespace.
 
 use std::collections::HashSet;
 
 use crate::krm::{Diagnostic, Item, is_host_annotation};
 use crate::yaml::{Location, Node, Path};
 
-pub fn namespaces(items: &[Item]) -> HashSet<String> {
+pub fn of(items: &[Item]) -> HashSet<String> {
     let rendered = items.iter().filter(|item| item.is_rendered());
     rendered.filter_map(Item::namespace).map(str::to_owned).collect()
 }
@@ -110,28 +110,4 @@ impl Search<'_> {
 fn means_namespace(label: &str) -> bool {
     let label = label.to_ascii_lowercase();
     label.contains("namespace") || matches!(&*label, "ns" | "-n" | "kubernetes.io/metadata.name")
-}
-
-/// Istio points a Pod's probes and metrics at its sidecar, and only the sidecar's variables say where they went before.
-pub fn overwritten_by_istio(pod: &Item, doomed: &[Location]) -> Option<Diagnostic> {
-    let containers = if pod.is("", "Pod") { pod.containers() } else { Vec::new() };
-    let is_doomed = |at: &Location| doomed.iter().any(|doomed| at.starts_with(doomed));
-    let (_, sidecar) = containers
-        .iter()
-        .find(|(at, container)| container.str_at(&["name"]) == Some("istio-proxy") && is_doomed(at))?;
-    let is_redirected =
-        |probe: &Node| probe.str_at(&["httpGet", "path"]).is_some_and(|path| path.starts_with("/app-health/"));
-    let has_probes = containers.iter().any(|(_, container)| container.children().any(is_redirected));
-    let has_metrics = sidecar
-        .items_at(&["env"])
-        .iter()
-        .any(|variable| variable.str_at(&["name"]) == Some("ISTIO_PROMETHEUS_ANNOTATIONS"));
-    let lost = match (has_probes, has_metrics) {
-        (true, true) => "probes and Prometheus annotations",
-        (true, false) => "probes",
-        (false, true) => "Prometheus annotations",
-        (false, false) => return None,
-    };
-    let problem = format!("Istio has pointed this Pod's {lost} at its sidecar, which is removed");
-    Some(pod.warning(&[], problem).help("put the originals back, or export the workload that made the Pod"))
 }

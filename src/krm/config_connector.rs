@@ -1,6 +1,7 @@
 //! Config Connector's view of managed fields: every list is atomic, and every map is granular.
 
-use super::fields::{FieldSet, Manager};
+use super::field_set::FieldSet;
+use super::manager::Manager;
 use crate::yaml::{Node, Value};
 
 /// Fills in a spec from what it finds in the cloud. Its fields are the ones that no one manages.

@@ -1,6 +1,6 @@
 //! The fields that take only strings, by their names. This is for objects whose schema isn't known.
 
-use crate::kinds::Step;
+use super::types::Step;
 
 pub fn wants_text(steps: &[Step]) -> bool {
     matches!(

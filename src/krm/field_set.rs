@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
+use super::manager::Manager;
 use crate::kinds::lists::{Key, ListType};
 use crate::yaml::{Location, Node, parse_json_value, to_json};
 
@@ -76,8 +77,27 @@ enum Cut {
     Nothing,
 }
 
-/// Decides on a child from what two sets have below it, and from whether it is a list item.
-type Judge = dyn Fn(Option<&FieldSet>, Option<&FieldSet>, bool) -> Cut;
+/// What is done with a set of fields.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Extract,
+    Remove,
+}
+
+impl Mode {
+    /// `ours` and `second` are the parts of the two sets at one field, which `is_item` if it is in a list.
+    fn judge(self, ours: Option<&FieldSet>, second: Option<&FieldSet>, is_item: bool) -> Cut {
+        match (self, ours) {
+            (Self::Extract, None) => Cut::All,
+            (Self::Extract, Some(_)) if second.is_none_or(FieldSet::is_leaf) => Cut::Nothing,
+            (Self::Remove, None) => Cut::Nothing,
+            (Self::Remove, Some(ours)) if second.is_none() && (ours.is_leaf() || (is_item && ours.is_member)) => {
+                Cut::All
+            }
+            _ => Cut::Inside,
+        }
+    }
+}
 
 impl FieldSet {
     pub fn parse(fields: &Node) -> Result<Self, String> {
@@ -172,33 +192,15 @@ impl FieldSet {
     ///
     /// A leaf keeps all that is below it, unless `all` shows that its map is granular. List items keep their keys.
     pub fn outside(&self, all: &Self, node: &Node) -> Vec<Location> {
-        self.cut(
-            node,
-            &[],
-            &|ours, all, _| match ours {
-                None => Cut::All,
-                Some(_) if all.is_none_or(Self::is_leaf) => Cut::Nothing,
-                Some(_) => Cut::Inside,
-            },
-            Some(all),
-        )
+        self.cut(node, &[], Mode::Extract, Some(all))
     }
 
     /// What has to go from `node` to remove this set. What `others` own too stays.
     pub fn inside(&self, others: &Self, node: &Node) -> Vec<Location> {
-        self.cut(
-            node,
-            &[],
-            &|ours, others, is_item| match (ours, others) {
-                (None, _) => Cut::Nothing,
-                (Some(ours), None) if ours.is_leaf() || (is_item && ours.is_member) => Cut::All,
-                _ => Cut::Inside,
-            },
-            Some(others),
-        )
+        self.cut(node, &[], Mode::Remove, Some(others))
     }
 
-    fn cut(&self, node: &Node, key_fields: &[&str], judge: &Judge, second: Option<&Self>) -> Vec<Location> {
+    fn cut(&self, node: &Node, key_fields: &[&str], mode: Mode, second: Option<&Self>) -> Vec<Location> {
         let mut cuts = Vec::new();
         for (index, child) in node
             .children()
@@ -206,7 +208,7 @@ impl FieldSet {
             .filter(|(index, _)| !node.key_at(*index).is_some_and(|key| key_fields.contains(&key)))
         {
             let (step, second) = (self.step_to(node, index), second.and_then(|second| second.below(node, index)));
-            match (judge(step.map(|(_, below)| below), second, node.is_list()), step) {
+            match (mode.judge(step.map(|(_, below)| below), second, node.is_list()), step) {
                 (Cut::All, _) => cuts.push(vec![index]),
                 (Cut::Inside, Some((step, below))) => {
                     let keys: Vec<&str> = if let Step::Key(fields) = step {
@@ -214,11 +216,11 @@ impl FieldSet {
                     } else {
                         Vec::new()
                     };
-                    let inner = below.cut(child, &keys, judge, second);
+                    let inner = below.cut(child, &keys, mode, second);
                     // A map or list that only held what is cut goes too, unless it is owned by whoever is kept.
                     let is_emptied = !inner.is_empty()
                         && inner.iter().filter(|location| location.len() == 1).count() == child.child_count();
-                    let is_wanted = matches!(judge(None, None, false), Cut::All) && below.is_member;
+                    let is_wanted = mode == Mode::Extract && below.is_member;
                     if is_emptied && !is_wanted {
                         cuts.push(vec![index]);
                     } else {
@@ -282,73 +284,8 @@ impl FieldSet {
         let Some((&index, rest)) = location.split_first() else { return Ownership::Owned };
         match self.below(object, index).zip(object.child(index)) {
             Some((set, child)) => set.ownership(child, rest),
-            None if self.is_member && self.children.is_empty() => Ownership::Within,
+            None if self.is_leaf() => Ownership::Within,
             None => Ownership::NotOwned,
         }
-    }
-}
-
-/// One entry of `managedFields`.
-pub struct Manager<'m> {
-    pub name: &'m str,
-    pub api_version: &'m str,
-    pub applied: bool,
-    pub subresource: &'m str,
-    pub fields: Option<&'m Node<'m>>,
-}
-
-impl<'m> Manager<'m> {
-    pub fn all_of(object: &'m Node<'m>) -> impl Iterator<Item = Self> {
-        object.items_at(&["metadata", "managedFields"]).iter().map(|entry| Self {
-            name: entry.str_at(&["manager"]).unwrap_or_default(),
-            api_version: entry.str_at(&["apiVersion"]).unwrap_or_default(),
-            applied: entry.str_at(&["operation"]) == Some("Apply"),
-            subresource: entry.str_at(&["subresource"]).unwrap_or_default(),
-            fields: entry
-                .get("fieldsV1")
-                .filter(|_| entry.str_at(&["fieldsType"]).is_none_or(|format| format == "FieldsV1")),
-        })
-    }
-
-    pub fn owns_annotation(&self, key: &str) -> bool {
-        self.fields.is_some_and(|fields| fields.dig(&["f:metadata", "f:annotations", &format!("f:{key}")]).is_some())
-    }
-
-    /// Whether this is a tool that applies what people wrote.
-    pub fn is_client(&self) -> bool {
-        const CLIENTS: &[&str] = &[
-            "kubectl",
-            "oc",
-            "helm",
-            "argocd-controller",
-            "argocd-application-controller",
-            "kustomize-controller",
-            "kapp",
-            "kpt",
-            "terraform",
-            "pulumi",
-            "tanka",
-            "configsync.gke.io",
-        ];
-        let family = |client: &str| {
-            self.name.get(..client.len()).is_some_and(|start| start.eq_ignore_ascii_case(client))
-                && (self.name.len() == client.len() || self.name[client.len()..].starts_with(['-', '.']))
-        };
-        CLIENTS.iter().any(|client| family(client))
-    }
-
-    /// Whether this is part of the control plane.
-    pub fn is_system(&self) -> bool {
-        const SYSTEM: &[&str] = &[
-            "kube-apiserver",
-            "kube-controller-manager",
-            "kube-scheduler",
-            "kubelet",
-            "k3s",
-            "cloud-controller-manager",
-            "clusterrole-aggregation-controller",
-            "openshift-controller-manager",
-        ];
-        SYSTEM.contains(&self.name)
     }
 }
