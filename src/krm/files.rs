@@ -13,6 +13,7 @@ use crate::yaml::memory;
 
 /// Just under a power of two, so that the growing buffer stays within 1 GiB.
 const LARGEST_INPUT: u64 = 500 << 20;
+const PIECE_BYTES: usize = 1 << 20;
 
 /// The texts of some files, folders and streams, and what went wrong in reading them.
 #[derive(Debug, Default)]
@@ -174,28 +175,46 @@ pub fn has_manifest_extension(path: &Path) -> bool {
 }
 
 pub fn read(path: &Path) -> Result<Source, Diagnostic> {
-    let bytes = File::open(path).and_then(|file| read_limited(&file, file.metadata()?.len()));
+    let bytes = File::open(path).and_then(|file| read_limited(&file, read_on_all_cores(&file)?));
     decode(&path.display().to_string(), bytes)
 }
 
 /// Reads stdin or a program's output, which messages call `name`.
 pub fn read_stream(name: &str, stream: impl Read) -> Result<Source, Diagnostic> {
-    decode(name, read_limited(stream, 0))
+    decode(name, read_limited(stream, Vec::new()))
 }
 
 fn decode(name: &str, bytes: io::Result<Vec<u8>>) -> Result<Source, Diagnostic> {
     Source::decode(name, bytes.map_err(|error| Diagnostic::error(format!("can't read {name}: {error}")))?)
 }
 
-fn read_limited(reader: impl Read, expected_size: u64) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("it is larger than {} MiB", LARGEST_INPUT >> 20));
-    if expected_size > LARGEST_INPUT {
-        return Err(too_large());
+fn too_large() -> io::Error {
+    io::Error::other(format!("it is larger than {} MiB", LARGEST_INPUT >> 20))
+}
+
+/// Gives the start of a large file, or room for a small one. Getting fresh memory is most of the work, and cores share it.
+fn read_on_all_cores(file: &File) -> io::Result<Vec<u8>> {
+    let size = Some(file.metadata()?.len()).filter(|size| *size <= LARGEST_INPUT).ok_or_else(too_large)? as usize;
+    if size > PIECE_BYTES {
+        memory::admit(size).map_err(io::Error::other)?;
     }
-    if expected_size > 1 << 20 {
-        memory::admit(expected_size as usize).map_err(io::Error::other)?;
+    #[cfg(unix)]
+    if size > 2 * PIECE_BYTES {
+        use std::io::{Seek, SeekFrom};
+        use std::os::unix::fs::FileExt;
+
+        use rayon::prelude::*;
+
+        let mut bytes = vec![0; size];
+        let pieces = bytes.par_chunks_mut(PIECE_BYTES).enumerate();
+        pieces.try_for_each(|(number, piece)| file.read_exact_at(piece, (number * PIECE_BYTES) as u64))?;
+        return (&*file).seek(SeekFrom::Start(size as u64)).map(|_| bytes);
     }
-    let mut bytes = Vec::with_capacity(expected_size as usize);
+    Ok(Vec::with_capacity(size))
+}
+
+/// Adds the rest to `bytes`.
+fn read_limited(reader: impl Read, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     reader.take(LARGEST_INPUT + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > LARGEST_INPUT { Err(too_large()) } else { Ok(bytes) }
 }

@@ -1,10 +1,16 @@
 //! Puts items back where they came from, and writes the result in the input's shape.
 
+use rayon::prelude::*;
+
 use super::diagnostic::Diagnostic;
 use super::framing::{Framed, Input, is_list, is_resource_list};
 use super::identity::ItemId;
 use super::item::Item;
 use crate::yaml::{Layout, Node, Syntax, Value, to_pretty_json, to_yaml};
+
+/// About how much of the output is held before it is handed on.
+const PART_BYTES: usize = 128 << 10;
+const DOCUMENTS_AT_ONCE: usize = 512;
 
 impl<'a> Input<'a> {
     /// Items that are missing are left out, and new ones come last. Only a ResourceList carries `results`.
@@ -62,7 +68,9 @@ impl<'a> Input<'a> {
 
         let mut out = String::new();
         std::mem::swap(&mut self.documents[number].document.root, &mut item.root);
-        self.documents[first..if is_last { end } else { number + 1 }].iter().for_each(|framed| framed.write(&mut out));
+        self.documents[first..if is_last { end } else { number + 1 }]
+            .iter()
+            .for_each(|framed| framed.document.write(&mut out, &|| source.layout()));
         std::mem::swap(&mut self.documents[number].document.root, &mut item.root);
         let marker = ["---\n", "---\r\n"].into_iter().find(|marker| out.starts_with(marker));
         out.drain(..marker.map_or(0, str::len));
@@ -105,7 +113,7 @@ impl<'a> Input<'a> {
         };
         for framed in self.documents.iter().filter(|framed| framed.has_content()) {
             match framed.document.syntax {
-                Syntax::Json => framed.write(&mut out),
+                Syntax::Json => framed.write(&mut out, sink),
                 Syntax::Yaml => convert(&mut out, &framed.document.root),
             }
             pass_on(&mut out, sink);
@@ -117,7 +125,8 @@ impl<'a> Input<'a> {
     fn write_yaml(&self, added: &[Node], sink: &mut dyn FnMut(&str)) -> String {
         let mut out = self.start_output(Syntax::Yaml);
         let mut previous: Option<&Framed> = None;
-        for framed in self.documents.iter().filter(|framed| !framed.is_dropped) {
+        let documents: Vec<&Framed> = self.documents.iter().filter(|framed| !framed.is_dropped).collect();
+        for (framed, text) in documents.chunks(DOCUMENTS_AT_ONCE).flat_map(|batch| batch.iter().zip(texts_of(batch))) {
             let document = &framed.document;
             let follows_on = previous.is_none_or(|previous| {
                 std::ptr::eq(previous.source, framed.source) && previous.document.range().end == document.range().start
@@ -134,7 +143,10 @@ impl<'a> Input<'a> {
                         out.extend([marker, newline]);
                     }
                 }
-                framed.write(&mut out);
+                match text {
+                    Some(text) => out.push_str(&text),
+                    None => framed.write(&mut out, sink),
+                }
             }
             pass_on(&mut out, sink);
             previous = Some(framed);
@@ -149,10 +161,22 @@ impl<'a> Input<'a> {
 }
 
 impl Framed<'_> {
-    fn write(&self, out: &mut String) {
-        out.reserve(self.document.text().len());
-        self.document.write(out, &|| self.source.layout());
+    fn write(&self, out: &mut String, sink: &mut dyn FnMut(&str)) {
+        self.document.write_in_parts(out, &|| self.source.layout(), &mut |out| pass_on(out, sink));
     }
+}
+
+/// The texts of a full batch of short YAML documents, written on all cores. Any other is left for its turn.
+fn texts_of(batch: &[&Framed]) -> Vec<Option<String>> {
+    let text = |framed: &&Framed| {
+        let (document, length) = (&framed.document, framed.document.text().len());
+        (document.syntax == Syntax::Yaml && length < PART_BYTES / 16).then(|| {
+            let mut text = String::with_capacity(length);
+            document.write(&mut text, &|| framed.source.layout());
+            text
+        })
+    };
+    if batch.len() == DOCUMENTS_AT_ONCE { batch.par_iter().map(text).collect() } else { vec![None; batch.len()] }
 }
 
 fn append(root: &mut Node, key: &str, values: impl Iterator<Item = Value>) {
@@ -166,7 +190,6 @@ fn append(root: &mut Node, key: &str, values: impl Iterator<Item = Value>) {
 
 /// The last line stays, as the next document's text goes by how `out` ends. Of a very long one, only its end stays.
 fn pass_on(out: &mut String, sink: &mut dyn FnMut(&str)) {
-    const PART_BYTES: usize = 128 << 10;
     if out.len() > PART_BYTES {
         let end =
             out.rfind('\n').filter(|at| out.len() - at < PART_BYTES).unwrap_or(out.floor_char_boundary(out.len() - 1));

@@ -4,13 +4,28 @@ use rayon::prelude::*;
 
 use super::item::Item;
 
+const WORTH_THREADS: usize = 500;
+
 /// Runs `work` on each item and its position, on all cores if there are enough items to pay for the threads.
 pub fn map_items<'i, 'a, T: Send>(items: &'i [Item<'a>], work: impl Fn(usize, &'i Item<'a>) -> T + Sync) -> Vec<T> {
-    const WORTH_THREADS: usize = 500;
     let work = |(at, item)| work(at, item);
     if items.len() < WORTH_THREADS {
         items.iter().enumerate().map(work).collect()
     } else {
         items.par_iter().enumerate().map(work).collect()
+    }
+}
+
+/// The same for edits. Each item is given its own one of `inputs`.
+pub fn edit_items<'a, I: Send, T: Send>(
+    items: &mut [Item<'a>],
+    inputs: Vec<I>,
+    work: impl Fn(&mut Item<'a>, I) -> T + Sync,
+) -> Vec<T> {
+    let work = |(item, input)| work(item, input);
+    if items.len() < WORTH_THREADS {
+        items.iter_mut().zip(inputs).map(work).collect()
+    } else {
+        items.par_iter_mut().zip(inputs).map(work).collect()
     }
 }

@@ -49,8 +49,7 @@ impl Source {
     /// For a large file, most of which a render only passes on.
     pub fn laziness(&self, marker: &'static str) -> Option<Laziness> {
         const WORTHWHILE: usize = 4 << 20;
-        const READ_IN_ANY_OBJECT: &[&str] =
-            &["items", "metadata", "annotations", "labels", "managedFields", "spec", "template"];
+        const READ_IN_ANY_OBJECT: &[&str] = &["items", "metadata", "annotations", "labels", "spec", "template"];
         (self.text.len() >= WORTHWHILE).then(|| Laziness {
             text: Arc::clone(&self.text),
             marker,

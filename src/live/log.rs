@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
+
 use super::backend::Read;
 use crate::kinds::Kind;
 use crate::krm::ObjectRef;
@@ -10,12 +12,18 @@ use crate::yaml::Path;
 #[derive(Default)]
 pub struct Log {
     /// Each read, and whether the run fails if it is refused.
-    pub reads: BTreeMap<Read, bool>,
-    pub usages: BTreeMap<ObjectRef, Usage>,
+    pub reads: HashMap<Read, bool>,
+    pub usages: HashMap<ObjectRef, Usage>,
     /// The versions that names without a version have found.
     pub preferred_kinds: BTreeSet<Kind>,
     /// A server failed to answer, so the log says nothing certain about it.
     pub has_failures: bool,
+}
+
+impl Log {
+    pub fn sorted_reads(&self) -> BTreeMap<&Read, bool> {
+        self.reads.iter().map(|(read, is_required)| (read, *is_required)).collect()
+    }
 }
 
 /// What a render took from one live object. A recording keeps these fields even if they are volatile.

@@ -92,12 +92,10 @@ impl<'a> Reader<'a> {
     /// A recording can't say whether an object exists that was never asked for, so a default may have stood in for it.
     pub fn unrecorded_reads(&self) -> Vec<Diagnostic> {
         let log = self.log.borrow();
-        let names = log
-            .reads
-            .iter()
-            .filter(|(_, is_required)| **is_required)
-            .filter_map(|(read, _)| self.backend.unrecorded(read));
+        let required = log.reads.iter().filter(|(_, is_required)| **is_required);
+        let names: BTreeSet<String> = required.filter_map(|(read, _)| self.backend.unrecorded(read)).collect();
         names
+            .iter()
             .map(|name| {
                 Diagnostic::warning(format!("the recording doesn't say whether {name} exists")).help("record again")
             })
@@ -110,7 +108,7 @@ impl<'a> Reader<'a> {
 
     /// Each read so far, and whether the run fails if it is refused.
     pub fn reads(&self) -> BTreeMap<Read, bool> {
-        self.log.borrow().reads.clone()
+        self.log.borrow().reads.clone().into_iter().collect()
     }
 
     /// The namespace of the kubeconfig's context, if this render has read from `namespace` and that is another.
@@ -194,7 +192,12 @@ impl<'a> Reader<'a> {
 
     /// What this render's reads gave. A shared backend may hold more.
     pub(super) fn objects_read(&self) -> Vec<&'a Item<'a>> {
-        self.log.borrow().reads.keys().flat_map(|read| self.backend.objects(read).unwrap_or_default()).collect()
+        self.log
+            .borrow()
+            .sorted_reads()
+            .into_keys()
+            .flat_map(|read| self.backend.objects(read).unwrap_or_default())
+            .collect()
     }
 
     pub(super) fn note(&self, live: &Item, write: impl FnOnce(&mut Usage)) {

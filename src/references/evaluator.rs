@@ -4,7 +4,7 @@
 //! and an input object's fields to further sites.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::deferral::Deferrals;
 use super::fault::{Fault, Reading};
@@ -98,6 +98,11 @@ impl<'e> Evaluator<'e> {
             deferrals: Deferrals::default(),
             messages: Messages::default(),
         }
+    }
+
+    /// Lets go of the values, so that edits can take them without a copy.
+    pub fn finish(self) -> (Messages, Tracer, Deferrals) {
+        (self.messages, self.tracer, self.deferrals)
     }
 
     /// The value of a site, fitted to its field.
@@ -209,7 +214,7 @@ impl<'e> Evaluator<'e> {
         // Asking how much stack is left takes a look at /proc, which a short chain can do without.
         let result =
             if depth < SHORT_CHAIN { work(self) } else { stacker::maybe_grow(1 << 20, 8 << 20, || work(self)) };
-        let result = result.map(|value| value.map(Rc::new));
+        let result = result.map(|value| value.map(Arc::new));
         self.memo.depth -= 1;
         self.memo.running.pop();
         // Whoever reads a variable reads the objects behind it. Whoever reads a field reads only that field's object.

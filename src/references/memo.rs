@@ -1,6 +1,6 @@
 //! Remembers what has been evaluated, so that each thing is evaluated once and a cycle is noticed.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -9,7 +9,7 @@ use super::trace::Link;
 use crate::yaml::Value;
 
 /// The result of a task. None removes a field, or leaves a variable unset.
-pub type Outcome = Option<Rc<Value>>;
+pub type Outcome = Option<Arc<Value>>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Task {
@@ -67,7 +67,7 @@ pub struct Memo<'m> {
     /// Short values, by the referrer's namespace and the address. Manifests repeat references a lot.
     pub short_values: HashMap<&'m str, HashMap<String, Value>>,
     /// The caller's variables that have been read. Many references may each pick one field of a large one.
-    pub given_variables: HashMap<&'m str, Rc<Value>>,
+    pub given_variables: HashMap<&'m str, Arc<Value>>,
 }
 
 impl Memo<'_> {

@@ -1,7 +1,7 @@
 //! Reads fields and data keys of objects. An input item is read as it will be once it is rendered.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::evaluator::Evaluator;
 use super::fault::{Fault, Reading};
@@ -103,7 +103,7 @@ impl Evaluator<'_> {
     fn resolved(&mut self, item: usize, node: &Node, location: &[usize]) -> Reading<Option<Value>> {
         let (mut copy, mut removed) = (node.to_value(), Vec::new());
         for site in self.sites_under(item, location) {
-            let outcome = self.site(item, site)?.map(Rc::unwrap_or_clone);
+            let outcome = self.site(item, site)?.map(Arc::unwrap_or_clone);
             self.budget.charge(outcome.as_ref().map_or(0, |value| value.weight_and_depth().0))?;
             let below = &self.sites[item][site].location[location.len()..];
             match (outcome, copy.at_mut(below)) {

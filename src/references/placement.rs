@@ -34,19 +34,24 @@ impl<'p> Placement<'p> {
         Self { item, takes_secrets, latest: RefCell::new((Vec::new(), types.schema)), types }
     }
 
-    fn steps(&self, location: &[usize]) -> Vec<Step<'p>> {
+    fn steps(&self, location: &[usize]) -> impl Iterator<Item = Step<'p>> {
         let mut node = Some(&self.item.root);
-        let step = |&index: &usize| {
+        let step = move |&index: &usize| {
             let key = node.and_then(|node| node.key_at(index));
             node = node.and_then(|node| node.child(index));
             key
         };
-        location.iter().map(step).collect()
+        location.iter().map(step)
     }
 
     /// `template` is what is written at `location`. None removes the field.
     pub fn fit(&self, value: Option<Value>, location: &[usize], template: &Node) -> Result<Option<Value>, Problem> {
-        let steps = self.steps(location);
+        let mut latest = self.latest.borrow_mut();
+        if !self.steps(location).eq(latest.0.iter().copied()) {
+            latest.0 = self.steps(location).collect();
+            latest.1 = self.types.at(&latest.0);
+        }
+        let (steps, schema) = &*latest;
         let Some(value) = value else {
             let is_name = matches!(steps[..], [Some("metadata")] | [Some("metadata"), Some("name")]);
             return if is_name { Err("an object's name can't be optional".into()) } else { Ok(None) };
@@ -54,18 +59,12 @@ impl<'p> Placement<'p> {
         if value.holds_sensitive() {
             self.admit_secret(&value, location)?;
         }
-        let mut latest = self.latest.borrow_mut();
-        if latest.0 != steps {
-            latest.1 = self.types.at(&steps);
-            latest.0 = steps;
-        }
-        let (steps, schema) = &*latest;
         self.convert(value, Field { steps, schema: *schema, template, public_steps: steps.len() }).map(Some)
     }
 
     /// Fails unless a secret may be written at `location`.
     pub fn admit_secret(&self, value: &Value, location: &[usize]) -> Result<(), Problem> {
-        let steps = self.steps(location);
+        let steps: Vec<Step> = self.steps(location).collect();
         let is_identity = match steps[..] {
             [Some("metadata")] => {
                 ["name", "namespace"].iter().any(|key| value.get(key).is_some_and(Value::holds_sensitive))

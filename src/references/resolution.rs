@@ -1,12 +1,12 @@
 //! Runs the evaluator over a job, and gathers the edits and all else that came of it.
 
 use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::evaluator::Evaluator;
 use super::fault::Fault;
 use super::job::{Job, Targets, WrittenAt};
-use super::sites;
+use super::sites::{self, Site};
 use super::trace::Use;
 use crate::krm::{Diagnostic, Item, ItemId, map_items};
 use crate::live::Sources;
@@ -58,7 +58,7 @@ impl Findings {
 pub struct Edits(Vec<(Location, Edit)>);
 
 enum Edit {
-    Replace(Value),
+    Replace(Arc<Value>),
     Remove,
     /// With the text for the second run, unless that is what is written.
     Defer(Option<String>),
@@ -72,13 +72,17 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) 
         evaluator.evaluate_definitions();
     }
     let edited = (0..sources.items.len()).filter(|_| job.targets != Targets::Settings);
-    let edits = edited.map(|item| edits_of(&mut evaluator, item)).collect();
+    let edits: Vec<_> = edited.map(|item| edits_of(&mut evaluator, item)).collect();
     let mut settings = HashMap::new();
     for (number, path) in job.settings.iter().enumerate().filter(|_| job.targets != Targets::Identities) {
         let value = sources.context.config_node(path).map(|node| evaluator.expand(node, WrittenAt::Setting(number)));
         settings.insert(path.clone(), value.and_then(Result::ok).flatten());
     }
-    let Evaluator { mut messages, tracer, deferrals, .. } = evaluator;
+    let (mut messages, tracer, deferrals) = evaluator.finish();
+    let placed = |(sites, edits): (Vec<Site>, Vec<Option<Edit>>)| {
+        Edits(sites.into_iter().zip(edits).filter_map(|(site, edit)| Some((site.location, edit?))).collect())
+    };
+    let edits = sites.into_iter().zip(edits).map(placed).collect();
     diagnostics.append(&mut messages.diagnostics);
     let read_by_rules = deferrals.read_by_rules.iter().filter(|_| deferrals.has_deferred_rule);
     let findings = Findings {
@@ -98,24 +102,22 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) 
     Resolution { edits, findings }
 }
 
-fn edits_of(evaluator: &mut Evaluator, item: usize) -> Edits {
+/// One for each site. None leaves it as it is.
+fn edits_of(evaluator: &mut Evaluator, item: usize) -> Vec<Option<Edit>> {
     let (root, sites) = (&evaluator.sources.items[item].root, &evaluator.sites[item]);
     let identity = (evaluator.job.targets == Targets::Identities)
         .then(|| ["name", "generateName", "namespace"].map(|key| root.locate(&["metadata", key])));
-    let mut edits = Vec::with_capacity(sites.len());
-    for (site, location) in sites.iter().map(|site| &site.location).enumerate() {
-        if identity.as_ref().is_some_and(|fields| !fields.iter().flatten().any(|field| field == location)) {
-            continue;
+    let edit = |(number, site): (usize, &Site)| {
+        if identity.as_ref().is_some_and(|fields| !fields.iter().flatten().any(|field| *field == site.location)) {
+            return None;
         }
-        let edit = match evaluator.site(item, site) {
-            Ok(Some(value)) => Edit::Replace(Rc::unwrap_or_clone(value)),
-            Ok(None) => Edit::Remove,
-            Err(Fault::Deferred) => Edit::Defer(evaluator.deferrals.templates.remove(&(item, site))),
-            Err(_) => continue,
-        };
-        edits.push((location.clone(), edit));
-    }
-    Edits(edits)
+        match evaluator.site(item, number) {
+            Ok(value) => Some(value.map_or(Edit::Remove, Edit::Replace)),
+            Err(Fault::Deferred) => Some(Edit::Defer(evaluator.deferrals.templates.remove(&(item, number)))),
+            Err(_) => None,
+        }
+    };
+    sites.iter().enumerate().map(edit).collect()
 }
 
 impl Edits {
@@ -129,7 +131,7 @@ impl Edits {
         let mut removed = Vec::new();
         for (location, edit) in self.0 {
             match (edit, item.root.at_mut(&location)) {
-                (Edit::Replace(value), Some(node)) => node.replace(value),
+                (Edit::Replace(value), Some(node)) => node.replace(Arc::unwrap_or_clone(value)),
                 // Deferred fields carry the secret mark, so that later steps leave them alone.
                 (Edit::Defer(Some(template)), Some(node)) => node.replace(Value::from(template).sensitive_if(true)),
                 (Edit::Defer(None), Some(node)) => *node = node.take().sensitive_itself_if(true),

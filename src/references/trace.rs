@@ -1,7 +1,7 @@
 //! Tracing: what each reference read.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::fault::{Fault, Reading};
 use crate::kinds::{KindName, Scope};
@@ -35,7 +35,7 @@ pub struct Link {
     pub object: ObjectRef,
     pub key: Option<String>,
     /// What stood there, before any filter.
-    pub value: Option<Rc<Value>>,
+    pub value: Option<Arc<Value>>,
     pub resource_version: Option<String>,
     pub whereabouts: Whereabouts,
 }
@@ -107,7 +107,7 @@ impl Tracer {
     pub fn link_value(&mut self, key: Option<&str>, reading: &Reading<Value>) {
         self.link_key(key, reading);
         if let Some(link) = self.trail.last_mut() {
-            link.value = reading.as_ref().ok().cloned().map(Rc::new);
+            link.value = reading.as_ref().ok().cloned().map(Arc::new);
         }
     }
 

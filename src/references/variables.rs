@@ -1,6 +1,6 @@
 //! Variables: the caller's, and Razee's `envFrom` and `env`.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::definitions::{EnvEntry, KeyRef};
 use super::evaluator::Evaluator;
@@ -108,13 +108,13 @@ impl<'e> Evaluator<'e> {
         }
     }
 
-    pub fn variable(&mut self, name: &str, written_at: WrittenAt) -> Reading<Rc<Value>> {
+    pub fn variable(&mut self, name: &str, written_at: WrittenAt) -> Reading<Arc<Value>> {
         let job = self.job;
         if !self.tracer.variables_read.contains(name) {
             self.tracer.variables_read.insert(name.to_owned());
         }
         if let Some((name, value)) = job.variables.get_key_value(name) {
-            return Ok(Rc::clone(self.memo.given_variables.entry(name).or_insert_with(|| Rc::new(value.clone()))));
+            return Ok(Arc::clone(self.memo.given_variables.entry(name).or_insert_with(|| Arc::new(value.clone()))));
         }
         // The address of an `envFrom` entry can't depend on that entry, or on a later one.
         let visible = if let WrittenAt::EnvFrom(number) = written_at { number } else { job.env_from.len() };
@@ -137,7 +137,7 @@ impl<'e> Evaluator<'e> {
         let (mut layers, mut needs_base) = (Vec::new(), true);
         for number in self.definitions.get(name).cloned().unwrap_or_default().into_iter().rev() {
             if let Some(value) = self.entry(number)? {
-                layers.push(Rc::unwrap_or_clone(value));
+                layers.push(Arc::unwrap_or_clone(value));
                 needs_base = self.job.env[number].merges();
                 if !needs_base {
                     break;

@@ -3,13 +3,18 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+use rayon::prelude::*;
+
 use super::error::SyntaxError;
 use super::laziness::Laziness;
 use super::node::{Content, Entry, Flags, MAX_DEPTH, Node, Reread, Style, Unread, Value};
-use super::text::{is_space, run_before, skip_spaces};
+use super::text::{is_blank, is_space, line_start, run_before, skip_spaces};
 use super::{build, memory, scalar};
 
 type Parsed<T> = Result<T, SyntaxError>;
+
+/// The items of a large List are parsed on all cores, in pieces of about this size.
+const PIECE_BYTES: usize = 1 << 20;
 
 /// Parses text that is one JSON value.
 pub fn parse_json_value(text: &str) -> Parsed<Value> {
@@ -24,8 +29,12 @@ pub struct JsonText(pub Laziness);
 impl Reread for JsonText {
     fn read(self: Arc<Self>, unread: &Unread) -> Value {
         let (text, at) = (&self.0.text[..unread.text.end as usize], unread.text.start as usize);
-        let mut parser =
-            JsonParser { at, lazy: Some(Arc::clone(&self)), next_marker: usize::MAX, ..JsonParser::new(text) };
+        let mut parser = JsonParser {
+            at,
+            lazy: (!unread.is_short()).then(|| Arc::clone(&self)),
+            next_marker: usize::MAX,
+            ..JsonParser::new(text)
+        };
         // It has been through this parser once, so this doesn't fail.
         parser.value(0).map_or_else(|_| Value::null(), Node::into_owned)
     }
@@ -41,6 +50,10 @@ pub struct JsonParser<'a> {
     pub lazy: Option<Arc<JsonText>>,
     /// Where the marker stands next, as far as this is known.
     next_marker: usize,
+    /// Only one list is cut into pieces. Those are sought to the end of the text, which for each list would be quadratic.
+    has_cut_list: bool,
+    /// The latest string that had escapes, without them.
+    unescaped: String,
 }
 
 impl<'a> JsonParser<'a> {
@@ -53,6 +66,8 @@ impl<'a> JsonParser<'a> {
             has_duplicates: false,
             lazy: None,
             next_marker: 0,
+            has_cut_list: false,
+            unescaped: String::new(),
         }
     }
 
@@ -170,7 +185,7 @@ impl<'a> JsonParser<'a> {
             b'[' => b']',
             b'"' => {
                 // An escape can hide the marker from a search of the text.
-                let is_marked = matches!(self.string().ok()?, Cow::Owned(text) if text.contains(marker));
+                let is_marked = self.scan_string().ok()?.is_none() && self.unescaped.contains(marker);
                 return (!is_marked && self.at < self.next_marker).then_some(false);
             }
             _ => return self.word().ok().map(|_| false),
@@ -181,7 +196,7 @@ impl<'a> JsonParser<'a> {
         }
         loop {
             if closing == b'}' {
-                (self.peek() == Some(b'"') && self.string().is_ok() && self.eat(b':')).then_some(())?;
+                (self.peek() == Some(b'"') && self.scan_string().is_ok() && self.eat(b':')).then_some(())?;
             }
             self.skim(depth + 1, marker)?;
             if !self.continues(closing).ok()? {
@@ -194,6 +209,10 @@ impl<'a> JsonParser<'a> {
         let (start, first) = (self.at, self.open_items.len());
         self.at += 1;
         let mut more = !self.eat(b']');
+        if more && depth == 1 && self.text.len() - self.at > 2 * PIECE_BYTES && !self.has_cut_list {
+            self.has_cut_list = true;
+            more = self.items_in_pieces();
+        }
         while more {
             let item = self.value(depth + 1)?;
             memory::admit_growth(&self.open_items).map_err(|cause| SyntaxError::exhausted(self.at, &cause))?;
@@ -203,13 +222,77 @@ impl<'a> JsonParser<'a> {
         Ok(build::parsed(Content::List(self.open_items.drain(first..).collect()), Style::Flow, start, self.at))
     }
 
-    fn string(&mut self) -> Parsed<Cow<'a, str>> {
-        let (bytes, start) = (self.text.as_bytes(), self.at);
-        let mut end = start + 1 + run_before(&bytes[start + 1..], [b'"', b'\\']);
-        if bytes.get(end) == Some(&b'"') {
-            self.at = end + 1;
-            return Ok(Cow::Borrowed(&self.text[start + 1..end]));
+    /// Parses as many of a list's items as lie in sound pieces, and tells whether more follow.
+    ///
+    /// A piece ends where a line is indented as the first item is. Any fault is left for `list` to find again.
+    fn items_in_pieces(&mut self) -> bool {
+        let (text, indentation) = (self.text, &self.text[line_start(self.text, self.at)..self.at]);
+        let item_start = format!("\n{indentation}{{");
+        let next_cut = |cut: &usize| {
+            let from = cut + PIECE_BYTES;
+            let found = memchr::memmem::find(text.as_bytes().get(from..)?, item_start.as_bytes())?;
+            Some(from + found + item_start.len() - 1)
+        };
+        let starts: Vec<usize> = std::iter::successors(is_blank(indentation).then_some(self.at), next_cut).collect();
+        let piece = |(number, &at): (usize, &usize)| {
+            memory::admit(4 * PIECE_BYTES).ok()?;
+            let lazy = self.lazy.as_ref().map(|lazy| Arc::new(JsonText(lazy.0.clone())));
+            let mut parser =
+                Self { at, lazy, ..Self::new(&text[..starts.get(number + 1).map_or(text.len(), |end| *end)]) };
+            loop {
+                let item = parser.value(2).ok()?;
+                memory::admit_growth(&parser.open_items).ok()?;
+                parser.open_items.push(item);
+                let more = parser.continues(b']').ok()?;
+                if !more || parser.at_end() {
+                    return Some((parser, more));
+                }
+            }
+        };
+        let pieces: Vec<_> = starts.par_iter().enumerate().map(piece).collect();
+        for (mut parser, more) in pieces.into_iter().map_while(|piece| piece) {
+            self.open_items.append(&mut parser.open_items);
+            (self.at, self.has_duplicates) = (parser.at, self.has_duplicates || parser.has_duplicates);
+            if !more {
+                return false;
+            }
         }
+        true
+    }
+
+    fn string(&mut self) -> Parsed<Cow<'a, str>> {
+        Ok(self.scan_string()?.map_or_else(|| self.unescaped.clone().into(), Cow::Borrowed))
+    }
+
+    /// Passes over a string, and gives its text. One that has escapes is put into `unescaped` instead.
+    fn scan_string(&mut self) -> Parsed<Option<&'a str>> {
+        let (bytes, first) = (self.text.as_bytes(), self.at + 1);
+        let mut from = first;
+        loop {
+            let end = from + run_before(&bytes[from..], [b'"', b'\\']);
+            if from == first && bytes.get(end) == Some(&b'"') {
+                self.at = end + 1;
+                return Ok(Some(&self.text[from..end]));
+            } else if from == first {
+                self.unescaped.clear();
+            }
+            self.unescaped.push_str(&self.text[from..end]);
+            match bytes[end..] {
+                [b'"', ..] => {
+                    self.at = end + 1;
+                    return Ok(None);
+                }
+                [b'\\', b'"', ..] => self.unescaped.push('"'),
+                [b'\\', b'n', ..] => self.unescaped.push('\n'),
+                _ => return self.scan_rarer_escapes(end).map(|()| None),
+            }
+            from = end + 2;
+        }
+    }
+
+    /// The string doesn't close before `end`.
+    fn scan_rarer_escapes(&mut self, mut end: usize) -> Parsed<()> {
+        let (bytes, start) = (self.text.as_bytes(), self.at);
         loop {
             let Some(found) = bytes.get(end..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) else {
                 return Err(self.error("this string is never closed"));
@@ -220,10 +303,10 @@ impl<'a> JsonParser<'a> {
             }
             end += 2;
         }
-        let value = serde_json::from_str(&self.text[start..=end]).map(Cow::Owned);
-        let value = value.map_err(|_| self.error("this string has a bad escape or a control character"))?;
+        let value = serde_json::from_str(&self.text[start..=end]);
+        self.unescaped = value.map_err(|_| self.error("this string has a bad escape or a control character"))?;
         self.at = end + 1;
-        Ok(value)
+        Ok(())
     }
 
     fn word(&mut self) -> Parsed<Content<'a>> {

@@ -11,6 +11,7 @@ mod events;
 mod fresh;
 mod json;
 mod laziness;
+mod lines;
 pub mod memory;
 mod node;
 mod path;

@@ -58,6 +58,11 @@ pub(super) trait Reread: Send + Sync {
 }
 
 impl Unread {
+    /// A short one is built whole. Leaving its children unread would have each level check its text again.
+    pub(super) fn is_short(&self) -> bool {
+        self.text.len() < 1500
+    }
+
     #[cold]
     fn content(&self) -> &Content<'static> {
         &self.built.get_or_init(|| Box::new(Arc::clone(&self.file).read(self))).content

@@ -190,6 +190,17 @@ impl Path {
                 at.pop();
             });
         }
+        // Most of a table's paths lead nowhere, which their leading keys show at less cost than a walk.
+        let mut reached = node;
+        for segment in &self.0 {
+            match segment {
+                Segment::Key(key) if !reached.is_list() => match reached.get(key) {
+                    Some(child) => reached = child,
+                    None => return,
+                },
+                _ => break,
+            }
+        }
         walk(&self.0, node, location, found);
     }
 

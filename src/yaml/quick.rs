@@ -11,13 +11,13 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::laziness::Laziness;
+use super::lines::{self, LONGEST_KEY};
 use super::node::{Content, Entry, Flags, Node, Reread, Style, Unread, Value};
-use super::text::{line_start, next_line, run_before, skip_spaces};
+use super::text::{line_start, next_line, skip_spaces};
 use super::{build, events, memory, scalar};
 
 /// Deeper documents are left to `events`, which enforces the limit.
 const DEEPEST: usize = 64;
-const LONGEST_KEY: usize = 1000;
 /// A top-level list is parsed on all cores, in pieces of about this size.
 const PIECE_BYTES: usize = 1 << 20;
 
@@ -38,7 +38,7 @@ impl Reread for BlockText {
         let mut parser = Parser {
             at,
             column: unread.column.into(),
-            lazy: Some(&self),
+            lazy: (!unread.is_short()).then_some(&self),
             next_marker: usize::MAX,
             ..Parser::new(text)
         };
@@ -60,8 +60,7 @@ impl Lazy {
 
 pub fn parse_document<'a>(text: &'a str, range: Range<usize>, laziness: Option<&Lazy>) -> Option<Node<'a>> {
     let text = &text[..range.end];
-    let mut leads = memchr::memchr3_iter(0xc2, 0xe2, 0xef, &text.as_bytes()[range.start..]);
-    if leads.any(|at| text[range.start + at..].starts_with(|character| !scalar::is_printable(character))) {
+    if lines::has_odd_character(&text[range.start..]) {
         return None;
     }
     let mut parser = Parser { lazy: laziness.map(|lazy| &lazy.0), ..Parser::new(text) };
@@ -112,13 +111,12 @@ impl<'a> Parser<'a, '_> {
         }
     }
 
-    /// The end of the text reads as a line feed.
     fn byte(&self, at: usize) -> u8 {
-        self.text.as_bytes().get(at).copied().unwrap_or(b'\n')
+        lines::byte_at(self.text, at)
     }
 
     fn is_gap(&self, at: usize) -> bool {
-        matches!(self.byte(at), b' ' | b'\n' | b'\r')
+        lines::is_gap(self.text, at)
     }
 
     fn is_at_end(&self) -> bool {
@@ -174,7 +172,7 @@ impl<'a> Parser<'a, '_> {
         }
         let column = self.column;
         if self.skims {
-            return self.skim(start, depth);
+            return self.skim(depth).map(|end| build::parsed(Content::Null, Style::Block, start, end));
         } else if self.is_at_dash() {
             let items = if depth == 1 && self.text.len() - self.at > 2 * PIECE_BYTES {
                 self.items_in_pieces(column)?
@@ -241,40 +239,61 @@ impl<'a> Parser<'a, '_> {
         }
     }
 
-    /// Goes through a collection as `collection` does, and gives only its place.
-    fn skim(&mut self, start: usize, depth: usize) -> Quick<Node<'a>> {
-        let (column, is_list, mut end) = (self.column, self.is_at_dash(), start);
+    /// Goes through a collection as `collection` does, and gives only its end.
+    fn skim(&mut self, depth: usize) -> Quick<usize> {
+        let (column, is_list, mut end) = (self.column, self.is_at_dash(), self.at);
         while !self.is_at_end() && self.column == column && (!is_list || self.is_at_dash()) {
             let slot = self.at;
-            let child = if is_list {
-                self.value(slot + 1, column, false, depth)
-            } else {
-                self.entry(column, depth).map(|entry| entry.value)
-            };
-            let child = match child {
-                Err(Doubt::Entry) => {
-                    let child = self.unusual(slot, column, !is_list)?.1;
-                    // An escape can hide the marker from a search of the text.
-                    let is_marked = |node: &Node| {
-                        node.as_str().zip(self.lazy).is_some_and(|(text, lazy)| text.contains(lazy.0.marker))
-                    };
-                    self.last_style = child.last_style();
-                    child.find_all(&is_marked).is_empty().then_some(child).ok_or(Doubt::Marked)?
+            end = match self.skim_simple_entry(column, depth)? {
+                Some(end) => end,
+                None => {
+                    (self.at, self.column) = (slot, column);
+                    self.skim_child(column, is_list, depth)?
                 }
-                other => other.inspect(|child| {
-                    self.last_style = if child.style == Style::Block { self.last_style } else { child.style }
-                })?,
             };
-            end = child.origin.end as usize;
             if end > self.next_marker {
                 return Err(Doubt::Marked);
             }
         }
-        if self.is_deeper_than(column) {
-            Err(Doubt::Document)
-        } else {
-            Ok(build::parsed(Content::Null, Style::Block, start, end))
+        if self.is_deeper_than(column) { Err(Doubt::Document) } else { Ok(end) }
+    }
+
+    /// Nearly all lines of an export are `key: word`, `key: {}`, or a key above more of those. None for any other.
+    fn skim_simple_entry(&mut self, column: usize, depth: usize) -> Quick<Option<usize>> {
+        let Some(colon) = lines::simple_key_end(self.text, self.at) else { return Ok(None) };
+        if let Some(end) = lines::simple_value_end(self.text, colon) {
+            self.find_content(end + 1)?;
+            self.last_style = if self.byte(colon + 2) == b'{' { Style::Flow } else { Style::Plain };
+            return Ok((!self.is_deeper_than(column)).then_some(end));
+        } else if self.byte(colon + 1) != b'\n' || depth >= DEEPEST {
+            return Ok(None);
         }
+        self.find_content(colon + 2)?;
+        let has_map = self.is_deeper_than(column) && lines::simple_key_end(self.text, self.at).is_some();
+        has_map.then(|| self.skim(depth + 1)).transpose()
+    }
+
+    fn skim_child(&mut self, column: usize, is_item: bool, depth: usize) -> Quick<usize> {
+        let slot = self.at;
+        let child = if is_item {
+            self.value(slot + 1, column, false, depth)
+        } else {
+            self.entry(column, depth).map(|entry| entry.value)
+        };
+        let child = match child {
+            Err(Doubt::Entry) => {
+                let child = self.unusual(slot, column, !is_item)?.1;
+                // An escape can hide the marker from a search of the text.
+                let is_marked =
+                    |node: &Node| node.as_str().zip(self.lazy).is_some_and(|(text, lazy)| text.contains(lazy.0.marker));
+                self.last_style = child.last_style();
+                child.find_all(&is_marked).is_empty().then_some(child).ok_or(Doubt::Marked)?
+            }
+            other => other.inspect(|child| {
+                self.last_style = if child.style == Style::Block { self.last_style } else { child.style }
+            })?,
+        };
+        Ok(child.origin.end as usize)
     }
 
     fn items(&mut self, column: usize, depth: usize) -> Quick<Vec<Node<'a>>> {
@@ -372,7 +391,7 @@ impl<'a> Parser<'a, '_> {
             b'?' | b':' | b',' | b'[' | b']' | b'{' | b'}' | b'#' | b'&' | b'*' | b'!' | b'|' | b'>' | b'%' | b'@'
             | b'`' | b'<' => return Err(Doubt::Entry),
             _ => {
-                let written = self.text[at..self.plain_end(at)?].trim_end_matches(' ');
+                let written = self.text[at..lines::plain_end(self.text, at).ok_or(Doubt::Entry)?].trim_end_matches(' ');
                 (written, Style::Plain, at + written.len())
             }
         };
@@ -384,19 +403,6 @@ impl<'a> Parser<'a, '_> {
         match style {
             Style::Plain => build::plain(written.into(), start, end).map(Token::Value).map_err(|_| Doubt::Entry),
             _ => Ok(Token::Value(build::parsed(Content::Text(written.into()), style, start, end))),
-        }
-    }
-
-    fn plain_end(&self, mut at: usize) -> Quick<usize> {
-        let bytes = self.text.as_bytes();
-        loop {
-            at += run_before(&bytes[at..], [b':', b'#']);
-            match self.byte(at) {
-                b'\t' => return Err(Doubt::Entry),
-                b':' if !self.is_gap(at + 1) => at += 1,
-                b'#' if bytes[at - 1] != b' ' => at += 1,
-                _ => return Ok(at),
-            }
         }
     }
 

@@ -88,11 +88,14 @@ fn parse_yaml<'a>(
     const BYTES_PER_DOCUMENT: usize = 400;
     const DOCUMENTS_BETWEEN_CHECKS: usize = 1 << 14;
     let parse_one = |lazy: &mut Option<quick::Lazy>, range: &Range<usize>| {
-        refuse_control_characters(text, range.clone())
-            .and_then(|()| {
-                quick::parse_document(text, range.clone(), lazy.as_ref())
-                    .map_or_else(|| events::parse_document(text, range.clone(), expanded), Ok)
-            })
+        quick::parse_document(text, range.clone(), lazy.as_ref())
+            .map_or_else(
+                || {
+                    refuse_control_characters(text, range.clone())
+                        .and_then(|()| events::parse_document(text, range.clone(), expanded))
+                },
+                Ok,
+            )
             .map(|root| Document { root, syntax: Syntax::Yaml, file: text, range: range.clone() })
             .map_err(|error| error.within(range.clone()))
     };
@@ -118,7 +121,10 @@ fn split(text: &str) -> Vec<Range<usize>> {
         let starts = memchr::memmem::find_iter(text.as_bytes(), marker);
         starts.filter(move |&at| (at == 0 || text.as_bytes()[at - 1] == b'\n') && is_marker(&text[at..], marker))
     };
-    let mut cuts: Vec<usize> = markers("---").chain(markers("...").map(|at| next_line(text, at))).collect();
+    let (starts, ends) = (|| markers("---").collect(), || markers("...").map(|at| next_line(text, at)).collect());
+    let (starts, ends): (Vec<_>, Vec<_>) =
+        if text.len() < WORTH_THREADS { (starts(), ends()) } else { rayon::join(starts, ends) };
+    let mut cuts = [starts, ends].concat();
     cuts.sort_unstable();
     cuts.push(text.len());
     let (mut ranges, mut start, mut after_directives) = (Vec::new(), 0, false);
@@ -136,10 +142,8 @@ fn split(text: &str) -> Vec<Range<usize>> {
 
 fn refuse_control_characters(text: &str, range: Range<usize>) -> Result<(), SyntaxError> {
     let bytes = &text.as_bytes()[range.clone()];
-    let is_control = |byte: u8| (byte < b' ' && !is_space(byte)) | (byte == 0x7f);
-    // The fold has no early exit, so it is vectorised.
-    if bytes.iter().fold(false, |found, &byte| found | is_control(byte)) {
-        let at = bytes.iter().position(|&byte| is_control(byte)).unwrap_or(0);
+    let is_control = |byte: u8| (byte < b' ' && !is_space(byte)) || byte == 0x7f;
+    if let Some(at) = bytes.iter().position(|&byte| is_control(byte)) {
         return Err(SyntaxError::new(
             range.start + at,
             "YAML doesn't allow this control character; escape it in double quotes",

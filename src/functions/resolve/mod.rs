@@ -6,7 +6,7 @@ mod set;
 pub use config::ResolveConfig;
 
 use super::stage::{Stage, Step};
-use crate::krm::{Diagnostic, Item, OPENING, Problem};
+use crate::krm::{Diagnostic, Item, OPENING, Problem, edit_items, map_items};
 use crate::references::{self, Job, SetValue, Targets, Treatment};
 
 impl Step for ResolveConfig {
@@ -70,13 +70,12 @@ impl ResolveConfig {
         };
         let (excluded, inlined) = (chosen(&self.exclude, "exclude"), chosen(&self.inline, "inline"));
         let trusted = chosen(&self.allow_secrets_in, "allowSecretsIn");
-        let treatment = |(at, item): (usize, &Item)| Treatment {
+        map_items(&stage.items, |at, item| Treatment {
             is_scanned: !excluded[at] && item.annotation("prerender.krm/skip").is_none_or(|skip| skip != "true"),
             is_inlined: inlined[at],
             takes_secrets: trusted[at],
             ..Treatment::default()
-        };
-        stage.items.iter().enumerate().map(treatment).collect()
+        })
     }
 
     /// The same, with no warning about a selector that chooses nothing.
@@ -103,12 +102,12 @@ impl ResolveConfig {
             explains: stage.caller.explains,
         };
         let resolution = stage.plan(|sources, diagnostics| references::resolve(&job, sources, diagnostics));
-        for ((item, treatment), edits) in stage.items.iter_mut().zip(treatments).zip(resolution.edits) {
+        for ((item, treatment), edits) in stage.items.iter().zip(treatments).zip(&resolution.edits) {
             if targets == Targets::Identities {
                 treatment.resolved_fields = edits.resolved_fields(item);
             }
-            edits.apply(item);
         }
+        edit_items(&mut stage.items, resolution.edits, |item, edits| edits.apply(item));
         stage.references.extend(resolution.findings);
         stage.earlier_overrides = overrides;
     }

@@ -13,12 +13,12 @@ mod schemas;
 mod tailor;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use super::stage::{Stage, Step};
 use crate::kinds::{DEFAULTS, TRACKING};
-use crate::krm::{Context, Diagnostic, Item, Names, ShortOr, map_items};
+use crate::krm::{Context, Diagnostic, Item, Names, ShortOr, edit_items};
 use crate::yaml::Path;
 pub use config::{Profile, StripConfig};
 use generated::Generated;
@@ -105,8 +105,9 @@ fn prepare(
     diagnostics: &mut Vec<Diagnostic>,
 ) {
     let is_tailor = config.profile == Some(Profile::Tailor);
+    let has_work = is_tailor || generated.is_some() || config.filters_by_owner();
     items.retain_mut(|item| {
-        if !item.is_rendered() {
+        if !has_work || !item.is_rendered() {
             return true;
         }
         let generated = generated.and_then(|generated| generated.reason(item, context));
@@ -169,17 +170,18 @@ fn strip(
     let keeps = UserRule::all(config, true, items, context, diagnostics);
     let [own_removes, own_keeps] = [&removes, &keeps].map(|rules| UserRule::by_item(rules));
     // Built-in rules select by group and kind alone.
-    let mut by_kind: HashMap<(&str, &str), Vec<&Rule>> = HashMap::new();
-    for item in items.iter() {
-        by_kind
-            .entry((item.group(), item.kind()))
-            .or_insert_with(|| built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)).collect());
-    }
-    let doomed = map_items(items, |at, item| {
+    let mut by_kind: HashMap<(&str, &str), Arc<[&Rule]>> = HashMap::new();
+    let rules_of = |(at, item): (usize, _)| {
+        let item: &Item = item;
+        let chosen = || built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)).collect();
+        (at, Arc::clone(by_kind.entry((item.group(), item.kind())).or_insert_with(chosen)))
+    };
+    let rules = items.iter().enumerate().map(rules_of).collect();
+    let found = edit_items(items, rules, |item, (at, rules)| {
         let mut diagnostics = Vec::new();
-        let Some(rules) = by_kind.get(&(item.group(), item.kind())).filter(|_| item.is_rendered()) else {
-            return (Vec::new(), diagnostics);
-        };
+        if !item.is_rendered() {
+            return diagnostics;
+        }
         let mut removal = Removal::new(item);
         if config.filters_by_owner() {
             match owners::unwanted(config, item) {
@@ -211,13 +213,12 @@ fn strip(
         }
         removal.spare_kept();
         diagnostics.extend(removal.doubts());
-        (removal.finish(), diagnostics)
-    });
-    for (item, (doomed, mut found)) in items.iter_mut().zip(doomed) {
-        diagnostics.append(&mut found);
+        let doomed = removal.finish();
         diagnostics.extend(istio::overwritten_fields(item, &doomed));
         item.root.remove_all(doomed);
-    }
+        diagnostics
+    });
+    diagnostics.extend(found.into_iter().flatten());
     if config.drop_namespace {
         namespaces::mentions(&old_namespaces, items, diagnostics);
     }

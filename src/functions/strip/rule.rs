@@ -109,13 +109,11 @@ impl Rule {
 
     /// The fields that the rule's paths, values and conditions match. `removed` is what earlier rules remove.
     pub fn matches(&self, item: &Item, removed: &BTreeSet<Location>) -> Vec<Location> {
-        let (mut found, mut at) = (Vec::new(), Location::with_capacity(16));
+        let mut found = Vec::new();
         let mut search_from = |mut location: Location| {
             let Some(node) = item.root.at(&location) else { return };
-            let mut search = |location: &[usize], node: &Node| {
-                location.clone_into(&mut at);
-                self.search(&Start { node, location, removed }, &mut at, &mut found);
-            };
+            let mut search =
+                |location: &[usize], node: &Node| self.search(&Start { node, location, removed }, &mut found);
             if self.under.is_empty() {
                 search(&location, node);
             }
@@ -131,8 +129,7 @@ impl Rule {
         found
     }
 
-    /// `at` is the start's location, with room to grow.
-    fn search(&self, start: &Start, at: &mut Location, found: &mut Vec<Location>) {
+    fn search(&self, start: &Start, found: &mut Vec<Location>) {
         // Most paths match nothing, and then the conditions needn't be looked at.
         let applies = LazyCell::new(|| {
             self.conditions.iter().all(|c| c.holds(start)) && !self.unless.iter().any(|c| c.holds(start))
@@ -140,15 +137,16 @@ impl Rule {
         let plain = self.path.iter().chain(&self.paths).map(|path| (path, None));
 
         for (path, exact) in plain.chain(self.fields.0.iter().map(|(path, value)| (path, Some(value)))) {
-            path.visit(start.node, at, &mut |location, value| {
+            path.visit(start.node, &mut Location::new(), &mut |below, value| {
+                let location = [start.location, below].concat();
                 let is_among = |patterns: &[Value]| patterns.iter().any(|pattern| fits(pattern, value));
                 if exact.is_none_or(|exact| exact == value)
                     && (self.values.is_empty() || is_among(&self.values))
                     && !is_among(&self.except)
                     && *applies
-                    && self.same_as.as_ref().is_none_or(|original| original.gives(start, location, value))
+                    && self.same_as.as_ref().is_none_or(|original| original.gives(start, &location, value))
                 {
-                    found.push(location.to_vec());
+                    found.push(location);
                 }
             });
         }

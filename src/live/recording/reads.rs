@@ -41,7 +41,7 @@ impl Reads {
         let masker = Masker::new(secret_values.clone());
         let mut reads = Self { preferred_kinds: log.preferred_kinds.clone(), secret_values, ..Self::default() };
         let mut found = BTreeMap::new();
-        for read in log.reads.keys() {
+        for read in log.sorted_reads().into_keys() {
             reads
                 .custom_kinds
                 .extend(kinds::built_in(&read.kind.group, &read.kind.name).is_none().then(|| read.kind.clone()));

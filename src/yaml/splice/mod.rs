@@ -17,6 +17,16 @@ use splicer::{Context, Entries, Splicer};
 impl Document<'_> {
     /// Appends the text with all edits. New maps and lists follow this document, or else `file_layout`.
     pub fn write(&self, out: &mut String, file_layout: &dyn Fn() -> Layout) {
+        self.write_in_parts(out, file_layout, &mut |_| {});
+    }
+
+    /// The same. After each item of a list, `pass_on` may take all but the last line off the start of `out`.
+    pub fn write_in_parts(
+        &self,
+        out: &mut String,
+        file_layout: &dyn Fn() -> Layout,
+        pass_on: &mut dyn FnMut(&mut String),
+    ) {
         if !self.root.flags.intersects(Flags::TOUCHED | Flags::REPLACED) {
             return out.push_str(self.text());
         }
@@ -26,6 +36,7 @@ impl Document<'_> {
             out,
             cursor: self.range.start,
             file_layout,
+            pass_on,
             layout: OnceCell::new(),
             anchors: HashMap::new(),
             last_scalar: None,
@@ -104,6 +115,9 @@ impl<'w> Splicer<'w> {
                     read_back.read(key, value);
                     let context = entries.keep(self, origin);
                     self.node(value, context);
+                    if key.is_none() {
+                        self.offer_output();
+                    }
                 }
                 Part::Shadowed(key, value) if read_back.tolerates_shadowed(key) => {
                     read_back.read(Some(key), value);

@@ -14,6 +14,7 @@ pub struct Splicer<'w> {
     /// The source is copied or skipped up to here.
     pub cursor: usize,
     pub file_layout: &'w dyn Fn() -> Layout,
+    pub pass_on: &'w mut dyn FnMut(&mut String),
     pub layout: OnceCell<Layout>,
     /// What each anchor in the output so far stands for.
     pub anchors: HashMap<&'w str, &'w Node<'w>>,
@@ -61,6 +62,17 @@ impl<'w> Splicer<'w> {
         self.cursor = end;
         if self.text[end..].starts_with('#') && !self.out.ends_with([' ', '\t', '\n']) {
             self.out.push(' ');
+        }
+    }
+
+    /// Lets the caller take the output so far. Trailing white space may yet be cut or looked at, so then it waits.
+    pub fn offer_output(&mut self) {
+        let length = self.out.len();
+        if !self.out.ends_with(char::is_whitespace) {
+            (self.pass_on)(self.out);
+        }
+        for scalar in self.last_scalar.iter_mut().chain(&mut self.guarded) {
+            scalar.output_end = scalar.output_end.saturating_sub(length - self.out.len());
         }
     }
 
