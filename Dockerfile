@@ -14,6 +14,7 @@ ENV BUILD="cargo build --release --locked --target host-tuple ${CARGO_FLAGS}"
 WORKDIR /build
 # Dependencies get a layer of their own, which outlives changes to src/.
 COPY Cargo.toml Cargo.lock ./
+COPY .cargo .cargo
 RUN mkdir src && echo 'fn main() {}' >src/main.rs && $BUILD
 COPY src src
 # COPY keeps file times, so without `touch` cargo could take the empty program for up to date.

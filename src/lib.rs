@@ -26,7 +26,7 @@ mod cli;
 mod engine;
 mod fleet;
 mod functions;
-#[cfg(test)]
+#[cfg(any(test, feature = "fuzzing"))]
 mod fuzz;
 mod hosts;
 mod kinds;
@@ -38,6 +38,9 @@ mod reports;
 mod yaml;
 
 pub use engine::{Failure, LiveState, Message, Render, Rendered};
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub use fuzz::fuzz;
 
 /// Runs `prerender` with this process's arguments, environment and standard streams.
 pub fn main() -> std::process::ExitCode {

@@ -13,7 +13,7 @@ mod schema;
 mod shape;
 mod slot;
 mod table;
-mod time;
+pub mod time;
 mod types;
 
 pub use defaulting::defaults_in;

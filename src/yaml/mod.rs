@@ -1,5 +1,7 @@
 //! YAML and JSON as an editable tree that remembers its source. Knows no Kubernetes kind.
 
+#[cfg(any(test, feature = "fuzzing"))]
+mod agreement;
 mod build;
 mod children;
 mod convert;
@@ -22,6 +24,8 @@ mod splice;
 mod stream;
 mod text;
 
+#[cfg(any(test, feature = "fuzzing"))]
+pub use agreement::assert_parsers_agree;
 pub use deserialize::{Mismatch, ReadError, from_node, from_node_without};
 pub use document::{Document, Syntax};
 pub use error::SyntaxError;

@@ -6,7 +6,8 @@ use super::generate::Generator;
 use super::{parse_one, written};
 use crate::yaml::node::{Flags, Style};
 use crate::yaml::{
-    Laziness, Node, Syntax, events, parse, parse_in_run, parse_value, quick, to_json, to_pretty_json, to_yaml,
+    Laziness, Node, Syntax, assert_parsers_agree, parse, parse_in_run, parse_json_value, parse_value, to_json,
+    to_pretty_json, to_yaml,
 };
 
 fn for_each_seed(mut check: impl FnMut(&mut Generator)) {
@@ -100,18 +101,6 @@ fn damaged_text_is_refused_or_edited_correctly() {
     });
 }
 
-/// Tells whether the short cut took the text.
-fn assert_parsers_agree(text: &str) -> bool {
-    let has_lone_return = text.replace("\r\n", "").contains('\r');
-    let Some(quick) = quick::parse_document(text, 0..text.len(), None).filter(|_| !has_lone_return) else {
-        return false;
-    };
-    let full =
-        events::parse_document(text, 0..text.len(), &0.into()).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-    assert!(format!("{quick:?}") == format!("{full:?}"), "for\n{text}\n{quick:?}\n{full:?}");
-    true
-}
-
 #[test]
 fn a_tree_that_is_left_unread_reads_and_edits_alike() {
     let export = include_str!("../../../fixtures/live/traps.client-applied.yaml");
@@ -170,4 +159,34 @@ fn the_short_cut_builds_the_same_tree() {
     assert!(taken > 2000, "the short cut took only {taken} documents");
     let items = &export[export.find("- ").unwrap()..export.find("\nkind: List").unwrap() + 1];
     assert!(assert_parsers_agree(&format!("items:\n{}kind: List\n", items.repeat(50))));
+}
+
+#[test]
+fn a_long_json_list_reads_in_pieces_as_it_does_on_one_line() {
+    let item = format!("\n {{\"a\": \"{}\"}}", "x".repeat(10_000));
+    let many = vec![item; 150].join(",");
+    // The second has lines that only seem to start an item, and the third has them in a later list.
+    for items in
+        [format!("{many},{many}"), format!("{many}, [{many},{many}],{many}"), format!("{many}], \"b\": [{many}")]
+    {
+        for end in ["]}", ",]}", ""] {
+            let text = format!("{{\"items\": [\n {{}},{items}{end}");
+            let read = |text: &str| parse_json_value(text).map_err(|error| (error.at, error.cause));
+            assert!(read(&text) == read(&text.replace('\n', " ")) && read(&text).is_ok() == (end == "]}"));
+        }
+    }
+}
+
+#[test]
+fn output_that_is_taken_in_parts_is_the_same() {
+    for_each_seed(|random| {
+        let text = random.document();
+        let mut document = parse_one(&text);
+        (0..5).for_each(|_| edit(&mut document.root, random));
+        let (mut taken, mut rest) = (String::new(), String::new());
+        document.write_in_parts(&mut rest, &Default::default, &mut |out| {
+            taken.extend(out.drain(..out.rfind('\n').unwrap_or(0)))
+        });
+        assert_eq!(taken + &rest, written(&document));
+    });
 }
