@@ -62,6 +62,14 @@ fn a_chart_beats_a_kustomization_unless_a_parameter_chooses() {
 }
 
 #[test]
+fn a_comment_that_helm_joins_to_a_quote_is_read() {
+    let template = config_map("c", "{{ .Release.Namespace | quote -}}\n  # comment");
+    let folder = Folder::with(&[("app/Chart.yaml", CHART), ("app/templates/a.yaml", &template)]);
+    assert_contains(&run(host("helm", &folder).args(["template", "app"]), "").ok(), &["\"# comment"]);
+    assert_eq!(objects(&generate(&folder, &[]).ok())[0]["data"]["k"], "shop");
+}
+
+#[test]
 fn helms_settings_are_parameters() {
     let folder = Folder::with(&[
         ("app/Chart.yaml", CHART),
