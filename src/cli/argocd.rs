@@ -8,9 +8,10 @@ use serde_json::json;
 
 use super::builds::PermissionArgs;
 use super::decryption::Decrypt;
+use super::ending::{self, Exit};
 use super::flags::{LiveArgs, MessageArgs, RecordArgs, variable};
 use super::input;
-use super::run::{self, Exit, Misuse, Product, Run};
+use super::run::{Misuse, Product, Run};
 use super::targets::Inputs;
 use super::terminal::Progress;
 use crate::hosts::argocd::{self, ProjectGrant};
@@ -116,13 +117,13 @@ fn parameters() -> Exit {
         argocd::parameters(&mut diagnostics).map_err(|problem| diagnostics.push(Diagnostic::error(problem)));
     let announced = announced.ok().filter(|_| !diagnostics.iter().any(Diagnostic::is_error));
     let stdout = announced.map(|announced| format!("{:#}\n", json!(announced))).unwrap_or_default();
-    run::print(&stdout, diagnostics, &MessageArgs::default())
+    ending::print(&stdout, diagnostics, &MessageArgs::default())
 }
 
 fn discover() -> Exit {
     match argocd::is_ours() {
-        Ok(is_ours) => run::print(if is_ours { "prerender\n" } else { "" }, Vec::new(), &MessageArgs::default()),
-        Err(problem) => run::print("", vec![Diagnostic::error(problem)], &MessageArgs::default()),
+        Ok(is_ours) => ending::print(if is_ours { "prerender\n" } else { "" }, Vec::new(), &MessageArgs::default()),
+        Err(problem) => ending::print("", vec![Diagnostic::error(problem)], &MessageArgs::default()),
     }
 }
 
@@ -133,5 +134,5 @@ fn convert(ConvertArgs { paths }: ConvertArgs) -> Result<Exit, Misuse> {
     argocd::convert(&mut items, &mut diagnostics);
     let has_failed = diagnostics.iter().any(Diagnostic::is_error);
     let output = if has_failed { String::new() } else { input.write(items, &[], None) };
-    Ok(run::print(&output, diagnostics, &MessageArgs::default()))
+    Ok(ending::print(&output, diagnostics, &MessageArgs::default()))
 }

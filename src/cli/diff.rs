@@ -6,9 +6,10 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, ValueEnum};
 
 use super::diff_formats::{self, Format};
+use super::ending::Exit;
 use super::flags::Common;
 use super::revisions::Earlier;
-use super::run::{Exit, Misuse, Product, Run};
+use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::kinds::KindName;
 use crate::krm::{Diagnostic, LabelSelector, Labels, Selector, Target};

@@ -6,8 +6,9 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::display;
+use super::ending::Exit;
 use super::flags::Common;
-use super::run::{Exit, Misuse, Product, Run};
+use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::fleet::explain::Reading;
 use crate::reports::explain::{self, Explained, Source};

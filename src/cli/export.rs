@@ -6,9 +6,10 @@ use clap::Args;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
 use super::diff::FilterArgs;
+use super::ending::Exit;
 use super::flags::{Format, LiveArgs, MessageArgs, RecordArgs};
 use super::out_dir::FolderArgs;
-use super::run::{Exit, Misuse, Product, Run};
+use super::run::{Misuse, Product, Run};
 use super::step_flags::StripArgs;
 use super::targets::Inputs;
 use super::terminal::Progress;

@@ -10,11 +10,11 @@ use serde_json::json;
 use super::builds::PermissionArgs;
 use super::decryption::Decrypt;
 use super::diff_formats::Format;
+use super::ending::{self, Exit};
 use super::flags::{MessageArgs, duration};
-use super::run::{self, Exit};
 use super::targets::Inputs;
 use super::terminal::Progress;
-use super::{explain, fleet_formats, record};
+use super::{explain, fleet_formats, memory_watch, record};
 use crate::fleet::explain::SourcePattern;
 use crate::fleet::{self, Batch, Fleet, Only, changes};
 use crate::hosts::Base;
@@ -161,6 +161,7 @@ pub fn command(command: FleetCommand) -> Exit {
 
 impl FleetArgs {
     fn execute(mut self, work: impl FnOnce(&Fleet, &Batch, &mut Log) -> Outcome) -> Exit {
+        memory_watch::start(&self.messages);
         let file = if self.file.is_dir() { self.file.join(DEFAULT_FILE) } else { self.file };
         let (progress, mut log) = (Progress::new(), Log { diagnostics: Vec::new(), is_strict: self.messages.strict });
         let batch = Batch {
@@ -179,7 +180,7 @@ impl FleetArgs {
         log.diagnostics.extend(inputs.refuse_targets(&[], &mut self.messages.log_file, &Default::default()));
         let (stdout, has_drift) = fleet.and_then(|fleet| work(&fleet, &batch, &mut log)).unwrap_or_default();
         progress.clear();
-        run::print(&stdout, log.diagnostics, &self.messages).or_drift(has_drift)
+        ending::print(&stdout, log.diagnostics, &self.messages).or_drift(has_drift)
     }
 }
 

@@ -4,8 +4,9 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::display;
+use super::ending::Exit;
 use super::flags::Common;
-use super::run::{Exit, Misuse, Product, Run};
+use super::run::{Misuse, Product, Run};
 use crate::reports::inventory::{self, Application, Container, Folder, How, Inventory, KeyUse, Port};
 use crate::yaml::{to_json, to_yaml};
 

@@ -7,6 +7,7 @@ mod decryption;
 mod diff;
 mod diff_formats;
 mod display;
+mod ending;
 mod explain;
 mod export;
 mod flags;
@@ -15,6 +16,7 @@ mod fleet_formats;
 mod help;
 mod input;
 mod inventory;
+mod memory_watch;
 mod messages;
 mod migrate;
 mod out_dir;
@@ -33,7 +35,8 @@ use std::process::ExitCode;
 use clap::CommandFactory;
 
 use args::{Cli, Command};
-use run::{Exit, Misuse};
+use ending::Exit;
+use run::Misuse;
 
 pub fn main() -> ExitCode {
     ExitCode::from(run() as u8)
@@ -41,7 +44,7 @@ pub fn main() -> ExitCode {
 
 fn run() -> Exit {
     if std::env::args_os().skip(1).eq(["help", "references"]) {
-        return run::print(help::REFERENCES, Vec::new(), &flags::MessageArgs::default());
+        return ending::print(help::REFERENCES, Vec::new(), &flags::MessageArgs::default());
     }
     let error = match args::parse().map(|cli| dispatch(cli.command)) {
         Ok(Ok(exit)) => return exit,
@@ -72,7 +75,7 @@ fn dispatch(command: Command) -> Result<Exit, Misuse> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "prerender", &mut script);
-            Ok(run::print(&String::from_utf8_lossy(&script), Vec::new(), &flags::MessageArgs::default()))
+            Ok(ending::print(&String::from_utf8_lossy(&script), Vec::new(), &flags::MessageArgs::default()))
         }
     }
 }

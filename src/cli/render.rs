@@ -2,8 +2,9 @@
 
 use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
 
+use super::ending::Exit;
 use super::flags::{Common, Format, StepArgs};
-use super::run::{Exit, Misuse, Product, Run};
+use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::engine::StepName;
 use crate::hosts::argocd::refuse_bypasses;

@@ -1,34 +1,18 @@
 //! What every command that reads manifests does around its own work.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use annotate_snippets::Renderer;
-
 use super::decryption::Decrypt;
-use super::flags::{Common, MessageArgs, MessageFormat, RecordArgs};
+use super::ending::{Exit, failure_to_write, print, shown, write_out};
+use super::flags::{Common, MessageArgs, RecordArgs};
 use super::out_dir::{self, Destination, FolderArgs};
 use super::targets::Inputs;
-use super::terminal::{self, Progress};
-use super::{messages, record};
+use super::terminal::Progress;
+use super::{memory_watch, record};
 use crate::engine::{Options, Session};
-use crate::krm::{Diagnostic, abridge};
+use crate::krm::Diagnostic;
 use crate::yaml::Syntax;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Exit {
-    Success = 0,
-    Failure = 1,
-    Usage = 2,
-    /// There are changes, or a recording or a folder is out of date.
-    Drift = 3,
-}
-
-impl Exit {
-    pub fn or_drift(self, has_drift: bool) -> Self {
-        if self == Self::Success && has_drift { Self::Drift } else { self }
-    }
-}
 
 /// A fault in the command line that clap can't see.
 pub enum Misuse {
@@ -122,6 +106,7 @@ impl Run {
     /// Opens a session, lets `work` use it, and writes the recording, the output and the messages.
     pub fn execute(self, work: impl FnOnce(&mut Session) -> Product) -> Exit {
         let Self { options, mut messages, recording, mut inputs, progress } = self;
+        memory_watch::start(&messages);
         let exit = Session::open(&options, |mut session| {
             inputs.0.extend_from_slice(session.other_paths);
             inputs.add_sources_of_builds(session.build_files());
@@ -169,44 +154,4 @@ impl Run {
         std::mem::forget(options);
         exit
     }
-}
-
-fn shown(diagnostics: &[Diagnostic], messages: &MessageArgs) -> Vec<Diagnostic> {
-    let mut shown = diagnostics.iter().filter(|diagnostic| diagnostic.is_error() || !messages.quiet).cloned().collect();
-    abridge(&mut shown);
-    shown
-}
-
-fn write_out(text: &str) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
-}
-
-fn failure_to_write(outcome: io::Result<()>) -> Option<Diagnostic> {
-    // After a broken pipe the reader has seen enough, as `head` does.
-    let error = outcome.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe)?;
-    Some(Diagnostic::error(format!("can't write the output: {error}")))
-}
-
-fn written(diagnostics: &[Diagnostic], args: &MessageArgs, renderer: &Renderer) -> String {
-    match args.message_format {
-        MessageFormat::Text => terminal::render(diagnostics, renderer),
-        MessageFormat::Json => diagnostics.iter().map(messages::json_line).collect(),
-        MessageFormat::Github => diagnostics.iter().map(messages::workflow_command).collect(),
-    }
-}
-
-/// Writes stdout, the log file and stderr.
-pub fn print(output: &str, mut diagnostics: Vec<Diagnostic>, messages: &MessageArgs) -> Exit {
-    diagnostics.extend(failure_to_write(write_out(output)));
-    if let Some(path) = &messages.log_file
-        && let Err(error) = std::fs::write(path, written(&diagnostics, messages, &Renderer::plain()))
-    {
-        diagnostics.push(Diagnostic::warning(format!("can't write {}: {error}", path.display())));
-    }
-    let shown = shown(&diagnostics, messages);
-    if !shown.is_empty() {
-        let _ = anstream::stderr().write_all(written(&shown, messages, &Renderer::styled()).as_bytes());
-    }
-    if diagnostics.iter().any(Diagnostic::is_error) { Exit::Failure } else { Exit::Success }
 }

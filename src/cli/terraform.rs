@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::BoolishValueParser;
 
+use super::ending::Exit;
 use super::flags::Common;
 use super::input;
-use super::run::{Exit, Misuse, Product, Run};
+use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::krm::{Diagnostic, Input, files};
 use crate::reports::terraform::{self, Mappings, Provider, Rules, Settings};

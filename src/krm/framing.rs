@@ -167,6 +167,18 @@ impl Finder<'_> {
         self.diagnostics.push(Diagnostic::error(problem).at(place));
     }
 
+    /// The later of two keys wins, so two objects with nothing between them read as the second alone.
+    fn report_lost_object(&mut self, object: &Node, first_kind: &Node) {
+        let problem = Problem::new("this object has a second `kind`, and so one object may be lost");
+        match object.entries().iter().find(|entry| entry.key.starts_with("---")) {
+            Some(glued) => self.refuse(&glued.value, problem.help("put `---` on a line of its own")),
+            None => {
+                let place = first_kind.entry_span().map(|span| self.source.place(span.start, None));
+                self.diagnostics.push(Diagnostic::warning(problem).help("is a `---` missing?").at(place));
+            }
+        }
+    }
+
     /// `implied` is the type that a typed list gives its items.
     fn visit(&mut self, node: &Node, location: &mut Location, implied: (&str, &str)) {
         if !node.is_map() {
@@ -182,6 +194,9 @@ impl Finder<'_> {
         } else {
             api_version
         };
+        if let Some(first) = node.shadowed_entries().iter().find(|entry| entry.key == "kind") {
+            self.report_lost_object(node, &first.value);
+        }
         let trimmed_kind = kind.trim();
         let bad_metadata = node.get("metadata").filter(|metadata| !metadata.is_map() && !metadata.is_null());
         if let Some((missing, _)) =

@@ -135,8 +135,14 @@ impl<'a> Input<'a> {
                 end_line(&mut out, "\n");
                 out.extend([if previous.is_some() { "---\n" } else { "" }, &to_yaml(&document.root)]);
             } else {
-                if !follows_on {
-                    let marker = if document.text().starts_with('%') { "..." } else { "---" };
+                // After `...`, kubectl would drop a document that has no `---`.
+                if !follows_on
+                    || (previous.is_some()
+                        && framed.has_content()
+                        && !document.has_start_marker()
+                        && !document.has_directive())
+                {
+                    let marker = if document.has_directive() { "..." } else { "---" };
                     let newline = framed.source.layout().newline;
                     end_line(&mut out, newline);
                     if !document.has_start_marker() {

@@ -1,7 +1,7 @@
 //! Keeps a small input from expanding without bound.
 
 use super::fault::{Fault, Reading};
-use crate::yaml::{MAX_DEPTH, Value};
+use crate::yaml::{MAX_DEPTH, Value, memory};
 
 pub const LONGEST_CHAIN: usize = 2000;
 pub const LARGEST_VALUE: usize = 16 << 20;
@@ -25,18 +25,27 @@ pub fn too_large() -> Fault {
     Fault::Error(format!("the value expands to more than {} MiB", LARGEST_VALUE >> 20).into())
 }
 
-/// The bytes that references may still read.
-pub struct Budget(usize);
+pub struct Budget {
+    /// The bytes that references may still read.
+    left: usize,
+    charges: usize,
+    memory: Result<(), memory::Exhausted>,
+}
 
 impl Budget {
     pub fn new(site_count: usize) -> Self {
-        Self(LARGEST_TOTAL + site_count * ALLOWANCE_PER_SITE)
+        Self { left: LARGEST_TOTAL + site_count * ALLOWANCE_PER_SITE, charges: 0, memory: Ok(()) }
     }
 
     pub fn charge(&mut self, weight: usize) -> Reading<()> {
-        self.0 = self.0.saturating_sub(weight);
-        match self.0 {
-            0 => {
+        const CHARGES_BETWEEN_CHECKS: usize = 1 << 14;
+        (self.left, self.charges) = (self.left.saturating_sub(weight), self.charges + 1);
+        if self.charges.is_multiple_of(CHARGES_BETWEEN_CHECKS) {
+            self.memory = self.memory.and_then(|()| memory::admit(LARGEST_VALUE));
+        }
+        match (self.left, self.memory) {
+            (_, Err(exhausted)) => Err(Fault::Shared(exhausted.to_string().into())),
+            (0, _) => {
                 Err(Fault::Shared(format!("references expand to more than {} MiB in all", LARGEST_TOTAL >> 20).into()))
             }
             _ => Ok(()),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::error::SyntaxError;
-use super::text::{is_space, line_start};
+use super::text::{is_space, line_start, rest_of_line, skip_trivia};
 
 /// What kubectl makes of a piece of text that the standard allows.
 pub enum Objection {
@@ -21,6 +21,36 @@ pub fn of_plain_in_flow(text: &str) -> Option<Objection> {
         Some(Objection::Refuses("inside brackets, text with a `?`, or that starts with `:`, needs quotes"))
     } else {
         None
+    }
+}
+
+/// For the value of a `|` or `>` scalar, whose first line starts with `header`.
+pub fn of_block_scalar(header: &str, value: &str) -> Option<Objection> {
+    let gives_indentation = header.bytes().take(3).any(|byte| byte.is_ascii_digit());
+    (value.trim_start_matches('\n').starts_with('\t') && !gives_indentation)
+        .then_some(Objection::Refuses("if such a block starts with a tab, give its indentation, as in `|2`"))
+}
+
+/// kubectl cuts a stream at each line that starts with `---`, and reads one document from each part.
+///
+/// Only a `...` line can have ended the document before one that has no `---` and isn't the first.
+pub fn of_separators(text: &str, range: Range<usize>) -> Option<SyntaxError> {
+    let (text, content) = (&text[..range.end], skip_trivia(&text[..range.end], range.start));
+    let is_odd = |at: &usize| {
+        (*at == 0 || text.as_bytes()[at - 1] == b'\n')
+            && rest_of_line(text, at + 3).trim().bytes().next().is_some_and(|next| next != b'#')
+    };
+    let mut dashes = memchr::memmem::find_iter(&text.as_bytes()[range.start..], "---").map(|at| range.start + at);
+    if text[content..].starts_with('%') {
+        Some(SyntaxError::new(content, "a document can't have a `%` directive"))
+    } else if range.start > 0
+        && content < text.len()
+        && !text[content..].starts_with("---")
+        && !text[content..].starts_with("...")
+    {
+        Some(SyntaxError::new(content, "a document after `...` is dropped, unless it starts with `---`"))
+    } else {
+        dashes.find(is_odd).map(|at| SyntaxError::new(at, "only a comment can follow `---` on its line"))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::node::Node;
-use super::text::is_marker;
+use super::text::{is_marker, skip_trivia};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -29,6 +29,10 @@ impl<'a> Document<'a> {
 
     pub fn range(&self) -> Range<usize> {
         self.range.clone()
+    }
+
+    pub fn has_directive(&self) -> bool {
+        self.text()[skip_trivia(self.text(), 0)..].starts_with('%')
     }
 
     /// Whether the text begins with `---`.

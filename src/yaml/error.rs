@@ -18,12 +18,20 @@ pub struct SyntaxError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
     Syntax,
-    /// A comment has no space before it, which only the parser minds.
+    Quirk(Quirk),
+    /// The text may be right, but the run can't hold it, nor what follows.
+    TooLarge,
+}
+
+/// What the parser refuses, and kubectl reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quirk {
+    /// `"v"# comment`
     CloseComment,
     /// A line is indented with a tab, which is right only inside brackets.
     LeadingTab,
-    /// The text may be right, but the run can't hold it, nor what follows.
-    TooLarge,
+    /// `[apply, -f, -]`
+    LoneDash,
 }
 
 impl SyntaxError {

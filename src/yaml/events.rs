@@ -8,19 +8,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInput, StructureStyle, Tag};
 
 use super::dialect::{self, Objection};
-use super::error::{Sort, SyntaxError};
+use super::error::{Quirk, Sort, SyntaxError};
 use super::node::{Content, Entry, Flags, MAX_DEPTH, Node, Style};
 use super::text::{content_start, is_blank, is_space, line_start, property_end, rest_of_line, skip_trivia};
-use super::{build, memory, scalar};
+use super::{build, memory, scalar, tidy};
 
 /// The most memory that the aliases of one run may expand to.
 const MAX_ALIAS_BYTES: usize = 128 << 20;
 
 type Parsed<T> = Result<T, SyntaxError>;
 type Spanned<'a> = (Event<'a>, Range<usize>);
-
-/// How many lines of one document are tidied for the parser. Each costs another pass.
-const MOST_TIDIED_LINES: usize = 200;
 
 /// Parses the one document in `text[range]`. `expanded` sums what the run's aliases have cost.
 pub fn parse_document<'a>(text: &'a str, range: Range<usize>, expanded: &AtomicUsize) -> Parsed<Node<'a>> {
@@ -39,38 +36,7 @@ fn parse_noting<'a>(
     expanded: &AtomicUsize,
     refusal: &mut Option<SyntaxError>,
 ) -> Parsed<Node<'a>> {
-    // kubectl reads `"v"# comment`, and a line inside brackets that starts with a tab. The parser reads neither, so it
-    // is given a copy with spaces in their place.
-    let mut scanned = Cow::Borrowed(&text[range.clone()]);
-    let (mut tabs, mut passes_left) = (Vec::new(), MOST_TIDIED_LINES);
-    let outcome = loop {
-        let error = match parse_scanned(text, range.clone(), &scanned, expanded, refusal) {
-            Err(error) if passes_left > 0 => error,
-            outcome => break outcome,
-        };
-        let blank = match error.sort {
-            Sort::CloseComment if text[error.at..].starts_with('#') => {
-                error.at..error.at + rest_of_line(&text[..range.end], error.at).len()
-            }
-            Sort::LeadingTab if is_blank(&text[line_start(text, error.at)..error.at]) => {
-                let indentation = line_start(text, error.at).max(range.start)..error.at;
-                tabs.push(error);
-                indentation
-            }
-            _ => break Err(error),
-        };
-        scanned.to_mut().replace_range(blank.start - range.start..blank.end - range.start, &" ".repeat(blank.len()));
-        passes_left -= 1;
-    };
-    let stray = tabs.into_iter().find(|tab| !outcome.as_ref().is_ok_and(|root| is_in_brackets(text, root, tab.at)));
-    stray.map_or(outcome, Err)
-}
-
-fn is_in_brackets(text: &str, node: &Node, at: usize) -> bool {
-    match node.style {
-        Style::Flow => content_start(text, node.origin.start as usize) < at && at < node.origin.end as usize,
-        _ => node.children().any(|child| is_in_brackets(text, child, at)),
-    }
+    tidy::parse(text, range.clone(), |scanned| parse_scanned(text, range.clone(), scanned, expanded, refusal))
 }
 
 /// `scanned` is what the parser gets for `text[range]`, with every value at the same offset.
@@ -165,8 +131,13 @@ impl<'a, 'e> Builder<'a, 'e> {
                 let sorted = |sort| SyntaxError { sort, ..SyntaxError::new(at, error.info()) };
                 match error.kind() {
                     ErrorKind::RecursionLimitExceeded => SyntaxError::too_deep(at),
-                    ErrorKind::CommentNotSeparated => sorted(Sort::CloseComment),
-                    ErrorKind::TabInBlockIndentation => sorted(Sort::LeadingTab),
+                    ErrorKind::CommentNotSeparated => sorted(Sort::Quirk(Quirk::CloseComment)),
+                    ErrorKind::TabInBlockIndentation => sorted(Sort::Quirk(Quirk::LeadingTab)),
+                    ErrorKind::PlainScalarStartsWithDashFlowIndicator => sorted(Sort::Quirk(Quirk::LoneDash)),
+                    ErrorKind::UnknownQuotedScalarEscape => SyntaxError::new(
+                        at,
+                        "this text in double quotes has an unknown escape; write a backslash as `\\\\`, and `'` as it is",
+                    ),
                     _ => sorted(Sort::Syntax),
                 }
             }),
@@ -286,6 +257,10 @@ impl<'a, 'e> Builder<'a, 'e> {
                 (Style::Plain, (0..properties).fold(start, |at, _| property_end(self.text, skip_trivia(self.text, at))))
             }
             ScalarStyle::Plain { .. } => {
+                // The parser was given a letter in place of a lone dash.
+                if &self.text[span.clone()] == "-" {
+                    value = Cow::Borrowed("-");
+                }
                 self.heed(span.start, (self.flow_depth > 0).then(|| dialect::of_plain_in_flow(&value)).flatten())?;
                 (Style::Plain, span.end)
             }
@@ -294,7 +269,11 @@ impl<'a, 'e> Builder<'a, 'e> {
                 self.refuse_json_escapes(&span)?;
                 (Style::DoubleQuoted, self.quoted_end(&span))
             }
-            _ => self.block_scalar_extent(&value, start, span.end),
+            _ => {
+                let header = content_start(self.text, start);
+                self.heed(header, dialect::of_block_scalar(rest_of_line(self.text, header), &value))?;
+                self.block_scalar_extent(&value, start, span.end)
+            }
         };
         let content = match tag {
             Some(tag) => scalar::read_tagged(value, tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref()),

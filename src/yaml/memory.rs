@@ -5,14 +5,13 @@ use std::sync::OnceLock;
 /// Left for what is allocated between two checks, and for what the allocator holds unused.
 const SPARE_SHARE: usize = 8;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("this input needs more memory than the limit of {0} MiB that is set for the process")]
 pub struct Exhausted(usize);
 
 /// Fails if `bytes` more wouldn't fit. It asks the system, so it is for large steps, or one in many small ones.
 pub fn admit(bytes: usize) -> Result<(), Exhausted> {
-    static LIMIT: OnceLock<Option<usize>> = OnceLock::new();
-    match *LIMIT.get_or_init(limit) {
+    match limit() {
         Some(limit) if used().saturating_add(bytes) > limit - limit / SPARE_SHARE => Err(Exhausted(limit >> 20)),
         _ => Ok(()),
     }
@@ -28,7 +27,12 @@ pub fn admit_growth<T>(list: &Vec<T>) -> Result<(), Exhausted> {
 }
 
 /// The least of `ulimit` and a container's. Only Linux tells.
-fn limit() -> Option<usize> {
+pub fn limit() -> Option<usize> {
+    static LIMIT: OnceLock<Option<usize>> = OnceLock::new();
+    *LIMIT.get_or_init(read_limit)
+}
+
+fn read_limit() -> Option<usize> {
     let limits = std::fs::read_to_string("/proc/self/limits").unwrap_or_default();
     let soft =
         limits.lines().filter_map(|line| line.strip_prefix("Max data size").or(line.strip_prefix("Max address space")));
@@ -36,7 +40,7 @@ fn limit() -> Option<usize> {
     soft.chain([&*container]).filter_map(|text| text.split_whitespace().next()?.parse().ok()).min()
 }
 
-fn used() -> usize {
+pub fn used() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let kibibytes =
         status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse::<usize>().ok());

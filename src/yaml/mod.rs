@@ -23,6 +23,7 @@ mod select;
 mod splice;
 mod stream;
 mod text;
+mod tidy;
 
 #[cfg(any(test, feature = "fuzzing"))]
 pub use agreement::assert_parsers_agree;

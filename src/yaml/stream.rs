@@ -12,7 +12,7 @@ use super::json::{JsonParser, JsonText};
 use super::laziness::Laziness;
 use super::node::Value;
 use super::text::{is_marker, is_space, next_line, skip_trivia};
-use super::{events, memory, quick};
+use super::{dialect, events, memory, quick};
 
 /// Below this many bytes, starting threads takes longer than parsing.
 const WORTH_THREADS: usize = 256 << 10;
@@ -26,11 +26,11 @@ pub fn parse(text: &str) -> Vec<Result<Document<'_>, SyntaxError>> {
 pub fn refused_by_kubectl(text: &str) -> Vec<SyntaxError> {
     let is_json = text.trim_start().starts_with(['{', '[']) && parse_json(text, None).is_ok();
     let may_have = |range: &Range<usize>| !is_json && text[range.clone()].contains(['\t', '{', '[', '&']);
-    split(text)
-        .into_iter()
-        .filter(may_have)
-        .filter_map(|range| Some(events::refusal(text, range.clone())?.within(range)))
-        .collect()
+    let refusal = |range: Range<usize>| {
+        let in_content = || may_have(&range).then(|| events::refusal(text, range.clone()))?;
+        Some(dialect::of_separators(text, range.clone()).or_else(in_content)?.within(range))
+    };
+    split(text).into_iter().filter_map(refusal).collect()
 }
 
 /// As `parse`, for one of several files. `expanded` sums what their aliases have cost.

@@ -58,7 +58,8 @@ pub fn content_start(text: &str, at: usize) -> usize {
 
 /// Whether `line` starts with `marker`, which is `---` or `...`, as a word of its own.
 pub fn is_marker(line: &str, marker: &str) -> bool {
-    line.strip_prefix(marker).is_some_and(|rest| rest.bytes().next().is_none_or(is_space))
+    line.strip_prefix(marker)
+        .is_some_and(|rest| rest.bytes().next().is_none_or(|next| is_space(next) || (next == b'#' && marker == "---")))
 }
 
 /// How many bytes there are before a control character or one of `stops`. It looks at eight at a time.

@@ -29,6 +29,7 @@ fn lines_inside_brackets_may_be_indented_with_tabs_and_no_others() {
 fn what_kubectl_reads_otherwise_is_read_so_or_refused() {
     let object = prerender(&["-o", "json"], &format!("{HEAD}d: .5_0\ne: 0b-1\nf: ._5\n")).json().remove(0);
     assert_eq!(json!([object["d"], object["e"], object["f"]]), json!([0.5, -1, "._5"]));
+    assert_eq!(prerender(&["-o", "json"], &format!("{HEAD}a: |+\n  b\n  ")).json()[0]["a"], "b\n\n");
     for (line, cause) in
         [("a: {?foo: bar}", "start of a key"), ("b: [?x]", "start of a key"), ("c: &an:chor value", "anchor's name")]
     {
@@ -39,14 +40,19 @@ fn what_kubectl_reads_otherwise_is_read_so_or_refused() {
 
 #[test]
 fn check_reports_what_we_read_and_kubectl_refuses() {
-    for (lines, place) in
-        [("a: {url: http://h/p?q=1}\n", ":4"), ("a:\n-\tb\n", ":5"), ("a: [:x]\n", ":4"), ("a: &x.y 1\n", ":4")]
-    {
+    for (lines, place) in [
+        ("a: {url: http://h/p?q=1}\n", ":4"),
+        ("a:\n-\tb\n", ":5"),
+        ("a: [:x]\n", ":4"),
+        ("a: &x.y 1\n", ":4"),
+        ("a: |\n  \tx\n", ":4"),
+        ("--- {apiVersion: x.io/v1, kind: W}\n", ":4"),
+    ] {
         let text = [HEAD, lines].concat();
         assert_eq!(prerender(&[], &text).ok(), text);
         prerender(&["check"], &text).fails(&["kubectl can't read this", &format!("<stdin>{place}")]);
     }
-    prerender(&["check"], &format!("{HEAD}a:\tb\t# c\td\nc: |\n  \tx\nd: [\n\ta, 'b?']\n")).ok();
+    prerender(&["check"], &format!("{HEAD}a:\tb\t# c\td\nc: |2\n  \tx\nd: [\n\ta, 'b?']\n")).ok();
 }
 
 #[test]
@@ -78,4 +84,23 @@ fn a_bare_list_of_objects_in_a_folder_is_an_error_and_a_json_patch_is_skipped() 
     assert_eq!(folder.prerender(&["."], "").ok(), HEAD);
     folder.write("b.json", r#"[{"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}}]"#);
     folder.prerender(&["."], "").fails(&["b.json", "expected a Kubernetes object"]);
+}
+
+#[test]
+fn a_lone_dash_in_brackets_and_a_comment_right_after_a_separator_are_read() {
+    let text = format!("{HEAD}args: [apply, -f, -, x, {{a: -}}, -]\n---# c\n{}", HEAD.replace("name: w", "name: v"));
+    assert_eq!(prerender(&[], &text).ok(), text);
+    let objects = prerender(&["-o", "json"], &text).json();
+    assert_eq!((objects.len(), &objects[0]["args"]), (2, &json!(["apply", "-f", "-", "x", {"a": "-"}, "-"])));
+    prerender(&[], &format!("{HEAD}a: [{}]\n", "-, ".repeat(201))).fails(&["at most 200 places"]);
+}
+
+#[test]
+fn no_object_is_lost_to_a_faulty_separator() {
+    let other = HEAD.replace("name: w", "name: v");
+    prerender(&[], &format!("{HEAD}---{other}")).fails(&["one object may be lost", "<stdin>:4"]);
+    assert_contains(&prerender(&[], &format!("{HEAD}{other}")).stderr, &["is a `---` missing?"]);
+    let ended = format!("{HEAD}...\n{other}");
+    prerender(&["check"], &ended).fails(&["a document after `...` is dropped"]);
+    assert_eq!(prerender(&[], &ended).ok(), format!("{HEAD}...\n---\n{other}"));
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::support::{read, repository};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 12] = [
+const LAYERS: [&str; 13] = [
     "yaml",
     "kinds",
     "krm",
@@ -19,6 +19,7 @@ const LAYERS: [&str; 12] = [
     "fleet",
     "migrate",
     "cli",
+    "fuzz",
 ];
 
 /// The path of a module or an item, from the crate's root.

@@ -80,6 +80,17 @@ fn input_that_would_outgrow_the_memory_limit() {
 }
 
 #[test]
+fn no_step_or_report_aborts_at_the_memory_limit() {
+    let input = thing((0..60_000).map(|n| format!("k{n}: $(ref:V)\n")));
+    let exit_codes = ["70", "90", "110", "800"].map(|mebibytes| {
+        let run = capped("ulimit -d $(($1 << 10)); \"$0\" explain -o json --var V=v >/dev/null", &[mebibytes], &input);
+        assert!(run.code == 0 || (run.code == 1 && run.stderr.contains("memory")), "{}", run.stderr);
+        run.code
+    });
+    assert_eq!([exit_codes[0], exit_codes[3]], [1, 0]);
+}
+
+#[test]
 fn a_flood_of_errors() {
     let cycles = (0..1900).map(|n| format!("k{n}: $(ref:t/t#/k{})$(ref:t/t#/k0)\n", n + 1));
     let stderr = capped("\"$0\"", &[], &thing(cycles.chain(["k1900: x\n".into()]))).fails(&["cycle", "left out"]);
