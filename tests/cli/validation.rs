@@ -136,7 +136,7 @@ fn a_secret_that_an_operator_will_make_counts() {
         "image: a\n        env: [{name: A, valueFrom: {secretKeyRef: {name: login, key: a}}}]",
     );
     let maker = |api_version: &str, kind: &str, name: &str, spec: &str| {
-        format!("--- {{apiVersion: {api_version}, kind: {kind}, metadata: {{name: {name}}}, spec: {spec}}}\n")
+        format!("---\n{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: {name}}}, spec: {spec}}}\n")
     };
     let external = |name: &str, spec: &str| maker("external-secrets.io/v1", "ExternalSecret", name, spec);
     let own = maker("example.com/v1", "Vault", "v", "{to: login}");
