@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use super::decryption::Decrypt;
-use super::ending::{Exit, failure_to_write, print, shown, write_out};
+use super::ending::{Exit, failure_to_write, print, shown, write_parts};
 use super::flags::{Common, MessageArgs, RecordArgs};
 use super::out_dir::{self, Destination, FolderArgs};
 use super::targets::Inputs;
@@ -136,10 +136,8 @@ impl Run {
             let (stdout, has_drift) = match product {
                 _ if is_stale => (String::new(), true),
                 Product::Manifests(syntax) => {
-                    let (results, mut outcome) = (shown(&diagnostics, &messages), Ok(()));
-                    session.manifests(&results, syntax, &mut |part| {
-                        outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| write_out(part))
-                    });
+                    let results = shown(&diagnostics, &messages);
+                    let outcome = write_parts(|sink| session.manifests(&results, syntax, sink));
                     diagnostics.extend(failure_to_write(outcome));
                     (String::new(), false)
                 }

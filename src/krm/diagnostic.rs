@@ -37,7 +37,7 @@ pub enum Cause {
     /// It takes a cluster or fixtures, and neither was given.
     NoLiveState,
     NoVariable,
-    /// It takes a secret value, and `--defer-secrets` outside_repository those for a second run.
+    /// It takes a secret value, and `--defer-secrets` leaves those for a second run.
     Deferred,
     /// It takes a value that a recording withholds.
     Withheld,

@@ -1,11 +1,13 @@
 //! Finding objects by identity.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
+
+use foldhash::HashMap;
 
 use super::diagnostic::Problem;
 use super::item::Item;
 use super::label_selector::LabelSelector;
+use super::parallel::map_items;
 use crate::kinds::{Kind, Scope};
 
 /// Positions in the slice of items that it was made from.
@@ -23,29 +25,44 @@ fn key(group: &str, kind: &str, namespace: &str, name: &str) -> String {
     [group, kind, namespace, name].join("\0")
 }
 
+/// The keys under which an item is found.
+struct Keys {
+    name: String,
+    namespace: String,
+    former_names: Vec<String>,
+}
+
+impl Keys {
+    fn of(item: &Item) -> Self {
+        let key = |namespace, name| key(item.group(), item.kind(), namespace, name);
+        let namespace = item.namespace().filter(|_| !item.is_known_as_cluster_scoped()).unwrap_or_default();
+        let former = item.annotation("internal.config.kubernetes.io/previousNamespaces").unwrap_or_default();
+        let mut former_namespaces = former.split(',');
+        let former_keys = |name| {
+            let former = former_namespaces.next().filter(|former| !former.is_empty());
+            [key(namespace, name), key(former.unwrap_or(namespace), name)]
+        };
+        let former_names = item.former_names().flat_map(former_keys).collect();
+        Self { name: key(namespace, item.name()), namespace: key(namespace, ""), former_names }
+    }
+}
+
 impl Index {
     pub fn of(items: &[Item]) -> Self {
         let mut index = Self::default();
-        for (position, item) in items.iter().enumerate().filter(|(_, item)| !item.is_tool_config()) {
-            let namespace = item.namespace().filter(|_| !item.is_known_as_cluster_scoped()).unwrap_or_default();
-            let add = |map: &mut HashMap<String, Vec<usize>>, namespace, name| {
-                let positions = map.entry(key(item.group(), item.kind(), namespace, name)).or_default();
+        index.by_name.reserve(items.len());
+        let keys = map_items(items, |_, item| (!item.is_tool_config()).then(|| Keys::of(item)));
+        for (position, keys) in keys.into_iter().enumerate() {
+            let Some(Keys { name, namespace, former_names }) = keys else { continue };
+            let add = |map: &mut HashMap<String, Vec<usize>>, key| {
+                let positions = map.entry(key).or_default();
                 if positions.last() != Some(&position) {
                     positions.push(position);
                 }
             };
-            add(&mut index.by_name, namespace, item.name());
-            add(&mut index.by_namespace, namespace, "");
-            let namespaces = item.annotation("internal.config.kubernetes.io/previousNamespaces").unwrap_or_default();
-            let mut namespaces = namespaces.split(',');
-            for name in item.former_names() {
-                add(&mut index.by_former_name, namespace, name);
-                add(
-                    &mut index.by_former_name,
-                    namespaces.next().filter(|former| !former.is_empty()).unwrap_or(namespace),
-                    name,
-                );
-            }
+            add(&mut index.by_name, name);
+            add(&mut index.by_namespace, namespace);
+            former_names.into_iter().for_each(|name| add(&mut index.by_former_name, name));
         }
         index
     }
@@ -105,7 +122,7 @@ impl Index {
     /// The objects of that kind and name, in whichever namespace.
     pub fn namesakes(&self, items: &[Item], kind: &Kind, name: &str) -> &[usize] {
         let namesakes = self.namesakes.get_or_init(|| {
-            let mut namesakes: HashMap<String, Vec<usize>> = HashMap::new();
+            let mut namesakes: HashMap<String, Vec<usize>> = HashMap::default();
             for (position, item) in items.iter().enumerate().filter(|(_, item)| !item.is_tool_config()) {
                 namesakes.entry(key(item.group(), item.kind(), "", item.name())).or_default().push(position);
             }

@@ -9,7 +9,7 @@ use super::identity::{ItemId, ObjectRef};
 use super::source::Source;
 use crate::kinds::data::{self, DataMap, Datum};
 use crate::kinds::{self, Facts, KeyPath, Kind, KindName, Schema, Scope, Types, split_api_version};
-use crate::yaml::{Location, Node, Path, Value, parse_json_value};
+use crate::yaml::{Location, Node, Path, Value, parse_json_node};
 
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// That of our own kinds.
@@ -311,7 +311,11 @@ impl<'a> Item<'a> {
 
     /// The copy that client-side `kubectl apply` keeps.
     pub fn last_applied(&self) -> Option<Value> {
-        parse_json_value(&self.annotation(LAST_APPLIED)?).ok().filter(Node::is_map)
+        self.borrow_last_applied().map(|applied| applied.to_value())
+    }
+
+    pub fn borrow_last_applied(&self) -> Option<Node<'_>> {
+        parse_json_node(self.root.str_at(&["metadata", "annotations", LAST_APPLIED])?).ok().filter(Node::is_map)
     }
 
     pub fn reference(&self) -> ObjectRef {

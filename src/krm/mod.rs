@@ -46,7 +46,7 @@ pub use index::Index;
 pub use item::{API_VERSION, CONFIG_FILE, Item, LAST_APPLIED, OPENING, is_host_annotation};
 pub use label_selector::LabelSelector;
 pub use masker::Masker;
-pub use parallel::{edit_items, map_items};
+pub use parallel::{WORTH_THREADS, any_item, edit_items, map_items};
 pub use path_faults::{FieldFault, unknown_field};
 pub use repository::{Repository, outside_repository};
 pub use secrecy::{PublicKey, Secrecy, add_marked};

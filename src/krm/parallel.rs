@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use super::item::Item;
 
-const WORTH_THREADS: usize = 500;
+/// Fewer items than this are worked on by one thread.
+pub const WORTH_THREADS: usize = 500;
 
 /// Runs `work` on each item and its position, on all cores if there are enough items to pay for the threads.
 pub fn map_items<'i, 'a, T: Send>(items: &'i [Item<'a>], work: impl Fn(usize, &'i Item<'a>) -> T + Sync) -> Vec<T> {
@@ -16,7 +17,11 @@ pub fn map_items<'i, 'a, T: Send>(items: &'i [Item<'a>], work: impl Fn(usize, &'
     }
 }
 
-/// The same for edits. Each item is given its own one of `inputs`.
+pub fn any_item<'a>(items: &[Item<'a>], test: impl Fn(&Item<'a>) -> bool + Sync) -> bool {
+    if items.len() < WORTH_THREADS { items.iter().any(test) } else { items.par_iter().any(&test) }
+}
+
+/// As `map_items`, for edits. Each item is given its own one of `inputs`.
 pub fn edit_items<'a, I: Send, T: Send>(
     items: &mut [Item<'a>],
     inputs: Vec<I>,

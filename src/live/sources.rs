@@ -51,7 +51,7 @@ impl<'s> Sources<'s> {
         }
     }
 
-    /// What a cluster will hold once the input is applied, which outside_repository local config out.
+    /// What a cluster will hold once the input is applied, which leaves local config out.
     pub fn get_applied(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
         match self.find_in_input(kind, namespace, name)?.filter(|&at| !self.items[at].is_local()) {
             Some(position) => Ok(Some(self.input(position))),

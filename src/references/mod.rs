@@ -18,6 +18,7 @@ mod numbers;
 mod objects;
 mod overrides;
 mod placement;
+mod repeats;
 mod resolution;
 mod set_inside;
 mod sites;

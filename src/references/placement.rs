@@ -34,21 +34,11 @@ impl<'p> Placement<'p> {
         Self { item, takes_secrets, latest: RefCell::new((Vec::new(), types.schema)), types }
     }
 
-    fn steps(&self, location: &[usize]) -> impl Iterator<Item = Step<'p>> {
-        let mut node = Some(&self.item.root);
-        let step = move |&index: &usize| {
-            let key = node.and_then(|node| node.key_at(index));
-            node = node.and_then(|node| node.child(index));
-            key
-        };
-        location.iter().map(step)
-    }
-
     /// `template` is what is written at `location`. None removes the field.
     pub fn fit(&self, value: Option<Value>, location: &[usize], template: &Node) -> Result<Option<Value>, Problem> {
         let mut latest = self.latest.borrow_mut();
-        if !self.steps(location).eq(latest.0.iter().copied()) {
-            latest.0 = self.steps(location).collect();
+        if !steps_to(&self.item.root, location).eq(latest.0.iter().copied()) {
+            latest.0 = steps_to(&self.item.root, location).collect();
             latest.1 = self.types.at(&latest.0);
         }
         let (steps, schema) = &*latest;
@@ -64,7 +54,7 @@ impl<'p> Placement<'p> {
 
     /// Fails unless a secret may be written at `location`.
     pub fn admit_secret(&self, value: &Value, location: &[usize]) -> Result<(), Problem> {
-        let steps: Vec<Step> = self.steps(location).collect();
+        let steps: Vec<Step> = steps_to(&self.item.root, location).collect();
         let is_identity = match steps[..] {
             [Some("metadata")] => {
                 ["name", "namespace"].iter().any(|key| value.get(key).is_some_and(Value::holds_sensitive))
@@ -187,6 +177,16 @@ impl<'p> Placement<'p> {
             help.filter(|_| !value.is_sensitive() || !value.as_str().is_some_and(is_ambiguous)).map(str::to_owned);
         Problem { help, ..Problem::new(format!("{subject} takes {}, and {source} {found}", shape.name())) }
     }
+}
+
+pub fn steps_to<'n>(root: &'n Node<'n>, location: &[usize]) -> impl Iterator<Item = Step<'n>> {
+    let mut node = Some(root);
+    let step = move |&index: &usize| {
+        let key = node.and_then(|node| node.key_at(index));
+        node = node.and_then(|node| node.child(index));
+        key
+    };
+    location.iter().map(step)
 }
 
 fn references<'t>(template: &'t Node) -> Vec<Reference<'t>> {

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::evaluator::Evaluator;
 use super::fault::Fault;
 use super::job::{Job, Targets, WrittenAt};
+use super::repeats::Repeats;
 use super::sites::{self, Site};
 use super::trace::Use;
-use crate::krm::{Diagnostic, Item, ItemId, map_items};
+use crate::krm::{Diagnostic, Item, ItemId, WORTH_THREADS, map_items};
 use crate::live::Sources;
 use crate::yaml::{Location, Path, Value};
 
@@ -71,8 +72,7 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) 
     if job.targets == Targets::Everything {
         evaluator.evaluate_definitions();
     }
-    let edited = (0..sources.items.len()).filter(|_| job.targets != Targets::Settings);
-    let edits: Vec<_> = edited.map(|item| edits_of(&mut evaluator, item)).collect();
+    let edits = if job.targets == Targets::Settings { Vec::new() } else { all_edits(&mut evaluator) };
     let mut settings = HashMap::new();
     for (number, path) in job.settings.iter().enumerate().filter(|_| job.targets != Targets::Identities) {
         let value = sources.context.config_node(path).map(|node| evaluator.expand(node, WrittenAt::Setting(number)));
@@ -102,22 +102,46 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) 
     Resolution { edits, findings }
 }
 
-/// One for each site. None leaves it as it is.
-fn edits_of(evaluator: &mut Evaluator, item: usize) -> Vec<Option<Edit>> {
-    let (root, sites) = (&evaluator.sources.items[item].root, &evaluator.sites[item]);
-    let identity = (evaluator.job.targets == Targets::Identities)
-        .then(|| ["name", "generateName", "namespace"].map(|key| root.locate(&["metadata", key])));
-    let edit = |(number, site): (usize, &Site)| {
-        if identity.as_ref().is_some_and(|fields| !fields.iter().flatten().any(|field| *field == site.location)) {
-            return None;
+/// For each item, one for each site. None leaves a site as it is.
+fn all_edits(evaluator: &mut Evaluator) -> Vec<Vec<Option<Edit>>> {
+    let (items, sites) = (evaluator.sources.items, evaluator.sites);
+    let (mut repeats, mut edits) = (Repeats::default(), Vec::with_capacity(items.len()));
+    for batch in items.chunks(WORTH_THREADS) {
+        let first = edits.len();
+        // A trace must see every lookup, and nothing follows the last batch.
+        let remembers = !evaluator.tracer.keeps_links && first + batch.len() < items.len();
+        let recalled = map_items(batch, |at, item| repeats.recall(item, &sites[first + at]));
+        for (item, recalled) in (first..).zip(recalled) {
+            let edit = |(number, value): (usize, Option<Arc<Value>>)| {
+                value.map(Edit::Replace).or_else(|| {
+                    let messages = evaluator.messages.diagnostics.len();
+                    let edit = edit_of(evaluator, item, number)?;
+                    if let Edit::Replace(value) = &edit
+                        && remembers
+                        && evaluator.messages.diagnostics.len() == messages
+                    {
+                        repeats.remember(&items[item], &sites[item][number], value);
+                    }
+                    Some(edit)
+                })
+            };
+            edits.push(recalled.into_iter().enumerate().map(edit).collect());
         }
-        match evaluator.site(item, number) {
-            Ok(value) => Some(value.map_or(Edit::Remove, Edit::Replace)),
-            Err(Fault::Deferred) => Some(Edit::Defer(evaluator.deferrals.templates.remove(&(item, number)))),
-            Err(_) => None,
-        }
-    };
-    sites.iter().enumerate().map(edit).collect()
+    }
+    edits
+}
+
+fn edit_of(evaluator: &mut Evaluator, item: usize, site: usize) -> Option<Edit> {
+    let (root, location) = (&evaluator.sources.items[item].root, &evaluator.sites[item][site].location);
+    let is_here = |key: &str| root.locate(&["metadata", key]).as_ref() == Some(location);
+    if evaluator.job.targets == Targets::Identities && !["name", "generateName", "namespace"].into_iter().any(is_here) {
+        return None;
+    }
+    match evaluator.site(item, site) {
+        Ok(value) => Some(value.map_or(Edit::Remove, Edit::Replace)),
+        Err(Fault::Deferred) => Some(Edit::Defer(evaluator.deferrals.templates.remove(&(item, site)))),
+        Err(_) => None,
+    }
 }
 
 impl Edits {

@@ -15,6 +15,20 @@ pub trait Keyed {
     fn key(&self) -> &str;
 }
 
+/// `==`, without a call to the C library, which for a key of the usual length costs more than comparing it.
+#[inline]
+fn is_same(left: &str, right: &str) -> bool {
+    fn have_same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
+    }
+    left.len() == right.len()
+        && match left.len() {
+            4..8 => have_same_ends::<4>(left.as_bytes(), right.as_bytes()),
+            8..=16 => have_same_ends::<8>(left.as_bytes(), right.as_bytes()),
+            _ => left == right,
+        }
+}
+
 /// Their keys differ.
 #[derive(Clone)]
 pub struct Entries<E> {
@@ -37,7 +51,7 @@ impl KeyIndex {
 
 impl<E: Keyed> Entries<E> {
     pub fn position(&self, key: &str) -> Option<usize> {
-        let Some(index) = &self.index else { return self.list.iter().position(|entry| entry.key() == key) };
+        let Some(index) = &self.index else { return self.list.iter().position(|entry| is_same(entry.key(), key)) };
         let index = index.get_or_init(|| {
             let mut index =
                 KeyIndex { hasher: RandomState::default(), positions: HashTable::with_capacity(self.list.len()) };

@@ -18,9 +18,14 @@ const PIECE_BYTES: usize = 1 << 20;
 
 /// Parses text that is one JSON value.
 pub fn parse_json_value(text: &str) -> Parsed<Value> {
+    parse_json_node(text).map(|node| node.to_value())
+}
+
+/// The same, with its strings borrowed from `text`.
+pub fn parse_json_node(text: &str) -> Parsed<Node<'_>> {
     let mut parser = JsonParser::new(text);
     let value = parser.value(0)?;
-    if parser.at_end() { Ok(value.to_value()) } else { Err(parser.error("more text follows the value")) }
+    if parser.at_end() { Ok(value) } else { Err(parser.error("more text follows the value")) }
 }
 
 /// Builds the children of what this parser left unread.

@@ -1,5 +1,7 @@
 //! Quick looks at block YAML, which build nothing. Each says no where it isn't sure.
 
+use rayon::prelude::*;
+
 use super::scalar::is_printable;
 use super::text::run_before;
 
@@ -55,14 +57,20 @@ pub fn simple_value_end(text: &str, colon: usize) -> Option<usize> {
 pub fn has_odd_character(text: &str) -> bool {
     // Most blocks are plain ASCII. A fold has no early exit, so the compiler makes it test many bytes at once.
     const BLOCK: usize = 4096;
+    const WORTH_THREADS: usize = 2 << 20;
     let is_unusual = |byte: u8| ((byte < b' ') & (byte != b'\n')) | (byte >= 0x7f);
     let is_odd = |at: usize| match text.get(at..).and_then(|rest| rest.chars().next()) {
         Some('\r') => !text[at..].starts_with("\r\n"),
         Some('\t') | None => false,
         Some(character) => !is_printable(character),
     };
-    text.as_bytes().chunks(BLOCK).zip((0..).step_by(BLOCK)).any(|(block, start)| {
+    let has_odd = |(number, block): (usize, &[u8])| {
         block.iter().fold(false, |found, &byte| found | is_unusual(byte))
-            && block.iter().zip(start..).any(|(&byte, at)| is_unusual(byte) && is_odd(at))
-    })
+            && block.iter().zip(number * BLOCK..).any(|(&byte, at)| is_unusual(byte) && is_odd(at))
+    };
+    if text.len() < WORTH_THREADS {
+        text.as_bytes().chunks(BLOCK).enumerate().any(has_odd)
+    } else {
+        text.as_bytes().par_chunks(BLOCK).enumerate().any(has_odd)
+    }
 }

@@ -31,7 +31,7 @@ pub use deserialize::{Mismatch, ReadError, from_node, from_node_without};
 pub use document::{Document, Syntax};
 pub use error::SyntaxError;
 pub use fresh::{Layout, to_json, to_pretty_json, to_yaml};
-pub use json::parse_json_value;
+pub use json::{parse_json_node, parse_json_value};
 pub use laziness::Laziness;
 pub use node::{Content, Entry, MAX_DEPTH, Node, Value};
 pub use path::{Location, Path, Segment, glob_matches, list_index};

@@ -35,6 +35,7 @@ mod preserve;
 mod razee;
 mod recording;
 mod references;
+mod repeats;
 mod revisions;
 mod secrecy;
 mod secrets;

@@ -6,7 +6,7 @@ mod set;
 pub use config::ResolveConfig;
 
 use super::stage::{Stage, Step};
-use crate::krm::{Diagnostic, Item, OPENING, Problem, edit_items, map_items};
+use crate::krm::{Diagnostic, Item, OPENING, Problem, any_item, edit_items, map_items};
 use crate::references::{self, Job, SetValue, Targets, Treatment};
 
 impl Step for ResolveConfig {
@@ -24,7 +24,7 @@ impl Step for ResolveConfig {
         set::write(&self.set, stage, &mut treatments);
         let has_reference_in_name =
             |item: &Item| item.name().contains(OPENING) || item.namespace().is_some_and(|name| name.contains(OPENING));
-        if stage.items.iter().any(has_reference_in_name) {
+        if any_item(&stage.items, has_reference_in_name) {
             self.resolve(stage, &mut treatments, Targets::Identities);
         }
         self.resolve(stage, &mut treatments, Targets::Everything);

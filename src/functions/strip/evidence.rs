@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use crate::krm::field_set::{FieldSet, Ownership};
 use crate::krm::manager::Manager;
 use crate::krm::{Item, pairing};
-use crate::yaml::{Node, Value, glob_matches};
+use crate::yaml::{Node, glob_matches};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -19,7 +19,7 @@ pub struct Evidence<'i> {
     item: &'i Item<'i>,
     pub came_from_server: bool,
     writers: OnceCell<Vec<Writer<'i>>>,
-    last_applied: OnceCell<Option<Value>>,
+    last_applied: OnceCell<Option<Node<'i>>>,
 }
 
 struct Writer<'w> {
@@ -80,18 +80,18 @@ impl<'i> Evidence<'i> {
         self.ownership(writer, location) == Ownership::Owned
     }
 
-    fn last_applied(&self) -> Option<&Value> {
-        self.last_applied.get_or_init(|| self.item.last_applied()).as_ref()
+    fn last_applied(&self) -> Option<&Node<'i>> {
+        self.last_applied.get_or_init(|| self.item.borrow_last_applied()).as_ref()
     }
 
-    fn as_applied(&self, location: &[usize]) -> Option<&Value> {
+    fn as_applied(&self, location: &[usize]) -> Option<&Node<'i>> {
         pairing::counterpart(self.item, location, self.last_applied()?)
     }
 
     /// None if there is no last-applied copy.
     fn was_applied(&self, location: &[usize]) -> Option<bool> {
         let is_same =
-            |written: &Value| self.item.root.at(location).is_some_and(|node| node.is_collection() || written == node);
+            |written: &Node| self.item.root.at(location).is_some_and(|node| node.is_collection() || written == node);
         self.last_applied().map(|_| self.as_applied(location).filter(|written| !written.is_null()).is_some_and(is_same))
     }
 

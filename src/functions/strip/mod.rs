@@ -18,7 +18,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::stage::{Stage, Step};
 use crate::kinds::{DEFAULTS, TRACKING};
-use crate::krm::{Context, Diagnostic, Item, Names, ShortOr, edit_items};
+use crate::krm::{Context, Diagnostic, Item, Names, ShortOr, any_item, edit_items};
 use crate::yaml::Path;
 pub use config::{Profile, StripConfig};
 use generated::Generated;
@@ -129,7 +129,7 @@ fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<&'static Rule>, 
     static PARSED: [OnceLock<Result<Vec<Rule>, String>>; 6] = [const { OnceLock::new() }; _];
     // Most renders hold no export, and needn't parse the rules for one.
     let is_tailor = config.profile == Some(Profile::Tailor);
-    let has_export = !is_tailor && items.iter().any(Item::came_from_server);
+    let has_export = !is_tailor && any_item(items, Item::came_from_server);
     let tables = [
         (include_str!("tailor.yaml"), is_tailor),
         (ALWAYS, !is_tailor),
