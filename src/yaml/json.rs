@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use super::error::SyntaxError;
 use super::laziness::Laziness;
 use super::node::{Content, Entry, Flags, MAX_DEPTH, Node, Reread, Style, Unread, Value};
-use super::text::{is_blank, is_space, line_start, run_before, skip_spaces};
+use super::scan::{skip_spaces, string_stop};
+use super::text::{is_blank, is_space, line_start};
 use super::{build, memory, scalar};
 
 type Parsed<T> = Result<T, SyntaxError>;
@@ -32,6 +33,10 @@ pub fn parse_json_node(text: &str) -> Parsed<Node<'_>> {
 pub struct JsonText(pub Laziness);
 
 impl Reread for JsonText {
+    fn file_text(&self) -> &str {
+        &self.0.text
+    }
+
     fn read(self: Arc<Self>, unread: &Unread) -> Value {
         let (text, at) = (&self.0.text[..unread.text.end as usize], unread.text.start as usize);
         let mut parser = JsonParser {
@@ -274,7 +279,7 @@ impl<'a> JsonParser<'a> {
         let (bytes, first) = (self.text.as_bytes(), self.at + 1);
         let mut from = first;
         loop {
-            let end = from + run_before(&bytes[from..], [b'"', b'\\']);
+            let end = string_stop(self.text, from);
             if from == first && bytes.get(end) == Some(&b'"') {
                 self.at = end + 1;
                 return Ok(Some(&self.text[from..end]));

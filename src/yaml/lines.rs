@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::scalar::is_printable;
-use super::text::run_before;
+use super::scan::plain_stop;
 
 pub const LONGEST_KEY: usize = 1000;
 
@@ -18,16 +18,13 @@ pub fn is_gap(text: &str, at: usize) -> bool {
 
 /// Where the unquoted scalar at `at` meets a colon, a comment or the end of its line. None if it holds a tab.
 #[inline]
-pub fn plain_end(text: &str, mut at: usize) -> Option<usize> {
-    let bytes = text.as_bytes();
-    loop {
-        at += run_before(&bytes[at..], [b':', b'#']);
-        match byte_at(text, at) {
-            b'\t' => return None,
-            b':' if !is_gap(text, at + 1) => at += 1,
-            b'#' if bytes[at - 1] != b' ' => at += 1,
-            _ => return Some(at),
-        }
+pub fn plain_end(text: &str, at: usize) -> Option<usize> {
+    let end = plain_stop(text, at);
+    match byte_at(text, end) {
+        b' ' => Some(end + 1),
+        b':' => is_gap(text, end + 1).then_some(end),
+        b'\t' => None,
+        _ => Some(end),
     }
 }
 

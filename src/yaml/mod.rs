@@ -19,6 +19,7 @@ mod node;
 mod path;
 mod quick;
 mod scalar;
+mod scan;
 mod select;
 mod splice;
 mod stream;

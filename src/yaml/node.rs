@@ -54,6 +54,7 @@ pub struct Unread {
 }
 
 pub(super) trait Reread: Send + Sync {
+    fn file_text(&self) -> &str;
     fn read(self: Arc<Self>, unread: &Unread) -> Value;
 }
 
@@ -61,6 +62,21 @@ impl Unread {
     /// A short one is built whole. Leaving its children unread would have each level check its text again.
     pub(super) fn is_short(&self) -> bool {
         self.text.len() < 1500
+    }
+
+    /// Whether a search of the text shows that no map in it has `key`.
+    pub(super) fn surely_lacks(&self, key: &str) -> bool {
+        // Many rules may each ask, and building a long text once is cheaper than that.
+        const LONGEST_SEARCHED: usize = 16 << 10;
+        let text = &self.file.file_text()[self.text.start as usize..self.text.end as usize];
+        // A key can be spelt in other ways: `yes` for `true`, on several lines, with an escape or with a tag.
+        let has_one_spelling = || {
+            key.starts_with(|first: char| first.is_ascii_alphabetic())
+                && key.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\'')
+                && !matches!(key, "true" | "false" | "null")
+                && memchr::memchr2(b'\\', b'!', text.as_bytes()).is_none()
+        };
+        self.built.get().is_none() && text.len() <= LONGEST_SEARCHED && !text.contains(key) && has_one_spelling()
     }
 
     #[cold]

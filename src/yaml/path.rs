@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::node::{MAX_DEPTH, Node, Value};
+use super::node::{Content, MAX_DEPTH, Node, Value};
 
 /// One place in a tree: the index of a child at each level. Removing a sibling can shift it.
 pub type Location = Vec<usize>;
@@ -95,6 +95,13 @@ impl Segment {
     }
 }
 
+/// Whether `node` can stay unbuilt, because it lacks the last key of `path`.
+fn leads_nowhere(path: &[Segment], node: &Node) -> bool {
+    let Content::Unread(unread) = &node.content else { return false };
+    let mut keys = path.iter().filter_map(|segment| if let Segment::Key(key) = segment { Some(key) } else { None });
+    keys.next_back().is_some_and(|key| unread.surely_lacks(key))
+}
+
 /// The list index that a key stands for, if it is one.
 pub fn list_index(text: &str) -> Option<usize> {
     text.parse().ok().filter(|_| text == "0" || !text.starts_with(['0', '+']))
@@ -184,6 +191,9 @@ impl Path {
             found: &mut dyn FnMut(&[usize], &'n Node<'a>),
         ) {
             let Some((first, rest)) = path.split_first() else { return found(at, node) };
+            if leads_nowhere(path, node) {
+                return;
+            }
             first.for_each_match(node, |index, child| {
                 at.push(index);
                 walk(rest, child, at, found);
@@ -194,7 +204,7 @@ impl Path {
         let mut reached = node;
         for segment in &self.0 {
             match segment {
-                Segment::Key(key) if !reached.is_list() => match reached.get(key) {
+                Segment::Key(key) if !reached.is_list() && !reached.is_unread() => match reached.get(key) {
                     Some(child) => reached = child,
                     None => return,
                 },

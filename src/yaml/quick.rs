@@ -13,7 +13,8 @@ use rayon::prelude::*;
 use super::laziness::Laziness;
 use super::lines::{self, LONGEST_KEY};
 use super::node::{Content, Entry, Flags, Node, Reread, Style, Unread, Value};
-use super::text::{line_start, next_line, skip_spaces};
+use super::scan::skip_spaces;
+use super::text::{line_start, next_line};
 use super::{build, events, memory, scalar};
 
 /// Deeper documents are left to `events`, which enforces the limit.
@@ -33,6 +34,10 @@ enum Doubt {
 struct BlockText(Laziness);
 
 impl Reread for BlockText {
+    fn file_text(&self) -> &str {
+        &self.0.text
+    }
+
     fn read(self: Arc<Self>, unread: &Unread) -> Value {
         let (at, text) = (unread.text.start as usize, &self.0.text[..unread.text.end as usize]);
         let mut parser = Parser {

@@ -61,34 +61,3 @@ pub fn is_marker(line: &str, marker: &str) -> bool {
     line.strip_prefix(marker)
         .is_some_and(|rest| rest.bytes().next().is_none_or(|next| is_space(next) || (next == b'#' && marker == "---")))
 }
-
-/// How many bytes there are before a control character or one of `stops`. It looks at eight at a time.
-pub fn run_before(bytes: &[u8], stops: [u8; 2]) -> usize {
-    const ONES: u64 = u64::from_ne_bytes([1; 8]);
-    // The top bit of each byte that is less than `limit`. Only the lowest one that is set is exact.
-    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
-    let (words, rest) = bytes.as_chunks::<8>();
-    for (number, word) in words.iter().map(|word| u64::from_le_bytes(*word)).enumerate() {
-        let found = below(word, b' ')
-            | below(word ^ (ONES * u64::from(stops[0])), 1)
-            | below(word ^ (ONES * u64::from(stops[1])), 1);
-        if found != 0 {
-            return number * 8 + found.trailing_zeros() as usize / 8;
-        }
-    }
-    words.len() * 8 + rest.iter().position(|&byte| byte < b' ' || stops.contains(&byte)).unwrap_or(rest.len())
-}
-
-pub fn skip_spaces(text: &str, mut at: usize) -> usize {
-    while let Some(word) = text.as_bytes().get(at..).and_then(<[u8]>::first_chunk::<8>) {
-        let others = u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8]);
-        if others != 0 {
-            return at + others.trailing_zeros() as usize / 8;
-        }
-        at += 8;
-    }
-    while text.as_bytes().get(at) == Some(&b' ') {
-        at += 1;
-    }
-    at
-}

@@ -6,7 +6,7 @@ use super::generate::Generator;
 use super::{parse_one, written};
 use crate::yaml::node::{Flags, Style};
 use crate::yaml::{
-    Laziness, Node, Syntax, assert_parsers_agree, parse, parse_in_run, parse_json_value, parse_value, to_json,
+    Laziness, Node, Path, Syntax, assert_parsers_agree, parse, parse_in_run, parse_json_value, parse_value, to_json,
     to_pretty_json, to_yaml,
 };
 
@@ -120,6 +120,9 @@ fn a_tree_that_is_left_unread_reads_and_edits_alike() {
                     );
                     continue;
                 };
+                if let Some(place) = eager.root.find_all(&|node| !node.is_collection()).pop() {
+                    assert_eq!(Path::of_location(&eager.root, &place).find(&lazy.root), [place], "{text}");
+                }
                 assert!(lazy.root == eager.root, "{text}");
                 for unread in lazy.root.find_all(&|node| node.is_unread()).iter().filter_map(|at| lazy.root.at(at)) {
                     assert!(
@@ -189,4 +192,24 @@ fn output_that_is_taken_in_parts_is_the_same() {
         });
         assert_eq!(taken + &rest, written(&document));
     });
+}
+
+#[test]
+fn a_path_finds_a_key_in_unread_text_however_it_is_spelt() {
+    for (written, key) in [
+        ("port", "port"),
+        ("yes", "true"),
+        ("0x10", "16"),
+        (r#""p\x6frt""#, "port"),
+        ("'it''s'", "it's"),
+        ("? two\n    words\n  ", "two words"),
+        ("!!binary cG9ydA==", "port"),
+    ] {
+        let text = format!("spec:\n  first: 1\n  {written}: 2\n");
+        let laziness = Laziness { text: text.clone().into(), marker: "$(", eager_keys: &[] };
+        let root = parse_in_run(&text, &0.into(), Some(&laziness)).remove(0).unwrap().root;
+        assert!(root.get("spec").unwrap().is_unread(), "{text}");
+        assert!(Path::of_keys(&["spec", "absent"]).find(&root).is_empty());
+        assert_eq!(Path::of_keys(&["spec", key]).find(&root), [[0, 1]], "{text}");
+    }
 }
