@@ -22,23 +22,21 @@ pub struct Source {
 
 impl Source {
     /// Reads UTF-8, or the UTF-16 that PowerShell's `>` writes.
-    pub fn decode(name: &str, mut bytes: Vec<u8>) -> Result<Self, Diagnostic> {
+    pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
         let has_utf8_bom = bytes.starts_with(b"\xef\xbb\xbf");
         let text = match bytes[..] {
             [0xff, 0xfe, ..] => decode_utf16(&bytes[2..], u16::from_le_bytes),
             [0xfe, 0xff, ..] => decode_utf16(&bytes[2..], u16::from_be_bytes),
             [1..=0x7f, 0, 1..=0x7f, 0, ..] => decode_utf16(&bytes, u16::from_le_bytes),
             [0, 1..=0x7f, 0, 1..=0x7f, ..] => decode_utf16(&bytes, u16::from_be_bytes),
-            _ => {
-                bytes.drain(..if has_utf8_bom { 3 } else { 0 });
-                String::from_utf8(bytes).map_err(|error| {
-                    let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                    format!("line {} is not UTF-8", memchr::memchr_iter(b'\n', valid).count() + 1)
-                })
-            }
+            _ => String::from_utf8(bytes).map_err(|error| {
+                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                format!("line {} is not UTF-8", memchr::memchr_iter(b'\n', valid).count() + 1)
+            }),
         };
-        let text =
+        let mut text =
             text.map_err(|cause| Diagnostic::error(format!("{name}: {cause}")).help("save the file as UTF-8"))?;
+        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
         Ok(Self { name: name.to_owned(), has_utf8_bom, text: Arc::new(text), ..Self::default() })
     }
 

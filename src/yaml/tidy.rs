@@ -64,6 +64,10 @@ fn patch_for(error: &SyntaxError, text: &str) -> Option<(usize, String)> {
 fn is_in_brackets(text: &str, node: &Node, at: usize) -> bool {
     match node.style {
         Style::Flow => content_start(text, node.origin.start as usize) < at && at < node.origin.end as usize,
-        _ => node.children().any(|child| is_in_brackets(text, child, at)),
+        _ => {
+            let shadowed = node.shadowed_entries().iter().map(|entry| &entry.value);
+            let merges = node.extra.iter().flat_map(|extra| &extra.merges);
+            node.children().chain(shadowed).chain(merges).any(|child| is_in_brackets(text, child, at))
+        }
     }
 }

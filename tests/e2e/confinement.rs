@@ -63,7 +63,6 @@ fn a_note_says_what_confines_the_build() {
 fn no_kustomization_names_a_neighbour() {
     for kustomization in [
         "resources: [nope/../../../outside]",
-        "{?resources: [../../outside]}",
         "Bases: [../../outside]",
         "resources: [OUTSIDE]",
         "resources: ['file://OUTSIDE']",
@@ -73,6 +72,14 @@ fn no_kustomization_names_a_neighbour() {
         let folder = beside_a_neighbour(&[]);
         folder.write("repo/app/kustomization.yaml", kustomization.replace("OUTSIDE", &folder.path("outside")));
         assert_leaves(&folder, "app", &[]);
+    }
+}
+
+#[test]
+fn a_key_that_kustomize_reads_in_another_way_is_refused() {
+    let folder = beside_a_neighbour(&[("repo/app/kustomization.yaml", "{?resources: [../../outside]}")]);
+    for run in both_ways(&folder, "app", &[]) {
+        run.fails(&["kustomization.yaml is not valid YAML", "start of a key"]);
     }
 }
 
