@@ -2,10 +2,13 @@
 
 use std::sync::atomic::AtomicUsize;
 
+use rayon::prelude::*;
+
 use super::diagnostic::{Diagnostic, Problem};
 use super::files::is_hidden_name;
 use super::identity::ItemId;
 use super::item::{Item, OPENING};
+use super::parallel::WORTH_THREADS;
 use super::source::Source;
 use super::syntax_errors::syntax_error;
 use crate::kinds::BUILT_IN;
@@ -95,7 +98,7 @@ impl<'a> Input<'a> {
 /// Copies of the objects that `node` is or lists.
 pub fn objects_in<'a>(node: &Node<'a>, source: &'a Source, diagnostics: &mut Vec<Diagnostic>) -> Vec<Item<'a>> {
     let mut finder = Finder { source, found: Vec::new(), diagnostics };
-    finder.visit(node, &mut Vec::new(), ("", ""));
+    finder.visit(node, Location::new(), ("", ""));
     let copy = |(home, api_version, kind): (Location, String, String)| {
         Some(Item::new(node.at(&home)?.clone(), &api_version, &kind, Some(source)))
     };
@@ -142,7 +145,7 @@ impl<'a> Framed<'a> {
             return;
         }
         let mut finder = Finder { source, found: Vec::new(), diagnostics };
-        finder.visit(root, &mut Vec::new(), ("", ""));
+        finder.visit(root, Location::new(), ("", ""));
         self.homes.reserve_exact(finder.found.len());
         for (home, api_version, kind) in finder.found {
             if let Some(node) = self.document.root.at_mut(&home) {
@@ -180,7 +183,7 @@ impl Finder<'_> {
     }
 
     /// `implied` is the type that a typed list gives its items.
-    fn visit(&mut self, node: &Node, location: &mut Location, implied: (&str, &str)) {
+    fn visit(&mut self, node: &Node, location: Location, implied: (&str, &str)) {
         if !node.is_map() {
             return self.refuse(node, format!("expected a Kubernetes object, and found {}", node.type_name()));
         }
@@ -213,11 +216,11 @@ impl Finder<'_> {
         } else if api_version.contains(OPENING) || kind.contains(OPENING) {
             self.refuse(node, "`apiVersion` and `kind` can't hold a reference");
         } else {
-            self.found.push((location.clone(), api_version.to_owned(), kind.to_owned()));
+            self.found.push((location, api_version.to_owned(), kind.to_owned()));
         }
     }
 
-    fn visit_list(&mut self, list: &Node, location: &mut Location, api_version: &str, kind: &str) {
+    fn visit_list(&mut self, list: &Node, location: Location, api_version: &str, kind: &str) {
         let is_resource_list = is_resource_list(list);
         if is_resource_list && !matches!(api_version.rsplit('/').next(), Some("v1" | "v1beta1" | "v1alpha1")) {
             return self
@@ -229,10 +232,22 @@ impl Finder<'_> {
         };
         let item_kind = kind.strip_suffix("List").filter(|_| !is_resource_list).unwrap_or_default();
         let implied = if item_kind.is_empty() { ("", "") } else { (api_version, item_kind) };
-        for (index, item) in items.items().iter().enumerate().filter(|(_, item)| !item.is_null()) {
-            location.extend([position, index]);
-            self.visit(item, location, implied);
-            location.truncate(location.len() - 2);
+        let source = self.source;
+        let visit_batch = |(number, batch): (usize, &[Node])| {
+            let mut diagnostics = Vec::new();
+            let mut finder = Finder { source, found: Vec::new(), diagnostics: &mut diagnostics };
+            for (index, item) in (number * WORTH_THREADS..).zip(batch).filter(|(_, item)| !item.is_null()) {
+                finder.visit(item, [&location[..], &[position, index]].concat(), implied);
+            }
+            (finder.found, diagnostics)
+        };
+        let batches: Vec<_> = match items.items() {
+            few if few.len() <= WORTH_THREADS => vec![visit_batch((0, few))],
+            many => many.par_chunks(WORTH_THREADS).enumerate().map(visit_batch).collect(),
+        };
+        for (found, diagnostics) in batches {
+            self.found.extend(found);
+            self.diagnostics.extend(diagnostics);
         }
     }
 }

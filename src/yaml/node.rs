@@ -65,16 +65,16 @@ impl Unread {
     }
 
     /// Whether a search of the text shows that no map in it has `key`.
-    pub(super) fn surely_lacks(&self, key: &str) -> bool {
+    fn surely_lacks(&self, key: &str) -> bool {
         // Many rules may each ask, and building a long text once is cheaper than that.
         const LONGEST_SEARCHED: usize = 16 << 10;
         let text = &self.file.file_text()[self.text.start as usize..self.text.end as usize];
         // A key can be spelt in other ways: `yes` for `true`, on several lines, with an escape or with a tag.
         let has_one_spelling = || {
             key.starts_with(|first: char| first.is_ascii_alphabetic())
-                && key.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\'')
+                && key.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'\'' | b'"'))
                 && !matches!(key, "true" | "false" | "null")
-                && memchr::memchr2(b'\\', b'!', text.as_bytes()).is_none()
+                && memchr::memchr2_iter(b'\\', b'!', text.as_bytes()).all(|at| text[at..].starts_with("\\\""))
         };
         self.built.get().is_none() && text.len() <= LONGEST_SEARCHED && !text.contains(key) && has_one_spelling()
     }
@@ -180,6 +180,11 @@ impl<'a> Node<'a> {
     /// Whether this is a map or list as the file has it, none of whose strings holds the marker of its `Laziness`.
     pub fn is_unread(&self) -> bool {
         matches!(self.content, Content::Unread(_))
+    }
+
+    /// Whether this is unread, and its text shows that no map in it has `key`.
+    pub fn surely_lacks(&self, key: &str) -> bool {
+        matches!(&self.content, Content::Unread(unread) if unread.surely_lacks(key))
     }
 
     pub fn as_str(&self) -> Option<&str> {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::node::{Content, MAX_DEPTH, Node, Value};
+use super::node::{MAX_DEPTH, Node, Value};
 
 /// One place in a tree: the index of a child at each level. Removing a sibling can shift it.
 pub type Location = Vec<usize>;
@@ -97,9 +97,8 @@ impl Segment {
 
 /// Whether `node` can stay unbuilt, because it lacks the last key of `path`.
 fn leads_nowhere(path: &[Segment], node: &Node) -> bool {
-    let Content::Unread(unread) = &node.content else { return false };
     let mut keys = path.iter().filter_map(|segment| if let Segment::Key(key) = segment { Some(key) } else { None });
-    keys.next_back().is_some_and(|key| unread.surely_lacks(key))
+    node.is_unread() && keys.next_back().is_some_and(|key| node.surely_lacks(key))
 }
 
 /// The list index that a key stands for, if it is one.

@@ -249,7 +249,9 @@ impl<'a> Parser<'a, '_> {
         let (column, is_list, mut end) = (self.column, self.is_at_dash(), self.at);
         while !self.is_at_end() && self.column == column && (!is_list || self.is_at_dash()) {
             let slot = self.at;
-            end = match self.skim_simple_entry(column, depth)? {
+            let simple =
+                if is_list { self.skim_simple_item(column, depth) } else { self.skim_simple_entry(column, depth) };
+            end = match simple? {
                 Some(end) => end,
                 None => {
                     (self.at, self.column) = (slot, column);
@@ -274,8 +276,19 @@ impl<'a> Parser<'a, '_> {
             return Ok(None);
         }
         self.find_content(colon + 2)?;
-        let has_map = self.is_deeper_than(column) && lines::simple_key_end(self.text, self.at).is_some();
-        has_map.then(|| self.skim(depth + 1)).transpose()
+        let has_list = !self.is_at_end() && self.column >= column && self.is_at_dash();
+        let has_map = || self.is_deeper_than(column) && lines::simple_key_end(self.text, self.at).is_some();
+        (has_list || has_map()).then(|| self.skim(depth + 1)).transpose()
+    }
+
+    /// Most items are a map that starts beside the dash. None for any other.
+    fn skim_simple_item(&mut self, column: usize, depth: usize) -> Quick<Option<usize>> {
+        let first = self.at + "- ".len();
+        if self.byte(first - 1) != b' ' || depth >= DEEPEST || lines::simple_key_end(self.text, first).is_none() {
+            return Ok(None);
+        }
+        (self.at, self.column) = (first, column + "- ".len());
+        self.skim(depth + 1).map(Some)
     }
 
     fn skim_child(&mut self, column: usize, is_item: bool, depth: usize) -> Quick<usize> {

@@ -67,7 +67,7 @@ impl<'i> Evidence<'i> {
         }
     }
 
-    fn writers(&self) -> impl Iterator<Item = &Writer<'i>> + Clone {
+    fn writers(&self) -> impl Iterator<Item = &Writer<'i>> {
         let writer = |manager| Writer { manager, fields: OnceCell::new() };
         self.writers.get_or_init(|| Manager::all_of(&self.item.root).map(writer).collect()).iter()
     }
@@ -113,12 +113,20 @@ impl<'i> Evidence<'i> {
         self.is_applied_server_side(location) && self.was_applied(location) != Some(true)
     }
 
+    /// Whether the field has no owner, as far as that shows without building `managedFields`.
+    fn is_surely_unowned(&self, location: &[usize]) -> bool {
+        let root = &self.item.root;
+        let key = location.split_last().and_then(|(&index, parent)| root.at(parent)?.key_at(index));
+        key.zip(root.dig(&["metadata", "managedFields"]))
+            .is_some_and(|(key, all)| all.surely_lacks(&format!("f:{key}")))
+    }
+
     pub fn verdict(&self, location: &[usize]) -> Verdict {
         let root = &self.item.root;
         // An operator writes these along with the rest of an object that it makes, but they bind it to one cluster.
         let needs_client =
             root.locate(&["metadata", "ownerReferences"]).is_some_and(|list| location.starts_with(&list));
-        let authors = self.writers().filter(|writer| writer.is_author());
+        let authors = || self.writers().filter(|writer| writer.is_author());
         let is_blank =
             |written: &Node| written.is_null() || written.as_str() == Some("") || written.as_int() == Some(0);
         let has = |wanted: Ownership| {
@@ -129,15 +137,14 @@ impl<'i> Evidence<'i> {
                         .as_applied(location)
                         .is_some_and(|written| is_blank(written) && root.at(location) != Some(written))
             };
-            let mut authors = authors.clone().filter(|author| author.manager.is_client() || !needs_client);
+            let mut authors = authors().filter(|author| author.manager.is_client() || !needs_client);
             authors.any(|author| self.ownership(author, location) == wanted && !is_picked(author))
         };
-        if has(Ownership::Owned) {
+        if !self.is_surely_unowned(location) && has(Ownership::Owned) {
             return Verdict::Authored;
         }
         let has_owners = || {
-            self.writers().any(|writer| !writer.is_placeholder())
-                && authors.clone().all(|author| author.fields().is_some())
+            self.writers().any(|writer| !writer.is_placeholder()) && authors().all(|author| author.fields().is_some())
         };
         match self.was_applied(location) {
             Some(true) => Verdict::Authored,

@@ -10,6 +10,7 @@ mod owners;
 mod removal;
 mod rule;
 mod schemas;
+mod shortlist;
 mod tailor;
 
 use std::collections::{HashMap, HashSet};
@@ -25,6 +26,7 @@ use generated::Generated;
 use removal::Removal;
 pub use rule::{Rule, When, built_in_rules};
 use schemas::Schemas;
+use shortlist::Shortlist;
 pub use tailor::applied_fields;
 
 const ALWAYS: &str = include_str!("always.yaml");
@@ -170,11 +172,12 @@ fn strip(
     let keeps = UserRule::all(config, true, items, context, diagnostics);
     let [own_removes, own_keeps] = [&removes, &keeps].map(|rules| UserRule::by_item(rules));
     // Built-in rules select by group and kind alone.
-    let mut by_kind: HashMap<(&str, &str), Arc<[&Rule]>> = HashMap::new();
+    let mut by_kind: HashMap<(&str, &str), Arc<Shortlist>> = HashMap::new();
     let rules_of = |(at, item): (usize, _)| {
         let item: &Item = item;
-        let chosen = || built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)).collect();
-        (at, Arc::clone(by_kind.entry((item.group(), item.kind())).or_insert_with(chosen)))
+        let chosen = built_in.iter().copied().filter(|rule| context.matches(&rule.select, item));
+        let shortlist = || Arc::new(Shortlist::new(chosen.collect()));
+        (at, Arc::clone(by_kind.entry((item.group(), item.kind())).or_insert_with(shortlist)))
     };
     let rules = items.iter().enumerate().map(rules_of).collect();
     let found = edit_items(items, rules, |item, (at, rules)| {
@@ -201,7 +204,7 @@ fn strip(
             user.has_matched.fetch_or(!kept.is_empty(), Ordering::Relaxed);
             removal.kept.extend(kept);
         }
-        rules.iter().for_each(|rule| _ = removal.add(rule));
+        rules.for_object(&item.root).for_each(|rule| _ = removal.add(rule));
         removal.follow_mounts();
         for location in schemas.defaults_in(item) {
             if removal.is_unwanted_default(&location) {

@@ -1,12 +1,13 @@
 //! Writes an edited document by copying its source, and cutting or adding only where it changed.
 
+mod ahead;
 mod block;
 mod flow;
 mod links;
 mod splicer;
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use super::document::Document;
 use super::fresh::Layout;
@@ -16,7 +17,7 @@ use splicer::{Context, Entries, Splicer};
 
 impl Document<'_> {
     /// Appends the text with all edits. New maps and lists follow this document, or else `file_layout`.
-    pub fn write(&self, out: &mut String, file_layout: &dyn Fn() -> Layout) {
+    pub fn write(&self, out: &mut String, file_layout: &(dyn Fn() -> Layout + Sync)) {
         self.write_in_parts(out, file_layout, &mut |_| {});
     }
 
@@ -24,20 +25,31 @@ impl Document<'_> {
     pub fn write_in_parts(
         &self,
         out: &mut String,
-        file_layout: &dyn Fn() -> Layout,
+        file_layout: &(dyn Fn() -> Layout + Sync),
         pass_on: &mut dyn FnMut(&mut String),
+    ) {
+        self.write_in_batches(out, file_layout, pass_on, ahead::ITEMS_AT_ONCE);
+    }
+
+    pub(super) fn write_in_batches(
+        &self,
+        out: &mut String,
+        file_layout: &(dyn Fn() -> Layout + Sync),
+        pass_on: &mut dyn FnMut(&mut String),
+        items_at_once: usize,
     ) {
         if !self.root.flags.intersects(Flags::TOUCHED | Flags::REPLACED) {
             return out.push_str(self.text());
         }
+        let layout = OnceLock::new();
         let mut splicer = Splicer {
             text: &self.file[..self.range.end],
             document: self,
             out,
             cursor: self.range.start,
-            file_layout,
+            layout: &|| *layout.get_or_init(|| Layout::of(self.text(), file_layout)),
             pass_on,
-            layout: OnceCell::new(),
+            items_at_once,
             anchors: HashMap::new(),
             last_scalar: None,
             guarded: None,
@@ -48,11 +60,18 @@ impl Document<'_> {
 }
 
 /// A stretch of a collection's source text.
+#[derive(Clone, Copy)]
 enum Part<'w> {
     Child(Option<&'w str>, &'w Node<'w>),
     Shadowed(&'w str, &'w Node<'w>),
     Merge(&'w Node<'w>),
     Removed,
+}
+
+impl<'w> Part<'w> {
+    fn child(self) -> Option<&'w Node<'w>> {
+        if let Self::Child(_, child) = self { Some(child) } else { None }
+    }
 }
 
 impl<'w> Splicer<'w> {
@@ -109,15 +128,22 @@ impl<'w> Splicer<'w> {
 
     fn entries(&mut self, node: &'w Node<'w>, parts: Vec<(Origin, Part<'w>)>, mut entries: impl Entries<'w>) {
         let mut read_back = ReadBack::new(node);
-        for (origin, part) in parts {
+        let mut ahead = Vec::new().into_iter();
+        for (number, &(origin, part)) in parts.iter().enumerate() {
             match part {
+                Part::Child(None, item) => {
+                    let context = entries.keep(self, origin);
+                    if ahead.len() == 0 && node.child_count() >= self.items_at_once {
+                        let items = parts[number..].iter().filter_map(|(_, part)| part.child());
+                        ahead = self.write_ahead(&Vec::from_iter(items.take(self.items_at_once)), context).into_iter();
+                    }
+                    self.add_item(item, ahead.next().flatten(), context);
+                    self.offer_output();
+                }
                 Part::Child(key, value) => {
                     read_back.read(key, value);
                     let context = entries.keep(self, origin);
                     self.node(value, context);
-                    if key.is_none() {
-                        self.offer_output();
-                    }
                 }
                 Part::Shadowed(key, value) if read_back.tolerates_shadowed(key) => {
                     read_back.read(Some(key), value);

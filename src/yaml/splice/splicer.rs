@@ -1,6 +1,5 @@
 //! The writer's state while it works through one document.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use crate::yaml::document::{Document, Syntax};
@@ -13,9 +12,10 @@ pub struct Splicer<'w> {
     pub out: &'w mut String,
     /// The source is copied or skipped up to here.
     pub cursor: usize,
-    pub file_layout: &'w dyn Fn() -> Layout,
+    pub layout: &'w (dyn Fn() -> Layout + Sync),
     pub pass_on: &'w mut dyn FnMut(&mut String),
-    pub layout: OnceCell<Layout>,
+    /// How many items of a long list are written on all cores at a time.
+    pub items_at_once: usize,
     /// What each anchor in the output so far stands for.
     pub anchors: HashMap<&'w str, &'w Node<'w>>,
     /// The latest block scalar in the output.
@@ -50,7 +50,7 @@ pub trait Entries<'w> {
 
 impl<'w> Splicer<'w> {
     pub fn layout(&self) -> Layout {
-        *self.layout.get_or_init(|| Layout::of(self.document.text(), self.file_layout))
+        (self.layout)()
     }
 
     pub fn is_json(&self) -> bool {

@@ -195,6 +195,20 @@ fn output_that_is_taken_in_parts_is_the_same() {
 }
 
 #[test]
+fn items_that_are_written_ahead_of_their_turn_come_out_the_same() {
+    for_each_seed(|random| {
+        let list = Node::list([(); 5].map(|()| random.value(3)));
+        for text in [random.document(), to_yaml(&list), to_pretty_json(&list, "  ")] {
+            let mut document = parse_one(&text);
+            (0..8).for_each(|_| edit(&mut document.root, random));
+            let mut out = String::new();
+            document.write_in_batches(&mut out, &Default::default, &mut |_| {}, 1 + random.below(2));
+            assert_eq!(out, written(&document), "{text}");
+        }
+    });
+}
+
+#[test]
 fn a_path_finds_a_key_in_unread_text_however_it_is_spelt() {
     for (written, key) in [
         ("port", "port"),
@@ -202,6 +216,7 @@ fn a_path_finds_a_key_in_unread_text_however_it_is_spelt() {
         ("0x10", "16"),
         (r#""p\x6frt""#, "port"),
         ("'it''s'", "it's"),
+        (r#""a\"b""#, "a\"b"),
         ("? two\n    words\n  ", "two words"),
         ("!!binary cG9ydA==", "port"),
     ] {
