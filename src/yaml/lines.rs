@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::node::Style;
 use super::scalar::is_printable;
-use super::scan::plain_stop;
+use super::scan::{plain_stop, string_stop, word_stop};
 
 pub const LONGEST_KEY: usize = 1000;
 
@@ -29,25 +30,35 @@ pub fn plain_end(text: &str, at: usize) -> Option<usize> {
 }
 
 /// The colon after the key at `at`, if that is a word such as `name` or `f:spec`, or the `.` of `managedFields`.
-#[inline]
+#[inline(always)]
 pub fn simple_key_end(text: &str, at: usize) -> Option<usize> {
-    let bytes = text.as_bytes();
-    if !byte_at(text, at).is_ascii_alphabetic() {
-        return bytes[at..].starts_with(b".: ").then_some(at + 1);
-    }
-    let colon = plain_end(text, at).filter(|&end| byte_at(text, end) == b':' && end - at < LONGEST_KEY)?;
-    (bytes[colon - 1] != b' ' && !bytes[at..colon].eq_ignore_ascii_case(b"null")).then_some(colon)
+    let end = word_stop(text, at);
+    let is_simple = match text.as_bytes().get(at..end)? {
+        b".:" => true,
+        // It may spell `null`, which can't be a key.
+        [b'n' | b'N', b'u' | b'U', _, _, b':'] => false,
+        word @ [first, .., b':'] => first.is_ascii_alphabetic() && word.len() < LONGEST_KEY,
+        _ => false,
+    };
+    (is_simple && is_gap(text, end)).then(|| end - 1)
 }
 
-/// The line feed after the value that follows `colon`, if that is `{}` or starts with a letter or a digit.
-#[inline]
-pub fn simple_value_end(text: &str, colon: usize) -> Option<usize> {
-    match text.as_bytes()[colon + 1..] {
-        [b' ', b'{', b'}', b'\n', ..] => Some(colon + 4),
-        [b' ', first, ..] if first.is_ascii_alphanumeric() => plain_end(text, colon + 2)
-            .filter(|&end| text.as_bytes().get(end) == Some(&b'\n') && byte_at(text, end - 1) != b' '),
-        _ => None,
-    }
+/// The line feed after the value that follows the colon or dash at `mark`, if that is `{}`, a word, or plain text in
+/// double quotes. And its style.
+#[inline(always)]
+pub fn simple_value_end(text: &str, mark: usize) -> Option<(usize, Style)> {
+    let (bytes, start) = (text.as_bytes(), mark + 2);
+    let (end, style) = match bytes[mark + 1..] {
+        [b' ', b'{', b'}', ..] => (start + 2, Style::Flow),
+        [b' ', b'"', ..] => {
+            (Some(string_stop(text, start + 1)).filter(|&at| byte_at(text, at) == b'"')? + 1, Style::DoubleQuoted)
+        }
+        [b' ', first, ..] if first.is_ascii_alphanumeric() || first == b'/' => {
+            (Some(word_stop(text, start)).filter(|&end| bytes[end - 1] != b':')?, Style::Plain)
+        }
+        _ => return None,
+    };
+    (bytes.get(end) == Some(&b'\n')).then_some((end, style))
 }
 
 /// Whether there is a control character, or one that only some readers take for a line break.

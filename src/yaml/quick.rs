@@ -136,11 +136,13 @@ impl<'a> Parser<'a, '_> {
         !self.is_at_end() && self.column > column
     }
 
+    #[inline(always)]
     fn skip_spaces(&self, at: usize) -> usize {
         skip_spaces(self.text, at)
     }
 
     /// Moves to the first content at or after the line that starts at `line`.
+    #[inline(always)]
     fn find_content(&mut self, mut line: usize) -> Quick<()> {
         while line < self.text.len() {
             let at = self.skip_spaces(line);
@@ -268,12 +270,8 @@ impl<'a> Parser<'a, '_> {
     /// Nearly all lines of an export are `key: word`, `key: {}`, or a key above more of those. None for any other.
     fn skim_simple_entry(&mut self, column: usize, depth: usize) -> Quick<Option<usize>> {
         let Some(colon) = lines::simple_key_end(self.text, self.at) else { return Ok(None) };
-        if let Some(end) = lines::simple_value_end(self.text, colon) {
-            self.find_content(end + 1)?;
-            self.last_style = if self.byte(colon + 2) == b'{' { Style::Flow } else { Style::Plain };
-            return Ok((!self.is_deeper_than(column)).then_some(end));
-        } else if self.byte(colon + 1) != b'\n' || depth >= DEEPEST {
-            return Ok(None);
+        if self.byte(colon + 1) != b'\n' || depth >= DEEPEST {
+            return self.skim_simple_value(colon, column);
         }
         self.find_content(colon + 2)?;
         let has_list = !self.is_at_end() && self.column >= column && self.is_at_dash();
@@ -281,11 +279,20 @@ impl<'a> Parser<'a, '_> {
         (has_list || has_map()).then(|| self.skim(depth + 1)).transpose()
     }
 
-    /// Most items are a map that starts beside the dash. None for any other.
+    /// `mark` is the colon or dash before the value.
+    #[inline(always)]
+    fn skim_simple_value(&mut self, mark: usize, column: usize) -> Quick<Option<usize>> {
+        let Some((end, style)) = lines::simple_value_end(self.text, mark) else { return Ok(None) };
+        self.find_content(end + 1)?;
+        self.last_style = style;
+        Ok((!self.is_deeper_than(column)).then_some(end))
+    }
+
+    /// Most items are a word, or a map that starts beside the dash. None for any other.
     fn skim_simple_item(&mut self, column: usize, depth: usize) -> Quick<Option<usize>> {
         let first = self.at + "- ".len();
         if self.byte(first - 1) != b' ' || depth >= DEEPEST || lines::simple_key_end(self.text, first).is_none() {
-            return Ok(None);
+            return self.skim_simple_value(self.at, column);
         }
         (self.at, self.column) = (first, column + "- ".len());
         self.skim(depth + 1).map(Some)

@@ -117,14 +117,20 @@ fn parse_yaml<'a>(
 
 /// YAML allows `---` and `...` at the start of a line only between documents, so no parsing is needed.
 fn split(text: &str) -> Vec<Range<usize>> {
-    let markers = |marker: &'static str| {
-        let starts = memchr::memmem::find_iter(text.as_bytes(), marker);
-        starts.filter(move |&at| (at == 0 || text.as_bytes()[at - 1] == b'\n') && is_marker(&text[at..], marker))
+    // Both markers are sought in one stretch while it is in the processor's cache.
+    let cuts_from = |from: usize| {
+        let stretch = &text.as_bytes()[from..text.len().min(from + WORTH_THREADS + 2)];
+        let markers = move |marker: &'static str| {
+            let starts = memchr::memmem::find_iter(stretch, marker).map(move |at| from + at);
+            starts.filter(move |&at| (at == 0 || text.as_bytes()[at - 1] == b'\n') && is_marker(&text[at..], marker))
+        };
+        markers("---").chain(markers("...").map(|at| next_line(text, at)))
     };
-    let (starts, ends) = (|| markers("---").collect(), || markers("...").map(|at| next_line(text, at)).collect());
-    let (starts, ends): (Vec<_>, Vec<_>) =
-        if text.len() < WORTH_THREADS { (starts(), ends()) } else { rayon::join(starts, ends) };
-    let mut cuts = [starts, ends].concat();
+    let mut cuts: Vec<usize> = if text.len() < WORTH_THREADS {
+        cuts_from(0).collect()
+    } else {
+        (0..text.len()).into_par_iter().step_by(WORTH_THREADS).flat_map_iter(cuts_from).collect()
+    };
     cuts.sort_unstable();
     cuts.push(text.len());
     let (mut ranges, mut start, mut after_directives) = (Vec::new(), 0, false);

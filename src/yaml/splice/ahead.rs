@@ -31,7 +31,8 @@ impl<'w> Splicer<'w> {
                 item.entry_span().filter(|span| span.len() <= LONGEST_ITEM && !item.flags.contains(Flags::LINKED))?;
             let line_break = source[..span.start].trim_end_matches(' ').strip_suffix('\n')?.len();
             let lead = &source[line_break..span.start];
-            let mut text = lead.to_owned();
+            let mut text = String::with_capacity(lead.len() + span.len());
+            text.push_str(lead);
             let mut splicer = Splicer {
                 document,
                 text: source,

@@ -181,6 +181,14 @@ fn a_long_json_list_reads_in_pieces_as_it_does_on_one_line() {
 }
 
 #[test]
+fn a_separator_is_found_wherever_a_large_file_has_it() {
+    for length in (256 << 10) - 12..(256 << 10) {
+        let text = format!("a: {}\n---\nb: 1\n", "x".repeat(length));
+        assert_eq!(parse(&text).into_iter().flatten().count(), 2, "{length}");
+    }
+}
+
+#[test]
 fn output_that_is_taken_in_parts_is_the_same() {
     for_each_seed(|random| {
         let text = random.document();
