@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Folder, assert_contains, captures, config, prerender};
+use crate::support::{Folder, assert_contains, captures, config, prerender, read};
 
 fn strip(flags: &[&str], input: &str) -> Value {
     prerender(&[&["strip", "-o", "json"], flags].concat(), input).json().remove(0)
@@ -68,4 +68,28 @@ fn users_remove_and_keep_more() {
     let run = folder.prerender(&["-c", "r.yaml"], input);
     assert_contains(&run.stderr, &["no field matches /nothing"]);
     assert_eq!(run.ok(), "{apiVersion: x.io/v1, kind: Thing, metadata: {name: t}, status: {ip: 1, phase: 2}}");
+}
+
+/// A large file takes other ways: it is read and written on all cores, and much of it is never built.
+#[test]
+fn a_large_export_is_stripped_as_its_parts_are() {
+    fn enlarged(list: &str) -> String {
+        const COPIES: usize = 120;
+        if let Ok(mut list) = serde_json::from_str::<Value>(list) {
+            list["items"] = vec![list["items"].as_array().unwrap().clone(); COPIES].concat().into();
+            return serde_json::to_string_pretty(&list).unwrap() + "\n";
+        }
+        let (start, end) = (list.find("\n- ").unwrap(), list.find("\nkind: List").unwrap());
+        [&list[..start], &list[start..end].repeat(COPIES), &list[end..]].concat()
+    }
+    for way in ["client", "server"] {
+        let yaml = read(format!("fixtures/live/traps.{way}-applied.yaml"));
+        let json = prerender(&["resolve", "-o", "json"], &yaml).ok();
+        for export in [yaml, json] {
+            let large = enlarged(&export);
+            assert!(large.len() > 4 << 20);
+            let stripped = |text: &str| prerender(&["strip"], text).ok();
+            assert!(stripped(&large) == enlarged(&stripped(&export)), "{way}: {}", &export[..20]);
+        }
+    }
 }
