@@ -72,6 +72,8 @@ fn reads_and_writes(text: &str) {
     };
     assert!(roots(Some(&laziness)) == roots(None));
     yaml::refused_by_kubectl(text);
+    // Whoever edits a text takes its BOM off first.
+    let text = text.trim_start_matches('\u{feff}');
     for mut document in yaml::parse(text).into_iter().flatten().filter(|document| document.root.is_collection()) {
         assert!(yaml::parse_value(&yaml::to_yaml(&document.root)).is_ok_and(|read| read == document.root));
         let scalars = document.root.find_all(&|node| !node.is_collection());

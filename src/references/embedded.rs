@@ -77,6 +77,8 @@ pub struct Edited {
 
 /// Sets `path` in the YAML or JSON that `text` holds, or with no value removes it. All other text stays.
 pub fn set_inside(file: Option<File>, text: &str, path: &Path, value: Option<&Value>) -> Result<Edited, Problem> {
+    // The writer would take a BOM for indentation.
+    let (bom, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
     let invalid =
         |syntax, line| format!("`inside` needs {syntax}, and this text has a syntax error at its line {line}");
     let json = file.filter(|file| file.is_json);
@@ -94,14 +96,14 @@ pub fn set_inside(file: Option<File>, text: &str, path: &Path, value: Option<&Va
     }
     let warning = edit(written.unwrap_or(&mut fresh), text, path, value)?;
     if json.is_some() && !fresh.is_null() {
-        return Ok(Edited { text: to_json(&fresh), warning });
+        return Ok(Edited { text: [bom, &to_json(&fresh)].concat(), warning });
     }
     let mut edited = String::new();
     documents.iter().for_each(|document| document.write(&mut edited, &Layout::default));
     if !fresh.is_null() {
         edited.extend([if edited.is_empty() || edited.ends_with('\n') { "" } else { "\n" }, &to_yaml(&fresh)]);
     }
-    Ok(Edited { text: edited, warning })
+    Ok(Edited { text: [bom, &edited].concat(), warning })
 }
 
 /// Gives a warning, if the edit may not be what was meant.

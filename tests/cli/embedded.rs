@@ -168,6 +168,8 @@ fn inside_goes_by_the_files_own_syntax() {
     assert_eq!(only_value(edit("a.yaml", "on:\n  n: 1\n", "/on/n", "2")), "on:\n  n: 2\n");
     assert_eq!(only_value(edit("a.json", "", "/b", "hi")), r#"{"b":"hi"}"#);
     edit("a.json", "{\"a\": 1, // mine\n \"b\": 2}", "/b", "hi").fails(&["needs JSON", "line 1"]);
+    assert_eq!(only_value(edit("a.yaml", "\u{feff}a: |\n  1\n", "/b", "hi")), "\u{feff}a: |\n  1\nb: hi\n");
+    assert_eq!(only_value(edit("a.json", "\u{feff}{\"a\":1}", "/b", "hi")), "\u{feff}{\"a\":1,\"b\":\"hi\"}");
     edit("a.ini", "a=1\nb=2", "/a", "2").fails(&["has neither"]);
     assert_contains(&edit("a.yaml", "v: '1.9'", "/v", "1.10").stderr, &["loses its spelling"]);
 }
