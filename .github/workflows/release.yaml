@@ -102,6 +102,7 @@ jobs:
         docker build --tag "$default" .
         docker build --tag "$argocd" --target argocd .
         docker run --rm --network none "$default" --version
+        test "$(docker image inspect --format '{{.Size}}' "$default")" -lt 20000000
         docker push "$default"
         docker push "$argocd"
 

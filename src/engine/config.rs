@@ -88,37 +88,15 @@ impl Config {
 
 #[cfg(test)]
 mod tests {
-    use crate::yaml::parse_value;
-
     const SCHEMA_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/schema/render.schema.json");
-
-    fn schema() -> serde_json::Value {
-        schemars::generate::SchemaSettings::draft07()
-            .into_generator()
-            .into_root_schema_for::<super::Render>()
-            .to_value()
-    }
 
     #[test]
     fn the_published_schema_is_current() {
-        let current = format!("{:#}\n", schema());
+        let generator = schemars::generate::SchemaSettings::draft07().into_generator();
+        let current = format!("{:#}\n", generator.into_root_schema_for::<super::Render>().to_value());
         if std::env::var_os("UPDATE_EXAMPLES").is_some() {
             std::fs::write(SCHEMA_FILE, &current).unwrap();
         }
         assert!(std::fs::read_to_string(SCHEMA_FILE).unwrap() == current, "run this test with UPDATE_EXAMPLES=1");
-    }
-
-    #[test]
-    fn the_schema_tells_good_configs_from_bad() {
-        let is_valid = |spec: &str| {
-            let config = parse_value(&format!("apiVersion: prerender.krm/v1\nkind: Render\nspec: {spec}")).unwrap();
-            jsonschema::is_valid(&schema(), &serde_json::to_value(config).unwrap())
-        };
-        assert!(is_valid(
-            "{fixtures: [a, {kind: B}], resolve: {env: [{name: A, value: [1]}]}, strip: {keep: [/a, {path: /b}]}}"
-        ));
-        for bad in ["{step: []}", "{steps: [paint]}", "{resolve: {set: [{select: {}, path: a, value: 1}]}}"] {
-            assert!(!is_valid(bad), "{bad}");
-        }
     }
 }

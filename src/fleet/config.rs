@@ -102,12 +102,10 @@ pub fn read_spec(item: &Item, diagnostics: &mut Vec<Diagnostic>) -> Option<Spec>
 
 #[cfg(test)]
 mod tests {
-    use crate::yaml::parse_value;
-
     const SCHEMA_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/schema/fleet.schema.json");
 
     #[test]
-    fn the_published_schema_is_current_and_fits_the_example() {
+    fn the_published_schema_is_current() {
         let generator = schemars::generate::SchemaSettings::draft07().into_generator();
         let schema = generator.into_root_schema_for::<super::Fleet>().to_value();
         let current = format!("{schema:#}\n");
@@ -115,12 +113,5 @@ mod tests {
             std::fs::write(SCHEMA_FILE, &current).unwrap();
         }
         assert!(std::fs::read_to_string(SCHEMA_FILE).unwrap() == current, "run this test with UPDATE_EXAMPLES=1");
-
-        let example =
-            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/fleet/fleet.yaml")).unwrap();
-        let is_valid =
-            |text: &str| jsonschema::is_valid(&schema, &serde_json::to_value(parse_value(text).unwrap()).unwrap());
-        assert!(is_valid(&example));
-        assert!(!is_valid(&example.replace("labels:", "label:")));
     }
 }

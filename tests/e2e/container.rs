@@ -16,10 +16,9 @@ fn confined(folder: &Folder, network: &str, arguments: &[&str], stdin: &str) -> 
 }
 
 #[test]
-fn the_image_is_small_and_holds_one_program() {
+fn the_image_holds_one_program_and_the_ca_roots() {
     let Some(image) = image() else { return };
     let details = &docker(&["image", "inspect", image], "").json()[0][0];
-    assert!(details["Size"].as_u64().unwrap() < 20_000_000, "{} bytes", details["Size"]);
     assert_eq!(details["Config"]["User"], "65534:65534");
 
     let folder = Folder::with(&[]);

@@ -9,6 +9,7 @@ mod builds;
 mod check;
 mod cluster;
 mod combinations;
+mod config_schemas;
 mod confinement;
 mod container;
 mod defaults;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
@@ -102,11 +103,12 @@ fn check_agrees_with_the_servers_dry_run() {
     // Argo CD's own definitions are large, and no object here is of their kinds.
     let used = definitions.iter().filter(|definition| definition["spec"]["group"] != "argoproj.io").cloned();
     let live: Vec<Value> = used.chain(originals.clone()).chain([made_later]).collect();
-    let folder = Folder::with(&[("live.yaml", &lines(&live))]);
+    let folder =
+        Folder::with(&[("live.json", &json!({"apiVersion": "v1", "kind": "List", "items": live}).to_string())]);
     let check = |object: &Value| {
-        folder.prerender(&["check", "--strict", "-n", NAMESPACE, "--fixtures", "live.yaml"], &object.to_string())
+        folder.prerender(&["check", "--strict", "-n", NAMESPACE, "--fixtures", "live.json"], &object.to_string())
     };
-    authored.iter().for_each(|object| _ = check(object).ok());
+    authored.par_iter().for_each(|object| _ = check(object).ok());
 
     let rename = |object: &mut Value, name: String| object["metadata"]["name"] = name.into();
     originals.iter_mut().enumerate().for_each(|(number, object)| rename(object, format!("original-{number}")));
@@ -136,7 +138,7 @@ fn check_agrees_with_the_servers_dry_run() {
             .then(|| format!("{description}: {}", run.stderr.lines().next().unwrap_or("only the server refuses it")))
     };
     let disagreements: Vec<String> =
-        mutants.iter().zip(&verdicts).zip(&descriptions).filter_map(disagreement).collect();
+        mutants.par_iter().zip(&verdicts).zip(&descriptions).filter_map(disagreement).collect();
     let refused = verdicts.iter().filter(|is_accepted| !**is_accepted).count();
     let summary = format!(
         "{} of {count} disagree, and the server refuses {refused}:\n{}",
