@@ -14,6 +14,7 @@ use super::step_flags::StripArgs;
 use super::targets::Inputs;
 use super::terminal::Progress;
 use crate::engine::{Options, Session, StepName};
+use crate::functions::resolve::ResolveConfig;
 use crate::functions::strip::StripConfig;
 use crate::kinds::KindName;
 use crate::krm::{Diagnostic, Documents, Files, files};
@@ -78,6 +79,7 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
         if !keeps_secrets {
             export::leave_out_secrets(stage);
         }
+        ResolveConfig::default().warn_of_lookalikes(stage);
         if stage.items.is_empty() && !allow_empty {
             let error = Diagnostic::error(format!("there is nothing to export from the namespace `{namespace}`"));
             stage.diagnostics.push(error.help("check its name and the filters; if that is meant, pass --allow-empty"));

@@ -32,5 +32,5 @@ pub use definitions::{EnvEntry, EnvFromEntry};
 pub use job::{Job, SetValue, Targets};
 pub use overrides::Overrides;
 pub use resolution::{Findings, resolve};
-pub use sites::{Treatment, unresolved};
+pub use sites::{Treatment, in_encrypted, lookalikes, unresolved};
 pub use trace::{Link, Use, UseResult, Whereabouts};

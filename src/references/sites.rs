@@ -100,9 +100,29 @@ pub fn find_written<'r>(item: &'r Item<'r>, treatment: &Treatment) -> Vec<Site<'
     find(item, &Treatment { is_scanned: treatment.is_scanned, ..Treatment::default() })
 }
 
+/// Whether `text` holds the opening of a reference that isn't escaped.
+fn has_opening(text: &[u8]) -> bool {
+    memchr::memmem::find_iter(text, OPENING).any(|at| !text[..at].ends_with(b"$"))
+}
+
+/// A warning for each reference that stands in the clear in a document that SOPS has encrypted.
+pub fn in_encrypted(item: &Item) -> Vec<Diagnostic> {
+    let problem =
+        Problem::new("this reference is not resolved, because a `sops` section marks its document as encrypted")
+            .help("move it to a document that isn't encrypted, or pass `--decrypt all`");
+    let fields = item.root.find_all(&|node| node.as_bytes().is_some_and(has_opening));
+    fields.iter().map(|at| item.warning(at, problem.clone())).collect()
+}
+
+/// A warning for each field of an exported object that a later render would change.
+pub fn lookalikes(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
+    let problem = Problem::new("this field holds `$(ref:`, which a render would not pass on as it is")
+        .help("if you render the export, put a further `$` before it");
+    find_written(item, treatment).iter().map(|site| item.warning(&site.location, problem.clone())).collect()
+}
+
 /// An error for each field that still holds a reference. None quotes it: it may be part of a password.
 pub fn unresolved(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
-    let has_opening = |text: &[u8]| memchr::memmem::find_iter(text, OPENING).any(|at| !text[..at].ends_with(b"$"));
     let has_reference = |site: &Site| {
         has_opening(if let Form::Encoded(bytes) = &site.form {
             bytes

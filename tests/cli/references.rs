@@ -159,6 +159,23 @@ fn comments_keys_skipped_objects_and_sops_are_not_scanned() {
 }
 
 #[test]
+fn a_reference_that_a_sops_section_leaves_unresolved_gets_a_warning() {
+    let thing = |value: &str| object("Thing", &format!("sops: {{enabled: true}}\nv: {value}"));
+    prerender(&["--strict"], &thing("$(ref:A)")).fails(&["not resolved", "`sops` section", "/v"]);
+    prerender(&["--strict"], &thing("$$(ref:A)")).ok();
+}
+
+#[test]
+fn an_export_warns_of_text_that_a_render_would_change() {
+    let live = object("ConfigMap", "data: {a: $(ref:A), b: $$(ref:B), c: $(C)}");
+    let exported =
+        Folder::with(&[("live.yaml", &live)]).prerender(&["export", "-n", "app", "--fixtures", "live.yaml"], "");
+    assert_contains(&exported.stderr, &["/data/a", "/data/b", "a further `$`"]);
+    assert!(!exported.stderr.contains("/data/c"));
+    assert_contains(&exported.ok(), &["a: $(ref:A)", "b: $$(ref:B)"]);
+}
+
+#[test]
 fn a_default_covers_neither_a_refusal_nor_absent_live_state() {
     let input = object("Thing", "v: $(ref:configmap/c#host | default 1)");
     render("{}", &input, &["--allow", "other", "--allow", "app/secret"])

@@ -57,6 +57,15 @@ impl Vault {
 }
 
 #[test]
+fn a_reference_in_the_clear_is_resolved_only_if_its_document_is_decrypted() {
+    let vault = Vault::new();
+    vault.encrypt("login.yaml", &LOGIN.replace("{a: b}", "{a: $(ref:TEAM)}"), ONLY_DATA);
+    vault.shell("prerender --strict --decrypt sources --var TEAM=shop login.yaml").fails(&["--decrypt all"]);
+    let decrypted = vault.shell("prerender --strict --decrypt all --var TEAM=shop -o json login.yaml").json();
+    assert_eq!(decrypted[0]["metadata"]["labels"]["a"], "shop");
+}
+
+#[test]
 fn manifests_read_as_sops_decrypt_reads_them() {
     let vault = Vault::new();
     vault.0.write("mac-only.yaml", "creation_rules: [{mac_only_encrypted: true}]");

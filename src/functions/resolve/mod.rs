@@ -12,15 +12,8 @@ use crate::references::{self, Job, SetValue, Targets, Treatment};
 impl Step for ResolveConfig {
     fn run(&self, stage: &mut Stage) {
         let mut treatments = self.treatments(stage);
-        let templates = stage
-            .items
-            .iter()
-            .zip(&treatments)
-            .filter(|(item, treatment)| item.is_template() && treatment.is_scanned && !item.came_from_server());
-        let problem = || {
-            Problem::new("this OpenShift Template passes through as it is, and its objects are not made").help("convert it with `prerender migrate --from openshift`; if it is meant, annotate it with `prerender.krm/skip: \"true\"`")
-        };
-        stage.diagnostics.extend(templates.map(|(item, _)| item.warning(&[], problem())));
+        let scanned = stage.items.iter().zip(&treatments).filter(|(_, treatment)| treatment.is_scanned);
+        stage.diagnostics.extend(scanned.flat_map(|(item, _)| warn_if_passed_over(item)));
         set::write(&self.set, stage, &mut treatments);
         let has_reference_in_name =
             |item: &Item| item.name().contains(OPENING) || item.namespace().is_some_and(|name| name.contains(OPENING));
@@ -28,6 +21,18 @@ impl Step for ResolveConfig {
             self.resolve(stage, &mut treatments, Targets::Identities);
         }
         self.resolve(stage, &mut treatments, Targets::Everything);
+    }
+}
+
+/// Some objects pass through untouched, though their authors may expect otherwise.
+fn warn_if_passed_over(item: &Item) -> Vec<Diagnostic> {
+    if item.is_template() && !item.came_from_server() {
+        let problem = Problem::new("this OpenShift Template passes through as it is, and its objects are not made").help("convert it with `prerender migrate --from openshift`; if it is meant, annotate it with `prerender.krm/skip: \"true\"`");
+        vec![item.warning(&[], problem)]
+    } else if item.is_encrypted() {
+        references::in_encrypted(item)
+    } else {
+        Vec::new()
     }
 }
 
@@ -61,6 +66,13 @@ impl ResolveConfig {
         let treatments = self.treatments(stage);
         let applied = stage.items.iter().zip(&treatments).filter(|(item, _)| !item.is_local());
         stage.diagnostics.extend(applied.flat_map(|(item, treatment)| references::unresolved(item, treatment)));
+    }
+
+    /// For an export: warns of each text that this step would take for a reference, or for an escaped one.
+    pub fn warn_of_lookalikes(&self, stage: &mut Stage) {
+        let treatments = self.treatments(stage);
+        let exported = stage.items.iter().zip(&treatments);
+        stage.diagnostics.extend(exported.flat_map(|(item, treatment)| references::lookalikes(item, treatment)));
     }
 
     /// Works out which selectors choose which item.
