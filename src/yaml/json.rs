@@ -41,12 +41,11 @@ impl Reread for JsonText {
         let (text, at) = (&self.0.text[..unread.text.end as usize], unread.text.start as usize);
         let mut parser = JsonParser {
             at,
-            lazy: (!unread.is_short()).then(|| Arc::clone(&self)),
+            lazy: (!unread.is_built_whole()).then(|| Arc::clone(&self)),
             next_marker: usize::MAX,
             ..JsonParser::new(text)
         };
-        // It has been through this parser once, so this doesn't fail.
-        parser.value(0).map_or_else(|_| Value::null(), Node::into_owned)
+        memory::admitting_all(|| parser.value(0)).expect("this parser has checked the text before").into_owned()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Keeps the process within the memory that the system grants it, since a failed allocation ends it with no message.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 /// Left for what is allocated between two checks, and for what the allocator holds unused.
@@ -9,9 +10,21 @@ const SPARE_SHARE: usize = 8;
 #[error("this input needs more memory than the limit of {0} MiB that is set for the process")]
 pub struct Exhausted(usize);
 
+thread_local! {
+    static ADMITS_ALL: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For work that has no way to report a refusal. If the memory does run out, the process ends.
+pub fn admitting_all<T>(work: impl FnOnce() -> T) -> T {
+    let before = ADMITS_ALL.replace(true);
+    let result = work();
+    ADMITS_ALL.set(before);
+    result
+}
+
 /// Fails if `bytes` more wouldn't fit. It asks the system, so it is for large steps, or one in many small ones.
 pub fn admit(bytes: usize) -> Result<(), Exhausted> {
-    match limit() {
+    match limit().filter(|_| !ADMITS_ALL.get()) {
         Some(limit) if used().saturating_add(bytes) > limit - limit / SPARE_SHARE => Err(Exhausted(limit >> 20)),
         _ => Ok(()),
     }

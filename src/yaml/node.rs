@@ -59,9 +59,10 @@ pub(super) trait Reread: Send + Sync {
 }
 
 impl Unread {
-    /// A short one is built whole. Leaving its children unread would have each level check its text again.
-    pub(super) fn is_short(&self) -> bool {
-        self.text.len() < 1500
+    /// Leaving its children unread has each level check its text again. That only pays for a part of an ordinary object
+    /// that is long enough to hold something unwanted.
+    pub(super) fn is_built_whole(&self) -> bool {
+        !(1500..1 << 20).contains(&self.text.len())
     }
 
     /// Whether a search of the text shows that no map in it has `key`.

@@ -22,6 +22,7 @@ const DEEPEST: usize = 64;
 /// A top-level list is parsed on all cores, in pieces of about this size.
 const PIECE_BYTES: usize = 1 << 20;
 
+#[derive(Debug)]
 enum Doubt {
     /// About the entry under way.
     Entry,
@@ -43,12 +44,13 @@ impl Reread for BlockText {
         let mut parser = Parser {
             at,
             column: unread.column.into(),
-            lazy: (!unread.is_short()).then_some(&self),
+            lazy: (!unread.is_built_whole()).then_some(&self),
             next_marker: usize::MAX,
             ..Parser::new(text)
         };
-        // It has been through this parser once, so this doesn't fail.
-        parser.collection(at, 2).map_or_else(|_| Value::null(), Node::into_owned)
+        memory::admitting_all(|| parser.collection(at, 1))
+            .expect("this parser has checked the text before")
+            .into_owned()
     }
 }
 
@@ -68,7 +70,7 @@ pub fn parse_document<'a>(text: &'a str, range: Range<usize>, laziness: Option<&
     if lines::has_odd_character(&text[range.start..]) {
         return None;
     }
-    let mut parser = Parser { lazy: laziness.map(|lazy| &lazy.0), ..Parser::new(text) };
+    let mut parser = Parser { lazy: laziness.map(|lazy| &lazy.0), cuts_lists: true, ..Parser::new(text) };
     match text[range.start..].starts_with("---") {
         true => parser.finish_line(range.start + 3).ok()?,
         false => parser.find_content(range.start).ok()?,
@@ -90,6 +92,8 @@ struct Parser<'a, 'l> {
     next_marker: usize,
     /// The text is only checked, and the nodes are dropped.
     skims: bool,
+    /// A long list at the top is parsed in pieces.
+    cuts_lists: bool,
     /// That of the latest scalar that was skimmed.
     last_style: Style,
 }
@@ -112,6 +116,7 @@ impl<'a> Parser<'a, '_> {
             lazy: None,
             next_marker: 0,
             skims: false,
+            cuts_lists: false,
             last_style: Style::Plain,
         }
     }
@@ -181,7 +186,7 @@ impl<'a> Parser<'a, '_> {
         if self.skims {
             return self.skim(depth).map(|end| build::parsed(Content::Null, Style::Block, start, end));
         } else if self.is_at_dash() {
-            let items = if depth == 1 && self.text.len() - self.at > 2 * PIECE_BYTES {
+            let items = if self.cuts_lists && depth == 1 && self.text.len() - self.at > 2 * PIECE_BYTES {
                 self.items_in_pieces(column)?
             } else {
                 self.items(column, depth)?

@@ -90,6 +90,33 @@ fn no_step_or_report_aborts_at_the_memory_limit() {
     assert_eq!([exit_codes[0], exit_codes[3]], [1, 0]);
 }
 
+/// A file so large that `data` is only built when the reference after it is resolved.
+fn with_unread_data(data: impl Iterator<Item = String>) -> String {
+    let start = format!("padding: {}\ndata:\n wanted: found\n", "x".repeat(4 << 20));
+    let reader = "---\napiVersion: v1\nkind: U\nv: $(ref:t/t#/data/wanted | default \"lost\")\n".to_owned();
+    thing([start].into_iter().chain(data).chain([reader]))
+}
+
+#[test]
+fn what_is_built_late_is_never_lost_for_lack_of_memory() {
+    let input = with_unread_data((0..270_000).map(|n| format!(" k{n}: x\n")));
+    let exit_codes = ["60", "80", "100", "800"].map(|mebibytes| {
+        let run = capped("ulimit -d $(($1 << 10)); \"$0\"", &[mebibytes], &input);
+        let is_right = run.code == 0 && run.stdout.ends_with("v: found\n");
+        assert!(is_right || (run.code == 1 && run.stderr.contains("memory")), "{mebibytes} MiB: {}", run.stderr);
+        run.code
+    });
+    assert_eq!(exit_codes[3], 0);
+}
+
+#[test]
+fn what_is_built_late_is_never_lost_for_its_depth() {
+    for depth in 63..=65 {
+        let input = with_unread_data((1..=depth).map(|level| format!("{}a:\n", " ".repeat(level))));
+        assert!(capped("\"$0\"", &[], &input).ok().ends_with("v: found\n"), "at depth {depth}");
+    }
+}
+
 #[test]
 fn a_flood_of_errors() {
     let cycles = (0..1900).map(|n| format!("k{n}: $(ref:t/t#/k{})$(ref:t/t#/k0)\n", n + 1));
