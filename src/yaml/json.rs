@@ -37,6 +37,7 @@ impl Reread for JsonText {
         &self.0.text
     }
 
+    #[expect(clippy::expect_used, reason = "any value in its place would be a wrong one")]
     fn read(self: Arc<Self>, unread: &Unread) -> Value {
         let (text, at) = (&self.0.text[..unread.text.end as usize], unread.text.start as usize);
         let mut parser = JsonParser {

@@ -39,6 +39,7 @@ impl Reread for BlockText {
         &self.0.text
     }
 
+    #[expect(clippy::expect_used, reason = "any value in its place would be a wrong one")]
     fn read(self: Arc<Self>, unread: &Unread) -> Value {
         let (at, text) = (unread.text.start as usize, &self.0.text[..unread.text.end as usize]);
         let mut parser = Parser {
