@@ -66,18 +66,25 @@ pub enum Command {
 
 pub fn parse() -> Result<Cli, clap::Error> {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    // Describing every command takes a good part of a small render, so a plain one describes only itself.
+    // Describing every command takes a good part of a small run, so the common ones first try with their own flags only.
     if !arguments.iter().filter_map(|word| word.to_str()).any(|word| word == "help" || Command::has_subcommand(word)) {
-        let render = without_idle_variables(RenderArgs::augment_args(clap::Command::new("prerender")));
-        if let Ok(args) =
-            render.try_get_matches_from(&arguments).and_then(|matches| RenderArgs::from_arg_matches(&matches))
+        if let Some(args) =
+            parse_as::<RenderArgs>(RenderArgs::augment_args(clap::Command::new("prerender")), &arguments)
         {
             return refuse_misspelt_command(args.paths()).map(|()| Cli { command: Command::Render(args) });
         }
+    } else if let Some(step) = arguments.get(1).and_then(|word| StepCommand::describe(word.to_str()?))
+        && let Some(step) = parse_as(clap::Command::new("prerender").subcommand(step), &arguments)
+    {
+        return Ok(Cli { command: Command::Step(step) });
     }
     let cli = without_idle_variables(help::describe(Cli::command()));
     let arguments = with_command_first(&cli, arguments);
     Cli::from_arg_matches(&cli.try_get_matches_from(arguments)?)
+}
+
+fn parse_as<T: FromArgMatches>(command: clap::Command, arguments: &[OsString]) -> Option<T> {
+    T::from_arg_matches(&without_idle_variables(command).try_get_matches_from(arguments).ok()?).ok()
 }
 
 /// A first word that is no file, and is nearly a command, is more likely meant as one.

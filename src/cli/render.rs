@@ -30,11 +30,17 @@ pub struct StepCommand {
     pub args: RenderArgs,
 }
 
+impl StepCommand {
+    /// The command of this name, with its flags.
+    pub fn describe(word: &str) -> Option<clap::Command> {
+        let &(step, name, about) = StepName::ALL.iter().find(|(_, name, _)| *name == word)?;
+        Some(StepFlags::augment_for(step, StepArgs::augment_args(clap::Command::new(name))).about(about))
+    }
+}
+
 impl Subcommand for StepCommand {
     fn augment_subcommands(cli: clap::Command) -> clap::Command {
-        cli.subcommands(StepName::ALL.iter().map(|&(step, name, about)| {
-            StepFlags::augment_for(step, StepArgs::augment_args(clap::Command::new(name))).about(about)
-        }))
+        cli.subcommands(StepName::ALL.iter().filter_map(|(_, name, _)| Self::describe(name)))
     }
 
     fn augment_subcommands_for_update(cli: clap::Command) -> clap::Command {
@@ -48,7 +54,9 @@ impl Subcommand for StepCommand {
 
 impl FromArgMatches for StepCommand {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let chosen = StepName::ALL.iter().find_map(|&(step, name, _)| Some((step, matches.subcommand_matches(name)?)));
+        let chosen = matches
+            .subcommand()
+            .and_then(|(word, matches)| Some((StepName::ALL.iter().find(|(_, name, _)| *name == word)?.0, matches)));
         let (name, matches) = chosen.ok_or_else(|| clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))?;
         let args = RenderArgs { step: StepArgs::from_arg_matches(matches)?, flags: StepFlags::of_step(name, matches)? };
         Ok(Self { name, args })

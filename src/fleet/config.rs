@@ -102,16 +102,8 @@ pub fn read_spec(item: &Item, diagnostics: &mut Vec<Diagnostic>) -> Option<Spec>
 
 #[cfg(test)]
 mod tests {
-    const SCHEMA_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/schema/fleet.schema.json");
-
     #[test]
     fn the_published_schema_is_current() {
-        let generator = schemars::generate::SchemaSettings::draft07().into_generator();
-        let schema = generator.into_root_schema_for::<super::Fleet>().to_value();
-        let current = format!("{schema:#}\n");
-        if std::env::var_os("UPDATE_EXAMPLES").is_some() {
-            std::fs::write(SCHEMA_FILE, &current).unwrap();
-        }
-        assert!(std::fs::read_to_string(SCHEMA_FILE).unwrap() == current, "run this test with UPDATE_EXAMPLES=1");
+        crate::krm::assert_schema_is_published::<super::Fleet>("fleet");
     }
 }

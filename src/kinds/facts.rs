@@ -84,15 +84,12 @@ impl MadeSecret {
 
 /// The built-in facts of a kind.
 pub fn facts(group: &str, kind: &str) -> &'static Facts {
-    static NONE: Facts = Facts { pod_template: None, makes_secret: None, immutable: Vec::new(), required: Vec::new() };
-    static PARSED: LazyLock<FrozenMap<usize, Box<Facts>>> = LazyLock::new(FrozenMap::new);
+    static PARSED: LazyLock<FrozenMap<String, Box<Facts>>> = LazyLock::new(FrozenMap::new);
     let name = ["\n", kind, ".", if group.is_empty() { "core" } else { group }, ": "].concat();
-    let Some(start) = memchr::memmem::find(FACTS.as_bytes(), name.as_bytes()).map(|at| at + name.len()) else {
-        return &NONE;
-    };
-    PARSED
-        .get(&start)
-        .unwrap_or_else(|| PARSED.insert(start, Box::new(parse_line(&FACTS[start..]).unwrap_or_default())))
+    PARSED.get(&name).unwrap_or_else(|| {
+        let facts = FACTS.split_once(&name).and_then(|(_, line)| parse_line(line));
+        PARSED.insert(name, Box::new(facts.unwrap_or_default()))
+    })
 }
 
 fn parse_line(text: &str) -> Option<Facts> {

@@ -10,7 +10,7 @@ use elsa::sync::FrozenMap;
 use super::lists::{Key, ListType};
 use super::shape::{Fields, Scalar, Shape};
 use super::table::Scope;
-use crate::yaml::{Node, Value, parse_json_value};
+use crate::yaml::{Node, Value, parse_json_node};
 
 const BUILT_IN: &str = include_str!("generated/schemas.txt");
 pub(super) const METADATA: &str = "meta.v1.ObjectMeta";
@@ -77,7 +77,7 @@ fn built_in_line(name: &str) -> Option<&'static str> {
 
 /// The scope of a built-in kind, be it alpha or beta.
 pub fn built_in_scope(api_version: &str, kind: &str) -> Option<Scope> {
-    let line = parse_json_value(built_in_line(&format!("{api_version}/{kind}"))?).ok()?;
+    let line = parse_json_node(built_in_line(&format!("{api_version}/{kind}"))?).ok()?;
     Some(if line.str_at(&["scope"])? == "Cluster" { Scope::Cluster } else { Scope::Namespaced })
 }
 
@@ -94,7 +94,7 @@ impl Schema {
     pub(super) fn named(name: &str) -> Option<&'static Self> {
         static PARSED: LazyLock<FrozenMap<String, Box<Schema>>> = LazyLock::new(FrozenMap::new);
         PARSED.get(name).or_else(|| {
-            let schema = Self::parse(&parse_json_value(built_in_line(name)?).ok()?);
+            let schema = Self::parse(&parse_json_node(built_in_line(name)?).ok()?);
             Some(PARSED.insert(name.to_owned(), Box::new(schema)))
         })
     }

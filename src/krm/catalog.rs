@@ -1,6 +1,6 @@
 //! The custom kinds that a set of objects knows of.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::item::Item;
 use crate::kinds::{Kind, Scope, built_in_scope};
@@ -35,7 +35,7 @@ impl Catalog {
         let definitions = items.iter().filter(|item| item.is_definition());
         let mut kinds: Vec<Kind> =
             known.into_iter().chain(definitions.flat_map(|definition| defined_by(&definition.root))).collect();
-        let mut seen: HashSet<(&str, &str)> = HashSet::new();
+        let mut seen: HashSet<(&str, &str)> = HashSet::default();
         for item in items {
             let is_known =
                 |kind: &Kind| kind.name == item.kind() && kind.group == item.group() && kind.version == item.version();

@@ -100,7 +100,7 @@ pub fn objects_in<'a>(node: &Node<'a>, source: &'a Source, diagnostics: &mut Vec
     let mut finder = Finder { source, found: Vec::new(), diagnostics };
     finder.visit(node, Location::new(), ("", ""));
     let copy = |(home, api_version, kind): (Location, String, String)| {
-        Some(Item::new(node.at(&home)?.clone(), &api_version, &kind, Some(source)))
+        Some(Item::new(node.at(&home)?.clone(), api_version, kind, Some(source)))
     };
     finder.found.into_iter().filter_map(copy).collect()
 }
@@ -147,9 +147,10 @@ impl<'a> Framed<'a> {
         let mut finder = Finder { source, found: Vec::new(), diagnostics };
         finder.visit(root, Location::new(), ("", ""));
         self.homes.reserve_exact(finder.found.len());
+        items.reserve(finder.found.len());
         for (home, api_version, kind) in finder.found {
             if let Some(node) = self.document.root.at_mut(&home) {
-                let mut item = Item::new(node.take(), &api_version, &kind, Some(source));
+                let mut item = Item::new(node.take(), api_version, kind, Some(source));
                 item.id = Some(ItemId(items.len()));
                 items.push(item);
                 self.homes.push(home);

@@ -53,7 +53,12 @@ pub struct Item<'a> {
 
 impl<'a> Item<'a> {
     /// The items of a typed list carry no `apiVersion` or `kind` of their own, so these are given.
-    pub fn new(root: Node<'a>, api_version: &str, kind: &str, source: Option<&'a Source>) -> Self {
+    pub fn new(
+        root: Node<'a>,
+        api_version: impl Into<String>,
+        kind: impl Into<String>,
+        source: Option<&'a Source>,
+    ) -> Self {
         Self {
             root,
             source,
@@ -61,15 +66,15 @@ impl<'a> Item<'a> {
             configured_facts: None,
             plaintext: None,
             built_in_facts: OnceLock::new(),
-            api_version: api_version.to_owned(),
-            kind: kind.to_owned(),
+            api_version: api_version.into(),
+            kind: kind.into(),
         }
     }
 
     /// An object with no source, which names its own type.
     pub fn from_value(root: Value) -> Self {
         let [api_version, kind] = ["apiVersion", "kind"].map(|key| root.str_at(&[key]).unwrap_or_default().to_owned());
-        Self::new(root, &api_version, &kind, None)
+        Self::new(root, api_version, kind, None)
     }
 
     /// An object of the same type with other content, and no source.

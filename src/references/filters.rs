@@ -218,7 +218,7 @@ pub fn cast(value: Value, cast: Option<Cast>) -> Reading<Option<Value>> {
 /// A value as it stands inside longer text. Null has no text.
 pub fn to_bytes(value: &Value) -> Option<Vec<u8>> {
     match value.content() {
-        Content::Bytes(bytes) => Some(bytes.clone()),
+        Content::Bytes(bytes) => Some(bytes.to_vec()),
         Content::List(_) | Content::Map(_) => Some(to_json(value).into_bytes()),
         _ => value.written_text().map(|text| text.into_owned().into_bytes()),
     }

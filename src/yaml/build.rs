@@ -11,9 +11,16 @@ use super::scalar;
 const FEW_KEYS: usize = 24;
 
 /// A node whose value lies at `start..end`.
+#[inline]
 pub fn parsed(content: Content<'_>, style: Style, start: usize, end: usize) -> Node<'_> {
     let origin = Origin { slot: start as u32, start: start as u32, end: end as u32 };
-    Node { content, origin, style, flags: Flags::WRITTEN, extra: None }
+    let last_child = match (&content, style) {
+        (Content::Map(entries), Style::Block | Style::Irregular) => entries.last().map(|entry| &entry.value),
+        (Content::List(items), Style::Block | Style::Irregular) => items.last(),
+        _ => None,
+    };
+    let last_style = last_child.map_or(style, |child| child.last_style);
+    Node { content, origin, style, last_style, flags: Flags::WRITTEN, extra: None }
 }
 
 /// An unquoted scalar without a tag, whose text `written` ends at `end`.

@@ -29,85 +29,113 @@ fn is_same(left: &str, right: &str) -> bool {
         }
 }
 
-/// Their keys differ.
-#[derive(Clone)]
-pub struct Entries<E> {
-    list: Vec<E>,
-    index: Option<Box<OnceLock<KeyIndex>>>,
+/// A node holds two words for its children, because a large run's time follows the size of its nodes.
+enum Children<T, Index> {
+    Few(Box<[T]>),
+    Many(Box<(Vec<T>, Index)>),
 }
 
-#[derive(Clone)]
+impl<T, Index: Default> Children<T, Index> {
+    fn new(list: Vec<T>) -> Self {
+        if list.len() <= FEW { Self::Few(list.into()) } else { Self::Many(Box::new((list, Index::default()))) }
+    }
+
+    fn as_slice(&self) -> &[T] {
+        match self {
+            Self::Few(list) => list,
+            Self::Many(many) => &many.0,
+        }
+    }
+
+    fn as_mut_slice(&mut self) -> &mut [T] {
+        match self {
+            Self::Few(list) => list,
+            Self::Many(many) => &mut many.0,
+        }
+    }
+
+    fn into_vec(self) -> Vec<T> {
+        match self {
+            Self::Few(list) => list.into(),
+            Self::Many(many) => many.0,
+        }
+    }
+
+    /// The index starts afresh.
+    fn rearrange(&mut self, edit: impl FnOnce(&mut Vec<T>)) {
+        let mut list = std::mem::replace(self, Self::Few(Box::default())).into_vec();
+        edit(&mut list);
+        *self = Self::new(list);
+    }
+}
+
+/// Their keys differ.
+pub struct Entries<E>(Children<E, OnceLock<KeyIndex>>);
+
 struct KeyIndex {
     hasher: RandomState,
     positions: HashTable<usize>,
 }
 
 impl KeyIndex {
+    fn of(list: &[impl Keyed]) -> Self {
+        let mut index = Self { hasher: RandomState::default(), positions: HashTable::with_capacity(list.len()) };
+        (0..list.len()).for_each(|position| index.add(list, position));
+        index
+    }
+
     fn add(&mut self, list: &[impl Keyed], position: usize) {
         let hash = |position: &usize| self.hasher.hash_one(list[*position].key());
         self.positions.insert_unique(hash(&position), position, hash);
     }
+
+    #[inline(never)]
+    fn search((list, index): &(Vec<impl Keyed>, OnceLock<Self>), key: &str) -> Option<usize> {
+        let index = index.get_or_init(|| Self::of(list));
+        index.positions.find(index.hasher.hash_one(key), |position| list[*position].key() == key).copied()
+    }
 }
 
 impl<E: Keyed> Entries<E> {
+    #[inline]
     pub fn position(&self, key: &str) -> Option<usize> {
-        let Some(index) = &self.index else { return self.list.iter().position(|entry| is_same(entry.key(), key)) };
-        let index = index.get_or_init(|| {
-            let mut index =
-                KeyIndex { hasher: RandomState::default(), positions: HashTable::with_capacity(self.list.len()) };
-            (0..self.list.len()).for_each(|position| index.add(&self.list, position));
-            index
-        });
-        index.positions.find(index.hasher.hash_one(key), |position| self.list[*position].key() == key).copied()
+        match &self.0 {
+            Children::Few(list) => list.iter().position(|entry| is_same(entry.key(), key)),
+            Children::Many(many) => KeyIndex::search(many, key),
+        }
     }
 
     pub fn push(&mut self, entry: E) {
-        self.list.push(entry);
-        match self.index.as_deref_mut().and_then(OnceLock::get_mut) {
-            Some(index) => index.add(&self.list, self.list.len() - 1),
-            None if self.list.len() == FEW + 1 => self.index = Some(Box::default()),
-            None => {}
+        let Children::Many(many) = &mut self.0 else { return self.rearrange(|list| list.push(entry)) };
+        let (list, index) = &mut **many;
+        list.push(entry);
+        if let Some(index) = index.get_mut() {
+            index.add(list, list.len() - 1);
         }
     }
 
     /// For edits that leave each key as and where it is.
     pub(super) fn in_place(&mut self) -> &mut [E] {
-        &mut self.list
-    }
-
-    pub(super) fn rearrange(&mut self, edit: impl FnOnce(&mut Vec<E>)) {
-        edit(&mut self.list);
-        *self = std::mem::take(&mut self.list).into();
-    }
-
-    pub(super) fn into_vec(self) -> Vec<E> {
-        self.list
-    }
-}
-
-impl<E> From<Vec<E>> for Entries<E> {
-    fn from(list: Vec<E>) -> Self {
-        Self { index: (list.len() > FEW).then(Box::default), list }
+        self.0.as_mut_slice()
     }
 }
 
 /// By a field's name and then by its text, the positions of the items that have it.
 type FieldIndex = HashMap<String, HashMap<String, Vec<usize>>>;
 
-pub struct Items<I> {
-    list: Vec<I>,
-    index: Option<Box<Mutex<FieldIndex>>>,
-}
+pub struct Items<I>(Children<I, Mutex<FieldIndex>>);
 
 impl<I> Items<I> {
     /// The positions of the items whose `field` reads as `wanted`. `texts` gives an item's spellings of that field.
     ///
     /// None if the list is too short for an index.
     pub fn search(&self, field: &str, wanted: &str, texts: impl Fn(&I) -> Vec<String>) -> Option<Vec<usize>> {
-        let mut index = self.index.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
+        let Children::Many(many) = &self.0 else { return None };
+        let (list, index) = &**many;
+        let mut index = index.lock().unwrap_or_else(PoisonError::into_inner);
         let by_text = index.entry(field.to_owned()).or_insert_with(|| {
             let mut by_text: HashMap<String, Vec<usize>> = HashMap::new();
-            for (position, item) in self.list.iter().enumerate() {
+            for (position, item) in list.iter().enumerate() {
                 texts(item).into_iter().for_each(|text| by_text.entry(text).or_default().push(position));
             }
             by_text
@@ -115,46 +143,54 @@ impl<I> Items<I> {
         Some(by_text.get(wanted).cloned().unwrap_or_default())
     }
 
+    pub(super) fn push(&mut self, item: I) {
+        self.rearrange(|list| list.push(item));
+    }
+
     /// Any edit may change a field, so the index starts afresh.
-    pub(super) fn edit(&mut self) -> &mut Vec<I> {
-        match &mut self.index {
-            Some(index) => index.get_mut().unwrap_or_else(PoisonError::into_inner).clear(),
-            None if self.list.len() > FEW => self.index = Some(Box::default()),
-            None => {}
+    pub(super) fn in_place(&mut self) -> &mut [I] {
+        if let Children::Many(many) = &mut self.0 {
+            many.1.get_mut().unwrap_or_else(PoisonError::into_inner).clear();
         }
-        &mut self.list
-    }
-
-    pub(super) fn into_vec(self) -> Vec<I> {
-        self.list
+        self.0.as_mut_slice()
     }
 }
 
-impl<I> From<Vec<I>> for Items<I> {
-    fn from(list: Vec<I>) -> Self {
-        Self { index: (list.len() > FEW).then(Box::default), list }
-    }
-}
-
-impl<I: Clone> Clone for Items<I> {
-    fn clone(&self) -> Self {
-        self.list.clone().into()
-    }
-}
-
-macro_rules! like_a_slice {
+macro_rules! like_a_vec {
     ($($name:ident),*) => {$(
+        impl<T> $name<T> {
+            pub(super) fn rearrange(&mut self, edit: impl FnOnce(&mut Vec<T>)) {
+                self.0.rearrange(edit);
+            }
+
+            pub(super) fn into_vec(self) -> Vec<T> {
+                self.0.into_vec()
+            }
+        }
+
         impl<T> Deref for $name<T> {
             type Target = [T];
 
             fn deref(&self) -> &[T] {
-                &self.list
+                self.0.as_slice()
+            }
+        }
+
+        impl<T: Clone> Clone for $name<T> {
+            fn clone(&self) -> Self {
+                self.to_vec().into()
             }
         }
 
         impl<T: std::fmt::Debug> std::fmt::Debug for $name<T> {
             fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-                self.list.fmt(formatter)
+                self.0.as_slice().fmt(formatter)
+            }
+        }
+
+        impl<T> From<Vec<T>> for $name<T> {
+            fn from(list: Vec<T>) -> Self {
+                Self(Children::new(list))
             }
         }
 
@@ -166,4 +202,4 @@ macro_rules! like_a_slice {
     )*};
 }
 
-like_a_slice!(Entries, Items);
+like_a_vec!(Entries, Items);

@@ -28,7 +28,7 @@ impl Value {
 
     /// Text where the bytes are UTF-8.
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        String::from_utf8(bytes).map_or_else(|error| Self::new(Content::Bytes(error.into_bytes())), Self::from)
+        String::from_utf8(bytes).map_or_else(|error| Self::new(Content::Bytes(error.into_bytes().into())), Self::from)
     }
 
     /// As a server would return it: keys in order, and numbers without their spelling.

@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use super::error::SyntaxError;
 use super::laziness::Laziness;
-use super::node::{Content, Entry, Flags, MAX_DEPTH, Node, Reread, Style, Unread, Value};
+use super::node::{Content, Entry, Flags, MAX_DEPTH, Node, Style, Value};
 use super::scan::{skip_spaces, string_stop};
 use super::text::{is_blank, is_space, line_start};
+use super::unread::{Reread, Unread};
 use super::{build, memory, scalar};
 
 type Parsed<T> = Result<T, SyntaxError>;
@@ -32,13 +33,12 @@ pub fn parse_json_node(text: &str) -> Parsed<Node<'_>> {
 /// Builds the children of what this parser left unread.
 pub struct JsonText(pub Laziness);
 
-impl Reread for JsonText {
+impl Reread<Value> for JsonText {
     fn file_text(&self) -> &str {
         &self.0.text
     }
 
-    #[expect(clippy::expect_used, reason = "any value in its place would be a wrong one")]
-    fn read(self: Arc<Self>, unread: &Unread) -> Value {
+    fn read(self: Arc<Self>, unread: &Unread<Value>) -> Option<Value> {
         let (text, at) = (&self.0.text[..unread.text.end as usize], unread.text.start as usize);
         let mut parser = JsonParser {
             at,
@@ -46,7 +46,7 @@ impl Reread for JsonText {
             next_marker: usize::MAX,
             ..JsonParser::new(text)
         };
-        memory::admitting_all(|| parser.value(0)).expect("this parser has checked the text before").into_owned()
+        parser.value(0).ok().map(Node::into_owned)
     }
 }
 
@@ -177,14 +177,7 @@ impl<'a> JsonParser<'a> {
             self.at = start;
             return None;
         }
-        let unread = Unread {
-            file,
-            text: start as u32..self.at as u32,
-            column: 0,
-            is_map,
-            last_style: Style::Flow,
-            built: OnceLock::new(),
-        };
+        let unread = Unread { file, text: start as u32..self.at as u32, column: 0, is_map, built: OnceLock::new() };
         Some(build::parsed(Content::Unread(Box::new(unread)), Style::Flow, start, self.at))
     }
 

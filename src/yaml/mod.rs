@@ -8,12 +8,12 @@ mod convert;
 mod deserialize;
 mod dialect;
 mod document;
+mod edit;
 mod error;
 mod events;
 mod fresh;
 mod json;
 mod laziness;
-mod lines;
 pub mod memory;
 mod node;
 mod path;
@@ -25,6 +25,7 @@ mod splice;
 mod stream;
 mod text;
 mod tidy;
+mod unread;
 
 #[cfg(any(test, feature = "fuzzing"))]
 pub use agreement::assert_parsers_agree;

@@ -1,11 +1,10 @@
-//! The tree, and the edits that it allows.
+//! The tree, and the ways to read it.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
 
 use super::children::{Entries, Items, Keyed};
+use super::unread::Unread;
 
 /// The deepest nesting of maps and lists that is read or built.
 pub const MAX_DEPTH: usize = 255;
@@ -18,6 +17,8 @@ pub struct Node<'a> {
     pub(super) content: Content<'a>,
     pub(super) origin: Origin,
     pub(super) style: Style,
+    /// The style of the scalar or flow collection that its text ends with, which decides what may be written after it.
+    pub(super) last_style: Style,
     pub(super) flags: Flags,
     pub(super) extra: Option<Box<Extra<'a>>>,
 }
@@ -33,63 +34,11 @@ pub enum Content<'a> {
     Float(f64),
     Text(Cow<'a, str>),
     /// Bytes that are not UTF-8. They exist only on their way to a base64 field.
-    Bytes(Vec<u8>),
+    Bytes(Box<[u8]>),
     List(Items<Node<'a>>),
     Map(Entries<Entry<'a>>),
     /// `Node::content` never gives this, but what it stands for.
-    Unread(Box<Unread>),
-}
-
-/// A map or list of a large file, whose text has been checked. Its children are built when something first reads them.
-#[derive(Clone)]
-pub struct Unread {
-    pub(super) file: Arc<dyn Reread>,
-    pub(super) text: Range<u32>,
-    pub(super) column: u16,
-    pub(super) is_map: bool,
-    /// That of its last scalar, which decides what the writer may put after it.
-    pub(super) last_style: Style,
-    /// It owns its strings. A cell of borrowed ones would tie every tree to exactly one lifetime.
-    pub(super) built: OnceLock<Box<Value>>,
-}
-
-pub(super) trait Reread: Send + Sync {
-    fn file_text(&self) -> &str;
-    fn read(self: Arc<Self>, unread: &Unread) -> Value;
-}
-
-impl Unread {
-    /// Leaving its children unread has each level check its text again. That only pays for a part of an ordinary object
-    /// that is long enough to hold something unwanted.
-    pub(super) fn is_built_whole(&self) -> bool {
-        !(1500..1 << 20).contains(&self.text.len())
-    }
-
-    /// Whether a search of the text shows that no map in it has `key`.
-    fn surely_lacks(&self, key: &str) -> bool {
-        // Many rules may each ask, and building a long text once is cheaper than that.
-        const LONGEST_SEARCHED: usize = 16 << 10;
-        let text = &self.file.file_text()[self.text.start as usize..self.text.end as usize];
-        // A key can be spelt in other ways: `yes` for `true`, on several lines, with an escape or with a tag.
-        let has_one_spelling = || {
-            key.starts_with(|first: char| first.is_ascii_alphabetic())
-                && key.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'\'' | b'"'))
-                && !matches!(key, "true" | "false" | "null")
-                && memchr::memchr2_iter(b'\\', b'!', text.as_bytes()).all(|at| text[at..].starts_with("\\\""))
-        };
-        self.built.get().is_none() && text.len() <= LONGEST_SEARCHED && !text.contains(key) && has_one_spelling()
-    }
-
-    #[cold]
-    fn content(&self) -> &Content<'static> {
-        &self.built.get_or_init(|| Box::new(Arc::clone(&self.file).read(self))).content
-    }
-}
-
-impl std::fmt::Debug for Unread {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.content().fmt(formatter)
-    }
+    Unread(Box<Unread<Value>>),
 }
 
 #[derive(Clone, Debug)]
@@ -161,16 +110,17 @@ pub(super) struct Extra<'a> {
 
 impl<'a> Node<'a> {
     pub fn new(content: Content<'a>) -> Self {
-        Self { content, origin: Origin::default(), style: Style::Plain, flags: Flags::empty(), extra: None }
+        let style = Style::Plain;
+        Self { content, origin: Origin::default(), style, last_style: style, flags: Flags::empty(), extra: None }
     }
 
     pub fn content(&self) -> &Content<'a> {
-        if let Content::Unread(unread) = &self.content { unread.content() } else { &self.content }
+        if let Content::Unread(unread) = &self.content { &unread.get().content } else { &self.content }
     }
 
-    fn content_mut(&mut self) -> &mut Content<'a> {
+    pub(super) fn content_mut(&mut self) -> &mut Content<'a> {
         if let Content::Unread(unread) = &mut self.content {
-            let built = unread.built.take().map_or_else(|| Arc::clone(&unread.file).read(unread), |built| *built);
+            let built = unread.take_built();
             // The writer has to know of duplicate keys.
             self.flags |= built.flags & Flags::LINKED;
             (self.content, self.extra) = (built.content, built.extra);
@@ -348,18 +298,9 @@ impl<'a> Node<'a> {
     pub(super) fn for_each_mut(&mut self, visit: &impl Fn(&mut Self)) {
         visit(self);
         match self.content_mut() {
-            Content::List(items) => items.edit().iter_mut().for_each(|item| item.for_each_mut(visit)),
+            Content::List(items) => items.in_place().iter_mut().for_each(|item| item.for_each_mut(visit)),
             Content::Map(entries) => entries.in_place().iter_mut().for_each(|entry| entry.value.for_each_mut(visit)),
             _ => {}
-        }
-    }
-
-    /// The style of the scalar or flow collection that this node's text ends with.
-    pub(super) fn last_style(&self) -> Style {
-        match (&self.content, self.style) {
-            (Content::Unread(unread), _) => unread.last_style,
-            (_, Style::Block | Style::Irregular) => self.children().next_back().map_or(self.style, Node::last_style),
-            (_, style) => style,
         }
     }
 
@@ -383,7 +324,7 @@ impl<'a> Node<'a> {
             let shadowed = extra.shadowed.into_iter().map(own_entry).collect();
             Box::new(Extra { spelling: extra.spelling, shadowed, ..Extra::default() })
         });
-        Node { content, origin: self.origin, style: self.style, flags: self.flags, extra }
+        Node { content, origin: self.origin, style: self.style, last_style: self.last_style, flags: self.flags, extra }
     }
 
     pub(super) fn spelling(&self) -> Option<&str> {
@@ -398,122 +339,6 @@ impl<'a> Node<'a> {
 
     pub(super) fn extra_mut(&mut self) -> &mut Extra<'a> {
         self.extra.get_or_insert_default()
-    }
-}
-
-/// Edits. Each one notes what the writer needs in order to leave all other text alone.
-impl<'a> Node<'a> {
-    pub fn child_mut(&mut self, index: usize) -> Option<&mut Node<'a>> {
-        self.content_mut();
-        let child = match &mut self.content {
-            Content::Map(entries) => &mut entries.in_place().get_mut(index)?.value,
-            Content::List(items) => items.edit().get_mut(index)?,
-            _ => return None,
-        };
-        self.flags |= Flags::TOUCHED;
-        Some(child)
-    }
-
-    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node<'a>> {
-        self.child_mut(self.position(key)?)
-    }
-
-    /// Puts `value` in this node's place. An equal value leaves the text as it is.
-    pub fn replace(&mut self, value: Value) {
-        let sensitive_below = value.is_collection() && value.holds_sensitive();
-        self.flags.set(Flags::SENSITIVE, value.is_sensitive());
-        if sensitive_below || *self != value {
-            self.respell(value.spelling());
-            self.content = value.content;
-            self.flags |= Flags::REPLACED;
-        }
-    }
-
-    /// Makes this node equal to `value`, leaving the text of what is already equal alone.
-    pub fn assign(&mut self, mut value: Value) {
-        value.content_mut();
-        let same_length = self.child_count() == value.child_count();
-        match value.content {
-            Content::Map(entries) if self.is_map() => {
-                let wanted: HashSet<&str> = entries.iter().map(|entry| &*entry.key).collect();
-                let stays: Vec<bool> = self.entries().iter().map(|entry| wanted.contains(&*entry.key)).collect();
-                self.retain(|index, _| stays[index]);
-                for Entry { key, value } in entries.into_vec() {
-                    match self.get_mut(&key) {
-                        Some(child) => child.assign(value),
-                        None => self.set(&key, value),
-                    }
-                }
-            }
-            Content::List(items) if self.is_list() && same_length => {
-                let mut items = items.into_vec().into_iter();
-                self.retain(|_, child| items.next().map(|item| child.assign(item)).is_some());
-            }
-            content => self.replace(Value { content, ..value }),
-        }
-    }
-
-    /// Sets a key, which is added last if it is new. Anything but a map becomes one first.
-    pub fn set(&mut self, key: &str, value: Value) {
-        if let Some(existing) = self.get_mut(key) {
-            return existing.replace(value);
-        }
-        if !self.is_map() {
-            self.replace(Value::empty_map());
-        }
-        if let Content::Map(entries) = self.content_mut() {
-            entries.push(Entry { key: key.to_owned().into(), value: value.unwritten() });
-            self.flags |= Flags::TOUCHED;
-        }
-    }
-
-    /// Adds a last item. Anything but a list becomes one first.
-    pub fn push(&mut self, value: Value) {
-        if !self.is_list() {
-            self.replace(Value::list([]));
-        }
-        if let Content::List(items) = self.content_mut() {
-            items.edit().push(value.unwritten());
-            self.flags |= Flags::TOUCHED;
-        }
-    }
-
-    /// Removes the children for which `keep` is false; it is given each one's index.
-    pub fn retain(&mut self, mut keep: impl FnMut(usize, &mut Node<'a>) -> bool) {
-        let (mut removed, mut index) = (Vec::new(), 0);
-        let mut visit = |child: &mut Node<'a>| {
-            let kept = keep(index, child);
-            index += 1;
-            if !kept && child.flags.contains(Flags::WRITTEN) {
-                removed.push(child.origin);
-            }
-            kept
-        };
-        match self.content_mut() {
-            Content::Map(entries) => entries.rearrange(|list| list.retain_mut(|entry| visit(&mut entry.value))),
-            Content::List(items) => items.edit().retain_mut(visit),
-            _ => return,
-        }
-        self.flags |= Flags::TOUCHED;
-        if !removed.is_empty() {
-            self.extra_mut().removed.append(&mut removed);
-        }
-    }
-
-    pub fn remove(&mut self, key: &str) {
-        if let Some(position) = self.position(key) {
-            self.retain(|index, _| index != position);
-        }
-    }
-
-    /// Takes this node out of its tree, and leaves a null that can be removed or assigned to.
-    pub fn take(&mut self) -> Node<'a> {
-        let placeholder = Node { origin: self.origin, flags: self.flags, ..Node::new(Content::Null) };
-        std::mem::replace(self, placeholder)
-    }
-
-    fn unwritten(self) -> Self {
-        Self { flags: self.flags.difference(Flags::WRITTEN), ..self }
     }
 }
 

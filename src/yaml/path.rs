@@ -22,20 +22,25 @@ pub enum Segment {
 pub struct Path(pub Vec<Segment>);
 
 /// Whether `text` fits `pattern`, in which `*` stands for any run of characters.
+#[inline]
 pub fn glob_matches(pattern: &str, text: &str) -> bool {
     // Most texts differ at once, which is cheaper to see than where the stars are.
-    if pattern
-        .bytes()
-        .zip(text.bytes())
-        .find(|(wanted, found)| wanted != found || *wanted == b'*')
-        .is_some_and(|(wanted, _)| wanted != b'*')
-    {
-        return false;
+    let same =
+        pattern.bytes().zip(text.bytes()).take_while(|(wanted, found)| wanted == found && *wanted != b'*').count();
+    match pattern.as_bytes().get(same) {
+        Some(b'*') => matches_after_star(&pattern[same + 1..], &text[same..]),
+        Some(_) => false,
+        None => same == text.len(),
     }
-    let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let Some(between) = text.strip_prefix(prefix).and_then(|text| text.strip_suffix(suffix)) else { return false };
-    middle.split('*').try_fold(between, |text, part| text.find(part).map(|at| &text[at + part.len()..])).is_some()
+}
+
+fn matches_after_star(pattern: &str, text: &str) -> bool {
+    let Some(last_star) = pattern.bytes().rposition(|byte| byte == b'*') else { return text.ends_with(pattern) };
+    let Some(between) = text.strip_suffix(&pattern[last_star + 1..]) else { return false };
+    let mut parts = pattern[..last_star].split('*');
+    parts
+        .try_fold(between, |text, part| text.contains(part).then(|| text.split_once(part))?.map(|(_, rest)| rest))
+        .is_some()
 }
 
 impl Segment {
@@ -52,6 +57,10 @@ impl Segment {
                 let selected =
                     node.items_that_may_have(key, value).into_iter().filter(|index| self.selects(node, *index));
                 selected.for_each(|index| visit(index, &node.items()[index]));
+            }
+            Self::Glob(pattern) if node.is_map() => {
+                let selected = node.entries().iter().enumerate().filter(|(_, entry)| glob_matches(pattern, &entry.key));
+                selected.for_each(|(index, entry)| visit(index, &entry.value));
             }
             _ => node
                 .children()

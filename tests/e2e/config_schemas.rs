@@ -1,21 +1,21 @@
 //! The JSON schemas that editors use for the config files. The judge is Helm, which validates a chart's values by one.
 
+use crate::builds::CHART;
 use crate::hosts::host;
-use crate::support::{Folder, Run, read, run};
+use crate::support::{Folder, Run, config, read, run};
 
-fn validate(schema: &str, config: &str) -> Run {
+fn validate(schema: &str, values: &str) -> Run {
     let chart = Folder::with(&[
-        ("Chart.yaml", "{apiVersion: v2, name: config, version: 1.0.0}\n"),
+        ("Chart.yaml", CHART),
         ("values.schema.json", &read(format!("schema/{schema}.schema.json"))),
-        ("values.yaml", config),
+        ("values.yaml", values),
     ]);
     run(host("helm", &chart).args(["template", "."]), "")
 }
 
 #[test]
 fn the_schema_of_render_tells_good_configs_from_bad() {
-    let validate =
-        |spec: &str| validate("render", &format!("apiVersion: prerender.krm/v1\nkind: Render\nspec: {spec}"));
+    let validate = |spec: &str| validate("render", &config(spec));
     validate("{fixtures: [a, {kind: B}], resolve: {env: [{name: A, value: [1]}]}, strip: {keep: [/a, {path: /b}]}}")
         .ok();
     validate("{step: []}").fails(&["'step' not allowed"]);

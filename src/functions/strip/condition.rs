@@ -73,9 +73,9 @@ pub struct Original {
 }
 
 impl Original {
-    /// Whether `copy`, at `location`, can be made again from an original that stays.
-    pub fn gives(&self, start: &Start, location: &[usize], copy: &Node) -> bool {
-        let matched = Path::of_location(start.node, &location[start.location.len()..]);
+    /// Whether `copy`, which is at `below` from the start, can be made again from an original that stays.
+    pub fn gives(&self, start: &Start, below: &[usize], copy: &Node) -> bool {
+        let matched = Path::of_location(start.node, below);
         let bind = |(depth, segment): (usize, &Segment)| match (segment, matched.0.get(depth)) {
             (Segment::Glob(_), Some(key)) => key.clone(),
             _ => segment.clone(),
@@ -88,7 +88,7 @@ impl Original {
                 Some((text, copy)) => copy.strip_suffix(&self.suffix) == Some(text),
                 None => original == copy,
             };
-            gives |= is_same && at != location && !start.removed.contains(at);
+            gives |= is_same && at[start.location.len()..] != *below && !start.removed.contains(at);
         });
         gives
     }

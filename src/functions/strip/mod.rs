@@ -14,8 +14,8 @@ mod shortlist;
 mod tailor;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use super::stage::{Stage, Step};
 use crate::kinds::{DEFAULTS, TRACKING};
@@ -145,6 +145,16 @@ fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<&'static Rule>, 
     Ok(parsed.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
 }
 
+/// For each item a number, from 0 on, which it shares with those of its API version and kind.
+fn kind_numbers(items: &[Item]) -> Vec<usize> {
+    let mut numbers = foldhash::HashMap::default();
+    let number_of = |kind| {
+        let next = numbers.len();
+        *numbers.entry(kind).or_insert(next)
+    };
+    items.iter().map(|item| (item.api_version(), item.kind())).map(number_of).collect()
+}
+
 fn strip(
     config: &StripConfig,
     context: &Context,
@@ -171,16 +181,9 @@ fn strip(
     let removes = UserRule::all(config, false, items, context, diagnostics);
     let keeps = UserRule::all(config, true, items, context, diagnostics);
     let [own_removes, own_keeps] = [&removes, &keeps].map(|rules| UserRule::by_item(rules));
-    // Built-in rules select by group and kind alone.
-    let mut by_kind: HashMap<(&str, &str), Arc<Shortlist>> = HashMap::new();
-    let rules_of = |(at, item): (usize, _)| {
-        let item: &Item = item;
-        let chosen = built_in.iter().copied().filter(|rule| context.matches(&rule.select, item));
-        let shortlist = || Arc::new(Shortlist::new(chosen.collect()));
-        (at, Arc::clone(by_kind.entry((item.group(), item.kind())).or_insert_with(shortlist)))
-    };
-    let rules = items.iter().enumerate().map(rules_of).collect();
-    let found = edit_items(items, rules, |item, (at, rules)| {
+    let kinds = kind_numbers(items);
+    let shortlists = Vec::from_iter((0..=kinds.iter().copied().max().unwrap_or(0)).map(|_| OnceLock::new()));
+    let found = edit_items(items, kinds.into_iter().enumerate().collect(), |item, (at, kind)| {
         let mut diagnostics = Vec::new();
         if !item.is_rendered() {
             return diagnostics;
@@ -204,7 +207,11 @@ fn strip(
             user.has_matched.fetch_or(!kept.is_empty(), Ordering::Relaxed);
             removal.kept.extend(kept);
         }
-        rules.for_object(&item.root).for_each(|rule| _ = removal.add(rule));
+        // Built-in rules select by group and kind alone.
+        let rules: &Shortlist = shortlists[kind].get_or_init(|| {
+            Shortlist::new(built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)).collect())
+        });
+        rules.for_each_candidate(&item.root, |rule, may_match| _ = removal.add(rule, may_match));
         removal.follow_mounts();
         for location in schemas.defaults_in(item) {
             if removal.is_unwanted_default(&location) {
@@ -212,7 +219,7 @@ fn strip(
             }
         }
         for user in own_removes.get(&at).into_iter().flatten() {
-            user.has_matched.fetch_or(removal.add(user.rule), Ordering::Relaxed);
+            user.has_matched.fetch_or(removal.add(user.rule, &|_| true), Ordering::Relaxed);
         }
         removal.spare_kept();
         diagnostics.extend(removal.doubts());

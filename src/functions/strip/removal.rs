@@ -35,18 +35,19 @@ impl<'i> Removal<'i> {
         }
     }
 
-    /// Tells whether the rule matched a field.
-    pub fn add(&mut self, rule: &Rule) -> bool {
+    /// Tells whether the rule matched a field. `may_match` is as for `Rule::matches_among`.
+    pub fn add(&mut self, rule: &Rule, may_match: &dyn Fn(usize) -> bool) -> bool {
         if rule.when != When::Always && !self.evidence.came_from_server {
             return false;
         }
-        let matches = rule.matches(self.item, &self.doomed);
-        for location in &matches {
-            if self.should_remove(rule, location) {
+        let matches = rule.matches_among(self.item, &self.doomed, may_match);
+        let has_matched = !matches.is_empty();
+        for location in matches {
+            if self.should_remove(rule, &location) {
                 self.remove(location, rule);
             }
         }
-        !matches.is_empty()
+        has_matched
     }
 
     fn should_remove(&mut self, rule: &Rule, location: &Location) -> bool {
@@ -74,15 +75,17 @@ impl<'i> Removal<'i> {
         }
     }
 
-    fn remove(&mut self, location: &Location, rule: &Rule) {
-        self.doomed.insert(location.clone());
-        let mut levels = rule.prune.max(usize::from(is_in_metadata_map(&self.item.root, location)));
+    fn remove(&mut self, location: Location, rule: &Rule) {
+        let mut levels = rule.prune.max(usize::from(is_in_metadata_map(&self.item.root, &location)));
         if rule.when == When::Default {
             // A map that the author wrote stays even if it is empty.
             let parents = (1..location.len()).rev().take(levels).map(|depth| &location[..depth]);
             levels = parents.take_while(|parent| self.is_unwanted_default(parent)).count();
         }
-        self.prunes.push((location.clone(), levels));
+        if levels > 0 {
+            self.prunes.push((location.clone(), levels));
+        }
+        self.doomed.insert(location);
     }
 
     /// An injected volume goes with its last mount, and a mount with its volume: a server refuses one that is alone.
@@ -117,7 +120,7 @@ impl<'i> Removal<'i> {
             {
                 for location in mounts.iter().chain([&volume]) {
                     if self.should_remove(&rule, location) {
-                        self.remove(location, &rule);
+                        self.remove(location.clone(), &rule);
                     }
                 }
             }
@@ -188,7 +191,12 @@ impl<'i> Removal<'i> {
         }
         for parent in parents.into_iter().rev() {
             let count = self.item.root.at(parent).map_or(0, Node::child_count);
-            if (0..count).all(|index| self.doomed.contains(&[parent, &[index]].concat())) {
+            let mut child = [parent, &[0]].concat();
+            let is_doomed = |index| {
+                child[parent.len()] = index;
+                self.doomed.contains(&child)
+            };
+            if (0..count).all(is_doomed) {
                 self.doomed.insert(parent.to_vec());
             }
         }

@@ -1,7 +1,9 @@
 //! Finds the few rules that may match an object, by following all their paths in one walk.
 
+use foldhash::HashMap;
+
 use super::rule::{Rule, Within};
-use crate::yaml::{Node, Path, Segment};
+use crate::yaml::{Node, Segment, list_index};
 
 /// The rules for one kind.
 pub struct Shortlist<'r> {
@@ -9,64 +11,90 @@ pub struct Shortlist<'r> {
     paths: Branch<'r>,
 }
 
+/// A path of a rule.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Lead {
+    rule: usize,
+    /// Its position in `Rule::paths`. None for the path of the first condition, which holds only where that exists.
+    path: Option<usize>,
+}
+
 /// The paths that start with the same segments.
 #[derive(Default)]
 struct Branch<'r> {
-    /// The numbers of the rules with a path that ends here.
-    ending: Vec<usize>,
-    children: Vec<(&'r Segment, Branch<'r>)>,
+    ending: Vec<Lead>,
+    /// Those that end here or further on.
+    all: Vec<Lead>,
+    by_key: HashMap<&'r str, Branch<'r>>,
+    /// What isn't a plain map key.
+    by_pattern: Vec<(&'r Segment, Branch<'r>)>,
 }
 
 impl<'r> Shortlist<'r> {
     pub fn new(rules: Vec<&'r Rule>) -> Self {
         let mut paths = Branch::default();
         for (number, rule) in rules.iter().enumerate() {
-            if rule.within != Within::Object {
-                paths.ending.push(number);
-                continue;
-            }
-            // A condition holds only where its path leads somewhere, and it is rarer than what the rule removes.
-            let needed: Vec<&Path> = rule.conditions.first().map_or_else(|| rule.paths().collect(), |c| vec![&c.path]);
-            let starts = rule.under.iter().map(|path| &path.0[..]).chain(rule.under.is_empty().then_some(&[][..]));
-            for start in starts {
-                for path in &needed {
-                    start.iter().chain(&path.0).fold(&mut paths, Branch::child).ending.push(number);
+            let condition = rule.conditions.first().map(|condition| (None, &condition.path));
+            for (position, path) in rule.paths().enumerate().map(|(at, path)| (Some(at), path)).chain(condition) {
+                let lead = Lead { rule: number, path: position };
+                match (rule.within, &rule.under[..]) {
+                    (Within::Object, []) => paths.add(path.0.iter(), lead),
+                    (Within::Object, starts) => {
+                        starts.iter().for_each(|start| paths.add(start.0.iter().chain(&path.0), lead));
+                    }
+                    _ => paths.add([].iter(), lead),
                 }
             }
         }
         Self { rules, paths }
     }
 
-    /// In their order. No other rule matches `object`.
-    pub fn for_object(&self, object: &Node) -> impl Iterator<Item = &'r Rule> {
-        let mut may_match = vec![false; self.rules.len()];
-        self.paths.follow(object, &mut may_match);
-        self.rules.iter().zip(may_match).filter_map(|(rule, may_match)| may_match.then_some(*rule))
+    /// Calls `visit` for the rules in their order, with the positions of their paths. No other path matches `object`.
+    pub fn for_each_candidate(&self, object: &Node, mut visit: impl FnMut(&'r Rule, &dyn Fn(usize) -> bool)) {
+        let mut leads = Vec::with_capacity(self.rules.len());
+        self.paths.follow(object, &mut leads);
+        leads.sort_unstable();
+        for leads in leads.chunk_by(|left, right| left.rule == right.rule) {
+            let rule = self.rules[leads[0].rule];
+            let may_apply = rule.conditions.is_empty() || leads[0].path.is_none();
+            if may_apply && leads.iter().any(|lead| lead.path.is_some()) {
+                visit(rule, &|position| leads.iter().any(|lead| lead.path == Some(position)));
+            }
+        }
     }
 }
 
 impl<'r> Branch<'r> {
-    fn child(&mut self, segment: &'r Segment) -> &mut Self {
-        let position = self.children.iter().position(|(known, _)| *known == segment).unwrap_or_else(|| {
-            self.children.push((segment, Self::default()));
-            self.children.len() - 1
-        });
-        &mut self.children[position].1
+    fn add(&mut self, mut segments: impl Iterator<Item = &'r Segment>, lead: Lead) {
+        self.all.push(lead);
+        match segments.next() {
+            None => self.ending.push(lead),
+            Some(Segment::Key(key)) if list_index(key).is_none() => {
+                self.by_key.entry(key).or_default().add(segments, lead);
+            }
+            Some(pattern) => {
+                let position = self.by_pattern.iter().position(|(known, _)| *known == pattern).unwrap_or_else(|| {
+                    self.by_pattern.push((pattern, Self::default()));
+                    self.by_pattern.len() - 1
+                });
+                self.by_pattern[position].1.add(segments, lead);
+            }
+        }
     }
 
-    fn follow(&self, node: &Node, may_match: &mut [bool]) {
+    fn follow(&self, node: &Node, leads: &mut Vec<Lead>) {
         // Looking inside would build it, which the rule itself can often avoid.
         if node.is_unread() {
-            return self.mark_all(may_match);
+            return leads.extend(&self.all);
         }
-        self.ending.iter().for_each(|&number| may_match[number] = true);
-        for (segment, branch) in &self.children {
-            segment.for_each_match(node, |_, child| branch.follow(child, may_match));
+        leads.extend(&self.ending);
+        if !self.by_key.is_empty() {
+            for entry in node.entries() {
+                self.by_key.get(&*entry.key).into_iter().for_each(|branch| branch.follow(&entry.value, leads));
+            }
         }
-    }
-
-    fn mark_all(&self, may_match: &mut [bool]) {
-        self.ending.iter().for_each(|&number| may_match[number] = true);
-        self.children.iter().for_each(|(_, branch)| branch.mark_all(may_match));
+        for (pattern, branch) in &self.by_pattern {
+            pattern.for_each_match(node, |_, child| branch.follow(child, leads));
+        }
     }
 }

@@ -7,7 +7,7 @@ use crate::yaml::text::{content_start, indentation, is_blank, line_start, next_l
 
 impl Splicer<'_> {
     pub(super) fn note_copied_scalar(&mut self, node: &Node, after: After) {
-        if let style @ (Style::BlockScalar | Style::OpenEndedBlockScalar) = node.last_style() {
+        if let style @ (Style::BlockScalar | Style::OpenEndedBlockScalar) = node.last_style {
             self.note_scalar(after.column(), style == Style::OpenEndedBlockScalar);
         }
     }
@@ -137,10 +137,13 @@ impl BlockEntries {
 }
 
 impl<'w> Entries<'w> for BlockEntries {
-    fn keep(&mut self, splicer: &mut Splicer<'w>, origin: Origin) -> Context {
+    fn context(&self) -> Context {
+        Context::Block(self.after)
+    }
+
+    fn keep(&mut self, splicer: &mut Splicer<'w>, origin: Origin) {
         self.settle(splicer, origin.slot as usize);
         self.hanging = false;
-        Context::Block(self.after)
     }
 
     fn cut(&mut self, splicer: &mut Splicer<'w>, origin: Origin) {

@@ -93,7 +93,11 @@ fn write_comments(out: &mut String, gap: &str) -> bool {
 }
 
 impl<'w> Entries<'w> for FlowEntries<'w> {
-    fn keep(&mut self, splicer: &mut Splicer<'w>, origin: Origin) -> Context {
+    fn context(&self) -> Context {
+        Context::Flow
+    }
+
+    fn keep(&mut self, splicer: &mut Splicer<'w>, origin: Origin) {
         let gap = self.take_gap(splicer, origin);
         if self.has_entry || origin.slot == self.first_slot {
             splicer.out.push_str(gap);
@@ -101,7 +105,6 @@ impl<'w> Entries<'w> for FlowEntries<'w> {
             splicer.out.push_str(self.opening);
         }
         self.has_entry = true;
-        Context::Flow
     }
 
     fn cut(&mut self, splicer: &mut Splicer<'w>, origin: Origin) {

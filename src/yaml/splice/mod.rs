@@ -128,40 +128,42 @@ impl<'w> Splicer<'w> {
 
     fn entries(&mut self, node: &'w Node<'w>, parts: Vec<(Origin, Part<'w>)>, mut entries: impl Entries<'w>) {
         let mut read_back = ReadBack::new(node);
-        let mut ahead = Vec::new().into_iter();
-        for (number, &(origin, part)) in parts.iter().enumerate() {
-            match part {
-                Part::Child(None, item) => {
-                    let context = entries.keep(self, origin);
-                    if ahead.len() == 0 && node.child_count() >= self.items_at_once {
-                        let items = parts[number..].iter().filter_map(|(_, part)| part.child());
-                        ahead = self.write_ahead(&Vec::from_iter(items.take(self.items_at_once)), context).into_iter();
-                    }
-                    self.add_item(item, ahead.next().flatten(), context);
-                    self.offer_output();
-                }
-                Part::Child(key, value) => {
-                    read_back.read(key, value);
-                    let context = entries.keep(self, origin);
-                    self.node(value, context);
-                }
-                Part::Shadowed(key, value) if read_back.tolerates_shadowed(key) => {
-                    read_back.read(Some(key), value);
-                    let context = entries.keep(self, origin);
-                    self.node(value, context);
-                }
-                Part::Merge(merge) if read_back.try_merge(merge, &self.anchors) => {
-                    let context = entries.keep(self, origin);
-                    self.merge(merge, context);
-                }
-                _ => entries.cut(self, origin),
-            }
+        if node.items().len() >= self.items_at_once {
+            self.long_list(&parts, &mut entries);
+        } else {
+            parts.into_iter().for_each(|(origin, part)| self.part(origin, part, &mut entries, &mut read_back));
         }
-        for (index, value) in node.children().enumerate() {
+        for (index, value) in node.children().enumerate().filter(|(_, value)| !value.flags.contains(Flags::WRITTEN)) {
             let key = node.key_at(index);
-            if !value.flags.contains(Flags::WRITTEN) && !read_back.already_has(key, value) {
+            if !read_back.already_has(key, value) {
                 entries.append(self, key, value);
             }
+        }
+    }
+
+    fn part(&mut self, origin: Origin, part: Part<'w>, entries: &mut impl Entries<'w>, read_back: &mut ReadBack<'w>) {
+        let context = entries.context();
+        match part {
+            Part::Child(None, item) => {
+                entries.keep(self, origin);
+                self.node(item, context);
+                self.offer_output();
+            }
+            Part::Child(key, value) => {
+                read_back.read(key, value);
+                entries.keep(self, origin);
+                self.node(value, context);
+            }
+            Part::Shadowed(key, value) if read_back.tolerates_shadowed(key) => {
+                read_back.read(Some(key), value);
+                entries.keep(self, origin);
+                self.node(value, context);
+            }
+            Part::Merge(merge) if read_back.try_merge(merge, &self.anchors) => {
+                entries.keep(self, origin);
+                self.merge(merge, context);
+            }
+            _ => entries.cut(self, origin),
         }
     }
 
@@ -174,8 +176,8 @@ impl<'w> Splicer<'w> {
 /// All that a collection's source text holds, in order.
 fn parts<'w>(node: &'w Node<'w>) -> Vec<(Origin, Part<'w>)> {
     let written = node.children().enumerate().filter(|(_, child)| child.flags.contains(Flags::WRITTEN));
-    let mut parts: Vec<_> =
-        written.map(|(index, child)| (child.origin, Part::Child(node.key_at(index), child))).collect();
+    let mut parts = Vec::with_capacity(node.child_count() + node.extra.as_ref().map_or(0, |extra| extra.removed.len()));
+    parts.extend(written.map(|(index, child)| (child.origin, Part::Child(node.key_at(index), child))));
     if let Some(extra) = &node.extra {
         parts.extend(extra.removed.iter().map(|origin| (*origin, Part::Removed)));
         parts.extend(extra.merges.iter().map(|merge| (merge.origin, Part::Merge(merge))));

@@ -42,8 +42,10 @@ pub struct OpenScalar {
 
 /// How one style of collection keeps, cuts and adds entries.
 pub trait Entries<'w> {
-    /// Prepares to copy the entry at `origin`, and gives the context of its value.
-    fn keep(&mut self, splicer: &mut Splicer<'w>, origin: Origin) -> Context;
+    /// That of each entry's value.
+    fn context(&self) -> Context;
+    /// Prepares to copy the entry at `origin`.
+    fn keep(&mut self, splicer: &mut Splicer<'w>, origin: Origin);
     fn cut(&mut self, splicer: &mut Splicer<'w>, origin: Origin);
     fn append(&mut self, splicer: &mut Splicer<'w>, key: Option<&str>, value: &Node);
 }

@@ -147,6 +147,55 @@ fn a_tree_that_is_left_unread_reads_and_edits_alike() {
     assert!(unread_count > 1000, "{unread_count}");
 }
 
+/// Lines of the sort that a skim passes without a closer look, and lines that only seem so, at any indentation.
+fn line_soup(random: &mut Generator) -> String {
+    const USUAL: &[&str] =
+        &["a:", "f:b:", "c: 1", "d: x y", "e: {}", ".: {}", "- g", "- h:", "- i: \"j\"", "k: /l", "m: é", "- \"n\""];
+    const ODD: &[&str] = &[
+        "null: 1", "Null:", "a: b:", "a: b: c", "a: b #c", "a:b", "a: {} x", "a: \"", "- - a", "-", "- a: - b",
+        "a:  b", "a:\tb", "a: b\tc", "a: b ", "a: b\r", "a: $x", "..: {}", "a: 1e999", "y: 1", "a#: b", "a: |", "# a",
+        "", "a: .inf", "a:: b",
+    ];
+    let (mut text, mut column) = (String::from("top:\n  first: 1\n"), 2);
+    for _ in 0..=random.below(8) {
+        let lines = if random.below(8) == 0 { ODD } else { USUAL };
+        let long_word = "w".repeat(if random.below(6) == 0 { 56 + random.below(14) } else { 0 });
+        let mut line = lines[random.below(lines.len())].to_owned();
+        line.insert_str(line.floor_char_boundary(random.below(line.len() + 1)), &long_word);
+        text.extend([&" ".repeat(column), &line, "\n"]);
+        let key_column = column + if line.starts_with("- ") { 2 } else { 0 };
+        column = match random.below(6) {
+            0 => random.below(key_column + 3),
+            1 => column.saturating_sub(2),
+            _ if line.ends_with(':') => key_column + 2 * random.below(2),
+            _ => column,
+        };
+    }
+    // The skim takes a closer look at every line that is near the end.
+    text + "last: " + &"z".repeat(80) + "\n"
+}
+
+#[test]
+fn a_skim_accepts_just_what_a_full_reading_does() {
+    let mut skimmed = 0;
+    for_each_seed(|random| {
+        for text in [(); 8].map(|()| line_soup(random)) {
+            let laziness = Laziness { text: text.clone().into(), marker: "$x", eager_keys: &[] };
+            match (parse(&text).remove(0), parse_in_run(&text, &0.into(), Some(&laziness)).remove(0)) {
+                (Ok(eager), Ok(lazy)) => {
+                    let [eager_top, lazy_top] = [&eager, &lazy].map(|document| document.root.get("top").unwrap());
+                    let ending = |node: &Node| (node.entry_span(), node.last_style);
+                    assert_eq!(ending(eager_top), ending(lazy_top), "{text}");
+                    assert!(eager.root == lazy.root, "{text}");
+                    skimmed += usize::from(lazy_top.is_unread());
+                }
+                (eager, lazy) => assert_eq!(format!("{:?}", eager.err()), format!("{:?}", lazy.err()), "{text}"),
+            }
+        }
+    });
+    assert!(skimmed > 3000, "only {skimmed} texts were skimmed");
+}
+
 #[test]
 fn the_short_cut_builds_the_same_tree() {
     let export = include_str!("../../../fixtures/live/traps.client-applied.yaml");
