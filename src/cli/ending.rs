@@ -1,7 +1,6 @@
 //! How every command ends: its output, its messages and its exit code.
 
 use std::io::{self, Write};
-use std::sync::mpsc::sync_channel;
 
 use annotate_snippets::Renderer;
 
@@ -35,28 +34,15 @@ fn write_out(text: &str) -> io::Result<()> {
     stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
 }
 
-/// Writes the parts that `produce` gives. After the first, a thread writes each while the next is made.
+/// Writes the parts that `produce` gives, up to the first that fails.
 pub fn write_parts(produce: impl FnOnce(&mut dyn FnMut(&str))) -> io::Result<()> {
-    const PARTS_WAITING: usize = 2;
-    std::thread::scope(|scope| {
-        let (sender, parts) = sync_channel::<String>(PARTS_WAITING);
-        let (mut parts, mut first, mut writer) = (Some(parts), None, None);
-        produce(&mut |part| match first {
-            None => first = Some(write_out(part)),
-            Some(Ok(())) => {
-                if let Some(parts) = parts.take() {
-                    let write_all = move || parts.iter().try_for_each(|part| write_out(&part));
-                    writer = Some(std::thread::Builder::new().spawn_scoped(scope, write_all));
-                }
-                // This fails only if the writer has, which then says why.
-                _ = sender.send(part.to_owned());
-            }
-            Some(Err(_)) => {}
-        });
-        drop(sender);
-        first.transpose()?;
-        writer.map_or(Ok(()), |writer| writer?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
+    let mut outcome = Ok(());
+    produce(&mut |part| {
+        if outcome.is_ok() {
+            outcome = write_out(part);
+        }
+    });
+    outcome
 }
 
 pub fn failure_to_write(outcome: io::Result<()>) -> Option<Diagnostic> {

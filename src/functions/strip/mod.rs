@@ -17,9 +17,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rayon::prelude::*;
+
 use super::stage::{Stage, Step};
 use crate::kinds::{DEFAULTS, TRACKING};
-use crate::krm::{Context, Diagnostic, Item, Names, ShortOr, any_item, edit_items};
+use crate::krm::{Context, Diagnostic, Item, Names, ShortOr, WORTH_THREADS, any_item, edit_items};
 use crate::yaml::Path;
 pub use config::{Profile, StripConfig};
 use generated::Generated;
@@ -140,9 +142,15 @@ fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<&'static Rule>, 
         (PLATFORMS, has_export),
         (DEFAULTS, config.defaults),
     ];
-    let needed = tables.into_iter().zip(&PARSED).filter(|((_, is_needed), _)| *is_needed);
-    let parsed = needed.map(|((table, _), cell)| cell.get_or_init(|| built_in_rules(table)).as_ref());
-    Ok(parsed.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+    let needed: Vec<_> = tables.into_iter().zip(&PARSED).filter(|((_, is_needed), _)| *is_needed).collect();
+    let parse =
+        |((table, _), cell): (_, &'static OnceLock<Result<_, _>>)| cell.get_or_init(|| built_in_rules(table)).as_ref();
+    let parsed: Result<Vec<&Vec<Rule>>, &String> = if items.len() < WORTH_THREADS {
+        needed.into_iter().map(parse).collect()
+    } else {
+        needed.into_par_iter().map(parse).collect()
+    };
+    Ok(parsed?.into_iter().flatten().collect())
 }
 
 /// For each item a number, from 0 on, which it shares with those of its API version and kind.

@@ -185,8 +185,10 @@ impl<'a> Parser<'a, '_> {
             }
             (end, line) = (next - 1, next);
         }
-        if strips {
-            value.to_mut().pop();
+        match &mut value {
+            Cow::Borrowed(line) if strips => *line = line.trim_end_matches('\n'),
+            Cow::Owned(lines) if strips => _ = lines.pop(),
+            _ => {}
         }
         Ok(build::parsed(Content::Text(value), Style::BlockScalar, start, end))
     }

@@ -39,9 +39,13 @@ pub fn simple_key_end(text: &str, at: usize) -> Option<usize> {
 /// Whether `word` is such as `name:` or `f:spec:`, or the `.:` of `managedFields`.
 #[inline(always)]
 fn is_simple_key(word: &[u8]) -> bool {
-    let [first, .., b':'] = *word else { return false };
-    let may_spell_null = word.len() == "null:".len() && word[..2].eq_ignore_ascii_case(b"nu");
-    (first.is_ascii_alphabetic() & !may_spell_null & (word.len() < LONGEST_KEY)) | ((first == b'.') & (word.len() == 2))
+    const LOWER_CASE: u8 = b'a' - b'A';
+    match *word {
+        // It may spell `null`.
+        [first, second, _, _, b':'] if [first | LOWER_CASE, second | LOWER_CASE] == *b"nu" => false,
+        [first, .., b':'] if (first | LOWER_CASE).is_ascii_lowercase() => word.len() < LONGEST_KEY,
+        _ => word == b".:",
+    }
 }
 
 /// Whether an unquoted scalar can start so, and be neither markup nor a number that Kubernetes refuses.

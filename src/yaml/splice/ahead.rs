@@ -11,7 +11,7 @@ use crate::yaml::fresh::Layout;
 use crate::yaml::node::{Flags, Node, Origin};
 
 /// A shorter list is written by one thread.
-pub const ITEMS_AT_ONCE: usize = 256;
+pub const ITEMS_AT_ONCE: usize = 128;
 /// A longer item waits for its turn, so that a batch takes little memory.
 const LONGEST_ITEM: usize = 64 << 10;
 
