@@ -8,7 +8,8 @@ FROM ${RUST_IMAGE} AS build
 # Further flags for `cargo build`.
 ARG CARGO_FLAGS=
 # A fixed address spares the relocations, a fifth of a small run. The heap and stack still get random addresses.
-ENV RUSTFLAGS="-C target-feature=+crt-static -C relocation-model=static"
+# The linker script spares about as much again, by putting the code of such a run side by side.
+ENV RUSTFLAGS="-C target-feature=+crt-static -C relocation-model=static -C link-arg=-T.cargo/small-run.ld"
 # Naming the target keeps the static flag away from procedural macros, which can't take it.
 ENV BUILD="cargo build --release --locked --target host-tuple ${CARGO_FLAGS}"
 WORKDIR /build
