@@ -7,11 +7,7 @@ ARG ARGOCD_IMAGE=quay.io/argoproj/argocd:v3.2.0
 FROM ${RUST_IMAGE} AS build
 # Further flags for `cargo build`.
 ARG CARGO_FLAGS=
-# A fixed address spares the relocations, a fifth of a small run. The heap and stack still get random addresses.
-# The linker script spares about as much again, by putting the code of such a run side by side.
-ENV RUSTFLAGS="-C target-feature=+crt-static -C relocation-model=static -C link-arg=-T.cargo/small-run.ld"
-# Naming the target keeps the static flag away from procedural macros, which can't take it.
-ENV BUILD="cargo build --release --locked --target host-tuple ${CARGO_FLAGS}"
+ENV BUILD="cargo build --release --locked --target host-tuple --config .cargo/static.toml ${CARGO_FLAGS}"
 WORKDIR /build
 # Dependencies get a layer of their own, which outlives changes to src/.
 COPY Cargo.toml Cargo.lock ./
