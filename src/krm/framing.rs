@@ -206,7 +206,11 @@ impl Finder<'_> {
         if let Some((missing, _)) =
             [("kind", kind), ("apiVersion", api_version)].iter().find(|(_, value)| value.is_empty())
         {
-            self.refuse(node, format!("this is not a Kubernetes object: it has no `{missing}`"));
+            let mut problem = Problem::new(format!("this is not a Kubernetes object: it has no `{missing}`"));
+            if kind.is_empty() && node.get("items").is_some() {
+                problem = problem.help("kubectl writes a List's `kind` after its `items`; is the file cut off?");
+            }
+            self.refuse(node, problem);
         } else if let Some(metadata) = bad_metadata {
             self.refuse(metadata, format!("`metadata` must be a map, not {}", metadata.type_name()));
         } else if let Some(meant) = BUILT_IN.iter().find(|known| {

@@ -307,7 +307,12 @@ impl<'a> JsonParser<'a> {
             end += 2;
         }
         let value = serde_json::from_str(&self.text[start..=end]);
-        self.unescaped = value.map_err(|_| self.error("this string has a bad escape or a control character"))?;
+        self.unescaped = value.map_err(|error| {
+            // A string that runs into the next line is better shown where it starts.
+            let offset = if error.line() == 1 { error.column().saturating_sub(1) } else { 0 };
+            let at = self.text.floor_char_boundary(start + offset);
+            SyntaxError::new(at, "this string has a bad escape or a control character")
+        })?;
         self.at = end + 1;
         Ok(())
     }

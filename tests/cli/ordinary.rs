@@ -75,6 +75,21 @@ fn what_cannot_be_read_names_its_cause() {
     }
 }
 
+#[test]
+fn a_cut_off_export_is_called_that() {
+    prerender(&[], "apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Service\n").fails(&["no `kind`", "cut off"]);
+}
+
+#[test]
+fn a_quote_that_the_next_one_closes_is_called_unclosed() {
+    prerender(&[], "kind: Service\nx: \"abc\ny: 1\nz: \"q\"\n").fails(&["may not be closed"]);
+}
+
+#[test]
+fn a_fault_in_a_json_string_is_shown_where_it_is() {
+    prerender(&[], "{\"kind\": \"Secret\", \"a\": \"ééé\u{1}\"}").fails(&["control character", "at column 29"]);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_closed_pipe_ends_quietly_and_a_failed_write_fails() {
