@@ -198,7 +198,7 @@ impl<'a> Item<'a> {
             || self.is_recording()
             || self.is("prerender.krm", "Fleet")
             || self.is("kpt.dev", "Kptfile")
-            || self.group() == "kustomize.config.k8s.io"
+            || self.api_version.starts_with("kustomize.config.k8s.io/")
     }
 
     /// Whether this is not meant to be applied.

@@ -161,7 +161,7 @@ impl<'a> JsonParser<'a> {
             self.open_entries.push(Entry { key, value });
             more = self.continues(b'}')?;
         }
-        Ok(build::map(self.open_entries.drain(first..).collect(), Vec::new(), Style::Flow, start, self.at))
+        Ok(build::map(self.open_entries.split_off(first), Vec::new(), Style::Flow, start, self.at))
     }
 
     /// The map or list that comes next, if it can be left unbuilt. If not, nothing is consumed.
@@ -222,7 +222,7 @@ impl<'a> JsonParser<'a> {
             self.open_items.push(item);
             more = self.continues(b']')?;
         }
-        Ok(build::parsed(Content::List(self.open_items.drain(first..).collect()), Style::Flow, start, self.at))
+        Ok(build::parsed(Content::List(self.open_items.split_off(first).into()), Style::Flow, start, self.at))
     }
 
     /// Parses as many of a list's items as lie in sound pieces, and tells whether more follow.

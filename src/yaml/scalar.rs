@@ -10,11 +10,14 @@ use super::node::{Content, Node};
 type Reading<'a> = Result<Content<'a>, &'static str>;
 
 /// The value of an unquoted scalar, unless it is a string.
+#[inline]
 pub fn read_non_string(text: &str) -> Result<Option<Content<'static>>, &'static str> {
     // No word with a meaning is longer than `false`.
-    if text.len() > 5 && !matches!(text.as_bytes()[0], b'0'..=b'9' | b'+' | b'-' | b'.') {
-        return Ok(None);
-    }
+    let is_long_word = text.len() > 5 && !matches!(text.as_bytes()[0], b'0'..=b'9' | b'+' | b'-' | b'.');
+    if is_long_word { Ok(None) } else { read_word_or_number(text) }
+}
+
+fn read_word_or_number(text: &str) -> Result<Option<Content<'static>>, &'static str> {
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Content::Null),
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(Content::Bool(true)),

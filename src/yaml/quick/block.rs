@@ -48,7 +48,7 @@ impl<'a> Parser<'a, '_> {
             return Err(Doubt::Document);
         }
         let end = self.entries.last().map_or(start, |entry| entry.value.origin.end as usize);
-        let map = build::map(self.entries.drain(first..).collect(), Vec::new(), Style::Block, start, end);
+        let map = build::map(self.entries.split_off(first), Vec::new(), Style::Block, start, end);
         Ok(if is_linked { build::inherit_links(map) } else { map })
     }
 
@@ -88,7 +88,7 @@ impl<'a> Parser<'a, '_> {
             memory::admit_growth(&self.items).map_err(|_| Doubt::Document)?;
             self.items.push(item);
         }
-        if self.is_deeper_than(column) { Err(Doubt::Document) } else { Ok(self.items.drain(first..).collect()) }
+        if self.is_deeper_than(column) { Err(Doubt::Document) } else { Ok(self.items.split_off(first)) }
     }
 
     /// The value that follows a colon or a dash at `column`.
