@@ -100,6 +100,7 @@ impl<'a> Node<'a> {
         match &mut self.extra {
             _ if removed.is_empty() => {}
             Some(extra) => extra.removed.append(&mut removed),
+            // Moving the list spares an allocation for each map that `strip` edits.
             None => self.extra_mut().removed = removed,
         }
     }

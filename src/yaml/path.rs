@@ -38,6 +38,7 @@ fn matches_after_star(pattern: &str, text: &str) -> bool {
     let Some(last_star) = pattern.bytes().rposition(|byte| byte == b'*') else { return text.ends_with(pattern) };
     let Some(between) = text.strip_suffix(&pattern[last_star + 1..]) else { return false };
     let mut parts = pattern[..last_star].split('*');
+    // Most parts are absent, and `contains` sees that much faster than `split_once`.
     parts
         .try_fold(between, |text, part| text.contains(part).then(|| text.split_once(part))?.map(|(_, rest)| rest))
         .is_some()
