@@ -30,10 +30,15 @@ pub struct StepCommand {
     pub args: RenderArgs,
 }
 
+/// The step that a command's name stands for, with that name and its summary.
+fn step_named(word: &str) -> Option<(StepName, &'static str, &'static str)> {
+    StepName::ALL.iter().copied().find(|(_, name, _)| *name == word)
+}
+
 impl StepCommand {
     /// The command of this name, with its flags.
     pub fn describe(word: &str) -> Option<clap::Command> {
-        let &(step, name, about) = StepName::ALL.iter().find(|(_, name, _)| *name == word)?;
+        let (step, name, about) = step_named(word)?;
         Some(StepFlags::augment_for(step, StepArgs::augment_args(clap::Command::new(name))).about(about))
     }
 }
@@ -48,15 +53,13 @@ impl Subcommand for StepCommand {
     }
 
     fn has_subcommand(word: &str) -> bool {
-        StepName::ALL.iter().any(|(_, name, _)| *name == word)
+        step_named(word).is_some()
     }
 }
 
 impl FromArgMatches for StepCommand {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let chosen = matches
-            .subcommand()
-            .and_then(|(word, matches)| Some((StepName::ALL.iter().find(|(_, name, _)| *name == word)?.0, matches)));
+        let chosen = matches.subcommand().and_then(|(word, matches)| Some((step_named(word)?.0, matches)));
         let (name, matches) = chosen.ok_or_else(|| clap::Error::new(clap::error::ErrorKind::InvalidSubcommand))?;
         let args = RenderArgs { step: StepArgs::from_arg_matches(matches)?, flags: StepFlags::of_step(name, matches)? };
         Ok(Self { name, args })
