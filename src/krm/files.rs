@@ -205,14 +205,9 @@ fn read_on_all_cores(file: &File) -> io::Result<Vec<u8>> {
 
         use rayon::prelude::*;
 
-        const PAGE_BYTES: usize = 4 << 10;
         let mut bytes = vec![0; size];
         let pieces = bytes.par_chunks_mut(PIECE_BYTES).enumerate();
-        pieces.try_for_each(|(number, piece)| {
-            // Linux hands out a fresh page faster when the program touches it than in the middle of a read.
-            piece.iter_mut().step_by(PAGE_BYTES).for_each(|byte| *byte = 1);
-            file.read_exact_at(piece, (number * PIECE_BYTES) as u64)
-        })?;
+        pieces.try_for_each(|(number, piece)| file.read_exact_at(piece, (number * PIECE_BYTES) as u64))?;
         return (&*file).seek(SeekFrom::Start(size as u64)).map(|_| bytes);
     }
     Ok(Vec::with_capacity(size))

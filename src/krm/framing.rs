@@ -250,6 +250,7 @@ impl Finder<'_> {
             few if few.len() <= WORTH_THREADS => vec![visit_batch((0, few))],
             many => many.par_chunks(WORTH_THREADS).enumerate().map(visit_batch).collect(),
         };
+        self.found.reserve(items.child_count());
         for (found, diagnostics) in batches {
             self.found.extend(found);
             self.diagnostics.extend(diagnostics);

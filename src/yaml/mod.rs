@@ -23,6 +23,7 @@ mod scan;
 mod select;
 mod splice;
 mod stream;
+mod survey;
 mod text;
 mod tidy;
 mod unread;

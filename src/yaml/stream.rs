@@ -11,7 +11,8 @@ use super::error::SyntaxError;
 use super::json::{JsonParser, JsonText};
 use super::laziness::Laziness;
 use super::node::Value;
-use super::text::{is_marker, is_space, next_line, skip_trivia};
+use super::survey::{Survey, has_odd_character};
+use super::text::is_space;
 use super::{dialect, events, memory, quick};
 
 /// Below this many bytes, starting threads takes longer than parsing.
@@ -30,7 +31,7 @@ pub fn refused_by_kubectl(text: &str) -> Vec<SyntaxError> {
         let in_content = || may_have(&range).then(|| events::refusal(text, range.clone()))?;
         Some(dialect::of_separators(text, range.clone()).or_else(in_content)?.within(range))
     };
-    split(text).into_iter().filter_map(refusal).collect()
+    Survey::of(text).documents.into_iter().filter_map(refusal).collect()
 }
 
 /// As `parse`, for one of several files. `expanded` sums what their aliases have cost.
@@ -87,8 +88,10 @@ fn parse_yaml<'a>(
     /// About what a run needs for each document, beyond its tree.
     const BYTES_PER_DOCUMENT: usize = 400;
     const DOCUMENTS_BETWEEN_CHECKS: usize = 1 << 14;
+    let survey = Survey::of(text);
     let parse_one = |lazy: &mut Option<quick::Lazy>, range: &Range<usize>| {
-        quick::parse_document(text, range.clone(), lazy.as_ref())
+        let is_odd = survey.has_odd_character && has_odd_character(text, range.clone());
+        (if is_odd { None } else { quick::parse_document(text, range.clone(), lazy.as_ref()) })
             .map_or_else(
                 || {
                     refuse_control_characters(text, range.clone())
@@ -99,7 +102,7 @@ fn parse_yaml<'a>(
             .map(|root| Document { root, syntax: Syntax::Yaml, file: text, range: range.clone() })
             .map_err(|error| error.within(range.clone()))
     };
-    let (ranges, lazy) = (split(text), || laziness.map(quick::Lazy::new));
+    let (ranges, lazy) = (&survey.documents, || laziness.map(quick::Lazy::new));
     if text.len() < WORTH_THREADS {
         let mut lazy = lazy();
         return ranges.iter().map(|range| parse_one(&mut lazy, range)).collect();
@@ -113,37 +116,6 @@ fn parse_yaml<'a>(
         documents.par_extend(batch.par_iter().map_init(lazy, parse_one));
     }
     documents
-}
-
-/// YAML allows `---` and `...` at the start of a line only between documents, so no parsing is needed.
-fn split(text: &str) -> Vec<Range<usize>> {
-    // Both markers are sought in one stretch while it is in the processor's cache.
-    let cuts_from = |from: usize| {
-        let stretch = &text.as_bytes()[from..text.len().min(from + WORTH_THREADS + 2)];
-        let markers = move |marker: &'static str| {
-            let starts = memchr::memmem::find_iter(stretch, marker).map(move |at| from + at);
-            starts.filter(move |&at| (at == 0 || text.as_bytes()[at - 1] == b'\n') && is_marker(&text[at..], marker))
-        };
-        markers("---").chain(markers("...").map(|at| next_line(text, at)))
-    };
-    let mut cuts: Vec<usize> = if text.len() < WORTH_THREADS {
-        cuts_from(0).collect()
-    } else {
-        (0..text.len()).into_par_iter().step_by(WORTH_THREADS).flat_map_iter(cuts_from).collect()
-    };
-    cuts.sort_unstable();
-    cuts.push(text.len());
-    let (mut ranges, mut start, mut after_directives) = (Vec::new(), 0, false);
-    for cut in cuts {
-        // Directives belong to the document that follows them.
-        after_directives =
-            !after_directives && cut < text.len() && text[skip_trivia(&text[..cut], start)..cut].starts_with('%');
-        if cut > start && !after_directives {
-            ranges.push(start..cut);
-            start = cut;
-        }
-    }
-    ranges
 }
 
 fn refuse_control_characters(text: &str, range: Range<usize>) -> Result<(), SyntaxError> {

@@ -217,9 +217,9 @@ fn strip(
         }
         // Built-in rules select by group and kind alone.
         let rules: &Shortlist = shortlists[kind].get_or_init(|| {
-            Shortlist::new(built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)).collect())
+            Shortlist::new(built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)))
         });
-        rules.for_each_candidate(&item.root, |rule, may_match| _ = removal.add(rule, may_match));
+        rules.for_each_candidate(item, |rule, may_match| _ = removal.add(rule, may_match));
         removal.follow_mounts();
         for location in schemas.defaults_in(item) {
             if removal.is_unwanted_default(&location) {

@@ -1,22 +1,32 @@
 //! Finds the few rules that may match an object, by following all their paths in one walk.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::rule::{Rule, Within};
+use crate::krm::Item;
 use crate::yaml::{Node, Segment, list_index};
 
 /// The rules for one kind.
+#[derive(Default)]
 pub struct Shortlist<'r> {
-    rules: Vec<&'r Rule>,
-    paths: Branch<'r>,
+    rules: Vec<Listed<'r>>,
+    lead_count: usize,
+    from_object: Branch<'r>,
+    from_pod_template: Branch<'r>,
+    from_container: Branch<'r>,
 }
 
-/// A path of a rule.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Lead {
-    rule: usize,
-    /// Its position in `Rule::paths`. None for the path of the first condition, which holds only where that exists.
-    path: Option<usize>,
+/// The number of a path among those of all the rules.
+type Lead = usize;
+
+struct Listed<'r> {
+    rule: &'r Rule,
+    /// In the order of `Rule::paths`.
+    paths: Range<Lead>,
+    /// The path of the first condition, which holds only where that exists.
+    condition: Option<Lead>,
 }
 
 /// The paths that start with the same segments.
@@ -31,34 +41,48 @@ struct Branch<'r> {
 }
 
 impl<'r> Shortlist<'r> {
-    pub fn new(rules: Vec<&'r Rule>) -> Self {
-        let mut paths = Branch::default();
-        for (number, rule) in rules.iter().enumerate() {
-            let condition = rule.conditions.first().map(|condition| (None, &condition.path));
-            for (position, path) in rule.paths().enumerate().map(|(at, path)| (Some(at), path)).chain(condition) {
-                let lead = Lead { rule: number, path: position };
-                match (rule.within, &rule.under[..]) {
-                    (Within::Object, []) => paths.add(path.0.iter(), lead),
-                    (Within::Object, starts) => {
-                        starts.iter().for_each(|start| paths.add(start.0.iter().chain(&path.0), lead));
-                    }
-                    _ => paths.add([].iter(), lead),
-                }
-            }
+    pub fn new(rules: impl Iterator<Item = &'r Rule>) -> Self {
+        let mut list = Self::default();
+        for rule in rules {
+            let first = list.lead_count;
+            rule.paths().for_each(|path| _ = list.add(rule, &path.0));
+            let paths = first..list.lead_count;
+            let condition = rule.conditions.first().map(|condition| list.add(rule, &condition.path.0));
+            list.rules.push(Listed { rule, paths, condition });
         }
-        Self { rules, paths }
+        list
     }
 
-    /// Calls `visit` for the rules in their order, with the positions of their paths. No other path matches `object`.
-    pub fn for_each_candidate(&self, object: &Node, mut visit: impl FnMut(&'r Rule, &dyn Fn(usize) -> bool)) {
-        let mut leads = Vec::with_capacity(self.rules.len());
-        self.paths.follow(object, &mut leads);
-        leads.sort_unstable();
-        for leads in leads.chunk_by(|left, right| left.rule == right.rule) {
-            let rule = self.rules[leads[0].rule];
-            let may_apply = rule.conditions.is_empty() || leads[0].path.is_none();
-            if may_apply && leads.iter().any(|lead| lead.path.is_some()) {
-                visit(rule, &|position| leads.iter().any(|lead| lead.path == Some(position)));
+    fn add(&mut self, rule: &'r Rule, path: &'r [Segment]) -> Lead {
+        let root = match rule.within {
+            Within::Object => &mut self.from_object,
+            Within::PodTemplate => &mut self.from_pod_template,
+            Within::Container => &mut self.from_container,
+        };
+        let lead = self.lead_count;
+        self.lead_count += 1;
+        if rule.under.is_empty() {
+            root.add(path.iter(), lead);
+        }
+        rule.under.iter().for_each(|start| root.add(start.0.iter().chain(path), lead));
+        lead
+    }
+
+    /// Calls `visit` for the rules in their order, with the positions of their paths. No other path matches `item`.
+    pub fn for_each_candidate(&self, item: &Item, mut visit: impl FnMut(&'r Rule, &dyn Fn(usize) -> bool)) {
+        let mut is_reached = vec![false; self.lead_count];
+        self.from_object.follow(&item.root, &mut is_reached);
+        if let Some(template) = item.pod_template() {
+            self.from_pod_template.follow(template, &mut is_reached);
+        }
+        // Listing the containers would build them.
+        if !self.from_container.all.is_empty() {
+            item.containers().iter().for_each(|(_, container)| self.from_container.follow(container, &mut is_reached));
+        }
+        for Listed { rule, paths, condition } in &self.rules {
+            let paths = &is_reached[paths.clone()];
+            if condition.is_none_or(|lead| is_reached[lead]) && paths.contains(&true) {
+                visit(rule, &|position| paths[position]);
             }
         }
     }
@@ -82,19 +106,19 @@ impl<'r> Branch<'r> {
         }
     }
 
-    fn follow(&self, node: &Node, leads: &mut Vec<Lead>) {
+    fn follow(&self, node: &Node, is_reached: &mut [bool]) {
         // Looking inside would build it, which the rule itself can often avoid.
         if node.is_unread() {
-            return leads.extend(&self.all);
+            return self.all.iter().for_each(|&lead| is_reached[lead] = true);
         }
-        leads.extend(&self.ending);
+        self.ending.iter().for_each(|&lead| is_reached[lead] = true);
         if !self.by_key.is_empty() {
             for entry in node.entries() {
-                self.by_key.get(&*entry.key).into_iter().for_each(|branch| branch.follow(&entry.value, leads));
+                self.by_key.get(&*entry.key).into_iter().for_each(|branch| branch.follow(&entry.value, is_reached));
             }
         }
         for (pattern, branch) in &self.by_pattern {
-            pattern.for_each_match(node, |_, child| branch.follow(child, leads));
+            pattern.for_each_match(node, |_, child| branch.follow(child, is_reached));
         }
     }
 }

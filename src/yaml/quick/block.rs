@@ -180,7 +180,7 @@ impl<'a> Parser<'a, '_> {
                 break;
             } else if value.is_empty() {
                 value = self.text[line + indent..next].into();
-            } else {
+            } else if !self.skims {
                 value.to_mut().extend([&self.text[end + 1..line], &self.text[line + indent..next]]);
             }
             (end, line) = (next - 1, next);

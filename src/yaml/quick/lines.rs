@@ -1,9 +1,6 @@
 //! Quick looks at block YAML, which build nothing. Each says no where it isn't sure.
 
-use rayon::prelude::*;
-
 use crate::yaml::node::Style;
-use crate::yaml::scalar::is_printable;
 use crate::yaml::scan::{plain_stop, string_stop, word_stop, word_stops};
 
 pub const LONGEST_KEY: usize = 1000;
@@ -106,27 +103,4 @@ fn simple_value_end(text: &str, mark: usize) -> Option<(usize, Option<Style>)> {
         _ => return None,
     };
     (bytes.get(end) == Some(&b'\n')).then_some((end, Some(style)))
-}
-
-/// Whether there is a control character, or one that only some readers take for a line break.
-pub fn has_odd_character(text: &str) -> bool {
-    // Most blocks are plain ASCII. A fold has no early exit, so the compiler makes it test many bytes at once.
-    const BLOCK: usize = 4096;
-    const WORTH_THREADS: usize = 2 << 20;
-    // With one added and read as signed, 0x7f and above come out below the space too, so one comparison does.
-    let is_unusual = |byte: u8| (byte.wrapping_add(1).cast_signed() <= b' '.cast_signed()) & (byte != b'\n');
-    let is_odd = |at: usize| match text.get(at..).and_then(|rest| rest.chars().next()) {
-        Some('\r') => !text[at..].starts_with("\r\n"),
-        Some('\t') | None => false,
-        Some(character) => !is_printable(character),
-    };
-    let has_odd = |(number, block): (usize, &[u8])| {
-        block.iter().fold(false, |found, &byte| found | is_unusual(byte))
-            && block.iter().zip(number * BLOCK..).any(|(&byte, at)| is_unusual(byte) && is_odd(at))
-    };
-    if text.len() < WORTH_THREADS {
-        text.as_bytes().chunks(BLOCK).enumerate().any(has_odd)
-    } else {
-        text.as_bytes().par_chunks(BLOCK).enumerate().any(has_odd)
-    }
 }

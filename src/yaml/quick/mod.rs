@@ -25,11 +25,9 @@ impl Lazy {
     }
 }
 
+/// The document must not be one for which `survey::has_odd_character` holds.
 pub fn parse_document<'a>(text: &'a str, range: Range<usize>, laziness: Option<&Lazy>) -> Option<Node<'a>> {
     let text = &text[..range.end];
-    if lines::has_odd_character(&text[range.start..]) {
-        return None;
-    }
     let mut parser = Parser { lazy: laziness.map(|lazy| &lazy.0), cuts_lists: true, ..Parser::new(text) };
     match text[range.start..].starts_with("---") {
         true => parser.finish_line(range.start + 3).ok()?,
