@@ -11,7 +11,7 @@ use super::scalar;
 const FEW_KEYS: usize = 24;
 
 /// A node whose value lies at `start..end`.
-#[inline]
+#[inline(always)]
 pub fn parsed(content: Content<'_>, style: Style, start: usize, end: usize) -> Node<'_> {
     let origin = Origin { slot: start as u32, start: start as u32, end: end as u32 };
     let last_child = match (&content, style) {
@@ -24,6 +24,7 @@ pub fn parsed(content: Content<'_>, style: Style, start: usize, end: usize) -> N
 }
 
 /// An unquoted scalar without a tag, whose text `written` ends at `end`.
+#[inline(always)]
 pub fn plain(written: Cow<'_, str>, start: usize, end: usize) -> Result<Node<'_>, &'static str> {
     let Some(content) = scalar::read_non_string(&written)? else {
         return Ok(parsed(Content::Text(written), Style::Plain, start, end));

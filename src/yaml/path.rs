@@ -194,31 +194,31 @@ impl Path {
         found: &mut dyn FnMut(&[usize], &'n Node<'a>),
     ) {
         fn walk<'n, 'a>(
-            path: &[Segment],
-            node: &'n Node<'a>,
+            mut path: &[Segment],
+            mut node: &'n Node<'a>,
             at: &mut Location,
             found: &mut dyn FnMut(&[usize], &'n Node<'a>),
         ) {
-            let Some((first, rest)) = path.split_first() else { return found(at, node) };
-            if leads_nowhere(path, node) {
-                return;
+            let depth = at.len();
+            while !leads_nowhere(path, node) {
+                match path {
+                    [] => found(at, node),
+                    // Most segments are keys, which lead to one child at most.
+                    [Segment::Key(key), rest @ ..] if !node.is_list() => {
+                        let Some(index) = node.position(key) else { break };
+                        at.push(index);
+                        (path, node) = (rest, &node.entries()[index].value);
+                        continue;
+                    }
+                    [first, rest @ ..] => first.for_each_match(node, |index, child| {
+                        at.push(index);
+                        walk(rest, child, at, found);
+                        at.pop();
+                    }),
+                }
+                break;
             }
-            first.for_each_match(node, |index, child| {
-                at.push(index);
-                walk(rest, child, at, found);
-                at.pop();
-            });
-        }
-        // Most of a table's paths lead nowhere, which their leading keys show at less cost than a walk.
-        let mut reached = node;
-        for segment in &self.0 {
-            match segment {
-                Segment::Key(key) if !reached.is_list() && !reached.is_unread() => match reached.get(key) {
-                    Some(child) => reached = child,
-                    None => return,
-                },
-                _ => break,
-            }
+            at.truncate(depth);
         }
         walk(&self.0, node, location, found);
     }

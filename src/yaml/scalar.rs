@@ -10,7 +10,7 @@ use super::node::{Content, Node};
 type Reading<'a> = Result<Content<'a>, &'static str>;
 
 /// The value of an unquoted scalar, unless it is a string.
-#[inline]
+#[inline(always)]
 pub fn read_non_string(text: &str) -> Result<Option<Content<'static>>, &'static str> {
     // No word with a meaning is longer than `false`.
     let is_long_word = text.len() > 5 && !matches!(text.as_bytes()[0], b'0'..=b'9' | b'+' | b'-' | b'.');

@@ -36,6 +36,8 @@ struct Branch<'r> {
     /// Those that end here or further on.
     all: Vec<Lead>,
     by_key: HashMap<&'r str, Branch<'r>>,
+    /// The `length_bit` of each of those keys. It rules out most others without a look at their text.
+    key_lengths: u64,
     /// What isn't a plain map key.
     by_pattern: Vec<(&'r Segment, Branch<'r>)>,
 }
@@ -94,6 +96,7 @@ impl<'r> Branch<'r> {
         match segments.next() {
             None => self.ending.push(lead),
             Some(Segment::Key(key)) if list_index(key).is_none() => {
+                self.key_lengths |= length_bit(key);
                 self.by_key.entry(key).or_default().add(segments, lead);
             }
             Some(pattern) => {
@@ -113,7 +116,7 @@ impl<'r> Branch<'r> {
         }
         self.ending.iter().for_each(|&lead| is_reached[lead] = true);
         if !self.by_key.is_empty() {
-            for entry in node.entries() {
+            for entry in node.entries().iter().filter(|entry| self.key_lengths & length_bit(&entry.key) != 0) {
                 self.by_key.get(&*entry.key).into_iter().for_each(|branch| branch.follow(&entry.value, is_reached));
             }
         }
@@ -121,4 +124,8 @@ impl<'r> Branch<'r> {
             pattern.for_each_match(node, |_, child| branch.follow(child, is_reached));
         }
     }
+}
+
+fn length_bit(key: &str) -> u64 {
+    1 << key.len().min(63)
 }

@@ -1,11 +1,10 @@
 //! Builds maps, lists and scalars.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use super::lines::{self, LONGEST_KEY};
-use super::parser::{BlockText, DEEPEST, Doubt, Parser, Quick};
+use super::parser::{DEEPEST, Doubt, Parser, Quick};
 use crate::yaml::node::{Content, Entry, Flags, Node, Style};
 use crate::yaml::text::{line_start, next_line};
 use crate::yaml::{build, events, memory, scalar};
@@ -52,15 +51,17 @@ impl<'a> Parser<'a, '_> {
         Ok(if is_linked { build::inherit_links(map) } else { map })
     }
 
+    #[inline(always)]
     pub(super) fn entry(&mut self, column: usize, depth: usize) -> Quick<Entry<'a>> {
-        let (key, colon) = self.key()?;
-        let may_stay_unread =
-            |lazy: &&Arc<BlockText>| !self.skims && self.ends_line(colon + 1) && !lazy.0.eager_keys.contains(&&*key);
-        let value = match self.lazy.filter(may_stay_unread) {
-            Some(lazy) => self.unread_value(colon + 1, column, depth, lazy)?,
-            None => self.value(colon + 1, column, true, depth)?,
-        };
-        Ok(Entry { key, value })
+        let (mut key, colon) = self.key()?;
+        if let Some(lazy) = self.lazy.filter(|_| !self.skims && self.ends_line(colon + 1)) {
+            match lazy.0.eager_keys.iter().find(|eager| **eager == key) {
+                // Every step looks these keys up, and one copy of each stays in the processor's cache.
+                Some(&eager) => key = eager.into(),
+                None => return Ok(Entry { key, value: self.unread_value(colon + 1, column, depth, lazy)? }),
+            }
+        }
+        Ok(Entry { key, value: self.value(colon + 1, column, true, depth)? })
     }
 
     /// The key that comes next, and the position of its colon.
@@ -128,6 +129,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// A scalar on one line. As a value, its origin starts at `start`.
+    #[inline(always)]
     fn token(&self, at: usize, start: usize) -> Quick<Token<'a>> {
         let (written, style, end) = match self.byte(at) {
             quote @ (b'"' | b'\'') => {

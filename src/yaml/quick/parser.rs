@@ -11,7 +11,9 @@ use crate::yaml::text::next_line;
 /// Deeper documents are left to `events`, which enforces the limit.
 pub const DEEPEST: usize = 64;
 
+/// It is as wide as a word, or a `Quick<Node>` would be copied in odd pieces, which stalls the processor.
 #[derive(Debug)]
+#[repr(usize)]
 pub enum Doubt {
     /// About the entry under way.
     Entry,
@@ -110,6 +112,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// Moves on from a line that may hold only a comment after `end`.
+    #[inline(always)]
     pub fn finish_line(&mut self, end: usize) -> Quick<()> {
         let at = self.skip_spaces(end);
         match self.byte(at) {
