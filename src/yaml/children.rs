@@ -17,7 +17,7 @@ pub trait Keyed {
 
 /// `==`, without a call to the C library, which for a key of the usual length costs more than comparing it.
 #[inline]
-fn is_same(left: &str, right: &str) -> bool {
+pub fn is_same(left: &str, right: &str) -> bool {
     fn have_same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
         left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
     }

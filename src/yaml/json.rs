@@ -252,7 +252,7 @@ impl<'a> JsonParser<'a> {
                 }
             }
         };
-        let pieces: Vec<_> = starts.par_iter().enumerate().map(piece).collect();
+        let pieces: Vec<_> = starts.par_iter().with_max_len(1).enumerate().map(piece).collect();
         for (mut parser, more) in pieces.into_iter().map_while(|piece| piece) {
             self.open_items.append(&mut parser.open_items);
             (self.at, self.has_duplicates) = (parser.at, self.has_duplicates || parser.has_duplicates);

@@ -27,7 +27,12 @@ impl Survey {
         let stretches: Vec<(Vec<usize>, bool)> = if text.len() < WORTH_THREADS {
             (0..text.len()).step_by(STRETCH_BYTES).map(search).collect()
         } else {
-            (0..text.len()).into_par_iter().step_by(STRETCH_BYTES).map(search).collect()
+            (0..text.len())
+                .into_par_iter()
+                .step_by(STRETCH_BYTES)
+                .with_max_len(WORTH_THREADS / STRETCH_BYTES)
+                .map(search)
+                .collect()
         };
         Self {
             has_odd_character: stretches.iter().any(|(_, has_odd)| *has_odd),

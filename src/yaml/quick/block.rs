@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 
 use super::lines::{self, LONGEST_KEY};
 use super::parser::{DEEPEST, Doubt, Parser, Quick};
+use crate::yaml::children::is_same;
 use crate::yaml::node::{Content, Entry, Flags, Node, Style};
 use crate::yaml::text::{line_start, next_line};
 use crate::yaml::{build, events, memory, scalar};
@@ -55,7 +56,7 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn entry(&mut self, column: usize, depth: usize) -> Quick<Entry<'a>> {
         let (mut key, colon) = self.key()?;
         if let Some(lazy) = self.lazy.filter(|_| !self.skims && self.ends_line(colon + 1)) {
-            match lazy.0.eager_keys.iter().find(|eager| **eager == key) {
+            match lazy.0.eager_keys.iter().find(|eager| is_same(eager, &key)) {
                 // Every step looks these keys up, and one copy of each stays in the processor's cache.
                 Some(&eager) => key = eager.into(),
                 None => return Ok(Entry { key, value: self.unread_value(colon + 1, column, depth, lazy)? }),

@@ -12,6 +12,8 @@ use crate::yaml::node::{Flags, Node, Origin};
 
 /// A shorter list is written by one thread.
 pub const ITEMS_AT_ONCE: usize = 128;
+/// The most that one thread takes on at a time.
+const ITEMS_IN_A_SHARE: usize = 16;
 /// A longer item waits for its turn, so that a batch takes little memory.
 const LONGEST_ITEM: usize = 64 << 10;
 
@@ -37,7 +39,7 @@ struct Written<'w> {
 
 impl<'w> ItemWriter<'w> {
     fn write_all(self, parts: &[(Origin, Part<'w>)]) -> Vec<Option<Written<'w>>> {
-        parts.par_iter().map(|(_, part)| self.write(part.child()?)).collect()
+        parts.par_iter().with_max_len(ITEMS_IN_A_SHARE).map(|(_, part)| self.write(part.child()?)).collect()
     }
 
     /// None for an item whose text may depend on those before it, as it does with an alias or on a shared line.
