@@ -58,6 +58,8 @@ impl<'a> Context<'a> {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Vec<usize> {
         match selector.select(items, names, &self.catalog, &self.namespace) {
+            // If no input could be read, the rule is not to blame.
+            Ok(_) if items.is_empty() && diagnostics.iter().any(Diagnostic::is_error) => {}
             Ok(chosen) if chosen.is_empty() => {
                 diagnostics.push(self.config_warning(path, format!("this rule matches no object: {selector}")))
             }

@@ -97,6 +97,12 @@ fn three_faults_give_three_messages() {
 }
 
 #[test]
+fn a_rule_is_not_blamed_for_an_input_that_cannot_be_read() {
+    let stderr = Folder::with(&[]).prerender(&["strip", "--keep", "/status", "nope.yaml"], "").fails(&["can't read"]);
+    assert!(!stderr.contains("warning"), "{stderr}");
+}
+
+#[test]
 fn wrong_usage_is_exit_2() {
     for arguments in [
         &["--nope"][..],

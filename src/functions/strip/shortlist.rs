@@ -129,3 +129,34 @@ impl<'r> Branch<'r> {
 fn length_bit(key: &str) -> u64 {
     1 << key.len().min(63)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::Shortlist;
+    use crate::functions::strip::rule::Within;
+    use crate::functions::strip::{built_in_rules, known_by_name};
+    use crate::kinds::DEFAULTS;
+    use crate::krm::Item;
+    use crate::yaml::parse_value;
+
+    #[test]
+    fn the_shortlist_loses_no_match_of_any_rule() {
+        let rules = [known_by_name().unwrap(), built_in_rules(DEFAULTS).unwrap()].concat();
+        let (shortlist, removed) = (Shortlist::new(rules.iter()), BTreeSet::new());
+        let export = parse_value(include_str!("../../../fixtures/live/traps.client-applied.yaml")).unwrap();
+        let mut starts = Vec::new();
+        for item in export.items_at(&["items"]).iter().cloned().map(Item::from_value) {
+            let mut found = Vec::new();
+            shortlist.for_each_candidate(&item, |rule, may_match| {
+                let matches = rule.matches_among(&item, &removed, may_match);
+                starts.extend(matches.first().map(|_| rule.within));
+                found.extend(matches);
+            });
+            let all: Vec<_> = rules.iter().flat_map(|rule| rule.matches(&item, &removed)).collect();
+            assert_eq!(found, all, "{}", item.reference());
+        }
+        assert!([Within::Object, Within::PodTemplate, Within::Container].iter().all(|start| starts.contains(start)));
+    }
+}

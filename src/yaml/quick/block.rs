@@ -52,6 +52,7 @@ impl<'a> Parser<'a, '_> {
         Ok(if is_linked { build::inherit_links(map) } else { map })
     }
 
+    // Inlined, as are `token` and `build::plain`, so that a node is built in its place and not copied up call by call.
     #[inline(always)]
     pub(super) fn entry(&mut self, column: usize, depth: usize) -> Quick<Entry<'a>> {
         let (mut key, colon) = self.key()?;
@@ -184,6 +185,7 @@ impl<'a> Parser<'a, '_> {
             } else if value.is_empty() {
                 value = self.text[line + indent..next].into();
             } else if !self.skims {
+                // A skim drops the node, so it needs no value.
                 value.to_mut().extend([&self.text[end + 1..line], &self.text[line + indent..next]]);
             }
             (end, line) = (next - 1, next);

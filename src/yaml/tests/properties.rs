@@ -232,8 +232,24 @@ fn a_long_json_list_reads_in_pieces_as_it_does_on_one_line() {
 #[test]
 fn a_separator_is_found_wherever_a_large_file_has_it() {
     for length in (256 << 10) - 12..(256 << 10) {
-        let text = format!("a: {}\n---\nb: 1\n", "x".repeat(length));
-        assert_eq!(parse(&text).into_iter().flatten().count(), 2, "{length}");
+        for separator in ["---", "..."] {
+            let text = format!("a: {}\n{separator}\nb: 1\n", "x".repeat(length));
+            assert_eq!(parse(&text).into_iter().flatten().count(), 2, "{separator} after {length}");
+        }
+    }
+}
+
+#[test]
+fn an_odd_character_fails_its_own_document_wherever_a_large_file_has_it() {
+    for length in (256 << 10) - 8..(256 << 10) {
+        for (odd, is_read) in [("\u{1}", false), ("\r", false), ("\u{2028}", false), ("é", true), ("\r\n ", true)] {
+            let text = format!("a: {}{odd}y\n---\nb: 1\n", "x".repeat(length));
+            assert_eq!(
+                Vec::from_iter(parse(&text).iter().map(Result::is_ok)),
+                [is_read, true],
+                "{odd:?} after {length}"
+            );
+        }
     }
 }
 
