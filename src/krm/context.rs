@@ -58,7 +58,7 @@ impl<'a> Context<'a> {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Vec<usize> {
         match selector.select(items, names, &self.catalog, &self.namespace) {
-            // If no input could be read, the rule is not to blame.
+            // The run has failed with no objects, as when its input can't be read. The rule is not to blame for that.
             Ok(_) if items.is_empty() && diagnostics.iter().any(Diagnostic::is_error) => {}
             Ok(chosen) if chosen.is_empty() => {
                 diagnostics.push(self.config_warning(path, format!("this rule matches no object: {selector}")))

@@ -203,7 +203,7 @@ impl Path {
             while !leads_nowhere(path, node) {
                 match path {
                     [] => found(at, node),
-                    // Most segments are keys, which lead to one child at most.
+                    // A key leads to one child at most, so the loop follows it. Only a pattern needs a call for each match.
                     [Segment::Key(key), rest @ ..] if !node.is_list() => {
                         let Some(index) = node.position(key) else { break };
                         at.push(index);

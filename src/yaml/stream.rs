@@ -90,7 +90,7 @@ fn parse_yaml<'a>(
     const DOCUMENTS_BETWEEN_CHECKS: usize = 1 << 14;
     let survey = Survey::of(text);
     let parse_one = |lazy: &mut Option<quick::Lazy>, range: &Range<usize>| {
-        let is_odd = survey.has_odd_character && has_odd_character(text, range.clone());
+        let is_odd = !survey.is_free_of_odd_characters && has_odd_character(text, range.clone());
         (if is_odd { None } else { quick::parse_document(text, range.clone(), lazy.as_ref()) })
             .map_or_else(
                 || {

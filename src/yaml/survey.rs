@@ -9,13 +9,14 @@ use super::text::{is_marker, next_line, skip_trivia};
 
 /// Every search goes through one stretch while that is in the processor's cache.
 const STRETCH_BYTES: usize = 16 << 10;
-const WORTH_THREADS: usize = 256 << 10;
+/// One thread takes on this many bytes at a time. A shorter text needs no threads.
+const SHARE_BYTES: usize = 256 << 10;
 
 pub struct Survey {
     /// Together they hold all the text.
     pub documents: Vec<Range<usize>>,
-    /// Whether `has_odd_character` holds anywhere in the text.
-    pub has_odd_character: bool,
+    /// If so, no document has to be searched with `has_odd_character`.
+    pub is_free_of_odd_characters: bool,
 }
 
 impl Survey {
@@ -24,23 +25,25 @@ impl Survey {
             let stretch = from..text.len().min(from + STRETCH_BYTES);
             (cuts_in(text, stretch.clone()), has_odd_character(text, stretch))
         };
-        let stretches: Vec<(Vec<usize>, bool)> = if text.len() < WORTH_THREADS {
+        let stretches: Vec<(Vec<usize>, bool)> = if text.len() < SHARE_BYTES {
             (0..text.len()).step_by(STRETCH_BYTES).map(search).collect()
         } else {
             (0..text.len())
                 .into_par_iter()
                 .step_by(STRETCH_BYTES)
-                .with_max_len(WORTH_THREADS / STRETCH_BYTES)
+                .with_max_len(SHARE_BYTES / STRETCH_BYTES)
                 .map(search)
                 .collect()
         };
         Self {
-            has_odd_character: stretches.iter().any(|(_, has_odd)| *has_odd),
+            is_free_of_odd_characters: !stretches.iter().any(|(_, has_odd)| *has_odd),
             documents: documents(text, stretches.into_iter().flat_map(|(cuts, _)| cuts).collect()),
         }
     }
 }
 
+/// Where one document gives way to the next: before a `---` line, or after a `...` line.
+///
 /// YAML allows `---` and `...` at the start of a line only between documents, so no parsing is needed.
 fn cuts_in(text: &str, stretch: Range<usize>) -> Vec<usize> {
     let markers = |marker: &'static str| {

@@ -58,7 +58,7 @@ impl<'a> Parser<'a, '_> {
         let (mut key, colon) = self.key()?;
         if let Some(lazy) = self.lazy.filter(|_| !self.skims && self.ends_line(colon + 1)) {
             match lazy.0.eager_keys.iter().find(|eager| is_same(eager, &key)) {
-                // Every step looks these keys up, and one copy of each stays in the processor's cache.
+                // Steps look these keys up often. The constant is in the processor's cache then, and the file's text isn't.
                 Some(&eager) => key = eager.into(),
                 None => return Ok(Entry { key, value: self.unread_value(colon + 1, column, depth, lazy)? }),
             }

@@ -27,6 +27,7 @@ impl Lazy {
 
 /// The document must not be one for which `survey::has_odd_character` holds.
 pub fn parse_document<'a>(text: &'a str, range: Range<usize>, laziness: Option<&Lazy>) -> Option<Node<'a>> {
+    debug_assert!(!super::survey::has_odd_character(text, range.clone()));
     let text = &text[..range.end];
     let mut parser = Parser { lazy: laziness.map(|lazy| &lazy.0), cuts_lists: true, ..Parser::new(text) };
     match text[range.start..].starts_with("---") {

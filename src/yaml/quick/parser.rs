@@ -11,8 +11,9 @@ use crate::yaml::text::next_line;
 /// Deeper documents are left to `events`, which enforces the limit.
 pub const DEEPEST: usize = 64;
 
-/// It is as wide as a word, or a `Quick<Node>` would be copied in odd pieces, which stalls the processor.
+/// Why the short cut gives up on some text.
 #[derive(Debug)]
+// If it took one byte, a `Quick<Node>` would be copied at unaligned offsets, which stalls the processor.
 #[repr(usize)]
 pub enum Doubt {
     /// About the entry under way.

@@ -34,6 +34,7 @@ impl<'a> Parser<'a, '_> {
             let mut parser = Parser { at, column, lazy: lazy.as_ref(), ..Parser::new(&text[..end]) };
             parser.items(column, 1).map(|items| (items, parser.at, parser.column, parser.is_at_end()))
         };
+        // A thread takes one piece at a time, so that all finish together.
         let pieces: Vec<Quick<_>> = starts.par_iter().with_max_len(1).enumerate().map(piece).collect();
         let mut all = Vec::with_capacity(pieces.iter().flatten().map(|(items, ..)| items.len()).sum());
         for (number, piece) in pieces.into_iter().enumerate() {

@@ -12,7 +12,7 @@ use crate::yaml::node::{Flags, Node, Origin};
 
 /// A shorter list is written by one thread.
 pub const ITEMS_AT_ONCE: usize = 128;
-/// The most that one thread takes on at a time.
+/// The most items that one thread takes on at a time, so that the others don't wait while it finishes.
 const ITEMS_IN_A_SHARE: usize = 16;
 /// A longer item waits for its turn, so that a batch takes little memory.
 const LONGEST_ITEM: usize = 64 << 10;
