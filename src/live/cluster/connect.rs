@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use kube::{Client, Config};
 
-use super::credentials;
 use super::kubeconfig::Choice;
 use super::transport::{self, Side};
+use super::{client, credentials};
 use crate::krm::Problem;
 
 /// Which cluster to read, and as whom. It comes from flags alone, never from a config.
@@ -39,7 +39,7 @@ pub async fn connect(access: &Access, deadline: Instant) -> Result<(Client, Stri
     let url = &config.cluster_url;
     let server =
         format!("{}{}", url.host().unwrap_or_default(), url.port().map(|port| format!(":{port}")).unwrap_or_default());
-    let client = Client::try_from(config).map_err(|error| match error {
+    let client = client::build(config).map_err(|error| match error {
         // The text of these can hold a token.
         kube::Error::Auth(_) => Problem::new("can't get credentials for the kubeconfig's user"),
         other => transport::unsupported_certificate(&other, Side::Client).unwrap_or_else(|| {

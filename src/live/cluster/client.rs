@@ -1,0 +1,34 @@
+//! Builds the HTTP client for a config.
+
+use hyper_timeout::TimeoutConnector;
+use hyper_util::client::legacy::Builder;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::ConfigExt;
+use kube::{Client, Config};
+use tower::{BoxError, ServiceBuilder};
+
+/// As `Client::try_from`, except that a direct connection sets `TCP_NODELAY`, for which `kube` has no setting.
+///
+/// Without it, the system holds back each connection's first request until the server has acknowledged the end of the
+/// TLS handshake, and the server puts that off for 40 ms.
+pub fn build(config: Config) -> Result<Client, kube::Error> {
+    // `kube` knows the several sorts of proxy and their passwords, which is worth more than the 40 ms.
+    if config.proxy_url.is_some() {
+        return Client::try_from(config);
+    }
+    let mut tcp = HttpConnector::new();
+    // It has to take `https` addresses too, as the TLS is added around it.
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    let credentials = config.auth_layer()?;
+    let mut connector = TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
+    connector.set_connect_timeout(config.connect_timeout);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(credentials)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(Builder::new(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector));
+    Ok(Client::new(service, config.default_namespace))
+}
