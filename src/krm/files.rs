@@ -206,6 +206,7 @@ fn read_on_all_cores(file: &File) -> io::Result<Vec<u8>> {
         use rayon::prelude::*;
 
         let mut bytes = vec![0; size];
+        // A thread takes one piece at a time, so that all finish together.
         let pieces = bytes.par_chunks_mut(PIECE_BYTES).with_max_len(1).enumerate();
         pieces.try_for_each(|(number, piece)| file.read_exact_at(piece, (number * PIECE_BYTES) as u64))?;
         return (&*file).seek(SeekFrom::Start(size as u64)).map(|_| bytes);

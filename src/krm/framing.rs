@@ -248,6 +248,7 @@ impl Finder<'_> {
         };
         let batches: Vec<_> = match items.items() {
             few if few.len() <= WORTH_THREADS => vec![visit_batch((0, few))],
+            // A thread takes one batch at a time, so that all finish together.
             many => many.par_chunks(WORTH_THREADS).with_max_len(1).enumerate().map(visit_batch).collect(),
         };
         self.found.reserve(items.child_count());

@@ -252,6 +252,7 @@ impl<'a> JsonParser<'a> {
                 }
             }
         };
+        // A thread takes one piece at a time, so that all finish together.
         let pieces: Vec<_> = starts.par_iter().with_max_len(1).enumerate().map(piece).collect();
         for (mut parser, more) in pieces.into_iter().map_while(|piece| piece) {
             self.open_items.append(&mut parser.open_items);
