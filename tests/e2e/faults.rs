@@ -1,5 +1,8 @@
 //! A failing cluster gives the right output or none.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
@@ -155,6 +158,32 @@ fn an_untrusted_certificate_fails() {
     let server = json!({"server": real["server"], "certificate-authority": scene.folder.path("other.crt")});
     scene.use_server(server, json!({"token": token}));
     scene.render(PATIENT, &[]).fails(&["TLS", "certificate"]);
+}
+
+/// A front end that keeps to FIPS is such a server. Here OpenSSL plays it, and serves the real server's reply.
+#[test]
+fn a_server_without_x25519_is_read() {
+    let scene = Scene::new("faults-curve");
+    let path = "api/v1/namespaces/faults-curve/configmaps/settings";
+    scene.folder.write(path, scene.cluster.kubectl(&["get", "--raw", &format!("/{path}")], "").ok());
+    let openssl = |arguments: &str| {
+        let mut openssl = command("openssl");
+        openssl.current_dir(scene.folder.root()).args(arguments.split(' '));
+        openssl
+    };
+    let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=front -keyout key.pem -out cert.pem";
+    let extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    run(&mut openssl(&format!("{request} {extensions}")), "").ok();
+    for curve in ["P-256", "P-384"] {
+        let serve = format!("s_server -WWW -accept 127.0.0.1:0 -key key.pem -cert cert.pem -groups {curve}");
+        let mut server = openssl(&serve).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map_while(Result::ok);
+        let url = lines.find_map(|line| Some(format!("https://{}", line.strip_prefix("ACCEPT ")?)));
+        scene.use_server(json!({"server": url, "certificate-authority": scene.folder.path("cert.pem")}), json!({}));
+        let outcome = scene.render(PATIENT, &[]);
+        server.kill().and_then(|()| server.wait()).unwrap();
+        assert_contains(&outcome.ok(), &["host: real"]);
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::ConfigExt;
 use kube::{Client, Config};
+use rustls::NamedGroup;
 use tower::{BoxError, ServiceBuilder};
 
 /// As `Client::try_from`, except that a direct connection sets `TCP_NODELAY`, for which `kube` has no setting.
@@ -13,6 +14,7 @@ use tower::{BoxError, ServiceBuilder};
 /// Without it, the system holds back each connection's first request until the server has acknowledged the end of the
 /// TLS handshake, and the server puts that off for 40 ms.
 pub fn build(config: Config) -> Result<Client, kube::Error> {
+    prefer_fast_key_exchange();
     // `kube` knows the several sorts of proxy and their passwords, which is worth more than the 40 ms.
     if config.proxy_url.is_some() {
         return Client::try_from(config);
@@ -31,4 +33,14 @@ pub fn build(config: Config) -> Result<Client, kube::Error> {
         .map_err(BoxError::from)
         .service(Builder::new(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector));
     Ok(Client::new(service, config.default_namespace))
+}
+
+/// Has TLS offer X25519 first. rustls would start with P-384, which costs each connection over a millisecond more.
+/// A server without X25519 asks for one of the others.
+fn prefer_fast_key_exchange() {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but `kube` is built with it")]
+    let mut provider = rustls::crypto::ring::default_provider();
+    provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
+    // This fails only if the process has a provider already, which then stays in use.
+    let _ = provider.install_default();
 }
