@@ -160,7 +160,7 @@ fn an_untrusted_certificate_fails() {
     scene.render(PATIENT, &[]).fails(&["TLS", "certificate"]);
 }
 
-/// A front end that keeps to FIPS is such a server. Here OpenSSL plays it, and serves the real server's reply.
+/// A front end that keeps to FIPS has no X25519. OpenSSL plays one here, and serves the real server's reply.
 #[test]
 fn a_server_without_x25519_is_read() {
     let scene = Scene::new("faults-curve");
@@ -183,6 +183,36 @@ fn a_server_without_x25519_is_read() {
         let outcome = scene.render(PATIENT, &[]);
         server.kill().and_then(|()| server.wait()).unwrap();
         assert_contains(&outcome.ok(), &["host: real"]);
+    }
+}
+
+#[test]
+fn a_token_with_a_line_break_is_refused_and_not_shown() {
+    let scene = Scene::new("faults-token");
+    let (server, token) = scene.real_access();
+    let broken = format!("{token}\n");
+    let reply = json!({"kind": "ExecCredential", "status": {"token": broken}}).to_string();
+    for user in [
+        json!({"token": broken}),
+        json!({"tokenFile": scene.folder.write("two-lines", broken.repeat(2))}),
+        json!({"exec": {"command": "cat", "args": [scene.folder.write("reply", reply)]}}),
+        json!({"auth-provider": {"name": "gcp", "config": {"id-token": broken}}}),
+    ] {
+        scene.use_server(server.clone(), user);
+        let stderr = scene.render(PATIENT, &[]).fails(&["token", "line break"]);
+        assert!(!stderr.contains(&token) && !stderr.contains("panicked"), "{stderr}");
+    }
+}
+
+#[test]
+fn an_unusable_proxy_is_blamed_and_its_password_is_not_shown() {
+    let scene = Scene::new("faults-proxy");
+    let (mut server, token) = scene.real_access();
+    for (scheme, cause) in [("ftp", "the proxy's address must start with"), ("http", "through a proxy")] {
+        server["proxy-url"] = json!(format!("{scheme}://user:open-sesame@127.0.0.1:1"));
+        scene.use_server(server.clone(), json!({"token": token}));
+        let stderr = scene.render(PATIENT, &[]).fails(&[cause]);
+        assert!(!stderr.contains("open-sesame"), "{stderr}");
     }
 }
 

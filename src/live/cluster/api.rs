@@ -163,7 +163,8 @@ impl Api<'_> {
             Breakdown::Credentials => Failure::Fatal("can't renew the credentials of the kubeconfig's user".into()),
             Breakdown::Certificate => {
                 let problem = Problem::new(format!("can't set up TLS with {server}: {cause}"));
-                let problem = problem.help("check the certificate authority in the kubeconfig");
+                let problem =
+                    problem.help("check the kubeconfig's certificate authority, server name and client certificate");
                 Failure::Fatal(unsupported_certificate(error, Side::Server).unwrap_or(problem))
             }
             Breakdown::Unreachable => Failure::Unreachable(format!("can't connect to {server}: {cause}")),

@@ -9,13 +9,14 @@ use kube::{Client, Config};
 use rustls::NamedGroup;
 use tower::{BoxError, ServiceBuilder};
 
-/// As `Client::try_from`, except that a direct connection sets `TCP_NODELAY`, for which `kube` has no setting.
+/// Puts a direct connection together from `kube`'s parts, because `Client::try_from` can't set `TCP_NODELAY`. Without
+/// that, the system holds back each connection's first request until the server has acknowledged the end of the TLS
+/// handshake, and the server puts that off for 40 ms.
 ///
-/// Without it, the system holds back each connection's first request until the server has acknowledged the end of the
-/// TLS handshake, and the server puts that off for 40 ms.
+/// `kube`'s retries and its read and write timeouts are left out, as `api` has its own. So are its tracing and gzip.
 pub fn build(config: Config) -> Result<Client, kube::Error> {
     prefer_fast_key_exchange();
-    // `kube` knows the several sorts of proxy and their passwords, which is worth more than the 40 ms.
+    // A connection through a proxy is left to `kube`, which handles each sort of proxy. It keeps the 40 ms wait.
     if config.proxy_url.is_some() {
         return Client::try_from(config);
     }
@@ -37,10 +38,12 @@ pub fn build(config: Config) -> Result<Client, kube::Error> {
 
 /// Has TLS offer X25519 first. rustls would start with P-384, which costs each connection over a millisecond more.
 /// A server without X25519 asks for one of the others.
+///
+/// `kube` takes its cryptography from rustls's default for the whole process, so that is what this sets.
 fn prefer_fast_key_exchange() {
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but `kube` is built with it")]
+    #[expect(deprecated, reason = "`kube` is built with ring, which is deprecated for lacking post-quantum algorithms")]
     let mut provider = rustls::crypto::ring::default_provider();
-    provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
-    // This fails only if the process has a provider already, which then stays in use.
+    provider.kx_groups.sort_by_key(|group| if group.name() == NamedGroup::X25519 { 0 } else { 1 });
+    // This fails only if the process has a default already, which then stays in use.
     let _ = provider.install_default();
 }

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use kube::config::AuthInfo;
 use kube::{Client, Config};
+use secrecy::ExposeSecret;
 
 use super::kubeconfig::Choice;
 use super::transport::{self, Side};
@@ -21,7 +23,7 @@ pub struct Access {
     pub timeout: Duration,
 }
 
-/// Gives a client, and the server's address.
+/// Gives a client, and what to call its server in a message.
 pub async fn connect(access: &Access, deadline: Instant) -> Result<(Client, String), Problem> {
     let mut config = if access.in_cluster {
         Config::incluster().map_err(|error| Problem::new(format!("can't use the pod's service account: {error}")))?
@@ -36,9 +38,8 @@ pub async fn connect(access: &Access, deadline: Instant) -> Result<(Client, Stri
         identity.impersonate_groups = Some(access.as_groups.clone());
     }
     credentials::run_plugin(&mut config.auth_info, deadline)?;
-    let url = &config.cluster_url;
-    let server =
-        format!("{}{}", url.host().unwrap_or_default(), url.port().map(|port| format!(":{port}")).unwrap_or_default());
+    check_token(&config.auth_info)?;
+    let server = name_server(&config);
     let client = client::build(config).map_err(|error| match error {
         // The text of these can hold a token.
         kube::Error::Auth(_) => Problem::new("can't get credentials for the kubeconfig's user"),
@@ -49,6 +50,24 @@ pub async fn connect(access: &Access, deadline: Instant) -> Result<(Client, Stri
         }),
     })?;
     Ok((client, server))
+}
+
+/// `kube` would panic on a token that can't go into a header.
+fn check_token(user: &AuthInfo) -> Result<(), Problem> {
+    let own = user.token.as_ref().map(ExposeSecret::expose_secret);
+    let provided = user.auth_provider.as_ref().and_then(|provider| provider.config.get("id-token"));
+    if own.into_iter().chain(provided.map(String::as_str)).any(|token| http::HeaderValue::from_str(token).is_err()) {
+        return Err(Problem::new("the token of the kubeconfig's user holds a line break or another control character")
+            .help("take it out; in YAML, `token: |` ends the token with a line break"));
+    }
+    Ok(())
+}
+
+fn name_server(config: &Config) -> String {
+    let url = &config.cluster_url;
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let route = if config.proxy_url.is_some() { " (through a proxy)" } else { "" };
+    format!("{}{port}{route}", url.host().unwrap_or_default())
 }
 
 impl Access {

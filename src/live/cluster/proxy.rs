@@ -23,7 +23,11 @@ pub fn choose(
     let Some(proxy) = configured.map(str::to_owned).or_else(inherited) else { return Ok(None) };
     let url = if proxy.contains("://") { proxy } else { format!("http://{proxy}") };
     // It may hold a password, so it isn't quoted.
-    url.parse().map(Some).map_err(|_| "the proxy's address is not a URL".into())
+    let url: Uri = url.parse().map_err(|_| "the proxy's address is not a URL")?;
+    match url.scheme_str() {
+        Some("http" | "https" | "socks5" | "socks5h") => Ok(Some(url)),
+        _ => Err("the proxy's address must start with http://, https://, socks5:// or socks5h://".into()),
+    }
 }
 
 fn is_exempt(server: &Uri, is_secure: bool, no_proxy: &str) -> bool {
