@@ -53,7 +53,7 @@ pub fn command(args: TerraformArgs) -> Result<Exit, Misuse> {
             let error = Diagnostic::error("no object became a Terraform resource");
             stage.diagnostics.push(error.help("if that is meant, pass --allow-empty"));
         }
-        Product::report(format!("{:#}\n", module.to_json(&settings.provider)))
+        Product::report(format!("{:#}\n", module.into_json(&settings.provider)))
     }))
 }
 

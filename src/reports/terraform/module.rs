@@ -20,13 +20,14 @@ impl Module {
         self.resources.is_empty()
     }
 
-    pub fn to_json(&self, provider: &Provider) -> Json {
+    pub fn into_json(self, provider: &Provider) -> Json {
         let mut module = json!({"terraform": {"required_providers": {"google": {"source": provider.source}}}});
         if !self.variables.is_empty() {
-            module["variable"] = json!(self.variables);
+            module["variable"] = self.variables.into();
         }
-        if !self.is_empty() {
-            module["resource"] = json!(self.resources);
+        if !self.resources.is_empty() {
+            module["resource"] =
+                self.resources.into_iter().map(|(kind, bodies)| (kind, Json::from_iter(bodies))).collect();
         }
         module
     }
