@@ -1,4 +1,4 @@
-//! Secrecy by place and then by value, in reports, recordings and messages. secrecy.rs has the property behind these cases.
+//! Secrecy by place and then by value, in reports, recordings and messages. leak_search.rs has the property behind these cases.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;

@@ -5,8 +5,8 @@ use std::io::Write;
 
 use serde_json::Value;
 
-use crate::cluster::Cluster;
-use crate::combinations::{Combination, Edit, generate};
+use crate::support::cluster::Cluster;
+use crate::support::combinations::{Combination, Edit, generate};
 use crate::support::{Folder, Run, json_values, read};
 
 const NAMESPACE: &str = "applies";

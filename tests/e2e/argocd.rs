@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Map, Value, json};
 
 use crate::builds::config_map;
-use crate::cluster::Cluster;
-use crate::hosts::{copy, path_with_binary};
-use crate::network::Network;
+use crate::support::cluster::Cluster;
+use crate::support::hosts::{copy, path_with_binary};
+use crate::support::network::Network;
 use crate::support::{Folder, assert_contains, command, prerender, read, repository, run};
 
 struct ArgoCd {

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::hosts::{assert_same_as_the_shell, host, objects, recipe};
+use crate::support::hosts::{assert_same_as_the_shell, host, objects, recipe};
 use crate::support::{Folder, Run, assert_contains, command, config, run};
 
 pub const CHART: &str = "apiVersion: v2\nname: app\nversion: 0.1.0\n";

@@ -1,4 +1,4 @@
-use crate::cluster::Cluster;
+use crate::support::cluster::Cluster;
 use crate::support::{Folder, prerender};
 
 const SECRET: &str =

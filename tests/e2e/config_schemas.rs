@@ -1,7 +1,7 @@
 //! The JSON schemas that editors use for the config files. The judge is Helm, which validates a chart's values by one.
 
 use crate::builds::CHART;
-use crate::hosts::host;
+use crate::support::hosts::host;
 use crate::support::{Folder, Run, config, read, run};
 
 fn validate(schema: &str, values: &str) -> Run {

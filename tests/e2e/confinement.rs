@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 
 use crate::builds::{CHART, config_map, plugin};
-use crate::hosts::host;
+use crate::support::hosts::host;
 use crate::support::{Folder, Run, assert_contains, run};
 
 const MARKER: &str = "MARKER";

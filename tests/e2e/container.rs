@@ -1,7 +1,7 @@
 //! The Dockerfile's two images.
 
-use crate::cluster::Cluster;
-use crate::hosts::{assert_same_as_the_shell, image, objects, shop, sidecar_image};
+use crate::support::cluster::Cluster;
+use crate::support::hosts::{assert_same_as_the_shell, image, objects, shop, sidecar_image};
 use crate::support::{Folder, Run, assert_contains, command, read, run};
 
 fn docker(arguments: &[&str], stdin: &str) -> Run {

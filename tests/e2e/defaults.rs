@@ -1,7 +1,7 @@
 //! `strip --defaults` removes all that a real server adds, and nothing that it wouldn't add again.
 
-use crate::cluster::Cluster;
-use crate::exports::{for_each_capture, score};
+use crate::strip::{for_each_capture, score};
+use crate::support::cluster::Cluster;
 use crate::support::{Folder, prerender, read, repository};
 
 /// The live objects that `manifests` name.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::cluster::{Cluster, definition};
+use crate::support::cluster::{Cluster, definition};
 use crate::support::{Run, json_values};
 
 const WORKLOAD: &str = "apiVersion: apps/v1

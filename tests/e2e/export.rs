@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::builds::CHART;
-use crate::cluster::{Cluster, definition};
+use crate::support::cluster::{Cluster, definition};
 use crate::support::{Folder, assert_contains, read, run};
 
 const BY_KUBECTL: &str = "

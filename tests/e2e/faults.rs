@@ -5,8 +5,8 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::cluster::Cluster;
-use crate::proxy::{Fault, Upstream};
+use crate::support::cluster::Cluster;
+use crate::support::proxy::{Fault, Upstream};
 use crate::support::{BINARY, Folder, Run, assert_contains, command, config, run};
 
 const INPUT: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: app}\ndata:

@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use crate::builds::config_map;
-use crate::cluster::Cluster;
-use crate::hosts::{copy, edit, host, objects, path_with_binary};
+use crate::support::cluster::Cluster;
+use crate::support::hosts::{copy, edit, host, objects, path_with_binary};
 use crate::support::{Folder, Run, assert_contains, command, read, run};
 
 fn shell(folder: &Folder, script: &str) -> Run {

@@ -1,7 +1,7 @@
 //! The plugin of integrations/helm under Helm, and `diff` on what Helm has installed.
 
-use crate::cluster::{Cluster, definition};
-use crate::hosts::{assert_same_as_the_shell, edit, host, shop};
+use crate::support::cluster::{Cluster, definition};
+use crate::support::hosts::{assert_same_as_the_shell, edit, host, shop};
 use crate::support::{Folder, Run, assert_contains, repository, run};
 
 fn chart() -> Folder {

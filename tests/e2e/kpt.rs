@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::hosts::{assert_same_as_the_shell, edit, host, image, is_available, objects, recipe, use_image};
+use crate::support::hosts::{assert_same_as_the_shell, edit, host, image, is_available, objects, recipe, use_image};
 use crate::support::{Folder, Run, assert_contains, read, run};
 
 const PASSWORD: &str = "real-one";

@@ -5,8 +5,8 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::cluster::Cluster;
-use crate::network::Network;
+use crate::support::cluster::Cluster;
+use crate::support::network::Network;
 use crate::support::{BINARY, Folder, Run, assert_contains, command, run};
 
 const NAME: &str = "api.example.com";

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::hosts::{assert_same_as_the_shell, edit, host, image, objects, recipe, use_image};
+use crate::support::hosts::{assert_same_as_the_shell, edit, host, image, objects, recipe, use_image};
 use crate::support::{Folder, Run, assert_contains, run};
 
 const EXEC: &[&str] = &["--enable-alpha-plugins", "--enable-exec"];

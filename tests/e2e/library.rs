@@ -4,8 +4,8 @@ use std::sync::Barrier;
 
 use krm_prerender::{LiveState, Render};
 
-use crate::cluster::Cluster;
 use crate::support::assert_contains;
+use crate::support::cluster::Cluster;
 
 const NAMESPACE: &str = "library";
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::hosts::host;
+use crate::support::hosts::host;
 use crate::support::{Folder, assert_contains, command, prerender, public_data, read, run};
 
 /// What `oc` and we make of a template, or why we make nothing.

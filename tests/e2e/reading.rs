@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use serde_json::json;
 
-use crate::cluster::{Cluster, definition};
+use crate::support::cluster::{Cluster, definition};
 use crate::support::{BINARY, Folder, command, config, prerender, repository, run};
 
 fn thing(reference: &str) -> String {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::cluster::{Cluster, definition};
+use crate::support::cluster::{Cluster, definition};
 use crate::support::{Folder, assert_contains, config, prerender};
 
 const LIVE: &str = "

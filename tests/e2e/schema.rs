@@ -8,7 +8,7 @@ use proptest::test_runner::TestRunner;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::cluster::Cluster;
+use crate::support::cluster::Cluster;
 use crate::support::{Folder, captures, command, prerender, read, repository, run};
 
 const NAMESPACE: &str = "schema";

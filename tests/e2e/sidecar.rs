@@ -4,8 +4,8 @@ use std::os::unix::process::CommandExt;
 
 use serde_json::json;
 
-use crate::cluster::Cluster;
-use crate::hosts::objects;
+use crate::support::cluster::Cluster;
+use crate::support::hosts::objects;
 use crate::support::{BINARY, Folder, Run, command, prerender, read, run, skip};
 
 /// A repository with the example as the application `shop`, and the programs where uid 999 can run them.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::builds::plugin;
-use crate::hosts::{edit, host, objects};
+use crate::support::hosts::{edit, host, objects};
 use crate::support::{Folder, Run, assert_contains, config, run};
 
 const ONLY_DATA: &str = "--encrypted-regex '^(data|stringData|spec)$'";

@@ -6,7 +6,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::hosts::is_available;
+use crate::support::hosts::is_available;
 use crate::support::{Folder, Run, command, public_data, read, run};
 
 const DANGLING: [&str; 2] = ["alloydbcluster/restored-from-backup-cluster", "edgecontainervpnconnection"];

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::cluster::Cluster;
+use crate::support::cluster::Cluster;
 use crate::support::{Folder, command, config, prerender, run};
 
 const SOURCES: &str =

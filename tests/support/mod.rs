@@ -1,4 +1,4 @@
-//! What both test binaries share.
+//! What all test binaries share.
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 

@@ -1,5 +1,7 @@
 //! The library's public interface, as another crate sees it.
 
+mod support;
+
 use krm_prerender::{LiveState, Render};
 
 use crate::support::{Folder, assert_contains, prerender, read, repository};

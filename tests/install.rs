@@ -1,5 +1,7 @@
 //! Installs the program as its users do, away from this checkout, and runs the README's example.
 
+mod support;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -1,5 +1,7 @@
 //! The source keeps the shape that docs/design.md describes.
 
+mod support;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 

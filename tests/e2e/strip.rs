@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::cluster::Cluster;
+use crate::support::cluster::Cluster;
 use crate::support::{Folder, captures, command, prerender, repository, run};
 
 /// What `tools/score-strip` says of `output`.

@@ -1,5 +1,7 @@
 //! Runs each functions/NAME/examples/CASE. `UPDATE_EXAMPLES=1` rewrites the expected files instead.
 
+mod support;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 

@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 
-use crate::cluster::Cluster;
+use crate::support::cluster::Cluster;
 use crate::support::command;
 
 #[derive(Clone, Copy, Debug)]

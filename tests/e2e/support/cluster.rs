@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::network::Network;
+use crate::support::network::Network;
 use crate::support::{self, BINARY, Folder, Run, command, repository, run};
 
 pub struct Cluster {

@@ -1,0 +1,12 @@
+//! Servers, hosts and generators for the end-to-end tests, on top of what all tests share.
+
+#[path = "../../support/mod.rs"]
+mod shared;
+
+pub mod cluster;
+pub mod combinations;
+pub mod hosts;
+pub mod network;
+pub mod proxy;
+
+pub use shared::*;
