@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::argocd::ArgocdCommand;
 use super::diff::DiffArgs;
@@ -66,25 +66,16 @@ pub enum Command {
 
 pub fn parse() -> Result<Cli, clap::Error> {
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    // Describing every command takes a good part of a small run, so the common ones first try with their own flags only.
-    if !arguments.iter().filter_map(|word| word.to_str()).any(|word| word == "help" || Command::has_subcommand(word)) {
-        if let Some(args) =
-            parse_as::<RenderArgs>(RenderArgs::augment_args(clap::Command::new("prerender")), &arguments)
-        {
-            return refuse_misspelt_command(args.paths()).map(|()| Cli { command: Command::Render(args) });
-        }
-    } else if let Some(step) = arguments.get(1).and_then(|word| StepCommand::describe(word.to_str()?))
-        && let Some(step) = parse_as(clap::Command::new("prerender").subcommand(step), &arguments)
-    {
-        return Ok(Cli { command: Command::Step(step) });
-    }
     let cli = without_idle_variables(help::describe(Cli::command()));
+    let names_render = arguments.iter().any(|word| word == "render");
     let arguments = with_command_first(&cli, arguments);
-    Cli::from_arg_matches(&cli.try_get_matches_from(arguments)?)
-}
-
-fn parse_as<T: FromArgMatches>(command: clap::Command, arguments: &[OsString]) -> Option<T> {
-    T::from_arg_matches(&without_idle_variables(command).try_get_matches_from(arguments).ok()?).ok()
+    let parsed = Cli::from_arg_matches(&cli.try_get_matches_from(arguments)?)?;
+    if let Command::Render(args) = &parsed.command
+        && !names_render
+    {
+        refuse_misspelt_command(args.paths())?;
+    }
+    Ok(parsed)
 }
 
 /// A first word that is no file, and is nearly a command, is more likely meant as one.

@@ -14,7 +14,7 @@ use super::ending::{self, Exit};
 use super::flags::{MessageArgs, duration};
 use super::targets::Inputs;
 use super::terminal::Progress;
-use super::{explain, fleet_formats, memory_watch, record};
+use super::{explain, fleet_formats, record};
 use crate::fleet::explain::SourcePattern;
 use crate::fleet::{self, Batch, Fleet, Only, changes};
 use crate::hosts::Base;
@@ -161,7 +161,6 @@ pub fn command(command: FleetCommand) -> Exit {
 
 impl FleetArgs {
     fn execute(mut self, work: impl FnOnce(&Fleet, &Batch, &mut Log) -> Outcome) -> Exit {
-        memory_watch::start(&self.messages);
         let file = if self.file.is_dir() { self.file.join(DEFAULT_FILE) } else { self.file };
         let (progress, mut log) = (Progress::new(), Log { diagnostics: Vec::new(), is_strict: self.messages.strict });
         let batch = Batch {

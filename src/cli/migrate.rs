@@ -8,9 +8,9 @@ use clap::{Args, ValueEnum};
 
 use super::ending::{self, Exit};
 use super::flags::MessageArgs;
+use super::input;
 use super::run::Misuse;
 use super::targets::Inputs;
-use super::{input, memory_watch};
 use crate::krm::{CONFIG_FILE, Diagnostic, Input, Item, Source, files, promote_warnings};
 use crate::migrate::{Dialect, Migrated, migrate};
 use crate::yaml::{Syntax, Value, to_yaml};
@@ -46,7 +46,6 @@ pub fn command(MigrateArgs { from, write, paths, mut messages }: MigrateArgs) ->
     if write && (paths.is_empty() || paths.iter().any(|path| path.as_os_str() == "-")) {
         return Err(Misuse::Flags("--write needs files or folders"));
     }
-    memory_watch::start(&messages);
     let dialect = match from {
         Tool::Flux => Dialect::Flux,
         Tool::Openshift => Dialect::OpenShift,

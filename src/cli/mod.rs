@@ -16,7 +16,6 @@ mod fleet_formats;
 mod help;
 mod input;
 mod inventory;
-mod memory_watch;
 mod messages;
 mod migrate;
 mod out_dir;
@@ -31,6 +30,7 @@ mod terraform;
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::CommandFactory;
 
@@ -39,7 +39,14 @@ use ending::Exit;
 use run::Misuse;
 
 pub fn main() -> ExitCode {
+    prevent_core_dump();
     ExitCode::from(run() as u8)
+}
+
+/// A failed allocation aborts the process, and the core dump would hold secrets. This makes an abort exit with 1.
+fn prevent_core_dump() {
+    let always = Arc::new(true.into());
+    _ = signal_hook::flag::register_conditional_shutdown(signal_hook::consts::SIGABRT, Exit::Failure as i32, always);
 }
 
 fn run() -> Exit {

@@ -35,17 +35,11 @@ fn step_named(word: &str) -> Option<(StepName, &'static str, &'static str)> {
     StepName::ALL.iter().copied().find(|(_, name, _)| *name == word)
 }
 
-impl StepCommand {
-    /// The command of this name, with its flags.
-    pub fn describe(word: &str) -> Option<clap::Command> {
-        let (step, name, about) = step_named(word)?;
-        Some(StepFlags::augment_for(step, StepArgs::augment_args(clap::Command::new(name))).about(about))
-    }
-}
-
 impl Subcommand for StepCommand {
     fn augment_subcommands(cli: clap::Command) -> clap::Command {
-        cli.subcommands(StepName::ALL.iter().filter_map(|(_, name, _)| Self::describe(name)))
+        cli.subcommands(StepName::ALL.iter().map(|&(step, name, about)| {
+            StepFlags::augment_for(step, StepArgs::augment_args(clap::Command::new(name))).about(about)
+        }))
     }
 
     fn augment_subcommands_for_update(cli: clap::Command) -> clap::Command {

@@ -7,9 +7,9 @@ use super::decryption::Decrypt;
 use super::ending::{Exit, failure_to_write, print, shown, write_parts};
 use super::flags::{Common, MessageArgs, RecordArgs};
 use super::out_dir::{self, Destination, FolderArgs};
+use super::record;
 use super::targets::Inputs;
 use super::terminal::Progress;
-use super::{memory_watch, record};
 use crate::engine::{Options, Session};
 use crate::krm::Diagnostic;
 use crate::yaml::Syntax;
@@ -106,8 +106,7 @@ impl Run {
     /// Opens a session, lets `work` use it, and writes the recording, the output and the messages.
     pub fn execute(self, work: impl FnOnce(&mut Session) -> Product) -> Exit {
         let Self { options, mut messages, recording, mut inputs, progress } = self;
-        memory_watch::start(&messages);
-        let exit = Session::open(&options, |mut session| {
+        Session::open(&options, |mut session| {
             inputs.0.extend_from_slice(session.other_paths);
             inputs.add_sources_of_builds(session.build_files());
             let refusals = inputs.refuse_targets(session.fixture_paths, &mut messages.log_file, &recording);
@@ -145,11 +144,7 @@ impl Run {
                 Product::Report { .. } if diagnostics.iter().any(Diagnostic::is_error) => (String::new(), false),
                 Product::Report { text, has_drift } => (text, has_drift),
             };
-            // The process is about to end, and freeing a large tree takes as long as writing it.
-            std::mem::forget(session);
             print(&stdout, diagnostics, &messages).or_drift(has_drift)
-        });
-        std::mem::forget(options);
-        exit
+        })
     }
 }

@@ -14,7 +14,7 @@ use super::pipeline;
 use super::second_run;
 use super::steps::Config;
 use crate::functions::{Caller, OriginalItems, Stage};
-use crate::krm::{Catalog, Context, Diagnostic, Input, Item, Secrecy, map_items, promote_warnings, sops};
+use crate::krm::{Catalog, Context, Diagnostic, Input, Item, Secrecy, promote_warnings, sops};
 use crate::live::recording::{Reads, Recording, Stored};
 use crate::live::{Backend, Fixtures, NoBackend, Origin, Reader};
 use crate::references::unevaluated::variables_in;
@@ -313,8 +313,7 @@ impl Session<'_> {
         let is_resource_list = self.is_resource_list();
         if !results.iter().any(Diagnostic::is_error) {
             let mut items = std::mem::take(&mut self.stage.items);
-            let mut is_local = map_items(&items, |_, item| item.is_local()).into_iter();
-            items.retain(|item| is_resource_list || is_local.next() == Some(false) || self.stage.is_written(item));
+            items.retain(|item| is_resource_list || !item.is_local() || self.stage.is_written(item));
             self.input.write_in_parts(items, results, syntax, sink);
         } else if is_resource_list {
             let (mut input, items) = self.options.input.parse(&mut Vec::new());

@@ -11,7 +11,7 @@ use crate::krm::sops::{self, Decryption, Keys};
 use crate::krm::{Input, LabelSelector, Secrecy, Source, Target, Variables};
 use crate::live::Grant;
 use crate::migrate::{Dialect, migrate};
-use crate::yaml::{self, Layout, Laziness, Node, Path, Value};
+use crate::yaml::{self, Layout, Node, Path, Value};
 
 static DECRYPTION: LazyLock<Decryption> = LazyLock::new(|| {
     let mut keys = Keys::default();
@@ -61,16 +61,8 @@ fn with_source(text: &str, work: impl FnOnce(&[Source])) {
     work(&Vec::from_iter(Source::decode("input", text.into()).ok()));
 }
 
-/// Leaving subtrees unread changes nothing, and what is written reads back.
+/// What is written reads back.
 fn reads_and_writes(text: &str) {
-    let laziness = Laziness { text: text.to_owned().into(), marker: "$", eager_keys: &[] };
-    let roots = |laziness| {
-        let documents = yaml::parse_in_run(text, &0.into(), laziness).into_iter();
-        Vec::from_iter(
-            documents.map(|read| read.map(|document| document.root).map_err(|error| (error.at, error.cause))),
-        )
-    };
-    assert!(roots(Some(&laziness)) == roots(None));
     yaml::refused_by_kubectl(text);
     // Whoever edits a text takes its BOM off first.
     let text = text.trim_start_matches('\u{feff}');

@@ -1,12 +1,12 @@
 //! kpt and `kustomize fn run` write their output back into the package unless told otherwise, and that is a Git work tree.
 
 use crate::functions::Stage;
-use crate::krm::{Item, Problem, any_item};
+use crate::krm::{Item, Problem};
 
 /// Refuses each secret value that a step put into an item that one of them sent.
 pub fn refuse_secrets(stage: &mut Stage) {
     // What a deferring run marks are references, which hold no secret.
-    if stage.reader.defers_secrets() || !any_item(&stage.items, has_mark_of_host) {
+    if stage.reader.defers_secrets() || !stage.items.iter().any(has_mark_of_host) {
         return;
     }
     let has = |mark: &str| stage.items.iter().any(|item| item.annotation(mark).is_some());

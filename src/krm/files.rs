@@ -9,11 +9,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::diagnostic::Diagnostic;
 use super::source::Source;
-use crate::yaml::memory;
 
 /// Just under a power of two, so that the growing buffer stays within 1 GiB.
 const LARGEST_INPUT: u64 = 500 << 20;
-const PIECE_BYTES: usize = 1 << 20;
 
 /// The texts of some files, folders and streams, and what went wrong in reading them.
 #[derive(Debug, Default)]
@@ -175,13 +173,13 @@ pub fn has_manifest_extension(path: &Path) -> bool {
 }
 
 pub fn read(path: &Path) -> Result<Source, Diagnostic> {
-    let bytes = File::open(path).and_then(|file| read_limited(&file, read_on_all_cores(&file)?));
+    let bytes = File::open(path).and_then(|file| read_limited(&file, file.metadata()?.len()));
     decode(&path.display().to_string(), bytes)
 }
 
 /// Reads stdin or a program's output, which messages call `name`.
 pub fn read_stream(name: &str, stream: impl Read) -> Result<Source, Diagnostic> {
-    decode(name, read_limited(stream, Vec::new()))
+    decode(name, read_limited(stream, 0))
 }
 
 fn decode(name: &str, bytes: io::Result<Vec<u8>>) -> Result<Source, Diagnostic> {
@@ -192,30 +190,12 @@ fn too_large() -> io::Error {
     io::Error::other(format!("it is larger than {} MiB", LARGEST_INPUT >> 20))
 }
 
-/// Gives the start of a large file, or room for a small one. Getting fresh memory is most of the work, and cores share it.
-fn read_on_all_cores(file: &File) -> io::Result<Vec<u8>> {
-    let size = Some(file.metadata()?.len()).filter(|size| *size <= LARGEST_INPUT).ok_or_else(too_large)? as usize;
-    if size > PIECE_BYTES {
-        memory::admit(size).map_err(io::Error::other)?;
+/// `known_size` is 0 for a stream. A file that is too large is refused before any of it is read.
+fn read_limited(reader: impl Read, known_size: u64) -> io::Result<Vec<u8>> {
+    if known_size > LARGEST_INPUT {
+        return Err(too_large());
     }
-    #[cfg(unix)]
-    if size > 2 * PIECE_BYTES {
-        use std::io::{Seek, SeekFrom};
-        use std::os::unix::fs::FileExt;
-
-        use rayon::prelude::*;
-
-        let mut bytes = vec![0; size];
-        // A thread takes one piece at a time, so that all finish together.
-        let pieces = bytes.par_chunks_mut(PIECE_BYTES).with_max_len(1).enumerate();
-        pieces.try_for_each(|(number, piece)| file.read_exact_at(piece, (number * PIECE_BYTES) as u64))?;
-        return (&*file).seek(SeekFrom::Start(size as u64)).map(|_| bytes);
-    }
-    Ok(Vec::with_capacity(size))
-}
-
-/// Adds the rest to `bytes`.
-fn read_limited(reader: impl Read, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(known_size as usize);
     reader.take(LARGEST_INPUT + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > LARGEST_INPUT { Err(too_large()) } else { Ok(bytes) }
 }

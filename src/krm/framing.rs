@@ -1,18 +1,13 @@
 //! Finds the objects in the input, whatever wraps them, and remembers where each belongs.
 
-use std::sync::atomic::AtomicUsize;
-
-use rayon::prelude::*;
-
 use super::diagnostic::{Diagnostic, Problem};
 use super::files::is_hidden_name;
 use super::identity::ItemId;
 use super::item::{Item, OPENING};
-use super::parallel::WORTH_THREADS;
 use super::source::Source;
 use super::syntax_errors::syntax_error;
 use crate::kinds::BUILT_IN;
-use crate::yaml::{self, Document, Location, Node};
+use crate::yaml::{self, AliasBudget, Document, Location, Node};
 
 /// The documents of the input. Their objects are taken out as items, and are put back for the output.
 #[derive(Clone)]
@@ -35,13 +30,10 @@ pub(super) struct Framed<'a> {
 impl<'a> Input<'a> {
     pub fn read(sources: &'a [Source], diagnostics: &mut Vec<Diagnostic>) -> (Self, Vec<Item<'a>>) {
         let (mut documents, mut items) = (Vec::<Framed>::new(), Vec::new());
-        let expanded = AtomicUsize::new(0);
+        let mut alias_budget = AliasBudget::default();
         'sources: for source in sources {
             let (first_document, first_item) = (documents.len(), items.len());
-            let parsed = yaml::parse_in_run(source.text(), &expanded, source.laziness(OPENING).as_ref());
-            documents.reserve(parsed.len());
-            items.reserve(parsed.len());
-            for parsed in parsed {
+            for parsed in yaml::parse_with_budget(source.text(), &mut alias_budget) {
                 match parsed {
                     Ok(document) => {
                         let mut framed = Framed { document, source, homes: Vec::new(), is_dropped: false };
@@ -237,24 +229,8 @@ impl Finder<'_> {
         };
         let item_kind = kind.strip_suffix("List").filter(|_| !is_resource_list).unwrap_or_default();
         let implied = if item_kind.is_empty() { ("", "") } else { (api_version, item_kind) };
-        let source = self.source;
-        let visit_batch = |(number, batch): (usize, &[Node])| {
-            let mut diagnostics = Vec::new();
-            let mut finder = Finder { source, found: Vec::new(), diagnostics: &mut diagnostics };
-            for (index, item) in (number * WORTH_THREADS..).zip(batch).filter(|(_, item)| !item.is_null()) {
-                finder.visit(item, [&location[..], &[position, index]].concat(), implied);
-            }
-            (finder.found, diagnostics)
-        };
-        let batches: Vec<_> = match items.items() {
-            few if few.len() <= WORTH_THREADS => vec![visit_batch((0, few))],
-            // A thread takes one batch at a time, so that all finish together.
-            many => many.par_chunks(WORTH_THREADS).with_max_len(1).enumerate().map(visit_batch).collect(),
-        };
-        self.found.reserve(items.child_count());
-        for (found, diagnostics) in batches {
-            self.found.extend(found);
-            self.diagnostics.extend(diagnostics);
+        for (index, item) in items.items().iter().enumerate().filter(|(_, item)| !item.is_null()) {
+            self.visit(item, [&location[..], &[position, index]].concat(), implied);
         }
     }
 }

@@ -7,7 +7,6 @@ use foldhash::HashMap;
 use super::diagnostic::Problem;
 use super::item::Item;
 use super::label_selector::LabelSelector;
-use super::parallel::map_items;
 use crate::kinds::{Kind, Scope};
 
 /// Positions in the slice of items that it was made from.
@@ -51,9 +50,8 @@ impl Index {
     pub fn of(items: &[Item]) -> Self {
         let mut index = Self::default();
         index.by_name.reserve(items.len());
-        let keys = map_items(items, |_, item| (!item.is_tool_config()).then(|| Keys::of(item)));
-        for (position, keys) in keys.into_iter().enumerate() {
-            let Some(Keys { name, namespace, former_names }) = keys else { continue };
+        for (position, item) in items.iter().enumerate().filter(|(_, item)| !item.is_tool_config()) {
+            let Keys { name, namespace, former_names } = Keys::of(item);
             let add = |map: &mut HashMap<String, Vec<usize>>, key| {
                 let positions = map.entry(key).or_default();
                 if positions.last() != Some(&position) {

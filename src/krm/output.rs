@@ -1,7 +1,5 @@
 //! Puts items back where they came from, and writes the result in the input's shape.
 
-use rayon::prelude::*;
-
 use super::diagnostic::Diagnostic;
 use super::framing::{Framed, Input, is_list, is_resource_list};
 use super::identity::ItemId;
@@ -10,7 +8,6 @@ use crate::yaml::{Layout, Node, Syntax, Value, to_pretty_json, to_yaml};
 
 /// About how much of the output is held before it is handed on.
 const PART_BYTES: usize = 128 << 10;
-const DOCUMENTS_AT_ONCE: usize = 512;
 
 impl<'a> Input<'a> {
     /// Items that are missing are left out, and new ones come last. Only a ResourceList carries `results`.
@@ -125,8 +122,7 @@ impl<'a> Input<'a> {
     fn write_yaml(&self, added: &[Node], sink: &mut dyn FnMut(&str)) -> String {
         let mut out = self.start_output(Syntax::Yaml);
         let mut previous: Option<&Framed> = None;
-        let documents: Vec<&Framed> = self.documents.iter().filter(|framed| !framed.is_dropped).collect();
-        for (framed, text) in documents.chunks(DOCUMENTS_AT_ONCE).flat_map(|batch| batch.iter().zip(texts_of(batch))) {
+        for framed in self.documents.iter().filter(|framed| !framed.is_dropped) {
             let document = &framed.document;
             let follows_on = previous.is_none_or(|previous| {
                 std::ptr::eq(previous.source, framed.source) && previous.document.range().end == document.range().start
@@ -149,10 +145,7 @@ impl<'a> Input<'a> {
                         out.extend([marker, newline]);
                     }
                 }
-                match text {
-                    Some(text) => out.push_str(&text),
-                    None => framed.write(&mut out, sink),
-                }
+                framed.write(&mut out, sink);
             }
             pass_on(&mut out, sink);
             previous = Some(framed);
@@ -170,19 +163,6 @@ impl Framed<'_> {
     fn write(&self, out: &mut String, sink: &mut dyn FnMut(&str)) {
         self.document.write_in_parts(out, &|| self.source.layout(), &mut |out| pass_on(out, sink));
     }
-}
-
-/// The texts of a full batch of short YAML documents, written on all cores. Any other is left for its turn.
-fn texts_of(batch: &[&Framed]) -> Vec<Option<String>> {
-    let text = |framed: &&Framed| {
-        let (document, length) = (&framed.document, framed.document.text().len());
-        (document.syntax == Syntax::Yaml && length < PART_BYTES / 16).then(|| {
-            let mut text = String::with_capacity(length);
-            document.write(&mut text, &|| framed.source.layout());
-            text
-        })
-    };
-    if batch.len() == DOCUMENTS_AT_ONCE { batch.par_iter().map(text).collect() } else { vec![None; batch.len()] }
 }
 
 fn append(root: &mut Node, key: &str, values: impl Iterator<Item = Value>) {

@@ -1,10 +1,10 @@
 //! The text of one file.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use super::diagnostic::{Diagnostic, Place, Snippet};
-use crate::yaml::{Layout, Laziness};
+use crate::yaml::Layout;
 
 #[derive(Debug, Default)]
 pub struct Source {
@@ -15,7 +15,7 @@ pub struct Source {
     /// The folder that was searched, if the user didn't name this file itself.
     pub found_in: Option<PathBuf>,
     pub has_utf8_bom: bool,
-    text: Arc<String>,
+    text: String,
     line_starts: OnceLock<Vec<usize>>,
     layout: OnceLock<Layout>,
 }
@@ -37,22 +37,11 @@ impl Source {
         let mut text =
             text.map_err(|cause| Diagnostic::error(format!("{name}: {cause}")).help("save the file as UTF-8"))?;
         text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-        Ok(Self { name: name.to_owned(), has_utf8_bom, text: Arc::new(text), ..Self::default() })
+        Ok(Self { name: name.to_owned(), has_utf8_bom, text, ..Self::default() })
     }
 
     pub fn text(&self) -> &str {
         &self.text
-    }
-
-    /// For a large file, most of which a render only passes on.
-    pub fn laziness(&self, marker: &'static str) -> Option<Laziness> {
-        const WORTHWHILE: usize = 4 << 20;
-        const READ_IN_ANY_OBJECT: &[&str] = &["items", "metadata", "annotations", "labels", "spec", "template"];
-        (self.text.len() >= WORTHWHILE).then(|| Laziness {
-            text: Arc::clone(&self.text),
-            marker,
-            eager_keys: READ_IN_ANY_OBJECT,
-        })
     }
 
     pub fn layout(&self) -> Layout {

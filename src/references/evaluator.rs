@@ -31,8 +31,6 @@ pub struct Evaluator<'e> {
     pub sites: &'e [Vec<Site<'e>>],
     /// The numbers of the `env` entries of each name.
     pub definitions: HashMap<&'e str, Vec<usize>>,
-    /// Kept for the item last resolved, since its sites come one after another.
-    placement: Option<Placement<'e>>,
     pub memo: Memo<'e>,
     pub budget: Budget,
     pub tracer: Tracer,
@@ -86,7 +84,6 @@ impl<'e> Evaluator<'e> {
             sources,
             sites,
             definitions,
-            placement: None,
             memo: Memo::new(sites.iter().map(Vec::len)),
             budget: Budget::new(sites.iter().map(Vec::len).sum()),
             tracer: Tracer {
@@ -184,14 +181,9 @@ impl<'e> Evaluator<'e> {
         expansion.value()
     }
 
-    pub fn placement(&mut self, item: usize) -> &Placement<'e> {
-        if self.placement.as_ref().is_some_and(|latest| !std::ptr::eq(latest.item, &self.sources.items[item])) {
-            self.placement = None;
-        }
-        self.placement.get_or_insert_with(|| {
-            let (object, takes_secrets) = (&self.sources.items[item], self.job.treatments[item].takes_secrets);
-            Placement::new(object, self.sources.types(object), takes_secrets)
-        })
+    pub fn placement(&self, item: usize) -> Placement<'e> {
+        let object = &self.sources.items[item];
+        Placement::new(object, self.sources.types(object), self.job.treatments[item].takes_secrets)
     }
 
     /// Runs `work` once for `task`. It must report its own faults.

@@ -1,7 +1,7 @@
 //! Keeps a small input from expanding without bound.
 
 use super::fault::{Fault, Reading};
-use crate::yaml::{MAX_DEPTH, Value, memory};
+use crate::yaml::{MAX_DEPTH, Value};
 
 pub const LONGEST_CHAIN: usize = 2000;
 pub const LARGEST_VALUE: usize = 16 << 20;
@@ -28,27 +28,20 @@ pub fn too_large() -> Fault {
 pub struct Budget {
     /// The bytes that references may still read.
     left: usize,
-    charges: usize,
-    memory: Result<(), memory::Exhausted>,
 }
 
 impl Budget {
     pub fn new(site_count: usize) -> Self {
-        Self { left: LARGEST_TOTAL + site_count * ALLOWANCE_PER_SITE, charges: 0, memory: Ok(()) }
+        Self { left: LARGEST_TOTAL + site_count * ALLOWANCE_PER_SITE }
     }
 
     pub fn charge(&mut self, weight: usize) -> Reading<()> {
-        const CHARGES_BETWEEN_CHECKS: usize = 1 << 14;
-        (self.left, self.charges) = (self.left.saturating_sub(weight), self.charges + 1);
-        if self.charges.is_multiple_of(CHARGES_BETWEEN_CHECKS) {
-            self.memory = self.memory.and_then(|()| memory::admit(LARGEST_VALUE));
+        self.left = self.left.saturating_sub(weight);
+        if self.left == 0 {
+            return Err(Fault::Shared(
+                format!("references expand to more than {} MiB in all", LARGEST_TOTAL >> 20).into(),
+            ));
         }
-        match (self.left, self.memory) {
-            (_, Err(exhausted)) => Err(Fault::Shared(exhausted.to_string().into())),
-            (0, _) => {
-                Err(Fault::Shared(format!("references expand to more than {} MiB in all", LARGEST_TOTAL >> 20).into()))
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 }

@@ -19,7 +19,6 @@ mod numbers;
 mod objects;
 mod overrides;
 mod placement;
-mod repeats;
 mod resolution;
 mod set_inside;
 mod sites;

@@ -1,7 +1,5 @@
 //! Fits a resolved value to the field that takes it: its type, its encoding, and whether it may be secret.
 
-use std::cell::RefCell;
-
 use super::filters::{Conversion, Filter};
 use super::limits::LONGEST_QUOTED;
 use super::numbers::{is_ambiguous, number};
@@ -15,8 +13,6 @@ pub struct Placement<'p> {
     pub item: &'p Item<'p>,
     takes_secrets: bool,
     types: Types<'p>,
-    /// The latest field and its schema. The next is often of the same type, as in a list of variables.
-    latest: RefCell<(Vec<Step<'p>>, Option<&'p Schema>)>,
 }
 
 /// A field that takes a value, and the text that the value came from.
@@ -31,17 +27,12 @@ struct Field<'f> {
 
 impl<'p> Placement<'p> {
     pub fn new(item: &'p Item<'p>, types: Types<'p>, takes_secrets: bool) -> Self {
-        Self { item, takes_secrets, latest: RefCell::new((Vec::new(), types.schema)), types }
+        Self { item, takes_secrets, types }
     }
 
     /// `template` is what is written at `location`. None removes the field.
     pub fn fit(&self, value: Option<Value>, location: &[usize], template: &Node) -> Result<Option<Value>, Problem> {
-        let mut latest = self.latest.borrow_mut();
-        if !steps_to(&self.item.root, location).eq(latest.0.iter().copied()) {
-            latest.0 = steps_to(&self.item.root, location).collect();
-            latest.1 = self.types.at(&latest.0);
-        }
-        let (steps, schema) = &*latest;
+        let steps: Vec<Step> = steps_to(&self.item.root, location).collect();
         let Some(value) = value else {
             let is_name = matches!(steps[..], [Some("metadata")] | [Some("metadata"), Some("name")]);
             return if is_name { Err("an object's name can't be optional".into()) } else { Ok(None) };
@@ -49,7 +40,8 @@ impl<'p> Placement<'p> {
         if value.holds_sensitive() {
             self.admit_secret(&value, location)?;
         }
-        self.convert(value, Field { steps, schema: *schema, template, public_steps: steps.len() }).map(Some)
+        self.convert(value, Field { steps: &steps, schema: self.types.at(&steps), template, public_steps: steps.len() })
+            .map(Some)
     }
 
     /// Fails unless a secret may be written at `location`.
@@ -179,7 +171,7 @@ impl<'p> Placement<'p> {
     }
 }
 
-pub fn steps_to<'n>(root: &'n Node<'n>, location: &[usize]) -> impl Iterator<Item = Step<'n>> {
+fn steps_to<'n>(root: &'n Node<'n>, location: &[usize]) -> impl Iterator<Item = Step<'n>> {
     let mut node = Some(root);
     let step = move |&index: &usize| {
         let key = node.and_then(|node| node.key_at(index));

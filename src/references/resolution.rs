@@ -6,10 +6,9 @@ use std::sync::Arc;
 use super::evaluator::Evaluator;
 use super::fault::Fault;
 use super::job::{Job, Targets, WrittenAt};
-use super::repeats::Repeats;
 use super::sites::{self, Site};
 use super::trace::Use;
-use crate::krm::{Diagnostic, Item, ItemId, WORTH_THREADS, map_items};
+use crate::krm::{Diagnostic, Item, ItemId};
 use crate::live::Sources;
 use crate::yaml::{Location, Path, Value};
 
@@ -66,8 +65,8 @@ enum Edit {
 }
 
 pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Resolution {
-    let treatments = job.treatments;
-    let sites = map_items(sources.items, |at, item| sites::find(item, &treatments[at]));
+    let sites: Vec<_> =
+        sources.items.iter().zip(job.treatments).map(|(item, treatment)| sites::find(item, treatment)).collect();
     let mut evaluator = Evaluator::new(job, sources, &sites);
     if job.targets == Targets::Everything {
         evaluator.evaluate_definitions();
@@ -104,31 +103,9 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) 
 
 /// For each item, one for each site. None leaves a site as it is.
 fn all_edits(evaluator: &mut Evaluator) -> Vec<Vec<Option<Edit>>> {
-    let (items, sites) = (evaluator.sources.items, evaluator.sites);
-    let (mut repeats, mut edits) = (Repeats::default(), Vec::with_capacity(items.len()));
-    for batch in items.chunks(WORTH_THREADS) {
-        let first = edits.len();
-        // A trace must see every lookup, and nothing follows the last batch.
-        let remembers = !evaluator.tracer.keeps_links && first + batch.len() < items.len();
-        let recalled = map_items(batch, |at, item| repeats.recall(item, &sites[first + at]));
-        for (item, recalled) in (first..).zip(recalled) {
-            let edit = |(number, value): (usize, Option<Arc<Value>>)| {
-                value.map(Edit::Replace).or_else(|| {
-                    let messages = evaluator.messages.diagnostics.len();
-                    let edit = edit_of(evaluator, item, number)?;
-                    if let Edit::Replace(value) = &edit
-                        && remembers
-                        && evaluator.messages.diagnostics.len() == messages
-                    {
-                        repeats.remember(&items[item], &sites[item][number], value);
-                    }
-                    Some(edit)
-                })
-            };
-            edits.push(recalled.into_iter().enumerate().map(edit).collect());
-        }
-    }
-    edits
+    let sites = evaluator.sites;
+    let edits_of_item = |item: usize| (0..sites[item].len()).map(|site| edit_of(evaluator, item, site)).collect();
+    (0..sites.len()).map(edits_of_item).collect()
 }
 
 fn edit_of(evaluator: &mut Evaluator, item: usize, site: usize) -> Option<Edit> {

@@ -131,12 +131,6 @@ impl<'r> Finder<'r> {
             Some(form) => {
                 self.sites.push(Site { location: self.location.clone(), node, form, edits: edits.unwrap_or_default() })
             }
-            // The parser has left this unbuilt because it holds no reference.
-            None if node.is_unread()
-                && self.special.is_empty()
-                && self.edited.is_empty()
-                && !mode.inlines
-                && !mode.is_base64 => {}
             None if special.is_none() && node.is_collection() => self.visit_children(node, mode),
             None => {}
         }

@@ -14,7 +14,7 @@ mod events;
 mod fresh;
 mod json;
 mod laziness;
-pub mod memory;
+mod memory;
 mod node;
 mod path;
 mod quick;
@@ -35,12 +35,11 @@ pub use document::{Document, Syntax};
 pub use error::SyntaxError;
 pub use fresh::{Layout, to_json, to_pretty_json, to_yaml};
 pub use json::{parse_json_node, parse_json_value};
-pub use laziness::Laziness;
 pub use node::{Content, Entry, MAX_DEPTH, Node, Value};
 pub use path::{Location, Path, Segment, glob_matches, list_index};
 pub use scalar::{decode_base64, encode_base64, is_printable};
 pub use select::{Miss, NoValue};
-pub use stream::{parse, parse_in_run, parse_value, refused_by_kubectl};
+pub use stream::{AliasBudget, parse, parse_value, parse_with_budget, refused_by_kubectl};
 
 #[cfg(test)]
 mod tests;

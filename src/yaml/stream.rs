@@ -34,7 +34,15 @@ pub fn refused_by_kubectl(text: &str) -> Vec<SyntaxError> {
     Survey::of(text).documents.into_iter().filter_map(refusal).collect()
 }
 
-/// As `parse`, for one of several files. `expanded` sums what their aliases have cost.
+/// What aliases have expanded to so far. The files of one run share it, so that the limit holds for all together.
+#[derive(Default)]
+pub struct AliasBudget(AtomicUsize);
+
+/// As `parse`, for one of several files.
+pub fn parse_with_budget<'a>(text: &'a str, budget: &mut AliasBudget) -> Vec<Result<Document<'a>, SyntaxError>> {
+    parse_in_run(text, &budget.0, None)
+}
+
 pub fn parse_in_run<'a>(
     text: &'a str,
     expanded: &AtomicUsize,

@@ -71,50 +71,11 @@ fn the_indentation_of_a_written_value_counts() {
     refused(&thing(["a0: \"a\\n\"\n".to_owned()].into_iter().chain(doubled).chain([deep])), "in all");
 }
 
+/// An abort would leave a core dump, with the run's secrets in it.
 #[test]
-fn input_that_would_outgrow_the_memory_limit() {
-    for rest in [format!("a: [{}1]\n", "1,".repeat(2 << 20)), "---\n".repeat(1 << 20)] {
-        capped("ulimit -d 204800; \"$0\"", &[], &thing([rest].into_iter()))
-            .fails(&["more memory than the limit of 200 MiB"]);
-    }
-}
-
-#[test]
-fn no_step_or_report_aborts_at_the_memory_limit() {
-    let input = thing((0..60_000).map(|n| format!("k{n}: $(ref:V)\n")));
-    let exit_codes = ["70", "90", "110", "800"].map(|mebibytes| {
-        let run = capped("ulimit -d $(($1 << 10)); \"$0\" explain -o json --var V=v >/dev/null", &[mebibytes], &input);
-        assert!(run.code == 0 || (run.code == 1 && run.stderr.contains("memory")), "{}", run.stderr);
-        run.code
-    });
-    assert_eq!([exit_codes[0], exit_codes[3]], [1, 0]);
-}
-
-/// A file so large that `data` is only built when the reference after it is resolved.
-fn with_unread_data(data: impl Iterator<Item = String>) -> String {
-    let start = format!("padding: {}\ndata:\n wanted: found\n", "x".repeat(4 << 20));
-    let reader = "---\napiVersion: v1\nkind: U\nv: $(ref:t/t#/data/wanted | default \"lost\")\n".to_owned();
-    thing([start].into_iter().chain(data).chain([reader]))
-}
-
-#[test]
-fn what_is_built_late_is_never_lost_for_lack_of_memory() {
-    let input = with_unread_data((0..270_000).map(|n| format!(" k{n}: x\n")));
-    let exit_codes = ["60", "80", "100", "800"].map(|mebibytes| {
-        let run = capped("ulimit -d $(($1 << 10)); \"$0\"", &[mebibytes], &input);
-        let is_right = run.code == 0 && run.stdout.ends_with("v: found\n");
-        assert!(is_right || (run.code == 1 && run.stderr.contains("memory")), "{mebibytes} MiB: {}", run.stderr);
-        run.code
-    });
-    assert_eq!(exit_codes[3], 0);
-}
-
-#[test]
-fn what_is_built_late_is_never_lost_for_its_depth() {
-    for depth in 63..=65 {
-        let input = with_unread_data((1..=depth).map(|level| format!("{}a:\n", " ".repeat(level))));
-        assert!(capped("\"$0\"", &[], &input).ok().ends_with("v: found\n"), "at depth {depth}");
-    }
+fn running_out_of_memory_is_a_failure_and_not_an_abort() {
+    let input = thing([format!("a: [{}1]\n", "1,".repeat(2 << 20))].into_iter());
+    capped("ulimit -d 102400; \"$0\"", &[], &input).fails(&["memory"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ mod set;
 pub use config::ResolveConfig;
 
 use super::stage::{Stage, Step};
-use crate::krm::{Diagnostic, Item, OPENING, Problem, any_item, edit_items, map_items};
+use crate::krm::{Diagnostic, Item, OPENING, Problem};
 use crate::references::{self, Job, SetValue, Targets, Treatment};
 
 impl Step for ResolveConfig {
@@ -17,7 +17,7 @@ impl Step for ResolveConfig {
         set::write(&self.set, stage, &mut treatments);
         let has_reference_in_name =
             |item: &Item| item.name().contains(OPENING) || item.namespace().is_some_and(|name| name.contains(OPENING));
-        if any_item(&stage.items, has_reference_in_name) {
+        if stage.items.iter().any(has_reference_in_name) {
             self.resolve(stage, &mut treatments, Targets::Identities);
         }
         self.resolve(stage, &mut treatments, Targets::Everything);
@@ -82,12 +82,13 @@ impl ResolveConfig {
         };
         let (excluded, inlined) = (chosen(&self.exclude, "exclude"), chosen(&self.inline, "inline"));
         let trusted = chosen(&self.allow_secrets_in, "allowSecretsIn");
-        map_items(&stage.items, |at, item| Treatment {
+        let treatment = |(at, item): (usize, &Item)| Treatment {
             is_scanned: !excluded[at] && item.annotation("prerender.krm/skip").is_none_or(|skip| skip != "true"),
             is_inlined: inlined[at],
             takes_secrets: trusted[at],
             ..Treatment::default()
-        })
+        };
+        stage.items.iter().enumerate().map(treatment).collect()
     }
 
     /// The same, with no warning about a selector that chooses nothing.
@@ -119,7 +120,9 @@ impl ResolveConfig {
                 treatment.resolved_fields = edits.resolved_fields(item);
             }
         }
-        edit_items(&mut stage.items, resolution.edits, |item, edits| edits.apply(item));
+        for (item, edits) in stage.items.iter_mut().zip(resolution.edits) {
+            edits.apply(item);
+        }
         stage.references.extend(resolution.findings);
         stage.earlier_overrides = overrides;
     }

@@ -113,14 +113,6 @@ impl<'i> Evidence<'i> {
         self.is_applied_server_side(location) && self.was_applied(location) != Some(true)
     }
 
-    /// Whether the field has no owner, as far as that shows without building `managedFields`.
-    fn is_surely_unowned(&self, location: &[usize]) -> bool {
-        let root = &self.item.root;
-        let key = location.split_last().and_then(|(&index, parent)| root.at(parent)?.key_at(index));
-        key.zip(root.dig(&["metadata", "managedFields"]))
-            .is_some_and(|(key, all)| all.surely_lacks(&format!("f:{key}")))
-    }
-
     pub fn verdict(&self, location: &[usize]) -> Verdict {
         let root = &self.item.root;
         // An operator writes these along with the rest of an object that it makes, but they bind it to one cluster.
@@ -140,7 +132,7 @@ impl<'i> Evidence<'i> {
             let mut authors = authors().filter(|author| author.manager.is_client() || !needs_client);
             authors.any(|author| self.ownership(author, location) == wanted && !is_picked(author))
         };
-        if !self.is_surely_unowned(location) && has(Ownership::Owned) {
+        if has(Ownership::Owned) {
             return Verdict::Authored;
         }
         let has_owners = || {

@@ -10,25 +10,21 @@ mod owners;
 mod removal;
 mod rule;
 mod schemas;
-mod shortlist;
 mod tailor;
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use rayon::prelude::*;
 
 use super::stage::{Stage, Step};
 use crate::kinds::{DEFAULTS, TRACKING};
-use crate::krm::{Context, Diagnostic, Item, Names, ShortOr, WORTH_THREADS, any_item, edit_items};
+use crate::krm::{Context, Diagnostic, Item, Names, ShortOr};
 use crate::yaml::Path;
 pub use config::{Profile, StripConfig};
 use generated::Generated;
 use removal::Removal;
 pub use rule::{Rule, When, built_in_rules};
 use schemas::Schemas;
-use shortlist::Shortlist;
 pub use tailor::applied_fields;
 
 const ALWAYS: &str = include_str!("always.yaml");
@@ -56,7 +52,7 @@ struct UserRule<'c> {
     /// Where the config has it.
     in_config: String,
     objects: Vec<usize>,
-    has_matched: AtomicBool,
+    has_matched: Cell<bool>,
 }
 
 impl<'c> UserRule<'c> {
@@ -133,7 +129,7 @@ fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<&'static Rule>, 
     static PARSED: [OnceLock<Result<Vec<Rule>, String>>; 6] = [const { OnceLock::new() }; _];
     // Most renders hold no export, and needn't parse the rules for one.
     let is_tailor = config.profile == Some(Profile::Tailor);
-    let has_export = !is_tailor && any_item(items, Item::came_from_server);
+    let has_export = !is_tailor && items.iter().any(Item::came_from_server);
     let tables = [
         (include_str!("tailor.yaml"), is_tailor),
         (ALWAYS, !is_tailor),
@@ -142,25 +138,13 @@ fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<&'static Rule>, 
         (PLATFORMS, has_export),
         (DEFAULTS, config.defaults),
     ];
-    let needed: Vec<_> = tables.into_iter().zip(&PARSED).filter(|((_, is_needed), _)| *is_needed).collect();
-    let parse =
-        |((table, _), cell): (_, &'static OnceLock<Result<_, _>>)| cell.get_or_init(|| built_in_rules(table)).as_ref();
-    let parsed: Result<Vec<&Vec<Rule>>, &String> = if items.len() < WORTH_THREADS {
-        needed.into_iter().map(parse).collect()
-    } else {
-        needed.into_par_iter().map(parse).collect()
-    };
-    Ok(parsed?.into_iter().flatten().collect())
-}
-
-/// For each item a number, from 0 on, which it shares with those of its API version and kind.
-fn kind_numbers(items: &[Item]) -> Vec<usize> {
-    let mut numbers = foldhash::HashMap::default();
-    let number_of = |kind| {
-        let next = numbers.len();
-        *numbers.entry(kind).or_insert(next)
-    };
-    items.iter().map(|item| (item.api_version(), item.kind())).map(number_of).collect()
+    let mut rules = Vec::new();
+    for ((table, is_needed), parsed) in tables.into_iter().zip(&PARSED) {
+        if is_needed {
+            rules.extend(parsed.get_or_init(|| built_in_rules(table)).as_ref()?);
+        }
+    }
+    Ok(rules)
 }
 
 fn strip(
@@ -189,12 +173,10 @@ fn strip(
     let removes = UserRule::all(config, false, items, context, diagnostics);
     let keeps = UserRule::all(config, true, items, context, diagnostics);
     let [own_removes, own_keeps] = [&removes, &keeps].map(|rules| UserRule::by_item(rules));
-    let kinds = kind_numbers(items);
-    let shortlists = Vec::from_iter((0..=kinds.iter().copied().max().unwrap_or(0)).map(|_| OnceLock::new()));
-    let found = edit_items(items, kinds.into_iter().enumerate().collect(), |item, (at, kind)| {
-        let mut diagnostics = Vec::new();
+    let mut rules_by_kind: HashMap<(String, String), Vec<&Rule>> = HashMap::new();
+    for (at, item) in items.iter_mut().enumerate() {
         if !item.is_rendered() {
-            return diagnostics;
+            continue;
         }
         let mut removal = Removal::new(item);
         if config.filters_by_owner() {
@@ -212,14 +194,18 @@ fn strip(
         removal.doomed.extend(config.drop_namespace.then(|| item.root.locate(&["metadata", "namespace"])).flatten());
         for user in own_keeps.get(&at).into_iter().flatten() {
             let kept = user.rule.matches(item, &removal.doomed);
-            user.has_matched.fetch_or(!kept.is_empty(), Ordering::Relaxed);
+            if !kept.is_empty() {
+                user.has_matched.set(true);
+            }
             removal.kept.extend(kept);
         }
         // Built-in rules select by group and kind alone.
-        let rules: &Shortlist = shortlists[kind].get_or_init(|| {
-            Shortlist::new(built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)))
-        });
-        rules.for_each_candidate(item, |rule, may_match| _ = removal.add(rule, may_match));
+        let rules = rules_by_kind
+            .entry((item.api_version().to_owned(), item.kind().to_owned()))
+            .or_insert_with(|| built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)).collect());
+        for rule in rules {
+            removal.add(rule);
+        }
         removal.follow_mounts();
         for location in schemas.defaults_in(item) {
             if removal.is_unwanted_default(&location) {
@@ -227,20 +213,20 @@ fn strip(
             }
         }
         for user in own_removes.get(&at).into_iter().flatten() {
-            user.has_matched.fetch_or(removal.add(user.rule, &|_| true), Ordering::Relaxed);
+            if removal.add(user.rule) {
+                user.has_matched.set(true);
+            }
         }
         removal.spare_kept();
         diagnostics.extend(removal.doubts());
         let doomed = removal.finish();
         diagnostics.extend(istio::overwritten_fields(item, &doomed));
         item.root.remove_all(doomed);
-        diagnostics
-    });
-    diagnostics.extend(found.into_iter().flatten());
+    }
     if config.drop_namespace {
         namespaces::mentions(&old_namespaces, items, diagnostics);
     }
-    for user in removes.iter().chain(&keeps).filter(|user| !user.has_matched.load(Ordering::Relaxed)) {
+    for user in removes.iter().chain(&keeps).filter(|user| !user.has_matched.get()) {
         let paths: Vec<String> = user.rule.paths().map(Path::to_string).collect();
         diagnostics.push(context.config_warning(&user.in_config, format!("no field matches {}", paths.join(" or "))));
     }

@@ -35,12 +35,12 @@ impl<'i> Removal<'i> {
         }
     }
 
-    /// Tells whether the rule matched a field. `may_match` is as for `Rule::matches_among`.
-    pub fn add(&mut self, rule: &Rule, may_match: &dyn Fn(usize) -> bool) -> bool {
+    /// Tells whether the rule matched a field.
+    pub fn add(&mut self, rule: &Rule) -> bool {
         if rule.when != When::Always && !self.evidence.came_from_server {
             return false;
         }
-        let matches = rule.matches_among(self.item, &self.doomed, may_match);
+        let matches = rule.matches(self.item, &self.doomed);
         let has_matched = !matches.is_empty();
         for location in matches {
             if self.should_remove(rule, &location) {

@@ -109,22 +109,11 @@ impl Rule {
 
     /// The fields that the rule's paths, values and conditions match. `removed` is what earlier rules remove.
     pub fn matches(&self, item: &Item, removed: &BTreeSet<Location>) -> Vec<Location> {
-        self.matches_among(item, removed, &|_| true)
-    }
-
-    /// The same, for a caller that can rule out some of `paths` by their positions.
-    pub fn matches_among(
-        &self,
-        item: &Item,
-        removed: &BTreeSet<Location>,
-        may_match: &dyn Fn(usize) -> bool,
-    ) -> Vec<Location> {
         let mut found = Vec::new();
         let mut search_from = |mut location: Location| {
             let Some(node) = item.root.at(&location) else { return };
-            let mut search = |location: &[usize], node: &Node| {
-                self.search(&Start { node, location, removed }, may_match, &mut found)
-            };
+            let mut search =
+                |location: &[usize], node: &Node| self.search(&Start { node, location, removed }, &mut found);
             if self.under.is_empty() {
                 search(&location, node);
             }
@@ -140,7 +129,7 @@ impl Rule {
         found
     }
 
-    fn search(&self, start: &Start, may_match: &dyn Fn(usize) -> bool, found: &mut Vec<Location>) {
+    fn search(&self, start: &Start, found: &mut Vec<Location>) {
         // Most paths match nothing, and then the conditions needn't be looked at.
         let applies = LazyCell::new(|| {
             self.conditions.iter().all(|c| c.holds(start)) && !self.unless.iter().any(|c| c.holds(start))
@@ -148,7 +137,7 @@ impl Rule {
         let plain = self.path.iter().chain(&self.paths).map(|path| (path, None));
         let paths = plain.chain(self.fields.0.iter().map(|(path, value)| (path, Some(value))));
         let mut below = Location::new();
-        for (_, (path, exact)) in paths.enumerate().filter(|(position, _)| may_match(*position)) {
+        for (path, exact) in paths {
             path.visit(start.node, &mut below, &mut |below, value| {
                 let is_among = |patterns: &[Value]| patterns.iter().any(|pattern| fits(pattern, value));
                 if exact.is_none_or(|exact| exact == value)

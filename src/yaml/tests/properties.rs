@@ -6,8 +6,8 @@ use super::generate::Generator;
 use super::{parse_one, written};
 use crate::yaml::node::{Flags, Style};
 use crate::yaml::{
-    Laziness, Node, Path, Syntax, assert_parsers_agree, parse, parse_in_run, parse_json_value, parse_value, to_json,
-    to_pretty_json, to_yaml,
+    Node, Path, Syntax, assert_parsers_agree, laziness::Laziness, parse, parse_json_value, parse_value,
+    stream::parse_in_run, to_json, to_pretty_json, to_yaml,
 };
 
 fn for_each_seed(mut check: impl FnMut(&mut Generator)) {
