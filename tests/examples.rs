@@ -1,42 +1,51 @@
-//! Runs each functions/NAME/examples/CASE. `UPDATE_EXAMPLES=1` rewrites the expected files instead.
+//! One test for each functions/NAME/examples/CASE, named NAME/CASE. `UPDATE_EXAMPLES=1` rewrites the expected files.
 
 mod support;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
+use libtest_mimic::{Arguments, Failed, Trial};
 use similar::TextDiff;
 
 use crate::support::{BINARY, Folder, assert_contains, command, read, repository, run};
 
-#[test]
-fn every_example_gives_what_it_shows() {
+fn main() -> ExitCode {
     let update = std::env::var_os("UPDATE_EXAMPLES").is_some_and(|value| value == "1");
-    let faults = faults(&repository().join("functions"), update);
-    assert!(faults.is_empty(), "{}\nUPDATE_EXAMPLES=1 accepts changed output.", faults.join("\n"));
+    let mut trials = vec![
+        Trial::test("every_function_has_a_readme_and_an_example", every_function_has_a_readme_and_an_example),
+        Trial::test("a_stale_example_fails_until_it_is_updated", a_stale_example_fails_until_it_is_updated),
+    ];
+    for function in functions() {
+        for example in folders(&function.join("examples")) {
+            let name =
+                format!("{}/{}", function.file_name().unwrap().display(), example.file_name().unwrap().display());
+            trials.push(Trial::test(name, move || check(&example, update)));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-#[test]
-fn each_broken_example_and_missing_part_is_named() {
-    let functions = Folder::with(&[
-        ("bare/notes.txt", ""),
-        ("step/README.md", ""),
-        ("step/examples/no-command/app.yaml", ""),
-        ("step/examples/fails/command", "absent.yaml\n"),
-        ("step/examples/stale/command", "--version\n"),
-        ("step/examples/stale/expected.stdout", "old\n"),
-    ]);
-    let expected = [
-        "bare: no README.md",
-        "bare: no example",
-        "no-command: `command`",
-        "fails/expected.code",
-        "fails/expected.stderr",
-        "stale/expected.stdout",
-    ];
-    assert_contains(&faults(functions.root(), false).join("\n"), &expected);
-    faults(functions.root(), true);
-    assert_eq!(faults(functions.root(), false).len(), 3, "an update mends only the expected files");
+fn every_function_has_a_readme_and_an_example() -> Result<(), Failed> {
+    assert!(!functions().is_empty());
+    for function in functions() {
+        assert!(function.join("README.md").is_file(), "{} has no README.md", function.display());
+        assert!(!folders(&function.join("examples")).is_empty(), "{} has no example", function.display());
+    }
+    Ok(())
+}
+
+fn a_stale_example_fails_until_it_is_updated() -> Result<(), Failed> {
+    let example = Folder::with(&[("command", "absent.yaml\n"), ("expected.stdout", "old\n")]);
+    let failure = check(example.root(), false).unwrap_err();
+    assert_contains(failure.message().unwrap(), &["expected.stdout", "expected.stderr", "expected.code"]);
+    check(example.root(), true)?;
+    check(example.root(), false)
+}
+
+fn functions() -> Vec<PathBuf> {
+    folders(&repository().join("functions"))
 }
 
 fn folders(parent: &Path) -> Vec<PathBuf> {
@@ -46,52 +55,28 @@ fn folders(parent: &Path) -> Vec<PathBuf> {
     folders
 }
 
-fn faults(root: &Path, update: bool) -> Vec<String> {
-    let functions = folders(root);
-    assert!(!functions.is_empty(), "nothing in {}", root.display());
-    let mut faults = Vec::new();
-    for function in functions {
-        if !function.join("README.md").is_file() {
-            faults.push(format!("{}: no README.md", function.display()));
-        }
-        let examples = folders(&function.join("examples"));
-        if examples.is_empty() {
-            faults.push(format!("{}: no example", function.display()));
-        }
-        faults.extend(examples.iter().flat_map(|example| differences(example, update)));
-    }
-    faults
-}
-
-fn differences(example: &Path, update: bool) -> Vec<String> {
-    let line = fs::read_to_string(example.join("command")).unwrap_or_default();
-    if line.lines().count() != 1 {
-        return vec![format!("{}: `command` must be a file of one line", example.display())];
-    }
+fn check(example: &Path, update: bool) -> Result<(), Failed> {
+    let line = read(example.join("command"));
+    assert_eq!(line.lines().count(), 1, "`command` must be one line");
     let result = run(command(BINARY).current_dir(example).args(line.split_whitespace()), "");
-    let mut differences = Vec::new();
-    // The last of each row is what an absent file stands for.
-    for (name, actual, implied) in [
+    let mut differences = String::new();
+    for (name, actual, when_absent) in [
         ("expected.stdout", result.stdout, ""),
         ("expected.stderr", result.stderr, ""),
         ("expected.code", format!("{}\n", result.code), "0\n"),
     ] {
         let path = example.join(name);
-        let mut expected = if path.exists() { read(&path) } else { implied.to_owned() };
-        if name == "expected.code" {
-            expected = format!("{}\n", expected.trim());
-        }
+        let expected = if path.exists() { read(&path) } else { when_absent.to_owned() };
         if actual == expected {
             continue;
         }
         if !update {
-            let diff = TextDiff::from_lines(&expected, &actual).unified_diff().header("expected", "actual").to_string();
-            differences.push(format!("{} differs:\n{diff}", path.display()));
-        } else if actual == implied {
-            fs::remove_file(path).unwrap();
+            differences += &TextDiff::from_lines(&expected, &actual).unified_diff().header(name, "actual").to_string();
+        } else if actual == when_absent {
+            fs::remove_file(path)?;
         } else {
-            fs::write(path, actual).unwrap();
+            fs::write(path, actual)?;
         }
     }
-    differences
+    if differences.is_empty() { Ok(()) } else { Err((differences + "UPDATE_EXAMPLES=1 accepts these changes.").into()) }
 }
