@@ -5,19 +5,16 @@ ARG RUST_IMAGE=rust:1.95-bookworm
 ARG ARGOCD_IMAGE=quay.io/argoproj/argocd:v3.2.0
 
 FROM ${RUST_IMAGE} AS build
-# Further flags for `cargo build`.
+# A static binary under dist/, such as the dist/prerender of tools/build-static. With it, nothing is compiled.
+ARG BINARY=
+# Further flags for cargo.
 ARG CARGO_FLAGS=
-ENV BUILD="cargo build --release --locked --target host-tuple --config .cargo/static.toml ${CARGO_FLAGS}"
 WORKDIR /build
-# Dependencies get a layer of their own, which outlives changes to src/.
-COPY Cargo.toml Cargo.lock ./
-COPY .cargo .cargo
-RUN mkdir src && echo 'fn main() {}' >src/main.rs && $BUILD
-COPY src src
-# COPY keeps file times, so without `touch` cargo could take the empty program for up to date.
-RUN touch src/main.rs && $BUILD \
- && mkdir -p /image/usr/local/bin /image/etc/ssl/certs \
- && cp target/*/release/prerender /image/usr/local/bin/ \
+COPY . .
+# `cargo rustc` gives the flag to the last step alone. Procedural macros can't be built with it.
+RUN [ -n "$BINARY" ] || cargo rustc --release --locked --bin prerender $CARGO_FLAGS -- -Ctarget-feature=+crt-static
+RUN mkdir -p /image/usr/local/bin /image/etc/ssl/certs \
+ && cp "${BINARY:-target/release/prerender}" /image/usr/local/bin/prerender \
  && cp /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ \
  && echo 'nobody:x:65534:65534:nobody:/:/sbin/nologin' >/image/etc/passwd \
  && echo 'nobody:x:65534:' >/image/etc/group \

@@ -37,8 +37,16 @@ jobs:
           exit 1
         fi
 
+  install:
+    runs-on: ubuntu-24.04
+    steps:
+    - uses: actions/checkout@v5
+    - run: rustup toolchain install stable --profile minimal --no-self-update
+    - name: Install the program as its users do
+      run: cargo +stable test --locked --test install
+
   binaries:
-    needs: check
+    needs: [check, install]
     strategy:
       matrix:
         include:
@@ -79,7 +87,7 @@ jobs:
 
   # Each architecture builds on a machine of its own kind, because emulating the compiler is very slow.
   images:
-    needs: check
+    needs: [check, install]
     strategy:
       matrix:
         include:

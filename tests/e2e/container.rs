@@ -16,7 +16,7 @@ fn confined(folder: &Folder, network: &str, arguments: &[&str], stdin: &str) -> 
 }
 
 #[test]
-fn the_image_holds_one_program_and_the_ca_roots() {
+fn the_image_holds_one_position_independent_program_and_the_ca_roots() {
     let Some(image) = image() else { return };
     let details = &docker(&["image", "inspect", image], "").json()[0][0];
     assert_eq!(details["Config"]["User"], "65534:65534");
@@ -31,6 +31,11 @@ fn the_image_holds_one_program_and_the_ca_roots() {
     let is_own = |path: &&str| !path.ends_with('/') && !["etc/", "dev/", ".docker"].iter().any(|p| path.starts_with(p));
     assert_eq!(listing.lines().filter(is_own).collect::<Vec<_>>(), ["usr/local/bin/prerender"]);
     assert_contains(&tar(&["-xO", "etc/ssl/certs/ca-certificates.crt"]), &["BEGIN CERTIFICATE"]);
+
+    tar(&["--extract", "--directory", &folder.path(""), "usr/local/bin/prerender"]);
+    let program = std::fs::read(folder.path("usr/local/bin/prerender")).unwrap();
+    // In an ELF header, this is the file's type. Only ET_DYN is loaded at a random address.
+    assert_eq!(program[16..18], 3u16.to_ne_bytes(), "the program is not position-independent");
 }
 
 #[test]

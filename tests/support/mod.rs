@@ -10,7 +10,11 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_prerender");
+/// The program under test. `.ci/run` gives the end-to-end tests an optimised one.
+pub const BINARY: &str = match option_env!("TEST_BINARY") {
+    Some(path) => path,
+    None => env!("CARGO_BIN_EXE_prerender"),
+};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -42,7 +46,8 @@ pub struct Run {
 pub fn run(command: &mut Command, stdin: impl AsRef<[u8]>) -> Run {
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.unwrap_or_else(|error| panic!("can't start {:?}: {error}", command.get_program()));
-    let (mut pipe, input) = (child.stdin.take().unwrap(), stdin.as_ref().to_vec());
+    let mut pipe = child.stdin.take().unwrap();
+    let input = stdin.as_ref().to_vec();
     let writer = std::thread::spawn(move || _ = pipe.write_all(&input));
     let output = child.wait_with_output().unwrap();
     writer.join().unwrap();
@@ -94,7 +99,9 @@ pub struct Folder(tempfile::TempDir);
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| _ = folder.write(name, text));
+        for (name, text) in files {
+            folder.write(name, text);
+        }
         folder
     }
 
@@ -143,7 +150,7 @@ pub fn config(spec: &str) -> String {
     format!("apiVersion: prerender.krm/v1\nkind: Render\nmetadata: {{name: test}}\nspec: {spec}\n")
 }
 
-/// Says that a test is skipped, past the harness's capture. In CI it fails.
+/// Says that a test is skipped, or fails it if `CI` is set. Unlike `eprintln!`, this shows when the test passes.
 pub fn skip(reason: &str) {
     assert!(std::env::var_os("CI").is_none(), "in CI, no test is skipped: {reason}");
     let _ = writeln!(std::io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or_default());
@@ -159,7 +166,7 @@ pub fn public_data(name: &str) -> Option<PathBuf> {
     path.canonicalize().ok()
 }
 
-/// Each capture of what a server returned, after the file that was applied to it.
+/// Pairs of files: the manifests that were applied to a server, and the objects that it then returned.
 pub fn captures() -> Vec<(PathBuf, PathBuf)> {
     let public = public_data("live");
     let stems = public.iter().flat_map(|folder| [folder.join("boutique"), folder.join("argocd")]);

@@ -89,6 +89,6 @@ pub fn image() -> Option<&'static str> {
 }
 
 pub fn sidecar_image() -> Option<String> {
-    // The default image's layers come first, so that the binary is compiled once.
+    // Waits for the default image, so that two runs of the script don't build the binary at once.
     image().map(|_| build(&["argocd"]).unwrap_or_else(|log| panic!("{log}")))
 }
