@@ -20,7 +20,7 @@
 //! # Ok::<(), krm_prerender::Failure>(())
 //! ```
 
-#![deny(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+#![deny(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::disallowed_methods)]
 
 mod cli;
 mod engine;
@@ -33,6 +33,7 @@ mod kinds;
 mod krm;
 mod live;
 mod migrate;
+mod process;
 mod references;
 mod reports;
 mod yaml;

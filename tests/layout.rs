@@ -8,7 +8,8 @@ use std::path::Path;
 use crate::support::{read, repository};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 13] = [
+const LAYERS: [&str; 14] = [
+    "process",
     "yaml",
     "kinds",
     "krm",
@@ -77,7 +78,7 @@ fn read_imports(folder: &Path, module: Name, all: &mut Imports) {
         let name = if stem == "mod" { module.clone() } else { [module.clone(), vec![stem.clone()]].concat() };
         if path.is_dir() && stem != "tests" {
             read_imports(&path, name, all);
-        } else if path.extension().is_some_and(|extension| extension == "rs") && !module.is_empty() {
+        } else if path.extension().is_some_and(|extension| extension == "rs") && !["lib", "main"].contains(&&*stem) {
             all.insert(name.clone(), imports_of(&name, &read(&path)));
         }
     }

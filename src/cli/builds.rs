@@ -1,15 +1,18 @@
 //! The flags for running kustomize and Helm.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, ValueEnum};
 
+use super::duration::duration;
 use super::input::add_path_or_stdin;
 use crate::engine::Options;
 use crate::hosts::build::local::{self, Release};
 use crate::hosts::build::{self, Permissions, helm};
 use crate::krm::{Diagnostic, Documents, Files};
+use crate::process::DEFAULT_TIMEOUT;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Builds")]
@@ -45,6 +48,9 @@ pub struct PermissionArgs {
     /// Let Helm download a chart's dependencies
     #[arg(long, env = "PRERENDER_FETCH_CHARTS", value_parser = BoolishValueParser::new())]
     fetch_charts: bool,
+    /// How long one run of kustomize or Helm may take [default: 10m]
+    #[arg(long, env = "PRERENDER_BUILD_TIMEOUT", value_name = "DURATION", value_parser = duration)]
+    build_timeout: Option<Duration>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -69,6 +75,7 @@ impl PermissionArgs {
             enables_helm: self.enable_helm,
             fetches_charts: self.fetch_charts,
             readable: self.let_builds_read.clone(),
+            timeout: self.build_timeout.unwrap_or(DEFAULT_TIMEOUT),
             announces_confinement: false,
         }
     }

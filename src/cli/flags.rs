@@ -9,6 +9,7 @@ use clap::{Args, ValueEnum};
 
 use super::builds::BuildArgs;
 use super::decryption::Decrypt;
+use super::duration::duration;
 use super::input::read;
 use super::out_dir::FolderArgs;
 use super::terminal::Progress;
@@ -259,12 +260,4 @@ impl LiveArgs {
 pub fn variable(text: &str) -> Result<(String, Value), &'static str> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=VALUE")?;
     Ok((name.to_owned(), value.into()))
-}
-
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
-    parsed
-        .ok()
-        .filter(|duration| !duration.is_zero() && duration.as_secs() <= 86_400)
-        .ok_or("write a time of up to a day, such as 500ms, 30s or 2m")
 }

@@ -7,6 +7,7 @@ mod decryption;
 mod diff;
 mod diff_formats;
 mod display;
+mod duration;
 mod ending;
 mod explain;
 mod export;

@@ -6,28 +6,30 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::krm::Problem;
+use crate::process::{self, DEFAULT_TIMEOUT, RunError, Streams};
 
-/// These would leave files out, or write into the repository.
+/// These Git settings would leave files out, or write into the repository.
 const SWITCHED_OFF: [&str; 4] = ["core.sparseCheckout", "index.sparse", "core.splitIndex", "core.fsmonitor"];
 
 fn git(top: &Path) -> Command {
     let mut command = Command::new("git");
-    // A hook is given these for its own repository, which is not a submodule's.
-    command.current_dir(top).env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").stdin(Stdio::null());
+    // In a Git hook these name the hook's repository, which would be the wrong one for a submodule.
+    command.current_dir(top).env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
     command.args(SWITCHED_OFF.iter().flat_map(|setting| ["-c".to_owned(), format!("{setting}=false")]));
     command
 }
 
-fn output(command: &mut Command) -> Result<Vec<u8>, Problem> {
-    let output = command.output().map_err(|error| format!("can't run `git`: {error}"))?;
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => Err(format!("`git` failed: {}", String::from_utf8_lossy(&output.stderr).trim()).into()),
-    }
+fn output(command: &mut Command, stdin: Stdio) -> Result<Vec<u8>, Problem> {
+    process::run(command, Streams { stdin, ..Streams::default() }, DEFAULT_TIMEOUT).map_err(|error| match error {
+        RunError::Failed { stderr, .. } => format!("`git` failed: {}", stderr.trim()).into(),
+        RunError::TimedOut => format!("`git` timed out after {}", humantime::format_duration(DEFAULT_TIMEOUT)).into(),
+        other => format!("`git` {other}").into(),
+    })
 }
 
 fn rev_parse(top: &Path, arguments: &[&str]) -> Result<String, Problem> {
-    Ok(String::from_utf8_lossy(&output(git(top).arg("rev-parse").args(arguments))?).trim().to_owned())
+    let printed = output(git(top).arg("rev-parse").args(arguments), Stdio::null())?;
+    Ok(String::from_utf8_lossy(&printed).trim().to_owned())
 }
 
 fn commit(top: &Path, revision: &str) -> Result<String, Problem> {
@@ -63,9 +65,9 @@ pub fn export(top: &Path, revision: &str, skipped: Option<&Path>, target: &Path)
         command.env("GIT_INDEX_FILE", scratch.join("index")).args(arguments);
         command
     };
-    output(&mut with_own_index(&["read-tree", &commit]))?;
+    output(&mut with_own_index(&["read-tree", &commit]), Stdio::null())?;
     let exclusion = skipped.map(|folder| OsString::from_iter([":(exclude,literal)".as_ref(), folder.as_os_str()]));
-    let listing = output(with_own_index(&["ls-files", "--stage", "-z", "--", "."]).args(exclusion))?;
+    let listing = output(with_own_index(&["ls-files", "--stage", "-z", "--", "."]).args(exclusion), Stdio::null())?;
 
     // Each entry is `MODE OBJECT STAGE<tab>PATH`.
     let entries = listing
@@ -75,11 +77,14 @@ pub fn export(top: &Path, revision: &str, skipped: Option<&Path>, target: &Path)
         .map_err(failure)?;
     let prefix = OsString::from_iter(["--prefix=".as_ref(), target.as_os_str(), "/".as_ref()]);
     let paths = File::open(scratch.join("paths")).map_err(failure)?;
-    output(with_own_index(&["checkout-index", "-z", "--stdin"]).arg(prefix).stdin(paths))?;
+    output(with_own_index(&["checkout-index", "-z", "--stdin"]).arg(prefix), paths.into())?;
 
+    // A submodule has the mode 160000.
     for (details, path) in entries.filter(|(details, _)| details.starts_with(b"160000 ")) {
         let [details, path] = [details, &path[..path.len() - 1]].map(String::from_utf8_lossy);
-        if let Some(commit) = details.split(' ').nth(1).filter(|_| top.join(&*path).join(".git").exists()) {
+        if let Some(commit) = details.split(' ').nth(1)
+            && top.join(&*path).join(".git").exists()
+        {
             export(&top.join(&*path), commit, None, &target.join(&*path))?;
         }
     }

@@ -7,6 +7,8 @@ mod applications;
 mod argocd;
 mod check;
 mod checksum;
+#[cfg(unix)]
+mod deadlines;
 mod defaults;
 mod deferral;
 mod diff;

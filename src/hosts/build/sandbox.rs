@@ -2,9 +2,11 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::Command;
+use std::time::Duration;
 
 use crate::krm::Problem;
+use crate::process::{self, RunError, Streams};
 
 /// What any program may read: the system's programs and libraries, and what it takes to reach a server by TLS.
 const SYSTEM: &[&str] = &[
@@ -35,10 +37,10 @@ const SYSTEM: &[&str] = &[
 const NAMED_BY: &[&str] = &["SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "GIT_ASKPASS"];
 
 /// What the caller lets builds do. A repository has no say in it.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Permissions {
     pub confinement: Confinement,
-    /// A note says which means is in force.
+    /// Each build gives a note that says what confines it.
     pub announces_confinement: bool,
     /// kustomize may run Helm.
     pub enables_helm: bool,
@@ -46,12 +48,13 @@ pub struct Permissions {
     pub fetches_charts: bool,
     /// More files and folders that programs may read.
     pub readable: Vec<PathBuf>,
+    /// How long one run of kustomize or Helm may take.
+    pub timeout: Duration,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Confinement {
     /// Landlock, where the kernel has it.
-    #[default]
     Auto,
     Landlock,
     /// Only our own check of the paths that a build names.
@@ -79,10 +82,10 @@ impl Sandbox {
     }
 
     /// `credentials` are files that only this command may read.
-    pub fn output(&self, command: &mut Command, credentials: &[PathBuf]) -> io::Result<Output> {
-        let mut run = || command.stdin(Stdio::null()).output();
+    pub fn run(&self, command: &mut Command, credentials: &[PathBuf], timeout: Duration) -> Result<Vec<u8>, RunError> {
+        let mut run = || process::run(command, Streams::default(), timeout);
         if self.has_landlock {
-            restricted(&[&self.readable, credentials].concat(), &self.writable, run)?
+            restricted(&[&self.readable, credentials].concat(), &self.writable, run).map_err(RunError::NotStarted)?
         } else {
             run()
         }

@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 
 use super::sandbox::{Permissions, Sandbox};
 use crate::krm::{Diagnostic, Problem, Repository, Source, files, outside_repository};
+use crate::process::RunError;
 
 pub struct Workspace<'w> {
     pub permissions: &'w Permissions,
@@ -45,7 +46,7 @@ impl<'w> Workspace<'w> {
         self.sandbox.has_landlock
     }
 
-    /// Their real paths.
+    /// The real paths of the files that have been copied.
     pub fn copied_files(&self) -> Vec<PathBuf> {
         self.copied.iter().filter(|path| path.is_file() && !path.is_symlink()).cloned().collect()
     }
@@ -112,17 +113,18 @@ impl<'w> Workspace<'w> {
             let mut entries = WalkDir::new(start).into_iter();
             while let Some(entry) = entries.next() {
                 let entry = entry.map_err(|error| failed_copy(error.into()))?;
-                let (path, sort) = (entry.path(), entry.file_type());
-                if sort.is_symlink() {
+                let path = entry.path();
+                let file_type = entry.file_type();
+                if file_type.is_symlink() {
                     let is_new = !self.copied.contains(path);
                     pending.extend(self.copy_link(path)?.filter(|target| is_new || !self.copied.contains(target)));
                 } else if entry.file_name() == ".git" || !self.copied.insert(path.to_owned()) {
-                    if sort.is_dir() {
+                    if file_type.is_dir() {
                         entries.skip_current_dir();
                     }
-                } else if sort.is_dir() {
+                } else if file_type.is_dir() {
                     fs::create_dir_all(self.copy_of(path)).map_err(failed_copy)?;
-                } else if sort.is_file() {
+                } else if file_type.is_file() {
                     // `fs::copy` would keep a read-only mode, and programs edit these files.
                     let copy = || io::copy(&mut fs::File::open(path)?, &mut fs::File::create(self.copy_of(path))?);
                     copy().map_err(failed_copy)?;
@@ -154,20 +156,33 @@ impl<'w> Workspace<'w> {
 
     /// Gives what the command prints. Messages call it `name`. Only this command may read `credentials`.
     pub fn run(&self, name: &str, command: &mut Command, credentials: &[PathBuf]) -> Result<Source, Problem> {
-        let output =
-            self.sandbox.output(command, credentials).map_err(|error| format!("can't run `{name}`: {error}"))?;
-        if !output.status.success() {
-            let copy = format!("{}{}", self.scratch("repository").display(), std::path::MAIN_SEPARATOR);
-            let said = String::from_utf8_lossy(&output.stderr).replace(&copy, "");
-            let help = "Landlock lets it read little but the build's files; see --let-builds-read and --confinement";
-            let help =
-                (self.has_landlock() && said.to_lowercase().contains("permission denied")).then(|| help.to_owned());
-            return Err(Problem {
-                help,
-                ..Problem::new(format!("`{name}` failed ({}): {}", output.status, said.trim()))
-            });
+        let stdout = self
+            .sandbox
+            .run(command, credentials, self.permissions.timeout)
+            .map_err(|error| self.describe_failure(name, &error))?;
+        files::read_stream(&format!("<{name}>"), &stdout[..]).map_err(|diagnostic| diagnostic.problem.clone())
+    }
+
+    fn describe_failure(&self, name: &str, error: &RunError) -> Problem {
+        match error {
+            RunError::Failed { stderr, .. } => {
+                let copy = format!("{}{}", self.scratch("repository").display(), std::path::MAIN_SEPARATOR);
+                let problem = Problem::new(format!("`{name}` {error}: {}", stderr.replace(&copy, "").trim()));
+                if self.has_landlock() && stderr.to_lowercase().contains("permission denied") {
+                    problem.help(
+                        "Landlock lets it read little but the build's files; see --let-builds-read and --confinement",
+                    )
+                } else {
+                    problem
+                }
+            }
+            RunError::TimedOut => {
+                let timeout = humantime::format_duration(self.permissions.timeout);
+                Problem::new(format!("`{name}` timed out after {timeout}"))
+                    .help("run it by hand, or raise --build-timeout")
+            }
+            _ => Problem::new(format!("`{name}` {error}")),
         }
-        files::read_stream(&format!("<{name}>"), &output.stdout[..]).map_err(|diagnostic| diagnostic.problem.clone())
     }
 }
 
