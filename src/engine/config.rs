@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::options::Options;
 use super::steps::{Config, Fixture, StepName};
 use crate::krm::{API_VERSION, Diagnostic, Item, read_settings};
-use crate::references::EnvEntry;
+use crate::references::{EnvEntry, misplaced_options};
 use crate::yaml::{Location, Node, Value};
 
 /// Configures `prerender`.
@@ -32,8 +32,13 @@ pub fn read_config(item: &Item, diagnostics: &mut Vec<Diagnostic>) -> Option<Con
         diagnostics.push(item.error_at(&["kind"], problem));
         return None;
     }
+    let mut skipped = blank_fields(&item.root);
+    for (location, problem) in misplaced_options(&item.root, "/spec/resolve") {
+        diagnostics.push(item.error(&location, problem));
+        skipped.push(location);
+    }
     let report = |location: &[usize], problem| diagnostics.push(item.error(location, problem));
-    read_settings(&item.root, blank_fields(&item.root), report).map(|render: Render| render.spec.unwrap_or_default())
+    read_settings(&item.root, skipped, report).map(|render: Render| render.spec.unwrap_or_default())
 }
 
 /// `fixtures:` or a section's `env:` with nothing under it counts as left out.

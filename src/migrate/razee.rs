@@ -8,6 +8,7 @@ use super::mustache::Delimiters;
 use super::needs::Needs;
 use super::template::{Meaning, Reference};
 use crate::krm::{OPENING, Problem, Source};
+use crate::references::misplaced_options;
 use crate::references::syntax::escape_all;
 use crate::yaml::{self, Content, Node, Path, Value};
 
@@ -27,6 +28,9 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
             let item = draft.item(&spot);
             if item.kind() != "MustacheTemplate" || !item.group().ends_with(".razee.io") {
                 continue;
+            }
+            for (location, problem) in misplaced_options(&item.root, "/spec") {
+                draft.refuse(&Spot(spot.0, [spot.1.clone(), location].concat()), "", problem);
             }
             let list = |name| item.root.items_at(&["spec", name]).to_vec();
             let tag = |at: usize, usual: &str| {

@@ -3,8 +3,29 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use crate::krm::Labels;
-use crate::yaml::Value;
+use crate::krm::{Labels, Problem};
+use crate::yaml::{Location, Node, Path, Value};
+
+/// Places where Razee ignores an option without a word, and where each option belongs.
+const MISPLACED_OPTIONS: [(&str, &str); 4] = [
+    ("envFrom/*/overrideStrategy", "on an `env` entry"),
+    ("env/*/type", "inside the reference under `valueFrom`, beside `key`"),
+    ("env/*/valueFrom/*/optional", "beside `valueFrom`"),
+    ("env/*/valueFrom/*/default", "beside `valueFrom`"),
+];
+
+/// `section` is the path of the map in `root` that holds `env` and `envFrom`.
+pub fn misplaced_options(root: &Node, section: &str) -> Vec<(Location, Problem)> {
+    let mut found = Vec::new();
+    for (pattern, right_place) in MISPLACED_OPTIONS {
+        let option = pattern.rsplit('/').next().unwrap_or(pattern);
+        let problem = Problem::new(format!("`{option}` has no effect here"))
+            .help(format!("it belongs {right_place}; move it there, or remove it to keep the values as they are"));
+        let locations = format!("{section}/{pattern}").parse::<Path>().map(|path| path.find(root)).unwrap_or_default();
+        found.extend(locations.into_iter().map(|location| (location, problem.clone())));
+    }
+    found
+}
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "camelCase")]
@@ -15,8 +36,6 @@ pub struct EnvFromEntry {
     pub generic_map_ref: Option<MapRef>,
     /// A missing object is skipped.
     pub optional: bool,
-    /// Has no effect here.
-    pub override_strategy: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -41,10 +60,14 @@ pub struct EnvEntry {
     #[serde(default, deserialize_with = "even_if_null")]
     pub default: Option<Value>,
     /// `merge` joins maps and lists with the earlier value.
-    pub override_strategy: Option<String>,
-    /// Has no effect here; it belongs in the reference.
-    #[serde(rename = "type")]
-    pub misplaced_type: Option<String>,
+    pub override_strategy: Option<OverrideStrategy>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum OverrideStrategy {
+    Merge,
+    Replace,
 }
 
 fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
@@ -74,12 +97,6 @@ pub struct KeyRef {
     /// Converts a string.
     #[serde(rename = "type")]
     pub cast: Option<Cast>,
-    /// Has no effect here; it belongs beside `name`.
-    #[serde(rename = "optional")]
-    pub misplaced_optional: Option<bool>,
-    /// Has no effect here; it belongs beside `name`.
-    #[serde(rename = "default")]
-    pub misplaced_default: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]

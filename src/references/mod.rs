@@ -28,7 +28,7 @@ pub mod unevaluated;
 mod variables;
 
 pub use deferral::escape_literals;
-pub use definitions::{EnvEntry, EnvFromEntry};
+pub use definitions::{EnvEntry, EnvFromEntry, misplaced_options};
 pub use job::{Job, SetValue, Targets};
 pub use leftovers::{in_encrypted, lookalikes, unresolved};
 pub use overrides::Overrides;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::definitions::{EnvEntry, KeyRef};
+use super::definitions::{EnvEntry, KeyRef, OverrideStrategy};
 use super::evaluator::Evaluator;
 use super::fault::{Fault, Reading};
 use super::filters::cast;
@@ -49,7 +49,7 @@ fn merge(mut earlier: Value, later: Value) -> Value {
 
 impl EnvEntry {
     fn merges(&self) -> bool {
-        self.override_strategy.as_deref() == Some("merge")
+        self.override_strategy == Some(OverrideStrategy::Merge)
     }
 
     /// The sources under `valueFrom`, strongest first.
@@ -59,52 +59,22 @@ impl EnvEntry {
         });
         choices.filter_map(|(reference, flavour)| Some((reference.as_ref()?, flavour))).collect()
     }
-
-    /// Fields that Razee ignores without a word.
-    fn ignored_fields(&self) -> impl Iterator<Item = &'static str> {
-        let reference = self.key_refs().first().map(|(reference, _)| *reference);
-        let checks = [
-            (self.misplaced_type.is_some(), "`type` has no effect here; it belongs inside the reference"),
-            (
-                self.override_strategy.is_some() && !self.merges(),
-                "`overrideStrategy` has no effect unless it is `merge`",
-            ),
-            (
-                reference.is_some_and(|r| r.misplaced_optional.is_some()),
-                "`optional` has no effect inside the reference; put it beside `valueFrom`",
-            ),
-            (
-                reference.is_some_and(|r| r.misplaced_default.is_some()),
-                "`default` has no effect inside the reference; put it beside `valueFrom`",
-            ),
-        ];
-        checks.into_iter().filter_map(|(is_ignored, message)| is_ignored.then_some(message))
-    }
 }
 
 impl<'e> Evaluator<'e> {
     /// Evaluates every entry, used or not.
     pub fn evaluate_definitions(&mut self) {
-        let (job, context) = (self.job, self.sources.context);
-        for (number, entry) in job.env_from.iter().enumerate() {
+        for number in 0..self.job.env_from.len() {
             if let Err(fault) =
                 self.traced(WrittenAt::EnvFrom(number), "envFrom", |evaluator| evaluator.env_from_data(number))
             {
                 self.report(WrittenAt::EnvFrom(number), None, fault);
             }
-            if entry.override_strategy.is_some() {
-                let path = format!("/spec/resolve/envFrom/{number}/overrideStrategy");
-                self.messages
-                    .diagnostics
-                    .push(context.config_warning(&path, "`overrideStrategy` has no effect in `envFrom`"));
-            }
         }
-        for (number, entry) in job.env.iter().enumerate() {
+        for number in 0..self.job.env.len() {
             if let Err(fault) = self.entry(number) {
                 self.report(WrittenAt::Entry(number), None, fault);
             }
-            let warn = |message| context.config_warning(&format!("/spec/resolve/env/{number}"), message);
-            self.messages.diagnostics.extend(entry.ignored_fields().map(warn));
         }
     }
 

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Folder, read};
+use crate::support::{Folder, config, prerender, read};
 
 /// Every name that a case could define.
 fn candidate_names(case: &Value) -> Vec<String> {
@@ -32,5 +32,25 @@ fn env_and_env_from_give_razees_results() {
             }
             None => assert_eq!((run.code, &*run.stdout), (1, ""), "{name}"),
         }
+    }
+}
+
+#[test]
+fn a_misplaced_option_is_an_error_that_says_where_it_belongs() {
+    for (definitions, place) in [
+        ("envFrom: [{configMapRef: {name: c}, optional: true, overrideStrategy: merge}]", "on an `env` entry"),
+        ("env: [{name: A, value: '1', type: number}]", "beside `key`"),
+        ("env: [{name: A, valueFrom: {secretKeyRef: {name: c, key: k, optional: true}}}]", "beside `valueFrom`"),
+        ("env: [{name: A, valueFrom: {configMapKeyRef: {name: c, key: k, default: d}}}]", "beside `valueFrom`"),
+    ] {
+        let object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {k: v}}";
+        let folder = Folder::with(&[("r.yaml", &config(&format!("{{resolve: {{{definitions}}}}}")))]);
+        let stderr = folder.prerender(&["-c", "r.yaml"], object).fails(&["has no effect here", place, "r.yaml:4"]);
+        assert!(!stderr.contains("unknown field"), "{stderr}");
+
+        let template = format!(
+            "apiVersion: deploy.razee.io/v1alpha2\nkind: MustacheTemplate\nspec:\n  {definitions}\n  templates: [{object}]"
+        );
+        prerender(&["migrate", "--from", "razee"], &template).fails(&["has no effect here", place, "<stdin>:4"]);
     }
 }
