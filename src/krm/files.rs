@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
@@ -78,23 +78,14 @@ pub fn resolved(path: &Path) -> PathBuf {
     tidy(&real.unwrap_or(from_here))
 }
 
-/// Without `.`, and without the `..` that a name before it cancels. It doesn't look at the file system.
+/// Without `.`, and without the `..` that a name before it cancels. A leading `..` stays, and no link is followed.
 pub fn tidy(path: &Path) -> PathBuf {
-    let mut parts = Vec::new();
-    for part in path.components() {
-        match (part, parts.last()) {
-            (Component::CurDir, _) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => _ = parts.pop(),
-            _ => parts.push(part),
-        }
-    }
-    if parts.is_empty() { ".".into() } else { parts.into_iter().collect() }
+    path_clean::clean(path)
 }
 
 /// The way from one real path to another.
 pub fn relative(from: &Path, to: &Path) -> PathBuf {
-    let shared = from.components().zip(to.components()).take_while(|(left, right)| left == right).count();
-    from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
+    pathdiff::diff_paths(to, from).unwrap_or_else(|| to.to_owned())
 }
 
 /// The top of the Git work tree that holds `path`, as a real path.

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use encoding_rs::{Encoding, UTF_8};
+
 use super::diagnostic::{Diagnostic, Place, Snippet};
 use crate::yaml::Layout;
 
@@ -21,18 +23,16 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads UTF-8, or the UTF-16 that PowerShell's `>` writes.
+    /// Reads UTF-8, or UTF-16 that starts with a BOM, as PowerShell's `>` writes it.
     pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
-        let has_utf8_bom = bytes.starts_with(b"\xef\xbb\xbf");
-        let text = match bytes[..] {
-            [0xff, 0xfe, ..] => decode_utf16(&bytes[2..], u16::from_le_bytes),
-            [0xfe, 0xff, ..] => decode_utf16(&bytes[2..], u16::from_be_bytes),
-            [1..=0x7f, 0, 1..=0x7f, 0, ..] => decode_utf16(&bytes, u16::from_le_bytes),
-            [0, 1..=0x7f, 0, 1..=0x7f, ..] => decode_utf16(&bytes, u16::from_be_bytes),
-            _ => String::from_utf8(bytes).map_err(|error| {
-                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                format!("line {} is not UTF-8", memchr::memchr_iter(b'\n', valid).count() + 1)
-            }),
+        let marked_as = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
+        let has_utf8_bom = marked_as == Some(UTF_8);
+        let text = match marked_as {
+            Some(utf16) if !has_utf8_bom => utf16
+                .decode_without_bom_handling_and_without_replacement(&bytes)
+                .map(String::from)
+                .ok_or_else(|| "it starts as UTF-16, but isn't".to_owned()),
+            _ => decode_utf8(bytes),
         };
         let mut text =
             text.map_err(|cause| Diagnostic::error(format!("{name}: {cause}")).help("save the file as UTF-8"))?;
@@ -65,8 +65,16 @@ impl Source {
     }
 }
 
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, odd) = bytes.as_chunks();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
-    text.ok().filter(|_| odd.is_empty()).ok_or_else(|| "it starts as UTF-16, but isn't".to_owned())
+fn decode_utf8(bytes: Vec<u8>) -> Result<String, String> {
+    let last_line = |start: &[u8]| memchr::memchr_iter(b'\n', start).count() + 1;
+    // UTF-16 without a BOM is often valid UTF-8, but no format that is read here allows its NULs.
+    if let Some(at) = memchr::memchr(0, &bytes) {
+        return Err(format!(
+            "line {} has the control character NUL, as UTF-16 without a BOM does",
+            last_line(&bytes[..at])
+        ));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        format!("line {} is not UTF-8", last_line(&error.as_bytes()[..error.utf8_error().valid_up_to()]))
+    })
 }

@@ -23,7 +23,7 @@ pub fn syntax_error(source: &Source, error: &SyntaxError) -> Diagnostic {
         None if line_text.contains("\"$(ref:") && line_text.contains("default \"") => {
             Some("put a reference with a quoted default in single quotes".into())
         }
-        None if error.cause.contains("trailing content after") && error.cause.contains("quoted") => {
+        None if error.is_text_after_quote() => {
             Some("a quote before this place, perhaps on an earlier line, may not be closed".into())
         }
         None => None,

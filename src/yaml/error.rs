@@ -18,6 +18,8 @@ pub struct SyntaxError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
     Syntax,
+    /// Text follows a closing quote, which may have been meant as an opening one.
+    TextAfterQuote,
     Quirk(Quirk),
     /// The text may be right, but the run can't hold it, nor what follows.
     TooLarge,
@@ -45,6 +47,10 @@ impl SyntaxError {
 
     pub fn is_too_large(&self) -> bool {
         self.sort == Sort::TooLarge
+    }
+
+    pub fn is_text_after_quote(&self) -> bool {
+        self.sort == Sort::TextAfterQuote
     }
 
     pub(super) fn too_deep(at: usize) -> Self {

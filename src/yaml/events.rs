@@ -134,6 +134,9 @@ impl<'a, 'e> Builder<'a, 'e> {
                     ErrorKind::CommentNotSeparated => sorted(Sort::Quirk(Quirk::CloseComment)),
                     ErrorKind::TabInBlockIndentation => sorted(Sort::Quirk(Quirk::LeadingTab)),
                     ErrorKind::PlainScalarStartsWithDashFlowIndicator => sorted(Sort::Quirk(Quirk::LoneDash)),
+                    ErrorKind::InvalidTrailingSingleQuotedScalar | ErrorKind::InvalidTrailingDoubleQuotedScalar => {
+                        sorted(Sort::TextAfterQuote)
+                    }
                     ErrorKind::UnknownQuotedScalarEscape => SyntaxError::new(
                         at,
                         "this text in double quotes has an unknown escape; write a backslash as `\\\\`, and `'` as it is",

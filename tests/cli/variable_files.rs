@@ -46,6 +46,8 @@ fn a_fault_in_a_file_gives_its_line_and_quotes_nothing() {
         ("v.env", "A=\"hunter2\nB=1", "never closed"),
         ("v.env", "A='hunter2'x", "closing quote"),
         ("v.env", "A=hunter2\rB=1\r", "carriage return"),
+        ("v.env", "A\0=\0x\0\n\0", "UTF-16 without a BOM"),
+        ("v.yaml", "\0A\0:\0 \0x", "UTF-16 without a BOM"),
         ("v", "A = <sensitive>", "output -json"),
         ("v", "db:\n  A: hunter2", "v:2"),
         ("v.yaml", "B: 1\nA: *hunter2", "v.yaml:2"),

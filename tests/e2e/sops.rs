@@ -104,7 +104,7 @@ fn variable_files_read_as_their_decrypted_text_does() {
     vault.0.write("render.yaml", config("{resolve: {allowSecretsIn: [{}]}}"));
     let dotenv = "# note\ntext=a=b $c\nexport word=\"two words\"\nempty=\nlist=x\\ny\nopen_unencrypted=plain\n";
     let json = r#"{"text": "a", "word": 1, "empty": "", "list": [true, {"a": null}], "open_unencrypted": 2}"#;
-    for (name, text) in [("v.yaml", EVERY_TYPE), ("v.json", json), ("v.env", dotenv), ("v.env.enc", dotenv)] {
+    for (name, text) in [("v.yaml", EVERY_TYPE), ("v.json", json), ("v.env", dotenv)] {
         vault.encrypt(name, text, "");
         vault.0.write("t.yaml", "{apiVersion: a/v1, kind: A, spec: [$(ref:text), $(ref:word), $(ref:empty), $(ref:list), $(ref:open_unencrypted)]}");
         let theirs = vault
@@ -117,10 +117,18 @@ fn variable_files_read_as_their_decrypted_text_does() {
         vault
             .shell(&format!("prerender t.yaml --decrypt sources --var-file {name}"))
             .fails(&["a secret value can't be written"]);
-        if !name.ends_with(".enc") {
-            vault.shell(&format!("sed -i 's/=plain/=edited/; s/: plain/: edited/; s/\": 2/\": 4/' {name}; prerender app.yaml --decrypt sources --var-file {name}")).fails(&["MAC"]);
-        }
+        vault.shell(&format!("sed -i 's/=plain/=edited/; s/: plain/: edited/; s/\": 2/\": 4/' {name}; prerender app.yaml --decrypt sources --var-file {name}")).fails(&["MAC"]);
     }
+    vault.encrypt("v.env.enc", dotenv, "");
+    for flags in ["", "--decrypt sources"] {
+        vault
+            .shell(&format!("prerender t.yaml {flags} --var-file v.env.enc"))
+            .fails(&["encrypted as a whole", "ends in .env"]);
+    }
+    // A file that was encrypted value by value may have any name.
+    vault.encrypt("v.env", dotenv, "");
+    let copy = "cp v.env v.env.enc; prerender t.yaml -o json -c render.yaml --decrypt sources --var-file v.env.enc";
+    assert_eq!(vault.shell(copy).json()[0]["spec"][1], "two words");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::yaml::{self, Node, Value};
 #[derive(Clone, Default)]
 pub struct Variables {
     pub values: BTreeMap<String, Value>,
-    /// The file and line of each one that came from a file.
+    /// The file and line of each variable that came from a file.
     pub places: BTreeMap<String, (String, usize)>,
 }
 
@@ -28,11 +28,13 @@ impl Variables {
 
     /// `later` wins.
     pub fn extend(&mut self, later: Self) {
-        later.values.into_iter().for_each(|(name, value)| self.set(&name, value));
+        for (name, value) in later.values {
+            self.set(&name, value);
+        }
         self.places.extend(later.places);
     }
 
-    /// With no keys, an encrypted value stays as it is, marked as secret, and it is for its reader to refuse it.
+    /// With no keys, an encrypted value stays encrypted and is marked as secret. A reference that reads it fails.
     pub fn add_file(&mut self, path: &Path, keys: Option<&Keys>, diagnostics: &mut Vec<Diagnostic>) {
         let keys = keys.filter(|keys| !keys.is_empty());
         let read = files::read(path).and_then(|source| read_any(&source, path, keys));
@@ -42,7 +44,9 @@ impl Variables {
             }
             Ok(definitions) => definitions.into_iter().for_each(|(name, mut value, line)| {
                 for location in value.find_all(&is_ciphertext) {
-                    value.at_mut(&location).into_iter().for_each(Node::mark_sensitive);
+                    if let Some(ciphertext) = value.at_mut(&location) {
+                        ciphertext.mark_sensitive();
+                    }
                 }
                 self.places.insert(name.clone(), (path.display().to_string(), line));
                 self.values.insert(name, value);
@@ -62,20 +66,17 @@ fn read_any(source: &Source, path: &Path, keys: Option<&Keys>) -> Result<Vec<Def
     }
     let definitions = read_structured(source, keys)?;
     // SOPS encrypts a file whose extension it doesn't know, such as `.env.enc`, as one value named `data`.
-    match &definitions[..] {
-        [(name, value, _)]
-            if name == "data" && !has_manifest_extension(path) && (value.is_sensitive() || is_ciphertext(value)) =>
-        {
-            let problem = Problem::new(format!(
-                "{} is encrypted as a whole, so even its names can't be read without --decrypt and a key",
-                source.name
-            ));
-            let bytes = value.as_bytes().filter(|_| value.is_sensitive()).ok_or_else(|| Diagnostic::error(problem))?;
-            let inner = read_any(&Source::decode(&source.name, bytes.to_vec())?, &path.with_extension(""), None)?;
-            Ok(inner.into_iter().map(|(name, value, line)| (name, value.sensitive_if(true), line)).collect())
-        }
-        _ => Ok(definitions),
+    if let [(name, value, _)] = &definitions[..]
+        && name == "data"
+        && !has_manifest_extension(path)
+        && (value.is_sensitive() || is_ciphertext(value))
+    {
+        let problem = Problem::new(format!("{} is encrypted as a whole, and not value by value", source.name));
+        return Err(Diagnostic::error(
+            problem.help("decrypt it to a file whose name ends in .env, .yaml or .json, and encrypt that with SOPS"),
+        ));
     }
+    Ok(definitions)
 }
 
 fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
@@ -114,30 +115,31 @@ fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definitio
         None => Ok(root.to_value()),
     };
     let plains = roots.iter().map(plain).collect::<Result<Vec<_>, _>>()?;
-    seal.iter().try_for_each(|seal| seal.verify(&plains, &source.name)).map_err(Diagnostic::error)?;
+    if let Some(seal) = &seal {
+        seal.verify(&plains, &source.name).map_err(Diagnostic::error)?;
+    }
 
     let mut definitions = Vec::new();
     for (root, plain) in roots.iter().zip(&plains) {
         // `N` and `NO` are two variables, though as keys both read as `false`.
-        let shadowed = root.shadowed_entries().iter().filter(|_| section.is_none());
-        definitions.extend(
-            shadowed.map(|entry| (name_as_written(entry, source), entry.value.to_value(), line_of(&entry.value))),
-        );
+        if section.is_none() {
+            for entry in root.shadowed_entries() {
+                definitions.push((name_as_written(entry, source), entry.value.to_value(), line_of(&entry.value)));
+            }
+        }
         let written = root.entries().iter().filter(|entry| section.is_none() || entry.key != "sops");
         let entries = written.zip(plain.entries().iter().filter(|entry| section.is_none() || entry.key != "sops"));
         let is_terraform = entries
             .clone()
             .all(|(_, entry)| ["sensitive", "type", "value"].iter().all(|key| entry.value.get(key).is_some()));
         for (written, entry) in entries {
-            let output = entry.value.get("value").filter(|_| is_terraform);
-            let output = output.map(|value| {
-                value.clone().sensitive_if(entry.value.get("sensitive").and_then(Node::as_bool) != Some(false))
-            });
-            definitions.push((
-                name_as_written(written, source),
-                output.unwrap_or_else(|| entry.value.clone()),
-                line_of(&written.value),
-            ));
+            let value = match entry.value.get("value") {
+                Some(output) if is_terraform => {
+                    output.clone().sensitive_if(entry.value.get("sensitive").and_then(Node::as_bool) != Some(false))
+                }
+                _ => entry.value.clone(),
+            };
+            definitions.push((name_as_written(written, source), value, line_of(&written.value)));
         }
     }
     Ok(definitions)
@@ -145,12 +147,15 @@ fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definitio
 
 /// Kubernetes reads the keys `N` and `on` as booleans, and no one means that of a variable.
 fn name_as_written(entry: &yaml::Entry, source: &Source) -> String {
-    let text =
-        entry.value.entry_span().filter(|_| matches!(&*entry.key, "true" | "false")).map(|span| &source.text()[span]);
-    let word = text
-        .and_then(|text| text.split([':', ' ']).next())
-        .filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
-    word.unwrap_or(&entry.key).to_owned()
+    if matches!(&*entry.key, "true" | "false")
+        && let Some(span) = entry.value.entry_span()
+        && let Some(word) = source.text()[span].split([':', ' ']).next()
+        && !word.is_empty()
+        && word.chars().all(char::is_alphabetic)
+    {
+        return word.to_owned();
+    }
+    entry.key.to_string()
 }
 
 fn read_dotenv(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
@@ -182,7 +187,9 @@ fn read_dotenv(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, 
         );
         plains.push(plain);
     }
-    seal.iter().try_for_each(|seal| seal.verify(&plains, &source.name)).map_err(Diagnostic::error)?;
+    if let Some(seal) = &seal {
+        seal.verify(&plains, &source.name).map_err(Diagnostic::error)?;
+    }
     Ok(definitions)
 }
 
@@ -200,14 +207,18 @@ fn unflattened<'n>(fields: impl Iterator<Item = (&'n str, String)>) -> Value {
                 }
                 None => {
                     let key = step.strip_prefix("map_").unwrap_or(step);
-                    node.get(key).is_none().then(|| node.set(key, Value::null()));
+                    if node.get(key).is_none() {
+                        node.set(key, Value::null());
+                    }
                     node.position(key)
                 }
             }
         };
         let mut location = Vec::new();
         name.split("__").take(5).for_each(|part| location.extend(step(section.at_mut(&location), part)));
-        section.at_mut(&location).into_iter().for_each(|node| node.replace(value.clone().into()));
+        if let Some(node) = section.at_mut(&location) {
+            node.replace(value.into());
+        }
     }
     section
 }
