@@ -26,22 +26,20 @@ mod cli;
 mod engine;
 mod fleet;
 mod functions;
-#[cfg(any(test, feature = "fuzzing"))]
-mod fuzz;
 mod hosts;
 mod kinds;
 mod krm;
 mod live;
 mod migrate;
 mod process;
+#[cfg(test)]
+mod published_schemas;
 mod references;
 mod reports;
-mod yaml;
+
+use krm_prerender_yaml as yaml;
 
 pub use engine::{Failure, LiveState, Message, Render, Rendered};
-#[cfg(feature = "fuzzing")]
-#[doc(hidden)]
-pub use fuzz::fuzz;
 
 /// Runs `prerender` with this process's arguments, environment and standard streams.
 pub fn main() -> std::process::ExitCode {

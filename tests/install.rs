@@ -8,6 +8,7 @@ use std::process::Command;
 use crate::support::{BINARY, Folder, assert_contains, command, prerender, repository, run};
 
 const PACKAGE: &str = env!("CARGO_PKG_NAME");
+const YAML_PACKAGE: &str = "krm-prerender-yaml";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[test]
@@ -16,10 +17,16 @@ fn the_packaged_crate_installs_and_runs_the_example() {
     let package = ["package", "--locked", "--offline", "--no-verify", "--allow-dirty", "--target-dir"];
     succeed(command(env!("CARGO")).args(package).arg(folder.root()));
     // -m: the archive's own dates are so old that Cargo would take an earlier build for current.
-    let archive = format!("package/{PACKAGE}-{VERSION}.crate");
-    succeed(command("tar").current_dir(folder.root()).args(["-xzmf", &archive]));
+    for name in [PACKAGE, YAML_PACKAGE] {
+        let archive = format!("package/{name}-{VERSION}.crate");
+        succeed(command("tar").current_dir(folder.root()).args(["-xzmf", &archive]));
+    }
 
+    // The packaged program asks the registry for the YAML crate. It gets the one that was packaged with it.
+    let patch = format!("[patch.crates-io]\n{YAML_PACKAGE}.path = '{YAML_PACKAGE}-{VERSION}'");
+    folder.write(".cargo/config.toml", patch);
     let unpacked = folder.path(&format!("{PACKAGE}-{VERSION}"));
+    succeed(command(env!("CARGO")).current_dir(&unpacked).args(["update", "--offline", "--workspace"]));
     let installed = install(&folder, &["--offline", "--path", &unpacked]);
     assert_works(&installed, Path::new(&unpacked));
 }

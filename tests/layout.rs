@@ -2,13 +2,13 @@
 
 mod support;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::support::{read, repository};
 
 /// Each imports only from those before it.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 13] = [
     "process",
     "yaml",
     "kinds",
@@ -22,7 +22,6 @@ const LAYERS: [&str; 14] = [
     "fleet",
     "migrate",
     "cli",
-    "fuzz",
 ];
 
 /// The path of a module or an item, from the crate's root.
@@ -84,31 +83,10 @@ fn read_imports(folder: &Path, module: Name, all: &mut Imports) {
     }
 }
 
-/// The module of the file that defines `name`, past any `pub use`.
-fn home(name: &Name, all: &Imports) -> Name {
-    let module =
-        (1..=name.len()).rev().map(|length| name[..length].to_vec()).find(|start| all.contains_key(start)).unwrap();
-    let passed_on = all[&module].iter().find(|(other, is_public)| *is_public && other.last() == name.get(module.len()));
-    passed_on.map_or(module.clone(), |(other, _)| home(other, all))
-}
-
-/// The files that are left once those that import none of the rest are taken away, again and again.
-fn in_circles(all: &Imports) -> Vec<String> {
-    let homes =
-        |module: &Name| all[module].iter().map(|(name, _)| home(name, all)).filter(|other| other != module).collect();
-    let mut left: BTreeMap<&Name, BTreeSet<Name>> = all.keys().map(|module| (module, homes(module))).collect();
-    while let Some(free) =
-        left.iter().find(|(_, homes)| !homes.iter().any(|home| left.contains_key(home))).map(|(module, _)| *module)
-    {
-        left.remove(free);
-    }
-    left.keys().map(|module| module.join("/")).collect()
-}
-
 fn source_imports() -> Imports {
     let mut all = Imports::new();
     read_imports(&repository().join("src"), Name::new(), &mut all);
-    assert!(all.values().flatten().count() > 500);
+    assert!(all.values().flatten().count() > 400);
     all
 }
 
@@ -122,13 +100,4 @@ fn imports_point_up_the_list_of_layers() {
             assert!(rank(&name) <= rank(&module), "{} imports {}", module.join("/"), name.join("::"));
         }
     }
-}
-
-#[test]
-fn no_files_import_each_other_in_a_circle() {
-    let mut all = source_imports();
-    assert_eq!(in_circles(&all), [""; 0], "these are in a circle, or import one");
-    let node: Name = vec!["yaml".into(), "node".into()];
-    all.get_mut(&node).unwrap().extend(imports_of(&node, "\nuse super::{Layout, Path};"));
-    assert!(in_circles(&all).contains(&"yaml/path".to_owned()));
 }

@@ -95,6 +95,6 @@ impl Config {
 mod tests {
     #[test]
     fn the_published_schema_is_current() {
-        crate::krm::assert_schema_is_published::<super::Render>("render");
+        crate::published_schemas::assert_schema_is_published::<super::Render>("render");
     }
 }

@@ -104,6 +104,6 @@ pub fn read_spec(item: &Item, diagnostics: &mut Vec<Diagnostic>) -> Option<Spec>
 mod tests {
     #[test]
     fn the_published_schema_is_current() {
-        crate::krm::assert_schema_is_published::<super::Fleet>("fleet");
+        crate::published_schemas::assert_schema_is_published::<super::Fleet>("fleet");
     }
 }

@@ -49,8 +49,6 @@ pub use path_faults::{FieldFault, unknown_field};
 pub use repository::{Repository, outside_repository};
 pub use secrecy::{PublicKey, Secrecy, add_marked};
 pub use selector::{Labels, Names, Selector, Target};
-#[cfg(test)]
-pub use settings::assert_schema_is_published;
 pub use settings::{ShortOr, read_settings};
 pub use source::Source;
 pub use variables::Variables;
