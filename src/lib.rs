@@ -22,20 +22,22 @@
 
 #![deny(missing_docs, clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::disallowed_methods)]
 
+mod app;
 mod cli;
+mod commands;
+mod diagnostics;
 mod engine;
-mod fleet;
-mod functions;
 mod hosts;
 mod kinds;
-mod krm;
-mod live;
-mod migrate;
-mod process;
+mod object;
+mod output;
 #[cfg(test)]
 mod published_schemas;
 mod references;
-mod reports;
+mod secrets;
+mod sources;
+mod steps;
+mod system;
 
 use krm_prerender_yaml as yaml;
 

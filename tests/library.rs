@@ -24,7 +24,7 @@ fn renders_that_share_live_state_keep_their_own_policy() {
     let render = || Render::new().path(shop("app.yaml")).namespace("shop").live(&live);
     assert_contains(render().run().unwrap().manifests(), &["not%2Fa%40real-one"]);
     let failure = render().allow("shop").allow("edge").run().unwrap_err();
-    assert_contains(&failure.to_string(), &["app.yaml:", "error: --allow doesn't cover db/secret/login"]);
+    assert_contains(&failure.to_string(), &["app.yaml:", "error[read-refused]: --allow doesn't cover db/secret/login"]);
     assert!(failure.messages().iter().all(|message| message.is_error()));
     assert_contains(&render().allow("a/b/c/d").run().unwrap_err().to_string(), &["is not a grant"]);
 }
@@ -39,7 +39,24 @@ fn every_fault_is_a_failure_and_not_a_panic() {
     let broken = Folder::with(&[("live.yaml", "a: b: c")]);
     assert_contains(&fault(thing().live(&LiveState::fixtures([broken.root()]))), &["live.yaml:1", "invalid YAML"]);
     let warned = thing().variable("UNREAD", "x").run().unwrap();
-    assert_contains(&warned.messages()[0].to_string(), &["warning: the variable `UNREAD` is never used"]);
+    assert_contains(
+        &warned.messages()[0].to_string(),
+        &["warning[unused-variable]: the variable `UNREAD` is never used"],
+    );
+}
+
+#[test]
+fn it_has_the_commands_levels_and_guards() {
+    let warned = || Render::new().text("thing", "{apiVersion: v1, kind: Thing}").variable("UNREAD", "x");
+    let failure = warned().strict().run().unwrap_err();
+    assert_eq!(Vec::from_iter(failure.messages().iter().map(|message| message.code())), ["unused-variable"]);
+    let waived = warned().strict().waive("unused-variable").run().unwrap();
+    assert_contains(&waived.messages()[0].to_string(), &["note[unused-variable]"]);
+    assert_contains(&warned().waive("read-refused").run().unwrap_err().to_string(), &["can't be waived"]);
+    let from_kpt = "{apiVersion: v1, kind: Secret, stringData: {k: '$(ref:secret/db/login#password)'}, \
+                    metadata: {name: a, annotations: {internal.config.kubernetes.io/package-path: .}}}";
+    let failure = Render::new().text("sent", from_kpt).live(&LiveState::fixtures([shop("cluster")])).run().unwrap_err();
+    assert_eq!(failure.messages()[0].code(), "secret-in-package");
 }
 
 #[test]

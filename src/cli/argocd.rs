@@ -1,7 +1,6 @@
 //! The commands of the Argo CD plugin.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
@@ -9,15 +8,15 @@ use serde_json::json;
 use super::builds::PermissionArgs;
 use super::decryption::Decrypt;
 use super::ending::{self, Exit};
-use super::flags::{LiveArgs, MessageArgs, RecordArgs, variable};
-use super::input;
-use super::run::{Misuse, Product, Run};
+use super::flags::{LiveArgs, MessageArgs, variable};
+use super::run::{Misuse, Product, Run, inputs_or_stdin};
 use super::targets::Inputs;
-use super::terminal::Progress;
-use crate::hosts::argocd::{self, ProjectGrant};
-use crate::hosts::build::Permissions;
-use crate::krm::{Diagnostic, Documents, Files, Input};
-use crate::yaml::{Syntax, Value, glob_matches};
+use crate::app::build::Permissions;
+use crate::diagnostics::{Sink, problem};
+use crate::hosts::argocd::{self, Application, ProjectGrant};
+use crate::object::{Documents, Files};
+use crate::sources::{Rank, Variables};
+use crate::yaml::{Syntax, Value};
 
 #[derive(Subcommand)]
 pub enum ArgocdCommand {
@@ -71,33 +70,26 @@ pub fn command(command: ArgocdCommand) -> Result<Exit, Misuse> {
     }
 }
 
-fn generate(
-    GenerateArgs { variables, messages, live, allow_project, decrypt_project, builds }: GenerateArgs,
-) -> Result<Exit, Misuse> {
+fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
+    let GenerateArgs { variables: given, messages, live, allow_project, decrypt_project, builds } = args;
     Misuse::unless_none(live.conflict())?;
-    let progress = Arc::new(Progress::new());
-    let (mut input, project) = (Files::default(), argocd::project());
-    let key_file = decrypt_project
-        .iter()
-        .find(|(pattern, _)| project.as_ref().is_some_and(|project| glob_matches(pattern, project)));
-    let decryption = key_file.map(|(_, file)| Decrypt::All.with_keys(Some(file), &mut input.faults));
-    let mut options = live.options(&messages, &progress, decryption);
-    // These serve every application, so none is expected to read them.
-    options.caller.variables.values = variables.into_iter().collect();
-    let permissions = Permissions { announces_confinement: true, ..builds.permissions() };
-    let prepared = argocd::prepare(&mut options, &mut input, &permissions, &allow_project);
-    let mut run =
-        Run { options, messages, recording: RecordArgs::default(), inputs: Inputs(vec![".".into()]), progress };
-    if let Err(problem) = prepared {
-        return Ok(run.fail([input.faults, vec![Diagnostic::error(problem)]].concat()));
-    }
-    run.options.input = Documents::Text(input);
-    Ok(run.execute(|session| {
-        if session.is_resource_list() {
-            session.stage.diagnostics.push(Diagnostic::error("Argo CD can't apply a ResourceList"));
+    let mut run = Run { diagnostics: messages.sink(), messages, inputs: Inputs(vec![".".into()]), ..Run::default() };
+    let mut variables = Variables::default();
+    given.into_iter().for_each(|(name, value)| variables.set(Rank::Shared, &name, value));
+    let described = Application::from_environment()
+        .and_then(|application| Ok((application.app(variables, &mut run.diagnostics)?, application)));
+    let Some((app, application)) = run.diagnostics.ok(described) else { return Ok(run.fail()) };
+    let key_file = decrypt_project.iter().find(|(projects, _)| application.is_in(projects));
+    let decryption = key_file.map(|(_, file)| Decrypt::All.with_keys(Some(file), &mut run.diagnostics));
+    run.options = live.options(&run.progress, decryption);
+    run.options.loader.permissions = Permissions { announces_confinement: true, ..builds.permissions() };
+    application.choose_live_state(app.load(&run.options.loader), &allow_project, &mut run.options);
+    run.app = app;
+    Ok(run.execute(|stage| {
+        if stage.context.is_resource_list {
+            stage.diagnostics.push(problem!(NotAnObject, "Argo CD can't apply a ResourceList"));
             return Product::report(String::new());
         }
-        session.run_steps();
         Product::Manifests(Some(Syntax::Yaml))
     }))
 }
@@ -112,27 +104,22 @@ fn project_keys(text: &str) -> Result<(String, PathBuf), &'static str> {
 }
 
 fn parameters() -> Exit {
-    let mut diagnostics = Vec::new();
-    let announced =
-        argocd::parameters(&mut diagnostics).map_err(|problem| diagnostics.push(Diagnostic::error(problem)));
-    let announced = announced.ok().filter(|_| !diagnostics.iter().any(Diagnostic::is_error));
-    let stdout = announced.map(|announced| format!("{:#}\n", json!(announced))).unwrap_or_default();
-    ending::print(&stdout, diagnostics, &MessageArgs::default())
+    let mut diagnostics = Sink::default();
+    let announced = argocd::parameters(&mut diagnostics);
+    let announced = diagnostics.ok(announced);
+    ending::print(format!("{:#}\n", json!(announced)), diagnostics, &MessageArgs::default())
 }
 
 fn discover() -> Exit {
-    match argocd::is_ours() {
-        Ok(is_ours) => ending::print(if is_ours { "prerender\n" } else { "" }, Vec::new(), &MessageArgs::default()),
-        Err(problem) => ending::print("", vec![Diagnostic::error(problem)], &MessageArgs::default()),
-    }
+    let mut diagnostics = Sink::default();
+    let is_ours = diagnostics.ok(Application::from_environment()).is_some_and(|application| application.is_ours());
+    ending::print(if is_ours { "prerender\n" } else { "" }.to_owned(), diagnostics, &MessageArgs::default())
 }
 
 fn convert(ConvertArgs { paths }: ConvertArgs) -> Result<Exit, Misuse> {
-    let files = input::read(&input::or_stdin(&paths).ok_or(Misuse::NoInput)?);
-    let mut diagnostics = files.faults.clone();
-    let (mut input, mut items) = Input::read(&files.sources, &mut diagnostics);
+    let files = Documents::Text(Files::of_inputs(&inputs_or_stdin(&paths)?));
+    let mut diagnostics = Sink::default();
+    let (mut framing, mut items) = files.parse(&mut diagnostics);
     argocd::convert(&mut items, &mut diagnostics);
-    let has_failed = diagnostics.iter().any(Diagnostic::is_error);
-    let output = if has_failed { String::new() } else { input.write(items, &[], None) };
-    Ok(ending::print(&output, diagnostics, &MessageArgs::default()))
+    Ok(ending::print(framing.write(items, &[], None), diagnostics, &MessageArgs::default()))
 }

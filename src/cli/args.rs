@@ -11,12 +11,12 @@ use super::explain::ExplainArgs;
 use super::export::ExportArgs;
 use super::flags::Common;
 use super::fleet::FleetCommand;
-use super::help;
 use super::inventory::InventoryArgs;
 use super::migrate::MigrateArgs;
 use super::render::{RenderArgs, StepCommand};
 use super::terraform::TerraformArgs;
-use crate::krm::did_you_mean;
+use super::{help, retired};
+use crate::diagnostics::did_you_mean;
 
 /// Every command's formats for `--output`.
 const FORMATS: [&str; 8] = ["yaml", "json", "text", "markdown", "table", "mermaid", "rbac", "wire"];
@@ -68,7 +68,7 @@ pub fn parse() -> Result<Cli, clap::Error> {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let cli = without_idle_variables(help::describe(Cli::command()));
     let names_render = arguments.iter().any(|word| word == "render");
-    let arguments = with_command_first(&cli, arguments);
+    let arguments = with_command_first(&cli, arguments)?;
     let parsed = Cli::from_arg_matches(&cli.try_get_matches_from(arguments)?)?;
     if let Command::Render(args) = &parsed.command
         && !names_render
@@ -113,7 +113,7 @@ fn without_idle_variables(command: clap::Command) -> clap::Command {
 }
 
 /// Puts the command first, or `render` if there is none, so that flags may stand on either side of it.
-fn with_command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Vec<OsString> {
+fn with_command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Result<Vec<OsString>, clap::Error> {
     let is_command = |word: &OsString| word == "help" || cli.find_subcommand(word).is_some();
     let takes_value = |word: &str| {
         let mut flags = cli
@@ -132,31 +132,23 @@ fn with_command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Vec<
         .filter(|word| word.starts_with('-') && !matches!(*word, "-" | "--"))
     {
         if at == 1 && matches!(flag, "-h" | "--help" | "-V" | "--version") {
-            return arguments;
+            return Ok(arguments);
         }
         at += 1 + usize::from(takes_value(flag));
     }
-    // A script may have a folder named like a command that was added after it was written.
+    if let Some(message) = retired::command_or_folder(&arguments, at) {
+        return Err(Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message));
+    }
     let has_own_subcommand = |name: &OsString| {
         let mut names =
             cli.find_subcommand(name).into_iter().flat_map(clap::Command::get_subcommands).map(clap::Command::get_name);
         names.any(|name| arguments.get(at + 1).is_some_and(|next| next == name))
     };
-    let is_meant_as_path = |word: &OsString| {
-        let is_given = |flags: &[&str]| arguments.iter().any(|other| flags.iter().any(|flag| other == flag));
-        let may_be_path = match word.to_str() {
-            Some("fleet") => !has_own_subcommand(word),
-            Some("export") => at + 1 == arguments.len() || !is_given(&["-n", "--namespace"]),
-            Some("migrate") => !arguments.iter().any(|other| other.to_string_lossy().starts_with("--from")),
-            _ => false,
-        };
-        may_be_path && !is_given(&["-h", "--help"]) && std::path::Path::new(word).exists()
-    };
-    let words = match arguments.get(at).filter(|word| is_command(word) && !is_meant_as_path(word)) {
+    let words = match arguments.get(at).filter(|word| is_command(word)) {
         Some(word) => arguments.drain(at..=at + usize::from(has_own_subcommand(word))).collect(),
         None => vec!["render".into()],
     };
     let start = arguments.len().min(1);
     arguments.splice(start..start, words);
-    arguments
+    Ok(arguments)
 }

@@ -3,16 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::Args;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
-use clap::{Args, ValueEnum};
 
 use super::duration::duration;
-use super::input::add_path_or_stdin;
-use crate::engine::Options;
-use crate::hosts::build::local::{self, Release};
-use crate::hosts::build::{self, Permissions, helm};
-use crate::krm::{Diagnostic, Documents, Files};
-use crate::process::DEFAULT_TIMEOUT;
+use crate::app::build::{Confinement, Permissions, helm};
+use crate::app::{BuildSettings, Tool};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Builds")]
@@ -53,29 +49,14 @@ pub struct PermissionArgs {
     build_timeout: Option<Duration>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Confinement {
-    /// Landlock where the kernel has it, and else the check
-    Auto,
-    /// Landlock, or else fail
-    Landlock,
-    /// Only a check of the paths that a build names
-    Check,
-}
-
 impl PermissionArgs {
     pub fn permissions(&self) -> Permissions {
-        let confinement = match self.confinement {
-            Confinement::Auto => build::Confinement::Auto,
-            Confinement::Landlock => build::Confinement::Landlock,
-            Confinement::Check => build::Confinement::Check,
-        };
         Permissions {
-            confinement,
+            confinement: self.confinement,
             enables_helm: self.enable_helm,
             fetches_charts: self.fetch_charts,
             readable: self.let_builds_read.clone(),
-            timeout: self.build_timeout.unwrap_or(DEFAULT_TIMEOUT),
+            timeout: self.build_timeout,
             announces_confinement: false,
         }
     }
@@ -95,36 +76,14 @@ impl BuildArgs {
         self.values.iter().map(|file| in_chart(file).unwrap_or_else(|| file.clone())).collect()
     }
 
-    /// Makes `paths` the input, with the `faults` so far. A build's config counts unless one is set already.
-    pub fn load(&self, paths: &[PathBuf], faults: Vec<Diagnostic>, options: &mut Options) {
-        let release = Release {
-            name: self.release_name.clone(),
-            namespace: options.namespace.clone(),
+    pub fn settings(&self, paths: &[PathBuf], namespace: Option<String>) -> BuildSettings {
+        let helm = helm::Settings {
+            release_name: self.release_name.clone(),
+            namespace,
             kube_version: self.kube_version.clone(),
-            values_files: self.values_files(paths),
+            own_values_files: self.values_files(paths),
+            ..helm::Settings::default()
         };
-        let (mut input, mut configs) = (Files::default(), Vec::new());
-        input.faults = faults;
-        for path in paths {
-            if !self.build || !local::is_buildable(path) {
-                add_path_or_stdin(path, &mut input);
-            } else if let Some(built) = local::load(path, &release, &self.permissions.permissions(), &mut input.faults)
-            {
-                input.add_files(path, Vec::new());
-                input.add(Ok(built.source));
-                configs.extend(built.config);
-                options.builds.push(built.build);
-            }
-        }
-        let help = if self.build {
-            "name that folder itself, to build it"
-        } else {
-            "to build it, pass --build with that folder"
-        };
-        local::warn_of_unbuilt(&mut input, help);
-        if options.config.is_none() && !configs.is_empty() {
-            options.config = Some(Documents::Text(Files::read(configs)));
-        }
-        options.input = Documents::Text(input);
+        BuildSettings { tool: if self.build { Tool::Detect } else { Tool::None }, helm, ..BuildSettings::default() }
     }
 }

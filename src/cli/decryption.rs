@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 
-use crate::krm::sops::{Decryption, Keys};
-use crate::krm::{Diagnostic, files};
+use crate::diagnostics::Sink;
+use crate::object::files;
+use crate::secrets::sops::{Decryption, Keys};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Decrypt {
@@ -19,19 +20,18 @@ pub enum Decrypt {
 
 impl Decrypt {
     /// With the keys of `file` alone, or else all that SOPS would find.
-    pub fn with_keys(self, file: Option<&Path>, diagnostics: &mut Vec<Diagnostic>) -> Arc<Decryption> {
+    pub fn with_keys(self, file: Option<&Path>, diagnostics: &mut Sink) -> Arc<Decryption> {
         let mut keys = Keys::default();
         let files = match file {
             Some(file) => vec![file.to_owned()],
             None => {
                 let text = env::var_os("SOPS_AGE_KEY").unwrap_or_default();
-                diagnostics.extend(keys.add("SOPS_AGE_KEY", &text.to_string_lossy()).err().map(Diagnostic::error));
+                diagnostics.extend(keys.add("SOPS_AGE_KEY", &text.to_string_lossy()).err());
                 path_in("SOPS_AGE_KEY_FILE").into_iter().chain(default_file().filter(|file| file.exists())).collect()
             }
         };
         for file in files {
-            let added =
-                files::read(&file).and_then(|source| keys.add(&source.name, source.text()).map_err(Diagnostic::error));
+            let added = files::read(&file).and_then(|source| keys.add(&source.name, source.text()));
             diagnostics.extend(added.err());
         }
         Arc::new(Decryption { keys, is_for_output: self == Self::All })

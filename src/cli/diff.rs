@@ -6,15 +6,16 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, ValueEnum};
 
 use super::diff_formats::{self, Format};
-use super::ending::Exit;
+use super::ending::{Exit, Report};
 use super::flags::Common;
 use super::revisions::Earlier;
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
+use crate::commands::Filter;
+use crate::commands::diff::{self, Action, Method, Options};
+use crate::diagnostics::problem;
 use crate::kinds::KindName;
-use crate::krm::{Diagnostic, LabelSelector, Labels, Selector, Target};
-use crate::reports::Filter;
-use crate::reports::diff::{self, Action, Method, Options};
+use crate::object::{LabelSelector, Labels, Selector, Target};
 
 #[derive(Args)]
 pub struct DiffArgs {
@@ -129,28 +130,24 @@ pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
     let mut run = Run::new(&args.common)?;
     args.flags.add_to(&mut run.options);
     run.inputs.0.extend(args.base.iter().map(PathBuf::from).filter(|base| base.exists()));
-    let mut earlier = match args.base.as_ref().map(|base| Earlier::open(base, &args.common, &run.progress)).transpose()
-    {
-        Ok(earlier) => earlier,
-        Err(problem) => return Ok(run.fail(vec![Diagnostic::error(problem)])),
-    };
-    for old in earlier.iter_mut().flat_map(|earlier| &mut earlier.options) {
-        (old.strip, old.preserve) = (run.options.strip.clone(), run.options.preserve.clone());
-        run.options.caller.explains = true;
+    let mut earlier = None;
+    if let Some(base) = &args.base {
+        run.options.traces = true;
+        let opened = Earlier::open(base, &args.common, &mut run);
+        let Some(opened) = run.diagnostics.ok(opened) else { return Ok(run.fail()) };
+        earlier = Some(opened);
     }
-    Ok(run.execute(|session| {
-        session.run_steps();
-        let verdicts = match &earlier {
-            Some(earlier) => earlier.compare(&options, session),
-            None if session.stage.has_failed() => Vec::new(),
-            None => diff::compare(&options, &mut session.stage),
+    Ok(run.execute(|stage| {
+        let verdicts = match earlier {
+            Some(earlier) => earlier.compare(&options, stage),
+            None if stage.has_failed() => Vec::new(),
+            None => diff::compare(&options, stage),
         };
-        let stage = &mut session.stage;
         if verdicts.is_empty() && !args.common.allow_empty && !stage.has_failed() {
             let help = "check the filters; if that is meant, pass --allow-empty";
-            stage.diagnostics.push(Diagnostic::error("no object is left to compare").help(help));
+            stage.diagnostics.push(problem!(NoObjects, "no object is left to compare").help(help));
         }
         let text = diff_formats::report(&verdicts, args.base.as_deref().unwrap_or("live"), args.output);
-        Product::Report { text, has_drift: verdicts.iter().any(|verdict| verdict.action != Action::Unchanged) }
+        Product::Report(Report { text, has_drift: verdicts.iter().any(|verdict| verdict.action != Action::Unchanged) })
     }))
 }

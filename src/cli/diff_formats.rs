@@ -7,8 +7,8 @@ use clap::ValueEnum;
 use serde_json::json;
 use similar::TextDiff;
 
-use crate::krm::delta::Change;
-use crate::reports::diff::{Action, Verdict};
+use crate::commands::diff::{Action, Verdict};
+use crate::object::delta::Change;
 use crate::yaml::{Value, to_yaml};
 
 #[derive(Clone, Copy, ValueEnum)]

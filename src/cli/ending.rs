@@ -2,11 +2,8 @@
 
 use std::io::{self, Write};
 
-use annotate_snippets::Renderer;
-
-use super::flags::{MessageArgs, MessageFormat};
-use super::{messages, terminal};
-use crate::krm::{Diagnostic, abridge};
+use super::flags::MessageArgs;
+use crate::diagnostics::{Diagnostic, Sink, abridge, problem};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
@@ -17,59 +14,71 @@ pub enum Exit {
     Drift = 3,
 }
 
-impl Exit {
-    pub fn or_drift(self, has_drift: bool) -> Self {
-        if self == Self::Success && has_drift { Self::Drift } else { self }
+/// A command's text for stdout.
+#[derive(Default)]
+pub struct Report {
+    pub text: String,
+    /// It shows changes.
+    pub has_drift: bool,
+}
+
+impl From<String> for Report {
+    fn from(text: String) -> Self {
+        Self { text, has_drift: false }
     }
 }
 
-pub fn shown(diagnostics: &[Diagnostic], messages: &MessageArgs) -> Vec<Diagnostic> {
-    let mut shown = diagnostics.iter().filter(|diagnostic| diagnostic.is_error() || !messages.quiet).cloned().collect();
+/// Prints the report only if the messages pass.
+pub fn print(report: impl Into<Report>, diagnostics: Sink, args: &MessageArgs) -> Exit {
+    let Report { text, has_drift } = if diagnostics.passes() { report.into() } else { Report::default() };
+    match finish(diagnostics, args, |_, out| out(&text)) {
+        Exit::Success if has_drift => Exit::Drift,
+        exit => exit,
+    }
+}
+
+/// For a command that has only a text.
+pub fn print_text(text: &str) -> Exit {
+    print(text.to_owned(), Sink::default(), &MessageArgs::default())
+}
+
+/// Writes stdout, the log file and stderr. `write` gets the messages that are shown, and hands its text on in parts.
+pub fn finish(diagnostics: Sink, args: &MessageArgs, write: impl FnOnce(&[Diagnostic], &mut dyn FnMut(&str))) -> Exit {
+    let is_out_of_date = diagnostics.is_out_of_date();
+    let mut diagnostics = diagnostics.finish();
+    let mut written = Ok(());
+    if !is_out_of_date {
+        write(&shown(&diagnostics, args), &mut |part| {
+            if written.is_ok() {
+                written = io::stdout().write_all(part.as_bytes());
+            }
+        });
+    }
+    // After a broken pipe the reader has seen enough, as `head` has.
+    if let Err(error) = written.and_then(|()| io::stdout().flush())
+        && error.kind() != io::ErrorKind::BrokenPipe
+    {
+        diagnostics.push(problem!(WriteFailed, "can't write the output: {error}").into());
+    }
+    if let Some(path) = &args.log_file
+        && let Err(error) = std::fs::write(path, args.message_format.write(&diagnostics, false))
+    {
+        let mut late = args.sink();
+        late.push(problem!(LogNotWritten, "can't write {}: {error}", path.display()));
+        diagnostics.extend(late);
+    }
+    if !diagnostics.is_empty() {
+        _ = anstream::stderr().write_all(args.message_format.write(&shown(&diagnostics, args), true).as_bytes());
+    }
+    match diagnostics.iter().any(Diagnostic::is_error) {
+        true => Exit::Failure,
+        false if is_out_of_date => Exit::Drift,
+        false => Exit::Success,
+    }
+}
+
+fn shown(diagnostics: &[Diagnostic], args: &MessageArgs) -> Vec<Diagnostic> {
+    let mut shown = diagnostics.iter().filter(|diagnostic| diagnostic.is_error() || !args.quiet).cloned().collect();
     abridge(&mut shown);
     shown
-}
-
-fn write_out(text: &str) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
-}
-
-/// Writes the parts that `produce` gives, up to the first that fails.
-pub fn write_parts(produce: impl FnOnce(&mut dyn FnMut(&str))) -> io::Result<()> {
-    let mut outcome = Ok(());
-    produce(&mut |part| {
-        if outcome.is_ok() {
-            outcome = write_out(part);
-        }
-    });
-    outcome
-}
-
-pub fn failure_to_write(outcome: io::Result<()>) -> Option<Diagnostic> {
-    // After a broken pipe the reader has seen enough, as `head` does.
-    let error = outcome.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe)?;
-    Some(Diagnostic::error(format!("can't write the output: {error}")))
-}
-
-fn written(diagnostics: &[Diagnostic], args: &MessageArgs, renderer: &Renderer) -> String {
-    match args.message_format {
-        MessageFormat::Text => terminal::render(diagnostics, renderer),
-        MessageFormat::Json => diagnostics.iter().map(messages::json_line).collect(),
-        MessageFormat::Github => diagnostics.iter().map(messages::workflow_command).collect(),
-    }
-}
-
-/// Writes stdout, the log file and stderr.
-pub fn print(output: &str, mut diagnostics: Vec<Diagnostic>, messages: &MessageArgs) -> Exit {
-    diagnostics.extend(failure_to_write(write_out(output)));
-    if let Some(path) = &messages.log_file
-        && let Err(error) = std::fs::write(path, written(&diagnostics, messages, &Renderer::plain()))
-    {
-        diagnostics.push(Diagnostic::warning(format!("can't write {}: {error}", path.display())));
-    }
-    let shown = shown(&diagnostics, messages);
-    if !shown.is_empty() {
-        let _ = anstream::stderr().write_all(written(&shown, messages, &Renderer::styled()).as_bytes());
-    }
-    if diagnostics.iter().any(Diagnostic::is_error) { Exit::Failure } else { Exit::Success }
 }

@@ -10,8 +10,8 @@ use super::ending::Exit;
 use super::flags::Common;
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
-use crate::fleet::explain::Reading;
-use crate::reports::explain::{self, Explained, Source};
+use crate::commands::explain::{self, Explained, Source};
+use crate::commands::fleet::explain::Reading;
 use crate::yaml::{to_json, to_yaml};
 
 const WIDEST_VALUE: usize = 60;
@@ -39,19 +39,16 @@ enum Format {
 pub fn command(args: ExplainArgs) -> Result<Exit, Misuse> {
     let mut run = Run::new(&args.common)?;
     args.flags.add_to(&mut run.options);
-    run.options.caller.explains = true;
-    Ok(run.execute(|session| {
-        session.run_steps();
-        let references = session.explain();
+    run.options.traces = true;
+    Ok(run.execute(|stage| {
+        let references = explain::references(stage);
         Product::report(match args.output {
             Format::Table => {
                 display::table(["WHERE", "OBJECT", "FIELD", "SOURCE", "FROM", "VALUE"], references.iter().map(row))
             }
             Format::Json => format!("{:#}\n", json!({"references": references})),
             Format::Mermaid => display::mermaid(references.iter().flat_map(edges)),
-            Format::Rbac => {
-                explain::roles(&mut session.stage).iter().map(|role| format!("---\n{}", to_yaml(role))).collect()
-            }
+            Format::Rbac => explain::roles(stage).iter().map(|role| format!("---\n{}", to_yaml(role))).collect(),
         })
     }))
 }

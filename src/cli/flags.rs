@@ -10,14 +10,14 @@ use clap::{Args, ValueEnum};
 use super::builds::BuildArgs;
 use super::decryption::Decrypt;
 use super::duration::duration;
-use super::input::read;
-use super::out_dir::FolderArgs;
-use super::terminal::Progress;
+use super::progress::Progress;
+use super::run::{Misuse, inputs_or_stdin};
+use crate::app::{App, Recipe};
+use crate::diagnostics::{self, Sink, Waiver};
 use crate::engine::{LiveState, Options};
-use crate::hosts::kpt;
-use crate::krm::sops::Decryption;
-use crate::krm::{Documents, Variables};
-use crate::live::{Access, Cluster, Grant};
+use crate::object::{Files, Input};
+use crate::secrets::sops::Decryption;
+use crate::sources::{Access, Cluster, Grant, Rank, Variables};
 use crate::yaml::{Syntax, Value};
 
 #[derive(Args)]
@@ -29,6 +29,16 @@ pub struct StepArgs {
     pub folder: FolderArgs,
     #[command(flatten)]
     pub common: Common,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct FolderArgs {
+    /// Write one file for each object to this folder, and remove those of objects that are gone
+    #[arg(long, env = "PRERENDER_OUT_DIR", value_name = "DIR")]
+    pub out_dir: Option<PathBuf>,
+    /// Let secret values into that folder, in files that only their owner can read
+    #[arg(long, env = "PRERENDER_WRITE_SECRETS", value_parser = BoolishValueParser::new())]
+    pub write_secrets: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -93,6 +103,9 @@ pub struct MessageArgs {
     /// Fail on warnings too
     #[arg(long, env = "PRERENDER_STRICT", value_parser = BoolishValueParser::new())]
     pub strict: bool,
+    /// Make the messages of this code notes; `prerender help messages` lists the codes
+    #[arg(long, env = "PRERENDER_WAIVE", value_name = "CODE", value_delimiter = ',')]
+    pub waive: Vec<Waiver>,
     /// Show only errors
     #[arg(short, long, env = "PRERENDER_QUIET", value_parser = BoolishValueParser::new())]
     pub quiet: bool,
@@ -101,17 +114,16 @@ pub struct MessageArgs {
     pub log_file: Option<PathBuf>,
     /// How diagnostics are written to stderr
     #[arg(long, env = "PRERENDER_MESSAGE_FORMAT", value_name = "FORMAT", default_value = "text")]
-    pub message_format: MessageFormat,
+    pub message_format: diagnostics::Format,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub enum MessageFormat {
-    #[default]
-    Text,
-    /// One object on each line
-    Json,
-    /// Annotations for GitHub Actions
-    Github,
+impl MessageArgs {
+    pub fn sink(&self) -> Sink {
+        let mut sink = Sink::default();
+        sink.set_strict(self.strict);
+        sink.waive(&self.waive);
+        sink
+    }
 }
 
 #[derive(Args, Clone)]
@@ -167,26 +179,45 @@ pub struct RecordArgs {
 }
 
 impl Common {
-    /// Reads the files that the flags name.
-    pub fn options(&self, progress: &Arc<Progress>) -> Options {
-        let mut faults = Vec::new();
-        let mut options =
-            self.live.options(&self.messages, progress, self.decrypt.map(|mode| mode.with_keys(None, &mut faults)));
-        let mut variables = Variables::default();
-        self.var_files.iter().for_each(|file| variables.add_file(file, options.keys(), &mut faults));
-        self.variables.iter().for_each(|(name, value)| variables.set(name, value.clone()));
-        options.config = self.config.as_ref().map(|path| Documents::Text(read(std::slice::from_ref(path))));
-        options.schemas = Documents::Text(read(&self.schemas));
-        options.namespace.clone_from(&self.namespace);
-        let stdin = ["-".into()];
-        self.builds.load(if self.paths.is_empty() { &stdin } else { &self.paths }, faults, &mut options);
-        options.caller.variables = variables;
-        options.var_files.clone_from(&self.var_files);
-        options.expected_variables = self.variables.iter().map(|(name, _)| name.clone()).collect();
+    /// Reads the variables, the keys and the fixtures that the flags name.
+    pub fn describe(&self, progress: &Arc<Progress>, diagnostics: &mut Sink) -> Result<(App, Options), Misuse> {
+        let recipe = Recipe {
+            inputs: inputs_or_stdin(&self.paths)?,
+            config: self.config.as_deref().map(Input::of_argument),
+            build: self.builds.settings(&self.paths, self.namespace.clone()),
+            tenant: None,
+        };
+        let mut options = self.live.options(progress, self.decrypt.map(|mode| mode.with_keys(None, diagnostics)));
+        options.loader.permissions = self.builds.permissions.permissions();
+        options.schemas = self.schemas.iter().map(|path| Input::of_argument(path)).collect();
         options.allows_empty = self.allow_empty;
         options.policy.defers_secrets = self.recording.defer_secrets;
         options.policy.fakes_secrets = self.recording.fake_secrets;
-        options
+        let mut variables = Variables::default();
+        self.var_files.iter().for_each(|file| variables.add_file(Rank::File, file, options.keys(), diagnostics));
+        self.variables.iter().for_each(|(name, value)| variables.set(Rank::Own, name, value.clone()));
+        Ok((App { recipe, namespace: self.namespace.clone(), variables: variables.into(), ..App::default() }, options))
+    }
+
+    /// The files and folders that the flags name, other than fixtures.
+    pub fn named_files(&self) -> Vec<PathBuf> {
+        let single = self.config.iter().chain(&self.live.kubeconfig).cloned().collect();
+        [
+            self.paths.clone(),
+            self.schemas.clone(),
+            self.var_files.clone(),
+            self.builds.values_files(&self.paths),
+            single,
+        ]
+        .concat()
+    }
+
+    pub fn conflict(&self, has_folder: bool) -> Option<&'static str> {
+        let defers_plaintext = self.decrypt == Some(Decrypt::All) && self.recording.defer_secrets;
+        (self.live.conflict())
+            .or(self.recording.conflict(has_folder))
+            .or(defers_plaintext.then_some("--defer-secrets writes no secret, so it can't go with --decrypt all"))
+            .or(self.builds.conflict(&self.paths))
     }
 }
 
@@ -204,29 +235,16 @@ impl RecordArgs {
 }
 
 impl LiveArgs {
-    /// The options of a render that has no input yet.
-    pub fn options(
-        &self,
-        messages: &MessageArgs,
-        progress: &Arc<Progress>,
-        decryption: Option<Arc<Decryption>>,
-    ) -> Options {
-        let progress = Arc::clone(progress);
-        let cluster = self
-            .access()
-            .map(|access| Cluster::new(access, move |done, total| progress.show("reading the cluster", done, total)));
-        let fixtures = || {
-            (!self.fixtures.is_empty()).then(|| {
-                LiveState::of_files(read(&self.fixtures), decryption.as_ref().map(|decryption| &decryption.keys))
-            })
-        };
-        let mut options = Options {
-            live: cluster.map(LiveState::of_cluster).or_else(fixtures),
-            decryption,
-            is_strict: messages.strict,
-            guard: Some(kpt::refuse_secrets),
-            ..Options::default()
-        };
+    pub fn options(&self, progress: &Arc<Progress>, decryption: Option<Arc<Decryption>>) -> Options {
+        let mut options = Options { decryption, ..Options::default() };
+        if let Some(access) = self.access() {
+            let progress = Arc::clone(progress);
+            let cluster = Cluster::new(access, move |done, total| progress.show("reading the cluster", done, total));
+            options.live = Some(LiveState::of_cluster(cluster));
+        } else if !self.fixtures.is_empty() {
+            let inputs: Vec<Input> = self.fixtures.iter().map(|path| Input::of_argument(path)).collect();
+            options.live = Some(LiveState::of_files(Files::of_inputs(&inputs), options.keys()));
+        }
         options.policy.grants = (!self.allow.is_empty()).then(|| self.allow.clone());
         options
     }

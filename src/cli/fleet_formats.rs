@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::diff_formats::{self, Counts, Format, action_word, code_span, fenced, hunks, paint};
-use crate::fleet::changes::{Changes, Group};
-use crate::krm::delta::Change;
-use crate::reports::diff::Action;
+use crate::commands::diff::Action;
+use crate::commands::fleet::changes::{Changes, Group};
+use crate::object::delta::Change;
 use crate::yaml::Value;
 
 /// GitHub takes 65,536 characters. The rest is room for what a workflow adds.

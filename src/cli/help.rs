@@ -60,7 +60,8 @@ Without a command, `render` runs:
   prerender --context prod app/         resolve against a cluster
 
 `prerender help COMMAND` shows a command's flags and an example.
-`prerender help references` shows the syntax of references, and the filters.";
+`prerender help references` shows the syntax of references, and the filters.
+`prerender help messages` lists the codes of errors and warnings.";
 
 pub const REFERENCES: &str = r#"A reference is $(ref:ADDRESS#FIELD | FILTER | ...), anywhere in a string value.
 The input is searched first, and then the cluster or the fixtures.

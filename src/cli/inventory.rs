@@ -7,7 +7,7 @@ use super::display;
 use super::ending::Exit;
 use super::flags::Common;
 use super::run::{Misuse, Product, Run};
-use crate::reports::inventory::{self, Application, Container, Folder, How, Inventory, KeyUse, Port};
+use crate::commands::inventory::{self, Application, Container, Folder, How, Inventory, KeyUse, Port};
 use crate::yaml::{to_json, to_yaml};
 
 #[derive(Args)]
@@ -30,14 +30,14 @@ enum Format {
 
 pub fn command(args: &InventoryArgs) -> Result<Exit, Misuse> {
     let mut run = Run::new(&args.common)?;
-    run.options.steps = Some(Vec::new());
-    Ok(run.execute(|session| {
-        let inventory = inventory::take(&mut session.stage);
+    run.options.steps.only = Some(Vec::new());
+    Ok(run.execute(|stage| {
+        let inventory = inventory::take(stage);
         Product::report(match args.output {
             Format::Table => table(&inventory),
             Format::Json => format!("{:#}\n", json!(inventory)),
             Format::Mermaid => display::mermaid(inventory.applications.iter().flat_map(edges)),
-            Format::Wire => to_yaml(&inventory::wire_config(inventory, &mut session.stage.diagnostics)),
+            Format::Wire => to_yaml(&inventory::wire_config(inventory, &mut stage.diagnostics)),
         })
     }))
 }

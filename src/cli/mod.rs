@@ -15,18 +15,15 @@ mod flags;
 mod fleet;
 mod fleet_formats;
 mod help;
-mod input;
 mod inventory;
-mod messages;
 mod migrate;
-mod out_dir;
-mod record;
+mod progress;
 mod render;
+mod retired;
 mod revisions;
 mod run;
 mod step_flags;
 mod targets;
-mod terminal;
 mod terraform;
 
 use std::io::Write;
@@ -52,7 +49,9 @@ fn prevent_core_dump() {
 
 fn run() -> Exit {
     if std::env::args_os().skip(1).eq(["help", "references"]) {
-        return ending::print(help::REFERENCES, Vec::new(), &flags::MessageArgs::default());
+        return ending::print_text(help::REFERENCES);
+    } else if std::env::args_os().skip(1).eq(["help", "messages"]) {
+        return ending::print_text(&crate::diagnostics::table_of_codes());
     }
     let error = match args::parse().map(|cli| dispatch(cli.command)) {
         Ok(Ok(exit)) => return exit,
@@ -83,7 +82,7 @@ fn dispatch(command: Command) -> Result<Exit, Misuse> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "prerender", &mut script);
-            Ok(ending::print(&String::from_utf8_lossy(&script), Vec::new(), &flags::MessageArgs::default()))
+            Ok(ending::print_text(&String::from_utf8_lossy(&script)))
         }
     }
 }

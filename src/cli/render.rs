@@ -6,8 +6,9 @@ use super::ending::Exit;
 use super::flags::{Common, Format, StepArgs};
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
-use crate::engine::StepName;
+use crate::commands;
 use crate::hosts::argocd::refuse_bypasses;
+use crate::steps::StepName;
 use crate::yaml::Syntax;
 
 #[derive(Args)]
@@ -68,24 +69,21 @@ impl FromArgMatches for StepCommand {
 pub fn command(args: RenderArgs, step: Option<StepName>) -> Result<Exit, Misuse> {
     let StepArgs { output, folder, common } = args.step;
     Misuse::unless_none(Format::conflict(output, &folder))?;
-    let mut run = Run::with_folder(&common, folder.out_dir.is_some())?;
+    let mut run = Run::with_folder(&common, folder)?;
     args.flags.add_to(&mut run.options);
-    if folder.out_dir.is_some() && common.recording.defer_secrets && !run.options.preserve.names_nothing() {
+    if run.folder.out_dir.is_some() && common.recording.defer_secrets && !run.options.steps.preserve.names_nothing() {
         return Err(Misuse::Flags("the second run gets no flags, so name what is to be preserved in the config"));
     }
-    run.options.steps = step.map(|step| vec![step]);
-    Ok(run.execute(|session| {
-        session.run_steps();
-        Product::manifests(folder, None, output.map(Syntax::from))
-    }))
+    run.options.steps.only = step.map(|step| vec![step]);
+    Ok(run.execute(|_| Product::Manifests(output.map(Syntax::from))))
 }
 
 pub fn check(common: &Common) -> Result<Exit, Misuse> {
     let mut run = Run::new(common)?;
-    run.options.steps = Some(Vec::new());
-    Ok(run.execute(|session| {
-        session.check();
-        refuse_bypasses(&session.stage.items, &mut session.stage.diagnostics);
-        if session.is_resource_list() { Product::Manifests(None) } else { Product::report(String::new()) }
+    run.options.steps.only = Some(Vec::new());
+    Ok(run.execute(|stage| {
+        commands::check::check(stage);
+        refuse_bypasses(&stage.items, &mut stage.diagnostics);
+        if stage.context.is_resource_list { Product::Manifests(None) } else { Product::report(String::new()) }
     }))
 }

@@ -1,67 +1,67 @@
 //! `diff --base`: the same render of another revision, as the side to compare with.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::flags::Common;
-use super::terminal::Progress;
-use crate::engine::{Options, Session};
-use crate::hosts::Base;
-use crate::hosts::build::local::folder_name;
-use crate::krm::{Diagnostic, Problem};
-use crate::reports::diff::{self, Verdict, revisions};
+use super::run::Run;
+use crate::app::{App, Base};
+use crate::commands::diff::{self, Verdict, revisions};
+use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
+use crate::engine::{self, Options};
+use crate::steps::Stage;
+use crate::system::paths::folder_name;
 
 pub struct Earlier {
     /// None if the base has none of the inputs.
-    pub options: Option<Options>,
+    side: Option<(App, Options)>,
     /// None if a file stands for the input.
     base: Option<Base>,
-    notes: Vec<Diagnostic>,
+    diagnostics: Sink,
 }
 
 impl Earlier {
-    pub fn open(name: &str, common: &Common, progress: &Arc<Progress>) -> Result<Self, Problem> {
-        let (mut flags, mut notes) = (common.clone(), Vec::new());
-        flags.allow_empty = true;
-        let base = if Path::new(name).is_file() {
+    /// `run` is that of this revision, which `common` describes.
+    pub fn open(name: &str, common: &Common, run: &mut Run) -> Result<Self, Problem> {
+        let mut flags = Common { allow_empty: true, ..common.clone() };
+        let mut base = None;
+        if Path::new(name).is_file() {
             flags.paths = vec![name.into()];
-            None
         } else {
-            let base = Base::open(name, common.paths.first().map_or(Path::new("."), PathBuf::as_path), None)?;
-            move_paths(&mut flags, &base, &mut notes)?;
-            Some(base)
-        };
-        let mut options = (!flags.paths.is_empty()).then(|| flags.options(progress));
-        options.iter_mut().for_each(|options| options.caller.explains = true);
-        Ok(Self { options, base, notes })
+            let opened = Base::open(name, common.paths.first().map_or(Path::new("."), PathBuf::as_path), None)?;
+            move_paths(&mut flags, base.insert(opened), &mut run.diagnostics)?;
+        }
+        let mut diagnostics = run.diagnostics.scratch();
+        let side = if flags.paths.is_empty() { None } else { flags.describe(&run.progress, &mut diagnostics).ok() };
+        let side =
+            side.map(|(app, options)| (app, Options { steps: run.options.steps.clone(), traces: true, ..options }));
+        Ok(Self { side, base, diagnostics })
     }
 
-    /// `session` is this revision's, and its steps have run.
-    pub fn compare(&self, options: &diff::Options, session: &mut Session) -> Vec<Verdict> {
-        session.stage.diagnostics.extend(self.notes.iter().cloned());
-        Session::run_if_given(self.options.as_ref(), |old| {
-            let stages = [old.as_ref().map(|old| &old.stage), Some(&session.stage)];
-            let has_failed = stages.iter().flatten().any(|stage| stage.has_failed());
-            let verdicts = if has_failed { Vec::new() } else { revisions::compare(stages, options) };
-            let mut faults = old.map(|mut old| old.take_diagnostics()).unwrap_or_default();
-            faults.retain(Diagnostic::is_error);
-            session.stage.diagnostics.extend(match &self.base {
-                Some(base) => base.errors_among(faults),
-                None => faults,
-            });
-            verdicts
-        })
+    /// `stage` is this revision's, and its steps have run.
+    pub fn compare(self, options: &diff::Options, stage: &mut Stage) -> Vec<Verdict> {
+        let side = self.side.as_ref().map(|(app, options)| (app, options));
+        let (verdicts, mut of_base) = engine::run_if_given(side, self.diagnostics, |old| {
+            let has_failed = stage.has_failed() || old.is_some_and(Stage::has_failed);
+            if has_failed { Vec::new() } else { revisions::compare([old, Some(stage)], options) }
+        });
+        of_base.retain(Diagnostic::is_error);
+        stage.diagnostics.extend(match &self.base {
+            Some(base) => base.errors_among(of_base),
+            None => of_base,
+        });
+        verdicts
     }
 }
 
 /// Points the flags at the base's files.
-fn move_paths(flags: &mut Common, base: &Base, notes: &mut Vec<Diagnostic>) -> Result<(), Problem> {
-    let lacks = |path: &Path, outcome: &str| format!("{} has no {}, so {outcome}", base.name(), path.display());
+fn move_paths(flags: &mut Common, base: &Base, notes: &mut Sink) -> Result<(), Problem> {
+    let lacks =
+        |path: &Path, outcome: &str| problem!(BaseDiffers, "{} has no {}, so {outcome}", base.name(), path.display());
     let ours = std::mem::take(&mut flags.paths);
     for path in &ours {
         match base.input(path)? {
             theirs if theirs.exists() => flags.paths.push(theirs),
-            _ => notes.push(Diagnostic::warning(lacks(path, "its objects count as new"))),
+            _ => notes.push(lacks(path, "its objects count as new").recoded(Code::AbsentFromBase)),
         }
     }
     // The chart may be the top of a checkout whose folder has another name.
@@ -72,10 +72,7 @@ fn move_paths(flags: &mut Common, base: &Base, notes: &mut Vec<Diagnostic>) -> R
         Some(theirs) if theirs.exists() => Some(theirs),
         None => Some(path),
         Some(_) => {
-            notes.push(Diagnostic::note(lacks(
-                &path,
-                if is_needed { "both sides read this one" } else { "it is rendered without" },
-            )));
+            notes.push(lacks(&path, if is_needed { "both sides read this one" } else { "it is rendered without" }));
             is_needed.then_some(path)
         }
     };

@@ -1,17 +1,21 @@
-//! What every command that reads manifests does around its own work.
+//! Runs the app that a command's flags describe, and writes what comes of it.
 
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::decryption::Decrypt;
-use super::ending::{Exit, failure_to_write, print, shown, write_parts};
-use super::flags::{Common, MessageArgs, RecordArgs};
-use super::out_dir::{self, Destination, FolderArgs};
-use super::record;
+use super::ending::{self, Exit, Report};
+use super::flags::{Common, FolderArgs, MessageArgs, RecordArgs};
+use super::progress::Progress;
 use super::targets::Inputs;
-use super::terminal::Progress;
-use crate::engine::{Options, Session};
-use crate::krm::Diagnostic;
+use crate::app::App;
+use crate::diagnostics::Sink;
+use crate::engine::{self, Options, Outcome, Record};
+use crate::object::Input;
+use crate::output::folder::{Folder, refuse_overlap};
+use crate::output::{self, Destination};
+use crate::sources::recording::{Recording, Stored};
+use crate::steps::Stage;
 use crate::yaml::Syntax;
 
 /// A fault in the command line that clap can't see.
@@ -27,34 +31,38 @@ impl Misuse {
     }
 }
 
-/// A command's output. It is written only if the run succeeds, which is known last.
+/// With no path, a command reads stdin, unless that is a terminal, where it would only wait.
+pub fn inputs_or_stdin(paths: &[PathBuf]) -> Result<Vec<Input>, Misuse> {
+    match paths {
+        [] if io::stdin().is_terminal() => Err(Misuse::NoInput),
+        [] => Ok(vec![Input::Stdin]),
+        _ => Ok(paths.iter().map(|path| Input::of_argument(path)).collect()),
+    }
+}
+
+/// What a command wants on stdout.
 pub enum Product {
+    /// The objects, unless they go to a folder. None keeps the input's syntax.
     Manifests(Option<Syntax>),
-    Folder(Destination),
-    Report { text: String, has_drift: bool },
+    Report(Report),
 }
 
 impl Product {
-    pub fn manifests(
-        FolderArgs { out_dir, write_secrets }: FolderArgs,
-        source: Option<String>,
-        syntax: Option<Syntax>,
-    ) -> Self {
-        out_dir.map_or(Self::Manifests(syntax), |root| {
-            Self::Folder(Destination { root, writes_secrets: write_secrets, source })
-        })
-    }
-
     pub fn report(text: String) -> Self {
-        Self::Report { text, has_drift: false }
+        Self::Report(text.into())
     }
 }
 
-/// A command's flags, as the options of a render.
+#[derive(Default)]
 pub struct Run {
+    pub app: App,
     pub options: Options,
+    pub diagnostics: Sink,
     pub messages: MessageArgs,
     pub recording: RecordArgs,
+    pub folder: FolderArgs,
+    /// What the folder's index is to name as its source, so that no other source replaces its files.
+    pub folder_source: Option<String>,
     /// The files that the command reads, which nothing may write over.
     pub inputs: Inputs,
     pub progress: Arc<Progress>,
@@ -62,89 +70,79 @@ pub struct Run {
 
 impl Run {
     pub fn new(common: &Common) -> Result<Self, Misuse> {
-        Self::with_folder(common, false)
+        Self::with_folder(common, FolderArgs::default())
     }
 
-    pub fn with_folder(common: &Common, has_folder: bool) -> Result<Self, Misuse> {
-        let conflict = common.live.conflict().or(common.recording.conflict(has_folder));
-        let defers_plaintext = common.decrypt == Some(Decrypt::All) && common.recording.defer_secrets;
-        let conflict = conflict
-            .or(defers_plaintext.then_some("--defer-secrets writes no secret, so it can't go with --decrypt all"));
-        if let Some(conflict) = conflict.or(common.builds.conflict(&common.paths)) {
-            return Err(Misuse::Flags(conflict));
-        } else if common.paths.is_empty() && io::stdin().is_terminal() {
-            return Err(Misuse::NoInput);
+    pub fn with_folder(common: &Common, folder: FolderArgs) -> Result<Self, Misuse> {
+        Misuse::unless_none(common.conflict(folder.out_dir.is_some()))?;
+
+        let progress = Arc::default();
+        let mut diagnostics = common.messages.sink();
+        let (app, options) = common.describe(&progress, &mut diagnostics)?;
+        let Common { messages, recording, .. } = common.clone();
+        let inputs = Inputs(common.named_files());
+        Ok(Self { app, options, diagnostics, messages, recording, folder, folder_source: None, inputs, progress })
+    }
+
+    /// Ends the command before its app is known.
+    pub fn fail(mut self) -> Exit {
+        self.inputs.add_unknown(self.messages.log_file.as_deref());
+        self.diagnostics.extend(self.inputs.refuse_targets(&[], &mut self.messages.log_file, &RecordArgs::default()));
+        ending::print(Report::default(), self.diagnostics, &self.messages)
+    }
+
+    /// `work` sees the objects once the steps have run.
+    pub fn execute(mut self, work: impl FnOnce(&mut Stage) -> Product) -> Exit {
+        if self.folder.out_dir.is_some() {
+            self.options.destination = Destination::Folder { takes_secrets: self.folder.write_secrets };
         }
-        let progress = Arc::new(Progress::new());
-        let inputs = Inputs(
-            common
-                .paths
-                .iter()
-                .chain(&common.config)
-                .chain(&common.schemas)
-                .chain(&common.var_files)
-                .chain(&common.live.kubeconfig)
-                .cloned()
-                .chain(common.builds.values_files(&common.paths))
-                .collect(),
-        );
-        Ok(Self {
-            options: common.options(&progress),
-            messages: common.messages.clone(),
-            recording: common.recording.clone(),
-            inputs,
-            progress,
-        })
-    }
-
-    /// Ends the run before a session is opened.
-    pub fn fail(mut self, faults: Vec<Diagnostic>) -> Exit {
+        self.options.record = self.recording.request(&mut self.diagnostics);
+        let Outcome { report: product, mut manifests, reads, paths, mut diagnostics } =
+            engine::run(&self.app, &self.options, self.diagnostics, work);
         self.progress.clear();
-        print("", [faults, self.inputs.refuse_log_early(&mut self.messages.log_file)].concat(), &self.messages)
-    }
 
-    /// Opens a session, lets `work` use it, and writes the recording, the output and the messages.
-    pub fn execute(self, work: impl FnOnce(&mut Session) -> Product) -> Exit {
-        let Self { options, mut messages, recording, mut inputs, progress } = self;
-        Session::open(&options, |mut session| {
-            inputs.0.extend_from_slice(session.other_paths);
-            inputs.add_sources_of_builds(session.build_files());
-            let refusals = inputs.refuse_targets(session.fixture_paths, &mut messages.log_file, &recording);
-            let product = work(&mut session);
-            progress.clear();
-            session.warn_of_context_namespace();
-            session.stage.diagnostics.extend(refusals);
-            inputs.0.extend(recording.record.clone());
-            let folder = match &product {
-                Product::Folder(destination) => {
-                    out_dir::prepare(destination, recording.verify, &inputs.0, &mut session)
-                }
-                _ => None,
-            };
-            session.apply_strictness();
-            let is_stale = record::finish(&recording, &mut session);
-            // A stale recording exits 3, so `--strict` must not turn its warnings into exit 1.
-            if !is_stale {
-                session.apply_strictness();
+        self.inputs.add_from_run(&paths, self.messages.log_file.as_deref());
+        diagnostics.extend(self.inputs.refuse_targets(&paths.fixtures, &mut self.messages.log_file, &self.recording));
+        let mut staged = None;
+        if let Some(root) = &self.folder.out_dir {
+            let read = self.inputs.0.iter().chain(&paths.fixtures).chain(&self.recording.record);
+            if diagnostics.ok(refuse_overlap(root, read)).is_some() && !diagnostics.has_errors() {
+                let folder = Folder::open(root, self.folder_source, self.recording.verify);
+                staged =
+                    diagnostics.ok(folder.and_then(|folder| Ok((folder.prepare("", &manifests.files())?, folder))));
             }
-            let mut is_outdated = false;
-            if let Some((folder, update)) = folder.filter(|_| !session.stage.has_failed()) {
-                is_outdated = folder.finish(&[update], &mut session.stage.diagnostics);
+        }
+        if let (Some(path), Some(reads), Some(record)) = (&self.recording.record, reads, &self.options.record) {
+            let recording = Recording::of(reads, record.keeps_secrets);
+            match &record.earlier {
+                Some(earlier) if self.recording.verify => recording.verify(earlier, path, &mut diagnostics),
+                _ => output::recording::write(&recording, path, &mut diagnostics),
             }
-            let mut diagnostics = session.take_diagnostics();
-            let (stdout, has_drift) = match product {
-                _ if is_stale => (String::new(), true),
-                Product::Manifests(syntax) => {
-                    let results = shown(&diagnostics, &messages);
-                    let outcome = write_parts(|sink| session.manifests(&results, syntax, sink));
-                    diagnostics.extend(failure_to_write(outcome));
-                    (String::new(), false)
-                }
-                Product::Folder(_) => (String::new(), is_outdated),
-                Product::Report { .. } if diagnostics.iter().any(Diagnostic::is_error) => (String::new(), false),
-                Product::Report { text, has_drift } => (text, has_drift),
-            };
-            print(&stdout, diagnostics, &messages).or_drift(has_drift)
-        })
+        }
+        if let Some((update, folder)) = staged {
+            folder.finish(&[update], &mut diagnostics);
+        }
+        match product {
+            Product::Report(report) => ending::print(report, diagnostics, &self.messages),
+            Product::Manifests(_) if self.folder.out_dir.is_some() => {
+                ending::print(Report::default(), diagnostics, &self.messages)
+            }
+            Product::Manifests(syntax) => {
+                ending::finish(diagnostics, &self.messages, |results, out| manifests.write(results, syntax, out))
+            }
+        }
+    }
+}
+
+impl RecordArgs {
+    /// What the run is to record, if anything.
+    fn request(&self, diagnostics: &mut Sink) -> Option<Record> {
+        let path = self.record.as_ref()?;
+        if self.verify {
+            let stored = diagnostics.ok(Stored::read(path))?;
+            return Some(Record { keeps_secrets: stored.has_secret_values(), earlier: Some(Arc::new(stored)) });
+        }
+        let earlier = if path.is_file() { Stored::read(path).ok().map(Arc::new) } else { None };
+        Some(Record { keeps_secrets: self.record_secrets, earlier })
     }
 }

@@ -3,10 +3,12 @@
 use clap::builder::{BoolishValueParser, PossibleValue};
 use clap::{ArgMatches, Args, FromArgMatches, ValueEnum};
 
-use crate::engine::{Options, StepName};
-use crate::functions::preserve::{PreserveConfig, Preset};
-use crate::functions::strip::{Profile, Rule, StripConfig};
-use crate::krm::{Selector, ShortOr, Target};
+use super::retired;
+use crate::engine::Options;
+use crate::object::{Selector, ShortOr, Target};
+use crate::steps::StepName;
+use crate::steps::preserve::{PreserveConfig, Preset};
+use crate::steps::strip::{Profile, Rule, StripConfig};
 
 #[derive(Args, Default)]
 pub struct StepFlags {
@@ -18,7 +20,8 @@ pub struct StepFlags {
 
 impl StepFlags {
     pub fn add_to(self, options: &mut Options) {
-        (options.strip, options.preserve) = (self.strip.into(), self.preserve.into());
+        options.steps.strip = self.strip.into();
+        options.steps.preserve = self.preserve.into();
     }
 
     /// Gives a step's own command the flags of that step, if it has any.
@@ -104,9 +107,8 @@ pub struct PreserveArgs {
     /// Keep this field's live value if there is one, and otherwise the input's; for generated passwords
     #[arg(long, env = "PRERENDER_KEEP_LIVE", value_name = "[KIND:[NAME:]]PATH")]
     keep_live: Vec<Target>,
-    /// The same as --preserve
-    #[arg(long = "path", env = "PRERENDER_PATH", value_name = "[KIND:[NAME:]]PATH")]
-    targets: Vec<Target>,
+    #[arg(long = "path", env = "PRERENDER_PATH", hide = true, value_parser = retired::path_flag)]
+    _path: Option<String>,
     /// Keep all that this field manager owns in the live object
     #[arg(long = "manager", env = "PRERENDER_MANAGER", value_name = "MANAGER")]
     managers: Vec<String>,
@@ -139,7 +141,7 @@ impl From<PreserveArgs> for PreserveConfig {
     fn from(args: PreserveArgs) -> Self {
         let config_connector = Selector { group: Some("*.cnrm.cloud.google.com".into()), ..Selector::default() };
         Self {
-            paths: args.targets.into_iter().chain(args.preserved).map(ShortOr).collect(),
+            paths: args.preserved.into_iter().map(ShortOr).collect(),
             keep_live: args.keep_live.into_iter().map(ShortOr).collect(),
             managers: args.managers,
             presets: args.presets,

@@ -5,22 +5,26 @@ use std::path::{Path, PathBuf};
 use same_file::Handle;
 
 use super::flags::RecordArgs;
-use crate::krm::{Diagnostic, Input, Item, files};
+use crate::diagnostics::{Problem, Sink, problem};
+use crate::engine::PathsRead;
+use crate::object::{Item, files};
 
 /// Files and folders, other than fixtures.
+#[derive(Default)]
 pub struct Inputs(pub Vec<PathBuf>);
 
 impl Inputs {
-    /// A build is given whole folders, in which a recording or an earlier log may lie unread.
-    pub fn add_sources_of_builds<'p>(&mut self, files: impl Iterator<Item = &'p PathBuf>) {
+    pub fn add_from_run(&mut self, paths: &PathsRead, log_file: Option<&Path>) {
+        self.0.extend_from_slice(&paths.configured);
+        let Some(built) = &paths.built else { return self.add_unknown(log_file) };
+        // A build is given whole folders, in which a recording or an earlier log may lie unread.
         let is_log = |file: &Path| file.extension().is_some_and(|extension| extension == "log");
-        self.0.extend(files.filter(|file| !is_log(file) && !is_recording(file)).cloned());
+        self.0.extend(built.iter().filter(|file| !is_log(file) && !is_recording(file)).cloned());
     }
 
     /// For a run that ends before it knows all its inputs. Any manifest may be one, so the log must not replace it.
-    pub fn refuse_log_early(mut self, log_file: &mut Option<PathBuf>) -> Vec<Diagnostic> {
-        self.0.extend(log_file.clone().filter(|file| files::has_manifest_extension(file)));
-        self.refuse_targets(&[], log_file, &RecordArgs::default())
+    pub fn add_unknown(&mut self, log_file: Option<&Path>) {
+        self.0.extend(log_file.filter(|file| files::has_manifest_extension(file)).map(Path::to_owned));
     }
 
     /// Gives an error for each target that must not be written. A refused log file is taken out.
@@ -29,9 +33,9 @@ impl Inputs {
         fixtures: &[PathBuf],
         log_file: &mut Option<PathBuf>,
         args: &RecordArgs,
-    ) -> Vec<Diagnostic> {
+    ) -> Vec<Problem> {
         let refusal = |flag: &str, target: &Path, role: &str| {
-            Diagnostic::error(format!("{flag} would replace {}, which is {role}", target.display()))
+            problem!(OverwriteRefused, "{flag} would replace {}, which is {role}", target.display())
                 .help("name another file")
         };
         let (mut refusals, recording) = (Vec::new(), args.record.as_deref());
@@ -68,7 +72,7 @@ impl Inputs {
 
 /// By whichever name or link. A pipe among `paths` is not opened again, as that would block.
 fn is_among<'p>(target: &Path, paths: impl IntoIterator<Item = &'p PathBuf>) -> bool {
-    let mut all = paths.into_iter().flat_map(|path| files::files_at(path, &mut Vec::new()));
+    let mut all = paths.into_iter().flat_map(|path| files::files_at(path, &mut Sink::default()));
     all.any(|file| file.is_file() && same_file::is_same_file(file, target).unwrap_or(false))
 }
 
@@ -76,5 +80,5 @@ fn is_recording(path: &Path) -> bool {
     files::read(path)
         .ok()
         .filter(|source| source.text().contains("Recording"))
-        .is_some_and(|source| Input::read(&[source], &mut Vec::new()).1.iter().any(Item::is_recording))
+        .is_some_and(|source| source.items(&mut Sink::default()).iter().any(Item::is_recording))
 }

@@ -7,11 +7,11 @@ use clap::builder::BoolishValueParser;
 
 use super::ending::Exit;
 use super::flags::Common;
-use super::input;
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
-use crate::krm::{Diagnostic, Input, files};
-use crate::reports::terraform::{self, Mappings, Provider, Rules, Settings};
+use crate::commands::terraform::{self, Mappings, Provider, Rules, Settings};
+use crate::diagnostics::{Code, Problem, Sink, problem};
+use crate::object::{Documents, Files, Input, files};
 
 #[derive(Args)]
 pub struct TerraformArgs {
@@ -40,17 +40,13 @@ pub fn command(args: TerraformArgs) -> Result<Exit, Misuse> {
     let mut run = Run::new(&args.common)?;
     args.flags.add_to(&mut run.options);
     run.inputs.0.extend([args.module.mappings.clone(), args.module.provider_schema.clone()]);
-    Ok(run.execute(|session| {
-        let settings =
-            args.module.read(&mut session.stage.diagnostics).map_err(|error| session.stage.diagnostics.push(error));
-        session.run_steps();
-        let stage = &mut session.stage;
-        let Some(settings) = settings.ok().filter(|_| !stage.has_failed()) else {
-            return Product::report(String::new());
-        };
+    let settings = args.module.read(&mut run.diagnostics);
+    let settings = run.diagnostics.ok(settings);
+    Ok(run.execute(|stage| {
+        let (Some(settings), false) = (settings, stage.has_failed()) else { return Product::report(String::new()) };
         let module = terraform::module(&settings, stage);
         if module.is_empty() && !args.common.allow_empty && !stage.has_failed() {
-            let error = Diagnostic::error("no object became a Terraform resource");
+            let error = problem!(NoObjects, "no object became a Terraform resource");
             stage.diagnostics.push(error.help("if that is meant, pass --allow-empty"));
         }
         Product::report(format!("{:#}\n", module.into_json(&settings.provider)))
@@ -58,13 +54,12 @@ pub fn command(args: TerraformArgs) -> Result<Exit, Misuse> {
 }
 
 impl ModuleArgs {
-    fn read(&self, diagnostics: &mut Vec<Diagnostic>) -> Result<Settings, Diagnostic> {
-        let mut read = input::read(std::slice::from_ref(&self.mappings));
-        diagnostics.append(&mut read.faults);
-        let items = Input::read(&read.sources, diagnostics).1;
+    fn read(&self, diagnostics: &mut Sink) -> Result<Settings, Problem> {
+        let files = Documents::Text(Files::of_inputs([&Input::of_argument(&self.mappings)]));
+        let items = files.parse(diagnostics).1;
         let mappings = Mappings::read(&items, diagnostics);
         if mappings.is_empty() {
-            let error = Diagnostic::error(format!("{} holds no ServiceMapping", self.mappings.display()));
+            let error = problem!(NotForTerraform, "{} holds no ServiceMapping", self.mappings.display());
             return Err(error.help("they are in config/servicemappings of Config Connector's repository"));
         }
         let schema = if self.provider_schema.as_os_str() == "-" {
@@ -73,13 +68,10 @@ impl ModuleArgs {
             files::read(&self.provider_schema)?
         };
         let provider = Provider::parse(schema.text().as_bytes()).map_err(|fault| {
-            Diagnostic::error(format!(
-                "{} is no schema of the Google provider: {fault}",
-                self.provider_schema.display()
-            ))
-            .help("write it with `tofu providers schema -json`")
+            problem!(NotForTerraform, "{} is no schema of the Google provider: {fault}", self.provider_schema.display())
+                .help("write it with `tofu providers schema -json`")
         })?;
-        let rules = Rules::built_in().map_err(Diagnostic::error)?;
+        let rules = Rules::built_in().map_err(|cause| Problem::new(Code::SystemFailure, cause))?;
         Ok(Settings { mappings, provider, rules, inlines_secrets: self.inline_secrets })
     }
 }

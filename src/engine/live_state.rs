@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::krm::files::real_path;
-use crate::krm::sops::{self, Keys};
-use crate::krm::{Diagnostic, Documents, Files, Item, Source};
-use crate::live::{Access, Backend, Cluster, Fixtures, Layered, replayed};
+use crate::diagnostics::Sink;
+use crate::object::files::Files;
+use crate::object::{Documents, Item, Source};
+use crate::secrets::sops::{self, Keys};
+use crate::sources::{Access, Backend, Cluster, Fixtures, Layered, replayed};
+use crate::system::paths::real_path;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -21,7 +23,7 @@ pub struct LiveState(Arc<Shared>);
 struct Shared {
     loaded: Loaded,
     fixture_paths: Vec<PathBuf>,
-    faults: Vec<Diagnostic>,
+    faults: Sink,
 }
 
 type AnyBackend<'a> = Box<dyn Backend + Send + 'a>;
@@ -68,7 +70,8 @@ impl LiveState {
         keys: Option<&Keys>,
     ) -> Self {
         let fixture_paths = files.iter().flat_map(|documents| documents.files().paths.clone()).collect();
-        let (mut faults, recording) = (Vec::new(), recording.map(real_path));
+        let mut faults = Sink::default();
+        let recording = recording.map(real_path);
         let loaded = Loaded::new(files, |files| -> AnyBackend {
             let is_recording =
                 |source: &&Source| recording.is_some() && source.path.as_deref().map(real_path) == recording;
@@ -89,9 +92,10 @@ impl LiveState {
         Self(Arc::new(Shared { loaded, fixture_paths, faults }))
     }
 
-    /// With what went wrong in loading it.
-    pub(super) fn backend(&self) -> (&dyn Backend, &[Diagnostic]) {
-        (&**self.0.loaded.borrow_dependent(), &self.0.faults)
+    /// Reports what went wrong in loading it.
+    pub(super) fn backend(&self, diagnostics: &mut Sink) -> &dyn Backend {
+        diagnostics.extend(self.0.faults.clone());
+        &**self.0.loaded.borrow_dependent()
     }
 
     pub(super) fn fixture_paths(&self) -> &[PathBuf] {

@@ -1,21 +1,14 @@
-//! Plain options in, a rendered result out. It knows nothing of flags, the environment or a terminal.
+//! Runs an app, and gives its outcome. It knows nothing of flags, the environment or a terminal.
 
-mod api;
-mod config;
-mod fixture_paths;
-mod inputs;
-mod kinds;
+mod library;
 mod live_state;
 mod options;
-mod pipeline;
-mod second_run;
-mod session;
-mod steps;
+mod paths;
+mod run;
+mod setup;
 
-pub use api::{Failure, Message, Render, Rendered};
-pub use config::read_config;
-pub use inputs::MIGRATED_FROM;
+pub use library::{Failure, Message, Render, Rendered};
 pub use live_state::LiveState;
-pub use options::{Build, Options};
-pub use session::{STACK_SIZE, Session};
-pub use steps::StepName;
+pub use options::{Options, Record};
+pub use run::{Outcome, PathsRead, STACK_SIZE, run, run_if_given};
+pub use setup::MIGRATED_FROM;

@@ -1,9 +1,3 @@
-//! What is particular to the programs that run us, and to those that we run.
+//! What is particular to the programs that run us.
 
 pub mod argocd;
-mod base;
-pub mod build;
-mod git;
-pub mod kpt;
-
-pub use base::Base;

@@ -19,7 +19,7 @@ mod types;
 pub use defaulting::defaults_in;
 pub use facts::{DEFAULTS, Facts, KeyPath, MadeSecret, REFILLS, TRACKING, facts};
 pub use guess::wants_text;
-pub use name::{Ambiguous, KindName, split_api_version};
+pub use name::{KindName, split_api_version};
 pub use schema::{Schema, built_in_scope, built_in_types};
 pub use shape::{Fields, Scalar, Shape};
 pub use slot::Slot;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::table::{BUILT_IN, Kind};
+use crate::diagnostics::{Problem, problem};
 
 /// A kind as a user writes it: `Deployment`, `deploy`, `deployments.apps`, `service.core`, `bucket.v1.example.com`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,7 +52,7 @@ impl KindName {
     }
 
     /// The one kind among `kinds` that this names, in the first version that fits.
-    pub fn choose<'k>(&self, kinds: impl IntoIterator<Item = &'k Kind>) -> Result<Option<&'k Kind>, Ambiguous> {
+    pub fn choose<'k>(&self, kinds: impl IntoIterator<Item = &'k Kind>) -> Result<Option<&'k Kind>, Problem> {
         let fits =
             |kind: &&Kind| self.names(kind) && self.version.as_ref().is_none_or(|version| *version == kind.version);
         let mut fitting = kinds.into_iter().filter(fits);
@@ -62,11 +63,11 @@ impl KindName {
         }
     }
 
-    pub fn ambiguous(&self, first: &Kind, second: &Kind) -> Ambiguous {
-        let choices = [first, second].map(|kind| {
+    pub fn ambiguous(&self, first: &Kind, second: &Kind) -> Problem {
+        let [first, second] = [first, second].map(|kind| {
             format!("{}.{}", kind.name.to_lowercase(), if kind.group.is_empty() { "core" } else { &kind.group })
         });
-        Ambiguous { name: self.to_string(), choices }
+        problem!(AmbiguousReference, "the kind `{self}` is ambiguous").help(format!("write `{first}` or `{second}`"))
     }
 }
 
@@ -103,13 +104,6 @@ impl fmt::Display for KindName {
             Some(group) => write!(formatter, "{}.{group}", self.name),
         }
     }
-}
-
-/// A name that fits kinds in two groups.
-pub struct Ambiguous {
-    pub name: String,
-    /// The two kinds, as they can be written.
-    pub choices: [String; 2],
 }
 
 impl<'de> serde::Deserialize<'de> for KindName {

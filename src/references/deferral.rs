@@ -9,7 +9,8 @@ use super::filters::Filter;
 use super::sites::{self, Form, Site, Treatment};
 use super::syntax::{Address, Reference, escape};
 use crate::kinds::KindName;
-use crate::krm::{Item, OPENING, Secrecy};
+use crate::object::{Item, OPENING};
+use crate::secrets::Secrecy;
 use crate::yaml::{Value, encode_base64, to_json};
 
 /// What the second run needs from this one.

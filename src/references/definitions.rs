@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use crate::krm::{Labels, Problem};
+use crate::diagnostics::{Problem, problem};
+use crate::object::Labels;
 use crate::yaml::{Location, Node, Path, Value};
 
 /// Places where Razee ignores an option without a word, and where each option belongs.
@@ -19,7 +20,7 @@ pub fn misplaced_options(root: &Node, section: &str) -> Vec<(Location, Problem)>
     let mut found = Vec::new();
     for (pattern, right_place) in MISPLACED_OPTIONS {
         let option = pattern.rsplit('/').next().unwrap_or(pattern);
-        let problem = Problem::new(format!("`{option}` has no effect here"))
+        let problem = problem!(RetiredSetting, "`{option}` has no effect here")
             .help(format!("it belongs {right_place}; move it there, or remove it to keep the values as they are"));
         let locations = format!("{section}/{pattern}").parse::<Path>().map(|path| path.find(root)).unwrap_or_default();
         found.extend(locations.into_iter().map(|location| (location, problem.clone())));

@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::syntax::{Piece, pieces};
-use crate::krm::Problem;
+use crate::diagnostics::{Problem, problem};
 use crate::yaml::{self, Layout, Node, Path, Segment, Value, to_json, to_yaml};
 
 /// A string whose key says that it is a YAML or JSON file.
@@ -49,10 +49,11 @@ impl<'f> File<'f> {
                 "add `| indent` to a reference that gives several lines, or `| quote` to make it one quoted string",
             ),
         };
-        Err(Problem::new(format!(
+        Err(problem!(
+            BrokenEmbeddedFile,
             "with the values in it, `{}` is no longer valid {syntax}, at its line {line}",
             self.name
-        ))
+        )
         .help(help))
     }
 }
@@ -79,8 +80,9 @@ pub struct Edited {
 pub fn set_inside(file: Option<File>, text: &str, path: &Path, value: Option<&Value>) -> Result<Edited, Problem> {
     // The writer would take a BOM for indentation.
     let (bom, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
-    let invalid =
-        |syntax, line| format!("`inside` needs {syntax}, and this text has a syntax error at its line {line}");
+    let invalid = |syntax, line| {
+        problem!(EditFailed, "`inside` needs {syntax}, and this text has a syntax error at its line {line}")
+    };
     let json = file.filter(|file| file.is_json);
     if let Some(line) = json.as_ref().and_then(|file| file.broken_line(text)) {
         return Err(invalid("JSON", line).into());
@@ -90,9 +92,12 @@ pub fn set_inside(file: Option<File>, text: &str, path: &Path, value: Option<&Va
     let mut roots = documents.iter_mut().map(|document| &mut document.root).filter(|root| !root.is_null());
     let (written, mut fresh) = (roots.next(), Value::null());
     if roots.next().is_some() {
-        return Err("`inside` needs one document, and this text has several".into());
+        return Err(problem!(EditFailed, "`inside` needs one document, and this text has several"));
     } else if written.as_ref().is_some_and(|root| !root.is_collection()) {
-        return Err("`inside` needs YAML or JSON with a map or a list, and this text has neither".into());
+        return Err(problem!(
+            EditFailed,
+            "`inside` needs YAML or JSON with a map or a list, and this text has neither"
+        ));
     }
     let warning = edit(written.unwrap_or(&mut fresh), text, path, value)?;
     if json.is_some() && !fresh.is_null() {
@@ -117,14 +122,15 @@ fn edit(root: &mut Node, text: &str, path: &Path, value: Option<&Value>) -> Resu
     let is_typed =
         |at: &Vec<usize>| root.at(at).is_some_and(|old| old.as_str().is_none() && old.scalar_text().is_some());
     let is_retyped = value.as_str().is_some() && places.iter().any(is_typed);
-    let set = as_read.set(root, value).map_err(|cause| format!("can't set {path} inside this text: {cause}"))?;
+    let set =
+        as_read.set(root, value).map_err(|cause| problem!(EditFailed, "can't set {path} inside this text: {cause}"))?;
     Ok(if set.is_empty() {
-        Some(Problem::new(format!("{path} matches no field inside this text")))
+        Some(problem!(UnmatchedRule, "{path} matches no field inside this text"))
     } else if is_retyped {
-        let problem = Problem::new(format!("a string replaces the number or boolean at {path} inside this text"));
+        let problem = problem!(RetypedValue, "a string replaces the number or boolean at {path} inside this text");
         Some(problem.help("to keep the type, add `| number` or `| boolean`"))
     } else {
-        let problem = Problem::new(format!("the number or boolean for {path} inside this text loses its spelling"));
+        let problem = problem!(RetypedValue, "the number or boolean for {path} inside this text loses its spelling");
         (value.written_text() != value.scalar_text()).then(|| problem.help("if it is text, quote it or add `| string`"))
     })
 }

@@ -2,10 +2,11 @@
 
 use super::evaluator::Evaluator;
 use super::fault::{Fault, Reading};
+use crate::diagnostics::{Code, problem};
 use crate::kinds::data::{self, Datum, SECRET_DATA};
-use crate::krm::sops::{holds_ciphertext, is_ciphertext};
-use crate::krm::{Cause, Diagnostic, Item};
-use crate::live::Object;
+use crate::object::Item;
+use crate::secrets::sops::{holds_ciphertext, is_ciphertext};
+use crate::sources::Object;
 use crate::yaml::{Path, Value};
 
 impl Evaluator<'_> {
@@ -16,14 +17,18 @@ impl Evaluator<'_> {
         let Some(sealed) = sealed else { return Ok(object.select(path)?) };
         object.refuse_deferred(true)?;
         let live = match self.sources.get_live(&item.kind_name(), object.namespace(), object.name()) {
-            Err(problem) if problem.cause == Cause::NoLiveState => None,
+            Err(problem) if problem.code == Code::NoLiveState => None,
             found => found.map_err(Fault::of_lookup)?,
         };
         let Some(value) = live.map(|live| from_live(sealed, live, path)).transpose()?.flatten() else {
             return Ok(object.select(path)?);
         };
-        let note = format!("with no key to decrypt {}, its values are taken from live state", object.reference());
-        self.messages.diagnostics.push(Diagnostic::note(note));
+        let note = problem!(
+            SecretSource,
+            "with no key to decrypt {}, its values are taken from live state",
+            object.reference()
+        );
+        self.messages.diagnostics.push(note);
         Ok(value)
     }
 }

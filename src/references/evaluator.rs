@@ -14,8 +14,8 @@ use super::memo::{Finish, Memo, Outcome, State, Task};
 use super::placement::{Placement, says_encoded};
 use super::sites::{Form, Site, is_base64_value};
 use super::trace::Tracer;
-use crate::krm::{Diagnostic, Problem, Severity};
-use crate::live::Sources;
+use crate::diagnostics::{Problem, Sink, Subject, problem};
+use crate::sources::Sources;
 use crate::yaml::{Path, Value, decode_base64, encode_base64};
 
 /// How many sources of one variable are remembered.
@@ -40,7 +40,7 @@ pub struct Evaluator<'e> {
 
 #[derive(Default)]
 pub struct Messages {
-    pub diagnostics: Vec<Diagnostic>,
+    pub diagnostics: Sink,
     /// The problems that are reported only where they are first met.
     told: HashSet<Problem>,
     latest: Option<(WrittenAt, Problem)>,
@@ -87,7 +87,7 @@ impl<'e> Evaluator<'e> {
             memo: Memo::new(sites.iter().map(Vec::len)),
             budget: Budget::new(sites.iter().map(Vec::len).sum()),
             tracer: Tracer {
-                keeps_links: job.explains
+                keeps_links: job.traces
                     || sources.reader.defers_secrets()
                     || job.treatments.iter().any(|treatment| treatment.takes_secrets),
                 ..Tracer::default()
@@ -135,15 +135,10 @@ impl<'e> Evaluator<'e> {
                 && says_encoded(node)
                 && placed.iter().flatten().any(is_invalid)
             {
-                let warning = evaluator.diagnostic(
-                    written_at,
-                    None,
-                    "this value is not base64, so a server will refuse it".into(),
-                );
-                evaluator
-                    .messages
-                    .diagnostics
-                    .push(warning.severity(Severity::Warning).help("to have it encoded, remove `| encoded`"));
+                let problem = problem!(InvalidBase64, "this value is not base64, so a server will refuse it")
+                    .help("to have it encoded, remove `| encoded`");
+                let subject = evaluator.subject(written_at, None);
+                evaluator.messages.diagnostics.push(problem.about(subject));
             }
             placed.map_err(|fault| evaluator.report(written_at, None, fault))
         })
@@ -161,11 +156,11 @@ impl<'e> Evaluator<'e> {
             (Form::Wrapper, _) => return self.unwrap(node, written_at),
             (Form::Encoded(bytes), _) => {
                 let text = std::str::from_utf8(bytes)
-                    .map_err(|_| Problem::new("this value has a reference amid bytes that are not UTF-8"))?;
+                    .map_err(|_| problem!(WrongType, "this value has a reference amid bytes that are not UTF-8"))?;
                 self.expand_file(key(), text, written_at)?
             }
             (Form::Plain, Some(text)) if is_encoded => Expansion::Complete(Some(Value::from_bytes(
-                decode_base64(text).ok_or(Problem::new("this value is not base64"))?,
+                decode_base64(text).ok_or(problem!(WrongType, "this value is not base64"))?,
             ))),
             (Form::Plain, _) => Expansion::Complete(Some(node.to_value())),
             (_, Some(text)) => self.expand_file(key(), text, written_at)?,
@@ -196,7 +191,10 @@ impl<'e> Evaluator<'e> {
             }
             State::Running => return Err(Fault::Error(self.cycle(&task))),
             State::Waiting if depth >= LONGEST_CHAIN => {
-                return Err(Fault::Shared(format!("a chain of references is more than {LONGEST_CHAIN} long").into()));
+                return Err(Fault::Shared(problem!(
+                    LimitExceeded,
+                    "a chain of references is more than {LONGEST_CHAIN} long"
+                )));
             }
             state => *state = State::Running,
         }
@@ -229,8 +227,8 @@ impl<'e> Evaluator<'e> {
         if matches!(reading, Err(Fault::Deferred)) {
             self.deferrals.needed_later.extend(self.tracer.inputs_since(start));
         }
-        if self.job.explains {
-            let at = self.diagnostic(written_at, Some(reference), Problem::default());
+        if self.job.traces {
+            let at = self.subject(written_at, Some(reference));
             let item = if let WrittenAt::Site { item, .. } = written_at { self.sources.items[item].id } else { None };
             self.tracer.note_use(at, item, reference, start, &reading);
         }
@@ -257,7 +255,7 @@ impl<'e> Evaluator<'e> {
         if let [only] = &names[..] {
             names.push(only.clone());
         }
-        Problem::new(format!("references form a cycle: {}", names.join(" -> ")))
+        problem!(ReferenceCycle, "references form a cycle: {}", names.join(" -> "))
             .help("to read the live object in place of the input's, write `live:`")
     }
 
@@ -269,7 +267,7 @@ impl<'e> Evaluator<'e> {
             Fault::Shared(problem) if !self.messages.told.insert(problem.clone()) => {}
             Fault::Missing(problem) | Fault::Error(problem) if self.messages.is_repeat(written_at, &problem) => {}
             Fault::Missing(problem) | Fault::Error(problem) | Fault::Shared(problem) => {
-                let diagnostic = self.diagnostic(written_at, needle, problem);
+                let diagnostic = problem.about(self.subject(written_at, needle));
                 self.messages.diagnostics.push(diagnostic);
             }
         }
@@ -279,23 +277,26 @@ impl<'e> Evaluator<'e> {
     /// Warns at the reference's place, unless that warning has been given.
     pub fn warn_once(&mut self, written_at: WrittenAt, problem: Problem) {
         if self.messages.told.insert(problem.clone()) {
-            let diagnostic = self.diagnostic(written_at, None, problem).severity(Severity::Warning);
+            let diagnostic = problem.about(self.subject(written_at, None));
             self.messages.diagnostics.push(diagnostic);
         }
     }
 
-    fn diagnostic(&self, written_at: WrittenAt, needle: Option<&str>, problem: Problem) -> Diagnostic {
-        let in_config = |path: &str, problem| self.sources.context.config_error(path, needle, problem);
+    fn subject(&self, written_at: WrittenAt, needle: Option<&str>) -> Subject {
+        let in_config = |path: &str| self.sources.context.config_subject(path, needle);
         let (object, site, rule) = match written_at {
-            WrittenAt::Entry(number) => return in_config(&format!("/spec/resolve/env/{number}"), problem),
-            WrittenAt::EnvFrom(number) => return in_config(&format!("/spec/resolve/envFrom/{number}"), problem),
-            WrittenAt::Setting(number) => return in_config(&self.job.settings[number], problem),
+            WrittenAt::Entry(number) => return in_config(&format!("/spec/resolve/env/{number}")),
+            WrittenAt::EnvFrom(number) => return in_config(&format!("/spec/resolve/envFrom/{number}")),
+            WrittenAt::Setting(number) => return in_config(&self.job.settings[number]),
             WrittenAt::Site { item, site, rule } => (&self.sources.items[item], &self.sites[item][site], rule),
         };
-        let diagnostic = object.error_in_text(&site.location, needle, problem);
-        let Some(rule) = rule else { return diagnostic };
-        let mut place = in_config(&format!("/spec/resolve/set/{rule}/value"), Problem::default()).place.take();
-        place.iter_mut().filter(|_| object.is_secret()).for_each(|place| place.snippet = None);
-        diagnostic.at(place)
+        let subject = object.subject(&site.location, needle);
+        let Some(rule) = rule else { return subject };
+        let mut subject = Subject { place: in_config(&format!("/spec/resolve/set/{rule}/value")).place, ..subject };
+        // The rule's value may be a password.
+        if object.is_secret() {
+            subject.conceal_text();
+        }
+        subject
     }
 }

@@ -9,8 +9,9 @@ use super::job::WrittenAt;
 use super::limits::{LARGEST_VALUE, check_size, too_large};
 use super::objects::View;
 use super::syntax::{self, Address, Piece, Reference, field_path};
+use crate::diagnostics::problem;
 use crate::kinds::KindName;
-use crate::krm::{FieldFault, OPENING};
+use crate::object::{FieldFault, OPENING};
 use crate::yaml::{Node, Value};
 
 impl Evaluator<'_> {
@@ -28,7 +29,7 @@ impl Evaluator<'_> {
 
     fn selected_key(&mut self, selector: &Node, kind: &str, written_at: WrittenAt) -> Reading<Option<Value>> {
         let (Some(name), Some(key)) = (selector.str_at(&["name"]), selector.str_at(&["key"])) else {
-            return Err(Fault::Error("a key reference needs a `name` and a `key`".into()));
+            return Err(Fault::Error(problem!(MalformedReference, "a key reference needs a `name` and a `key`")));
         };
         let key = self.expand_name(key, written_at)?;
         let found = self.object(&KindName::exact("v1", kind), selector.str_at(&["namespace"]), name, false, written_at);
@@ -95,7 +96,7 @@ impl Evaluator<'_> {
                 is_sensitive |= value.holds_sensitive();
                 bytes.extend(
                     filters::to_bytes(&value)
-                        .ok_or_else(|| Fault::Error("null can't be part of longer text".into()))?,
+                        .ok_or_else(|| Fault::Error(problem!(WrongType, "null can't be part of longer text")))?,
                 );
                 if bytes.len() > LARGEST_VALUE { Err(too_large()) } else { Ok(()) }
             };
@@ -151,13 +152,16 @@ impl Evaluator<'_> {
         let value = self
             .expand_text(text, written_at)?
             .value()?
-            .ok_or_else(|| Fault::Missing("an optional part of the address is missing".into()))?;
+            .ok_or_else(|| Fault::Missing(problem!(MissingValue, "an optional part of the address is missing")))?;
         if value.holds_sensitive() {
-            return Err(Fault::Error("a secret value can't be part of the name of something that is looked up".into()));
+            return Err(Fault::Error(problem!(
+                MisplacedSecret,
+                "a secret value can't be part of the name of something that is looked up"
+            )));
         }
         let text = value
             .written_text()
-            .ok_or_else(|| Fault::Error(format!("{} can't be part of an address", value.type_name()).into()))?;
+            .ok_or_else(|| Fault::Error(problem!(WrongType, "{} can't be part of an address", value.type_name())))?;
         Ok(text.into_owned())
     }
 
@@ -249,7 +253,7 @@ impl Evaluator<'_> {
 
     fn read(&mut self, reference: &Reference, written_at: WrittenAt) -> Reading<Value> {
         let field = reference.field.map(|field| self.expand_name(field, written_at)).transpose()?;
-        let path = || field.as_deref().map(field_path).transpose().map_err(|cause| Fault::Error(cause.into()));
+        let path = || field.as_deref().map(field_path).transpose().map_err(Fault::malformed);
         match reference.address {
             Address::Variable(name) => {
                 let name = self.expand_name(name, written_at)?;
@@ -266,8 +270,7 @@ impl Evaluator<'_> {
                 }
             }
             Address::Object { live_only, kind, namespace, name } => {
-                let kind =
-                    self.expand_name(kind, written_at)?.parse().map_err(|cause: String| Fault::Error(cause.into()))?;
+                let kind = self.expand_name(kind, written_at)?.parse().map_err(Fault::malformed)?;
                 let path = if field.as_ref().is_some_and(|field| field.starts_with('/')) { path()? } else { None };
                 let start = self.tracer.trail.len();
                 let found = self.object(&kind, namespace, name, live_only, written_at);

@@ -1,6 +1,7 @@
 //! Why a reference gave no value.
 
-use crate::krm::{Cause, FieldFault, Problem};
+use crate::diagnostics::{Code, Problem};
+use crate::object::FieldFault;
 
 pub enum Fault {
     /// The one fault that `default` and `optional` cover.
@@ -17,11 +18,15 @@ pub enum Fault {
 pub type Reading<T> = Result<T, Fault>;
 
 impl Fault {
+    pub fn malformed(cause: String) -> Self {
+        Self::Error(Problem::new(Code::MalformedReference, cause))
+    }
+
     /// For an object that could not be looked up.
     pub fn of_lookup(problem: Problem) -> Self {
-        match problem.cause {
-            Cause::Pending => Self::Halted,
-            Cause::Deferred => Self::Deferred,
+        match problem.code {
+            Code::Pending => Self::Halted,
+            Code::DeferredSecret => Self::Deferred,
             _ => Self::Shared(problem),
         }
     }
@@ -29,7 +34,7 @@ impl Fault {
 
 impl From<Problem> for Fault {
     fn from(problem: Problem) -> Self {
-        if problem.cause == Cause::Deferred { Self::Deferred } else { Self::Error(problem) }
+        if problem.code == Code::DeferredSecret { Self::Deferred } else { Self::Error(problem) }
     }
 }
 

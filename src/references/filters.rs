@@ -7,7 +7,9 @@ use super::definitions::Cast;
 use super::fault::{Fault, Reading};
 use super::limits::{LARGEST_VALUE, LONGEST_QUOTED, check_size, too_large};
 use super::numbers::number;
-use crate::krm::{FieldFault, Problem, hex};
+use crate::diagnostics::{Problem, problem};
+use crate::object::FieldFault;
+use crate::secrets::hex;
 use crate::yaml::{
     Content, Path, SyntaxError, Value, decode_base64, encode_base64, is_printable, parse_json_value, parse_value,
     to_json, to_yaml,
@@ -140,7 +142,7 @@ pub fn apply<R>(
                 missing
             }
             (Filter::NonEmpty, Ok(value)) if value.is_null() || value.as_str() == Some("") => Err(Fault::Missing(
-                Problem::new(format!("the value of `{})` is empty", surroundings.head))
+                problem!(MissingValue, "the value of `{})` is empty", surroundings.head)
                     .help("`nonEmpty` asks for a value here"),
             )),
             (Filter::Get(path), Ok(value)) => {
@@ -169,7 +171,7 @@ pub fn apply<R>(
 fn edit_text(filter: &str, value: &Value, edit: impl FnOnce(&str) -> Reading<String>) -> Reading<Value> {
     let text = to_bytes(value).and_then(|bytes| String::from_utf8(bytes).ok());
     let text =
-        text.ok_or_else(|| Problem::new(format!("`{filter}` needs text, and the value is {}", value.type_name())))?;
+        text.ok_or_else(|| problem!(WrongType, "`{filter}` needs text, and the value is {}", value.type_name()))?;
     let edited = Value::from(edit(&text)?).sensitive_if(value.holds_sensitive());
     check_size(&edited).map(|_| edited)
 }
@@ -209,7 +211,7 @@ pub fn cast(value: Value, cast: Option<Cast>) -> Reading<Option<Value>> {
         (Some(_), Content::Null) => Ok(None),
         (Some(conversion), Content::Text(_) | Content::Bytes(_)) => conversion.apply(value, false).map(Some),
         (None, Content::Bytes(_)) => {
-            Err(Fault::Error(Problem::new("the value is not UTF-8 text").help("add `type: base64`")))
+            Err(Fault::Error(problem!(WrongType, "the value is not UTF-8 text").help("add `type: base64`")))
         }
         _ => Ok(Some(value)),
     }
@@ -245,7 +247,7 @@ impl Conversion {
                 Some(text) if text.len() <= LONGEST_QUOTED => to_json(&value),
                 _ => value.type_name().to_owned(),
             };
-            Fault::Error(format!("`{name}` can't convert {what}: {cause}").into())
+            Fault::Error(problem!(WrongType, "`{name}` can't convert {what}: {cause}"))
         })?;
         check_size(&converted)?;
         Ok(converted.sensitive_if(is_sensitive))

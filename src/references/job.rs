@@ -1,10 +1,9 @@
 //! What is to be resolved, and with which variables.
 
-use std::collections::BTreeMap;
-
 use super::definitions::{EnvEntry, EnvFromEntry};
 use super::overrides::Overrides;
 use super::sites::Treatment;
+use crate::sources::Variables;
 use crate::yaml::{Path, Value};
 
 pub struct Job<'j> {
@@ -14,14 +13,14 @@ pub struct Job<'j> {
     /// The paths in the config at which other steps' settings hold references.
     pub settings: &'j [String],
     /// From the caller. They beat the config's, and are never scanned.
-    pub variables: &'j BTreeMap<String, Value>,
+    pub variables: &'j Variables,
     pub env: &'j [EnvEntry],
     pub env_from: &'j [EnvFromEntry],
     /// One for each `set` rule.
     pub set_values: &'j [SetValue<'j>],
     pub overrides: &'j Overrides,
     /// Each use of a reference is noted.
-    pub explains: bool,
+    pub traces: bool,
 }
 
 pub struct SetValue<'s> {

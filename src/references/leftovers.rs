@@ -1,7 +1,8 @@
 //! Messages about references that stand in an object, and that no step resolves.
 
 use super::sites::{Form, Site, Treatment, find_written};
-use crate::krm::{Diagnostic, Item, OPENING, Problem};
+use crate::diagnostics::{Diagnostic, problem};
+use crate::object::{Item, OPENING};
 use crate::yaml::{Location, Node};
 
 /// Whether `text` holds the opening of a reference that isn't escaped.
@@ -11,18 +12,20 @@ fn has_opening(text: &[u8]) -> bool {
 
 /// A warning for each reference that stands in the clear in a document that SOPS has encrypted.
 pub fn in_encrypted(item: &Item) -> Vec<Diagnostic> {
-    let problem =
-        Problem::new("this reference is not resolved, because a `sops` section marks its document as encrypted")
-            .help("move it to a document that isn't encrypted, or pass `--decrypt all`");
+    let problem = problem!(
+        ReferenceInEncrypted,
+        "this reference is not resolved, because a `sops` section marks its document as encrypted"
+    )
+    .help("move it to a document that isn't encrypted, or pass `--decrypt all`");
     let fields = item.root.find_all(&|node| node.as_bytes().is_some_and(has_opening));
-    fields.iter().map(|at| item.warning(at, problem.clone())).collect()
+    fields.iter().map(|at| item.diagnose(at, problem.clone())).collect()
 }
 
 /// A warning for each field of an exported object that a later render would change.
 pub fn lookalikes(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
-    let problem = Problem::new("this field holds `$(ref:`, which a render would not pass on as it is")
+    let problem = problem!(ReferenceLookalike, "this field holds `$(ref:`, which a render would not pass on as it is")
         .help("if you render the export, put a further `$` before it");
-    find_written(item, treatment).iter().map(|site| item.warning(&site.location, problem.clone())).collect()
+    find_written(item, treatment).iter().map(|site| item.diagnose(&site.location, problem.clone())).collect()
 }
 
 /// An error for each field that still holds a reference. None quotes it: it may be part of a password.
@@ -36,17 +39,17 @@ pub fn unresolved(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
     };
     let error = |site: Site| {
         let inside = if matches!(site.form, Form::Encoded(_)) { " inside base64" } else { "" };
-        let problem = Problem::new(format!("a reference is left unresolved{inside}"))
+        let problem = problem!(UnresolvedReference, "a reference is left unresolved{inside}")
             .help("render first; if the text is meant, annotate the object with `prerender.krm/skip: \"true\"`");
-        item.error_in_text(&site.location, Some(OPENING), problem)
+        problem.about(item.subject(&site.location, Some(OPENING)))
     };
     let mut errors: Vec<Diagnostic> =
         find_written(item, treatment).into_iter().filter(has_reference).map(error).collect();
     if treatment.is_scanned && item.is_editable() {
-        let problem = Problem::new("a map key can't hold a reference")
+        let problem = problem!(UnresolvedReference, "a map key can't hold a reference")
             .help("only values are resolved; to choose keys, make the whole map a reference");
         for_each_key(&item.root, &mut Location::new(), &mut |location, key| {
-            errors.extend(has_opening(key.as_bytes()).then(|| item.error(location, problem.clone())));
+            errors.extend(has_opening(key.as_bytes()).then(|| item.diagnose(location, problem.clone())));
         });
     }
     errors

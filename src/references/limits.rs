@@ -1,6 +1,7 @@
 //! Keeps a small input from expanding without bound.
 
 use super::fault::{Fault, Reading};
+use crate::diagnostics::problem;
 use crate::yaml::{MAX_DEPTH, Value};
 
 pub const LONGEST_CHAIN: usize = 2000;
@@ -15,14 +16,14 @@ pub fn check_size(value: &Value) -> Reading<usize> {
     match value.weight_and_depth() {
         (weight, _) if weight > LARGEST_VALUE => Err(too_large()),
         (_, depth) if depth >= MAX_DEPTH => {
-            Err(Fault::Error(format!("the value nests more than {MAX_DEPTH} deep").into()))
+            Err(Fault::Error(problem!(LimitExceeded, "the value nests more than {MAX_DEPTH} deep")))
         }
         (weight, _) => Ok(weight),
     }
 }
 
 pub fn too_large() -> Fault {
-    Fault::Error(format!("the value expands to more than {} MiB", LARGEST_VALUE >> 20).into())
+    Fault::Error(problem!(LimitExceeded, "the value expands to more than {} MiB", LARGEST_VALUE >> 20))
 }
 
 pub struct Budget {
@@ -38,9 +39,11 @@ impl Budget {
     pub fn charge(&mut self, weight: usize) -> Reading<()> {
         self.left = self.left.saturating_sub(weight);
         if self.left == 0 {
-            return Err(Fault::Shared(
-                format!("references expand to more than {} MiB in all", LARGEST_TOTAL >> 20).into(),
-            ));
+            return Err(Fault::Shared(problem!(
+                LimitExceeded,
+                "references expand to more than {} MiB in all",
+                LARGEST_TOTAL >> 20
+            )));
         }
         Ok(())
     }

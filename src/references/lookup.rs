@@ -4,9 +4,10 @@ use super::evaluator::Evaluator;
 use super::fault::{Fault, Reading};
 use super::job::WrittenAt;
 use super::trace::{Link, Whereabouts};
+use crate::diagnostics::problem;
 use crate::kinds::{self, BUILT_IN, KindName};
-use crate::krm::{Labels, OPENING};
-use crate::live::Object;
+use crate::object::{Labels, OPENING};
+use crate::sources::Object;
 use crate::yaml::Node;
 
 impl<'e> Evaluator<'e> {
@@ -68,7 +69,7 @@ impl<'e> Evaluator<'e> {
         let place = if is_cluster_scoped { String::new() } else { format!("{namespace}/") };
         let kind_name = known.map_or_else(|| kind.to_string(), |kind| kind.name.into_owned());
         let hint = self.sources.hint(kind, &namespace, &name);
-        Err(Fault::Missing(format!("{kind_name} {place}{name} was not found{hint}").into()))
+        Err(Fault::Missing(problem!(MissingObject, "{kind_name} {place}{name} was not found{hint}")))
     }
 
     /// The objects with all of `labels`, in the order of their names.
@@ -95,7 +96,7 @@ impl<'e> Evaluator<'e> {
 
 fn check_name(name: &str) -> Reading<()> {
     if matches!(name, "" | "." | "..") || name.contains(['/', '%']) || name.contains(char::is_control) {
-        return Err(Fault::Error(format!("{name:?} is not a valid name").into()));
+        return Err(Fault::Error(problem!(MalformedReference, "{name:?} is not a valid name")));
     }
     Ok(())
 }
@@ -106,7 +107,7 @@ fn unknown_kind(kind: &KindName) -> Fault {
     let near =
         names.iter().find(|name| kind.group.is_none() && name.len() > 4 && strsim::osa_distance(name, &kind.name) == 1);
     if let Some(near) = near {
-        return Fault::Error(format!("there is no kind `{kind}`; did you mean `{near}`?").into());
+        return Fault::Error(problem!(MalformedReference, "there is no kind `{kind}`; did you mean `{near}`?"));
     }
-    Fault::Missing(format!("no object of the kind `{kind}` was found, nor the kind itself").into())
+    Fault::Missing(problem!(MissingObject, "no object of the kind `{kind}` was found, nor the kind itself"))
 }

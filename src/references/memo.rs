@@ -67,7 +67,7 @@ pub struct Memo<'m> {
     /// Short values, by the referrer's namespace and the address. Manifests repeat references a lot.
     pub short_values: HashMap<&'m str, HashMap<String, Value>>,
     /// The caller's variables that have been read. Many references may each pick one field of a large one.
-    pub given_variables: HashMap<&'m str, Arc<Value>>,
+    pub given_variables: HashMap<String, Arc<Value>>,
 }
 
 impl Memo<'_> {

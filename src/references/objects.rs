@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::evaluator::Evaluator;
 use super::fault::{Fault, Reading};
 use super::job::WrittenAt;
+use crate::diagnostics::{did_you_mean, problem};
 use crate::kinds::data::{BINARY_DATA, DataMap, Datum};
-use crate::krm::{FieldFault, Problem, did_you_mean};
-use crate::live::Object;
+use crate::object::FieldFault;
+use crate::sources::Object;
 use crate::yaml::{Location, NoValue, Node, Path, Segment, Value, encode_base64, list_index};
 
 /// How an object's data is to be read.
@@ -36,7 +37,7 @@ impl View {
         let bytes =
             Datum { map: DataMap { is_base64: datum.map.is_base64 && !keeps_base64, ..datum.map }, ..datum }.bytes();
         let bytes =
-            bytes.map_err(|fault| Problem::new(format!("the key `{key}` of {} is {fault}", object.reference())))?;
+            bytes.map_err(|fault| problem!(WrongType, "the key `{key}` of {} is {fault}", object.reference()))?;
         let value =
             if keeps_base64 && !datum.map.is_base64 { encode_base64(&bytes).into() } else { Value::from_bytes(bytes) };
         Ok(value.sensitive_if(datum.node.is_sensitive()))
@@ -75,8 +76,9 @@ impl Evaluator<'_> {
             let is_site = self.site_at(item, &location).is_some();
             let Some(segment) = path.0.get(depth).filter(|segment| !is_site && !matches!(segment, Segment::Glob(_)))
             else {
-                let removed =
-                    || Fault::Missing(format!("{} has no field {path}: it was optional", owner.reference()).into());
+                let removed = || {
+                    Fault::Missing(problem!(MissingValue, "{} has no field {path}: it was optional", owner.reference()))
+                };
                 return path.select(&self.resolved(item, node, &location)?.ok_or_else(removed)?, depth).map_err(fault);
             };
             let matches = self.matches(item, node, &location, segment)?;
@@ -184,7 +186,7 @@ impl Evaluator<'_> {
             }
         }
         let keys = view.maps(object).flat_map(|map| object.keys_at(&[map.field]));
-        let problem = Problem::new(format!("{} has no key `{key}`{}", object.reference(), did_you_mean(key, keys)));
+        let problem = problem!(MissingValue, "{} has no key `{key}`{}", object.reference(), did_you_mean(key, keys));
         Err(Fault::Missing(if object.is_secret() || object.is_config_map() || object.has(&["data"]) {
             problem
         } else {
@@ -203,9 +205,11 @@ impl Evaluator<'_> {
                 continue;
             } else if !data.is_map() {
                 let (field, owner) = (map.field, object.reference());
-                return Err(Fault::Error(
-                    format!("the `{field}` of {owner} is {}, not a map", data.type_name()).into(),
-                ));
+                return Err(Fault::Error(problem!(
+                    WrongType,
+                    "the `{field}` of {owner} is {}, not a map",
+                    data.type_name()
+                )));
             }
             has_secret_keys |= data.is_sensitive();
             let entries = entries.get_or_insert_default();
@@ -215,7 +219,7 @@ impl Evaluator<'_> {
                     .push((entry.key.to_string(), view.recode(object, &entry.key, Datum { map, node: &entry.value })?));
             }
         }
-        let missing = || Fault::Missing(format!("{} has no data", object.reference()).into());
+        let missing = || Fault::Missing(problem!(MissingValue, "{} has no data", object.reference()));
         Ok(Value::map(entries.ok_or_else(missing)?).sensitive_itself_if(has_secret_keys))
     }
 }

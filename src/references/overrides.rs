@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::krm::ItemId;
+use crate::object::ItemId;
 use crate::yaml::{Path, Value};
 
 /// Objects as they were before and after a step put live values into them.

@@ -5,8 +5,9 @@ use super::limits::LONGEST_QUOTED;
 use super::numbers::{is_ambiguous, number};
 use super::sites::holds_base64;
 use super::syntax::{Piece, Reference, pieces};
+use crate::diagnostics::{Problem, problem};
 use crate::kinds::{Scalar, Schema, Shape, Step, Types, wants_text};
-use crate::krm::{Item, Problem};
+use crate::object::Item;
 use crate::yaml::{Content, Node, Value, encode_base64, to_json};
 
 pub struct Placement<'p> {
@@ -35,7 +36,11 @@ impl<'p> Placement<'p> {
         let steps: Vec<Step> = steps_to(&self.item.root, location).collect();
         let Some(value) = value else {
             let is_name = matches!(steps[..], [Some("metadata")] | [Some("metadata"), Some("name")]);
-            return if is_name { Err("an object's name can't be optional".into()) } else { Ok(None) };
+            return if is_name {
+                Err(problem!(MalformedReference, "an object's name can't be optional"))
+            } else {
+                Ok(None)
+            };
         };
         if value.holds_sensitive() {
             self.admit_secret(&value, location)?;
@@ -54,7 +59,7 @@ impl<'p> Placement<'p> {
             _ => matches!(steps[..], [Some("metadata"), Some("name" | "generateName" | "namespace")]),
         };
         if is_identity {
-            return Err("a secret value can't be part of an object's name or namespace".into());
+            return Err(problem!(MisplacedSecret, "a secret value can't be part of an object's name or namespace"));
         }
         let is_data = self.item.data_maps().iter().any(|map| steps.first() == Some(&Some(map.field)));
         if self.takes_secrets || (self.item.is_secret() && is_data) {
@@ -65,7 +70,7 @@ impl<'p> Placement<'p> {
         } else {
             format!("to a {}", self.item.kind())
         };
-        Err(Problem::new(format!("a secret value can't be written {place}"))
+        Err(problem!(MisplacedSecret, "a secret value can't be written {place}")
             .help("keep it in a Secret, or list this object under `resolve.allowSecretsIn`"))
     }
 
@@ -85,9 +90,11 @@ impl<'p> Placement<'p> {
             (Content::Text(_), _) if is_data && says_encoded(field.template) => return Ok(value),
             (Content::Bytes(bytes), _) if is_data => encode_base64(bytes).into(),
             (Content::Bytes(_), _) => {
-                let problem =
-                    "the value is not UTF-8 text, so it fits only a Secret's `data` or a ConfigMap's `binaryData`";
-                return Err(Problem::new(problem).help("add `| base64`"));
+                let problem = problem!(
+                    WrongType,
+                    "the value is not UTF-8 text, so it fits only a Secret's `data` or a ConfigMap's `binaryData`"
+                );
+                return Err(problem.help("add `| base64`"));
             }
             _ if is_data => encode_base64(value.written_text().unwrap_or_default().as_bytes()).into(),
             (Content::Text(_), None | Some(Shape::Scalar(Scalar::Text))) => return Ok(value),
@@ -167,7 +174,7 @@ impl<'p> Placement<'p> {
         // The hint about a leading zero would reveal how a secret starts.
         let help =
             help.filter(|_| !value.is_sensitive() || !value.as_str().is_some_and(is_ambiguous)).map(str::to_owned);
-        Problem { help, ..Problem::new(format!("{subject} takes {}, and {source} {found}", shape.name())) }
+        problem!(WrongType, "{subject} takes {}, and {source} {found}", shape.name()).help_if_any(help)
     }
 }
 

@@ -8,8 +8,9 @@ use super::fault::Fault;
 use super::job::{Job, Targets, WrittenAt};
 use super::sites::{self, Site};
 use super::trace::Use;
-use crate::krm::{Diagnostic, Item, ItemId};
-use crate::live::Sources;
+use crate::diagnostics::Sink;
+use crate::object::{Item, ItemId};
+use crate::sources::Sources;
 use crate::yaml::{Location, Path, Value};
 
 pub struct Resolution {
@@ -64,7 +65,7 @@ enum Edit {
     Defer(Option<String>),
 }
 
-pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) -> Resolution {
+pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Sink) -> Resolution {
     let sites: Vec<_> =
         sources.items.iter().zip(job.treatments).map(|(item, treatment)| sites::find(item, treatment)).collect();
     let mut evaluator = Evaluator::new(job, sources, &sites);
@@ -77,12 +78,12 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Vec<Diagnostic>) 
         let value = sources.context.config_node(path).map(|node| evaluator.expand(node, WrittenAt::Setting(number)));
         settings.insert(path.clone(), value.and_then(Result::ok).flatten());
     }
-    let (mut messages, tracer, deferrals) = evaluator.finish();
+    let (messages, tracer, deferrals) = evaluator.finish();
     let placed = |(sites, edits): (Vec<Site>, Vec<Option<Edit>>)| {
         Edits(sites.into_iter().zip(edits).filter_map(|(site, edit)| Some((site.location, edit?))).collect())
     };
     let edits = sites.into_iter().zip(edits).map(placed).collect();
-    diagnostics.append(&mut messages.diagnostics);
+    diagnostics.extend(messages.diagnostics);
     let read_by_rules = deferrals.read_by_rules.iter().filter(|_| deferrals.has_deferred_rule);
     let findings = Findings {
         settings,

@@ -6,7 +6,7 @@ use super::fault::{Fault, Reading};
 use super::job::{SetValue, WrittenAt};
 use super::limits::check_size;
 use super::syntax::escape;
-use crate::krm::Problem;
+use crate::diagnostics::problem;
 use crate::yaml::Value;
 
 impl Evaluator<'_> {
@@ -25,7 +25,7 @@ impl Evaluator<'_> {
             let (written_at, SetValue { value, inside }) =
                 (WrittenAt::Site { item, site, rule: Some(rule) }, &self.job.set_values[rule]);
             let (Some(path), Some(written)) = (inside, text.as_str()) else {
-                return Err(Problem::new(format!("`inside` needs text, and this is {}", text.type_name())).into());
+                return Err(problem!(EditFailed, "`inside` needs text, and this is {}", text.type_name()).into());
             };
             let value = match self.expand(value, written_at) {
                 Err(Fault::Deferred) => {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::syntax::find_opening;
-use crate::krm::{Item, LAST_APPLIED, is_host_annotation};
+use crate::object::{Item, LAST_APPLIED, is_host_annotation};
 use crate::yaml::{Location, Node, Path, decode_base64};
 
 /// What is to be done with one item.

@@ -1,7 +1,8 @@
 //! The syntax of references.
 
 use super::filters::{self, Filter};
-use crate::krm::{OPENING, Problem, did_you_mean};
+use crate::diagnostics::{Problem, did_you_mean, problem};
+use crate::object::OPENING;
 use crate::yaml::{Path, Value, parse_json_value};
 
 const MOST_NESTING: usize = 8;
@@ -54,14 +55,13 @@ impl Malformed {
     /// In a Secret, an unknown word may be part of a password, so it is quoted only if it is close to a filter's name.
     pub fn problem(&self, is_in_secret: bool) -> Problem {
         match self {
-            Self::Address(cause) => {
-                Problem::new(format!("malformed reference: {cause}")).help("to mean the text itself, write `$$(ref:`")
-            }
-            Self::Filter(cause) => Problem::new(format!("malformed reference: {cause}")),
+            Self::Address(cause) => problem!(MalformedReference, "malformed reference: {cause}")
+                .help("to mean the text itself, write `$$(ref:`"),
+            Self::Filter(cause) => problem!(MalformedReference, "malformed reference: {cause}"),
             Self::UnknownFilter(name) => {
                 let hint = did_you_mean(name, filters::names());
                 let name = if is_in_secret && hint.is_empty() { String::new() } else { format!(" `{name}`") };
-                Problem::new(format!("malformed reference: unknown filter{name}{hint}"))
+                problem!(MalformedReference, "malformed reference: unknown filter{name}{hint}")
                     .help(format!("the filters are {}", Vec::from_iter(filters::names()).join(", ")))
             }
         }

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::fault::{Fault, Reading};
+use crate::diagnostics::{ObjectRef, Subject};
 use crate::kinds::{KindName, Scope};
-use crate::krm::{Diagnostic, ItemId, ObjectRef};
-use crate::live::Object;
+use crate::object::ItemId;
+use crate::sources::Object;
 use crate::yaml::Value;
 
 /// One reference, or one entry of the config, and what came of it.
 pub struct Use {
-    /// Where it is written, in the form that a message about it would have.
-    pub at: Diagnostic,
+    /// Where it is written.
+    pub at: Subject,
     /// The item that holds it. None in the config.
     pub item: Option<ItemId>,
     pub reference: String,
@@ -114,7 +115,7 @@ impl Tracer {
     /// Notes a use, whose links are those from `start` on in the trail.
     pub fn note_use(
         &mut self,
-        at: Diagnostic,
+        at: Subject,
         item: Option<ItemId>,
         reference: &str,
         start: usize,

@@ -1,7 +1,8 @@
 //! Variables in text that is not evaluated: paths, and references that are left for later.
 
 use super::syntax::{Address, Piece, Reference, pieces};
-use crate::krm::OPENING;
+use crate::object::OPENING;
+use crate::yaml::Value;
 
 /// The names of the variables in `text`, at any depth. One whose name holds a reference gives an empty name.
 pub fn variables_in(text: &str) -> impl Iterator<Item = &str> {
@@ -19,13 +20,15 @@ pub enum Unfilled<'t> {
 }
 
 /// Puts in each variable's text. There is no live state yet, so nothing else can be read.
-pub fn fill<'t>(text: &'t str, text_of: impl Fn(&str) -> Option<String>) -> Result<String, Unfilled<'t>> {
+pub fn fill<'t, 'v>(text: &'t str, value_of: impl Fn(&str) -> Option<&'v Value>) -> Result<String, Unfilled<'t>> {
     let filled = |piece| match piece {
         Piece::Text(text) => Ok(text.to_owned()),
         Piece::Reference(Reference { address: Address::Variable(name), field: None, filters, .. })
             if filters.is_empty() =>
         {
-            text_of(name).filter(|text| !text.is_empty() && !text.contains(OPENING)).ok_or(Unfilled::Unset(name))
+            let value = value_of(name).filter(|value| !value.is_null() && !value.is_sensitive());
+            let text = value.and_then(|value| value.written_text()).map(String::from);
+            text.filter(|text| !text.is_empty() && !text.contains(OPENING)).ok_or(Unfilled::Unset(name))
         }
         _ => Err(Unfilled::NotPlain),
     };

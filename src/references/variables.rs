@@ -11,9 +11,10 @@ use super::limits::check_size;
 use super::memo::{Outcome, Task};
 use super::objects::View;
 use super::trace::Link;
+use crate::diagnostics::{did_you_mean, problem};
 use crate::kinds::KindName;
-use crate::krm::{Cause, Labels, Problem, did_you_mean};
-use crate::live::Object;
+use crate::object::Labels;
+use crate::sources::Object;
 use crate::yaml::{Content, Entry, Value};
 
 /// The kind that one of Razee's references reads unless it names another, and how.
@@ -23,10 +24,10 @@ const SECRET: Flavour = (Some("Secret"), View::DecodedData);
 const GENERIC: Flavour = (None, View::Stored);
 
 fn kind_name(api_version: Option<&str>, kind: Option<&str>) -> Reading<KindName> {
-    let kind = kind.ok_or_else(|| Fault::Error("a generic reference needs a `kind`".into()))?;
+    let kind = kind.ok_or_else(|| Fault::Error(problem!(MalformedReference, "a generic reference needs a `kind`")))?;
     match api_version {
         Some(api_version) => Ok(KindName::exact(api_version, kind)),
-        None => kind.parse().map_err(|cause: String| Fault::Error(cause.into())),
+        None => kind.parse().map_err(Fault::malformed),
     }
 }
 
@@ -83,8 +84,10 @@ impl<'e> Evaluator<'e> {
         if !self.tracer.variables_read.contains(name) {
             self.tracer.variables_read.insert(name.to_owned());
         }
-        if let Some((name, value)) = job.variables.get_key_value(name) {
-            return Ok(Arc::clone(self.memo.given_variables.entry(name).or_insert_with(|| Arc::new(value.clone()))));
+        if let Some(value) = job.variables.get(name) {
+            return Ok(Arc::clone(
+                self.memo.given_variables.entry(name.to_owned()).or_insert_with(|| Arc::new(value.clone())),
+            ));
         }
         // The address of an `envFrom` entry can't depend on that entry, or on a later one.
         let visible = if let WrittenAt::EnvFrom(number) = written_at { number } else { job.env_from.len() };
@@ -92,13 +95,14 @@ impl<'e> Evaluator<'e> {
             evaluator.fold_variable(name, visible).map_err(|fault| evaluator.report(written_at, None, fault))
         })?;
         value.ok_or_else(|| {
-            let known = job.variables.keys().chain(job.env.iter().map(|entry| &entry.name)).map(String::as_str);
-            let problem = Problem::new(format!("there is no variable `{name}`{}", did_you_mean(name, known)));
-            Fault::Missing(
-                problem
-                    .help("define it under `resolve.env`, or pass --var NAME=VALUE or --var-file FILE")
-                    .because(Cause::NoVariable),
-            )
+            let known = job
+                .variables
+                .iter()
+                .map(|(name, _)| name)
+                .chain(job.env.iter().map(|entry| &entry.name))
+                .map(String::as_str);
+            let problem = problem!(MissingVariable, "there is no variable `{name}`{}", did_you_mean(name, known));
+            Fault::Missing(problem.help("define it under `resolve.env`, or pass --var NAME=VALUE or --var-file FILE"))
         })
     }
 
@@ -137,9 +141,10 @@ impl<'e> Evaluator<'e> {
         let Some((reference, (kind, view))) =
             choices.into_iter().find_map(|(reference, flavour)| Some((reference.as_ref()?, flavour)))
         else {
-            return Err(Fault::Error(
-                "this entry needs one of `configMapRef`, `secretMapRef` and `genericMapRef`".into(),
-            ));
+            return Err(Fault::Error(problem!(
+                MalformedReference,
+                "this entry needs one of `configMapRef`, `secretMapRef` and `genericMapRef`"
+            )));
         };
         let kind = kind_name(reference.api_version.as_deref(), reference.kind.as_deref().or(kind))?;
         match self.object(&kind, reference.namespace.as_deref(), &reference.name, false, WrittenAt::EnvFrom(number)) {
@@ -155,9 +160,12 @@ impl<'e> Evaluator<'e> {
             data => data?,
         };
         match data.entries().iter().find(|entry| matches!(entry.value.content(), Content::Bytes(_))) {
-            Some(entry) => {
-                Err(Fault::Error(format!("the key `{}` of {} is not UTF-8 text", entry.key, found.reference()).into()))
-            }
+            Some(entry) => Err(Fault::Error(problem!(
+                WrongType,
+                "the key `{}` of {} is not UTF-8 text",
+                entry.key,
+                found.reference()
+            ))),
             None => Ok(Some(data)),
         }
     }
@@ -181,7 +189,10 @@ impl<'e> Evaluator<'e> {
             .key_refs()
             .into_iter()
             .map(|(reference, flavour)| self.value_from(entry, reference, flavour, written_at));
-        let needs_source = "this entry needs a `value`, or a `valueFrom` with one of `configMapKeyRef`, `secretKeyRef` and `genericKeyRef`";
+        let needs_source = problem!(
+            MalformedReference,
+            "this entry needs a `value`, or a `valueFrom` with one of `configMapKeyRef`, `secretKeyRef` and `genericKeyRef`"
+        );
         values.collect::<Reading<Vec<_>>>()?.into_iter().next().ok_or_else(|| Fault::Error(needs_source.into()))
     }
 
@@ -216,7 +227,12 @@ impl<'e> Evaluator<'e> {
                 return cast(self.data_key(found, &key, view, written_at)?, reference.cast);
             }
             (None, false) => {}
-            _ => return Err(Fault::Error("a reference needs either `name` or `matchLabels`".into())),
+            _ => {
+                return Err(Fault::Error(problem!(
+                    MalformedReference,
+                    "a reference needs either `name` or `matchLabels`"
+                )));
+            }
         }
         let namespace = self.namespace(reference.namespace.as_deref(), written_at)?;
         let labels = reference
@@ -238,9 +254,10 @@ impl<'e> Evaluator<'e> {
             };
         }
         let missing = || {
-            Fault::Missing(
-                format!("no {kind} in namespace `{namespace}` with the labels {labels} has the key `{key}`").into(),
-            )
+            Fault::Missing(problem!(
+                MissingObject,
+                "no {kind} in namespace `{namespace}` with the labels {labels} has the key `{key}`"
+            ))
         };
         folded.ok_or_else(missing).map(Some)
     }

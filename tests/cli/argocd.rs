@@ -64,9 +64,24 @@ fn no_path_leaves_the_repository() {
         leaves(&folder, &[]);
     }
     folder.write("repo/app/Chart.yaml", "name: c");
-    leaves(&folder, &[("ARGOCD_ENV_VALUES_FILES", "../../outside/live.yaml")]);
-    argocd(&folder, &["generate"], &[("ARGOCD_ENV_VALUES_FILES", "--post-renderer=x")])
+    let with_values = |file: &str| {
+        json!([{"name": "source-type", "string": "helm"}, {"name": "values-files", "array": [file]}]).to_string()
+    };
+    leaves(&folder, &[("ARGOCD_APP_PARAMETERS", &with_values("../../outside/live.yaml"))]);
+    argocd(&folder, &["generate"], &[("ARGOCD_APP_PARAMETERS", &with_values("--post-renderer=x"))])
         .fails(&["not a plainly named file"]);
+}
+
+#[test]
+fn an_application_that_relies_on_a_removed_setting_fails_with_the_upgrade_step() {
+    let folder = repository("A", "{}");
+    let variables = [("ARGOCD_ENV_A", "a"), ("ARGOCD_ENV_VALUES_FILES", "prod.yaml")];
+    // Only a chart ever took it for more than a variable.
+    assert_contains(&argocd(&folder, &["generate"], &variables).ok(), &["v: a"]);
+    folder.write("repo/app/Chart.yaml", "name: c");
+    argocd(&folder, &["generate"], &variables).fails(&["error[retired-setting]", "parameter named `values-files`"]);
+    folder.write("repo/app/kustomization.yaml", "resources: [a.yaml]");
+    argocd(&folder, &["generate"], &[]).fails(&["both a chart and a kustomization", "set the parameter `source-type`"]);
 }
 
 #[test]

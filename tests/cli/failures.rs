@@ -92,7 +92,7 @@ fn three_faults_give_three_messages() {
         config("{stpes: []}")
     );
     let stderr = failure(&rest, &[]);
-    assert_eq!(stderr.matches("error:").count(), 3);
+    assert_eq!(stderr.matches("error[").count(), 3);
     insta::assert_snapshot!(stderr);
 }
 

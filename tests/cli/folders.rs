@@ -222,12 +222,42 @@ fn a_kustomization_or_a_chart_that_is_not_built_gets_a_warning() {
 }
 
 #[test]
-fn a_folder_that_is_named_like_a_newer_command_is_still_rendered() {
-    let folder = Folder::with(&[("fleet/a.yaml", &map("a", "x")), ("export/a.yaml", &map("a", "x"))]);
-    for arguments in
-        [&["fleet"][..], &["export"], &["-n", "shop", "export"], &["fleet", "-n", "shop"], &["export", "--strict"]]
-    {
-        assert_eq!(folder.prerender(arguments, "").ok(), map("a", "x"));
+fn a_commands_name_never_means_a_folder() {
+    let live = "{apiVersion: v1, kind: ConfigMap, metadata: {name: live, namespace: shop}}";
+    let folder = Folder::with(&[
+        ("fleet/a.yaml", &map("a", "x")),
+        ("export/a.yaml", &map("a", "x")),
+        ("migrate/a.yaml", &map("a", "x")),
+        ("live.yaml", live),
+    ]);
+    let run = |line: &str| folder.prerender(&Vec::from_iter(line.split(' ')), "");
+    for line in [
+        "fleet",
+        "migrate",
+        "export",
+        "fleet -n shop",
+        "--fixtures live.yaml -n shop export",
+        "--namespace=shop export -q",
+    ] {
+        let refused = run(line);
+        assert_eq!((refused.code, &*refused.stdout), (2, ""), "{line}");
+        assert_contains(&refused.stderr, &["is a command, and also a path here; to render that, write ./"]);
     }
-    folder.prerender(&["fleet", "render"], "").fails(&["fleet.yaml"]);
+    for line in ["export --namespace=shop", "export -nshop", "export -n shop", "-n shop export"] {
+        assert_contains(&run(&format!("{line} --fixtures live.yaml")).ok(), &["name: live"]);
+    }
+    assert_eq!(run("-n shop ./export").ok(), map("a", "x"));
+    run("fleet render").fails(&["fleet.yaml"]);
+}
+
+#[test]
+fn a_stray_namespace_doesnt_tell_two_cluster_scoped_objects_apart() {
+    let role = |namespace: &str| {
+        format!(
+            "---\n{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: r, namespace: {namespace}}}}}\n"
+        )
+    };
+    let folder = Folder::with(&[]);
+    folder.prerender(&["--out-dir", "out"], &(role("a") + &role("b"))).fails(&["error[duplicate-object]"]);
+    assert!(!folder.root().join("out").exists());
 }

@@ -86,7 +86,7 @@ fn a_folder_is_read_in_order_with_its_config_and_without_its_fixtures() {
     );
     folder.prerender(&["app/values.yaml"], "").fails(&["no `kind`", "values.yaml:1"]);
     folder.prerender(&["app", "gone"], "").fails(&["can't read gone"]);
-    assert_eq!(folder.prerender(&["app", "--fixtures", "gone"], "").fails(&[]).matches("error:").count(), 1);
+    assert_eq!(folder.prerender(&["app", "--fixtures", "gone"], "").fails(&[]).matches("error[").count(), 1);
     assert!(
         !folder
             .prerender(&["app", "--fixtures", &folder.write("other.yaml", folder.read("app/live/c.yaml"))], "")

@@ -81,8 +81,13 @@ const REPORTS: &[&str] = &[
     "diff -o markdown",
 ];
 
-const RECORDED: &[&str] =
-    &["diff", "diff --defer-secrets", "--path /spec", "--path /spec --defer-secrets", "explain --defer-secrets"];
+const RECORDED: &[&str] = &[
+    "diff",
+    "diff --defer-secrets",
+    "--preserve /spec",
+    "--preserve /spec --defer-secrets",
+    "explain --defer-secrets",
+];
 
 /// The markers, and the base64 of them at each alignment, up to three layers deep.
 fn traces() -> Vec<String> {

@@ -85,7 +85,7 @@ fn a_flood_of_errors() {
     assert!(stderr.len() < 200_000, "{} bytes of messages", stderr.len());
     let stderr =
         capped("\"$0\"", &[], &thing([format!("a: {}\n", "$(ref:V) ".repeat(50_000))].into_iter())).fails(&["`V`"]);
-    assert_eq!(stderr.matches("error: ").count(), 1);
+    assert_eq!(stderr.matches("error[").count(), 1);
 }
 
 #[test]

@@ -61,7 +61,10 @@ fn labels_keep_their_spelling() {
 fn a_variable_that_nothing_reads_is_a_warning() {
     let input = object("ConfigMap", "name: app", "data: {count: $(ref:REPLICAS | default 1)}");
     let run = prerender(&["--var", "REPLCAS=3"], &input);
-    assert_contains(&run.stderr, &["warning: the variable `REPLCAS` is never used; did you mean `REPLICAS`?"]);
+    assert_contains(
+        &run.stderr,
+        &["warning[unused-variable]: the variable `REPLCAS` is never used; did you mean `REPLICAS`?"],
+    );
     run.ok();
     assert_eq!(prerender(&["--var", "REPLICAS=3"], &input).stderr, "");
     assert_eq!(prerender(&["strip", "--var", "REPLICAS=3"], &input).stderr, "", "strip reads no variable");
@@ -93,7 +96,7 @@ fn an_input_object_that_hides_another_value_in_the_fixtures_is_a_warning() {
         let warned = run(reference, &[]);
         assert_contains(
             &warned.stderr,
-            &["warning: `domain` of ConfigMap cluster", "env/prod/c.yaml:5", "env/dev/c.yaml:5"],
+            &["warning[shadowed-fixture]: `domain` of ConfigMap cluster", "env/prod/c.yaml:5", "env/dev/c.yaml:5"],
         );
         warned.ok();
         run(reference, &["--strict"]).fails(&["another value"]);
@@ -119,11 +122,9 @@ const LIVE_PASSWORD: &str = "{apiVersion: v1, kind: Secret, metadata: {name: db}
 #[test]
 fn keep_live_keeps_a_new_key_and_preserve_says_that_it_removes_one() {
     let input = object("Secret", "name: db", "data: {password: ZnJlc2g=, replication: bmV3}");
-    for flag in ["--path", "--preserve"] {
-        let run = render("{}", LIVE_PASSWORD, &input, &[flag, "secret:db:/data/*"]);
-        assert_contains(&run.stderr, &["the key `replication` is removed", "--keep-live"]);
-        assert_eq!(last(run)["data"], json!({"password": "bGl2ZS12YWx1ZQ=="}));
-    }
+    let run = render("{}", LIVE_PASSWORD, &input, &["--preserve", "secret:db:/data/*"]);
+    assert_contains(&run.stderr, &["the key `replication` is removed", "--keep-live"]);
+    assert_eq!(last(run)["data"], json!({"password": "bGl2ZS12YWx1ZQ=="}));
     let by_flag = render("{}", LIVE_PASSWORD, &input, &["--keep-live", "secret:db:/data/*", "--strict"]);
     let by_config =
         render("{preserve: {keepLive: [/data/password, /data/replication]}}", LIVE_PASSWORD, &input, &["--strict"]);

@@ -44,4 +44,5 @@ mod terraform;
 mod types;
 mod validation;
 mod variable_files;
+mod waivers;
 mod wire;

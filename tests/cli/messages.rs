@@ -11,7 +11,9 @@ fn strict_fails_on_a_warning_and_writes_nothing() {
     let folder = Folder::with(&[("live.yaml", "")]);
     let flags = ["--strict", "--fixtures", "live.yaml", "--record", "r.yaml"];
     for command in ["render", "diff", "explain"] {
-        folder.prerender(&[&[command, "--var", "A=1"], &flags[..]].concat(), THING).fails(&["error: the variable `A`"]);
+        folder
+            .prerender(&[&[command, "--var", "A=1"], &flags[..]].concat(), THING)
+            .fails(&["error[unused-variable]: the variable `A`"]);
         assert!(!folder.root().join("r.yaml").exists());
     }
     assert_eq!(folder.prerender(&flags, THING).ok(), THING);

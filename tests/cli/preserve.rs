@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Run};
+use crate::support::{BINARY, Folder, Run, assert_contains, command, prerender, run};
 
 fn preserve(flags: &[&str], desired: &str, live: &str) -> Run {
     Folder::with(&[("live.yaml", live)])
@@ -25,7 +25,7 @@ fn spec(run: Run) -> Value {
 
 #[test]
 fn live_wins_absent_live_removes_and_a_new_object_is_left_alone() {
-    let flags = ["--path", "deploy:web:/spec/replicas", "--path", "/spec/strategy/type"];
+    let flags = ["--preserve", "deploy:web:/spec/replicas", "--preserve", "/spec/strategy/type"];
     let desired = deployment("{replicas: 2}");
     assert_eq!(
         spec(preserve(&flags, &desired, &deployment("{replicas: 7, strategy: {type: A, other: 1}}"))),
@@ -37,6 +37,16 @@ fn live_wins_absent_live_removes_and_a_new_object_is_left_alone() {
 }
 
 #[test]
+fn the_removed_flag_and_its_variable_fail_with_the_upgrade_step() {
+    let by_flag = prerender(&["--path", "/spec/replicas", "fixtures/shop"], "");
+    let by_variable = run(command(BINARY).env("PRERENDER_PATH", "/spec/replicas").arg("fixtures/shop"), "");
+    for refused in [by_flag, by_variable] {
+        assert_eq!((refused.code, &*refused.stdout), (2, ""));
+        assert_contains(&refused.stderr, &["write --preserve or PRERENDER_PRESERVE"]);
+    }
+}
+
+#[test]
 fn list_items_pair_by_key_and_never_by_position() {
     let (desired, live) = (
         containers("[{name: a, image: a1}, {name: new, image: n1}]"),
@@ -44,7 +54,7 @@ fn list_items_pair_by_key_and_never_by_position() {
     );
     for index in ["0", "*", "[name=a]"] {
         let output =
-            spec(preserve(&["--path", &format!("/spec/template/spec/containers/{index}/image")], &desired, &live));
+            spec(preserve(&["--preserve", &format!("/spec/template/spec/containers/{index}/image")], &desired, &live));
         assert_eq!(
             output["template"]["spec"]["containers"],
             json!([{"name": "a", "image": "a2"}, {"name": "new", "image": "n1"}])
@@ -54,13 +64,13 @@ fn list_items_pair_by_key_and_never_by_position() {
         object("x.io/v1", "Pool", "spec: [{id: a, size: 1}, {id: b, size: 1}]"),
         object("x.io/v1", "Pool", "spec: [{id: b, size: 2}, {id: a, size: 3}]"),
     );
-    preserve(&["--path", "/spec/*/size"], &desired, &live).fails(&["no known key"]);
+    preserve(&["--preserve", "/spec/*/size"], &desired, &live).fails(&["no known key"]);
     let definition =
         "---\n{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: pools.x.io},
       spec: {group: x.io, names: {kind: Pool, plural: pools}, versions: [{name: v1, schema: {openAPIV3Schema:
       {properties: {spec: {x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [id]}}}}}]}}";
     assert_eq!(
-        spec(preserve(&["--path", "/spec/*/size"], &desired, &(live + definition))),
+        spec(preserve(&["--preserve", "/spec/*/size"], &desired, &(live + definition))),
         json!([{"id": "a", "size": 3}, {"id": "b", "size": 2}])
     );
 }
@@ -71,11 +81,11 @@ fn a_preserved_secret_value_beats_string_data_and_is_sensitive() {
         object("v1", "Secret", "stringData: {password: first, user: u}"),
         object("v1", "Secret", "data: {password: cm90YXRlZA==}"),
     );
-    let secret = &preserve(&["--path", "secret:/data/password"], &desired, &live).json()[0];
+    let secret = &preserve(&["--preserve", "secret:/data/password"], &desired, &live).json()[0];
     assert_eq!([&secret["data"], &secret["stringData"]], [&json!({"password": "cm90YXRlZA=="}), &json!({"user": "u"})]);
     let from_kpt =
         desired.replace("name: web", "name: web, annotations: {internal.config.kubernetes.io/seqindent: compact}");
-    preserve(&["--path", "secret:/data/password"], &from_kpt, &live).fails(&["kpt would write this secret value"]);
+    preserve(&["--preserve", "secret:/data/password"], &from_kpt, &live).fails(&["kpt would write this secret value"]);
 }
 
 #[test]

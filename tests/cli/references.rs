@@ -143,7 +143,7 @@ fn set_inline_and_exclude_follow_their_selectors() {
         &[object("Secret", ""), object("SQLUser", user), object("ConfigMap", "data: {a: $(ref:x)}")].concat(),
         &[],
     );
-    assert_contains(&run.stderr, &["warning: this rule matches no object"]);
+    assert_contains(&run.stderr, &["warning[unmatched-rule]: this rule matches no object"]);
     let objects = run.json();
     assert_eq!(objects[0]["data"], json!({"new": "ZGI="}));
     assert_eq!(objects[1]["spec"], json!({"host": "h", "password": "hunter2"}));

@@ -133,7 +133,7 @@ fn set_takes_the_type_too_and_warns_of_a_path_that_the_schema_lacks() {
         let run = set(path, "3");
         assert_contains(
             &run.stderr,
-            &["warning: the schema of Deployment has no field", &format!("did you mean `{meant}`?")],
+            &["warning[unknown-field]: the schema of Deployment has no field", &format!("did you mean `{meant}`?")],
         );
         run.ok();
     }

@@ -51,7 +51,7 @@ fn a_wrong_type_or_a_missing_field_fails_with_its_line() {
         ),
         ("{name: web}", "{}", ["`metadata.name` is missing", "app.yaml:3", "/metadata"]),
     ] {
-        assert_eq!(check(&WEB.replacen(from, to, 1), &[]).fails(&phrases).matches("error:").count(), 1, "{to}");
+        assert_eq!(check(&WEB.replacen(from, to, 1), &[]).fails(&phrases).matches("error[").count(), 1, "{to}");
     }
 }
 

@@ -77,7 +77,7 @@ fn each_rule_of_a_template_is_as_in_oc() {
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "namespace": "fixed", "creationTimestamp": null}, "data": {"k": "${B64}"}}),
         json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}, "spec": {"ports": [{"port": "${{N}}", "targetPort": "${N}"}, {"targetPort": "${{N}}"}]}}),
     ];
-    let source = read("src/migrate/openshift.rs");
+    let source = read("src/commands/migrate/openshift.rs");
     let table = source.split("const GROUPS").nth(1).and_then(|rest| rest.split("];\n").next()).unwrap();
     let kinds = table.split([' ', '"']).filter(|word| word.starts_with(|letter: char| letter.is_ascii_uppercase()));
     objects.extend(

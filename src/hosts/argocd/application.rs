@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::krm::Problem;
+use super::parameters::build_variables;
+use crate::diagnostics::{Problem, problem};
 use crate::yaml::{Value, parse_json_value};
 
 pub struct Application {
@@ -14,6 +15,8 @@ pub struct Application {
     pub parameters: BTreeMap<String, Value>,
     /// From `ARGOCD_ENV_*`, and from parameters, which win.
     pub variables: BTreeMap<String, Value>,
+    /// Argo CD's own variables, such as `ARGOCD_APP_REVISION`, which it puts into some settings.
+    pub build_variables: BTreeMap<String, String>,
     pub kube_version: Option<String>,
     pub api_versions: Option<String>,
     /// The source has a `plugin` section. Argo CD doesn't say which plugin that names, if any.
@@ -22,22 +25,25 @@ pub struct Application {
 
 impl Application {
     pub fn from_environment() -> Result<Self, Problem> {
-        let get = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let get = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
         let mut variables = BTreeMap::new();
         for (name, value) in std::env::vars_os() {
             if let Some(name) = name.to_str().and_then(|name| name.strip_prefix("ARGOCD_ENV_")) {
                 variables.insert(
                     name.to_owned(),
-                    value.to_str().ok_or_else(|| format!("ARGOCD_ENV_{name} is not UTF-8"))?.into(),
+                    value.to_str().ok_or_else(|| problem!(InvalidOption, "ARGOCD_ENV_{name} is not UTF-8"))?.into(),
                 );
             }
         }
         let list = parse_json_value(get("ARGOCD_APP_PARAMETERS").as_deref().unwrap_or("null")).ok();
-        let list =
-            list.filter(|list| list.is_list() || list.is_null()).ok_or("ARGOCD_APP_PARAMETERS is not a JSON list")?;
+        let list = list
+            .filter(|list| list.is_list() || list.is_null())
+            .ok_or(problem!(InvalidOption, "ARGOCD_APP_PARAMETERS is not a JSON list"))?;
         let mut parameters = BTreeMap::new();
         for parameter in list.items() {
-            let name = parameter.str_at(&["name"]).ok_or("a parameter in ARGOCD_APP_PARAMETERS has no name")?;
+            let name = parameter
+                .str_at(&["name"])
+                .ok_or(problem!(InvalidOption, "a parameter in ARGOCD_APP_PARAMETERS has no name"))?;
             let value =
                 ["string", "array", "map"].iter().find_map(|key| parameter.get(key).filter(|value| !value.is_null()));
             parameters.extend(value.map(|value| (name.to_owned(), value.to_value())));
@@ -50,7 +56,7 @@ impl Application {
                 && !text.starts_with('-')
         };
         if !namespace.as_deref().is_none_or(is_label) {
-            return Err("ARGOCD_APP_NAMESPACE is not the name of a namespace".into());
+            return Err(problem!(InvalidOption, "ARGOCD_APP_NAMESPACE is not the name of a namespace"));
         }
         Ok(Self {
             // An application outside Argo CD's own namespace is called NAMESPACE_NAME.
@@ -61,6 +67,7 @@ impl Application {
             parameters,
             variables,
             wants_plugin: get("ARGOCD_APP_PARAMETERS").is_some(),
+            build_variables: build_variables().filter_map(|name| Some((name.clone(), get(&name)?))).collect(),
             kube_version: get("KUBE_VERSION"),
             api_versions: get("KUBE_API_VERSIONS"),
         })

@@ -3,35 +3,35 @@
 use std::path::{Path, PathBuf};
 
 use super::sources;
-use crate::hosts::build::{KUSTOMIZATIONS, configs};
-use crate::krm::{CONFIG_FILE, Diagnostic, Item, Problem, files};
+use crate::app::build::KUSTOMIZATIONS;
+use crate::app::config;
+use crate::diagnostics::{Problem, Sink, problem};
+use crate::object::{CONFIG_FILE, Item, files};
+use crate::system::paths;
 use crate::yaml::{Node, parse_value};
 
-pub fn refuse_bypasses(items: &[Item], diagnostics: &mut Vec<Diagnostic>) {
+pub fn refuse_bypasses(items: &[Item], diagnostics: &mut Sink) {
     for item in items {
         for location in sources::locations(item).unwrap_or_default() {
             let Some(problem) = item.root.at(&location).and_then(|source| bypass(item, source)) else { continue };
-            diagnostics.push(
-                item.error(
-                    &location,
-                    Problem::new(problem)
-                        .help("`prerender argocd convert` turns the settings into the plugin's parameters"),
-                ),
-            );
+            diagnostics.push(item.diagnose(
+                &location,
+                problem.help("`prerender argocd convert` turns the settings into the plugin's parameters"),
+            ));
         }
     }
 }
 
-fn bypass(item: &Item, source: &Node) -> Option<String> {
+fn bypass(item: &Item, source: &Node) -> Option<Problem> {
     let (section, has_plugin) =
         (sources::native_sections(source).pop(), source.get("plugin").is_some_and(Node::is_map));
     if let Some(section) = section.filter(|_| has_plugin) {
-        return Some(format!("Argo CD refuses `{section}` beside `plugin`"));
+        return Some(problem!(PluginBypassed, "Argo CD refuses `{section}` beside `plugin`"));
     }
     let path = source.str_at(&["path"])?;
     let checkout = checkout_with(item, path).filter(|checkout| !is_of_another_repository(checkout, source))?;
     let folder = checkout.join(path);
-    let file = with_bases(&folder).iter().find_map(|part| configs::file_that_needs_us(part))?;
+    let file = with_bases(&folder).iter().find_map(|part| config::file_that_needs_us(part))?;
     let file = file.strip_prefix(&checkout).ok()?;
     let cause = match (section, overriding_file(&folder, item.name())) {
         (Some(section), _) => format!("with `{section}`"),
@@ -41,14 +41,14 @@ fn bypass(item: &Item, source: &Node) -> Option<String> {
         }
         (None, None) => return None,
     };
-    Some(format!("{cause}, Argo CD doesn't run the plugin, which {} needs", file.display()))
+    Some(problem!(PluginBypassed, "{cause}, Argo CD doesn't run the plugin, which {} needs", file.display()))
 }
 
 /// The folder around the Application's file that has `path`. It is taken to be the repository that the source names.
 fn checkout_with(item: &Item, path: &str) -> Option<PathBuf> {
     let file = item.source.and_then(|source| source.path.as_deref());
     let start = file.unwrap_or(Path::new(".")).canonicalize().ok()?;
-    let root = files::work_tree(&start);
+    let root = paths::work_tree(&start);
     // Without Git to tell the root, a path such as `.` would fit anywhere.
     let mut candidates = start
         .ancestors()
@@ -67,7 +67,7 @@ fn is_of_another_repository(checkout: &Path, source: &Node) -> bool {
 
 /// The real paths of `folder`, and of the folders that its kustomization builds on.
 fn with_bases(folder: &Path) -> Vec<PathBuf> {
-    let (mut found, mut next) = (vec![files::real_path(folder)], 0);
+    let (mut found, mut next) = (vec![paths::real_path(folder)], 0);
     while let Some(folder) = found.get(next).cloned() {
         let sources = KUSTOMIZATIONS.iter().filter_map(|name| files::read(&folder.join(name)).ok());
         for kustomization in sources.filter_map(|source| parse_value(source.text()).ok()) {

@@ -4,21 +4,24 @@ use serde_json::{Map, Value as Json, json};
 
 use super::parameters::{self, Form, SECTIONS, SOURCE_TYPE, TEXTS, is_build_variable, substitute};
 use super::sources;
-use crate::krm::{Diagnostic, Item, Problem};
+use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
+use crate::object::Item;
 use crate::yaml::{Location, Node, Path, Value, to_yaml};
 
 const PLUGIN: &str = "prerender";
 const WRONG_TYPE: &str = "it isn't of the type that Argo CD takes";
 
 /// Other objects stay as they are.
-pub fn convert(items: &mut [Item], diagnostics: &mut Vec<Diagnostic>) {
+pub fn convert(items: &mut [Item], diagnostics: &mut Sink) {
     let mut has_application = false;
     for item in items {
         let Some(locations) = sources::locations(item) else { continue };
         has_application = true;
         diagnostics.extend(other_templates(item));
         if locations.is_empty() {
-            diagnostics.push(item.error_at(&["spec"], "this has no `source` or `sources` to convert"));
+            diagnostics.push(
+                item.diagnose_at(&["spec"], problem!(NotConvertible, "this has no `source` or `sources` to convert")),
+            );
         }
         for location in locations {
             let plugin =
@@ -30,7 +33,7 @@ pub fn convert(items: &mut [Item], diagnostics: &mut Vec<Diagnostic>) {
         }
     }
     if !has_application {
-        diagnostics.push(Diagnostic::error("the input has no Application or ApplicationSet"));
+        diagnostics.push(problem!(NoObjects, "the input has no Application or ApplicationSet"));
     }
 }
 
@@ -48,7 +51,10 @@ fn other_templates(item: &Item) -> Vec<Diagnostic> {
         .map(|generators| generators.find_all(&is_in_template))
         .unwrap_or_default();
     let in_generators = found.into_iter().map(|at| {
-        item.error(&[start.clone(), at].concat(), "the settings in a generator's `template` can't be carried over")
+        item.diagnose(
+            &[start.clone(), at].concat(),
+            problem!(NotConvertible, "the settings in a generator's `template` can't be carried over"),
+        )
     });
     let patch = item.root.str_at(&["spec", "templatePatch"]).filter(|patch| {
         SECTIONS
@@ -58,7 +64,10 @@ fn other_templates(item: &Item) -> Vec<Diagnostic> {
     });
     in_generators
         .chain(patch.map(|_| {
-            item.error_at(&["spec", "templatePatch"], "the settings in `templatePatch` can't be carried over")
+            item.diagnose_at(
+                &["spec", "templatePatch"],
+                problem!(NotConvertible, "the settings in `templatePatch` can't be carried over"),
+            )
         }))
         .collect()
 }
@@ -67,7 +76,7 @@ fn other_templates(item: &Item) -> Vec<Diagnostic> {
 struct Conversion<'c> {
     item: &'c Item<'c>,
     location: &'c Location,
-    diagnostics: &'c mut Vec<Diagnostic>,
+    diagnostics: &'c mut Sink,
     parameters: Vec<Json>,
     /// The entries of the parameter `yaml-texts`.
     texts: Map<String, Json>,
@@ -84,7 +93,10 @@ impl Conversion<'_> {
                 .then(|| {
                     self.refuse(
                         &["plugin"],
-                        "`plugin` can't be carried over: prerender can't do another plugin's work".into(),
+                        problem!(
+                            NotConvertible,
+                            "`plugin` can't be carried over: prerender can't do another plugin's work"
+                        ),
                     )
                 })
                 .and(None);
@@ -94,7 +106,10 @@ impl Conversion<'_> {
             [] => "argocd",
             [only] => only,
             [_, second, ..] => {
-                self.refuse(&[second], format!("`{second}` can't be carried over: a source has only one tool").into());
+                self.refuse(
+                    &[second],
+                    problem!(NotConvertible, "`{second}` can't be carried over: a source has only one tool"),
+                );
                 return None;
             }
         };
@@ -115,7 +130,10 @@ impl Conversion<'_> {
                             .dig(&[section, "commonAnnotationsEnvsubst"])
                             .is_some_and(|flag| !sources::is_blank(flag)));
             if let Err(reason) = self.carry(&setting, &field.value, has_variables) {
-                self.refuse(&[section, &field.key], format!("`{setting}` can't be carried over: {reason}").into());
+                self.refuse(
+                    &[section, &field.key],
+                    problem!(NotConvertible, "`{setting}` can't be carried over: {reason}"),
+                );
             }
         }
         self.warn_of_nulls(source);
@@ -130,15 +148,15 @@ impl Conversion<'_> {
             return;
         };
         for at in values.find_all(&|node| node.is_null()) {
-            let problem = Problem::new("this null now removes the chart's value")
+            let problem = problem!(ConvertedDifferently, "this null now removes the chart's value")
                 .help("if the Application was applied client-side, Argo CD never saw it; then take it out");
-            self.diagnostics.push(self.item.warning(&[self.location.clone(), start.clone(), at].concat(), problem));
+            self.diagnostics.push(self.item.diagnose(&[self.location.clone(), start.clone(), at].concat(), problem));
         }
     }
 
     fn refuse(&mut self, keys: &[&str], problem: Problem) {
         let below = self.item.root.at(self.location).and_then(|source| source.locate(keys)).unwrap_or_default();
-        self.diagnostics.push(self.item.error(&[self.location.clone(), below].concat(), problem));
+        self.diagnostics.push(self.item.diagnose(&[self.location.clone(), below].concat(), problem));
     }
 
     fn carry(&mut self, setting: &str, value: &Node, has_variables: bool) -> Result<(), String> {

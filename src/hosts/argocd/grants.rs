@@ -1,9 +1,15 @@
-//! What the operator lets the applications of one AppProject read.
+//! What the operator lets an application read.
 
 use std::str::FromStr;
 
-use crate::live::Grant;
-use crate::yaml::glob_matches;
+use super::application::Application;
+use super::parameters::USE_FIXTURES;
+use crate::app::Contents;
+use crate::diagnostics::Sink;
+use crate::engine::Options;
+use crate::object::{Item, OPENING};
+use crate::sources::Grant;
+use crate::yaml::{Node, glob_matches};
 
 /// `PROJECT=NAMESPACE[/KIND[/NAME]]`
 #[derive(Clone, Debug)]
@@ -25,8 +31,32 @@ impl FromStr for ProjectGrant {
     }
 }
 
-impl ProjectGrant {
-    pub fn to(&self, project: &str) -> Option<Grant> {
-        glob_matches(&self.project, project).then(|| self.grant.clone())
+impl Application {
+    /// Chooses between the operator's cluster and the app's own fixtures, and narrows `options` to what is granted.
+    pub fn choose_live_state(&self, contents: &Contents, grants: &[ProjectGrant], options: &mut Options) {
+        let has_variable = |path: &Node| path.as_str().is_some_and(|path| path.contains(OPENING));
+        let is_per_cluster = |config: &Item| config.root.items_at(&["spec", "fixtures"]).iter().any(has_variable);
+        // Such an application is for another cluster than the one that Argo CD runs in.
+        let chooses_fixtures = self.is_on(USE_FIXTURES)
+            || contents.config.iter().any(|files| files.parse(&mut Sink::default()).1.iter().any(is_per_cluster));
+        if chooses_fixtures || (options.live.is_none() && contents.builds.iter().any(|build| build.is_transformer)) {
+            // The fixtures are the tenant's own files, so there is nothing to keep from it.
+            options.live = None;
+            options.policy.grants = None;
+            return;
+        }
+        options.policy.project = if grants.is_empty() { None } else { self.project.clone() };
+        // With no grant at all, nothing is read.
+        let granted = options.policy.grants.get_or_insert_default();
+        granted.extend(grants.iter().filter(|grant| self.is_in(&grant.project)).map(|grant| grant.grant.clone()));
+        // A tenant chooses its destination, and Argo CD holds that to the project only after it has run the plugin.
+        if grants.is_empty() || options.live.is_none() {
+            granted.extend(self.namespace.iter().filter_map(|namespace| namespace.parse().ok()));
+        }
+    }
+
+    /// Whether its AppProject fits a pattern.
+    pub fn is_in(&self, projects: &str) -> bool {
+        self.project.as_ref().is_some_and(|project| glob_matches(projects, project))
     }
 }

@@ -105,8 +105,12 @@ impl Parameter {
     }
 }
 
+pub fn build_variables() -> impl Iterator<Item = String> {
+    BUILD_VARIABLES.iter().map(|name| format!("ARGOCD_APP_{name}"))
+}
+
 pub fn is_build_variable(name: &str) -> bool {
-    name.strip_prefix("ARGOCD_APP_").is_some_and(|rest| BUILD_VARIABLES.contains(&rest))
+    build_variables().any(|known| known == name)
 }
 
 /// Finds `$NAME` and `${NAME}` where Argo CD does, and replaces each for which `value_of` has a text. `$$` is named `$`.

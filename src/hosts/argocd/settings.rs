@@ -4,31 +4,10 @@ use std::path::Path;
 
 use super::application::Application;
 use super::parameters::{self, Form, SOURCE_TYPE, TEXTS, VALUES_FILES, is_build_variable, substitute};
-use crate::hosts::build::{directory, helm, is_kustomization, kustomize};
-use crate::krm::{Diagnostic, Problem, did_you_mean};
+use crate::app::build::{helm, is_kustomization, kustomize};
+use crate::app::{BuildSettings, Tool, directory};
+use crate::diagnostics::{Problem, Sink, did_you_mean, problem};
 use crate::yaml::{self, Node, parse_value, to_yaml};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tool {
-    Helm,
-    Kustomize,
-    Directory,
-}
-
-impl Tool {
-    /// Its section in an Application's source.
-    pub fn section(self) -> &'static str {
-        match self {
-            Self::Helm => "helm",
-            Self::Kustomize => "kustomize",
-            Self::Directory => "directory",
-        }
-    }
-}
-
-fn with_variables(text: &str) -> String {
-    substitute(text, |name| is_build_variable(name).then(|| std::env::var(name).unwrap_or_default()))
-}
 
 /// A string holds names between commas.
 fn texts(value: &Node) -> Vec<String> {
@@ -41,28 +20,42 @@ fn texts(value: &Node) -> Vec<String> {
 }
 
 impl Application {
-    pub fn tool(&self, folder: &Path) -> Result<Tool, Problem> {
-        Ok(match (self.text(SOURCE_TYPE).as_deref(), helm::is_chart(folder), is_kustomization(folder)) {
-            (Some("helm"), ..) | (None, true, _) | (Some("argocd"), true, false) => Tool::Helm,
-            (Some("kustomize"), ..) | (None | Some("argocd"), _, true) => Tool::Kustomize,
-            (None | Some("directory" | "argocd"), ..) => Tool::Directory,
+    pub fn build_settings(&self, folder: &Path, diagnostics: &mut Sink) -> Result<BuildSettings, Problem> {
+        let (tool, section) = self.tool(folder)?;
+        self.check_parameters(section, diagnostics);
+        // Without its values files, a chart would be deployed with its defaults.
+        if tool == Tool::Helm
+            && self.variables.contains_key("VALUES_FILES")
+            && !self.variables.contains_key(VALUES_FILES)
+        {
+            let help = format!("list those files in the `array` of a parameter named `{VALUES_FILES}`");
+            return Err(problem!(RetiredSetting, "`VALUES_FILES` doesn't choose a chart's values files").help(help));
+        }
+        Ok(BuildSettings { tool, helm: self.helm(), kustomize: self.kustomize(), directory: self.directory() })
+    }
+
+    /// Also gives the tool's section in an Application's source.
+    fn tool(&self, folder: &Path) -> Result<(Tool, &'static str), Problem> {
+        match (self.text(SOURCE_TYPE).as_deref(), is_kustomization(folder), helm::is_chart(folder)) {
+            (None, true, true) => Err(problem!(RetiredSetting, "this folder is both a chart and a kustomization")
+                .help(format!("set the parameter `{SOURCE_TYPE}`: `helm` gives what earlier releases of the plugin did, and `kustomize` what Argo CD does"))),
+            (Some("kustomize"), ..) | (None | Some("argocd"), true, _) => Ok((Tool::Kustomize, "kustomize")),
+            (Some("helm"), ..) | (None | Some("argocd"), _, true) => Ok((Tool::Helm, "helm")),
+            (None | Some("directory" | "argocd"), ..) => Ok((Tool::Directory, "directory")),
             (Some(other), ..) => {
-                return Err(
-                    format!("`{SOURCE_TYPE}` is `{other}`, and not helm, kustomize, directory or argocd").into()
-                );
+                Err(problem!(InvalidOption, "`{SOURCE_TYPE}` is `{other}`, and not helm, kustomize, directory or argocd"))
             }
-        })
+        }
     }
 
     /// A setting that is dropped in silence could rename or prune objects. Any other parameter is only a variable.
-    pub fn check_parameters(&self, tool: Tool, diagnostics: &mut Vec<Diagnostic>) {
+    fn check_parameters(&self, section: &str, diagnostics: &mut Sink) {
         for (name, value) in &self.parameters {
             let Some(known) = parameters::ALL.iter().find(|known| known.name == name) else {
                 let hint = did_you_mean(name, parameters::ALL.iter().map(|known| known.name));
                 let is_misspelt = !hint.is_empty() && name.contains('-');
                 diagnostics.extend(
-                    is_misspelt
-                        .then(|| Diagnostic::warning(format!("the parameter `{name}` is only a variable{hint}"))),
+                    is_misspelt.then(|| problem!(UnusedParameter, "the parameter `{name}` is only a variable{hint}")),
                 );
                 continue;
             };
@@ -74,12 +67,13 @@ impl Application {
                 Form::List => value.is_map().then_some("an `array`"),
                 Form::Map => (!value.is_map()).then_some("a `map`"),
             };
-            if !known.belongs_to(tool.section()) {
-                let problem =
-                    format!("the parameter `{name}` is only a variable, since this is a {} build", tool.section());
-                diagnostics.push(Diagnostic::warning(problem));
+            if !known.belongs_to(section) {
+                diagnostics.push(problem!(
+                    UnusedParameter,
+                    "the parameter `{name}` is only a variable, since this is a {section} build"
+                ));
             } else if let Some(needed) = needed {
-                diagnostics.push(Diagnostic::error(format!("the parameter `{name}` needs {needed}")));
+                diagnostics.push(problem!(InvalidOption, "the parameter `{name}` needs {needed}"));
             }
         }
     }
@@ -107,9 +101,19 @@ impl Application {
         self.parameters.get(name).map(texts).unwrap_or_default()
     }
 
-    fn map(&self, name: &str, read: fn(&str) -> String) -> Vec<(String, String)> {
+    fn map(&self, name: &str) -> Vec<(String, String)> {
         let entries = self.parameters.get(name).into_iter().flat_map(Node::entries);
-        entries.map(|entry| (entry.key.to_string(), read(&entry.value.scalar_text().unwrap_or_default()))).collect()
+        entries.map(|entry| (entry.key.to_string(), entry.value.scalar_text().unwrap_or_default().into())).collect()
+    }
+
+    fn with_variables(&self, text: &str) -> String {
+        substitute(text, |name| {
+            is_build_variable(name).then(|| self.build_variables.get(name).cloned().unwrap_or_default())
+        })
+    }
+
+    fn map_with_variables(&self, name: &str) -> Vec<(String, String)> {
+        self.map(name).into_iter().map(|(key, text)| (key, self.with_variables(&text))).collect()
     }
 
     fn chart_versions(&self) -> (Option<String>, Vec<String>) {
@@ -122,43 +126,43 @@ impl Application {
         )
     }
 
-    pub fn helm(&self) -> helm::Settings {
-        let files = [VALUES_FILES, "VALUES_FILES"].iter().find_map(|name| self.variables.get(*name));
+    fn helm(&self) -> helm::Settings {
+        let files = self.variables.get(VALUES_FILES);
         let (kube_version, api_versions) = self.chart_versions();
         helm::Settings {
             release_name: self.text("release-name").or(self.name.clone()),
             namespace: self.text("helm-namespace").or(self.namespace.clone()),
             kube_version,
             api_versions,
-            values_files: files.into_iter().flat_map(texts).map(|name| with_variables(&name)).collect(),
+            values_files: files.into_iter().flat_map(texts).map(|name| self.with_variables(&name)).collect(),
             own_values_files: Vec::new(),
             ignores_missing_files: self.is_on("helm-ignore-missing-values-files"),
             values: self.yaml("values"),
-            parameters: self.map("helm-parameters", with_variables),
-            string_parameters: self.map("helm-string-parameters", with_variables),
-            file_parameters: self.map("helm-file-parameters", with_variables),
+            parameters: self.map_with_variables("helm-parameters"),
+            string_parameters: self.map_with_variables("helm-string-parameters"),
+            file_parameters: self.map_with_variables("helm-file-parameters"),
             skips_crds: self.is_on("helm-skip-crds"),
             skips_tests: self.is_on("helm-skip-tests"),
             skips_schema_validation: self.is_on("helm-skip-schema-validation"),
         }
     }
 
-    pub fn kustomize(&self) -> kustomize::Settings {
+    fn kustomize(&self) -> kustomize::Settings {
         let (kube_version, api_versions) = self.chart_versions();
         kustomize::Settings {
             name_prefix: self.text("kustomize-name-prefix"),
             name_suffix: self.text("kustomize-name-suffix"),
             namespace: self.text("kustomize-namespace"),
-            images: self.list("kustomize-images").iter().map(|image| with_variables(image)).collect(),
-            replicas: self.map("kustomize-replicas", str::to_owned),
-            labels: self.map("kustomize-labels", with_variables),
+            images: self.list("kustomize-images").iter().map(|image| self.with_variables(image)).collect(),
+            replicas: self.map("kustomize-replicas"),
+            labels: self.map_with_variables("kustomize-labels"),
             forces_labels: self.is_on("kustomize-force-labels"),
             labels_without_selector: self.is_on("kustomize-label-without-selector"),
             labels_templates: self.is_on("kustomize-label-include-templates"),
-            annotations: self.map(
-                "kustomize-annotations",
-                if self.is_on("kustomize-annotations-envsubst") { with_variables } else { str::to_owned },
-            ),
+            annotations: match self.is_on("kustomize-annotations-envsubst") {
+                true => self.map_with_variables("kustomize-annotations"),
+                false => self.map("kustomize-annotations"),
+            },
             forces_annotations: self.is_on("kustomize-force-annotations"),
             patches: self.yaml("kustomize-patches"),
             components: self.list("kustomize-components"),
@@ -168,7 +172,7 @@ impl Application {
         }
     }
 
-    pub fn directory(&self) -> directory::Settings {
+    fn directory(&self) -> directory::Settings {
         // A source type asks for Argo CD's ways, and it doesn't recurse unless it is told to.
         let is_chosen = self.text("directory-recurse").or(self.text(SOURCE_TYPE)).is_some();
         directory::Settings {

@@ -1,7 +1,7 @@
 //! Finds the sources of an Application or an ApplicationSet.
 
 use super::parameters::SECTIONS;
-use crate::krm::Item;
+use crate::object::Item;
 use crate::yaml::{Location, Node, Path};
 
 /// None for another kind.

@@ -1,0 +1,230 @@
+//! Runs `kustomize build` with plugins off, so that the steps find what they would as its last transformer.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::kustomization::{self, Findings};
+use super::renaming::{self, NEEDS_HASH};
+use super::schemas;
+use super::workspace::Workspace;
+use crate::diagnostics::{Problem, problem};
+use crate::object::{Item, Source};
+use crate::steps::Stage;
+use crate::yaml::{Node, Value, parse_value, to_yaml};
+
+const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+const FORMER_NAMES: &str = "internal.config.kubernetes.io/previousNames";
+const FORMER_NAMESPACES: &str = "internal.config.kubernetes.io/previousNamespaces";
+const TRANSFORMERS: &str = "alpha.config.kubernetes.io/transformations";
+const ORIGIN: &str = "config.kubernetes.io/origin";
+/// kustomize acts on its own annotations and then drops them. With this before their names, they reach us.
+const DISGUISE: &str = "kept-for-prerender.";
+
+/// Edits to the outermost kustomization, as Argo CD makes them.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Settings {
+    pub name_prefix: Option<String>,
+    pub name_suffix: Option<String>,
+    pub namespace: Option<String>,
+    pub images: Vec<String>,
+    pub replicas: Vec<(String, String)>,
+    pub labels: Vec<(String, String)>,
+    pub forces_labels: bool,
+    pub labels_without_selector: bool,
+    pub labels_templates: bool,
+    pub annotations: Vec<(String, String)>,
+    pub forces_annotations: bool,
+    /// A YAML list.
+    pub patches: Option<String>,
+    pub components: Vec<String>,
+    pub ignores_missing_components: bool,
+    /// For the charts that kustomize inflates.
+    pub kube_version: Option<String>,
+    pub api_versions: Vec<String>,
+}
+
+pub struct Built {
+    pub source: Source,
+    /// The `Render` configs that the kustomizations list as transformers.
+    pub configs: Vec<PathBuf>,
+    pub finish: Finish,
+}
+
+/// What kustomize would do after its last transformer.
+#[derive(Clone, Copy)]
+pub struct Finish {
+    keeps_origins: bool,
+}
+
+/// `folder` is a real one.
+pub fn build(workspace: &mut Workspace, folder: &Path, settings: &Settings) -> Result<Built, Problem> {
+    let (mut components, mut keeps_origins) = (Vec::new(), false);
+    for name in &settings.components {
+        let is_missing = workspace.include(folder, name)?.is_none();
+        components.extend((!is_missing || !settings.ignores_missing_components).then(|| Value::from(&**name)));
+    }
+    let findings = kustomization::prepare(workspace, folder, &mut |kustomization| {
+        let patches = parse_value(settings.patches.as_deref().unwrap_or("[]")).ok().filter(Node::is_list);
+        append(
+            kustomization,
+            "patches",
+            patches.ok_or(problem!(BuildFailed, "the patches are not a YAML list"))?.items(),
+        );
+        append(kustomization, "components", &components);
+        append(
+            kustomization,
+            "transformers",
+            &[("move", LOCAL_CONFIG), ("copy", FORMER_NAMES), ("copy", FORMER_NAMESPACES), ("copy", NEEDS_HASH)]
+                .map(disguising),
+        );
+        let origins = Value::from("originAnnotations");
+        keeps_origins = kustomization.items_at(&["buildMetadata"]).contains(&origins);
+        append(kustomization, "buildMetadata", &[origins]);
+        Ok(())
+    })?;
+    let copy = workspace.copy_of(folder);
+    for arguments in edits(settings) {
+        workspace.run("kustomize edit", workspace.command("kustomize", &copy).arg("edit").args(arguments), &[])?;
+    }
+    let mut command = workspace.command("kustomize", &copy);
+    command.args(["build", "."]);
+    let runs_helm = admit_helm(workspace, &findings)?;
+    if runs_helm {
+        command
+            .arg("--enable-helm")
+            .args(settings.kube_version.iter().map(|version| format!("--helm-kube-version={version}")));
+        command.args(settings.api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
+    }
+    // Git needs these for a remote base. Helm could quote them, so a build that may run it doesn't get them.
+    let home = std::env::home_dir().filter(|_| !runs_helm);
+    let credentials: Vec<PathBuf> = home
+        .iter()
+        .flat_map(|home| {
+            [".gitconfig", ".git-credentials", ".config/git", ".netrc", ".ssh"].map(|name| home.join(name))
+        })
+        .collect();
+    let output = workspace.run("kustomize build", &mut command, &credentials)?;
+    let source = Source::decode(&output.name, output.text().replace(DISGUISE, "").into_bytes())?;
+    Ok(Built { source, configs: findings.configs, finish: Finish { keeps_origins } })
+}
+
+/// Tells whether kustomize is to run Helm, which it does only for charts that the repository's own files name.
+fn admit_helm(workspace: &Workspace, findings: &Findings) -> Result<bool, Problem> {
+    if !findings.has_charts {
+        return Ok(false);
+    } else if !workspace.permissions.enables_helm {
+        return Err(problem!(
+            BuildRefused,
+            "`helmCharts` need --enable-helm; under Argo CD, only the operator can give that"
+        ));
+    }
+    let has_archives = schemas::admit(workspace)?;
+    if !workspace.has_landlock() && (has_archives || findings.has_remote_parts) {
+        return Err(problem!(
+            BuildRefused,
+            "without Landlock, `helmCharts` can't go with a packed chart, a remote chart or a remote base"
+        )
+        .help("those can't be checked for the files that they read; commit them unpacked"));
+    }
+    Ok(true)
+}
+
+/// Leaves out what the list has already.
+fn append(kustomization: &mut Value, field: &str, more: &[Value]) {
+    let key = kustomization.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(field));
+    let key = key.map_or(field, |entry| &entry.key).to_owned();
+    let present = kustomization.items_at(&[&key]);
+    let list: Vec<Value> = present.iter().chain(more.iter().filter(|item| !present.contains(item))).cloned().collect();
+    if !more.is_empty() {
+        kustomization.set(&key, Value::list(list));
+    }
+}
+
+/// A built-in transformer that moves or copies an annotation to its disguised name.
+fn disguising((operation, annotation): (&str, &str)) -> Value {
+    let [from, path] =
+        ["", DISGUISE].map(|prefix| format!("/metadata/annotations/{prefix}{}", annotation.replace('/', "~1")));
+    let transformer = json!({
+        "apiVersion": "builtin",
+        "kind": "PatchTransformer",
+        "metadata": {"name": format!("prerender-{}", annotation.replace('/', "-").to_lowercase())},
+        "target": {"annotationSelector": annotation},
+        "patch": json!([{"op": operation, "from": from, "path": path}]).to_string(),
+    });
+    transformer.to_string().into()
+}
+
+/// The words of a `kustomize edit`, its switches and its values.
+type Edit<'e> = (&'e str, &'e [(&'e str, bool)], Vec<String>);
+
+/// The arguments of each `kustomize edit`.
+fn edits(settings: &Settings) -> Vec<Vec<String>> {
+    let pairs = |pairs: &[(String, String)], between: &str| {
+        pairs.iter().map(|(key, value)| [key, between, value].concat()).collect()
+    };
+    let label_flags = [
+        ("--force", settings.forces_labels),
+        ("--without-selector", settings.labels_without_selector),
+        ("--include-templates", settings.labels_templates),
+    ];
+    let all: [Edit; _] = [
+        ("set nameprefix", &[], Vec::from_iter(settings.name_prefix.clone())),
+        ("set namesuffix", &[], Vec::from_iter(settings.name_suffix.clone())),
+        ("set image", &[], settings.images.clone()),
+        ("set replicas", &[], pairs(&settings.replicas, "=")),
+        ("add label", &label_flags, pairs(&settings.labels, ":")),
+        ("add annotation", &[("--force", settings.forces_annotations)], pairs(&settings.annotations, ":")),
+        ("set namespace", &[], Vec::from_iter(settings.namespace.clone())),
+    ];
+    let arguments = |(verb, flags, values): Edit| {
+        let flags = flags.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| *flag);
+        verb.split(' ').chain(flags).chain(["--"]).map(str::to_owned).chain(values).collect()
+    };
+    all.into_iter().filter(|(_, _, values)| !values.is_empty()).map(arguments).collect()
+}
+
+impl Finish {
+    pub fn apply(self, stage: &mut Stage) {
+        let Stage { items, diagnostics, references, .. } = stage;
+        // The second run would look for the name that the author wrote.
+        let is_renamed =
+            |item: &&Item| item.former_names().any(|name| name != item.name()) || item.annotation(NEEDS_HASH).is_some();
+        let needed_later = items.iter().filter(|item| item.id.is_some_and(|id| references.needed_later.contains(&id)));
+        diagnostics.extend(needed_later.filter(is_renamed).map(|item| {
+            item.diagnose(
+                &[],
+                problem!(DeferredSecret, "a deferred reference reads this object, and kustomize renames it"),
+            )
+            .help("refer to a Secret in the cluster")
+        }));
+        renaming::follow_former_names(items);
+        renaming::renew_hashes(items);
+        for item in items {
+            forget_our_patches(item);
+            let ours = [FORMER_NAMES, FORMER_NAMESPACES, NEEDS_HASH]
+                .into_iter()
+                .chain((!self.keeps_origins).then_some(ORIGIN));
+            let found: Vec<_> = ours.filter_map(|key| item.root.locate(&["metadata", "annotations", key])).collect();
+            let is_all = found.len() == item.root.entries_at(&["metadata", "annotations"]).len();
+            item.root.remove_all(if is_all {
+                Vec::from_iter(item.root.locate(&["metadata", "annotations"]))
+            } else {
+                found
+            });
+        }
+    }
+}
+
+/// With `buildMetadata: [transformerAnnotations]`, kustomize lists each transformer that an object has passed.
+fn forget_our_patches(item: &mut Item) {
+    let is_theirs =
+        |entry: &&Node| !entry.str_at(&["configuredBy", "name"]).is_some_and(|name| name.starts_with("prerender-"));
+    let Some(location) = item.root.locate(&["metadata", "annotations", TRANSFORMERS]) else { return };
+    let Some(list) = item.annotation(TRANSFORMERS).and_then(|text| parse_value(&text).ok()) else { return };
+    let theirs = Value::list(list.items().iter().filter(is_theirs).cloned());
+    match item.root.at_mut(&location) {
+        Some(annotation) if theirs.child_count() > 0 => annotation.replace(to_yaml(&theirs).into()),
+        _ => item.root.remove_all(vec![location]),
+    }
+}

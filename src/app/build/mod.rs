@@ -1,0 +1,72 @@
+//! Builds a chart or a kustomization.
+//!
+//! A program never runs on the repository itself. It gets a copy of the folders that the build needs, and may read
+//! little else.
+
+mod authors;
+mod dependencies;
+pub mod helm;
+mod kustomization;
+pub mod kustomize;
+mod renaming;
+mod sandbox;
+mod schemas;
+mod workspace;
+
+use std::path::{Path, PathBuf};
+
+use super::{Repository, config};
+use crate::diagnostics::{Problem, Sink, problem};
+use crate::object::Source;
+use crate::system::paths::real_path;
+use authors::{Authors, shown_as};
+pub use kustomization::{KUSTOMIZATIONS, is_kustomization};
+pub use sandbox::{Confinement, Permissions};
+use workspace::Workspace;
+
+pub enum Program<'p> {
+    Helm(helm::Settings),
+    Kustomize(&'p kustomize::Settings),
+}
+
+/// What a run needs to know of a build, other than its output.
+pub struct Build {
+    pub config: Option<PathBuf>,
+    /// A kustomization lists the config as a transformer.
+    pub is_transformer: bool,
+    /// What is left to do once the steps have run.
+    pub finish: Option<kustomize::Finish>,
+    pub authors: Authors,
+}
+
+/// Gives the program's output too.
+pub fn build(
+    folder: &Path,
+    program: &Program,
+    repository: &Repository,
+    permissions: &Permissions,
+    diagnostics: &mut Sink,
+) -> Result<(Source, Build), Problem> {
+    let real = real_path(folder);
+    let own_config = config::in_folder(folder, diagnostics)?.and_then(|config| config.path);
+    let mut workspace = Workspace::new(repository, permissions, diagnostics)?;
+    let (mut source, transformers, finish) = match program {
+        Program::Helm(settings) => (helm::build(&mut workspace, &real, settings)?, Vec::new(), None),
+        Program::Kustomize(settings) => {
+            let built = kustomize::build(&mut workspace, &real, settings)?;
+            (built.source, built.configs, Some(built.finish))
+        }
+    };
+    let config = own_config.or(transformers.first().map(|file| shown_as(folder, file)));
+    if let Some(other) = transformers.iter().find(|other| config.as_deref().map(real_path).as_ref() != Some(other)) {
+        let name = shown_as(folder, other).display().to_string();
+        let problem =
+            problem!(InvalidConfig, "there is more than one Render config: a kustomization also lists {name}");
+        return Err(problem.help("keep one, in the outermost overlay"));
+    }
+    if folder != Path::new(".") {
+        source.name = format!("{} {}>", source.name.trim_end_matches('>'), folder.display());
+    }
+    let authors = Authors::new(&source.name, folder, workspace.copied_files());
+    Ok((source, Build { config, is_transformer: !transformers.is_empty(), finish, authors }))
+}

@@ -1,0 +1,205 @@
+//! A scratch copy of the parts of a repository that one build needs, in which its programs run.
+
+use std::collections::HashSet;
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{fs, io};
+
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use super::sandbox::{Permissions, Sandbox};
+use crate::app::repository::{Repository, outside_repository};
+use crate::diagnostics::{Problem, Sink, problem};
+use crate::object::{Source, files};
+use crate::system::process::{DEFAULT_TIMEOUT, RunError};
+
+pub struct Workspace<'w> {
+    pub permissions: &'w Permissions,
+    pub diagnostics: &'w mut Sink,
+    repository: &'w Repository,
+    sandbox: Sandbox,
+    /// The real path of the temporary folder.
+    scratch: PathBuf,
+    /// The real paths of what has been copied.
+    copied: HashSet<PathBuf>,
+    _cleanup: TempDir,
+}
+
+pub fn failed_copy(error: io::Error) -> Problem {
+    problem!(BuildFailed, "can't prepare the build's folder: {error}")
+}
+
+impl<'w> Workspace<'w> {
+    pub fn new(
+        repository: &'w Repository,
+        permissions: &'w Permissions,
+        diagnostics: &'w mut Sink,
+    ) -> Result<Self, Problem> {
+        let folder = TempDir::with_prefix("prerender-").map_err(failed_copy)?;
+        let scratch = folder.path().canonicalize().map_err(failed_copy)?;
+        fs::create_dir(scratch.join("tmp")).map_err(failed_copy)?;
+        let sandbox = Sandbox::new(permissions, &scratch)?;
+        let guard = if sandbox.has_landlock { "Landlock" } else { "a check of its paths, without Landlock" };
+        if permissions.announces_confinement {
+            diagnostics.push(problem!(Confinement, "the build is confined by {guard}"));
+        }
+        Ok(Self { permissions, diagnostics, repository, sandbox, scratch, copied: HashSet::new(), _cleanup: folder })
+    }
+
+    pub fn has_landlock(&self) -> bool {
+        self.sandbox.has_landlock
+    }
+
+    /// The real paths of the files that have been copied.
+    pub fn copied_files(&self) -> Vec<PathBuf> {
+        self.copied.iter().filter(|path| path.is_file() && !path.is_symlink()).cloned().collect()
+    }
+
+    /// A place beside the copy.
+    pub fn scratch(&self, name: &str) -> PathBuf {
+        self.scratch.join(name)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.repository.root()
+    }
+
+    /// What messages call a real path.
+    pub fn name<'p>(&self, real: &'p Path) -> &'p Path {
+        real.strip_prefix(self.root()).unwrap_or(Path::new(""))
+    }
+
+    pub fn copy_of(&self, real: &Path) -> PathBuf {
+        self.scratch("repository").join(self.name(real))
+    }
+
+    /// Copies what `entry` names, from the real folder `base`, and gives its real path. None if it doesn't exist.
+    ///
+    /// Like kustomize and Helm, this takes `..` out as text before it follows any link.
+    pub fn include(&mut self, base: &Path, entry: &str) -> Result<Option<PathBuf>, Problem> {
+        let mut parts: Vec<Component> = self.name(base).components().collect();
+        for part in Path::new(entry).components() {
+            match part {
+                Component::CurDir => {}
+                Component::Normal(_) => parts.push(part),
+                Component::ParentDir if parts.pop().is_some() => {}
+                _ => return Err(outside_repository(Path::new(entry))),
+            }
+        }
+        let mut real = self.root().to_owned();
+        for part in parts {
+            real.push(part);
+            if real.is_symlink() {
+                let Some(target) = self.copy_link(&real)? else { return Ok(None) };
+                real = target;
+            }
+        }
+        real.exists().then(|| self.copy_all(real.clone()).map(|()| real)).transpose()
+    }
+
+    /// Gives the real path of its target, which is not copied. None if there is none.
+    fn copy_link(&mut self, link: &Path) -> Result<Option<PathBuf>, Problem> {
+        let Ok(target) = link.canonicalize() else { return Ok(None) };
+        if !target.starts_with(self.root()) {
+            return Err(outside_repository(self.name(link)));
+        }
+        if self.copied.insert(link.to_owned()) {
+            let copy = self.copy_of(link);
+            make_parent(&copy).and_then(|()| make_link(&target, &self.copy_of(&target), &copy)).map_err(failed_copy)?;
+        }
+        Ok(Some(target))
+    }
+
+    fn copy_all(&mut self, start: PathBuf) -> Result<(), Problem> {
+        let mut pending = vec![start];
+        while let Some(start) = pending.pop() {
+            make_parent(&self.copy_of(&start)).map_err(failed_copy)?;
+            let mut entries = WalkDir::new(start).into_iter();
+            while let Some(entry) = entries.next() {
+                let entry = entry.map_err(|error| failed_copy(error.into()))?;
+                let path = entry.path();
+                let file_type = entry.file_type();
+                if file_type.is_symlink() {
+                    let is_new = !self.copied.contains(path);
+                    pending.extend(self.copy_link(path)?.filter(|target| is_new || !self.copied.contains(target)));
+                } else if entry.file_name() == ".git" || !self.copied.insert(path.to_owned()) {
+                    if file_type.is_dir() {
+                        entries.skip_current_dir();
+                    }
+                } else if file_type.is_dir() {
+                    fs::create_dir_all(self.copy_of(path)).map_err(failed_copy)?;
+                } else if file_type.is_file() {
+                    // `fs::copy` would keep a read-only mode, and programs edit these files.
+                    let copy = || io::copy(&mut fs::File::open(path)?, &mut fs::File::create(self.copy_of(path))?);
+                    copy().map_err(failed_copy)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A command that runs in `folder`, keeps its files in the workspace, and finds no cluster.
+    pub fn command(&self, program: &str, folder: &Path) -> Command {
+        let mut command = Command::new(program);
+        let homes = [
+            "HELM_CACHE_HOME",
+            "HELM_CONFIG_HOME",
+            "HELM_DATA_HOME",
+            "HELM_PLUGINS",
+            "HELM_REPOSITORY_CACHE",
+            "HELM_REPOSITORY_CONFIG",
+            "KUBECONFIG",
+        ];
+        command
+            .current_dir(folder)
+            .env("TMPDIR", self.scratch("tmp"))
+            .envs(homes.map(|name| (name, self.scratch(name))));
+        command.env_remove("KUBERNETES_SERVICE_HOST").env_remove("SOPS_AGE_KEY");
+        command
+    }
+
+    /// Gives what the command prints. Messages call it `name`. Only this command may read `credentials`.
+    pub fn run(&self, name: &str, command: &mut Command, credentials: &[PathBuf]) -> Result<Source, Problem> {
+        let timeout = self.permissions.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let stdout = self
+            .sandbox
+            .run(command, credentials, timeout)
+            .map_err(|error| self.describe_failure(name, &error, timeout))?;
+        files::read_stream(&format!("<{name}>"), &stdout[..])
+    }
+
+    fn describe_failure(&self, name: &str, error: &RunError, timeout: Duration) -> Problem {
+        match error {
+            RunError::Failed { stderr, .. } => {
+                let copy = format!("{}{}", self.scratch("repository").display(), std::path::MAIN_SEPARATOR);
+                let help =
+                    "Landlock lets it read little but the build's files; see --let-builds-read and --confinement";
+                let may_be_confined = self.has_landlock() && stderr.to_lowercase().contains("permission denied");
+                problem!(BuildFailed, "`{name}` {error}: {}", stderr.replace(&copy, "").trim())
+                    .help_if_any(may_be_confined.then_some(help))
+            }
+            RunError::TimedOut => {
+                problem!(TimedOut, "`{name}` timed out after {}", humantime::format_duration(timeout))
+                    .help("run it by hand, or raise --build-timeout")
+            }
+            _ => problem!(BuildFailed, "`{name}` {error}"),
+        }
+    }
+}
+
+fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+#[cfg(unix)]
+fn make_link(_original: &Path, target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(windows)]
+fn make_link(original: &Path, target: &Path, link: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    if original.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+}

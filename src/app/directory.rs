@@ -1,0 +1,73 @@
+//! Reads a folder of plain manifests.
+
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobMatcher};
+use walkdir::DirEntry;
+
+use crate::diagnostics::{Problem, problem};
+use crate::object::Source;
+use crate::object::files::{self, Files};
+use crate::yaml;
+
+const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Settings {
+    /// None reads the folders below but for hidden ones, as the command line does.
+    pub recurses: Option<bool>,
+    /// Links to folders and extensions in capitals are passed over.
+    pub is_as_argocd: bool,
+    /// Patterns for a file's path from the folder, in which `*` also matches `/`.
+    pub include: Option<String>,
+    pub exclude: Option<String>,
+}
+
+fn matcher(pattern: Option<&str>) -> Result<Option<GlobMatcher>, Problem> {
+    // To Argo CD, `**/` doesn't match the top folder.
+    let build = |pattern: &str| GlobBuilder::new(&pattern.replace("**", "*")).empty_alternates(true).build();
+    Ok(pattern
+        .map(build)
+        .transpose()
+        .map_err(|error| problem!(InvalidOption, "{error}"))?
+        .map(|glob| glob.compile_matcher()))
+}
+
+pub fn read(folder: &Path, settings: &Settings, input: &mut Files) -> Result<(), Problem> {
+    let (include, exclude) = (matcher(settings.include.as_deref())?, matcher(settings.exclude.as_deref())?);
+    let is_jsonnet = |path: &Path| path.extension().is_some_and(|extension| extension == "jsonnet");
+    let is_wanted = |path: &Path| {
+        let inside = path.strip_prefix(folder).unwrap_or(path);
+        let has_capitals = path.extension().is_some_and(|extension| extension != extension.to_ascii_lowercase());
+        (files::has_manifest_extension(path) || is_jsonnet(path))
+            && !(settings.is_as_argocd && has_capitals)
+            && include.as_ref().is_none_or(|include| include.is_match(inside))
+            && !exclude.as_ref().is_some_and(|exclude| exclude.is_match(inside))
+    };
+    let enters = |entry: &DirEntry| {
+        settings.recurses.unwrap_or(!files::is_hidden(entry))
+            && entry.file_name() != ".git"
+            && !(settings.is_as_argocd && entry.path_is_symlink())
+    };
+    let found = files::search(folder, enters, is_wanted, &mut input.faults);
+    if let Some(jsonnet) = found.iter().find(|path| is_jsonnet(path)) {
+        let problem = problem!(BuildFailed, "{} is Jsonnet, which prerender can't evaluate", jsonnet.display());
+        return Err(problem.help("commit its output in its place, or exclude it"));
+    }
+    input.add_files(folder, found);
+    input.sources.retain(|source| {
+        let is_unrelated = is_unrelated(source);
+        let note = || problem!(SkippedDocument, "skipped {}, which is neither valid YAML nor a manifest", source.name);
+        input.faults.extend(is_unrelated.then(note));
+        !is_unrelated && !source.text().contains(SKIP_MARKER)
+    });
+    Ok(())
+}
+
+/// Such as another tool's template. A broken manifest must stay an error, or its objects would be pruned.
+fn is_unrelated(source: &Source) -> bool {
+    let is_json = source.path.as_deref().and_then(Path::extension).is_some_and(|extension| extension == "json");
+    let may_be_manifest =
+        is_json || ["apiVersion:", "kind:", "metadata:"].iter().all(|key| source.text().contains(key));
+    !may_be_manifest && yaml::parse(source.text()).into_iter().any(|document| document.is_err())
+}

@@ -1,0 +1,71 @@
+//! What is to be rendered, and how its files become objects.
+//!
+//! The command line, the library, a Fleet and the Argo CD plugin each only describe an `App`. One `Loader` reads and
+//! builds them all.
+
+mod base;
+pub mod build;
+pub mod config;
+pub mod directory;
+mod git;
+mod load;
+mod repository;
+
+use std::sync::{Arc, OnceLock};
+
+use crate::object::Input;
+use crate::sources::Variables;
+pub use base::Base;
+use build::{helm, kustomize};
+pub use load::{Contents, Loader};
+pub use repository::Repository;
+
+#[derive(Default)]
+pub struct App {
+    pub recipe: Recipe,
+    /// For objects that name none. It beats the config's.
+    pub namespace: Option<String>,
+    pub variables: Arc<Variables>,
+    /// Empty until the app is loaded. Apps with equal recipes may share this, and are then built once.
+    pub contents: Arc<OnceLock<Contents>>,
+}
+
+/// All that decides which objects and which config an app has. Nothing else is taken from the environment.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Recipe {
+    pub inputs: Vec<Input>,
+    /// None takes the `Render` that comes with the inputs.
+    pub config: Option<Input>,
+    pub build: BuildSettings,
+    /// Set if the files are someone else's. Builds and the config then can't reach outside this repository.
+    pub tenant: Option<Repository>,
+}
+
+/// Only the settings of the tool that builds an input apply to it.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct BuildSettings {
+    pub tool: Tool,
+    pub helm: helm::Settings,
+    pub kustomize: kustomize::Settings,
+    pub directory: directory::Settings,
+}
+
+/// What turns a folder into objects.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Tool {
+    /// Nothing is built. Each manifest below the folder is read.
+    #[default]
+    None,
+    /// Helm for a chart, or else kustomize for a kustomization, or else none.
+    Detect,
+    Helm,
+    Kustomize,
+    /// Plain manifests, chosen as Argo CD chooses them.
+    Directory,
+}
+
+impl App {
+    pub fn load(&self, loader: &Loader) -> &Contents {
+        self.contents.get_or_init(|| loader.load(&self.recipe))
+    }
+}

@@ -1,0 +1,218 @@
+//! Holds each object against its schema, as a server would.
+//!
+//! What a newer cluster might accept, such as an unknown field, is only a warning. No message quotes a value.
+
+use std::sync::Arc;
+
+use super::rules;
+use crate::diagnostics::{Code, Diagnostic, Problem, Sink, did_you_mean, problem};
+use crate::kinds::{Fields, Scalar, Schema, Shape, built_in_types, split_api_version};
+use crate::object::{Item, OPENING, unknown_field};
+use crate::sources::Sources;
+use crate::yaml::{Location, Node, Path, parse_value, to_json};
+
+pub fn validate(sources: &Sources, diagnostics: &mut Sink) {
+    for item in sources.items.iter().filter(|item| item.is_rendered()) {
+        let custom = match sources.schema(item) {
+            Ok(schema) => schema.map(Arc::as_ref),
+            Err(problem) => {
+                item.report_once(problem, diagnostics);
+                continue;
+            }
+        };
+        let mut walk = Walk { item, is_built_in: custom.is_none(), location: Location::new(), diagnostics };
+        match item.types(custom).schema {
+            Some(schema) => walk.object(schema),
+            None => walk.object_without_schema(sources.given_definition(item).is_some()),
+        }
+    }
+}
+
+struct Walk<'w> {
+    item: &'w Item<'w>,
+    /// A server reads such kinds into Go's types, to which an empty string or list is the same as none.
+    is_built_in: bool,
+    location: Location,
+    diagnostics: &'w mut Sink,
+}
+
+impl Walk<'_> {
+    fn report(&mut self, problem: Problem) {
+        self.diagnostics.push(self.item.diagnose(&self.location, problem));
+    }
+
+    fn object(&mut self, schema: &Schema) {
+        let (item, earlier) = (self.item, self.diagnostics.len());
+        self.visit(&item.root, schema);
+        self.require_name();
+        // What follows would only repeat a fault that has been found.
+        if self.diagnostics[earlier..].iter().any(Diagnostic::is_error) {
+            return;
+        }
+        self.diagnostics.extend(rules::broken_by(item));
+    }
+
+    /// Any object has Kubernetes' own metadata. `is_defined` says that its kind's definition is known.
+    fn object_without_schema(&mut self, is_defined: bool) {
+        let item = self.item;
+        let metadata = item.root.position("metadata").zip(item.types(None).at(&[Some("metadata")]));
+        if let Some((index, schema)) = metadata {
+            self.visit_child(&item.root, index, schema);
+        }
+        let in_group = || built_in_types().filter(|(api_version, _)| split_api_version(api_version).0 == item.group());
+        // A definition's group has a dot, and is none of Kubernetes' own.
+        let may_be_custom = item.group().contains('.') && in_group().next().is_none();
+        let namesakes = built_in_types().filter(|(_, kind)| *kind == item.kind() && !may_be_custom);
+        let versions: Vec<&str> = namesakes.map(|(api_version, _)| api_version).collect();
+        let hint = did_you_mean(item.kind(), in_group().map(|(_, kind)| kind));
+        let problem = match (is_defined, &versions[..]) {
+            (true, _) => {
+                problem!(UnknownKind, "the definition of {} has no schema for {}", item.kind(), item.api_version())
+            }
+            // OpenShift serves its own kinds in the core group too, and others add theirs to groups under k8s.io.
+            (false, []) if hint.is_empty() && (item.group().is_empty() || item.group().contains('.')) => return,
+            (false, []) => problem!(UnknownKind, "{} has no kind `{}`{hint}", item.api_version(), item.kind()),
+            (false, _) => {
+                problem!(
+                    UnknownKind,
+                    "{} is known in {}, and not in {}",
+                    item.kind(),
+                    versions.join(" and "),
+                    item.api_version()
+                )
+            }
+        };
+        self.diagnostics.push(item.diagnose(&item.nearest(&Path::of_keys(&["apiVersion"])), problem));
+    }
+
+    fn require_name(&mut self) {
+        let has = |key| {
+            !self.item.root.dig(&["metadata", key]).is_none_or(|name| name.is_null() || name.as_str() == Some(""))
+        };
+        if !has("name") && !has("generateName") {
+            self.diagnostics.push(
+                self.item.diagnose_at(
+                    &["metadata"],
+                    problem!(RequiredField, "the required field `metadata.name` is missing"),
+                ),
+            );
+        }
+    }
+
+    fn is_missing(&self, value: Option<&Node>) -> bool {
+        if self.is_built_in { rules::is_unset(value) } else { value.is_none_or(Node::is_null) }
+    }
+
+    /// A server doesn't store the status that is applied, so there it only has to be able to read it.
+    fn is_in_status(&self) -> bool {
+        self.location.first().and_then(|&index| self.item.root.key_at(index)) == Some("status")
+    }
+
+    fn visit_child(&mut self, parent: &Node, index: usize, schema: &Schema) {
+        self.location.push(index);
+        parent.child(index).into_iter().for_each(|child| self.visit(child, schema));
+        self.location.pop();
+    }
+
+    fn visit(&mut self, node: &Node, schema: &Schema) {
+        let shape = schema.shape();
+        // A reference that is left over has an error of its own.
+        if node.is_null() || node.as_str().is_some_and(|text| text.contains(OPENING)) {
+            return;
+        } else if !shape.fits(node) {
+            if self.is_built_in || !self.is_in_status() {
+                self.wrong_type(node, shape);
+            }
+            return;
+        }
+        match shape {
+            Shape::Object(fields) => self.visit_map(node, schema, fields),
+            Shape::List { items, .. } => self.visit_list(node, items),
+            // Such a string is taken for a port's name, or for a percentage.
+            Shape::Scalar(Scalar::IntegerOrText) if node.as_str().is_some_and(|text| text.parse::<u32>().is_ok()) => {
+                self.report(
+                    problem!(InvalidField, "digits in this field must be a number").help("take the quotes away"),
+                )
+            }
+            _ if schema.choices.is_empty() || schema.choices.iter().any(|choice| choice == node) => {}
+            _ if self.is_in_status() || self.is_missing(Some(node)) => {}
+            _ => {
+                let problem = problem!(
+                    InvalidField,
+                    "this field takes one of {}",
+                    schema.choices.iter().map(to_json).collect::<Vec<_>>().join(", ")
+                );
+                self.report(if self.is_built_in { problem.recoded(Code::UnknownField) } else { problem })
+            }
+        }
+    }
+
+    fn visit_list(&mut self, list: &Node, items: &Schema) {
+        for (index, item) in list.items().iter().enumerate() {
+            self.location.push(index);
+            match items.shape() {
+                _ if !item.is_null() => self.visit(item, items),
+                // Go reads a null item as an empty one.
+                Shape::Object(fields) if self.is_built_in => self.visit_map(item, items, fields),
+                _ => {}
+            }
+            self.location.pop();
+        }
+    }
+
+    fn wrong_type(&mut self, node: &Node, shape: &Shape<Schema>) {
+        let found = match shape {
+            Shape::Scalar(scalar) if scalar.has_form_of(node) => "a value that isn't",
+            _ => node.type_name(),
+        };
+        let help = match (node.as_str(), node.written_text()) {
+            (None, Some(text)) if shape.fits(&(*text).into()) => Some("put it in quotes"),
+            (Some(text), _)
+                if parse_value(text)
+                    .is_ok_and(|plain| !plain.is_null() && !plain.is_collection() && shape.fits(&plain)) =>
+            {
+                Some("take the quotes away")
+            }
+            _ => None,
+        };
+        self.report(problem!(InvalidField, "this field takes {}, and has {found}", shape.name()).help_if_any(help));
+    }
+
+    fn visit_map(&mut self, map: &Node, schema: &Schema, fields: &Fields<Schema>) {
+        for (index, entry) in map.entries().iter().enumerate() {
+            if let Some(below) = schema.field(&entry.key) {
+                self.visit_child(map, index, below);
+            } else if let Some(problem) = unknown_field(self.item, schema, &entry.key) {
+                self.diagnostics.push(self.item.diagnose(&[&self.location[..], &[index]].concat(), problem));
+            }
+        }
+        if self.is_in_status() {
+            return;
+        }
+        let lacks = |name: &String| {
+            let is_nullable = map.get(name).is_some() && fields.nullable.contains(name);
+            self.is_missing(map.get(name))
+                && !is_nullable
+                && fields.named.get(name).is_none_or(|field| field.default.is_none())
+        };
+        let mut problems: Vec<Problem> = fields
+            .required
+            .iter()
+            .filter(|name| lacks(name))
+            .map(|name| {
+                problem!(
+                    RequiredField,
+                    "the required field `{name}` is {}",
+                    if map.get(name).is_some() { "empty" } else { "missing" }
+                )
+            })
+            .collect();
+        if !fields.required_choices.is_empty() && fields.required_choices.iter().all(|choice| choice.iter().any(lacks))
+        {
+            let choices: Vec<String> =
+                fields.required_choices.iter().map(|choice| format!("`{}`", choice.join("` with `"))).collect();
+            problems.push(problem!(RequiredField, "one of these fields is required: {}", choices.join(", ")));
+        }
+        problems.into_iter().for_each(|problem| self.report(problem));
+    }
+}

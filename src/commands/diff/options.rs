@@ -1,0 +1,41 @@
+//! What to compare.
+
+use crate::commands::Filter;
+use crate::kinds::data;
+use crate::object::{Context, Item, Target};
+use crate::yaml::{Path, Value};
+
+#[derive(Default)]
+pub struct Options {
+    pub filter: Filter,
+    pub ignored: Vec<Target>,
+    /// None goes by each live object.
+    pub method: Option<Method>,
+    pub field_manager: Option<String>,
+    pub prunes: bool,
+    pub reveals_secrets: bool,
+}
+
+/// How the manifests are applied.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    /// A three-way merge with the last-applied annotation.
+    Client,
+    Server,
+    /// A three-way merge with an earlier manifest that we don't have.
+    Helm,
+}
+
+impl Options {
+    /// The fields of `item` that aren't compared.
+    pub(super) fn ignored_in(&self, item: &Item, context: &Context) -> Vec<Path> {
+        let rules = self.ignored.iter().filter(|rule| context.matches(&rule.select, item));
+        rules.map(|rule| if item.is_secret() { data::stored_path(&rule.path) } else { rule.path.clone() }).collect()
+    }
+}
+
+pub fn without(root: &Value, ignored: &[Path]) -> Value {
+    let mut root = root.clone();
+    root.remove_all(ignored.iter().flat_map(|path| path.find(&root)).collect());
+    root
+}

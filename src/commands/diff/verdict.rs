@@ -1,0 +1,87 @@
+//! What is said of one object, and the masking that it passes on its way out.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::diagnostics::ObjectRef;
+use crate::object::delta::{Change, Delta, Side};
+use crate::secrets::Masker;
+use crate::yaml::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Recreate,
+    Delete,
+    Unchanged,
+}
+
+#[derive(Serialize)]
+pub struct Verdict {
+    #[serde(flatten)]
+    pub object: ObjectRef,
+    pub action: Action,
+    pub changes: Vec<Change>,
+    /// There may be other changes than these. A warning says why.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub uncertain: bool,
+    /// The fields that the input names or removes, as they were and as they are wanted.
+    #[serde(skip)]
+    pub before: Option<Value>,
+    #[serde(skip)]
+    pub after: Option<Value>,
+}
+
+/// The comparison of one object, whose values are not yet masked.
+pub struct Finding {
+    pub object: ObjectRef,
+    pub action: Action,
+    pub delta: Option<Delta>,
+    /// The paths of the changes that need re-creation.
+    pub refused: Vec<String>,
+    pub is_uncertain: bool,
+}
+
+fn without_empty_metadata(mut object: Value) -> Value {
+    object.remove_if_empty(&["metadata", "annotations"]);
+    object.remove_if_empty(&["metadata"]);
+    object
+}
+
+impl Finding {
+    pub fn new(object: ObjectRef, action: Action, delta: Option<Delta>) -> Self {
+        Self { object, action, delta, refused: Vec::new(), is_uncertain: false }
+    }
+
+    /// Without a masker, secret values are shown. `causes_of` is given each change before it is masked.
+    pub fn verdict(self, masker: Option<&Masker>, causes_of: &dyn Fn(&Change) -> Vec<String>) -> Verdict {
+        let Self { mut object, action, mut delta, refused, is_uncertain } = self;
+        delta.iter_mut().filter(|_| masker.is_some()).for_each(Delta::collapse_secrets);
+        // Masking may have joined a refused change into one further up.
+        let refused: HashSet<&str> = refused
+            .iter()
+            .flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]).chain([path.as_str()]))
+            .collect();
+        let is_refused = |change: &Change| refused.contains(&*change.path);
+        let remarks: Vec<_> =
+            delta.iter().flat_map(Delta::changes).map(|change| (is_refused(&change), causes_of(&change))).collect();
+        if let Some((delta, masker)) = delta.as_mut().zip(masker) {
+            delta.mask(masker, false);
+        }
+        let mut changes = delta.as_ref().map(Delta::changes).unwrap_or_default();
+        changes
+            .iter_mut()
+            .zip(remarks)
+            .for_each(|(change, remarks)| (change.needs_recreation, change.causes) = remarks);
+        if let Some(masker) = masker {
+            let texts = changes.iter_mut().flat_map(|change| change.causes.iter_mut().chain([&mut change.path]));
+            texts.chain([&mut object.name]).for_each(|text| *text = masker.mask(text).into_owned());
+        }
+        let [before, after] =
+            [Side::Before, Side::After].map(|side| delta.as_ref()?.side(side).map(without_empty_metadata));
+        Verdict { object, action, changes, uncertain: is_uncertain, before, after }
+    }
+}

@@ -1,0 +1,156 @@
+//! `fleet diff`: what changes between two revisions, with the clusters on which each change is the same.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+
+use super::batch::Batch;
+use super::job::Job;
+use super::plan::Fleet;
+use crate::app::Base;
+use crate::commands::diff::{self, Action, Verdict, revisions};
+use crate::diagnostics::{ObjectRef, Sink, problem};
+use crate::engine::{Options, run_if_given};
+use crate::object::delta::Change;
+use crate::steps::Stage;
+
+/// The changes to one object that some clusters share. The object's other changes are in other groups.
+#[derive(Serialize)]
+pub struct Group {
+    pub app: String,
+    pub clusters: Vec<String>,
+    #[serde(flatten)]
+    pub object: ObjectRef,
+    pub action: Action,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    pub groups: Vec<Group>,
+    /// An object counts once for each cluster.
+    pub counts: BTreeMap<Action, usize>,
+}
+
+/// `base` is a Git revision or another checkout. None if it can't be opened.
+pub fn since(
+    base: &str,
+    new: &Fleet,
+    batch: &Batch,
+    options: &diff::Options,
+    diagnostics: &mut Sink,
+) -> Option<Changes> {
+    let base = &diagnostics.ok(Base::open(base, &new.file, Some(&new.out)))?;
+    let file = diagnostics.ok(base.input(&new.file))?;
+    let mut of_base = diagnostics.scratch();
+    let mut old = None;
+    if file.exists() {
+        old = Fleet::read(&file, batch.options.keys(), &mut of_base);
+    } else {
+        diagnostics.push(problem!(
+            AbsentFromBase,
+            "{} has no {}, so every object counts as new",
+            base.name(),
+            new.file.display()
+        ));
+    }
+    let old_jobs = old.as_ref().map(|old| batch.jobs(old, &mut of_base)).unwrap_or_default();
+    diagnostics.extend(base.errors_among(of_base));
+    batch.refuse_nothing(&Vec::from_iter(old.iter().chain([new])), &Default::default(), diagnostics);
+    let mut old_jobs: BTreeMap<String, Job> = old_jobs.into_iter().map(|job| (job.name(), job)).collect();
+    let mut pairs: Vec<_> =
+        batch.jobs(new, diagnostics).into_iter().map(|job| [old_jobs.remove(&job.name()), Some(job)]).collect();
+    pairs.extend(old_jobs.into_values().map(|job| [Some(job), None]));
+
+    let results = batch.run(pairs, diagnostics, |pair, messages| {
+        let job = pair.iter().flatten().next()?;
+        let mut verdicts = compare(&pair, base, batch, options, messages)?;
+        let total = verdicts.len();
+        verdicts.retain(|verdict| verdict.action != Action::Unchanged);
+        verdicts.iter_mut().for_each(|verdict| (verdict.before, verdict.after) = (None, None));
+        verdicts.shrink_to_fit();
+        Some((job.cluster.name.clone(), job.app_name.to_owned(), total - verdicts.len(), verdicts))
+    });
+    let (mut changes, mut sightings) = (Changes::default(), BTreeMap::<_, Vec<_>>::new());
+    for (cluster, app, unchanged, verdicts) in results.into_iter().flatten() {
+        *changes.counts.entry(Action::Unchanged).or_default() += unchanged;
+        for Verdict { object, action, changes: found, .. } in verdicts {
+            *changes.counts.entry(action).or_default() += 1;
+            sightings
+                .entry((app.clone(), object, action))
+                .or_default()
+                .extend(found.into_iter().map(|change| (cluster.clone(), change)));
+        }
+    }
+    for ((app, object, action), sightings) in sightings {
+        let group = |(clusters, changes)| Group { app: app.clone(), clusters, object: object.clone(), action, changes };
+        changes.groups.extend(by_clusters(sightings).into_iter().map(group));
+    }
+    Some(changes)
+}
+
+/// None if either side fails.
+fn compare(
+    [old, new]: &[Option<Job>; 2],
+    base: &Base,
+    batch: &Batch,
+    options: &diff::Options,
+    diagnostics: &mut Sink,
+) -> Option<Vec<Verdict>> {
+    // Tracing the references takes time, and most apps haven't changed. Those that have are rendered again, to say why.
+    for traces in [false, true] {
+        // An app that was empty is no fault of this revision's.
+        let old_options = old.as_ref().map(|job| Options { traces, allows_empty: true, ..job.options(&batch.options) });
+        let new_options = new.as_ref().map(|job| Options { traces, ..job.options(&batch.options) });
+        let old_side = old.as_ref().map(|job| &job.app).zip(old_options.as_ref());
+        let new_side = new.as_ref().map(|job| &job.app).zip(new_options.as_ref());
+        let ((verdicts, of_new), of_old) = run_if_given(old_side, diagnostics.scratch(), |old| {
+            run_if_given(new_side, diagnostics.scratch(), |new| verdicts([old, new], traces, options))
+        });
+        if verdicts.is_some() || of_old.has_errors() || of_new.has_errors() {
+            if let Some(job) = old {
+                job.report(base.errors_among(of_old), diagnostics);
+            }
+            if let Some(job) = new {
+                job.report(of_new, diagnostics);
+            }
+            return verdicts;
+        }
+    }
+    None
+}
+
+/// None if a side has failed, or the sides may differ and haven't been traced.
+fn verdicts<'v>(
+    stages: [Option<&'v Stage<'v, 'v>>; 2],
+    are_traced: bool,
+    options: &diff::Options,
+) -> Option<Vec<Verdict>> {
+    if stages.iter().flatten().any(|stage| stage.has_failed())
+        || (!are_traced && revisions::may_differ(stages, options))
+    {
+        return None;
+    }
+    Some(revisions::compare(stages, options).into_iter().chain(revisions::compare_configs(stages)).collect())
+}
+
+/// Each distinct change once, among those that have the same clusters. The widest group comes first.
+fn by_clusters(sightings: Vec<(String, Change)>) -> Vec<(Vec<String>, Vec<Change>)> {
+    let (mut distinct, mut positions) = (Vec::<(Vec<String>, Change)>::new(), HashMap::new());
+    for (cluster, change) in sightings {
+        let at = *positions.entry(serde_json::json!(change).to_string()).or_insert(distinct.len());
+        match distinct.get_mut(at) {
+            Some((clusters, _)) => clusters.push(cluster),
+            None => distinct.push((vec![cluster], change)),
+        }
+    }
+    let mut groups: Vec<(Vec<String>, Vec<Change>)> = Vec::new();
+    for (clusters, change) in distinct {
+        match groups.iter_mut().find(|(others, _)| *others == clusters) {
+            Some((_, changes)) => changes.push(change),
+            None => groups.push((clusters, vec![change])),
+        }
+    }
+    groups.sort_by_key(|(clusters, _)| std::cmp::Reverse(clusters.len()));
+    groups
+}

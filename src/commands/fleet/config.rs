@@ -1,0 +1,113 @@
+//! The `Fleet` file.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::diagnostics::{Sink, Waiver, problem};
+use crate::object::{API_VERSION, Item, Labels, read_settings};
+use crate::yaml::Value;
+
+/// Lists clusters and applications for `prerender fleet`. Paths start at this file's folder.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[expect(dead_code, reason = "the envelope is here to be checked and described")]
+struct Fleet {
+    #[schemars(extend("const" = API_VERSION))]
+    api_version: String,
+    #[schemars(extend("const" = "Fleet"))]
+    kind: String,
+    metadata: Option<BTreeMap<String, Value>>,
+    spec: Spec,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Spec {
+    /// The output goes to OUT/CLUSTER/APP. The default is `rendered`.
+    pub out: Option<String>,
+    #[serde(default)]
+    pub secrets: SecretHandling,
+    /// The codes of messages that are to be only notes, in every render.
+    #[serde(default)]
+    pub waive: Vec<Waiver>,
+    pub clusters: Vec<ClusterSpec>,
+    pub apps: Vec<AppSpec>,
+}
+
+/// What becomes of a reference to a secret value.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SecretHandling {
+    /// It is an error.
+    #[default]
+    Fail,
+    /// It stays in the output, for the Argo CD plugin to resolve.
+    Defer,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ClusterSpec {
+    /// It is also the variable `cluster`.
+    pub name: String,
+    /// Apps choose clusters by these. They are variables too.
+    #[serde(default)]
+    pub labels: Labels,
+    /// Variables, which beat labels and an app's own.
+    #[serde(default)]
+    pub vars: BTreeMap<String, Value>,
+    /// Files of variables. Later files win, and `vars` beat them.
+    #[serde(default)]
+    pub var_files: Vec<String>,
+    /// What charts see as the cluster's version of Kubernetes.
+    pub kube_version: Option<String>,
+    /// Files and folders that stand in for the cluster, in place of each app's own fixtures.
+    #[serde(default)]
+    pub fixtures: Vec<String>,
+    /// The file that `fleet record` writes, and the other commands read.
+    pub recording: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct AppSpec {
+    /// The default is what `*` matched, or else the path's last name.
+    pub name: Option<String>,
+    /// Plain manifests, a kustomization or a chart. Takes `*` and variables.
+    pub path: String,
+    /// For objects that name none. Takes variables.
+    pub namespace: Option<String>,
+    /// Only the clusters that have these labels. The key `cluster` stands for the name.
+    #[serde(default)]
+    pub clusters: Labels,
+    /// A chart's values files, from the chart's folder or else from this file's. They take variables.
+    #[serde(default)]
+    pub values: Vec<String>,
+    /// A chart's release. The default is the app's name. Takes variables.
+    pub release_name: Option<String>,
+}
+
+/// None if it has any fault: with a misspelt `clusters`, an app would go to every cluster.
+pub fn read_spec(item: &Item, diagnostics: &mut Sink) -> Option<Spec> {
+    if item.api_version() != API_VERSION {
+        diagnostics.push(item.diagnose_at(&["apiVersion"], problem!(InvalidFleet, "a Fleet is of {API_VERSION}")));
+        return None;
+    }
+    let is_optional_field = |location: &Vec<usize>| location.len() == 4;
+    let blank_fields = item.root.find_all(&|node| node.is_null()).into_iter().filter(is_optional_field).collect();
+    let earlier = diagnostics.len();
+    let report = |location: &[usize], problem| diagnostics.push(item.diagnose(location, problem));
+    read_settings(&item.root, blank_fields, report)
+        .map(|fleet: Fleet| fleet.spec)
+        .filter(|_| diagnostics.len() == earlier)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_published_schema_is_current() {
+        crate::published_schemas::assert_schema_is_published::<super::Fleet>("fleet");
+    }
+}

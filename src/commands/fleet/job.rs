@@ -1,0 +1,126 @@
+//! One render of a fleet. Renders share each build and each parsed file, which is freed once the last has used it.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::plan::{Cluster, Fleet, Member};
+use crate::app::{App, Recipe};
+use crate::diagnostics::{Code, Sink, problem};
+use crate::engine::{LiveState, Options};
+use crate::object::{Documents, Files, Input, Parsed};
+use crate::sources;
+use crate::system::paths::real_path;
+
+/// One app for one cluster.
+pub struct Job<'j> {
+    pub cluster: &'j Cluster,
+    pub app_name: &'j str,
+    pub app: App,
+    fleet: &'j Fleet,
+    live: Arc<ClusterState>,
+}
+
+/// The live state that the renders for one cluster share. The first that needs it makes it.
+struct ClusterState {
+    files: Vec<(PathBuf, Arc<OnceLock<Parsed>>)>,
+    /// The real cluster, until it is moved into `state`.
+    server: Mutex<Option<sources::Cluster>>,
+    state: OnceLock<Option<LiveState>>,
+}
+
+fn share<K: Hash + Eq, T>(known: &mut HashMap<K, Arc<OnceLock<T>>>, key: K) -> Arc<OnceLock<T>> {
+    Arc::clone(known.entry(key).or_default())
+}
+
+/// A cluster that comes with a server is read from there, and not from its recording.
+pub fn jobs<'j>(
+    fleet: &'j Fleet,
+    clusters: impl Iterator<Item = (&'j Cluster, Option<sources::Cluster>)>,
+    is_chosen: impl Fn(&Cluster, &Member) -> bool,
+) -> Vec<Job<'j>> {
+    let mut contents = HashMap::new();
+    let mut parsed = HashMap::new();
+    let mut jobs = Vec::new();
+    for (cluster, server) in clusters {
+        let is_fixture =
+            |file: &PathBuf| cluster.fixtures.iter().any(|path| real_path(file).starts_with(real_path(path)));
+        let recording = cluster.recording.iter().filter(|file| server.is_none() && file.exists() && !is_fixture(file));
+        let files = cluster.fixtures.iter().chain(recording).map(|path| (path.clone(), share(&mut parsed, path)));
+        let live =
+            Arc::new(ClusterState { files: files.collect(), server: Mutex::new(server), state: OnceLock::new() });
+        for member in cluster.apps.iter().filter(|member| is_chosen(cluster, member)) {
+            let recipe = Recipe {
+                inputs: vec![Input::Path(member.path.clone())],
+                build: member.build.clone(),
+                ..Recipe::default()
+            };
+            let app = App {
+                recipe,
+                namespace: member.namespace.clone(),
+                variables: Arc::clone(&cluster.variables),
+                contents: share(&mut contents, (&member.path, &member.build)),
+            };
+            jobs.push(Job { cluster, app_name: &member.name, app, fleet, live: Arc::clone(&live) });
+        }
+    }
+    jobs
+}
+
+impl Job<'_> {
+    /// `CLUSTER/APP`
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.cluster.name, self.app_name)
+    }
+
+    /// The options that the caller gives every render, with what the Fleet says of this one.
+    pub fn options(&self, common: &Options) -> Options {
+        let mut options =
+            Options { live: self.live.state.get_or_init(|| self.live_state(common)).clone(), ..common.clone() };
+        options.policy.defers_secrets = self.fleet.defers_secrets;
+        options
+    }
+
+    fn live_state(&self, common: &Options) -> Option<LiveState> {
+        let server = self.live.server.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let parsed = self.live.files.iter().map(|(path, cell)| cell.get_or_init(|| Parsed::new(Files::read([path]))));
+        let files: Vec<Documents> = parsed.cloned().map(Documents::Parsed).collect();
+        (server.is_some() || !files.is_empty())
+            .then(|| LiveState::of_layers(server, files, self.cluster.recording.as_deref(), common.keys()))
+    }
+
+    /// Adds a run's messages as this job's. Help that names a single render's flags is put in a fleet's terms.
+    pub fn report(&self, found: Sink, diagnostics: &mut Sink) {
+        diagnostics.extend(found.into_iter().map(|mut diagnostic| {
+            diagnostic.subject.renders = vec![self.name()];
+            let help = match diagnostic.problem.code {
+                Code::NoLiveState => "give the cluster `fixtures` or a `recording`",
+                Code::MissingVariable => "add it to the cluster's `vars`, or under `resolve.env` in the app's Render",
+                Code::WithheldValue | Code::SecretInFolder => {
+                    "set `secrets: defer`, to leave it for the Argo CD plugin"
+                }
+                Code::UnbuiltFolder => "make that folder the app's `path`",
+                _ => return diagnostic,
+            };
+            diagnostic.help(help)
+        }));
+    }
+}
+
+/// Without its recording, a cluster would seem to be empty. So its jobs go, unless it has fixtures.
+pub fn require_recordings(jobs: &mut Vec<Job>, diagnostics: &mut Sink) {
+    let mut unusable = Vec::new();
+    for cluster in jobs.chunk_by(|left, right| left.cluster.name == right.cluster.name).map(|jobs| jobs[0].cluster) {
+        let Some(missing) = cluster.recording.as_ref().filter(|file| !file.exists()) else { continue };
+        let problem = problem!(MissingRecording, "the recording {} doesn't exist", missing.display())
+            .help(format!("make it with `prerender fleet record --context {}=CONTEXT`", cluster.name));
+        if cluster.fixtures.is_empty() {
+            unusable.push(&cluster.name);
+            diagnostics.push(problem.recoded(Code::InvalidRecording));
+        } else {
+            diagnostics.push(problem);
+        }
+    }
+    jobs.retain(|job| !unusable.contains(&&job.cluster.name));
+}

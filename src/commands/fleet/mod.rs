@@ -1,0 +1,17 @@
+//! Many renders in one process.
+
+mod batch;
+pub mod changes;
+mod config;
+pub mod explain;
+mod globs;
+mod job;
+
+mod plan;
+mod record;
+mod render;
+
+pub use batch::{Batch, Only};
+pub use plan::Fleet;
+pub use record::record;
+pub use render::render;

@@ -1,0 +1,86 @@
+//! `fleet render`: every app for every cluster, to a folder.
+
+use std::collections::HashMap;
+
+use super::batch::Batch;
+use super::job::Job;
+use super::plan::Fleet;
+use crate::diagnostics::{Code, Diagnostic, Sink, Subject, problem};
+use crate::engine::{self, Options, Outcome};
+use crate::kinds::Scope;
+use crate::object::{Item, Key};
+use crate::output::Destination;
+use crate::output::folder::{Folder, refuse_overlap};
+use crate::steps::Stage;
+use crate::system::paths::{relative, resolved};
+
+/// Nothing is written unless every render succeeds.
+pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mut Sink) {
+    let source = relative(&resolved(&fleet.out), &resolved(&fleet.file));
+    let source = source.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let opened =
+        refuse_overlap(&fleet.out, fleet.inputs()).and_then(|()| Folder::open(&fleet.out, Some(source), is_verifying));
+    let Some(mut folder) = diagnostics.ok(opened) else { return };
+    batch.refuse_nothing(&[fleet], &folder.index.folders, diagnostics);
+    let jobs = batch.jobs(fleet, diagnostics);
+    let is_in_scope = |name: &str| name.split_once('/').is_some_and(|(cluster, app)| batch.chooses(cluster, app));
+    let removals = diagnostics.ok(folder.list_folders(&jobs.iter().map(Job::name).collect(), is_in_scope));
+    let results = batch.run(jobs, diagnostics, |job, diagnostics| {
+        let options =
+            Options { destination: Destination::Folder { takes_secrets: false }, ..job.options(&batch.options) };
+        let Outcome { report: objects, mut manifests, paths, diagnostics: mut found, .. } =
+            engine::run(&job.app, &options, diagnostics.scratch(), |stage| placed_objects(stage, &job));
+        let mut update = None;
+        if !found.has_errors() {
+            let is_apart = refuse_overlap(&fleet.out, paths.all());
+            update = found.ok(is_apart.and_then(|()| folder.prepare(&job.name(), &manifests.files())));
+        }
+        job.report(found, diagnostics);
+        (update, Rendered { cluster: &job.cluster.name, app: job.app_name, objects })
+    });
+    let (updates, rendered): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+    for apps in rendered.chunk_by(|left, right| left.cluster == right.cluster) {
+        diagnostics.extend(shared_objects(apps));
+    }
+    let updates: Vec<_> = updates.into_iter().flatten().chain(removals.into_iter().flatten()).collect();
+    folder.finish(&updates, diagnostics);
+}
+
+/// The objects of one app for one cluster.
+struct Rendered<'r> {
+    cluster: &'r str,
+    app: &'r str,
+    objects: Vec<(Key, Vec<Code>)>,
+}
+
+/// Those whose namespace is known, or that have none.
+fn placed_objects(stage: &Stage, job: &Job) -> Vec<(Key, Vec<Code>)> {
+    let is_placed = |item: &Item| {
+        item.namespace().or(job.app.namespace.as_deref()).is_some()
+            || stage.context.catalog.scope_of(item) == Scope::Cluster
+    };
+    let named = stage.items.iter().filter(|item| !item.is_local() && item.root.dig(&["metadata", "name"]).is_some());
+    named.filter(|item| is_placed(item)).map(|item| (stage.context.key_of(item), item.waived_codes())).collect()
+}
+
+/// Two apps that render one object for a cluster would undo each other's applies.
+fn shared_objects(apps: &[Rendered]) -> Vec<Diagnostic> {
+    let mut owners = HashMap::new();
+    let mut warnings = Vec::new();
+    for Rendered { cluster, app, objects } in apps {
+        for (key, waived) in objects {
+            let (owner, waived_by_owner) = *owners.entry(key).or_insert((app, waived));
+            if owner != app {
+                let problem =
+                    problem!(SharedObject, "the apps {} and {} both have {key}", owner.min(app), owner.max(app));
+                let waived = [&waived[..], waived_by_owner].concat();
+                warnings.push(problem.about(Subject {
+                    renders: vec![(*cluster).to_owned()],
+                    waived,
+                    ..Subject::default()
+                }));
+            }
+        }
+    }
+    warnings
+}

@@ -1,0 +1,37 @@
+//! What is known of the field that holds a placeholder. It decides whether a reference needs a filter to keep its type.
+
+use crate::kinds::{Scalar, Schema, Shape, Step, wants_text};
+use crate::object::Item;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    /// A value of a Secret's `data` or a ConfigMap's `binaryData`.
+    Encoded,
+    Text,
+    /// An integer, a number or a boolean, to which a reference converts its text.
+    Converting,
+    /// Digits become an integer there, unless a filter asks for a string.
+    IntegerOrText,
+    /// A quantity, which can be a number or a string.
+    NumberOrText,
+    Collection,
+    Unknown,
+}
+
+impl Field {
+    pub fn of(item: &Item, steps: &[Step]) -> Self {
+        if matches!(steps, [Some(field), _] if item.data_maps().iter().any(|map| map.is_base64 && map.field == *field))
+        {
+            return Self::Encoded;
+        }
+        match item.types(None).at(steps).map(Schema::shape) {
+            Some(Shape::Scalar(Scalar::Text | Scalar::Base64 | Scalar::Time)) => Self::Text,
+            Some(Shape::Scalar(Scalar::IntegerOrText)) => Self::IntegerOrText,
+            Some(Shape::Scalar(Scalar::Quantity | Scalar::AnyIntegerOrText)) => Self::NumberOrText,
+            Some(Shape::Scalar(_)) => Self::Converting,
+            Some(Shape::List { .. } | Shape::Object(_)) => Self::Collection,
+            _ if wants_text(steps) => Self::Text,
+            _ => Self::Unknown,
+        }
+    }
+}

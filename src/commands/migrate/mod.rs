@@ -1,0 +1,15 @@
+//! Rewrites other tools' placeholders as references, so that the engine has one syntax.
+
+mod draft;
+mod field;
+mod flux;
+mod flux_syntax;
+mod mustache;
+mod needs;
+mod openshift;
+mod razee;
+mod run;
+mod template;
+mod write;
+
+pub use run::{Dialect, migrate};

@@ -1,0 +1,260 @@
+//! Razee's MustacheTemplate.
+
+use std::collections::HashSet;
+
+use super::draft::{Child, Draft, Spot};
+use super::field::Field;
+use super::mustache::Delimiters;
+use super::needs::Needs;
+use super::template::{Meaning, Reference};
+use crate::diagnostics::problem;
+use crate::object::{OPENING, Source};
+use crate::references::misplaced_options;
+use crate::references::syntax::escape_all;
+use crate::yaml::{self, Content, Node, Path, Value};
+
+const ESCAPED_IN_HTML: [char; 8] = ['&', '<', '>', '"', '\'', '/', '`', '='];
+/// A tag can't stand in YAML, so a word of this form takes its place while a `strTemplates` entry is parsed.
+const STAND_IN: &str = "prerenderTag";
+
+struct Wrapper {
+    delimiters: Delimiters,
+    needs: Needs,
+    warned: HashSet<String>,
+}
+
+pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
+    for draft in drafts {
+        for spot in draft.objects() {
+            let item = draft.item(&spot);
+            if item.kind() != "MustacheTemplate" || !item.group().ends_with(".razee.io") {
+                continue;
+            }
+            for (location, problem) in misplaced_options(&item.root, "/spec") {
+                draft.report(&Spot(spot.0, [spot.1.clone(), location].concat()), "", problem);
+            }
+            let list = |name| item.root.items_at(&["spec", name]).to_vec();
+            let tag = |at: usize, usual: &str| {
+                list("custom-tags")
+                    .get(at)
+                    .and_then(Node::as_str)
+                    .filter(|tag| !tag.is_empty())
+                    .unwrap_or(usual)
+                    .to_owned()
+            };
+            let own = Needs {
+                namespace: item.namespace().map(str::to_owned),
+                env: list("env").iter().map(escape_all).collect(),
+                env_from: list("envFrom"),
+                only_resolves: false,
+            };
+            let mut wrapper = Wrapper {
+                delimiters: Delimiters { open: tag(0, "{{"), close: tag(1, "}}") },
+                needs: own,
+                warned: HashSet::new(),
+            };
+            wrapper.unwrap(draft, &spot);
+            if let Some(user) = draft.find(&spot, &["spec", "clusterAuth", "impersonateUser"]) {
+                draft.report(
+                    &user,
+                    "",
+                    problem!(ConvertedDifferently, "only the caller chooses an identity")
+                        .help("pass --as when you render"),
+                );
+            }
+            // A file that stays as it is needs nothing.
+            if let Some(Err(problem)) = (!draft.has_failed()).then(|| needs.join(wrapper.needs)) {
+                draft.report(&spot, "", problem);
+            }
+        }
+    }
+}
+
+impl Wrapper {
+    fn unwrap(&mut self, draft: &mut Draft, wrapper: &Spot) {
+        let objects: Vec<Spot> = draft
+            .children(wrapper, &["spec", "templates"])
+            .into_iter()
+            .flat_map(|spot| draft.objects_at(spot))
+            .collect();
+        objects.iter().for_each(|object| self.rewrite(draft, object, &[]));
+        let mut children: Vec<Child> = objects.into_iter().map(Child::At).collect();
+        for spot in draft.children(wrapper, &["spec", "strTemplates"]) {
+            children.extend(self.rewrite_text(draft, &spot).map(Child::Text));
+        }
+        if children.is_empty() && !draft.has_failed() {
+            draft.report(wrapper, "", problem!(NotConvertible, "this has neither `templates` nor `strTemplates`"));
+        }
+        draft.unwrap(wrapper.clone(), children);
+    }
+
+    /// `tags` are what the stand-ins stand for, if the object is from `strTemplates`.
+    fn rewrite(&mut self, draft: &mut Draft, object: &Spot, tags: &[String]) {
+        let (item, open) = (draft.item(object), self.delimiters.open.clone());
+        if item.kind().is_empty() || item.kind() == "MustacheTemplate" {
+            return draft.report(
+                object,
+                "",
+                problem!(NotConvertible, "this must be a Kubernetes object, and not itself a MustacheTemplate"),
+            );
+        }
+        for (spot, text, field) in
+            draft.strings(object, &|text| text.contains(&open) || text.contains(STAND_IN) || text.contains(OPENING))
+        {
+            let restored = restored(&text, tags);
+            let (mut template, escaped) = match self.delimiters.parse(&restored) {
+                Ok(parsed) => parsed,
+                Err((tag, problem)) => {
+                    draft.report(&spot, tag, problem);
+                    continue;
+                }
+            };
+            escaped.iter().for_each(|name| self.warn_of_escaping(draft, &spot, name));
+            for piece in &mut template.0 {
+                if let Meaning::Variable(reference) = &mut piece.meaning {
+                    reference.filters.extend(self.may_be_missing(reference).then(|| "default \"\"".to_owned()));
+                }
+                piece.written = tags
+                    .iter()
+                    .position(|tag| *tag == piece.written)
+                    .map_or(std::mem::take(&mut piece.written), stand_in);
+            }
+            let source = draft.source.text();
+            let is_bare = !tags.is_empty()
+                && draft.node(&spot).value_span(source).is_some_and(|span| source[span].starts_with(STAND_IN));
+            if let Some(reference) = template.whole() {
+                reference.filters.extend(self.type_filter(reference, field, is_bare).map(str::to_owned));
+            }
+            draft.rewrite(&spot, template, field);
+        }
+        if let Some((wanted, namespace)) = draft
+            .wanted(object)
+            .zip(self.needs.namespace.as_ref())
+            .filter(|_| item.namespace().is_none() && !item.is_known_as_cluster_scoped())
+        {
+            _ = Path::of_keys(&["metadata", "namespace"]).set(wanted, &namespace.clone().into());
+        }
+    }
+
+    fn rewrite_text(&mut self, outer: &mut Draft, spot: &Spot) -> Option<String> {
+        let text = outer.node(spot).as_str().unwrap_or_default().to_owned();
+        let (template, _) =
+            self.delimiters.parse(&text).map_err(|(tag, problem)| outer.report(spot, tag, problem)).ok()?;
+        let (mut tags, mut masked) = (Vec::<String>::new(), String::new());
+        for piece in &template.0 {
+            match &piece.meaning {
+                Meaning::Text(text) if text.is_empty() => {}
+                Meaning::Text(_) => masked += &piece.written,
+                Meaning::Variable(_) => {
+                    tags.extend((!tags.contains(&piece.written)).then(|| piece.written.clone()));
+                    masked += &tags.iter().position(|tag| *tag == piece.written).map(stand_in)?;
+                }
+            }
+        }
+        if !yaml::parse_value(&masked).is_ok_and(|object| object.is_map()) || text.contains(STAND_IN) {
+            outer.report(
+                spot,
+                "",
+                problem!(
+                    NotConvertible,
+                    "this is not one YAML object until its tags are filled in, which has no equivalent"
+                ),
+            );
+            return None;
+        }
+        let source = Source::decode(&outer.source.name, masked.into_bytes()).ok()?;
+        let mut inner = Draft::new(&source);
+        for object in inner.objects() {
+            self.rewrite(&mut inner, &object, &tags);
+            inner.wanted(&object).into_iter().for_each(spell_out_words);
+        }
+        // The text starts on the line after its `|`.
+        let (whole, start) = (outer.source, outer.node(spot).value_span(outer.source.text())?.start);
+        let first_line = whole.line_at(start).0 + usize::from(whole.text()[start..].starts_with('|'));
+        let rewritten = restored(&inner.finish(), &tags);
+        for place in inner.diagnostics.iter_mut().filter_map(|diagnostic| diagnostic.subject.place.as_mut()) {
+            let line = place.line + first_line - 1;
+            *place = whole.place_of_line(line);
+        }
+        outer.diagnostics.extend(inner.diagnostics);
+        Some(rewritten)
+    }
+
+    /// Mustache gives empty text for a missing value, and a reference fails. That is kept only where the author has allowed for it.
+    fn may_be_missing(&self, reference: &Reference) -> bool {
+        let is_optional = |entry: &Value| {
+            entry.get("optional").and_then(Node::as_bool) == Some(true) && entry.get("default").is_none()
+        };
+        let mut entries = self.needs.entries(&reference.name).peekable();
+        if entries.peek().is_some() {
+            entries.all(is_optional)
+        } else {
+            !self.needs.env_from.is_empty() && self.needs.env_from.iter().any(is_optional)
+        }
+    }
+
+    /// The variable's value if that is a literal, and else its `type`.
+    fn definition<'w>(&'w self, name: &'w str) -> (Option<&'w Node<'w>>, Option<&'w str>) {
+        let mut keys = name.split('.');
+        let Some(entry) = keys.next().and_then(|variable| self.needs.entries(variable).last()) else {
+            return (None, None);
+        };
+        let cast = entry.entries_at(&["valueFrom"]).iter().find_map(|source| source.value.str_at(&["type"]));
+        (entry.get("value").and_then(|value| value.dig(&Vec::from_iter(keys))), cast)
+    }
+
+    /// A tag gives text. Only one that stands bare in `strTemplates` is then read as YAML.
+    fn type_filter(&self, reference: &Reference, field: Field, is_bare: bool) -> Option<&'static str> {
+        let (value, cast) = self.definition(&reference.name);
+        let is_text = reference.field.is_empty()
+            && value.map_or(!matches!(cast, Some("number" | "boolean" | "json")), |value| value.as_str().is_some());
+        let stays_text = value
+            .and_then(Node::as_str)
+            .is_some_and(|text| yaml::parse_value(text).is_ok_and(|read| read.as_str() == Some(text)));
+        match field {
+            Field::Unknown | Field::Collection if is_bare => (is_text && !stays_text).then_some("yaml"),
+            Field::IntegerOrText if !is_bare => Some("string"),
+            Field::Unknown | Field::NumberOrText if !is_bare && !is_text => Some("string"),
+            _ => None,
+        }
+    }
+
+    fn warn_of_escaping(&mut self, draft: &mut Draft, spot: &Spot, name: &str) {
+        let verb = match self.definition(name) {
+            (Some(value), _) if value.scalar_text().is_some_and(|text| !text.contains(ESCAPED_IN_HTML)) => return,
+            (None, Some("number" | "boolean")) => return,
+            (Some(_), _) => "escapes",
+            (None, _) => "would escape any of & < > \" ' / ` = in",
+        };
+        if self.warned.insert(name.to_owned()) {
+            draft.report(
+                spot,
+                name,
+                problem!(
+                    ConvertedDifferently,
+                    "Mustache {verb} `{name}` for HTML, and a reference gives the value as it is"
+                ),
+            );
+        }
+    }
+}
+
+fn stand_in(number: usize) -> String {
+    format!("{STAND_IN}{number}x")
+}
+
+fn restored(text: &str, tags: &[String]) -> String {
+    tags.iter().enumerate().fold(text.to_owned(), |text, (number, tag)| text.replace(&stand_in(number), tag))
+}
+
+/// Razee reads `strTemplates` as YAML 1.2, in which `yes` and `off` are strings.
+fn spell_out_words(object: &mut Value) {
+    let word = |node: &Node| {
+        node.written_text()
+            .filter(|word| matches!(node.content(), Content::Bool(_)) && word.to_lowercase().parse::<bool>().is_err())
+            .map(String::from)
+    };
+    for location in object.find_all(&|node| word(node).is_some()) {
+        object.at_mut(&location).into_iter().for_each(|node| *node = word(node).unwrap_or_default().into());
+    }
+}

@@ -1,0 +1,265 @@
+//! The one table of messages: the code of each, its level, and whether it can be waived.
+//!
+//! Users write these codes in flags, configs and annotations, so a code's name never changes.
+
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::suggest::did_you_mean;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Level {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    /// An error that leaves no result.
+    Fatal,
+    /// An error that protects a secret, a grant, a repository's bounds or someone's files.
+    Guard,
+    /// An error after which there is still a result, which the user may know to be right.
+    Error,
+    GuardWarning,
+    /// A warning that comes with exit code 3.
+    Drift,
+    Warning,
+    Note,
+    /// It only passes between two parts of the program.
+    Internal,
+}
+
+impl Class {
+    /// Its level, and why it can't be waived if it can't.
+    fn rules(self) -> (Level, Option<&'static str>) {
+        match self {
+            Self::Fatal | Self::Internal => (Level::Error, Some("it leaves no result")),
+            Self::Guard => (Level::Error, Some("it is a guard")),
+            Self::Error => (Level::Error, None),
+            Self::GuardWarning => (Level::Warning, Some("it is a guard")),
+            Self::Drift => (Level::Warning, Some("it is the result")),
+            Self::Warning => (Level::Warning, None),
+            Self::Note => (Level::Note, None),
+        }
+    }
+}
+
+struct Row {
+    code: Code,
+    name: &'static str,
+    class: Class,
+    topic: &'static str,
+    meaning: &'static str,
+}
+
+macro_rules! codes {
+    ($($topic:literal { $($code:ident $name:literal $class:ident $meaning:literal)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Code {
+            $($(#[doc = $meaning] $code,)*)*
+        }
+
+        /// In the order of `Code`.
+        const TABLE: &[Row] =
+            &[$($(Row { code: Code::$code, name: $name, class: Class::$class, topic: $topic, meaning: $meaning },)*)*];
+    };
+}
+
+codes! {
+    "Files and configs" {
+        UnreadableFile "unreadable-file" Fatal "A file or folder can't be read, is too large, or isn't text"
+        InvalidSyntax "invalid-syntax" Fatal "Text is not valid YAML or JSON"
+        NotAnObject "not-an-object" Fatal "A document is not a Kubernetes object, or not a valid list of them"
+        NoObjects "no-objects" Error "There is nothing to render, compare, export or convert"
+        SecondKind "second-kind" Warning "An object has two `kind` keys, so a `---` may be missing"
+        SkippedFile "skipped-file" Warning "A folder holds a pipe or a device, which isn't read"
+        SkippedDocument "skipped-document" Note "A folder holds something that is no manifest"
+        InvalidConfig "invalid-config" Fatal "A `Render` is malformed, missing, or one of several"
+        IgnoredConfig "ignored-config" Warning "A `Render` was given and isn't used"
+        InvalidOption "invalid-option" Fatal "A flag or a parameter asks for what can't be done"
+        InvalidWaiver "invalid-waiver" Fatal "An object's annotation names a code that is unknown or can't be waived"
+        UnmatchedRule "unmatched-rule" Warning "A rule matches no object, field, field manager or cluster"
+        InvalidVariableFile "invalid-variable-file" Fatal "A file of variables is malformed"
+        EmptyFile "empty-file" Warning "A file of variables or of definitions holds none"
+        UnusedVariable "unused-variable" Warning "No reference reads a variable that was given with `--var`"
+        LimitExceeded "limit-exceeded" Fatal "Input, or a value, grows past one of the stated limits"
+    }
+    "References" {
+        MalformedReference "malformed-reference" Fatal "A reference, or the definition of a variable, is not well formed"
+        MissingVariable "missing-variable" Fatal "A variable is not defined"
+        MissingObject "missing-object" Fatal "An object that is needed doesn't exist"
+        MissingValue "missing-value" Fatal "An object or a variable lacks the key or field that is asked for"
+        AmbiguousReference "ambiguous-reference" Fatal "A name or a path fits several kinds, objects or list items"
+        WrongType "wrong-type" Fatal "A value doesn't fit its filter, or the field that takes it"
+        ReferenceCycle "reference-cycle" Fatal "References depend on each other"
+        BrokenEmbeddedFile "broken-embedded-file" Fatal "The values break a YAML or JSON file that a string holds"
+        InvalidBase64 "invalid-base64" Warning "A value that is marked `encoded` is not base64"
+        RetypedValue "retyped-value" Warning "A value that is set inside a text changes its type or its spelling"
+        ShadowedFixture "shadowed-fixture" Warning "A fixture has another value than the input or the recording, which wins"
+        ReferenceInEncrypted "reference-in-encrypted" Warning "A reference in a SOPS document is left as it is"
+        UnprocessedTemplate "unprocessed-template" Warning "An OpenShift Template passes through as it is"
+    }
+    "Secrets and grants" {
+        MisplacedSecret "misplaced-secret" Guard "A secret value would go outside a Secret's data"
+        SecretInFolder "secret-in-folder" Guard "A secret value would be written to a folder"
+        SecretInPackage "secret-in-package" Guard "kpt or kustomize would save a secret value in the package's files"
+        ReadRefused "read-refused" Guard "`--allow` or the server refuses a read"
+        DeferredSecret "deferred-secret" Guard "Something needs a secret value, and `--defer-secrets` reads none"
+        WithheldValue "withheld-value" Guard "The recording doesn't hold a value, because it is secret"
+        DecryptionFailed "decryption-failed" Guard "A SOPS file can't be decrypted, or has been changed without SOPS"
+        UnverifiedMac "unverified-mac" GuardWarning "A SOPS document from a pipe has a MAC that doesn't match"
+        ExposedSecret "exposed-secret" GuardWarning "A folder, an export or a recording shows what may be a secret value"
+        GuessableChecksum "guessable-checksum" GuardWarning "A short secret value could be guessed from a checksum"
+        SecretLeftOut "secret-left-out" Warning "An export leaves out Secrets, or a folder leaves out a secret variable"
+        LeftForSecondRun "left-for-second-run" Note "A step waits for the run that has the secrets"
+        SecretSource "secret-source" Note "A secret value was taken from somewhere that you may not expect"
+    }
+    "Live state and recordings" {
+        NoLiveState "no-live-state" Fatal "Something has to come from a cluster or fixtures, and neither was given"
+        InvalidKubeconfig "invalid-kubeconfig" Fatal "The kubeconfig, its proxy or its certificates can't be used"
+        LoginFailed "login-failed" Fatal "Credentials can't be had, or the server refuses them"
+        ReadFailed "read-failed" Fatal "The server can't be reached, or its answer is of no use"
+        TimedOut "timed-out" Fatal "A cluster or a program didn't finish before its deadline"
+        UnservedVersion "unserved-version" Fatal "The cluster serves a kind only in other versions"
+        AssumedNamespace "assumed-namespace" Warning "Objects were taken to be in another namespace than the context's"
+        UnrecordedRead "unrecorded-read" Warning "A recording doesn't say whether an object exists"
+        InvalidRecording "invalid-recording" Fatal "A recording is missing, damaged, or of a later format"
+        MissingRecording "missing-recording" Warning "A cluster's recording doesn't exist, so only its fixtures are read"
+        OutOfDate "out-of-date" Drift "`--verify` found that a recording or a folder no longer matches"
+        Pending "pending" Internal "An object is yet to be fetched. The step runs again once it is there"
+    }
+    "Steps" {
+        EditFailed "edit-failed" Fatal "A step can't make the change that a rule asks for"
+        InvalidManagedFields "invalid-managed-fields" Fatal "An object's record of who applied it is malformed"
+        UnknownManager "unknown-manager" Fatal "`--owned-by` names no field manager that an object has"
+        UnknownAuthor "unknown-author" Warning "Nothing shows for sure who set a field that `strip` removes or keeps"
+        UnknownDefaults "unknown-defaults" Warning "A kind's definition can't be read, so its defaults stay"
+        DanglingLeftover "dangling-leftover" Warning "A field still points at a namespace or a sidecar that was removed"
+        DroppedObject "dropped-object" Note "An object that a cluster makes by itself is left out"
+        LostKey "lost-key" Warning "A key is removed, because it is preserved and the live object lacks it"
+        InvalidWiring "invalid-wiring" Fatal "A `wire` rule doesn't fit its workload, or clashes with what is there"
+        DoubtfulWiring "doubtful-wiring" Warning "A `wire` rule may not work as it is meant"
+        IneffectiveChecksum "ineffective-checksum" Warning "A workload gets no checksum, or a new one won't roll it"
+    }
+    "Builds, Git and Argo CD" {
+        UnbuiltFolder "unbuilt-folder" Warning "A kustomization or a chart is read as plain files"
+        BuildFailed "build-failed" Fatal "kustomize or Helm failed, or can't be given what it needs"
+        OutsideRepository "outside-repository" Guard "A build or a config names a file outside its repository"
+        BuildRefused "build-refused" Guard "A build needs something that only the caller can permit"
+        Confinement "confinement" Note "What confines a build, and what that leaves unchecked"
+        InvalidBase "invalid-base" Fatal "The base of a comparison can't be found or copied"
+        AbsentFromBase "absent-from-base" Warning "The base lacks an input, so its objects count as new"
+        BaseDiffers "base-differs" Note "The base lacks a config, a values file or a fixture"
+        UnusedParameter "unused-parameter" Warning "A parameter of the plugin has no effect on this build"
+        RetiredSetting "retired-setting" Fatal "A setting has been removed, and the message says what replaces it"
+        NotConvertible "not-convertible" Fatal "A setting of an Application, or a placeholder, has no equivalent here"
+        ConvertedDifferently "converted-differently" Warning "After `migrate` or `argocd convert`, something may work in another way"
+        NextStep "next-step" Note "What is left for you to do after `migrate`"
+    }
+    "Output and fleets" {
+        WriteFailed "write-failed" Fatal "A file or stdout can't be written"
+        LogNotWritten "log-not-written" Warning "The file of `--log-file` can't be written"
+        OverwriteRefused "overwrite-refused" Guard "Writing would replace an input, or files that something else wrote"
+        InvalidIndex "invalid-index" Fatal "A folder's `.prerender-index` is damaged, or of a later format"
+        DuplicateObject "duplicate-object" Error "One object is twice in the output for a folder"
+        SharedObject "shared-object" Warning "Two apps render the same object for one cluster"
+        ForeignFiles "foreign-files" Note "An output folder holds manifests that something else wrote"
+        InvalidFleet "invalid-fleet" Fatal "A `Fleet` is malformed, or names a path that doesn't exist"
+        UnrecordedCluster "unrecorded-cluster" Note "`fleet record` was given no context for a cluster"
+        Written "written" Note "What was written"
+        MoreMessages "more-messages" Note "How many messages are left out. It takes their level"
+        SystemFailure "system-failure" Fatal "The system refused a thread, or the program's own data is broken"
+    }
+    "Checks and reports" {
+        UnresolvedReference "unresolved-reference" Error "`check` found a reference that is still in an object"
+        InvalidField "invalid-field" Error "A field has a type or a value that a server refuses"
+        RequiredField "required-field" Error "An object lacks a field that a server requires"
+        DanglingReference "dangling-reference" Error "A workload or an Ingress uses an object, a key or a port that doesn't exist"
+        KubectlSyntax "kubectl-syntax" Error "kubectl can't read a file that prerender can"
+        PluginBypassed "plugin-bypassed" Error "Argo CD would sync an Application without the plugin that it needs"
+        UnknownField "unknown-field" Warning "The kind's schema has no such field, or no such value for it"
+        UnknownKind "unknown-kind" Warning "A kind, or this version of it, is not known"
+        UncheckedReference "unchecked-reference" Warning "An object that a workload uses can't be looked for"
+        NotCompared "not-compared" Warning "`diff` leaves an object out"
+        UncertainDiff "uncertain-diff" Warning "Applying may change more or less than `diff` shows"
+        IneffectiveChange "ineffective-change" Warning "Applying won't make a change that the manifest asks for"
+        IncompleteReport "incomplete-report" Warning "A report or an export leaves out what it can't read or express"
+        ReferenceLookalike "reference-lookalike" Warning "Text that is written as it is would be taken for a reference by a later render"
+        NotForTerraform "not-for-terraform" Fatal "An object, a mapping or a provider's schema can't be turned into Terraform"
+        DroppedFromModule "dropped-from-module" Warning "An object or a field is left out of the Terraform module"
+    }
+}
+
+impl Code {
+    pub fn name(self) -> &'static str {
+        TABLE[self as usize].name
+    }
+
+    pub fn level(self) -> Level {
+        TABLE[self as usize].class.rules().0
+    }
+}
+
+/// The code of a message that is to be only a note.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Waiver(#[schemars(with = "String")] Code);
+
+impl Waiver {
+    pub fn code(self) -> Code {
+        self.0
+    }
+}
+
+impl FromStr for Waiver {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim();
+        let Some(row) = TABLE.iter().find(|row| row.name == name) else {
+            let hint = did_you_mean(name, TABLE.iter().map(|row| row.name));
+            let hint = if hint.is_empty() { "; `prerender help messages` lists them" } else { &hint };
+            return Err(format!("no message has the code `{name}`{hint}"));
+        };
+        match row.class.rules() {
+            (_, Some(reason)) => Err(format!("`{name}` can't be waived, because {reason}")),
+            (_, None) => Ok(Self(row.code)),
+        }
+    }
+}
+
+impl TryFrom<String> for Waiver {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// The table in Markdown, for `prerender help messages` and docs/messages.md.
+pub fn table_of_codes() -> String {
+    let mut text = include_str!("introduction.md").to_owned();
+    for rows in TABLE.chunk_by(|left, right| left.topic == right.topic) {
+        text += &format!("\n## {}\n\n| Code | Level | Can be waived | Meaning |\n|---|---|---|---|\n", rows[0].topic);
+        for Row { name, class, meaning, .. } in rows.iter().filter(|row| row.class != Class::Internal) {
+            let (level, refusal) = class.rules();
+            let waivable = refusal.map_or_else(|| "Yes".to_owned(), |reason| format!("No: {reason}"));
+            text += &format!("| `{name}` | {} | {waivable} | {meaning} |\n", level.name());
+        }
+    }
+    text
+}

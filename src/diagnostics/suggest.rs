@@ -1,0 +1,19 @@
+//! Finds the name that a misspelt one was meant to be.
+
+/// "; did you mean `x`?" for the closest of `known`, or nothing.
+pub fn did_you_mean<'k>(wanted: &str, known: impl IntoIterator<Item = &'k str>) -> String {
+    const MOST_CANDIDATES: usize = 2000;
+    const MOST_COMPARED: usize = 200;
+    const LONGEST_NAME: usize = 253;
+    let (lower, limit) = (wanted.to_lowercase(), (wanted.len() / 3).clamp(1, 3));
+    let similar = known
+        .into_iter()
+        .take(MOST_CANDIDATES)
+        .filter(|name| *name != wanted && name.len() <= LONGEST_NAME && name.len().abs_diff(wanted.len()) <= limit);
+    let closest =
+        similar.take(MOST_COMPARED).map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name)).min();
+    closest
+        .filter(|(distance, _)| *distance <= limit)
+        .map(|(_, name)| format!("; did you mean `{name}`?"))
+        .unwrap_or_default()
+}

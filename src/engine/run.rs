@@ -1,0 +1,181 @@
+//! The order of a run. Every command, every fleet and the library come through here.
+
+use std::path::PathBuf;
+
+use super::live_state::LiveState;
+use super::options::{Options, Record};
+use super::setup::Setup;
+use crate::app::{App, Contents};
+use crate::diagnostics::{Problem, Sink, problem};
+use crate::object::{Catalog, Context, Item};
+use crate::output::{Manifests, gate};
+use crate::secrets::sops;
+use crate::sources::recording::Reads;
+use crate::sources::{Backend, NoBackend, Origin, Reader};
+use crate::steps::{self, Stage};
+
+/// For a thread that runs an app: as much as a main thread usually has.
+pub const STACK_SIZE: usize = 8 << 20;
+
+/// All that came of a run. Nothing has been written yet, and nothing may be unless `diagnostics` pass.
+pub struct Outcome<'a, T> {
+    /// What the caller's own work gave.
+    pub report: T,
+    pub manifests: Manifests<'a>,
+    /// What was read from live state, if that was asked for and is known for sure.
+    pub reads: Option<Reads>,
+    pub paths: PathsRead,
+    /// They are masked.
+    pub diagnostics: Sink,
+}
+
+/// The files and folders that a run depends on besides its app's inputs. No output may replace them.
+pub struct PathsRead {
+    /// Those that stand in for the cluster, whether or not this run has read them.
+    pub fixtures: Vec<PathBuf>,
+    /// The definitions and the files of variables that the config names.
+    pub configured: Vec<PathBuf>,
+    /// All that builds were given. None if a build failed before that was known.
+    pub built: Option<Vec<PathBuf>>,
+}
+
+impl PathsRead {
+    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        self.fixtures.iter().chain(&self.configured).chain(self.built.iter().flatten())
+    }
+}
+
+/// Loads `app`, runs its steps, lets `work` look at the result, and takes that through the gate.
+///
+/// `diagnostics` are the caller's so far. A fault doesn't end the run, so that one run finds all faults.
+pub fn run<'a, T>(
+    app: &'a App,
+    options: &Options,
+    mut diagnostics: Sink,
+    work: impl FnOnce(&mut Stage<'a, '_>) -> T,
+) -> Outcome<'a, T> {
+    let contents = app.load(&options.loader);
+    let (setup, framing, mut items) = Setup::read(app, contents, options, &mut diagnostics);
+
+    let mut faults = Sink::default();
+    let fixtures = setup.fixtures(options, &mut faults);
+    let backend: &dyn Backend = match (&options.live, &fixtures) {
+        (Some(live), _) => live.backend(&mut faults),
+        (None, Some(fixtures)) => fixtures,
+        (None, None) => &NoBackend,
+    };
+    let definitions = setup.definitions(&mut faults);
+    // With fixtures missing, every "not found" would be false, so no step runs.
+    let config = if faults.has_errors() { None } else { setup.config.as_ref() };
+    diagnostics.extend(faults);
+    let is_empty = items.iter().all(Item::is_local);
+    if is_empty && !options.allows_empty && !diagnostics.has_errors() {
+        diagnostics.push(no_objects(app, contents, !items.is_empty()));
+    }
+    diagnostics.extend(items.iter().filter_map(Item::refuse_invalid_waivers));
+
+    let secrecy = setup.secrecy();
+    let decrypt = |items: &mut [Item], diagnostics: &mut Sink| {
+        if let Some(decryption) = &options.decryption {
+            let is_from_host = framing.is_resource_list || !contents.builds.is_empty();
+            sops::open_input(items, decryption, &secrecy, is_from_host, options.policy.fakes_secrets, diagnostics);
+        }
+    };
+    decrypt(&mut items, &mut diagnostics);
+    let context = Context {
+        namespace: setup.default_namespace(),
+        catalog: Catalog::of(&items, &definitions),
+        definitions,
+        config: setup.config_item.clone(),
+        is_resource_list: framing.is_resource_list,
+    };
+    let kinds = setup.config.as_ref().map_or(&[][..], |config| &config.kinds);
+    steps::describe_kinds(kinds, &context, &mut items, &mut diagnostics);
+    let assumes_namespace = setup.namespace.is_none() && items.iter().any(Item::needs_namespace);
+
+    let reader = Reader::new(backend, &context, &options.policy, &secrecy, &items, &setup.variables);
+    let mut stage = Stage::new(items, diagnostics, config, &reader, &setup.variables, options.traces);
+    // Few runs need the items again as they were, so parsing twice is cheaper than always keeping a copy.
+    steps::run(&mut stage, || {
+        let (mut framing, mut items) = contents.input.parse(&mut Sink::default());
+        setup.drop_side_files(options, &mut framing, &mut items, contents);
+        decrypt(&mut items, &mut Sink::default());
+        steps::describe_kinds(kinds, &context, &mut items, &mut Sink::default());
+        items
+    });
+    for build in &contents.builds {
+        build.finish.iter().for_each(|finish| finish.apply(&mut stage));
+        stage.references.uses.iter_mut().for_each(|used| build.authors.relocate(&mut used.at));
+    }
+    if !options.allows_empty && !is_empty && stage.items.iter().all(Item::is_local) && !stage.has_failed() {
+        stage.diagnostics.push(problem!(NoObjects, "every object was dropped").help(EMPTY_HELP));
+    }
+
+    let report = work(&mut stage);
+    if assumes_namespace {
+        stage.diagnostics.extend(reader.other_context_namespace(&context.namespace));
+    }
+    gate::inspect(&mut stage, options.destination);
+    let reads = options.record.as_ref().and_then(|record| reads(record, &mut stage));
+    let diagnostics = masked(&mut stage, contents);
+    let manifests = Manifests::new(stage, framing, &contents.input, options.destination);
+    Outcome { report, manifests, reads, paths: paths_read(&setup, options, contents), diagnostics }
+}
+
+/// For one side of a comparison, which may lack the app. Gives what `work` does, and that side's messages.
+pub fn run_if_given<T>(
+    side: Option<(&App, &Options)>,
+    diagnostics: Sink,
+    work: impl FnOnce(Option<&Stage>) -> T,
+) -> (T, Sink) {
+    let Some((app, options)) = side else { return (work(None), diagnostics) };
+    let outcome = run(app, options, diagnostics, |stage| work(Some(stage)));
+    (outcome.report, outcome.diagnostics)
+}
+
+const EMPTY_HELP: &str = "if that is meant, pass --allow-empty";
+
+/// An input with no objects is more often a wrong path than a wish to delete everything.
+fn no_objects(app: &App, contents: &Contents, has_local_config: bool) -> Problem {
+    let names: Vec<String> = contents.input.files().paths.iter().map(|path| path.display().to_string()).collect();
+    let place = if names.is_empty() { "the input".to_owned() } else { names.join(", ") };
+    let but = if has_local_config { " other than local config" } else { "" };
+    problem!(NoObjects, "there are no objects in {place}{but}")
+        .help_if_any(app.recipe.tenant.is_none().then_some(EMPTY_HELP))
+}
+
+fn reads(Record { keeps_secrets, earlier }: &Record, stage: &mut Stage) -> Option<Reads> {
+    let has_live_state = stage.reader.origin() != Origin::Nothing;
+    if !has_live_state && !stage.has_failed() {
+        stage.diagnostics.push(problem!(NoLiveState, "there is nothing to record").help("pass --cluster"));
+    }
+    let is_certain = has_live_state && !stage.reader.has_failures() && stage.config.is_some();
+    is_certain.then(|| Reads::of(stage.reader, &stage.items, *keeps_secrets, earlier.as_deref()))
+}
+
+/// Takes the messages out of the stage. They hold no secret, and point at the author's files and not at a build's output.
+fn masked(stage: &mut Stage, contents: &Contents) -> Sink {
+    let mut diagnostics = std::mem::take(&mut stage.diagnostics);
+    if !diagnostics.is_empty() {
+        let masker = stage.reader.masker(&stage.items);
+        for diagnostic in diagnostics.iter_mut() {
+            masker.mask_diagnostic(diagnostic);
+            contents.builds.iter().for_each(|build| build.authors.relocate(&mut diagnostic.subject));
+        }
+    }
+    diagnostics
+}
+
+fn paths_read(Setup { paths, .. }: &Setup, options: &Options, contents: &Contents) -> PathsRead {
+    let built = contents.builds.iter().flat_map(|build| build.authors.files.clone());
+    PathsRead {
+        fixtures: paths
+            .fixtures
+            .iter()
+            .chain(options.live.iter().flat_map(LiveState::fixture_paths))
+            .cloned()
+            .collect(),
+        configured: [&paths.schemas[..], &paths.var_files].concat(),
+        built: (!contents.is_broken).then(|| built.collect()),
+    }
+}

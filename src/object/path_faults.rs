@@ -1,0 +1,49 @@
+//! Words the reasons why a path may lead to no value, or to none that a server knows.
+
+use super::item::Item;
+use crate::diagnostics::{Problem, did_you_mean, problem};
+use crate::kinds::Schema;
+use crate::yaml::{Miss, NoValue, Path};
+
+pub enum FieldFault {
+    /// There is no such field, which a default can make up for.
+    Missing(Problem),
+    Unreadable(Problem),
+}
+
+impl From<Problem> for FieldFault {
+    fn from(problem: Problem) -> Self {
+        Self::Unreadable(problem)
+    }
+}
+
+impl FieldFault {
+    /// `owner` names the value that `path` starts at. The keys of a sensitive value are never suggested.
+    pub fn new(&NoValue { depth, node, miss }: &NoValue, path: &Path, owner: &str) -> Self {
+        let (parent, wanted) = (Path(path.0[..depth].to_vec()), Path(path.0[..=depth].to_vec()));
+        match miss {
+            Miss::NoMatch => Self::Missing(problem!(MissingValue, "nothing in {owner} matches {path}")),
+            Miss::Several(count) => {
+                Self::Unreadable(problem!(AmbiguousReference, "{wanted} matches {count} items in {owner}"))
+            }
+            Miss::Scalar => {
+                let subject = if depth == 0 { owner.to_owned() } else { format!("{parent} in {owner}") };
+                let problem = problem!(WrongType, "{subject} is {}, so it has no fields", node.type_name());
+                let help = node.as_str().map(|_| "if it is JSON or YAML, write `| yaml | get PATH`".to_owned());
+                Self::Unreadable(problem.help_if_any(help))
+            }
+            Miss::NoSuchChild => {
+                let keys = node.entries().iter().filter(|entry| !entry.value.is_sensitive()).map(|entry| &*entry.key);
+                let hint = did_you_mean(&path.0[depth].to_string(), keys);
+                Self::Missing(problem!(MissingValue, "{owner} has no field {wanted}{hint}"))
+            }
+        }
+    }
+}
+
+/// A problem if `key` is not among the fields of the map in `item` that `parent` describes.
+pub fn unknown_field(item: &Item, parent: &Schema, key: &str) -> Option<Problem> {
+    let fields = parent.fields().filter(|fields| !fields.keeps_unknown && parent.field(key).is_none())?;
+    let hint = did_you_mean(key, fields.named.keys().map(String::as_str));
+    Some(problem!(UnknownField, "the schema of {} has no field `{key}` here{hint}", item.kind()))
+}

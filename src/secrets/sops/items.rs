@@ -1,0 +1,185 @@
+//! Decrypts the Kubernetes objects among a render's input and fixtures.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::keys::Keys;
+use super::seal::Seal;
+use super::value::{holds_ciphertext, stand_in};
+use crate::diagnostics::{Code, Problem, Sink, problem};
+use crate::object::{Item, OPENING, Source, is_host_annotation, is_list};
+use crate::secrets::secrecy::Secrecy;
+use crate::yaml::{self, Node, Value};
+
+/// What the caller has asked for with `--decrypt`.
+pub struct Decryption {
+    pub keys: Keys,
+    /// The input's documents are decrypted in the output too.
+    pub is_for_output: bool,
+}
+
+struct Opener<'o> {
+    keys: &'o Keys,
+    /// Whether a host has handed the objects over.
+    is_from_host: bool,
+    /// The documents of each source, by their MAC, until that has been verified. A stream may hold several files.
+    unverified: HashMap<*const Source, HashMap<String, Vec<Value>>>,
+    diagnostics: &'o mut Sink,
+}
+
+/// `is_from_host` says that kustomize, kpt or Helm has had the objects, and may have edited them.
+pub fn open_input(
+    items: &mut [Item],
+    decryption: &Decryption,
+    secrecy: &Secrecy,
+    is_from_host: bool,
+    fakes: bool,
+    diagnostics: &mut Sink,
+) {
+    let Decryption { keys, is_for_output } = decryption;
+    let mut opener = Opener { keys, is_from_host, unverified: HashMap::new(), diagnostics };
+    for item in items {
+        opener.refuse_stray_ciphertext(item);
+        if !item.is_encrypted() || (keys.is_empty() && !is_for_output) {
+            continue;
+        }
+        let plaintext = if keys.is_empty() && fakes { Ok(faked(item)) } else { opener.plaintext(item) };
+        match plaintext {
+            Ok(plaintext) if *is_for_output => {
+                let typed = Item::from_value(plaintext.clone());
+                let plaintext = unmarked(plaintext, |key| secrecy.is_public(&typed, key));
+                let is_reference =
+                    |node: &Node| node.is_sensitive() && node.as_str().is_some_and(|text| text.contains(OPENING));
+                let warning = || {
+                    item.diagnose(
+                        &[],
+                        problem!(
+                            ReferenceLookalike,
+                            "an encrypted value looks like a reference, and is written as it is"
+                        ),
+                    )
+                };
+                opener.diagnostics.extend((!plaintext.find_all(&is_reference).is_empty()).then(warning));
+                item.take_type_of(&plaintext);
+                item.root.replace(plaintext);
+            }
+            Err(problem) if *is_for_output => opener.diagnostics.push(item.diagnose(&[], problem)),
+            // A document that nothing reads needs no key.
+            plaintext => {
+                plaintext.iter().for_each(|plaintext| item.take_type_of(plaintext));
+                item.plaintext = Some(Arc::new(plaintext.map(|plaintext| unmarked(plaintext, |_| true))));
+            }
+        }
+    }
+}
+
+/// Decrypts fixtures in place, since a cluster would hold them decrypted.
+pub fn open_fixtures(items: &mut [Item], keys: &Keys, diagnostics: &mut Sink) {
+    let mut opener = Opener { keys, is_from_host: false, unverified: HashMap::new(), diagnostics };
+    for item in items.iter_mut().filter(|_| !keys.is_empty()) {
+        opener.refuse_stray_ciphertext(item);
+        if item.is_encrypted() {
+            let plaintext = opener.plaintext(item).map(|plaintext| unmarked(plaintext, |_| true));
+            if let Ok(plaintext) = &plaintext {
+                item.take_type_of(plaintext);
+                item.root.replace(plaintext.clone());
+            }
+            item.plaintext = Some(Arc::new(plaintext));
+        }
+    }
+}
+
+impl Opener<'_> {
+    fn refuse_stray_ciphertext(&mut self, item: &Item) {
+        if !item.is_encrypted() && holds_ciphertext(&item.root) {
+            self.diagnostics.push(item.diagnose(&[], unsealed_ciphertext(&item.reference().to_string())));
+        }
+    }
+
+    /// Tampering is reported here and now. The error is what a reader is to be told.
+    fn plaintext(&mut self, item: &Item) -> Result<Value, Problem> {
+        let name = item
+            .source
+            .filter(|source| source.path.is_some())
+            .map_or_else(|| item.reference().to_string(), |source| source.name.clone());
+        let section = item.root.get("sops").ok_or(problem!(DecryptionFailed, "it is not encrypted"))?;
+        let seal = Seal::open(section, self.keys, &name)?;
+        let plaintext = seal.decrypt(&item.root).map_err(|unopened| {
+            self.diagnostics.push(item.diagnose(&unopened.0, unopened.problem()));
+            problem!(DecryptionFailed, "{name} can't be decrypted")
+        })?;
+        if is_list(&plaintext) {
+            return Err(whole_list());
+        }
+        let Some(source) = item.source else { return Ok(plaintext) };
+        let annotations = item.root.entries_at(&["metadata", "annotations"]);
+        if source.path.is_none()
+            && (self.is_from_host || annotations.iter().any(|entry| is_host_annotation(&entry.key)))
+        {
+            return Ok(plaintext);
+        }
+        let by_mac = self.unverified.entry(source).or_insert_with(|| documents_by_mac(source));
+        let Some(documents) = by_mac.remove(section.str_at(&["mac"]).unwrap_or_default()) else { return Ok(plaintext) };
+        let documents = documents.iter().map(|document| seal.decrypt(document));
+        if let Err(problem) =
+            documents.collect::<Result<Vec<_>, _>>().map_or(Ok(()), |documents| seal.verify(&documents, &name))
+        {
+            // kustomize sorts all keys, and SOPS doesn't. Nothing else tells that a pipe comes from there.
+            let is_sorted = |node: &Node| node.entries().is_sorted_by_key(|entry| &entry.key);
+            let is_from_pipe = source.path.is_none() && is_sorted(&item.root) && is_sorted(section);
+
+            let help =
+                "kustomize's edits break the MAC, but each encrypted value was verified; --build avoids this warning";
+            self.diagnostics.push(
+                item.diagnose(
+                    &[],
+                    if is_from_pipe { problem.recoded(Code::UnverifiedMac).help(help) } else { problem },
+                ),
+            );
+        }
+        Ok(plaintext)
+    }
+}
+
+fn documents_by_mac(source: &Source) -> HashMap<String, Vec<Value>> {
+    let mut by_mac: HashMap<String, Vec<Value>> = HashMap::new();
+    for document in yaml::parse(source.text()).into_iter().flatten() {
+        let Some(section) = document.root.get("sops") else { continue };
+        by_mac
+            .entry(section.str_at(&["mac"]).unwrap_or_default().to_owned())
+            .or_default()
+            .push(document.root.to_value());
+    }
+    by_mac
+}
+
+pub fn unsealed_ciphertext(owner: &str) -> Problem {
+    problem!(DecryptionFailed, "{owner} has encrypted values, and no `sops` section of its own")
+        .help("restore that section; the items of a List have to be encrypted as documents of their own")
+}
+
+fn whole_list() -> Problem {
+    problem!(DecryptionFailed, "a List that is encrypted as a whole can't be read")
+        .help("encrypt its items as documents of their own")
+}
+
+fn faked(item: &Item) -> Value {
+    let is_base64 = |field: &str| item.data_maps().iter().any(|map| map.is_base64 && map.field == field);
+    let fields = item.root.entries().iter().filter(|entry| entry.key != "sops");
+    Value::map(fields.map(|entry| (&*entry.key, stand_in(&entry.value, &entry.key, is_base64(&entry.key)))))
+}
+
+/// An object's identity is no secret. Nor are some keys of a Secret, whose values are marked as they are read.
+fn unmarked(mut root: Value, is_open: impl Fn(&str) -> bool) -> Value {
+    let mut open: Vec<Vec<&str>> =
+        vec![vec!["apiVersion"], vec!["kind"], vec!["metadata", "name"], vec!["metadata", "namespace"]];
+    let item = Item::from_value(root.clone());
+    for map in item.data_maps().iter().filter(|_| item.is_secret()) {
+        let keys = item.root.entries_at(&[map.field]).iter().filter(|entry| is_open(&entry.key));
+        open.extend(keys.map(|entry| vec![map.field, &entry.key]));
+    }
+    for location in open.iter().filter_map(|keys| item.root.locate(keys)) {
+        root.at_mut(&location).into_iter().for_each(|node| *node = Node::new(node.content().clone()));
+    }
+    root
+}

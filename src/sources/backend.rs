@@ -1,0 +1,140 @@
+//! What a cluster, fixtures and a recording have in common.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use crate::diagnostics::{Problem, problem};
+use crate::kinds::{Kind, KindName};
+use crate::object::{Index, Item, LabelSelector};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Neither cluster nor fixtures were given.
+    Nothing,
+    Fixtures,
+    Cluster,
+}
+
+/// A `get` or a `list`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Read {
+    pub kind: Kind,
+    /// Empty for a cluster-scoped kind.
+    pub namespace: String,
+    pub subject: Subject,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Subject {
+    Name(String),
+    Labels(LabelSelector),
+}
+
+impl Subject {
+    pub fn name(&self) -> Option<&str> {
+        if let Self::Name(name) = self { Some(name) } else { None }
+    }
+}
+
+/// Something to ask a server.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Request {
+    /// The kinds in one version of a group, in one group, or in all.
+    Kinds {
+        group: Option<String>,
+        version: Option<String>,
+    },
+    Objects(Read),
+}
+
+#[derive(Default)]
+pub struct KindList {
+    pub kinds: Vec<Kind>,
+    /// A group that could not say what it serves.
+    pub silent_group: Option<String>,
+}
+
+impl KindList {
+    /// Keeps the first version of each kind.
+    pub fn preferred<'k>(kinds: impl Iterator<Item = &'k Kind>, silent_group: Option<String>) -> Self {
+        let mut seen = BTreeSet::new();
+        Self { kinds: kinds.filter(|kind| seen.insert((&kind.group, &kind.name))).cloned().collect(), silent_group }
+    }
+}
+
+pub enum Unanswered {
+    /// The backend will know once it has been told to fetch this.
+    NotFetched(Box<Request>),
+    Failed(Problem),
+}
+
+impl From<Problem> for Unanswered {
+    fn from(problem: Problem) -> Self {
+        Self::Failed(problem)
+    }
+}
+
+/// A source of live objects. It knows no policy, so renders with different ones can share it. An answer never changes.
+pub trait Backend: Sync {
+    fn origin(&self) -> Origin;
+
+    /// The namespace of a cluster's kubeconfig context.
+    fn context_namespace(&self) -> Option<String> {
+        None
+    }
+
+    /// The custom kind of that name. None if it isn't served.
+    fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered>;
+
+    /// In the order of their names.
+    fn objects(&self, read: &Read) -> Result<Vec<&Item<'_>>, Unanswered>;
+
+    /// Those of `objects` that a recording of this backend holds.
+    fn recorded_objects(&self, read: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+        self.objects(read)
+    }
+
+    /// The name of the object that `read` asks for, if this is a recording that has neither it nor word of its absence.
+    fn unrecorded(&self, _read: &Read) -> Option<String> {
+        None
+    }
+
+    /// The kinds whose objects can be listed and created, each in its preferred version.
+    fn authored_kinds(&self) -> Result<KindList, Unanswered> {
+        Err(problem!(NoLiveState, "there is neither a cluster nor fixtures to read")
+            .help("pass --cluster or --context")
+            .into())
+    }
+
+    /// The only call that does I/O. `deadline` is the render's, and its first fetch sets it.
+    fn fetch(&self, _requests: BTreeSet<Request>, _deadline: &OnceCell<Instant>) {}
+
+    /// Every object, if they are all at hand without asking a server.
+    fn contents(&self) -> Option<(&[Item<'_>], &Index)> {
+        None
+    }
+}
+
+/// The backend of a run that was given none.
+pub struct NoBackend;
+
+impl Backend for NoBackend {
+    fn origin(&self) -> Origin {
+        Origin::Nothing
+    }
+
+    fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered> {
+        Ok(Some(name.guess()))
+    }
+
+    fn objects(&self, Read { kind, namespace, subject }: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+        let (slash, name) = (if namespace.is_empty() { "" } else { "/" }, subject.name().unwrap_or("*"));
+        let message = problem!(
+            NoLiveState,
+            "{} {namespace}{slash}{name} has to come from a cluster or fixtures, and neither was given",
+            kind.name
+        );
+        Err(message.help("pass --cluster, or --fixtures PATH").into())
+    }
+}

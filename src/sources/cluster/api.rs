@@ -1,0 +1,177 @@
+//! GET requests, with retries, and what their replies mean.
+
+use std::cell::OnceCell;
+use std::time::{Duration, Instant};
+
+use http::StatusCode;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::transport::{Breakdown, Side, root_cause, unsupported_certificate};
+use crate::diagnostics::{Code, Problem, problem};
+use crate::yaml::{Value, parse_json_value};
+
+const MOST_REPLY_BYTES: usize = 64 << 20;
+const MOST_ATTEMPTS: u32 = 8;
+/// A refused connection is more often a wrong address than a passing fault.
+const MOST_CONNECTION_ATTEMPTS: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+pub struct Connection {
+    client: kube::Client,
+    server: String,
+    timeout: Duration,
+    /// A failure that every other request would meet too.
+    fatal: OnceCell<Problem>,
+}
+
+/// A connection, as one render uses it.
+pub struct Api<'c> {
+    pub connection: &'c Connection,
+    pub deadline: Instant,
+}
+
+pub enum Reply {
+    Body(Value),
+    NotFound,
+    /// A list's `continue` token is too old.
+    Expired,
+}
+
+enum Failure {
+    /// Another attempt may succeed.
+    Passing { cause: String, retry_after: Option<Duration> },
+    /// No connection could be made. If that lasts, no other request will fare better.
+    Unreachable(String),
+    /// This request can't succeed.
+    Final(Problem),
+    /// No request can.
+    Fatal(Problem),
+}
+
+impl Failure {
+    fn passing(cause: String) -> Self {
+        Self::Passing { cause, retry_after: None }
+    }
+}
+
+pub fn timed_out(timeout: Duration, last_cause: Option<&str>) -> Problem {
+    let cause = last_cause.map(|cause| format!("; the last failure: {cause}")).unwrap_or_default();
+    problem!(TimedOut, "reading the cluster timed out after {timeout:?}{cause}")
+        .help("check the server, or raise --timeout")
+}
+
+pub fn encode(text: &str) -> String {
+    utf8_percent_encode(text, UNRESERVED).to_string()
+}
+
+impl Connection {
+    pub fn new(client: kube::Client, server: String, timeout: Duration) -> Self {
+        Self { client, server, timeout, fatal: OnceCell::new() }
+    }
+}
+
+impl Api<'_> {
+    /// Tries until the reply is final. `action` completes "can't …".
+    pub async fn get(&self, url: &str, accept: &str, action: &str) -> Result<Reply, Problem> {
+        let Connection { fatal, timeout, .. } = self.connection;
+        let give_up = |problem: Problem| Err(fatal.get_or_init(|| problem).clone());
+        let mut last_cause = None;
+        for attempt in 1.. {
+            if let Some(problem) = fatal.get() {
+                return Err(problem.clone());
+            }
+            // A first attempt that hangs leaves time for a second one.
+            let limit = if attempt == 1 { self.deadline.min(Instant::now() + *timeout / 2) } else { self.deadline };
+            let failure = match tokio::time::timeout_at(limit.into(), self.attempt(url, accept, action)).await {
+                Ok(Ok(reply)) => return Ok(reply),
+                Ok(Err(failure)) => failure,
+                Err(_) if limit < self.deadline => continue,
+                Err(_) => break,
+            };
+            let (cause, retry_after) = match failure {
+                Failure::Final(problem) => return Err(problem),
+                Failure::Fatal(problem) => return give_up(problem),
+                Failure::Unreachable(cause) if attempt >= MOST_CONNECTION_ATTEMPTS => {
+                    return give_up(Problem::new(Code::ReadFailed, cause));
+                }
+                Failure::Unreachable(cause) => (cause, None),
+                Failure::Passing { cause, retry_after: None } if attempt >= MOST_ATTEMPTS => {
+                    return Err(problem!(ReadFailed, "can't {action}: {cause}"));
+                }
+                Failure::Passing { cause, retry_after } => (cause, retry_after),
+            };
+            let pause = (FIRST_PAUSE * 2_u32.pow(attempt.min(MOST_ATTEMPTS) - 1)).max(retry_after.unwrap_or_default());
+            last_cause = Some(cause);
+            if pause >= self.deadline.saturating_duration_since(Instant::now()) {
+                break;
+            }
+            tokio::time::sleep(pause).await;
+        }
+        Err(timed_out(*timeout, last_cause.as_deref()))
+    }
+
+    async fn attempt(&self, url: &str, accept: &str, action: &str) -> Result<Reply, Failure> {
+        let failed = |cause: &dyn std::fmt::Display| Failure::Final(problem!(ReadFailed, "can't {action}: {cause}"));
+        let request = http::Request::get(url)
+            .header(http::header::ACCEPT, accept)
+            .header(http::header::USER_AGENT, concat!("prerender/", env!("CARGO_PKG_VERSION")))
+            .body(kube::client::Body::empty())
+            .map_err(|error| failed(&error))?;
+        let (head, body) =
+            self.connection.client.send(request).await.map_err(|error| self.transport_failure(&error))?.into_parts();
+        let bytes = Limited::new(body, MOST_REPLY_BYTES).collect().await.map_err(|error| {
+            match error.is::<LengthLimitError>() {
+                true => failed(&format!("the reply is larger than {} MiB", MOST_REPLY_BYTES >> 20)),
+                false => Failure::passing(format!("the reply was cut short ({})", root_cause(&*error))),
+            }
+        })?;
+        let body = std::str::from_utf8(&bytes.to_bytes()).ok().and_then(|text| parse_json_value(text).ok());
+        let status = body.as_ref().filter(|body| body.str_at(&["kind"]) == Some("Status"));
+        let detail = status
+            .and_then(|status| status.str_at(&["message"]))
+            .map(|message| format!(": {message}"))
+            .unwrap_or_default();
+        let answered = format!("the server answered {}{detail}", head.status);
+        match head.status {
+            StatusCode::OK => {
+                body.map(Reply::Body).ok_or_else(|| Failure::passing("the reply was cut short, or is not JSON".into()))
+            }
+            // A 404 from a proxy or from the wrong server must not pass for a missing object.
+            StatusCode::NOT_FOUND if status.is_some() || head.headers.contains_key("audit-id") => Ok(Reply::NotFound),
+            StatusCode::GONE => Ok(Reply::Expired),
+            StatusCode::UNAUTHORIZED => Err(Failure::Fatal(
+                problem!(LoginFailed, "{} refused the credentials (401 Unauthorized)", self.connection.server)
+                    .help("log in again"),
+            )),
+            StatusCode::FORBIDDEN => Err(Failure::Final(
+                problem!(ReadRefused, "forbidden to {action}: {answered}")
+                    .help("grant that verb on that resource with a Role"),
+            )),
+            code if code.is_server_error() || code == StatusCode::TOO_MANY_REQUESTS => {
+                let seconds =
+                    head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+                Err(Failure::Passing { cause: answered, retry_after: seconds.map(Duration::from_secs) })
+            }
+            _ => Err(failed(&answered)),
+        }
+    }
+
+    fn transport_failure(&self, error: &kube::Error) -> Failure {
+        let (server, cause) = (&self.connection.server, root_cause(error));
+        match Breakdown::of(error) {
+            Breakdown::Credentials => {
+                Failure::Fatal(problem!(LoginFailed, "can't renew the credentials of the kubeconfig's user"))
+            }
+            Breakdown::Certificate => {
+                let problem = problem!(ReadFailed, "can't set up TLS with {server}: {cause}");
+                let problem =
+                    problem.help("check the kubeconfig's certificate authority, server name and client certificate");
+                Failure::Fatal(unsupported_certificate(error, Side::Server).unwrap_or(problem))
+            }
+            Breakdown::Unreachable => Failure::Unreachable(format!("can't connect to {server}: {cause}")),
+            Breakdown::Broken => Failure::passing(format!("the connection to {server} broke: {cause}")),
+        }
+    }
+}

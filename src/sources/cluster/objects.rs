@@ -1,0 +1,87 @@
+//! Gets and lists objects.
+
+use super::api::{Api, Reply, encode};
+use crate::diagnostics::{Problem, problem};
+use crate::kinds::Kind;
+use crate::object::{Item, LabelSelector};
+use crate::sources::backend::{Read, Subject};
+use crate::yaml::Node;
+
+const PAGE_SIZE: usize = 250;
+const MOST_LIST_BYTES: usize = 512 << 20;
+/// How often a list starts over because its `continue` token has expired.
+const MOST_RESTARTS: u32 = 4;
+
+pub async fn read(api: &Api<'_>, Read { kind, namespace, subject }: &Read) -> Result<Vec<Item<'static>>, Problem> {
+    match subject {
+        Subject::Name(name) => get(api, kind, namespace, name).await,
+        Subject::Labels(labels) => list(api, kind, namespace, labels).await,
+    }
+}
+
+async fn get(api: &Api<'_>, kind: &Kind, namespace: &str, name: &str) -> Result<Vec<Item<'static>>, Problem> {
+    let action = format!("get {} `{name}` {}", kind.resource(), scope(namespace));
+    match api.get(&format!("{}/{}", collection(kind, namespace), encode(name)), "application/json", &action).await? {
+        Reply::Body(object) if object.str_at(&["metadata", "name"]) == Some(name) => Ok(vec![item(kind, object)]),
+        Reply::NotFound => Ok(Vec::new()),
+        _ => Err(problem!(ReadFailed, "can't {action}: the reply is not that object")),
+    }
+}
+
+async fn list(
+    api: &Api<'_>,
+    kind: &Kind,
+    namespace: &str,
+    labels: &LabelSelector,
+) -> Result<Vec<Item<'static>>, Problem> {
+    let action = format!("list {} {}", kind.resource(), scope(namespace));
+    let first_page =
+        format!("{}?limit={PAGE_SIZE}&labelSelector={}", collection(kind, namespace), encode(&labels.to_string()));
+    let (mut objects, mut url, mut weight, mut restarts) = (Vec::new(), first_page.clone(), 0, 0);
+    loop {
+        let page = match api.get(&url, "application/json", &action).await? {
+            Reply::Body(page) if page.get("items").is_some() => page,
+            Reply::Expired if restarts < MOST_RESTARTS => {
+                (objects, url, weight, restarts) = (Vec::new(), first_page.clone(), 0, restarts + 1);
+                continue;
+            }
+            Reply::Expired => {
+                return Err(problem!(ReadFailed, "can't {action}: the list's token keeps expiring (410)"));
+            }
+            _ => return Err(problem!(ReadFailed, "can't {action}: the reply is not a list")),
+        };
+        weight += page.weight_and_depth().0;
+        if weight > MOST_LIST_BYTES {
+            return Err(problem!(
+                LimitExceeded,
+                "can't {action}: the list takes more than {} MiB",
+                MOST_LIST_BYTES >> 20
+            ));
+        }
+        objects.extend(page.items_at(&["items"]).iter().map(|object| item(kind, object.to_value())));
+        match page.str_at(&["metadata", "continue"]).filter(|token| !token.is_empty()) {
+            Some(token) => url = format!("{first_page}&continue={}", encode(token)),
+            None => break,
+        }
+    }
+    objects.retain(|object| labels.chooses(&object.root));
+    objects.sort_by(|left, right| left.name().cmp(right.name()));
+    Ok(objects)
+}
+
+fn collection(kind: &Kind, namespace: &str) -> String {
+    let root = if kind.group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", encode(&kind.group)) };
+    let within = if namespace.is_empty() { String::new() } else { format!("/namespaces/{}", encode(namespace)) };
+    format!("{root}/{}{within}/{}", encode(&kind.version), encode(&kind.plural))
+}
+
+fn scope(namespace: &str) -> String {
+    if namespace.is_empty() { "at cluster scope".to_owned() } else { format!("in namespace `{namespace}`") }
+}
+
+/// The items of a list don't name their type, so it is added: an object reads the same however it was fetched.
+fn item(kind: &Kind, mut object: Node<'static>) -> Item<'static> {
+    object.set("apiVersion", kind.api_version().into());
+    object.set("kind", (*kind.name).into());
+    Item::from_value(object)
+}

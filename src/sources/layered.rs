@@ -1,0 +1,73 @@
+//! A cluster, or its recording, with fixtures for the objects that it lacks.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
+use std::time::Instant;
+
+use super::backend::{Backend, Origin, Read, Request, Unanswered};
+use super::cluster::Cluster;
+use super::fixtures::Fixtures;
+use crate::diagnostics::{Sink, problem};
+use crate::kinds::{Kind, KindName};
+use crate::object::Item;
+use crate::secrets::withheld::is_withheld;
+use crate::yaml::Node;
+
+pub struct Layered<'a> {
+    pub cluster: Cluster,
+    pub fixtures: Fixtures<'a>,
+}
+
+impl Backend for Layered<'_> {
+    fn origin(&self) -> Origin {
+        Origin::Cluster
+    }
+
+    fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered> {
+        self.cluster.kind(name)?.map_or_else(|| self.fixtures.kind(name), |kind| Ok(Some(kind)))
+    }
+
+    fn objects(&self, read: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+        let mut found = [self.recorded_objects(read)?, self.fixtures.objects(read)?].concat();
+        found.sort_by_key(|item| item.name());
+        found.dedup_by_key(|item| item.name());
+        Ok(found)
+    }
+
+    fn recorded_objects(&self, read: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+        let name = KindName::exact(&read.kind.api_version(), &read.kind.name);
+        let is_only_in_fixtures = self.fixtures.kind(&name)?.is_some() && self.cluster.kind(&name)?.is_none();
+        if is_only_in_fixtures { Ok(Vec::new()) } else { self.cluster.objects(read) }
+    }
+
+    fn fetch(&self, requests: BTreeSet<Request>, deadline: &OnceCell<Instant>) {
+        self.cluster.fetch(requests, deadline);
+    }
+}
+
+/// What `Layered` gives, once its cluster has been recorded. A fixture that the recording contradicts gets a warning.
+pub fn replayed<'a>(recorded: Vec<Item<'a>>, mut fixtures: Vec<Item<'a>>, diagnostics: &mut Sink) -> Vec<Item<'a>> {
+    fn contradicts(recorded: &Node, fixture: &Node) -> bool {
+        match fixture.is_map() {
+            true => fixture
+                .entries()
+                .iter()
+                .any(|entry| recorded.get(&entry.key).is_some_and(|other| contradicts(other, &entry.value))),
+            false => !is_withheld(recorded) && recorded != fixture,
+        }
+    }
+    let identity =
+        |item: &Item| [item.group(), item.kind(), item.namespace().unwrap_or_default(), item.name()].map(str::to_owned);
+    let by_identity: HashMap<_, &Item> = recorded.iter().map(|item| (identity(item), item)).collect();
+    fixtures.retain(|fixture| {
+        let Some(twin) = by_identity.get(&identity(fixture)).filter(|_| !fixture.is_tool_config()) else { return true };
+        let warning = || {
+            fixture
+                .diagnose(&[], problem!(ShadowedFixture, "the recording has other values for this fixture, and wins"))
+                .help("take it out of the fixtures")
+        };
+        diagnostics.extend(contradicts(&twin.root, &fixture.root).then(warning));
+        false
+    });
+    recorded.into_iter().chain(fixtures).collect()
+}

@@ -1,0 +1,329 @@
+//! One render's way to live state. It applies the render's policy, and keeps its log.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::time::Instant;
+
+use super::backend::{Backend, KindList, Origin, Read, Request, Subject, Unanswered};
+use super::log::{Log, Usage};
+use super::policy::{CLUSTER_SCOPE, Policy};
+use super::variables::Variables;
+use crate::diagnostics::{Code, ObjectRef, Problem, Sink, problem};
+use crate::kinds::{Kind, KindName, Scope};
+use crate::object::{Context, Item, ItemId};
+use crate::secrets::places::{Places, RenderedVersions};
+use crate::secrets::sops::{holds_ciphertext, stand_in};
+use crate::secrets::withheld::{holds_withheld, refuse_withheld};
+use crate::secrets::{Masker, Secrecy, add_marked};
+use crate::yaml::{Path, Value};
+
+pub struct Reader<'a> {
+    pub(super) backend: &'a dyn Backend,
+    pub context: &'a Context<'a>,
+    pub(super) policy: &'a Policy,
+    pub(super) secrecy: &'a Secrecy,
+    pub(super) log: RefCell<Log>,
+    /// The live fields that are secret because the rendered fields in their places are.
+    pub(super) secret_places: RefCell<HashMap<ObjectRef, BTreeSet<Path>>>,
+    /// The input's fields that would hold a secret, if the Secret or key that they refer to were not missing.
+    pub(super) secret_gaps: RefCell<HashMap<ItemId, BTreeSet<Path>>>,
+    /// A step was given a whole object in which a recording withholds values.
+    pub(super) gave_withheld: Cell<bool>,
+    /// The values of the input's Secrets and secret variables as they were read, since steps may drop or change them.
+    input_secrets: BTreeSet<Vec<u8>>,
+    pending: RefCell<BTreeSet<Request>>,
+    deadline: OnceCell<Instant>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(
+        backend: &'a dyn Backend,
+        context: &'a Context,
+        policy: &'a Policy,
+        secrecy: &'a Secrecy,
+        input: &[Item],
+        variables: &Variables,
+    ) -> Self {
+        let mut input_secrets = BTreeSet::new();
+        variables.iter().for_each(|(_, value)| add_marked(value, &mut input_secrets));
+        for secret in input.iter().filter(|item| item.is_secret() || item.plaintext.is_some()) {
+            secrecy.add_input_values(secret, &mut input_secrets);
+        }
+        Self {
+            backend,
+            context,
+            policy,
+            secrecy,
+            log: RefCell::default(),
+            secret_places: RefCell::default(),
+            secret_gaps: RefCell::default(),
+            gave_withheld: Cell::new(false),
+            input_secrets,
+            pending: RefCell::default(),
+            deadline: OnceCell::new(),
+        }
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.backend.origin()
+    }
+
+    pub fn defers_secrets(&self) -> bool {
+        self.policy.defers_secrets
+    }
+
+    /// Checks a value that may still be encrypted, which stands under `key` in what messages call `owner`.
+    pub fn unsealed(
+        &self,
+        value: Value,
+        key: &str,
+        is_base64: bool,
+        owner: impl FnOnce() -> String,
+    ) -> Result<Value, Problem> {
+        if !holds_ciphertext(&value) {
+            Ok(value)
+        } else if self.policy.fakes_secrets {
+            Ok(stand_in(&value, key, is_base64))
+        } else {
+            Err(problem!(DecryptionFailed, "{} is encrypted with SOPS, and there is no key to read it", owner())
+                .help("reading it takes both --decrypt and a key in SOPS_AGE_KEY_FILE; --fake-secrets gives a stand-in; under Argo CD, the operator can add --decrypt-project"))
+        }
+    }
+
+    /// A recording can't say whether an object exists that was never asked for, so a default may have stood in for it.
+    pub fn unrecorded_reads(&self) -> Vec<Problem> {
+        let log = self.log.borrow();
+        let required = log.reads.iter().filter(|(_, is_required)| **is_required);
+        let names: BTreeSet<String> = required.filter_map(|(read, _)| self.backend.unrecorded(read)).collect();
+        names
+            .iter()
+            .map(|name| {
+                problem!(UnrecordedRead, "the recording doesn't say whether {name} exists").help("record again")
+            })
+            .collect()
+    }
+
+    pub fn secrecy(&self) -> &Secrecy {
+        self.secrecy
+    }
+
+    /// Each read so far, and whether the run fails if it is refused.
+    pub fn reads(&self) -> BTreeMap<Read, bool> {
+        self.log.borrow().reads.clone().into_iter().collect()
+    }
+
+    /// A warning if this render has read from the namespace `assumed`, and kubectl would apply its objects to another.
+    pub fn other_context_namespace(&self, assumed: &str) -> Option<Problem> {
+        let has_read = self.log.borrow().reads.keys().any(|read| read.namespace == assumed);
+        let other = has_read.then(|| self.backend.context_namespace())?.filter(|other| other != assumed)?;
+        let problem = problem!(
+            AssumedNamespace,
+            "objects that name no namespace were taken to be in `{assumed}`, but the kubeconfig's context would put them in `{other}`"
+        );
+        Some(problem.help(format!("pass -n {other} or -n {assumed}")))
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.log.borrow().has_failures
+    }
+
+    /// Runs `attempt` until all that it asks for has been fetched. Only the last attempt's result counts.
+    ///
+    /// What an attempt misses is fetched in one batch. Fixtures miss nothing, so offline it runs once.
+    pub fn settle<T>(&self, mut attempt: impl FnMut() -> T) -> T {
+        loop {
+            let result = attempt();
+            let pending = self.pending.take();
+            if pending.is_empty() {
+                return result;
+            }
+            self.backend.fetch(pending, &self.deadline);
+        }
+    }
+
+    /// Knows every secret value that this render has met, in `items` or anywhere else.
+    pub fn masker(&self, items: &[Item]) -> Masker {
+        Masker::new(self.secret_values(items))
+    }
+
+    /// The same for several renders, each with its items.
+    pub fn shared_masker<'r>(renders: impl Iterator<Item = (&'r Reader<'r>, &'r [Item<'r>])>) -> Masker {
+        Masker::new(renders.flat_map(|(reader, items)| reader.secret_values(items)).collect())
+    }
+
+    pub(super) fn secret_values(&self, items: &[Item]) -> BTreeSet<Vec<u8>> {
+        let mut values = self.input_secrets.clone();
+        items.iter().for_each(|item| self.secrecy.add_input_values(item, &mut values));
+        let live = self.backend.contents().map_or_else(|| self.objects_read(), |(all, _)| all.iter().collect());
+        live.into_iter()
+            .filter(|item| item.is_secret() || item.plaintext.is_some())
+            .for_each(|secret| self.secrecy.add_values(secret, &mut values));
+        values
+    }
+
+    /// Notes a field that took a default in place of a secret. The live field in its place may still hold that secret.
+    pub fn note_secret_gap(&self, item: &Item, location: &[usize]) {
+        if let Some(id) = item.id {
+            self.secret_gaps.borrow_mut().entry(id).or_default().insert(Path::of_location(&item.root, location));
+        }
+    }
+
+    /// Notes which live fields stand where `rendered` has secrets. True if one of them was read as if it were not secret.
+    pub fn learn_secret_places(&self, rendered: &[Item]) -> bool {
+        let (log, mut was_misread) = (self.log.borrow(), false);
+        let shown =
+            |live: &Item| log.usages.get(&live.reference()).map(|usage| &usage.shown).filter(|paths| !paths.is_empty());
+        let mut read = self.objects_read();
+        read.retain(|live| !live.is_secret() && shown(live).is_some());
+        let twins = RenderedVersions::new(self.context, rendered, &read);
+        for live in read {
+            let Some(twin) = twins.of(live).filter(|twin| twin.root.holds_sensitive()) else { continue };
+            let taken: Vec<_> = shown(live).into_iter().flatten().flat_map(|path| path.find(&live.root)).collect();
+            for place in Places::find(live, &live.root, Some(&twin.root), &|node| node.is_sensitive()).secret {
+                let path = Path::of_location(&live.root, &place);
+                let is_new = self.secret_places.borrow_mut().entry(live.reference()).or_default().insert(path);
+                was_misread |= is_new && taken.iter().any(|at| at.starts_with(&place) || place.starts_with(at));
+            }
+        }
+        was_misread
+    }
+
+    /// Reports each rendered object into which a step has copied a value that a recording withholds.
+    pub fn refuse_withheld_copies(&self, rendered: &[Item], diagnostics: &mut Sink) {
+        for item in rendered.iter().filter(|item| self.gave_withheld.get() && holds_withheld(&item.root)) {
+            let refusal = refuse_withheld(&item.root, || item.reference().to_string()).err();
+            diagnostics.extend(refusal.map(|problem| item.diagnose(&[], problem)));
+        }
+    }
+
+    /// What this render's reads gave. A shared backend may hold more.
+    pub(super) fn objects_read(&self) -> Vec<&'a Item<'a>> {
+        self.log
+            .borrow()
+            .sorted_reads()
+            .into_keys()
+            .flat_map(|read| self.backend.objects(read).unwrap_or_default())
+            .collect()
+    }
+
+    pub(super) fn note(&self, live: &Item, write: impl FnOnce(&mut Usage)) {
+        write(self.log.borrow_mut().usages.entry(live.reference()).or_default());
+    }
+
+    fn answer<T>(&self, answer: Result<T, Unanswered>) -> Result<T, Problem> {
+        answer.map_err(|unanswered| match unanswered {
+            Unanswered::NotFetched(request) => {
+                self.pending.borrow_mut().insert(*request);
+                problem!(Pending, "live state is still being read")
+            }
+            Unanswered::Failed(problem) => {
+                self.log.borrow_mut().has_failures |=
+                    self.origin() == Origin::Cluster && problem.code != Code::ReadRefused;
+                problem
+            }
+        })
+    }
+
+    /// None if the kind isn't served, and so has no objects.
+    pub(super) fn kind(&self, name: &KindName) -> Result<Option<Kind>, Problem> {
+        if let Some(kind) = name.built_in() {
+            return Ok(Some(kind));
+        }
+        let Some(mut kind) = self.answer(self.backend.kind(name))? else { return Ok(None) };
+        // Fixtures may lack a definition that the input has. Under `--allow` the input isn't trusted to widen a read.
+        if kind.scope == Scope::Unknown && self.policy.grants.is_none() {
+            let mut defined = self.context.catalog.kinds().iter().filter(|known| known.scope == Scope::Cluster);
+            if defined.any(|known| known.group == kind.group && known.name == kind.name) {
+                kind.scope = Scope::Cluster;
+            }
+        }
+        if name.version.is_none() {
+            self.log.borrow_mut().preferred_kinds.insert(kind.clone());
+        }
+        Ok(Some(kind))
+    }
+
+    pub fn authored_kinds(&self) -> Result<KindList, Problem> {
+        self.answer(self.backend.authored_kinds())
+    }
+
+    /// The unread fixtures that share a file with a hand-written one that this render compared.
+    pub fn unread_neighbours(&self, is_compared: impl Fn(&Item) -> bool) -> Vec<ObjectRef> {
+        let Some((all, _)) = self.backend.contents().filter(|_| self.policy.grants.is_none()) else {
+            return Vec::new();
+        };
+        let read = self.objects_read();
+        let is_manifest =
+            |item: &&&Item| !item.came_from_server() && item.last_applied().is_none() && is_compared(item);
+        let files: HashSet<_> = read.iter().filter(is_manifest).filter_map(|item| Some(&item.source?.name)).collect();
+        let read: HashSet<ObjectRef> = read.iter().map(|item| item.reference()).collect();
+        let neighbours = all
+            .iter()
+            .filter(|item| !item.is_local() && item.source.is_some_and(|source| files.contains(&source.name)));
+        neighbours.map(Item::reference).filter(|object| !read.contains(object)).collect()
+    }
+
+    /// Asks even about a built-in kind, which `kind` takes to be served in any version.
+    pub(super) fn is_served(&self, name: &KindName) -> Result<bool, Problem> {
+        Ok(self.answer(self.backend.kind(name))?.is_some())
+    }
+
+    /// Checks a read against the policy, and gives the namespace that it is really in.
+    pub(super) fn admit<'n>(&self, kind: &Kind, namespace: &'n str, name: Option<&str>) -> Result<&'n str, Problem> {
+        let namespace = if kind.scope == Scope::Cluster { CLUSTER_SCOPE } else { namespace };
+        let address = || format!("{namespace}/{}/{}", kind.name.to_lowercase(), name.unwrap_or("*"));
+        if self.policy.defers_secrets && kind.name == "Secret" && kind.group.is_empty() {
+            let problem = problem!(DeferredSecret, "--defer-secrets reads no Secret, and this needs {}", address());
+            return Err(problem);
+        }
+        // Fixtures without a definition can't say that a kind is cluster-scoped, other than by naming no namespace.
+        let may_be_cluster_scoped = || {
+            let all = self.backend.contents().map_or(&[][..], |(all, _)| all);
+            let mut objects = all.iter().filter(|item| item.is(&kind.group, &kind.name));
+            kind.scope == Scope::Unknown
+                && objects.clone().next().is_some()
+                && objects.all(|item| item.namespace().is_none())
+        };
+        let is_allowed = self.policy.allows(kind, namespace, name)
+            || (self.policy.allows(kind, CLUSTER_SCOPE, name) && may_be_cluster_scoped());
+        if !is_allowed {
+            let help = match &self.policy.project {
+                Some(project) => format!("the operator can add `--allow-project {project}={}`", address()),
+                None => format!("the caller can add `--allow {}`", address()),
+            };
+            return Err(problem!(ReadRefused, "--allow doesn't cover {}", address()).help(help));
+        }
+        if namespace == CLUSTER_SCOPE && kind.scope == Scope::Namespaced {
+            return Err(problem!(
+                MalformedReference,
+                "a {} has a namespace, so it can't be read from `{CLUSTER_SCOPE}`",
+                kind.name
+            ));
+        }
+        Ok(if namespace == CLUSTER_SCOPE { "" } else { namespace })
+    }
+
+    /// `is_required` says whether the run fails if this read is refused.
+    pub(super) fn read(
+        &self,
+        kind: &KindName,
+        namespace: &str,
+        subject: Subject,
+        is_required: bool,
+    ) -> Result<Vec<&'a Item<'a>>, Problem> {
+        let Some(kind) = self.kind(kind)? else {
+            // A kind that isn't served has no objects, but only those who may read there are told so.
+            let admit = |namespace| self.admit(&kind.guess(), namespace, subject.name());
+            return admit(namespace).or_else(|problem| admit(CLUSTER_SCOPE).map_err(|_| problem)).map(|_| Vec::new());
+        };
+        let read = Read { namespace: self.admit(&kind, namespace, subject.name())?.to_owned(), kind, subject };
+        let found = self.answer(self.backend.objects(&read));
+        if let (Subject::Labels(labels), Ok(found)) = (&read.subject, &found) {
+            // A replay has to find the objects by the same labels.
+            let paths = || labels.keys().map(|key| Path::of_keys(&["metadata", "labels", key]));
+            found.iter().for_each(|live| self.note(live, |usage| usage.shown.extend(paths())));
+        }
+        *self.log.borrow_mut().reads.entry(read).or_default() |= is_required;
+        found
+    }
+}

@@ -1,0 +1,109 @@
+//! Says how a new recording differs from a stored one, without showing a secret value of either.
+
+use std::collections::BTreeMap;
+
+use super::document::{Recorded, Recording};
+use super::header::Header;
+use super::stored::{Key, Stored};
+use crate::diagnostics::{Sink, problem};
+use crate::kinds::Slot;
+use crate::object::delta::{Change, Delta};
+use crate::object::pairing::Pairing;
+use crate::object::{Item, LAST_APPLIED, comparison};
+use crate::secrets::Masker;
+use crate::secrets::withheld::is_withheld;
+use crate::yaml::{Node, Path, Value, to_json};
+
+#[derive(Default)]
+struct Comparison {
+    differences: Vec<String>,
+    /// The first field of each object whose value the stored recording shows, and a new one would withhold.
+    exposed: Vec<String>,
+}
+
+impl Recording {
+    /// Says how live state has moved on from `stored`, which is in `file`. `diagnostics` are those of the renders.
+    pub fn verify(&self, stored: &Stored, file: &std::path::Path, diagnostics: &mut Sink) {
+        let name = file.display();
+        let Comparison { differences, exposed } = self.compare(stored, !diagnostics.has_errors());
+        diagnostics.extend(exposed.iter().map(|field| {
+            problem!(ExposedSecret, "{name} shows {field}, which a new recording would withhold")
+                .help("record again; if the file showed a password, change that too")
+        }));
+        if differences.is_empty() {
+            return;
+        }
+        diagnostics.excuse_errors();
+        diagnostics
+            .extend(differences.iter().map(|difference| problem!(OutOfDate, "{}", self.masker.mask(difference))));
+        let summary = problem!(OutOfDate, "live state no longer matches {name}");
+        diagnostics.push(summary.help("run again without --verify to update it"));
+    }
+
+    /// After a failed run, this recording may be incomplete; then only what it does have is compared.
+    fn compare(&self, stored: &Stored, is_complete: bool) -> Comparison {
+        let now: BTreeMap<&Key, &Recorded> = self.objects.iter().map(|object| (&object.key, object)).collect();
+        let Comparison { mut differences, mut exposed } = Comparison::default();
+        for (key @ (name, _), old) in &stored.objects {
+            match now.get(key) {
+                Some(new) => {
+                    let delta = between(old, new);
+                    differences.extend(delta.changes().iter().map(|change| describe(change, new, &self.masker)));
+                    let shows_secret = |value: &Value| {
+                        value.sensitive_places().iter().any(|at| !value.at(at).is_some_and(is_withheld))
+                    };
+                    let shown = delta.find_same(shows_secret).filter(|_| !stored.has_secret_values());
+                    exposed.extend(shown.map(|path| format!("{path} of {name}")));
+                }
+                None if self.header.absent.contains(name) => {
+                    differences.push(format!("{name} is in the recording, and no longer exists"))
+                }
+                None if is_complete => differences.push(format!("{name} is in the recording, and is no longer read")),
+                None => {}
+            }
+        }
+        if is_complete {
+            let added = now.keys().filter(|key| !stored.objects.contains_key(**key));
+            differences.extend(added.map(|(name, _)| format!("{name} exists, and is not in the recording")));
+            let kinds = |header: &Header| header.kinds().collect::<Vec<_>>();
+            if differences.is_empty()
+                && (stored.header.absent != self.header.absent || kinds(&stored.header) != kinds(&self.header))
+            {
+                differences.push("the recording names other custom kinds or absent objects".to_owned());
+            }
+        }
+        Comparison { differences, exposed }
+    }
+}
+
+fn between(old: &Item, new: &Recorded) -> Delta {
+    let pairing = Pairing { types: old.types(None), fields: None };
+    let values = |path: &Path, root: &Node| {
+        path.find(root).iter().filter_map(|at| Some(root.at(at)?.to_value())).collect::<Vec<_>>()
+    };
+    // Another spelling of a value that the run read would give another output.
+    let is_exact = new
+        .read
+        .as_ref()
+        .is_none_or(|paths| paths.iter().any(|path| values(path, &old.root) != values(path, &new.root)));
+    let stands_for = |slot: &Slot, old: &Node, new: &Node| {
+        is_withheld(old) && (new.is_sensitive() || slot.steps.last() == Some(&Some(LAST_APPLIED)))
+    };
+    let root = Slot::root(&pairing.types, old.is_typed(None));
+    let mut delta = comparison::Comparison { pairing: &pairing, is_exact, stands_for }
+        .between(&root, &old.root, &new.root, &new.root);
+    delta.collapse_secrets();
+    delta
+}
+
+fn describe(Change { path, keys, before, after, .. }: &Change, object: &Recorded, masker: &Masker) -> String {
+    let is_suspect =
+        |node: &Node| node.as_str().is_some_and(|text| masker.suspects(text)) || node.get(LAST_APPLIED).is_some();
+    let may_be_secret = |node: &Value| node.holds_sensitive() || !node.find_all(&is_suspect).is_empty();
+    let is_hidden = object.takes_secrets
+        || keys.last().is_some_and(|key| key == LAST_APPLIED)
+        || before.iter().chain(after).any(may_be_secret);
+    let [before, after] = [before, after].map(|side| side.as_ref().map_or_else(|| "absent".to_owned(), to_json));
+    let values = if is_hidden { String::new() } else { format!(": {before} in the recording, {after} now") };
+    format!("{} differs at {path}{values}", object.key.0)
+}

@@ -1,0 +1,293 @@
+//! Looks an object up: among the input's items first, then in live state.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use elsa::FrozenMap;
+
+use super::backend::{Origin, Subject};
+use super::object::Object;
+use super::reader::Reader;
+use crate::diagnostics::{Code, Problem, did_you_mean, problem};
+use crate::kinds::{Kind, KindName, Schema, Scope, Types};
+use crate::object::{Context, Index, Item, LabelSelector, Labels};
+
+/// None if there is no such thing.
+pub type Lookup<T> = Result<Option<T>, Problem>;
+
+fn not_served(kind: &str, version: &str, served: Option<String>) -> Problem {
+    let problem = problem!(UnservedVersion, "the cluster doesn't serve {kind} in {version}");
+    problem.help_if_any(served.map(|served| format!("use {served}")))
+}
+
+/// All that a step can look at while it plans.
+pub struct Sources<'s> {
+    pub items: &'s [Item<'s>],
+    pub context: &'s Context<'s>,
+    pub reader: &'s Reader<'s>,
+    index: OnceCell<Index>,
+    /// By group and kind, the positions of definitions among those under `--schemas` followed by the input's items.
+    definitions: OnceCell<HashMap<(String, String), usize>>,
+    /// By API version and kind.
+    schemas: FrozenMap<(String, String), Box<Option<Arc<Schema>>>>,
+}
+
+impl<'s> Sources<'s> {
+    pub fn new(items: &'s [Item<'s>], reader: &'s Reader<'s>) -> Self {
+        Self {
+            items,
+            context: reader.context,
+            reader,
+            index: OnceCell::new(),
+            definitions: OnceCell::new(),
+            schemas: FrozenMap::new(),
+        }
+    }
+
+    pub fn get(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
+        match self.find_in_input(kind, namespace, name)? {
+            Some(position) => Ok(Some(self.input(position))),
+            None => self.get_live(kind, namespace, name),
+        }
+    }
+
+    /// What a cluster will hold once the input is applied, which leaves local config out.
+    pub fn get_applied(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
+        match self.find_in_input(kind, namespace, name)?.filter(|&at| !self.items[at].is_local()) {
+            Some(position) => Ok(Some(self.input(position))),
+            None => self.get_live(kind, namespace, name),
+        }
+    }
+
+    pub fn get_live(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
+        Ok(self.reader.read(kind, namespace, Subject::Name(name.to_owned()), true)?.pop().map(|item| self.live(item)))
+    }
+
+    /// The live version of a rendered object. One with only `generateName` is new each time.
+    pub fn live_version(&self, item: &Item) -> Lookup<Object<'s>> {
+        let name = item.root.str_at(&["metadata", "name"]).filter(|name| !name.is_empty());
+        let Some(name) = name else { return Ok(None) };
+        let namespace = self.context.namespace_of(item);
+        match self.get_live(&item.kind_name(), namespace, name)? {
+            None => match self.other_served_version(item)? {
+                Some(kind) => self.get_live(&kind, namespace, name),
+                None => Ok(None),
+            },
+            found => Ok(found),
+        }
+    }
+
+    /// For an object that wasn't found, the version under which live state may have it all the same.
+    ///
+    /// A cluster that serves the kind only in other versions is an error, unless the input's definition adds this one.
+    fn other_served_version(&self, item: &Item) -> Lookup<KindName> {
+        let is_stable = item.built_in_kind().is_some_and(|kind| kind.version == item.version());
+        if is_stable || self.reader.is_served(&item.kind_name())? {
+            return Ok(None);
+        }
+        let any_version = KindName { version: None, ..item.kind_name() };
+        let served = self.reader.kind(&any_version)?.map(|kind| kind.api_version());
+        let is_defined = |kind: &Kind| {
+            kind.scope != Scope::Unknown && kind.name == item.kind() && kind.api_version() == item.api_version()
+        };
+        let is_coming =
+            self.items.iter().any(Item::is_definition) && self.context.catalog.kinds().iter().any(is_defined);
+        // A definition's group has a dot, so no later apply can bring any other.
+        let may_come = served.is_none() && item.group().contains('.') && item.built_in_schema().is_none();
+        if self.reader.origin() != Origin::Cluster || is_coming || may_come {
+            return Ok(served
+                .filter(|served| served != item.api_version())
+                .map(|served| KindName::exact(&served, item.kind())));
+        }
+        Err(not_served(item.kind(), item.api_version(), served))
+    }
+
+    /// After nothing was found: a cluster that serves the kind only in other versions may have the objects all the same.
+    pub fn refuse_unserved_version(&self, name: &KindName) -> Result<(), Problem> {
+        let any_version = KindName { version: None, ..name.clone() };
+        let is_unusual = |version: &&String| any_version.built_in().is_none_or(|kind| kind.version != **version);
+        let Some(version) = name.version.as_ref().filter(is_unusual) else { return Ok(()) };
+        if self.reader.origin() != Origin::Cluster || self.reader.is_served(name)? {
+            return Ok(());
+        }
+        self.reader
+            .kind(&any_version)?
+            .map_or(Ok(()), |kind| Err(not_served(&kind.name, version, Some(kind.api_version()))))
+    }
+
+    /// A cluster-scoped live object that the run can do without. None too if it may not be read.
+    pub fn get_if_allowed(&self, kind: &KindName, name: &str) -> Lookup<Object<'s>> {
+        match self.reader.read(kind, "", Subject::Name(name.to_owned()), false) {
+            Err(problem) if problem.code == Code::ReadRefused => Ok(None),
+            found => Ok(found?.pop().map(|item| self.live(item))),
+        }
+    }
+
+    /// The objects with all of `labels`, in the order of their names. An item hides the live object of its name.
+    pub fn list(&self, kind: &KindName, namespace: &str, labels: &Labels) -> Result<Vec<Object<'s>>, Problem> {
+        let mut found = self.list_input(kind, namespace, labels)?;
+        if self.reader.origin() != Origin::Nothing || found.is_empty() {
+            let is_visible = |live: &Object| matches!(self.find_in_input(kind, namespace, live.name()), Ok(None));
+            found.extend(self.list_live(kind, namespace, &labels.into())?.into_iter().filter(is_visible));
+            found.sort_by_key(Object::name);
+        }
+        Ok(found)
+    }
+
+    pub fn list_input(&self, kind: &KindName, namespace: &str, labels: &Labels) -> Result<Vec<Object<'s>>, Problem> {
+        let Some(kind) = self.input_kind(kind)? else { return Ok(Vec::new()) };
+        Ok(self
+            .index()
+            .list(self.items, &kind, namespace, &labels.into())?
+            .into_iter()
+            .map(|at| self.input(at))
+            .collect())
+    }
+
+    pub fn list_live(
+        &self,
+        kind: &KindName,
+        namespace: &str,
+        labels: &LabelSelector,
+    ) -> Result<Vec<Object<'s>>, Problem> {
+        let found = self.reader.read(kind, namespace, Subject::Labels(labels.clone()), true)?;
+        Ok(found.into_iter().map(|item| self.live(item)).collect())
+    }
+
+    pub fn input(&self, position: usize) -> Object<'s> {
+        Object { item: &self.items[position], position: Some(position), reader: self.reader }
+    }
+
+    fn live(&self, item: &'s Item<'s>) -> Object<'s> {
+        Object { item, position: None, reader: self.reader }
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::of(self.items))
+    }
+
+    fn input_kind(&self, name: &KindName) -> Lookup<Kind> {
+        match name.built_in() {
+            Some(kind) => Ok(Some(kind)),
+            None => Ok(name.choose(self.context.catalog.kinds())?.cloned()),
+        }
+    }
+
+    pub fn find_in_input(&self, kind_name: &KindName, namespace: &str, name: &str) -> Lookup<usize> {
+        let Some(kind) = self.input_kind(kind_name)? else { return Ok(None) };
+        let index = self.index();
+        // `service/web` means a core Service. If the input has a Knative Service called `web`, it could mean either.
+        for rival in
+            self.context.catalog.kinds().iter().filter(|rival| rival.group != kind.group && kind_name.names(rival))
+        {
+            if index.find(self.items, rival, namespace, name)?.is_some() {
+                return Err(kind_name.ambiguous(&kind, rival).into());
+            }
+        }
+        let found = index.find(self.items, &kind, namespace, name)?;
+        if found.is_some() || kind.scope != Scope::Unknown || index.namesakes(self.items, &kind, name).is_empty() {
+            return Ok(found);
+        }
+        // The input has it in another namespace, which doesn't count if live state says that the kind has none.
+        match self.reader.kind(&KindName::exact(&kind.api_version(), &kind.name))? {
+            Some(served) if served.scope == Scope::Cluster => index.find(self.items, &served, namespace, name),
+            _ => Ok(None),
+        }
+    }
+
+    /// The schema of a custom resource, if the input or `--schemas` has its definition.
+    pub fn given_schema(&self, item: &Item) -> Option<&Arc<Schema>> {
+        let spec = self.given_definition(item)?.root.get("spec")?;
+        let key = (item.api_version().to_owned(), item.kind().to_owned());
+        self.schemas
+            .get(&key)
+            .unwrap_or_else(|| {
+                self.schemas.insert(key, Box::new(Schema::of_definition(spec, item.version()).map(Arc::new)))
+            })
+            .as_ref()
+    }
+
+    /// The types of an item's fields, as far as they are known without live state.
+    pub fn types<'t>(&'t self, item: &'t Item) -> Types<'t> {
+        item.types(self.given_schema(item).map(Arc::as_ref))
+    }
+
+    /// As `given_schema`, or else from live state, if the definition may be read there.
+    pub fn schema(&self, item: &Item) -> Lookup<&Arc<Schema>> {
+        if self.given_definition(item).is_some() || item.built_in_kind().is_some() || item.built_in_schema().is_some() {
+            return Ok(self.given_schema(item));
+        }
+        let key = (item.api_version().to_owned(), item.kind().to_owned());
+        if let Some(schema) = self.schemas.get(&key) {
+            return Ok(schema.as_ref());
+        }
+        let definition = match self.live_definition(item) {
+            Err(problem) if matches!(problem.code, Code::ReadRefused | Code::NoLiveState) => None,
+            other => other?,
+        };
+        let spec = definition.map(|definition| definition.get(&["spec"])).transpose()?.flatten();
+        Ok(self
+            .schemas
+            .insert(key, Box::new(spec.and_then(|spec| Schema::of_definition(&spec, item.version())).map(Arc::new)))
+            .as_ref())
+    }
+
+    /// The input's definition comes first, as it is the one that will be applied.
+    pub fn given_definition(&self, item: &Item) -> Option<&'s Item<'s>> {
+        let mut all = self.context.definitions.iter().chain(self.items);
+        let definitions = self.definitions.get_or_init(|| {
+            let defined = |(at, definition): (usize, &Item)| {
+                let text = |keys| definition.root.str_at(keys).map(str::to_owned);
+                Some(((text(&["spec", "group"])?, text(&["spec", "names", "kind"])?), at))
+            };
+            all.clone().enumerate().filter(|(_, item)| item.is_definition()).filter_map(defined).collect()
+        });
+        let key = (!definitions.is_empty()).then(|| (item.group().to_owned(), item.kind().to_owned()))?;
+        all.nth(*definitions.get(&key)?)
+    }
+
+    fn live_definition(&self, item: &Item) -> Lookup<Object<'s>> {
+        if self.reader.origin() == Origin::Nothing {
+            return Ok(None);
+        }
+        let Some(kind) = self.reader.kind(&item.kind_name())? else { return Ok(None) };
+        let definitions = KindName::exact("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+        self.get_if_allowed(&definitions, &kind.resource())
+    }
+
+    /// What to add to the message that an object wasn't found: a similar name, or else another namespace.
+    ///
+    /// Only the input and fixtures are searched, and of fixtures only those that may be read.
+    pub fn hint(&self, kind_name: &KindName, namespace: &str, name: &str) -> String {
+        let (mut names, mut elsewhere) = (Vec::new(), Vec::new());
+        let mut search =
+            |items: &'s [Item<'s>], index: &Index, kind: &Kind, may_read: &dyn Fn(&str, Option<&str>) -> bool| {
+                names.extend(index.names(items, kind, namespace).into_iter().filter(|_| may_read(namespace, None)));
+                let others = index.namesakes(items, kind, name).iter().filter_map(|&at| items[at].namespace());
+                elsewhere.extend(others.filter(|other| *other != namespace && may_read(other, Some(name))));
+            };
+        if let Ok(Some(kind)) = self.input_kind(kind_name) {
+            search(self.items, self.index(), &kind, &|_, _| true);
+        }
+        if let Some(((items, index), Ok(Some(kind)))) =
+            self.reader.backend.contents().map(|all| (all, self.reader.kind(kind_name)))
+        {
+            search(items, index, &kind, &|namespace, name| self.reader.policy.allows(&kind, namespace, name));
+        }
+        match (elsewhere.first(), did_you_mean(name, names)) {
+            (Some(other), similar) if similar.is_empty() => format!("; did you mean `{kind_name}/{other}/{name}`?"),
+            (_, similar) => similar,
+        }
+    }
+
+    /// Whether neither the input nor live state knows this kind.
+    pub fn lacks_kind(&self, name: &KindName) -> bool {
+        matches!(self.input_kind(name), Ok(None)) && matches!(self.reader.kind(name), Ok(None))
+    }
+
+    /// Whether a real cluster doesn't serve this kind. Never true of fixtures, which needn't hold every kind.
+    pub fn cluster_lacks(&self, name: &KindName) -> bool {
+        self.reader.origin() == Origin::Cluster && matches!(self.reader.kind(name), Ok(None))
+    }
+}

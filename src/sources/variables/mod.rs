@@ -1,0 +1,86 @@
+//! The variables that a render is given, and which of two with one name wins.
+//!
+//! Any line of a file of variables may hold a password, so no message quotes one.
+
+mod dotenv;
+mod file;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::diagnostics::{Sink, problem};
+use crate::secrets::sops::Keys;
+use crate::yaml::Value;
+
+/// Where a variable comes from, weakest first. Within one rank, the later definition wins.
+///
+/// A config's `env` and `envFrom` are weaker than all of these. They are evaluated only for a name that isn't here.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    /// A config's `varFiles`.
+    ConfigFile,
+    /// A cluster's name and labels, or an Application's `plugin.env` and parameters.
+    Description,
+    /// `--var-file`, or a cluster's `varFiles`.
+    File,
+    /// A cluster's `vars`, or the `--var` of the Argo CD plugin. These serve many apps, so an app needn't read them.
+    Shared,
+    /// `--var` for this one render. If nothing reads it, it is likely misspelt.
+    Own,
+}
+
+#[derive(Clone)]
+struct Variable {
+    value: Value,
+    rank: Rank,
+    /// The file and the line that define it.
+    place: Option<(String, usize)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Variables {
+    by_name: BTreeMap<String, Variable>,
+    /// The files that they were read from.
+    pub files: Vec<PathBuf>,
+}
+
+impl Variables {
+    pub fn set(&mut self, rank: Rank, name: &str, value: Value) {
+        self.define(name, Variable { value, rank, place: None });
+    }
+
+    fn define(&mut self, name: &str, variable: Variable) {
+        if self.by_name.get(name).is_none_or(|earlier| earlier.rank <= variable.rank) {
+            self.by_name.insert(name.to_owned(), variable);
+        }
+    }
+
+    /// With no keys, an encrypted value stays as it is, marked as secret. Whoever reads it then fails.
+    pub fn add_file(&mut self, rank: Rank, path: &Path, keys: Option<&Keys>, diagnostics: &mut Sink) {
+        self.files.push(path.to_owned());
+        let Some(definitions) = diagnostics.ok(file::read(path, keys)) else { return };
+        if definitions.is_empty() {
+            diagnostics.push(problem!(EmptyFile, "{} defines no variable", path.display()));
+        }
+        for (name, value, line) in definitions {
+            self.define(&name, Variable { value, rank, place: Some((path.display().to_string(), line)) });
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.by_name.get(name).map(|variable| &variable.value)
+    }
+
+    /// The file and the line of a variable that came from a file.
+    pub fn place_of(&self, name: &str) -> Option<&(String, usize)> {
+        self.by_name.get(name)?.place.as_ref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.by_name.iter().map(|(name, variable)| (name, &variable.value))
+    }
+
+    pub fn names_of_rank(&self, rank: Rank) -> impl Iterator<Item = &str> {
+        self.by_name.iter().filter(move |(_, variable)| variable.rank == rank).map(|(name, _)| &**name)
+    }
+}

@@ -1,0 +1,238 @@
+//! `checksum`: annotates each pod template with a digest of the data that it consumes.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use sha2::{Digest as _, Sha256};
+
+use super::stage::{Stage, Step};
+use crate::diagnostics::{Code, Diagnostic, ObjectRef, Problem, Sink, problem};
+use crate::object::consumers::{self, Usage, UsedKind};
+use crate::object::{Item, OPENING};
+use crate::secrets::hex;
+use crate::sources::{Lookup, Object, Sources};
+use crate::yaml::{Path, Value};
+
+const ANNOTATION: &str = "prerender.krm/checksum";
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct ChecksumConfig {
+    /// A Secret's key with a long random value. It is mixed into every digest, so that short secrets can't be guessed.
+    pub salt: Option<Salt>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Salt {
+    /// The Secret's name.
+    name: String,
+    key: String,
+    /// The default is each workload's own.
+    namespace: Option<String>,
+}
+
+type Digest = [u8; 32];
+
+/// Each part has its length before it, so no two lists give the same bytes.
+fn digest<'p>(parts: impl IntoIterator<Item = &'p [u8]>) -> Digest {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_be_bytes());
+        hasher.update(part);
+    }
+    hasher.finalize().into()
+}
+
+/// An object's data, digested once however many workloads use it.
+struct Digests {
+    by_key: BTreeMap<String, Result<Digest, Problem>>,
+    whole: Result<Digest, Problem>,
+    holds_secrets: bool,
+}
+
+impl Digests {
+    fn of(object: Object) -> Result<Self, Problem> {
+        let data = object.data()?;
+        let holds_secrets = data.values().flatten().any(Value::is_sensitive);
+        let digested = |key: &str, value: Value| digest([key.as_bytes(), value.as_bytes().unwrap_or_default()]);
+        let by_key: BTreeMap<_, _> =
+            data.into_iter().map(|(key, value)| (key.to_owned(), value.map(|value| digested(key, value)))).collect();
+        let all: Result<Vec<Digest>, Problem> = by_key.values().cloned().collect();
+        Ok(Self { whole: all.map(|all| digest(all.iter().map(|part| &part[..]))), by_key, holds_secrets })
+    }
+}
+
+impl Step for ChecksumConfig {
+    fn run(&self, stage: &mut Stage) {
+        let checksums: Vec<_> = stage.plan(|sources, diagnostics| {
+            let mut planner =
+                Planner { config: self, sources, digests: HashMap::new(), warned: HashSet::new(), diagnostics };
+            let workloads = sources
+                .items
+                .iter()
+                .enumerate()
+                .filter(|(_, item)| item.editable_template_keys().is_some() && item.is_rendered());
+            workloads.map(|(position, item)| (position, planner.checksum(item))).collect()
+        });
+        stage.diagnostics.extend(stage.items.iter().filter_map(unknown_template));
+        for (position, checksum) in checksums {
+            let item = &mut stage.items[position];
+            let template = item.pod_template_keys().unwrap_or_default();
+            let path = Path::of_keys(&[&template[..], &["metadata", "annotations", ANNOTATION]].concat());
+            match checksum {
+                Checksum::Unknown => {}
+                Checksum::NothingConsumed => item.root.remove_all(path.find(&item.root)),
+                Checksum::Known(checksum) => {
+                    stage.diagnostics.extend(fixed_revision(item));
+                    if let Err(cause) = path.set(&mut item.root, &checksum.into()) {
+                        stage.diagnostics.push(
+                            item.diagnose(
+                                &item.nearest(&path),
+                                problem!(EditFailed, "can't add the checksum: {cause}"),
+                            ),
+                        );
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A warning for a custom resource that seems to have a pod template, of which no one has told us.
+fn unknown_template(item: &Item) -> Option<Diagnostic> {
+    let is_unknown = item.built_in_kind().is_none() && item.pod_template_keys().is_none() && item.is_rendered();
+    item.root.dig(&["spec", "template", "spec", "containers"]).filter(|_| is_unknown)?;
+    let warning = item.diagnose(
+        &[],
+        problem!(
+            IneffectiveChecksum,
+            "this gets no checksum, because nothing says where a {}'s pod template is",
+            item.kind()
+        ),
+    );
+    Some(
+        warning
+            .help(format!("add `{{kind: {}, podTemplate: /spec/template}}` to the config's `kinds`", item.kind_name())),
+    )
+}
+
+/// Knative refuses a changed template under a revision's name that it has seen.
+fn fixed_revision(item: &Item) -> Option<Diagnostic> {
+    let name = item.root.locate(&["spec", "template", "metadata", "name"]);
+    let warning = item.diagnose(
+        &name.filter(|_| item.group() == "serving.knative.dev")?,
+        problem!(IneffectiveChecksum, "a new checksum needs a new revision name"),
+    );
+    Some(warning.help("leave the name out, and Knative makes one up"))
+}
+
+enum Checksum {
+    Known(String),
+    NothingConsumed,
+    /// It has failed, or is left for the second run.
+    Unknown,
+}
+
+struct Planner<'p> {
+    config: &'p ChecksumConfig,
+    sources: &'p Sources<'p>,
+    /// By object, and whether that is the input's.
+    digests: HashMap<(ObjectRef, bool), Result<Digests, Problem>>,
+    /// The objects whose digests have been said to be guessable.
+    warned: HashSet<ObjectRef>,
+    diagnostics: &'p mut Sink,
+}
+
+impl<'p> Planner<'p> {
+    fn checksum(&mut self, item: &Item) -> Checksum {
+        let (namespace, mut usages) = (self.sources.context.namespace_of(item), consumers::usages(item));
+        usages.retain(|usage| usage.reaches_containers && !usage.is_built_in());
+        let Some(first) = usages.first() else { return Checksum::NothingConsumed };
+        // Nothing is read for a workload that has to wait for the second run in any case.
+        let waits = |usage: &Usage| {
+            self.config.salt.is_some() || usage.kind == UsedKind::Secret || usage.name.contains(OPENING)
+        };
+        if self.sources.reader.defers_secrets() && usages.iter().any(waits) {
+            return Checksum::Unknown;
+        }
+        let (mut parts, mut faults) = (BTreeSet::new(), Vec::new());
+        for usage in &usages {
+            match self.consumed(usage, namespace) {
+                Ok(consumed) => parts.extend(consumed),
+                Err(problem) => faults.push(item.diagnose(&usage.location, problem)),
+            }
+        }
+        let salt = self.salt(namespace).map_err(|problem| faults.push(item.diagnose(&first.location, problem)));
+        if !faults.is_empty() {
+            self.diagnostics.extend(faults.into_iter().filter(|fault| fault.problem.code != Code::DeferredSecret));
+            return Checksum::Unknown;
+        }
+        let all = digest(salt.iter().flatten().chain(&parts).map(|part| &part[..]));
+        Checksum::Known(hex(&all))
+    }
+
+    /// None if it is optional and absent.
+    fn find(&self, kind: UsedKind, namespace: &str, name: &str, is_optional: bool) -> Lookup<Object<'p>> {
+        match is_optional {
+            true => self.sources.get_applied(&kind.kind_name(), namespace, name),
+            false => self.require(kind, namespace, name).map(Some),
+        }
+    }
+
+    fn require(&self, kind: UsedKind, namespace: &str, name: &str) -> Result<Object<'p>, Problem> {
+        self.sources.get_applied(&kind.kind_name(), namespace, name)?.ok_or_else(|| {
+            let hint = self.sources.hint(&kind.kind_name(), namespace, name);
+            problem!(MissingObject, "{} {namespace}/{name} is not found{hint}", kind.name())
+        })
+    }
+
+    fn digests(&mut self, object: Object) -> Result<&Digests, Problem> {
+        let digests = self.digests.entry((object.reference(), object.in_input().is_some()));
+        digests.or_insert_with(|| Digests::of(object)).as_ref().map_err(Problem::clone)
+    }
+
+    fn salt(&mut self, namespace: &str) -> Result<Option<Digest>, Problem> {
+        let Some(Salt { name, key, namespace: own }) = &self.config.salt else { return Ok(None) };
+        let secret = self.require(UsedKind::Secret, own.as_deref().unwrap_or(namespace), name)?;
+        let salt = self.digests(secret)?.by_key.get(key).cloned();
+        salt.unwrap_or_else(|| Err(problem!(MissingValue, "{} has no key `{key}` for the salt", secret.reference())))
+            .map(Some)
+    }
+
+    fn consumed(&mut self, usage: &Usage, namespace: &str) -> Result<Vec<Digest>, Problem> {
+        let Some(object) = self.find(usage.kind, namespace, &usage.name, usage.is_optional)? else {
+            return Ok(Vec::new());
+        };
+        let uid = if self.config.salt.is_some() { String::new() } else { self.uid(object)? };
+        let digests = self.digests(object)?;
+        let mut values = Vec::from_iter(usage.keys.is_empty().then(|| digests.whole.clone()).transpose()?);
+        for (key, _) in &usage.keys {
+            match digests.by_key.get(key) {
+                Some(value) => values.push(value.clone()?),
+                None if usage.is_optional => {}
+                None => return Err(problem!(MissingValue, "{} has no key `{key}`", object.reference())),
+            }
+        }
+        let [kind, name, uid] = [usage.kind.name(), &usage.name, &uid].map(str::as_bytes);
+        Ok(values.iter().map(|value| digest([uid, kind, name, value])).collect())
+    }
+
+    /// What keys a live Secret's digest. One in the input has no uid until it is applied, and taking it then would roll the pods twice.
+    fn uid(&mut self, object: Object) -> Result<String, Problem> {
+        if object.is_secret()
+            && object.in_input().is_none()
+            && let Some(uid) = object.text(&["metadata", "uid"])?.filter(|uid| !uid.is_empty())
+        {
+            return Ok(uid);
+        }
+        if !object.is_encrypted() && self.digests(object)?.holds_secrets && self.warned.insert(object.reference()) {
+            let problem =
+                problem!(GuessableChecksum, "a short secret value in this object could be guessed from the checksum")
+                    .help("set `checksum.salt` in the config");
+            self.diagnostics.push(object.diagnose(problem));
+        }
+        Ok(String::new())
+    }
+}

@@ -1,0 +1,154 @@
+//! The format of strip rules, for built-in ones and users' alike.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::condition::{Condition, Original, Start, fits};
+use crate::object::{Item, Selector, Target};
+use crate::yaml::{Location, Node, Path, Value, from_node, parse_value};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Rule {
+    pub select: Selector,
+    pub path: Option<Path>,
+    pub paths: Vec<Path>,
+    /// More paths, each with the one value that it must have.
+    pub fields: Fields,
+    /// Where the paths start.
+    pub within: Within,
+    /// Moves the start down, to each match of these paths.
+    pub under: Vec<Path>,
+    pub when: When,
+    /// The field managers that write such fields by themselves, for `added` and `bookkeeping`. `*` matches anything.
+    pub by: Vec<String>,
+    /// Only fields with one of these values. In a string, `*` matches anything.
+    pub values: Vec<Value>,
+    /// Never fields with one of these values.
+    pub except: Vec<Value>,
+    /// Only fields that are a copy of this one.
+    #[serde(rename = "sameAs")]
+    pub same_as: Option<Original>,
+    /// Only where all of these hold.
+    #[serde(rename = "if")]
+    pub conditions: Vec<Condition>,
+    /// Never where one of these holds.
+    pub unless: Vec<Condition>,
+    /// How many levels of parents go too, if nothing is left in them.
+    pub prune: usize,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(try_from = "BTreeMap<String, Value>")]
+pub struct Fields(Vec<(Path, Value)>);
+
+impl TryFrom<BTreeMap<String, Value>> for Fields {
+    type Error = String;
+
+    fn try_from(fields: BTreeMap<String, Value>) -> Result<Self, String> {
+        fields.into_iter().map(|(path, value)| Ok((path.parse()?, value))).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Within {
+    #[default]
+    Object,
+    /// The map that holds a pod's `metadata` and `spec`, wherever the kind keeps it.
+    PodTemplate,
+    /// Each container of that pod.
+    Container,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum When {
+    #[default]
+    Always,
+    /// If the object came from a server.
+    Exported,
+    /// If it came from a server, and nothing shows that the author wrote the field.
+    Unauthored,
+    /// Like `unauthored`, for a value that a server picks if it is blank. A warning says where it may have been.
+    Allocated,
+    /// If it came from a server, and something shows that the author didn't write the field.
+    Foreign,
+    /// If it came from a server, and the field is neither in the last-applied copy nor applied server-side.
+    Default,
+    /// If it came from a server, unless a person wrote the field with a tool that isn't in `by`. Without a warning.
+    Added,
+    /// If it came from a server, and something shows that the field was put in while the object was admitted.
+    Injected,
+    /// If it came from a server, and only controllers that write nothing but metadata and status own the field.
+    Bookkeeping,
+}
+
+impl FromStr for Rule {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let Target { select, path } = text.parse()?;
+        Ok(Self { select, path: Some(path), ..Self::default() })
+    }
+}
+
+/// Reads a table of rules that is part of the program.
+pub fn built_in_rules(text: &str) -> Result<Vec<Rule>, String> {
+    from_node(&parse_value(text).map_err(|error| error.to_string())?).map_err(|error| error.to_string())
+}
+
+impl Rule {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.path.iter().chain(&self.paths).chain(self.fields.0.iter().map(|(path, _)| path))
+    }
+
+    /// The fields that the rule's paths, values and conditions match. `removed` is what earlier rules remove.
+    pub fn matches(&self, item: &Item, removed: &BTreeSet<Location>) -> Vec<Location> {
+        let mut found = Vec::new();
+        let mut search_from = |mut location: Location| {
+            let Some(node) = item.root.at(&location) else { return };
+            let mut search =
+                |location: &[usize], node: &Node| self.search(&Start { node, location, removed }, &mut found);
+            if self.under.is_empty() {
+                search(&location, node);
+            }
+            self.under.iter().for_each(|path| path.visit(node, &mut location, &mut search));
+        };
+        match self.within {
+            Within::Object => search_from(Location::new()),
+            Within::PodTemplate => {
+                item.pod_template_keys().and_then(|keys| item.root.locate(&keys)).into_iter().for_each(search_from)
+            }
+            Within::Container => item.containers().into_iter().for_each(|(location, _)| search_from(location)),
+        }
+        found
+    }
+
+    fn search(&self, start: &Start, found: &mut Vec<Location>) {
+        // Most paths match nothing, and then the conditions needn't be looked at.
+        let applies = LazyCell::new(|| {
+            self.conditions.iter().all(|c| c.holds(start)) && !self.unless.iter().any(|c| c.holds(start))
+        });
+        let plain = self.path.iter().chain(&self.paths).map(|path| (path, None));
+        let paths = plain.chain(self.fields.0.iter().map(|(path, value)| (path, Some(value))));
+        let mut below = Location::new();
+        for (path, exact) in paths {
+            path.visit(start.node, &mut below, &mut |below, value| {
+                let is_among = |patterns: &[Value]| patterns.iter().any(|pattern| fits(pattern, value));
+                if exact.is_none_or(|exact| exact == value)
+                    && (self.values.is_empty() || is_among(&self.values))
+                    && !is_among(&self.except)
+                    && *applies
+                    && self.same_as.as_ref().is_none_or(|original| original.gives(start, below, value))
+                {
+                    found.push([start.location, below].concat());
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! The operating system: paths, and the one way to run another program.
+
+pub mod paths;
+pub mod process;
