@@ -11,6 +11,7 @@ use super::transport::{Breakdown, Side, root_cause, unsupported_certificate};
 use crate::diagnostics::{Code, Problem, problem};
 use crate::yaml::{Value, parse_json_value};
 
+pub const JSON: &str = "application/json";
 const MOST_REPLY_BYTES: usize = 64 << 20;
 const MOST_ATTEMPTS: u32 = 8;
 /// A refused connection is more often a wrong address than a passing fault.
@@ -64,6 +65,12 @@ pub fn timed_out(timeout: Duration, last_cause: Option<&str>) -> Problem {
 
 pub fn encode(text: &str) -> String {
     utf8_percent_encode(text, UNRESERVED).to_string()
+}
+
+/// The path below which a version of an API group is served. `kube` has one too, but it doesn't encode these parts.
+pub fn version_path(group: &str, version: &str) -> String {
+    let root = if group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", encode(group)) };
+    format!("{root}/{}", encode(version))
 }
 
 impl Connection {
@@ -159,7 +166,8 @@ impl Api<'_> {
     }
 
     fn transport_failure(&self, error: &kube::Error) -> Failure {
-        let (server, cause) = (&self.connection.server, root_cause(error));
+        let server = &self.connection.server;
+        let cause = root_cause(error);
         match Breakdown::of(error) {
             Breakdown::Credentials => {
                 Failure::Fatal(problem!(LoginFailed, "can't renew the credentials of the kubeconfig's user"))

@@ -7,9 +7,9 @@ use kube::config::AuthInfo;
 use kube::{Client, Config};
 use secrecy::ExposeSecret;
 
+use super::credentials;
 use super::kubeconfig::Choice;
 use super::transport::{self, Side};
-use super::{client, credentials};
 use crate::diagnostics::{Problem, problem};
 
 /// Which cluster to read, and as whom. It comes from flags alone, never from a config.
@@ -30,18 +30,20 @@ pub async fn connect(access: &Access, deadline: Instant) -> Result<(Client, Stri
     } else {
         Choice::read(access.kubeconfig.as_deref(), access.context.as_deref())?.config()?
     };
+    // `Api::get` does the retrying, within the deadline.
     config.default_retry = false;
     if access.as_user.is_some() {
         let identity = &mut config.auth_info;
-        (identity.impersonate_uid, identity.impersonate_user_extra) = (None, None);
+        identity.impersonate_uid = None;
+        identity.impersonate_user_extra = None;
         identity.impersonate.clone_from(&access.as_user);
         identity.impersonate_groups = Some(access.as_groups.clone());
     }
     credentials::run_plugin(&mut config.auth_info, deadline)?;
     check_token(&config.auth_info)?;
     let server = name_server(&config);
-    let client = client::build(config).map_err(|error| match error {
-        // The text of these can hold a token.
+    let client = Client::try_from(config).map_err(|error| match error {
+        // This error isn't quoted, because its text can hold a token.
         kube::Error::Auth(_) => problem!(LoginFailed, "can't get credentials for the kubeconfig's user"),
         other => transport::unsupported_certificate(&other, Side::Client).unwrap_or_else(|| {
             let help = "a client's key must be RSA of 2048 bits or more, P-256, P-384 or Ed25519. Or read through `kubectl proxy`";
@@ -76,8 +78,10 @@ fn name_server(config: &Config) -> String {
 impl Access {
     /// Where kubectl would put an object that names no namespace, if the context says.
     pub fn context_namespace(&self) -> Option<String> {
-        let choice =
-            (!self.in_cluster).then(|| Choice::read(self.kubeconfig.as_deref(), self.context.as_deref()).ok())??;
+        if self.in_cluster {
+            return None;
+        }
+        let choice = Choice::read(self.kubeconfig.as_deref(), self.context.as_deref()).ok()?;
         choice.context.namespace.filter(|namespace| !namespace.is_empty())
     }
 }

@@ -1,14 +1,14 @@
 //! Asks a server about kinds that aren't built in, and no more widely than the name needs.
 
-use super::api::{Api, Reply, encode};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIGroupList, APIResource, APIResourceList};
+use kube::core::discovery::v2::{ACCEPT_AGGREGATED_DISCOVERY_V2, APIGroupDiscoveryList, APIResourceDiscovery};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::api::{Api, JSON, Reply, encode, version_path};
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::{Kind, Scope};
-use crate::yaml::{Node, Value};
-
-const JSON: &str = "application/json";
-/// Every group's kinds in one reply. A server that lacks it lists the groups instead.
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
-    application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+use crate::yaml::{Node, from_node_without};
 
 pub struct Served {
     pub kinds: Vec<ServedKind>,
@@ -18,8 +18,16 @@ pub struct Served {
 
 pub struct ServedKind {
     pub kind: Kind,
-    /// Its objects can be listed and created, as metrics can't.
+    /// Its objects can be listed and created. That is not so for metrics, for example.
     pub is_authored: bool,
+}
+
+/// What `/apis` gives: every group's kinds at once or, from an older server, only the groups.
+#[derive(Deserialize)]
+#[serde(tag = "kind")]
+enum AllGroups {
+    APIGroupDiscoveryList(APIGroupDiscoveryList),
+    APIGroupList(APIGroupList),
 }
 
 pub async fn kinds(api: &Api<'_>, group: Option<&str>, version: Option<&str>) -> Result<Served, Problem> {
@@ -35,84 +43,108 @@ pub async fn kinds(api: &Api<'_>, group: Option<&str>, version: Option<&str>) ->
     Ok(Served { kinds, silent_group: None })
 }
 
-async fn read(api: &Api<'_>, url: &str, accept: &str) -> Result<Option<Value>, Problem> {
-    match api.get(url, accept, &format!("discover the kinds at {url}")).await? {
-        Reply::Body(body) if body.str_at(&["kind"]).is_some_and(|kind| kind.starts_with("API")) => Ok(Some(body)),
-        Reply::NotFound => Ok(None),
-        _ => Err(problem!(ReadFailed, "the reply from {url} doesn't describe an API")),
+async fn read<T: DeserializeOwned>(api: &Api<'_>, url: &str, accept: &str) -> Result<Option<T>, Problem> {
+    let body = match api.get(url, accept, &format!("discover the kinds at {url}")).await? {
+        Reply::Body(body) => parse(&body),
+        Reply::NotFound => return Ok(None),
+        Reply::Expired => None,
+    };
+    body.map(Some).ok_or_else(|| problem!(ReadFailed, "the reply from {url} doesn't describe an API"))
+}
+
+fn parse<T: DeserializeOwned>(body: &Node) -> Option<T> {
+    // These types have a default for every field, so any other JSON would pass for an API without kinds.
+    if !body.str_at(&["kind"])?.starts_with("API") {
+        return None;
     }
+    // Go may write an empty list as null, which `kube`'s types refuse.
+    from_node_without(body, &body.find_all(&|node| node.is_null())).ok()
 }
 
 async fn in_all_groups(api: &Api<'_>) -> Result<Served, Problem> {
-    let reply = read(api, "/apis", AGGREGATED).await?.ok_or(problem!(ReadFailed, "the server has no /apis"))?;
-    let (mut kinds, mut silent) = (Vec::new(), None);
-    for group in reply.items_at(&["items"]) {
-        let name = group.str_at(&["metadata", "name"]).unwrap_or_default();
-        for served in group.items_at(&["versions"]) {
-            let version = served.str_at(&["version"]).unwrap_or_default();
-            if served.str_at(&["freshness"]) == Some("Stale") {
-                silent = Some(format!("{name}/{version}"));
+    let mut served = Served { kinds: Vec::new(), silent_group: None };
+    let reply = read(api, "/apis", ACCEPT_AGGREGATED_DISCOVERY_V2).await?;
+    match reply.ok_or_else(|| problem!(ReadFailed, "the server has no /apis"))? {
+        AllGroups::APIGroupDiscoveryList(list) => {
+            for group in list.items {
+                let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+                for listed in group.versions {
+                    let version = listed.version.unwrap_or_default();
+                    if listed.freshness.as_deref() == Some("Stale") {
+                        served.silent_group = Some(format!("{name}/{version}"));
+                    }
+                    let resources = listed.resources.into_iter().filter_map(from_aggregated);
+                    served.kinds.extend(resources.filter_map(|resource| served_kind(&name, &version, resource)));
+                }
             }
-            kinds.extend(served.items_at(&["resources"]).iter().filter_map(|resource| {
-                let is_namespaced = resource.str_at(&["scope"]) == Some("Namespaced");
-                kind(
-                    name,
-                    version,
-                    resource.str_at(&["responseKind", "kind"])?,
-                    resource.str_at(&["resource"])?,
-                    is_namespaced,
-                    resource,
-                )
-            }));
+        }
+        AllGroups::APIGroupList(list) => {
+            for group in list.groups {
+                match in_group(api, &group).await {
+                    Ok(kinds) => served.kinds.extend(kinds),
+                    Err(_) => served.silent_group = Some(group.name),
+                }
+            }
         }
     }
-    for group in reply.items_at(&["groups"]) {
-        match in_group(api, group).await {
-            Ok(found) => kinds.extend(found),
-            Err(_) => silent = group.str_at(&["name"]).map(str::to_owned),
-        }
-    }
-    Ok(Served { kinds, silent_group: silent })
+    Ok(served)
 }
 
 /// Versions come in the server's order of preference.
-async fn in_group(api: &Api<'_>, description: &Node<'_>) -> Result<Vec<ServedKind>, Problem> {
+async fn in_group(api: &Api<'_>, group: &APIGroup) -> Result<Vec<ServedKind>, Problem> {
     let mut kinds = Vec::new();
-    for version in description.items_at(&["versions"]).iter().filter_map(|version| version.str_at(&["version"])) {
-        kinds.extend(in_version(api, description.str_at(&["name"]).unwrap_or_default(), version).await?);
+    for listed in &group.versions {
+        kinds.extend(in_version(api, &group.name, &listed.version).await?);
     }
     Ok(kinds)
 }
 
 async fn in_version(api: &Api<'_>, group: &str, version: &str) -> Result<Vec<ServedKind>, Problem> {
-    let root = if group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", encode(group)) };
-    let reply = read(api, &format!("{root}/{}", encode(version)), JSON).await?;
-    let resources = reply.iter().flat_map(|reply| reply.items_at(&["resources"]));
-    let kinds = resources.filter_map(|resource| {
-        let is_namespaced = resource.get("namespaced").and_then(Node::as_bool) == Some(true);
-        kind(group, version, resource.str_at(&["kind"])?, resource.str_at(&["name"])?, is_namespaced, resource)
-    });
-    Ok(kinds.collect())
+    let list: APIResourceList = read(api, &version_path(group, version), JSON).await?.unwrap_or_default();
+    Ok(list.resources.into_iter().filter_map(|resource| served_kind(group, version, resource)).collect())
+}
+
+fn from_aggregated(resource: APIResourceDiscovery) -> Option<APIResource> {
+    Some(APIResource {
+        kind: resource.response_kind?.kind?,
+        name: resource.resource?,
+        namespaced: resource.scope.as_deref() == Some("Namespaced"),
+        short_names: Some(resource.short_names),
+        singular_name: resource.singular_resource.unwrap_or_default(),
+        verbs: resource.verbs,
+        ..APIResource::default()
+    })
 }
 
 /// None for a subresource, or for a resource that can't be read.
-fn kind(
-    group: &str,
-    version: &str,
-    name: &str,
-    plural: &str,
-    is_namespaced: bool,
-    resource: &Node,
-) -> Option<ServedKind> {
-    let words = |key| resource.items_at(&[key]).iter().filter_map(Node::as_str);
-    let allows = |wanted: &str| words("verbs").any(|verb| verb == wanted);
-    let singular = resource.str_at(&["singularResource"]).or(resource.str_at(&["singularName"]));
+fn served_kind(group: &str, version: &str, resource: APIResource) -> Option<ServedKind> {
+    let allows = |wanted: &str| resource.verbs.iter().any(|verb| verb == wanted);
+    if resource.name.contains('/') || !allows("get") {
+        return None;
+    }
+    let mut other_names = resource.short_names.unwrap_or_default();
+    other_names.push(resource.singular_name);
     let kind = Kind {
-        plural: plural.to_owned().into(),
-        short_names: words("shortNames").chain(singular).collect::<Vec<_>>().join(" ").into(),
-        scope: if is_namespaced { Scope::Namespaced } else { Scope::Cluster },
-        ..Kind::guessed(group, version, name)
+        plural: resource.name.into(),
+        short_names: other_names.join(" ").trim_end().to_owned().into(),
+        scope: if resource.namespaced { Scope::Namespaced } else { Scope::Cluster },
+        ..Kind::guessed(group, version, &resource.kind)
     };
-    (!plural.contains('/') && allows("get"))
-        .then(|| ServedKind { kind, is_authored: allows("list") && allows("create") })
+    Some(ServedKind { kind, is_authored: allows("list") && allows("create") })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{APIResourceList, AllGroups, parse};
+    use crate::yaml::parse_value;
+
+    #[test]
+    fn both_forms_of_the_list_of_groups_are_read_and_other_replies_are_not() {
+        let groups = |text| parse::<AllGroups>(&parse_value(text).unwrap());
+        let aggregated = "{kind: APIGroupDiscoveryList, items: [{versions: [{resources: [{verbs: null}]}]}]}";
+        assert!(matches!(groups(aggregated), Some(AllGroups::APIGroupDiscoveryList(list)) if list.items.len() == 1));
+        let plain = "{kind: APIGroupList, apiVersion: v1, groups: [{name: a, versions: [{version: v1}]}]}";
+        assert!(matches!(groups(plain), Some(AllGroups::APIGroupList(list)) if list.groups[0].name == "a"));
+        assert!(parse::<APIResourceList>(&parse_value("{message: welcome}").unwrap()).is_none());
+    }
 }

@@ -1,7 +1,6 @@
 //! Reads a cluster: only `get` and `list`, and each thing once however many renders ask for it.
 
 mod api;
-mod client;
 mod connect;
 mod credentials;
 mod discovery;

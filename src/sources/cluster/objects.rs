@@ -1,13 +1,16 @@
 //! Gets and lists objects.
 
-use super::api::{Api, Reply, encode};
+use kube::core::Request;
+use kube::core::params::{GetParams, ListParams};
+
+use super::api::{Api, JSON, Reply, encode, version_path};
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::Kind;
 use crate::object::{Item, LabelSelector};
 use crate::sources::backend::{Read, Subject};
 use crate::yaml::Node;
 
-const PAGE_SIZE: usize = 250;
+const PAGE_SIZE: u32 = 250;
 const MOST_LIST_BYTES: usize = 512 << 20;
 /// How often a list starts over because its `continue` token has expired.
 const MOST_RESTARTS: u32 = 4;
@@ -21,7 +24,9 @@ pub async fn read(api: &Api<'_>, Read { kind, namespace, subject }: &Read) -> Re
 
 async fn get(api: &Api<'_>, kind: &Kind, namespace: &str, name: &str) -> Result<Vec<Item<'static>>, Problem> {
     let action = format!("get {} `{name}` {}", kind.resource(), scope(namespace));
-    match api.get(&format!("{}/{}", collection(kind, namespace), encode(name)), "application/json", &action).await? {
+    let request = collection(kind, namespace).get(name, &GetParams::default());
+    let request = request.map_err(|error| problem!(ReadFailed, "can't {action}: {error}"))?;
+    match api.get(&request.uri().to_string(), JSON, &action).await? {
         Reply::Body(object) if object.str_at(&["metadata", "name"]) == Some(name) => Ok(vec![item(kind, object)]),
         Reply::NotFound => Ok(Vec::new()),
         _ => Err(problem!(ReadFailed, "can't {action}: the reply is not that object")),
@@ -35,14 +40,21 @@ async fn list(
     labels: &LabelSelector,
 ) -> Result<Vec<Item<'static>>, Problem> {
     let action = format!("list {} {}", kind.resource(), scope(namespace));
-    let first_page =
-        format!("{}?limit={PAGE_SIZE}&labelSelector={}", collection(kind, namespace), encode(&labels.to_string()));
-    let (mut objects, mut url, mut weight, mut restarts) = (Vec::new(), first_page.clone(), 0, 0);
+    let mut params = ListParams::default().limit(PAGE_SIZE).labels(&labels.to_string());
+    let mut objects = Vec::new();
+    let mut weight = 0;
+    let mut restarts = 0;
     loop {
-        let page = match api.get(&url, "application/json", &action).await? {
+        let request = collection(kind, namespace)
+            .list(&params)
+            .map_err(|error| problem!(ReadFailed, "can't {action}: {error}"))?;
+        let page = match api.get(&request.uri().to_string(), JSON, &action).await? {
             Reply::Body(page) if page.get("items").is_some() => page,
             Reply::Expired if restarts < MOST_RESTARTS => {
-                (objects, url, weight, restarts) = (Vec::new(), first_page.clone(), 0, restarts + 1);
+                restarts += 1;
+                params.continue_token = None;
+                objects.clear();
+                weight = 0;
                 continue;
             }
             Reply::Expired => {
@@ -60,7 +72,7 @@ async fn list(
         }
         objects.extend(page.items_at(&["items"]).iter().map(|object| item(kind, object.to_value())));
         match page.str_at(&["metadata", "continue"]).filter(|token| !token.is_empty()) {
-            Some(token) => url = format!("{first_page}&continue={}", encode(token)),
+            Some(token) => params = params.continue_token(token),
             None => break,
         }
     }
@@ -69,10 +81,9 @@ async fn list(
     Ok(objects)
 }
 
-fn collection(kind: &Kind, namespace: &str) -> String {
-    let root = if kind.group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", encode(&kind.group)) };
+fn collection(kind: &Kind, namespace: &str) -> Request {
     let within = if namespace.is_empty() { String::new() } else { format!("/namespaces/{}", encode(namespace)) };
-    format!("{root}/{}{within}/{}", encode(&kind.version), encode(&kind.plural))
+    Request::new(format!("{}{within}/{}", version_path(&kind.group, &kind.version), encode(&kind.plural)))
 }
 
 fn scope(namespace: &str) -> String {
