@@ -11,7 +11,7 @@ use super::flags::Common;
 use super::revisions::Earlier;
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
-use crate::commands::Filter;
+use crate::commands::ObjectFilter;
 use crate::commands::diff::{self, Action, Method, Options};
 use crate::diagnostics::problem;
 use crate::kinds::KindName;
@@ -64,7 +64,7 @@ pub struct FilterArgs {
     exclude: Vec<Selector>,
 }
 
-impl From<FilterArgs> for Filter {
+impl From<FilterArgs> for ObjectFilter {
     fn from(args: FilterArgs) -> Self {
         Self { kinds: args.kind, names: args.name, labels: args.selector.unwrap_or_default(), excluded: args.exclude }
     }

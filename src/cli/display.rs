@@ -23,9 +23,10 @@ pub fn mermaid(edges: impl IntoIterator<Item = [String; 3]>) -> String {
         };
         format!("\"{}\"", text.chars().map(escape).collect::<String>())
     };
-    let (mut out, mut nodes, mut drawn) = ("flowchart LR\n".to_owned(), HashMap::new(), HashSet::new());
-    for edge in edges.into_iter().filter(|edge| drawn.insert(edge.clone())) {
-        let [source, label, target] = edge;
+    let mut out = "flowchart LR\n".to_owned();
+    let mut nodes = HashMap::new();
+    let mut drawn = HashSet::new();
+    for [source, label, target] in edges.into_iter().filter(|edge| drawn.insert(edge.clone())) {
         let [from, to] = [source, target].map(|name| {
             let next = nodes.len();
             *nodes.entry(name).or_insert_with_key(|name| {

@@ -1,6 +1,7 @@
 //! The `explain` command.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
@@ -10,7 +11,7 @@ use super::ending::Exit;
 use super::flags::Common;
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
-use crate::commands::explain::{self, Explained, Source};
+use crate::commands::explain::{self, Explained, ObjectRead};
 use crate::commands::fleet::explain::Reading;
 use crate::yaml::{to_json, to_yaml};
 
@@ -19,7 +20,7 @@ const WIDEST_VALUE: usize = 60;
 #[derive(Args)]
 pub struct ExplainArgs {
     #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "table")]
-    output: Format,
+    output: ReferencesFormat,
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
@@ -27,7 +28,7 @@ pub struct ExplainArgs {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum ReferencesFormat {
     Table,
     Json,
     /// A graph of objects and what they read
@@ -43,12 +44,14 @@ pub fn command(args: ExplainArgs) -> Result<Exit, Misuse> {
     Ok(run.execute(|stage| {
         let references = explain::references(stage);
         Product::report(match args.output {
-            Format::Table => {
+            ReferencesFormat::Table => {
                 display::table(["WHERE", "OBJECT", "FIELD", "SOURCE", "FROM", "VALUE"], references.iter().map(row))
             }
-            Format::Json => format!("{:#}\n", json!({"references": references})),
-            Format::Mermaid => display::mermaid(references.iter().flat_map(edges)),
-            Format::Rbac => explain::roles(stage).iter().map(|role| format!("---\n{}", to_yaml(role))).collect(),
+            ReferencesFormat::Json => format!("{:#}\n", json!({"references": references})),
+            ReferencesFormat::Mermaid => display::mermaid(references.iter().flat_map(edges)),
+            ReferencesFormat::Rbac => {
+                explain::roles(stage).iter().map(|role| format!("---\n{}", to_yaml(role))).collect()
+            }
         })
     }))
 }
@@ -58,9 +61,8 @@ pub fn fleet_table(readings: &[Reading]) -> String {
     let mut rows: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for Reading { cluster, app, reference } in readings {
         let [place, object, field, source, _, value] = row(reference);
-        rows.entry((app, &reference.file, reference.line, [place, object, field, source, value]))
-            .or_default()
-            .push(cluster);
+        let key = (app, &reference.file, reference.line, [place, object, field, source, value]);
+        rows.entry(key).or_default().push(cluster);
     }
     let rows = rows.into_iter().map(|((app, .., [place, object, field, source, value]), clusters)| {
         [app.clone(), place, object, field, source, value, clusters.join(",")]
@@ -68,18 +70,15 @@ pub fn fleet_table(readings: &[Reading]) -> String {
     display::table(["APP", "WHERE", "OBJECT", "FIELD", "SOURCE", "VALUE", "CLUSTERS"], rows)
 }
 
+/// The value with `sign` before it, or nothing.
+fn suffix(sign: char, value: Option<impl Display>) -> String {
+    value.map(|value| format!("{sign}{value}")).unwrap_or_default()
+}
+
 fn row(explained: &Explained) -> [String; 6] {
-    let joined = |text: &dyn Fn(&Source) -> String| explained.sources.iter().map(text).collect::<Vec<_>>().join(", ");
-    let source = |source: &Source| {
-        format!("{}{}", source.object, source.key.as_ref().map(|key| format!("#{key}")).unwrap_or_default())
-    };
-    let origin = |source: &Source| {
-        format!(
-            "{}{}",
-            source.origin,
-            source.resource_version.as_ref().map(|version| format!("@{version}")).unwrap_or_default()
-        )
-    };
+    let joined = |text: fn(&ObjectRead) -> String| explained.sources.iter().map(text).collect::<Vec<_>>().join(", ");
+    let source = |read: &ObjectRead| read.object.to_string() + &suffix('#', read.key.as_ref());
+    let origin = |read: &ObjectRead| read.origin.to_owned() + &suffix('@', read.resource_version.as_ref());
     let value = match explained.value.as_ref().map(to_json) {
         Some(json) if json.chars().count() > WIDEST_VALUE => json.chars().take(WIDEST_VALUE - 1).chain(['…']).collect(),
         Some(json) => json,
@@ -90,11 +89,11 @@ fn row(explained: &Explained) -> [String; 6] {
         explained.variables.first().map_or_else(|| "variable".to_owned(), |at| format!("{}:{}", at.file, at.line));
     let is_variable = explained.sources.is_empty();
     [
-        explained.file.clone().unwrap_or_default() + &explained.line.map(|line| format!(":{line}")).unwrap_or_default(),
+        explained.file.clone().unwrap_or_default() + &suffix(':', explained.line),
         explained.object.as_ref().map(ToString::to_string).unwrap_or_default(),
         explained.field.clone().unwrap_or_default(),
-        if is_variable { explained.reference.clone() } else { joined(&source) },
-        if is_variable { defined_at } else { joined(&origin) },
+        if is_variable { explained.reference.clone() } else { joined(source) },
+        if is_variable { defined_at } else { joined(origin) },
         value,
     ]
 }
@@ -104,9 +103,6 @@ fn edges(explained: &Explained) -> Vec<[String; 3]> {
     if explained.sources.is_empty() {
         return vec![["variables".to_owned(), explained.reference.clone(), target]];
     }
-    explained
-        .sources
-        .iter()
-        .map(|source| [source.object.to_string(), source.key.clone().unwrap_or_default(), target.clone()])
-        .collect()
+    let edge = |read: &ObjectRead| [read.object.to_string(), read.key.clone().unwrap_or_default(), target.clone()];
+    explained.sources.iter().map(edge).collect()
 }

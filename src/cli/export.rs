@@ -8,7 +8,7 @@ use super::ending::Exit;
 use super::flags::{FolderArgs, Format, LiveArgs, MessageArgs, RecordArgs};
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StripArgs;
-use crate::commands::{Filter, export};
+use crate::commands::{ObjectFilter, export};
 use crate::diagnostics::problem;
 use crate::engine::Options;
 use crate::kinds::KindName;
@@ -47,7 +47,7 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
     let recording = RecordArgs { verify, ..RecordArgs::default() };
     let conflict = (verify && folder.out_dir.is_none()).then_some("--verify needs --out-dir");
     Misuse::unless_none(conflict.or(live.conflict()).or(Format::conflict(output, &folder)))?;
-    let filter = Filter::from(filter);
+    let filter = ObjectFilter::from(filter);
     let keeps_secrets =
         folder.write_secrets || (folder.out_dir.is_none() && filter.kinds.iter().any(KindName::is_secret));
     let mut run = Run { diagnostics: messages.sink(), messages, recording, folder, ..Run::default() };

@@ -7,19 +7,19 @@ use super::display;
 use super::ending::Exit;
 use super::flags::Common;
 use super::run::{Misuse, Product, Run};
-use crate::commands::inventory::{self, Application, Container, Folder, How, Inventory, KeyUse, Port};
+use crate::commands::inventory::{self, AppSummary, ClaimMount, Container, How, Inventory, KeyUse, Port};
 use crate::yaml::{to_json, to_yaml};
 
 #[derive(Args)]
 pub struct InventoryArgs {
     #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "table")]
-    output: Format,
+    output: InventoryFormat,
     #[command(flatten)]
     common: Common,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum InventoryFormat {
     Table,
     Json,
     /// A graph of applications and what is wired to them
@@ -34,10 +34,10 @@ pub fn command(args: &InventoryArgs) -> Result<Exit, Misuse> {
     Ok(run.execute(|stage| {
         let inventory = inventory::take(stage);
         Product::report(match args.output {
-            Format::Table => table(&inventory),
-            Format::Json => format!("{:#}\n", json!(inventory)),
-            Format::Mermaid => display::mermaid(inventory.applications.iter().flat_map(edges)),
-            Format::Wire => to_yaml(&inventory::wire_config(inventory, &mut stage.diagnostics)),
+            InventoryFormat::Table => table(&inventory),
+            InventoryFormat::Json => format!("{:#}\n", json!(inventory)),
+            InventoryFormat::Mermaid => display::mermaid(inventory.applications.iter().flat_map(edges)),
+            InventoryFormat::Wire => to_yaml(&inventory::wire_config(inventory, &mut stage.diagnostics)),
         })
     }))
 }
@@ -63,78 +63,61 @@ fn table(inventory: &Inventory) -> String {
     let mut sections = vec![display::table(["NAMESPACE", "APPLICATION", "KIND", "READY", "MANAGED BY"], summary)];
     if !inventory.releases.is_empty() {
         let rows = inventory.releases.iter().map(|release| {
-            [
-                release.namespace.clone(),
-                release.name.clone(),
-                release.status.to_owned(),
-                or_dash(release.created.as_ref()),
-                release.applications.join(", "),
-            ]
+            let created = or_dash(release.created.as_ref());
+            let applications = release.applications.join(", ");
+            [release.namespace.clone(), release.name.clone(), release.status.to_owned(), created, applications]
         });
         sections.push(display::table(["NAMESPACE", "RELEASE", "STATUS", "CREATED", "APPLICATIONS"], rows));
     }
-    sections.extend(inventory.applications.iter().map(|application| {
+    for application in &inventory.applications {
         let rows = details(application).into_iter().map(|(what, name, detail)| [format!("  {what}"), name, detail]);
-        let rows = display::table(["", "", ""], rows);
-        application.object.to_string().replace(char::is_control, " ") + &rows
-    }));
+        let heading = application.object.to_string().replace(char::is_control, " ");
+        sections.push(heading + &display::table(["", "", ""], rows));
+    }
     sections.join("\n")
 }
 
+/// A row under an application: what it is, its name, and a description.
 type Detail = (&'static str, String, String);
 
-fn details(application: &Application) -> Vec<Detail> {
+fn details(application: &AppSummary) -> Vec<Detail> {
     let mut rows: Vec<Detail> = application.containers.iter().flat_map(container_details).collect();
-    rows.extend(application.placement.iter().map(|rule| {
+    for rule in &application.placement {
         let term = if rule.term > 0 { format!(" (term {})", rule.term + 1) } else { String::new() };
-        (
-            "placement",
-            format!("{}{term}", rule.strength),
-            format!("{} {} {}", rule.key, rule.operator, rule.values.join(", ")),
-        )
-    }));
-    rows.extend(application.autoscaler.iter().map(|scaler| {
-        let cpu = scaler.cpu.map(|percent| format!(", at {percent}% CPU")).unwrap_or_default();
-        ("autoscaler", scaler.name.clone(), format!("{} to {} replicas{cpu}", scaler.min, or_dash(scaler.max)))
-    }));
-    for port in &application.ports {
-        rows.push((
-            "port",
-            port.service.clone(),
-            format!("{} {} {}", port.service_type, describe_port(port), port.addresses.join(", ")),
-        ));
-        rows.extend(port.routes.iter().map(|route| {
-            (
-                "  ingress",
-                route.ingress.clone(),
-                format!("{}{}", route.host.as_deref().unwrap_or("*"), route.path.as_deref().unwrap_or_default()),
-            )
-        }));
+        let condition = format!("{} {} {}", rule.key, rule.operator, rule.values.join(", "));
+        rows.push(("placement", format!("{}{term}", rule.strength), condition));
     }
-    rows.extend(application.pods.iter().map(|pod| {
-        (
-            "pod",
-            pod.name.clone(),
-            format!("{}, {}", or_dash(pod.phase.as_ref()), if pod.ready { "ready" } else { "not ready" }),
-        )
-    }));
+    if let Some(scaler) = &application.autoscaler {
+        let cpu = scaler.cpu.map(|percent| format!(", at {percent}% CPU")).unwrap_or_default();
+        let range = format!("{} to {} replicas{cpu}", scaler.min, or_dash(scaler.max));
+        rows.push(("autoscaler", scaler.name.clone(), range));
+    }
+    for port in &application.ports {
+        let description = format!("{} {} {}", port.service_type, describe_port(port), port.addresses.join(", "));
+        rows.push(("port", port.service.clone(), description));
+        for route in &port.routes {
+            let url = [route.host.as_deref().unwrap_or("*"), route.path.as_deref().unwrap_or_default()].concat();
+            rows.push(("  ingress", route.ingress.clone(), url));
+        }
+    }
+    for pod in &application.pods {
+        let readiness = if pod.ready { "ready" } else { "not ready" };
+        rows.push(("pod", pod.name.clone(), format!("{}, {readiness}", or_dash(pod.phase.as_ref()))));
+    }
     rows
 }
 
 fn container_details(container: &Container) -> Vec<Detail> {
-    let mut rows = vec![(
-        if container.init { "init container" } else { "container" },
-        container.name.clone(),
-        or_dash(container.image.as_ref()),
-    )];
+    let what = if container.init { "init container" } else { "container" };
+    let mut rows = vec![(what, container.name.clone(), or_dash(container.image.as_ref()))];
     for variable in &container.variables {
         let source = variable.value_from.as_ref().and_then(|from| from.entries().first());
         let value = match source {
             Some(source) if source.key.ends_with("KeyRef") && source.key != "fileKeyRef" => continue,
-            Some(source) => format!(
-                "from {}",
-                source.value.str_at(&["fieldPath"]).or(source.value.str_at(&["resource"])).unwrap_or(&source.key)
-            ),
+            Some(source) => {
+                let field = source.value.str_at(&["fieldPath"]).or(source.value.str_at(&["resource"]));
+                format!("from {}", field.unwrap_or(&source.key))
+            }
             None => to_json(&variable.value.as_deref().unwrap_or_default().into()),
         };
         rows.push(("  variable", variable.name.clone(), value));
@@ -156,55 +139,36 @@ fn describe_use(used: &KeyUse) -> String {
     }
 }
 
-fn describe_folder(folder: &Folder) -> String {
+fn describe_folder(folder: &ClaimMount) -> String {
     let claim = format!("claim {}{}", folder.claim, if folder.per_replica { " for each replica" } else { "" });
-    std::iter::once(&claim)
-        .chain(&folder.size)
-        .chain(&folder.access_modes)
-        .chain(&folder.storage_class)
-        .cloned()
-        .collect::<Vec<_>>()
-        .join(", ")
+    let parts = std::iter::once(&claim).chain(&folder.size).chain(&folder.access_modes).chain(&folder.storage_class);
+    parts.cloned().collect::<Vec<_>>().join(", ")
 }
 
 fn describe_port(port: &Port) -> String {
-    format!(
-        "{}/{} to {}",
-        or_dash(port.published.or(port.port)),
-        port.protocol,
-        port.target_port.to_string().trim_matches('"')
-    )
+    let target = port.target_port.to_string();
+    format!("{}/{} to {}", or_dash(port.published.or(port.port)), port.protocol, target.trim_matches('"'))
 }
 
-fn edges(application: &Application) -> Vec<[String; 3]> {
-    let (this, namespace) = (application.object.to_string(), or_dash(application.object.namespace.as_ref()));
+fn edges(application: &AppSummary) -> Vec<[String; 3]> {
+    let this = application.object.to_string();
+    let namespace = or_dash(application.object.namespace.as_ref());
     let node = |kind: &str, name: &str| format!("{kind} {namespace}/{name}");
+    let edge_from = |kind: &str, name: &str, label: &str| [node(kind, name), label.to_owned(), this.clone()];
     let mut edges = Vec::new();
     for container in &application.containers {
         edges.push([this.clone(), container.name.clone(), or_dash(container.image.as_ref())]);
-        edges.extend(
-            container
-                .configurations
-                .iter()
-                .map(|source| [node(source.kind, &source.name), String::new(), this.clone()]),
-        );
-        edges.extend(
-            container.folders.iter().map(|folder| [node("Claim", &folder.claim), folder.path.clone(), this.clone()]),
-        );
+        edges.extend(container.configurations.iter().map(|source| edge_from(source.kind, &source.name, "")));
+        edges.extend(container.folders.iter().map(|folder| edge_from("Claim", &folder.claim, &folder.path)));
     }
     for port in &application.ports {
-        edges.push([node("Service", &port.service), describe_port(port), this.clone()]);
-        edges.extend(port.routes.iter().map(|route| {
-            [
-                node("Ingress", &route.ingress),
-                route.host.iter().chain(&route.path).cloned().collect(),
-                node("Service", &port.service),
-            ]
-        }));
+        edges.push(edge_from("Service", &port.service, &describe_port(port)));
+        for route in &port.routes {
+            let url = route.host.iter().chain(&route.path).cloned().collect();
+            edges.push([node("Ingress", &route.ingress), url, node("Service", &port.service)]);
+        }
     }
-    edges.extend(
-        application.autoscaler.iter().map(|scaler| [node("Autoscaler", &scaler.name), String::new(), this.clone()]),
-    );
-    edges.extend(application.release.iter().map(|release| [node("Release", release), String::new(), this.clone()]));
+    edges.extend(application.autoscaler.as_ref().map(|scaler| edge_from("Autoscaler", &scaler.name, "")));
+    edges.extend(application.release.as_ref().map(|release| edge_from("Release", release, "")));
     edges
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::ending::{self, Exit};
 use super::flags::MessageArgs;
@@ -15,7 +15,7 @@ use crate::object::Files;
 pub struct MigrateArgs {
     /// Whose placeholders the input has
     #[arg(long, value_name = "TOOL")]
-    from: Tool,
+    from: Dialect,
     /// Rewrite the files in place
     #[arg(long)]
     write: bool,
@@ -26,32 +26,17 @@ pub struct MigrateArgs {
     messages: MessageArgs,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Tool {
-    /// `${NAME}`, and a Kustomization's postBuild
-    Flux,
-    /// Templates, as `oc process` and Tailor read them
-    Openshift,
-    /// MustacheTemplates
-    Razee,
-}
-
 pub fn command(MigrateArgs { from, write, paths, mut messages }: MigrateArgs) -> Result<Exit, Misuse> {
     if write && (paths.is_empty() || paths.iter().any(|path| path.as_os_str() == "-")) {
         return Err(Misuse::Flags("--write needs files or folders"));
     }
-    let dialect = match from {
-        Tool::Flux => Dialect::Flux,
-        Tool::Openshift => Dialect::OpenShift,
-        Tool::Razee => Dialect::Razee,
-    };
     let input = Files::of_inputs(&inputs_or_stdin(&paths)?);
     let mut diagnostics = messages.sink();
     diagnostics.extend(input.faults);
     diagnostics.extend(Inputs(paths.clone()).refuse_targets(&[], &mut messages.log_file, &Default::default()));
     // The config would lack the variables of a file that can't be read.
     let is_incomplete = diagnostics.has_errors();
-    let migrated = migrate(&input.sources, dialect, &mut diagnostics);
+    let migrated = migrate(&input.sources, from, &mut diagnostics);
     let mut output = String::new();
     if !write {
         output = migrated.stream(&input.sources, &mut diagnostics);

@@ -9,22 +9,12 @@ use super::ending::Exit;
 use super::flags::Common;
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
-use crate::commands::terraform::{self, Mappings, Provider, Rules, Settings};
+use crate::commands::terraform::{self, Mappings, ModuleSettings, Provider, Rules};
 use crate::diagnostics::{Code, Problem, Sink, problem};
 use crate::object::{Documents, Files, Input, files};
 
 #[derive(Args)]
 pub struct TerraformArgs {
-    #[command(flatten)]
-    module: ModuleArgs,
-    #[command(flatten)]
-    common: Common,
-    #[command(flatten)]
-    flags: StepFlags,
-}
-
-#[derive(Args)]
-struct ModuleArgs {
     /// The folder with Config Connector's ServiceMapping files
     #[arg(long, env = "PRERENDER_MAPPINGS", value_name = "DIR")]
     mappings: PathBuf,
@@ -34,13 +24,17 @@ struct ModuleArgs {
     /// Write sensitive values into the module, in place of variables
     #[arg(long, env = "PRERENDER_INLINE_SECRETS", value_parser = BoolishValueParser::new())]
     inline_secrets: bool,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    flags: StepFlags,
 }
 
 pub fn command(args: TerraformArgs) -> Result<Exit, Misuse> {
     let mut run = Run::new(&args.common)?;
+    run.inputs.0.extend([args.mappings.clone(), args.provider_schema.clone()]);
+    let settings = args.read_settings(&mut run.diagnostics);
     args.flags.add_to(&mut run.options);
-    run.inputs.0.extend([args.module.mappings.clone(), args.module.provider_schema.clone()]);
-    let settings = args.module.read(&mut run.diagnostics);
     let settings = run.diagnostics.ok(settings);
     Ok(run.execute(|stage| {
         let (Some(settings), false) = (settings, stage.has_failed()) else { return Product::report(String::new()) };
@@ -53,8 +47,8 @@ pub fn command(args: TerraformArgs) -> Result<Exit, Misuse> {
     }))
 }
 
-impl ModuleArgs {
-    fn read(&self, diagnostics: &mut Sink) -> Result<Settings, Problem> {
+impl TerraformArgs {
+    fn read_settings(&self, diagnostics: &mut Sink) -> Result<ModuleSettings, Problem> {
         let files = Documents::Text(Files::of_inputs([&Input::of_argument(&self.mappings)]));
         let items = files.parse(diagnostics).1;
         let mappings = Mappings::read(&items, diagnostics);
@@ -72,6 +66,6 @@ impl ModuleArgs {
                 .help("write it with `tofu providers schema -json`")
         })?;
         let rules = Rules::built_in().map_err(|cause| Problem::new(Code::SystemFailure, cause))?;
-        Ok(Settings { mappings, provider, rules, inlines_secrets: self.inline_secrets })
+        Ok(ModuleSettings { mappings, provider, rules, inlines_secrets: self.inline_secrets })
     }
 }

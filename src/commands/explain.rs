@@ -22,10 +22,10 @@ pub struct Explained {
     pub field: Option<String>,
     pub reference: String,
     /// Empty for a variable that is given as a literal.
-    pub sources: Vec<Source>,
+    pub sources: Vec<ObjectRead>,
     /// Where the variables that it names are defined, if that is in a file of variables.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub variables: Vec<Definition>,
+    pub variables: Vec<VariablePlace>,
     /// `resolved`, `removed`, `deferred`, or `unread` where there is no live state.
     pub state: &'static str,
     pub sensitive: bool,
@@ -35,7 +35,7 @@ pub struct Explained {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Source {
+pub struct ObjectRead {
     pub object: ObjectRef,
     pub key: Option<String>,
     pub resource_version: Option<String>,
@@ -44,7 +44,7 @@ pub struct Source {
 }
 
 #[derive(Serialize)]
-pub struct Definition {
+pub struct VariablePlace {
     pub name: String,
     pub file: String,
     pub line: usize,
@@ -54,9 +54,10 @@ pub struct Definition {
 pub fn references(stage: &mut Stage) -> Vec<Explained> {
     // With no live state, the report says what would be read.
     stage.diagnostics.retain(|diagnostic| diagnostic.problem.code != Code::NoLiveState);
-    let (uses, origin, masker) =
-        (std::mem::take(&mut stage.references.uses), stage.reader.origin(), stage.reader.masker(&stage.items));
-    let source = |link: Link| Source {
+    let uses = std::mem::take(&mut stage.references.uses);
+    let origin = stage.reader.origin();
+    let masker = stage.reader.masker(&stage.items);
+    let source = |link: Link| ObjectRead {
         object: link.object,
         key: link.key,
         resource_version: link.resource_version,
@@ -70,7 +71,7 @@ pub fn references(stage: &mut Stage) -> Vec<Explained> {
     };
     let definition = |name: &str| {
         let (file, line) = stage.variables.place_of(name)?.clone();
-        Some(Definition { name: name.to_owned(), file, line })
+        Some(VariablePlace { name: name.to_owned(), file, line })
     };
     let explain = |used: Use| {
         let (state, value) = match used.result {
@@ -92,15 +93,15 @@ pub fn references(stage: &mut Stage) -> Vec<Explained> {
             object: used.at.object.clone(),
             field: used.at.field.as_ref().map(ToString::to_string),
             // A default can repeat a secret.
-            reference: used
-                .reference
-                .split_once('|')
-                .map_or_else(|| used.reference.clone(), |(head, filters)| format!("{head}|{}", masker.mask(filters))),
+            reference: match used.reference.split_once('|') {
+                Some((head, filters)) => format!("{head}|{}", masker.mask(filters)),
+                None => used.reference.clone(),
+            },
             variables: variables_in(&used.reference).filter_map(definition).collect(),
             sources: used.links.into_iter().map(source).collect(),
             state,
             sensitive,
-            value: value.filter(|_| !sensitive),
+            value: if sensitive { None } else { value },
         }
     };
     let mut explained: Vec<Explained> = uses.into_iter().map(explain).collect();
@@ -112,7 +113,7 @@ pub fn references(stage: &mut Stage) -> Vec<Explained> {
     explained
 }
 
-/// A Role for each namespace that is read, and a ClusterRole for cluster scope. Each rule is needed.
+/// A Role for each namespace that is read, and a ClusterRole for cluster scope. They allow only what the render needs.
 pub fn roles(stage: &mut Stage) -> Vec<Value> {
     let config = stage.context.config.as_ref().filter(|config| config.is_render_config() && !config.name().is_empty());
     let name = config.map_or_else(|| "prerender".to_owned(), |config| format!("prerender-{}", config.name()));
@@ -121,14 +122,15 @@ pub fn roles(stage: &mut Stage) -> Vec<Value> {
         let warning = problem!(IncompleteReport, "the resource `{}` and its scope are guessed", read.kind.resource());
         stage.diagnostics.push(warning.help("pass --cluster to be sure"));
     }
-    type Rules<'l> = BTreeMap<(&'l str, &'l str, &'static str), BTreeSet<&'l str>>;
-    let mut by_namespace: BTreeMap<&str, Rules> = BTreeMap::new();
+    /// The names that are read, by group, resource and verb.
+    type RoleRules<'l> = BTreeMap<(&'l str, &'l str, &'static str), BTreeSet<&'l str>>;
+    let mut by_namespace: BTreeMap<&str, RoleRules> = BTreeMap::new();
     for (read, _) in reads.iter().filter(|(_, is_required)| **is_required) {
         let object = read.subject.name();
         let rule = (&*read.kind.group, &*read.kind.plural, if object.is_some() { "get" } else { "list" });
         by_namespace.entry(&read.namespace).or_default().entry(rule).or_default().extend(object);
     }
-    let role = |(namespace, rules): (&str, Rules)| {
+    let role = |(namespace, rules): (&str, RoleRules)| {
         let rules = rules.into_iter().map(|((group, resource, verb), names)| match names.is_empty() {
             true => json!({"apiGroups": [group], "resources": [resource], "verbs": [verb]}),
             false => json!({"apiGroups": [group], "resources": [resource], "resourceNames": names, "verbs": [verb]}),
@@ -137,7 +139,8 @@ pub fn roles(stage: &mut Stage) -> Vec<Value> {
             "" => ("ClusterRole", json!({"name": name})),
             _ => ("Role", json!({"name": name, "namespace": namespace})),
         };
-        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": metadata, "rules": rules.collect::<Vec<_>>()}).into()
+        let rules: Vec<_> = rules.collect();
+        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": metadata, "rules": rules}).into()
     };
     by_namespace.into_iter().map(role).collect()
 }

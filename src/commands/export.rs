@@ -1,6 +1,6 @@
 //! `export`: the objects of a namespace, as their author wrote them.
 
-use super::Filter;
+use super::ObjectFilter;
 use crate::diagnostics::{Code, Problem, Sink, did_you_mean, problem};
 use crate::kinds::{Kind, KindName, Scope};
 use crate::object::Item;
@@ -9,8 +9,8 @@ use crate::steps::resolve::ResolveConfig;
 use crate::steps::strip::StripConfig;
 use crate::steps::{Stage, Step};
 
-/// Makes the objects the stage's items, in the order of their kinds and names.
-pub fn export(filter: &Filter, strip: StripConfig, keeps_secrets: bool, stage: &mut Stage) {
+/// Puts the chosen live objects on the stage, sorted by kind and name, and strips them.
+pub fn export(filter: &ObjectFilter, strip: StripConfig, keeps_secrets: bool, stage: &mut Stage) {
     let objects = stage.plan(|sources, diagnostics| {
         let kinds = diagnostics.ok(sources.reader.authored_kinds());
         let mut objects = Vec::new();
@@ -33,23 +33,25 @@ pub fn export(filter: &Filter, strip: StripConfig, keeps_secrets: bool, stage: &
     ResolveConfig::default().warn_of_lookalikes(stage);
 }
 
-fn chosen(KindList { mut kinds, silent_group }: KindList, filter: &Filter, diagnostics: &mut Sink) -> Vec<Kind> {
+fn chosen(KindList { mut kinds, silent_group }: KindList, filter: &ObjectFilter, diagnostics: &mut Sink) -> Vec<Kind> {
     // An Event is never authored, and many accounts may not list them.
-    kinds.retain(|kind| {
-        kind.scope != Scope::Cluster && !(kind.name == "Event" && matches!(&*kind.group, "" | "events.k8s.io"))
-    });
+    let is_event = |kind: &Kind| kind.name == "Event" && matches!(&*kind.group, "" | "events.k8s.io");
+    kinds.retain(|kind| kind.scope != Scope::Cluster && !is_event(kind));
     for name in filter.kinds.iter().filter(|name| !kinds.iter().any(|kind| name.names(kind))) {
         let hint = did_you_mean(&name.name, kinds.iter().map(|kind| &*kind.name));
         diagnostics.push(problem!(InvalidOption, "`{name}` is not a kind that can be exported from a namespace{hint}"));
     }
-    let warning = |group| problem!(IncompleteReport, "the API {group} is not answering, so its kinds are left out");
-    diagnostics.extend(silent_group.filter(|_| filter.kinds.is_empty()).map(warning));
+    if filter.kinds.is_empty()
+        && let Some(group) = silent_group
+    {
+        diagnostics.push(problem!(IncompleteReport, "the API {group} is not answering, so its kinds are left out"));
+    }
     kinds.retain(|kind| filter.may_choose(kind));
     kinds.sort_by(|left, right| (&left.name, &left.group).cmp(&(&right.name, &right.group)));
     kinds
 }
 
-fn add(kind: &Kind, filter: &Filter, sources: &Sources, objects: &mut Vec<Item>) -> Result<(), Problem> {
+fn add(kind: &Kind, filter: &ObjectFilter, sources: &Sources, objects: &mut Vec<Item>) -> Result<(), Problem> {
     let name = KindName::exact(&kind.api_version(), &kind.name);
     for object in sources.list_live(&name, &sources.context.namespace, &filter.labels)? {
         if filter.chooses_of_kind(&object.outline(), kind, &sources.context.namespace) {
@@ -64,20 +66,17 @@ fn leave_out_secrets(stage: &mut Stage) {
     let masker = stage.reader.masker(&stage.items);
     for item in stage.items.iter().filter(|item| !item.is_secret()) {
         let copies = item.root.find_all(&|node| node.as_str().is_some_and(|text| masker.finds(text)));
-        let warning = |at| {
-            item.diagnose(at, problem!(ExposedSecret, "this field holds the value of a Secret"))
-                .help("if that is secret, put a reference in its place before you commit")
-        };
-        stage
-            .diagnostics
-            .extend(copies.iter().filter(|at| item.root.key_at(at[0]) != Some("metadata")).map(|at| warning(at)));
+        for at in copies.iter().filter(|at| item.root.key_at(at[0]) != Some("metadata")) {
+            let warning = problem!(ExposedSecret, "this field holds the value of a Secret")
+                .help("if that is secret, put a reference in its place before you commit");
+            stage.diagnostics.push(item.diagnose(at, warning));
+        }
     }
     let secrets: Vec<String> =
         stage.items.extract_if(.., |item| item.is_secret()).map(|secret| secret.name().to_owned()).collect();
     if !secrets.is_empty() {
         let warning = problem!(SecretLeftOut, "these Secrets are left out: {}", secrets.join(", "));
-        stage
-            .diagnostics
-            .push(warning.help("pass --write-secrets to export them, or --exclude secret to say nothing of them"));
+        let help = "pass --write-secrets to export them, or --exclude secret to say nothing of them";
+        stage.diagnostics.push(warning.help(help));
     }
 }

@@ -4,16 +4,16 @@ use crate::kinds::{Kind, KindName};
 use crate::object::{Catalog, Context, Item, LabelSelector, Selector};
 use crate::yaml::glob_matches;
 
-/// An empty list chooses all.
+/// An empty list of kinds or names chooses every object.
 #[derive(Default)]
-pub struct Filter {
+pub struct ObjectFilter {
     pub kinds: Vec<KindName>,
     pub names: Vec<String>,
     pub labels: LabelSelector,
     pub excluded: Vec<Selector>,
 }
 
-impl Filter {
+impl ObjectFilter {
     /// Whether any object of this kind can be chosen.
     pub fn may_choose(&self, kind: &Kind) -> bool {
         let excludes = |rule: &Selector| rule.name.is_none() && rule.kind.as_ref().is_some_and(|name| name.names(kind));

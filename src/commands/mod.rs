@@ -10,4 +10,4 @@ pub mod inventory;
 pub mod migrate;
 pub mod terraform;
 
-pub use filter::Filter;
+pub use filter::ObjectFilter;

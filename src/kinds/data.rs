@@ -63,10 +63,9 @@ impl Datum<'_> {
 
 /// Each key of an object with the value that counts.
 pub fn of<'n>(root: &'n Node<'n>, maps: &[DataMap]) -> BTreeMap<&'n str, Datum<'n>> {
-    let weakest_first = maps.iter().rev().flat_map(|&map| {
-        root.entries_at(&[map.field]).iter().map(move |entry| (&*entry.key, Datum { map, node: &entry.value }))
-    });
-    weakest_first.collect()
+    let entries = |map: DataMap| root.entries_at(&[map.field]).iter().map(move |entry| (map, entry));
+    let weakest_first = maps.iter().copied().rev().flat_map(entries);
+    weakest_first.map(|(map, entry)| (&*entry.key, Datum { map, node: &entry.value })).collect()
 }
 
 /// Moves a Secret's `stringData` into `data`, as a server does. Marks of sensitivity move along.
@@ -90,8 +89,8 @@ pub fn fold_string_data(secret: &mut Node) {
 /// Where a server keeps what `path` leads to in a Secret.
 pub fn stored_path(path: &Path) -> Path {
     let mut stored = path.clone();
-    if let Some(first) =
-        stored.0.first_mut().filter(|first| matches!(first, Segment::Key(key) if key == STRING_DATA.field))
+    if let Some(first) = stored.0.first_mut()
+        && matches!(first, Segment::Key(key) if key == STRING_DATA.field)
     {
         *first = Segment::Key(SECRET_DATA.field.into());
     }

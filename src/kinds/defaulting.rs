@@ -3,7 +3,7 @@
 use super::schema::Schema;
 use crate::yaml::{Location, Node};
 
-/// The fields of an object that hold what `schema` would put there. Some lie within others.
+/// The fields of an object that hold the default that `schema` gives them. One may lie within another.
 pub fn defaults_in(root: &Node, schema: &Schema) -> Vec<Location> {
     let mut found = Vec::new();
     collect(root, schema, &mut Location::new(), &mut found);
@@ -24,7 +24,7 @@ fn collect(node: &Node, schema: &Schema, at: &mut Location, found: &mut Vec<Loca
     }
 }
 
-/// Only named properties come back: a server makes up no map entries or list items.
+/// Only named properties have defaults: a server makes up no map entries or list items.
 fn is_default(parent: &Schema, key: &str, value: &Node) -> bool {
     let Some(property) = parent.fields().and_then(|fields| fields.named.get(key)) else { return false };
     property.default.as_ref().is_some_and(|default| grows_into(default, Some(property), value))

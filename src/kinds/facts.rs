@@ -71,14 +71,15 @@ impl MadeSecret {
     pub fn names<'n>(&self, object: &'n Node) -> Vec<&'n str> {
         let at =
             |path: &Path| path.find(object).into_iter().filter_map(|location| object.at(&location)).collect::<Vec<_>>();
-        let is_made = (self.conditions.is_empty() || self.conditions.iter().any(|path| !at(path).is_empty()))
-            && !self
-                .unless
-                .iter()
-                .any(|(path, values)| at(path).into_iter().any(|found| values.iter().any(|value| value == found)));
+        let is_enabled = self.conditions.is_empty() || self.conditions.iter().any(|path| !at(path).is_empty());
+        let has_one_of =
+            |path, values: &[Value]| at(path).iter().any(|found| values.iter().any(|value| value == *found));
+        if !is_enabled || self.unless.iter().any(|(path, values)| has_one_of(path, values)) {
+            return Vec::new();
+        }
         let names_at =
             |path| at(path).into_iter().filter_map(Node::as_str).filter(|name| !name.is_empty()).collect::<Vec<_>>();
-        self.name.iter().filter(|_| is_made).map(names_at).find(|names| !names.is_empty()).unwrap_or_default()
+        self.name.iter().map(names_at).find(|names| !names.is_empty()).unwrap_or_default()
     }
 }
 
@@ -100,11 +101,8 @@ fn parse_line(text: &str) -> Option<Facts> {
 mod tests {
     #[test]
     fn every_line_of_facts_parses() {
-        let lines: Vec<_> = super::FACTS
-            .lines()
-            .filter(|line| !line.starts_with('#'))
-            .filter_map(|line| line.split_once(": "))
-            .collect();
+        let uncommented = super::FACTS.lines().filter(|line| !line.starts_with('#'));
+        let lines: Vec<_> = uncommented.filter_map(|line| line.split_once(": ")).collect();
         assert!(lines.len() > 30);
         for (name, line) in lines {
             assert!(super::parse_line(line).is_some(), "{name}");

@@ -1,8 +1,8 @@
 //! The fields that take only strings, by their names. This is for objects whose schema isn't known.
 
-use super::types::Step;
+use super::types::ChildKey;
 
-pub fn wants_text(steps: &[Step]) -> bool {
+pub fn wants_text(steps: &[ChildKey]) -> bool {
     matches!(
         steps,
         [.., Some("metadata"), Some("labels" | "annotations"), _]

@@ -24,4 +24,4 @@ pub use schema::{Schema, built_in_scope, built_in_types};
 pub use shape::{Fields, Scalar, Shape};
 pub use slot::Slot;
 pub use table::{BUILT_IN, Kind, Scope, built_in};
-pub use types::{Step, Types};
+pub use types::{ChildKey, Types};

@@ -36,13 +36,10 @@ impl KindName {
         Some(Kind { version: self.version.clone().map_or(kind.version, Into::into), ..kind })
     }
 
-    /// A kind of this name, where nothing says more of it. The name may be its plural.
+    /// A guess at the kind, for when no definition or server tells of it. The name may be its plural.
     pub fn guess(&self) -> Kind {
-        let kind = Kind::guessed(
-            self.group.as_deref().unwrap_or_default(),
-            self.version.as_deref().unwrap_or_default(),
-            &self.name,
-        );
+        let group = self.group.as_deref().unwrap_or_default();
+        let kind = Kind::guessed(group, self.version.as_deref().unwrap_or_default(), &self.name);
         let is_plural = self.name.ends_with('s') && !self.name.ends_with("ss");
         if is_plural { Kind { plural: self.name.clone().into(), ..kind } } else { kind }
     }
@@ -85,15 +82,11 @@ impl FromStr for KindName {
             return Ok(Self { name: text, group: None, version: None });
         };
         let (first, after) = rest.split_once('.').unwrap_or((rest, ""));
-        let is_version = first
-            .strip_prefix('v')
-            .is_some_and(|digits| digits.replace("alpha", "").replace("beta", "").parse::<u32>().is_ok());
+        let number = first.strip_prefix('v').unwrap_or_default().replace("alpha", "").replace("beta", "");
+        let is_version = number.parse::<u32>().is_ok();
         let group = if is_version { after } else { rest };
-        Ok(Self {
-            name: name.to_owned(),
-            group: Some(if group == "core" { "" } else { group }.to_owned()),
-            version: is_version.then(|| first.to_owned()),
-        })
+        let group = if group == "core" { "" } else { group };
+        Ok(Self { name: name.to_owned(), group: Some(group.to_owned()), version: is_version.then(|| first.to_owned()) })
     }
 }
 

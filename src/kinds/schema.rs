@@ -7,7 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use elsa::sync::FrozenMap;
 
-use super::lists::{Key, ListType};
+use super::lists::{ListKey, ListType};
 use super::shape::{Fields, Scalar, Shape};
 use super::table::Scope;
 use crate::yaml::{Node, Value, parse_json_node};
@@ -16,7 +16,8 @@ const BUILT_IN: &str = include_str!("generated/schemas.txt");
 pub(super) const METADATA: &str = "meta.v1.ObjectMeta";
 pub(super) const POD_TEMPLATE: &str = "core.v1.PodTemplateSpec";
 
-/// What a field may hold.
+/// What a field may hold. By default that is anything.
+#[derive(Default)]
 pub struct Schema {
     body: Body,
     pub default: Option<Value>,
@@ -36,7 +37,7 @@ pub struct Patch {
     pub merges_list: bool,
     /// The field that identifies an item of a merged list. Without one, the value does.
     pub key: Option<Box<str>>,
-    /// The keys of this map that the manifest lacks go, whoever wrote them.
+    /// Keys of this map that the manifest lacks are removed, whoever wrote them.
     pub drops_other_keys: bool,
     pub replaces_map: bool,
 }
@@ -54,9 +55,15 @@ impl Patch {
 }
 
 enum Body {
-    Own(Shape<Schema>),
-    /// The name of a built-in type.
+    Own(Shape),
+    /// The name of a built-in type, and that type once it has been looked up.
     Named(Box<str>, OnceLock<Option<&'static Schema>>),
+}
+
+impl Default for Body {
+    fn default() -> Self {
+        Self::Own(Shape::Any)
+    }
 }
 
 /// The rest of the line that starts with `name`. The lines are sorted, so this reads only a few of them.
@@ -101,29 +108,16 @@ impl Schema {
 
     /// The schema that a CustomResourceDefinition with this `spec` gives one version of its kind.
     pub fn of_definition(spec: &Node, version: &str) -> Option<Self> {
-        let mut versions = spec.items_at(&["versions"]).iter();
-        let open_api =
-            versions.find(|served| served.str_at(&["name"]) == Some(version))?.dig(&["schema", "openAPIV3Schema"])?;
+        let served = spec.items_at(&["versions"]).iter().find(|served| served.str_at(&["name"]) == Some(version))?;
+        let open_api = served.dig(&["schema", "openAPIV3Schema"])?;
         Some(Self::parse(open_api).with_envelope())
-    }
-
-    fn of_body(body: Body) -> Self {
-        Self {
-            body,
-            default: None,
-            choices: Vec::new(),
-            keeps_zero: false,
-            is_immutable: false,
-            patch: Patch::default(),
-            is_atomic: false,
-        }
     }
 
     /// Every resource has these three fields, whatever its schema says.
     fn with_envelope(mut self) -> Self {
         if let Body::Own(Shape::Object(fields)) = &mut self.body {
-            let text = || Self::of_body(Body::Own(Shape::Scalar(Scalar::Text)));
-            let metadata = Self::of_body(Body::Named(METADATA.into(), OnceLock::new()));
+            let text = || Self { body: Body::Own(Shape::Scalar(Scalar::Text)), ..Self::default() };
+            let metadata = Self { body: Body::Named(METADATA.into(), OnceLock::new()), ..Self::default() };
             for (name, schema) in [("apiVersion", text()), ("kind", text()), ("metadata", metadata)] {
                 fields.named.insert(name.to_owned(), schema);
             }
@@ -131,9 +125,10 @@ impl Schema {
         self
     }
 
-    /// Reads OpenAPI. What it doesn't understand may be anything.
+    /// Reads an OpenAPI schema. A type that isn't understood allows any value.
     fn parse(open_api: &Node) -> Self {
         let is_set = |key| open_api.get(key).and_then(Node::as_bool) == Some(true);
+        let keeps_unknown = is_set("x-kubernetes-preserve-unknown-fields");
         let scalar = |scalar| Body::Own(Shape::Scalar(scalar));
         let body = match (open_api.str_at(&["$ref"]), open_api.str_at(&["type"]), open_api.str_at(&["format"])) {
             (Some(name), ..) => Body::Named(name.into(), OnceLock::new()),
@@ -148,9 +143,7 @@ impl Schema {
             (_, Some("number"), _) => scalar(Scalar::Number),
             (_, Some("boolean"), _) => scalar(Scalar::Boolean),
             (_, Some("array"), _) => Body::Own(Self::parse_list(open_api)),
-            (_, Some("object"), _) => {
-                Body::Own(Self::parse_object(open_api, is_set("x-kubernetes-preserve-unknown-fields")))
-            }
+            (_, Some("object"), _) => Body::Own(Self::parse_object(open_api, keeps_unknown)),
             _ if open_api.get("properties").is_some() => Body::Own(Self::parse_object(open_api, true)),
             _ if open_api.get("x-kubernetes-list-type").is_some() => Body::Own(Self::parse_list(open_api)),
             _ => Body::Own(Shape::Any),
@@ -170,41 +163,32 @@ impl Schema {
         if is_set("x-kubernetes-embedded-resource") { schema.with_envelope() } else { schema }
     }
 
-    fn parse_list(open_api: &Node) -> Shape<Self> {
-        let mut items = open_api.get("items").map_or_else(|| Self::of_body(Body::Own(Shape::Any)), Self::parse);
+    fn parse_list(open_api: &Node) -> Shape {
+        let mut items = open_api.get("items").map(Self::parse).unwrap_or_default();
         items.patch.drops_other_keys = Patch::parse(open_api).drops_other_keys;
-        let keys: Vec<String> = match open_api.str_at(&["x-kubernetes-list-type"]) {
+        let list_type = open_api.str_at(&["x-kubernetes-list-type"]);
+        let keys: Vec<String> = match list_type {
             Some("map") => names(open_api, "x-kubernetes-list-map-keys"),
             Some(_) => Vec::new(),
             None => Vec::from_iter(open_api.str_at(&["x-kubernetes-patch-merge-key"]).map(str::to_owned)),
         };
-        Shape::List {
-            items: Box::new(items),
-            keys,
-            is_set: open_api.str_at(&["x-kubernetes-list-type"]) == Some("set"),
-        }
+        Shape::List { items: Box::new(items), keys, is_set: list_type == Some("set") }
     }
 
-    fn parse_object(open_api: &Node, keeps_unknown: bool) -> Shape<Self> {
+    fn parse_object(open_api: &Node, keeps_unknown: bool) -> Shape {
         let others = open_api.get("additionalProperties").filter(|others| others.as_bool() != Some(false));
         // Only choices that do nothing but require fields are understood.
-        let choices = ["anyOf", "oneOf"].iter().map(|key| open_api.items_at(&[key])).find(|choices| {
-            !choices.is_empty()
-                && choices.iter().all(|choice| choice.child_count() == 1 && choice.get("required").is_some())
-        });
+        let only_requires = |choice: &Node| choice.child_count() == 1 && choice.get("required").is_some();
+        let lists = ["anyOf", "oneOf"].map(|key| open_api.items_at(&[key]));
+        let choices = lists.into_iter().find(|choices| !choices.is_empty() && choices.iter().all(only_requires));
+        let fields = open_api.entries_at(&["properties"]);
+        let nullable = fields.iter().filter(|field| field.value.get("nullable").and_then(Node::as_bool) == Some(true));
         Shape::Object(Fields {
-            named: open_api
-                .entries_at(&["properties"])
-                .iter()
-                .map(|field| (field.key.to_string(), Self::parse(&field.value)))
-                .collect(),
+            named: fields.iter().map(|field| (field.key.to_string(), Self::parse(&field.value))).collect(),
             others: others.map(|others| Box::new(Self::parse(others))),
             keeps_unknown,
             required: names(open_api, "required"),
-            nullable: (open_api.entries_at(&["properties"]).iter())
-                .filter(|field| field.value.get("nullable").and_then(Node::as_bool) == Some(true))
-                .map(|field| field.key.to_string())
-                .collect(),
+            nullable: nullable.map(|field| field.key.to_string()).collect(),
             required_choices: choices.unwrap_or_default().iter().map(|choice| names(choice, "required")).collect(),
         })
     }
@@ -217,7 +201,7 @@ impl Schema {
         }
     }
 
-    pub fn shape(&self) -> &Shape<Self> {
+    pub fn shape(&self) -> &Shape {
         match self.target().map(|target| &target.body) {
             Some(Body::Own(shape)) => shape,
             _ => &Shape::Any,
@@ -228,7 +212,7 @@ impl Schema {
         if let Shape::Scalar(scalar) = self.shape() { Some(*scalar) } else { None }
     }
 
-    pub fn fields(&self) -> Option<&Fields<Self>> {
+    pub fn fields(&self) -> Option<&Fields> {
         if let Shape::Object(fields) = self.shape() { Some(fields) } else { None }
     }
 
@@ -250,16 +234,14 @@ impl Schema {
     /// None for what isn't a list, or is an atomic one.
     pub fn list_type(&self) -> Option<ListType> {
         let Shape::List { items, keys, is_set } = self.shape() else { return None };
-        let key = |name: &String| {
-            let default = items.field(name).and_then(|field| field.default.as_ref()?.scalar_text());
-            default
-                .map_or_else(|| Key::named(name), |default| Key { name: name.clone(), default: Some(default.into()) })
+        let key = |name: &String| match items.field(name).and_then(|field| field.default.as_ref()?.scalar_text()) {
+            Some(default) => ListKey { name: name.clone(), default: Some(default.into()) },
+            None => ListKey::named(name),
         };
         if *is_set {
-            Some(ListType::Set)
-        } else {
-            (!keys.is_empty()).then(|| ListType::Keyed(keys.iter().map(key).collect()))
+            return Some(ListType::Set);
         }
+        (!keys.is_empty()).then(|| ListType::Keyed(keys.iter().map(key).collect()))
     }
 
     /// Whether this is a map that applying replaces whole.

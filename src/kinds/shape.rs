@@ -2,26 +2,26 @@
 
 use std::collections::BTreeMap;
 
+use super::schema::Schema;
 use super::{quantity, time};
 use crate::yaml::{Content, Node, decode_base64};
 
-/// `S` is the schema of what is inside.
-pub enum Shape<S> {
+pub enum Shape {
     Any,
     Scalar(Scalar),
     List {
-        items: Box<S>,
+        items: Box<Schema>,
         /// The fields that identify an item.
         keys: Vec<String>,
         is_set: bool,
     },
-    Object(Fields<S>),
+    Object(Fields),
 }
 
-pub struct Fields<S> {
-    pub named: BTreeMap<String, S>,
-    /// For a free map, such as `labels`.
-    pub others: Option<Box<S>>,
+pub struct Fields {
+    pub named: BTreeMap<String, Schema>,
+    /// The schema of each value of a free map, such as `labels`.
+    pub others: Option<Box<Schema>>,
     /// Fields that aren't named may be anything.
     pub keeps_unknown: bool,
     pub required: Vec<String>,
@@ -47,16 +47,16 @@ pub enum Scalar {
     AnyIntegerOrText,
 }
 
-impl<S> Shape<S> {
+impl Shape {
     /// Whether `value` has this type, whatever is inside it. Null has every type.
     pub fn fits(&self, value: &Node) -> bool {
-        value.is_null()
-            || match self {
-                Self::Any => true,
-                Self::Scalar(scalar) => scalar.fits(value),
-                Self::List { .. } => value.is_list(),
-                Self::Object(_) => value.is_map(),
-            }
+        match self {
+            _ if value.is_null() => true,
+            Self::Any => true,
+            Self::Scalar(scalar) => scalar.fits(value),
+            Self::List { .. } => value.is_list(),
+            Self::Object(_) => value.is_map(),
+        }
     }
 
     /// The type, as a message would name it.

@@ -4,8 +4,8 @@ use super::lists::ListType;
 use super::schema::{METADATA, POD_TEMPLATE, Schema};
 use super::shape::Shape;
 
-/// One step into an object: a map's key, or none for an item of a list.
-pub type Step<'k> = Option<&'k str>;
+/// How a child is reached from its parent: by a map's key, or by none for an item of a list.
+pub type ChildKey<'k> = Option<&'k str>;
 
 /// Where its kind's schema is silent, or there is none, an object still has Kubernetes' own metadata and pod template.
 #[derive(Clone)]
@@ -16,8 +16,9 @@ pub struct Types<'t> {
 
 impl<'t> Types<'t> {
     /// The schema of the field that `steps` lead to. None if it may be anything.
-    pub fn at(&self, steps: &[Step]) -> Option<&'t Schema> {
-        let follow = |start, rest: &[Step]| rest.iter().try_fold(start, |schema: &'t Schema, step| schema.child(*step));
+    pub fn at(&self, steps: &[ChildKey]) -> Option<&'t Schema> {
+        let follow =
+            |start, rest: &[ChildKey]| rest.iter().try_fold(start, |schema: &'t Schema, step| schema.child(*step));
         let declared =
             self.schema.and_then(|schema| follow(schema, steps)).filter(|schema| !matches!(schema.shape(), Shape::Any));
         declared.or_else(|| self.assumed(steps).and_then(|(start, depth)| follow(start, &steps[depth..])))
@@ -25,29 +26,26 @@ impl<'t> Types<'t> {
 
     /// How the items of the list that `keys` lead to are identified. None if nothing says that they are.
     pub fn list_type(&self, keys: &[&str]) -> Option<ListType> {
-        // A definition often copies the pod template's fields, and leaves out their keys.
-        self.candidates(keys).find_map(Schema::list_type)
-    }
-
-    fn candidates(&self, keys: &[&str]) -> impl Iterator<Item = &'t Schema> {
-        let follow = |start, rest: &[&str]| {
-            rest.iter().try_fold(start, |schema: &'t Schema, key| schema.item().unwrap_or(schema).field(key))
+        let list_type = |start: &Schema, rest: &[&str]| {
+            rest.iter().try_fold(start, |schema, key| schema.item().unwrap_or(schema).field(key))?.list_type()
         };
-        let assumed = std::iter::once_with(move || {
-            let steps: Vec<Step> = keys.iter().copied().map(Some).collect();
-            self.assumed(&steps).and_then(|(start, depth)| follow(start, &keys[depth..]))
-        });
-        std::iter::once(self.schema.and_then(|schema| follow(schema, keys))).chain(assumed).flatten()
+        // A definition often copies the pod template's fields without their keys, so the built-in type is tried too.
+        self.schema.and_then(|schema| list_type(schema, keys)).or_else(|| {
+            let steps: Vec<ChildKey> = keys.iter().copied().map(Some).collect();
+            let (start, depth) = self.assumed(&steps)?;
+            list_type(start, &keys[depth..])
+        })
     }
 
     /// The built-in type that `steps` lead into, and how many of them it takes to get there.
-    fn assumed(&self, steps: &[Step]) -> Option<(&'static Schema, usize)> {
+    fn assumed(&self, steps: &[ChildKey]) -> Option<(&'static Schema, usize)> {
         let is_within = |keys: &&Vec<&str>| {
             keys.len() <= steps.len() && keys.iter().zip(steps).all(|(key, step)| Some(*key) == *step)
         };
         match self.pod_template.as_ref().filter(is_within) {
             Some(keys) => Some((Schema::named(POD_TEMPLATE)?, keys.len())),
-            None => Some((Schema::named(METADATA).filter(|_| steps.first() == Some(&Some("metadata")))?, 1)),
+            None if steps.first() == Some(&Some("metadata")) => Some((Schema::named(METADATA)?, 1)),
+            None => None,
         }
     }
 }

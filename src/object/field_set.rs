@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 
 use super::manager::Manager;
 use crate::diagnostics::{Problem, problem};
-use crate::kinds::lists::{Key, ListType};
+use crate::kinds::lists::{ListKey, ListType};
 use crate::yaml::{Location, Node, parse_json_value, to_json};
 
 /// One step of a path. Values are kept as text, so equal ones compare equal.
@@ -14,7 +14,7 @@ enum Step {
     /// `f:`
     Field(String),
     /// `k:`, the list item whose keys have these values.
-    Key(BTreeMap<Key, String>),
+    Key(BTreeMap<ListKey, String>),
     /// `v:`, a member of a set.
     Member(String),
     /// `i:`
@@ -33,7 +33,7 @@ impl Step {
             "i" => Self::Position(rest.parse().map_err(|_| malformed())?),
             "k" => {
                 let key = json().ok().filter(Node::is_map).ok_or_else(malformed)?;
-                let keys = key.entries().iter().map(|entry| Key::named(&entry.key));
+                let keys = key.entries().iter().map(|entry| ListKey::named(&entry.key));
                 Self::Key(keys.map(|field| (field.clone(), field.of(&key).unwrap_or_default().into_owned())).collect())
             }
             _ => return Ok(None),

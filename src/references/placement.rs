@@ -6,7 +6,7 @@ use super::numbers::{is_ambiguous, number};
 use super::sites::holds_base64;
 use super::syntax::{Piece, Reference, pieces};
 use crate::diagnostics::{Problem, problem};
-use crate::kinds::{Scalar, Schema, Shape, Step, Types, wants_text};
+use crate::kinds::{ChildKey, Scalar, Schema, Shape, Types, wants_text};
 use crate::object::Item;
 use crate::yaml::{Content, Node, Value, encode_base64, to_json};
 
@@ -19,7 +19,7 @@ pub struct Placement<'p> {
 /// A field that takes a value, and the text that the value came from.
 #[derive(Clone, Copy)]
 struct Field<'f> {
-    steps: &'f [Step<'f>],
+    steps: &'f [ChildKey<'f>],
     schema: Option<&'f Schema>,
     template: &'f Node<'f>,
     /// How many of the steps may be named. The rest are keys from inside a secret value.
@@ -33,7 +33,7 @@ impl<'p> Placement<'p> {
 
     /// `template` is what is written at `location`. None removes the field.
     pub fn fit(&self, value: Option<Value>, location: &[usize], template: &Node) -> Result<Option<Value>, Problem> {
-        let steps: Vec<Step> = steps_to(&self.item.root, location).collect();
+        let steps: Vec<ChildKey> = steps_to(&self.item.root, location).collect();
         let Some(value) = value else {
             let is_name = matches!(steps[..], [Some("metadata")] | [Some("metadata"), Some("name")]);
             return if is_name {
@@ -51,7 +51,7 @@ impl<'p> Placement<'p> {
 
     /// Fails unless a secret may be written at `location`.
     pub fn admit_secret(&self, value: &Value, location: &[usize]) -> Result<(), Problem> {
-        let steps: Vec<Step> = steps_to(&self.item.root, location).collect();
+        let steps: Vec<ChildKey> = steps_to(&self.item.root, location).collect();
         let is_identity = match steps[..] {
             [Some("metadata")] => {
                 ["name", "namespace"].iter().any(|key| value.get(key).is_some_and(Value::holds_sensitive))
@@ -133,7 +133,7 @@ impl<'p> Placement<'p> {
     }
 
     /// Null leaves a field out, but in a list or a free map it would pass for an empty string, as it would for a name or an image.
-    fn needs_value(&self, steps: &[Step]) -> bool {
+    fn needs_value(&self, steps: &[ChildKey]) -> bool {
         let Some((last, parent)) = steps.split_last() else { return false };
         let is_named =
             |key| self.types.at(parent).and_then(Schema::fields).is_some_and(|fields| fields.named.contains_key(key));
@@ -141,7 +141,7 @@ impl<'p> Placement<'p> {
         is_certain && (!last.is_some_and(is_named) || wants_text(steps))
     }
 
-    fn mismatch(&self, value: &Value, shape: &Shape<Schema>, field: Field) -> Problem {
+    fn mismatch(&self, value: &Value, shape: &Shape, field: Field) -> Problem {
         let name = field.steps[..field.public_steps].iter().rev().flatten().next().copied().unwrap_or_default();
         let subject = match field.steps.last() {
             _ if field.public_steps < field.steps.len() => format!("a field inside `{name}`"),
@@ -178,7 +178,7 @@ impl<'p> Placement<'p> {
     }
 }
 
-fn steps_to<'n>(root: &'n Node<'n>, location: &[usize]) -> impl Iterator<Item = Step<'n>> {
+fn steps_to<'n>(root: &'n Node<'n>, location: &[usize]) -> impl Iterator<Item = ChildKey<'n>> {
     let mut node = Some(root);
     let step = move |&index: &usize| {
         let key = node.and_then(|node| node.key_at(index));

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use crate::kinds::Types;
-use crate::kinds::lists::{Key, ListType, with_same_key};
+use crate::kinds::lists::{ListKey, ListType, with_same_key};
 use crate::object::{Context, Item, LAST_APPLIED, OPENING};
 use crate::yaml::{Location, Node};
 
@@ -117,7 +117,7 @@ impl<'w> Walk<'w> {
     }
 
     /// The fields in `passed_over` say which item of a list this is, and are left alone.
-    fn visit_map(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Match, passed_over: &[Key]) {
+    fn visit_map(&mut self, live: &'w Node<'w>, rendered: Option<&Node>, pairing: Match, passed_over: &[ListKey]) {
         for (index, entry) in live.entries().iter().enumerate() {
             let (key, other) = (&*entry.key, rendered.and_then(|rendered| rendered.get(&entry.key)));
             let is_bookkeeping = match self.keys[..] {
@@ -143,7 +143,7 @@ impl<'w> Walk<'w> {
         let known_keys =
             if let Some(ListType::Keyed(keys)) = self.types.list_type(&self.keys) { Some(keys) } else { None };
         // Where the keys aren't known, an equal `name` is still evidence of the same place.
-        let key_fields = &known_keys.clone().unwrap_or_else(|| vec![Key::named("name")]);
+        let key_fields = &known_keys.clone().unwrap_or_else(|| vec![ListKey::named("name")]);
         let has_secret_key = rendered.iter().any(|item| {
             (self.is_secret)(item) || key_fields.iter().filter_map(|key| item.get(&key.name)).any(self.is_secret)
         });

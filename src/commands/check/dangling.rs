@@ -3,87 +3,88 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::diagnostics::{Code, Problem, Sink, did_you_mean, problem};
-use crate::object::consumers::{self, Usage, UsedKind};
+use crate::object::Key;
+use crate::object::consumers::{self, UsedKind};
 use crate::sources::{Object, Sources};
 use crate::yaml::Node;
 
 pub fn refuse_dangling(sources: &Sources, diagnostics: &mut Sink) {
-    let (context, items) = (sources.context, sources.items);
-    let applied = || items.iter().filter(|item| !item.is_local());
-    let claim_prefixes: HashSet<(&str, String)> = applied()
-        .flat_map(|set| {
-            consumers::claim_templates(set).map(|name| (context.namespace_of(set), format!("{name}-{}", set.name())))
-        })
-        .collect();
-    let made_secrets: HashSet<(&str, &str)> = applied()
-        .flat_map(|maker| {
-            let names = maker.facts().makes_secret.iter().flat_map(|secret| secret.names(&maker.root));
-            names.map(|name| (context.namespace_of(maker), name))
-        })
-        .collect();
+    let applied = || sources.items.iter().filter(|item| !item.is_local());
+    // What controllers will make is in no input. A StatefulSet's claims are listed without the number at their end.
+    let mut to_be_made = HashSet::new();
+    for item in applied() {
+        let namespace = sources.context.namespace_of(item);
+        let claims = consumers::claim_templates(item).map(|name| format!("{name}-{}", item.name()));
+        to_be_made.extend(claims.map(|name| key_of(UsedKind::Claim, namespace, &name)));
+        let secrets = item.facts().makes_secret.iter().flat_map(|secret| secret.names(&item.root));
+        to_be_made.extend(secrets.map(|name| key_of(UsedKind::Secret, namespace, name)));
+    }
     let mut offers = HashMap::new();
     for item in applied().filter(|item| !item.is_encrypted()) {
-        let namespace = context.namespace_of(item);
-        let is_from_template = |usage: &Usage| {
-            usage.kind == UsedKind::Claim
-                && usage.name.rsplit_once('-').is_some_and(|(prefix, ordinal)| {
-                    ordinal.parse::<u32>().is_ok() && claim_prefixes.contains(&(namespace, prefix.to_owned()))
-                })
-        };
+        let namespace = sources.context.namespace_of(item);
+        let mut report = |location: &[usize], problem| diagnostics.push(item.diagnose(location, problem));
         for usage in consumers::usages(item) {
-            let is_made = usage.kind == UsedKind::Secret && made_secrets.contains(&(namespace, &*usage.name));
-            if usage.is_optional || is_made || usage.is_built_in() || is_from_template(&usage) {
+            let listed_name =
+                if usage.kind == UsedKind::Claim { without_ordinal(&usage.name) } else { Some(&*usage.name) };
+            let is_made = listed_name.is_some_and(|name| to_be_made.contains(&key_of(usage.kind, namespace, name)));
+            if usage.is_optional || is_made || usage.is_built_in() {
                 continue;
             }
-            let (kind, what) = (usage.kind.kind_name(), format!("{} {namespace}/{}", usage.kind.name(), usage.name));
+            let kind = usage.kind.kind_name();
+            let used = key_of(usage.kind, namespace, &usage.name);
             match sources.get_applied(&kind, namespace, &usage.name) {
-                Ok(Some(found)) => {
-                    let offer = match offers.entry(what.clone()).or_insert_with(|| offered(found, usage.kind)) {
-                        Ok(Some(offer)) => offer,
-                        Ok(None) => continue,
-                        Err(problem) => {
-                            diagnostics.push(item.diagnose(&usage.location, problem.clone()));
-                            continue;
+                Ok(Some(found)) => match offers.entry(used.clone()).or_insert_with(|| offered(found, usage.kind)) {
+                    Ok(Some(offer)) => {
+                        for (key, location) in usage.keys.iter().filter(|(key, _)| !offer.contains(key)) {
+                            let missing = match usage.kind {
+                                UsedKind::Service => format!("port `{key}`"),
+                                _ => format!("key `{key}`{}", did_you_mean(key, offer.iter().map(String::as_str))),
+                            };
+                            report(location, problem!(DanglingReference, "{used} has no {missing}"));
                         }
-                    };
-                    let part = if usage.kind == UsedKind::Service { "port" } else { "key" };
-                    for (key, location) in usage.keys.iter().filter(|(key, _)| !offer.contains(key)) {
-                        let hint = did_you_mean(key, offer.iter().map(String::as_str).filter(|_| part == "key"));
-                        diagnostics.push(
-                            item.diagnose(location, problem!(DanglingReference, "{what} has no {part} `{key}`{hint}")),
-                        );
                     }
-                }
+                    Ok(None) => {}
+                    Err(problem) => report(&usage.location, problem.clone()),
+                },
                 Ok(None) => {
                     let hint = sources.hint(&kind, namespace, &usage.name);
-                    diagnostics
-                        .push(item.diagnose(&usage.location, problem!(DanglingReference, "{what} is not found{hint}")));
+                    report(&usage.location, problem!(DanglingReference, "{used} is not found{hint}"));
                 }
-                Err(problem) => diagnostics.push(match problem.code {
-                    Code::NoLiveState => item
-                        .diagnose(&usage.location, problem!(UncheckedReference, "{what} is not in the input"))
-                        .help("pass --cluster or --fixtures PATH to look for it"),
-                    Code::DeferredSecret => item.diagnose(&usage.location, problem.recoded(Code::UncheckedReference)),
-                    _ => item.diagnose(&usage.location, problem),
-                }),
+                Err(problem) => report(&usage.location, unchecked(&used, problem)),
             }
         }
+    }
+}
+
+fn key_of(kind: UsedKind, namespace: &str, name: &str) -> Key {
+    Key { group: String::new(), kind: kind.name().into(), namespace: Some(namespace.into()), name: name.into() }
+}
+
+/// `data-web` for `data-web-0`.
+fn without_ordinal(claim: &str) -> Option<&str> {
+    claim.rsplit_once('-').filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok()).map(|(prefix, _)| prefix)
+}
+
+/// Where the run was not meant to read the object, the reference is only unchecked, and no error.
+fn unchecked(used: &Key, failed_read: Problem) -> Problem {
+    match failed_read.code {
+        Code::NoLiveState => problem!(UncheckedReference, "{used} is not in the input")
+            .help("pass --cluster or --fixtures PATH to look for it"),
+        Code::DeferredSecret => failed_read.recoded(Code::UncheckedReference),
+        _ => failed_read,
     }
 }
 
 /// The keys of an object, or the names and numbers of a Service's ports. None if any will do.
 fn offered(object: Object, kind: UsedKind) -> Result<Option<HashSet<String>>, Problem> {
     if kind != UsedKind::Service {
-        // A controller fills a token's Secret in.
-        let filled = ["token", "ca.crt", "namespace"].into_iter().filter(|_| object.is_service_account_token());
-        return Ok(Some(object.data_keys()?.into_keys().chain(filled).map(str::to_owned).collect()));
+        // A controller adds these keys to the Secret of a service account's token.
+        let added: &[&str] = if object.is_service_account_token() { &["token", "ca.crt", "namespace"] } else { &[] };
+        return Ok(Some(object.data_keys()?.keys().chain(added).map(|key| key.to_string()).collect()));
     } else if object.text(&["spec", "type"])?.is_some_and(|kind| kind == "ExternalName") {
         return Ok(None);
     }
     let ports = object.get(&["spec", "ports"])?;
-    let names = ports
-        .iter()
-        .flat_map(Node::items)
-        .flat_map(|port| ["name", "port"].map(|field| Some(port.get(field)?.scalar_text()?.into_owned())));
-    Ok(Some(names.flatten().collect()))
+    let names = ports.iter().flat_map(Node::items).flat_map(|port| [port.get("name"), port.get("port")]);
+    Ok(Some(names.filter_map(|name| Some(name?.scalar_text()?.into_owned())).collect()))
 }

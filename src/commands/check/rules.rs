@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::diagnostics::{Diagnostic, Problem, problem};
+use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::{Item, LabelSelector};
 use crate::yaml::{Node, Path};
 
@@ -15,9 +15,17 @@ const SECRET_KEYS: [(&str, &[&str]); 5] = [
     ("kubernetes.io/basic-auth", &["username|password"]),
 ];
 
-pub fn broken_by(item: &Item) -> Vec<Diagnostic> {
-    let rules = [required_fields, selector, mounts, claim_templates, port_names, account_subjects, secret_keys];
-    rules.iter().flat_map(|rule| rule(item)).collect()
+pub fn report_broken(item: &Item, diagnostics: &mut Sink) {
+    required_fields(item, diagnostics);
+    if item.group() == "apps" {
+        selector(item, diagnostics);
+    }
+    // A webhook may add volumes to a Pod, and an operator to its own kind, so only built-in templates are checked.
+    if item.built_in_kind().is_some() && item.kind() != "Pod" {
+        mounts(item, diagnostics);
+    }
+    list_items(item, diagnostics);
+    secret_keys(item, diagnostics);
 }
 
 /// A server reads built-in kinds into Go's types, to which an empty string or list is the same as none.
@@ -27,116 +35,82 @@ pub fn is_unset(value: Option<&Node>) -> bool {
     })
 }
 
-fn required_fields(item: &Item) -> Vec<Diagnostic> {
-    let missing = item.facts().required.iter().map(|path| path.keys()).filter(|keys| is_unset(item.root.dig(keys)));
-    missing
-        .map(|keys| {
-            item.diagnose_at(&keys, problem!(RequiredField, "a {} needs {}", item.kind(), Path::of_keys(&keys)))
-        })
-        .collect()
+fn required_fields(item: &Item, diagnostics: &mut Sink) {
+    for keys in item.facts().required.iter().map(|path| path.keys()).filter(|keys| is_unset(item.root.dig(keys))) {
+        let problem = problem!(RequiredField, "a {} needs {}", item.kind(), Path::of_keys(&keys));
+        diagnostics.push(item.diagnose_at(&keys, problem));
+    }
 }
 
 /// A workload's selector must choose its own pods.
-fn selector(item: &Item) -> Vec<Diagnostic> {
-    let Some(template) = item.pod_template().filter(|_| item.group() == "apps") else { return Vec::new() };
+fn selector(item: &Item, diagnostics: &mut Sink) {
+    let Some(template) = item.pod_template() else { return };
+    let mut report =
+        |keys: &[&str], problem| diagnostics.push(item.diagnose_at(&[&["spec", "selector"], keys].concat(), problem));
     let labels = item.root.entries_at(&["spec", "selector", "matchLabels"]);
-    if labels.is_empty() && item.root.items_at(&["spec", "selector", "matchExpressions"]).is_empty() {
-        return vec![item.diagnose_at(
-            &["spec", "selector"],
-            problem!(RequiredField, "the selector needs `matchLabels` or `matchExpressions`"),
-        )];
+    let expressions = item.root.items_at(&["spec", "selector", "matchExpressions"]);
+    if labels.is_empty() && expressions.is_empty() {
+        return report(&[], problem!(RequiredField, "the selector needs `matchLabels` or `matchExpressions`"));
     }
-    let missed = labels.iter().filter(|label| {
-        !label.value.is_null() && template.dig(&["metadata", "labels", &label.key]) != Some(&label.value)
-    });
-    let error = |key: &str| {
-        let problem = problem!(
-            InvalidField,
-            "the selector's label `{key}` is not on the pod template, or has another value there"
-        );
-        item.diagnose_at(&["spec", "selector", "matchLabels", key], problem)
-    };
-    let expressions = LabelSelector::of_expressions(item.root.items_at(&["spec", "selector", "matchExpressions"]));
-    let unmet = (!expressions.chooses(template)).then(|| {
-        item.diagnose_at(
-            &["spec", "selector", "matchExpressions"],
-            problem!(InvalidField, "the pod template's labels don't meet these"),
-        )
-    });
-    missed.map(|label| error(&label.key)).chain(unmet).collect()
+    for label in labels.iter().filter(|label| !label.value.is_null()) {
+        if template.dig(&["metadata", "labels", &label.key]) != Some(&label.value) {
+            let what = format!("the selector's label `{}`", label.key);
+            let problem = problem!(InvalidField, "{what} is not on the pod template, or has another value there");
+            report(&["matchLabels", &label.key], problem);
+        }
+    }
+    if !LabelSelector::of_expressions(expressions).chooses(template) {
+        report(&["matchExpressions"], problem!(InvalidField, "the pod template's labels don't meet these"));
+    }
 }
 
-/// A webhook may add volumes to a Pod, and an operator to its own kind, so only built-in templates are held to this.
-fn mounts(item: &Item) -> Vec<Diagnostic> {
-    let Some(pod) = item.pod_spec().filter(|_| item.built_in_kind().is_some() && item.kind() != "Pod") else {
-        return Vec::new();
-    };
+/// Each mount must name a volume or a claim template.
+fn mounts(item: &Item, diagnostics: &mut Sink) {
+    let Some(pod) = item.pod_spec() else { return };
     let claims = item.root.items_at(&["spec", "volumeClaimTemplates"]).iter().filter_map(|claim| claim.get("metadata"));
     let names: HashSet<_> =
         pod.items_at(&["volumes"]).iter().chain(claims).map(|named| named.str_at(&["name"])).collect();
-    let mut errors = Vec::new();
     for (at, container) in item.containers() {
         let Some(list) = container.position("volumeMounts") else { continue };
         for (index, mount) in container.items_at(&["volumeMounts"]).iter().enumerate() {
             if !names.contains(&mount.str_at(&["name"])) {
-                errors.push(item.diagnose(
-                    &[&at[..], &[list, index]].concat(),
-                    problem!(InvalidField, "the pod has no volume of this mount's name"),
-                ));
+                let problem = problem!(InvalidField, "the pod has no volume of this mount's name");
+                diagnostics.push(item.diagnose(&[&at[..], &[list, index]].concat(), problem));
             }
         }
     }
-    errors
 }
 
-/// The errors for the items of the list at `keys` that lack `field`.
-fn require_in_each(item: &Item, keys: &[&str], field: &[&str], problem: &Problem) -> Vec<Diagnostic> {
-    let list = item.root.locate(keys).unwrap_or_default();
-    let lacking = item.root.items_at(keys).iter().enumerate().filter(|(_, member)| is_unset(member.dig(field)));
-    lacking.map(|(index, _)| item.diagnose(&[&list[..], &[index]].concat(), problem.clone())).collect()
-}
-
-fn claim_templates(item: &Item) -> Vec<Diagnostic> {
-    let fields: [&[&str]; 2] = [&["spec", "accessModes"], &["spec", "resources", "requests", "storage"]];
-    let require = |field: &[&str]| {
-        let problem = problem!(RequiredField, "a claim template needs {}", Path::of_keys(field));
-        require_in_each(item, &["spec", "volumeClaimTemplates"], field, &problem)
+/// The fields that items of a list need: of claim templates, a Service's ports, and a binding's subjects.
+fn list_items(item: &Item, diagnostics: &mut Sink) {
+    let mut refuse = |keys: &[&str], is_broken: &dyn Fn(&Node) -> bool, problem: Problem| {
+        let list = item.root.locate(keys).unwrap_or_default();
+        for (index, _) in item.root.items_at(keys).iter().enumerate().filter(|(_, member)| is_broken(member)) {
+            diagnostics.push(item.diagnose(&[&list[..], &[index]].concat(), problem.clone()));
+        }
     };
-    fields.into_iter().filter(|_| item.is("apps", "StatefulSet")).flat_map(require).collect()
-}
-
-fn port_names(item: &Item) -> Vec<Diagnostic> {
-    if !item.is("", "Service") || item.root.items_at(&["spec", "ports"]).len() < 2 {
-        return Vec::new();
+    if item.is("apps", "StatefulSet") {
+        for field in [&["spec", "accessModes"][..], &["spec", "resources", "requests", "storage"]] {
+            let problem = problem!(RequiredField, "a claim template needs {}", Path::of_keys(field));
+            refuse(&["spec", "volumeClaimTemplates"], &|claim| is_unset(claim.dig(field)), problem);
+        }
+    } else if item.is("", "Service") && item.root.items_at(&["spec", "ports"]).len() > 1 {
+        let problem = problem!(RequiredField, "a Service with several ports needs a `name` for each");
+        refuse(&["spec", "ports"], &|port| is_unset(port.get("name")), problem);
+    } else if item.is("rbac.authorization.k8s.io", "ClusterRoleBinding") {
+        let is_account = |subject: &Node| subject.str_at(&["kind"]) == Some("ServiceAccount");
+        let problem = problem!(RequiredField, "this service account needs a `namespace`");
+        refuse(&["subjects"], &|subject| is_account(subject) && is_unset(subject.get("namespace")), problem);
     }
-    require_in_each(
-        item,
-        &["spec", "ports"],
-        &["name"],
-        &problem!(RequiredField, "a Service with several ports needs a `name` for each"),
-    )
 }
 
-fn account_subjects(item: &Item) -> Vec<Diagnostic> {
-    let list = item.root.locate(&["subjects"]).filter(|_| item.is("rbac.authorization.k8s.io", "ClusterRoleBinding"));
-    let Some(list) = list else { return Vec::new() };
-    let lacks =
-        |subject: &Node| subject.str_at(&["kind"]) == Some("ServiceAccount") && is_unset(subject.get("namespace"));
-    let lacking = item.root.items_at(&["subjects"]).iter().enumerate().filter(|(_, subject)| lacks(subject));
-    lacking
-        .map(|(index, _)| {
-            item.diagnose(&[list[0], index], problem!(RequiredField, "this service account needs a `namespace`"))
-        })
-        .collect()
-}
-
-fn secret_keys(item: &Item) -> Vec<Diagnostic> {
+fn secret_keys(item: &Item, diagnostics: &mut Sink) {
     let is_its_type = |(name, _): &&(&str, _)| item.is_secret() && item.root.str_at(&["type"]) == Some(name);
-    let Some((type_name, needed)) = SECRET_KEYS.iter().find(is_its_type) else { return Vec::new() };
+    let Some((type_name, needed)) = SECRET_KEYS.iter().find(is_its_type) else { return };
     let data = item.data();
-    let missing = needed.iter().filter(|choices| !choices.split('|').any(|key| data.contains_key(key)));
-    let error = |choices: &&str| {
-        problem!(RequiredField, "a Secret of the type {type_name} needs the key `{}`", choices.replace('|', "` or `"))
-    };
-    missing.map(|choices| item.diagnose_at(&["type"], error(choices))).collect()
+    for choices in needed.iter().filter(|choices| !choices.split('|').any(|key| data.contains_key(key))) {
+        let choices = choices.replace('|', "` or `");
+        let problem = problem!(RequiredField, "a Secret of the type {type_name} needs the key `{choices}`");
+        diagnostics.push(item.diagnose_at(&["type"], problem));
+    }
 }

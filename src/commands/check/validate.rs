@@ -1,4 +1,4 @@
-//! Holds each object against its schema, as a server would.
+//! Validates each object against its schema, as a server would.
 //!
 //! What a newer cluster might accept, such as an unknown field, is only a warning. No message quotes a value.
 
@@ -9,7 +9,7 @@ use crate::diagnostics::{Code, Diagnostic, Problem, Sink, did_you_mean, problem}
 use crate::kinds::{Fields, Scalar, Schema, Shape, built_in_types, split_api_version};
 use crate::object::{Item, OPENING, unknown_field};
 use crate::sources::Sources;
-use crate::yaml::{Location, Node, Path, parse_value, to_json};
+use crate::yaml::{Location, Node, Value, parse_value, to_json};
 
 pub fn validate(sources: &Sources, diagnostics: &mut Sink) {
     for item in sources.items.iter().filter(|item| item.is_rendered()) {
@@ -20,7 +20,7 @@ pub fn validate(sources: &Sources, diagnostics: &mut Sink) {
                 continue;
             }
         };
-        let mut walk = Walk { item, is_built_in: custom.is_none(), location: Location::new(), diagnostics };
+        let mut walk = Validator { item, is_built_in: custom.is_none(), location: Location::new(), diagnostics };
         match item.types(custom).schema {
             Some(schema) => walk.object(schema),
             None => walk.object_without_schema(sources.given_definition(item).is_some()),
@@ -28,7 +28,7 @@ pub fn validate(sources: &Sources, diagnostics: &mut Sink) {
     }
 }
 
-struct Walk<'w> {
+struct Validator<'w> {
     item: &'w Item<'w>,
     /// A server reads such kinds into Go's types, to which an empty string or list is the same as none.
     is_built_in: bool,
@@ -36,23 +36,22 @@ struct Walk<'w> {
     diagnostics: &'w mut Sink,
 }
 
-impl Walk<'_> {
+impl Validator<'_> {
     fn report(&mut self, problem: Problem) {
         self.diagnostics.push(self.item.diagnose(&self.location, problem));
     }
 
     fn object(&mut self, schema: &Schema) {
-        let (item, earlier) = (self.item, self.diagnostics.len());
-        self.visit(&item.root, schema);
+        let earlier = self.diagnostics.len();
+        self.visit(&self.item.root, schema);
         self.require_name();
-        // What follows would only repeat a fault that has been found.
-        if self.diagnostics[earlier..].iter().any(Diagnostic::is_error) {
-            return;
+        // After an error, the rules between fields would only report the same mistake again.
+        if !self.diagnostics[earlier..].iter().any(Diagnostic::is_error) {
+            rules::report_broken(self.item, self.diagnostics);
         }
-        self.diagnostics.extend(rules::broken_by(item));
     }
 
-    /// Any object has Kubernetes' own metadata. `is_defined` says that its kind's definition is known.
+    /// Checks the metadata, and whether the kind or version looks mistyped. `is_defined` says that its CRD is known.
     fn object_without_schema(&mut self, is_defined: bool) {
         let item = self.item;
         let metadata = item.root.position("metadata").zip(item.types(None).at(&[Some("metadata")]));
@@ -60,42 +59,28 @@ impl Walk<'_> {
             self.visit_child(&item.root, index, schema);
         }
         let in_group = || built_in_types().filter(|(api_version, _)| split_api_version(api_version).0 == item.group());
-        // A definition's group has a dot, and is none of Kubernetes' own.
+        // The group of a custom kind has a dot, and is not one of Kubernetes' own.
         let may_be_custom = item.group().contains('.') && in_group().next().is_none();
         let namesakes = built_in_types().filter(|(_, kind)| *kind == item.kind() && !may_be_custom);
         let versions: Vec<&str> = namesakes.map(|(api_version, _)| api_version).collect();
         let hint = did_you_mean(item.kind(), in_group().map(|(_, kind)| kind));
+        let kind = item.kind();
+        let api_version = item.api_version();
         let problem = match (is_defined, &versions[..]) {
-            (true, _) => {
-                problem!(UnknownKind, "the definition of {} has no schema for {}", item.kind(), item.api_version())
-            }
+            (true, _) => problem!(UnknownKind, "the definition of {kind} has no schema for {api_version}"),
             // OpenShift serves its own kinds in the core group too, and others add theirs to groups under k8s.io.
             (false, []) if hint.is_empty() && (item.group().is_empty() || item.group().contains('.')) => return,
-            (false, []) => problem!(UnknownKind, "{} has no kind `{}`{hint}", item.api_version(), item.kind()),
-            (false, _) => {
-                problem!(
-                    UnknownKind,
-                    "{} is known in {}, and not in {}",
-                    item.kind(),
-                    versions.join(" and "),
-                    item.api_version()
-                )
-            }
+            (false, []) => problem!(UnknownKind, "{api_version} has no kind `{kind}`{hint}"),
+            _ => problem!(UnknownKind, "{kind} is known in {}, and not in {api_version}", versions.join(" and ")),
         };
-        self.diagnostics.push(item.diagnose(&item.nearest(&Path::of_keys(&["apiVersion"])), problem));
+        self.diagnostics.push(item.diagnose_at(&["apiVersion"], problem));
     }
 
     fn require_name(&mut self) {
-        let has = |key| {
-            !self.item.root.dig(&["metadata", key]).is_none_or(|name| name.is_null() || name.as_str() == Some(""))
-        };
-        if !has("name") && !has("generateName") {
-            self.diagnostics.push(
-                self.item.diagnose_at(
-                    &["metadata"],
-                    problem!(RequiredField, "the required field `metadata.name` is missing"),
-                ),
-            );
+        let is_blank = |name: &Node| name.is_null() || name.as_str() == Some("");
+        if ["name", "generateName"].iter().all(|key| self.item.root.dig(&["metadata", key]).is_none_or(is_blank)) {
+            let problem = problem!(RequiredField, "the required field `metadata.name` is missing");
+            self.diagnostics.push(self.item.diagnose_at(&["metadata"], problem));
         }
     }
 
@@ -103,14 +88,15 @@ impl Walk<'_> {
         if self.is_built_in { rules::is_unset(value) } else { value.is_none_or(Node::is_null) }
     }
 
-    /// A server doesn't store the status that is applied, so there it only has to be able to read it.
+    /// A server discards an applied status, so a status only has to be readable, and needn't be valid.
     fn is_in_status(&self) -> bool {
         self.location.first().and_then(|&index| self.item.root.key_at(index)) == Some("status")
     }
 
     fn visit_child(&mut self, parent: &Node, index: usize, schema: &Schema) {
+        let Some(child) = parent.child(index) else { return };
         self.location.push(index);
-        parent.child(index).into_iter().for_each(|child| self.visit(child, schema));
+        self.visit(child, schema);
         self.location.pop();
     }
 
@@ -128,20 +114,16 @@ impl Walk<'_> {
         match shape {
             Shape::Object(fields) => self.visit_map(node, schema, fields),
             Shape::List { items, .. } => self.visit_list(node, items),
-            // Such a string is taken for a port's name, or for a percentage.
+            // A server takes a string here for a port's name or a percentage, never for a number.
             Shape::Scalar(Scalar::IntegerOrText) if node.as_str().is_some_and(|text| text.parse::<u32>().is_ok()) => {
-                self.report(
-                    problem!(InvalidField, "digits in this field must be a number").help("take the quotes away"),
-                )
+                let problem = problem!(InvalidField, "digits in this field must be a number");
+                self.report(problem.help("take the quotes away"))
             }
             _ if schema.choices.is_empty() || schema.choices.iter().any(|choice| choice == node) => {}
             _ if self.is_in_status() || self.is_missing(Some(node)) => {}
             _ => {
-                let problem = problem!(
-                    InvalidField,
-                    "this field takes one of {}",
-                    schema.choices.iter().map(to_json).collect::<Vec<_>>().join(", ")
-                );
+                let choices: Vec<String> = schema.choices.iter().map(to_json).collect();
+                let problem = problem!(InvalidField, "this field takes one of {}", choices.join(", "));
                 self.report(if self.is_built_in { problem.recoded(Code::UnknownField) } else { problem })
             }
         }
@@ -160,25 +142,21 @@ impl Walk<'_> {
         }
     }
 
-    fn wrong_type(&mut self, node: &Node, shape: &Shape<Schema>) {
+    fn wrong_type(&mut self, node: &Node, shape: &Shape) {
         let found = match shape {
             Shape::Scalar(scalar) if scalar.has_form_of(node) => "a value that isn't",
             _ => node.type_name(),
         };
+        let is_fitting_scalar = |plain: Value| !plain.is_null() && !plain.is_collection() && shape.fits(&plain);
         let help = match (node.as_str(), node.written_text()) {
             (None, Some(text)) if shape.fits(&(*text).into()) => Some("put it in quotes"),
-            (Some(text), _)
-                if parse_value(text)
-                    .is_ok_and(|plain| !plain.is_null() && !plain.is_collection() && shape.fits(&plain)) =>
-            {
-                Some("take the quotes away")
-            }
+            (Some(text), _) if parse_value(text).is_ok_and(is_fitting_scalar) => Some("take the quotes away"),
             _ => None,
         };
         self.report(problem!(InvalidField, "this field takes {}, and has {found}", shape.name()).help_if_any(help));
     }
 
-    fn visit_map(&mut self, map: &Node, schema: &Schema, fields: &Fields<Schema>) {
+    fn visit_map(&mut self, map: &Node, schema: &Schema, fields: &Fields) {
         for (index, entry) in map.entries().iter().enumerate() {
             if let Some(below) = schema.field(&entry.key) {
                 self.visit_child(map, index, below);
@@ -191,28 +169,19 @@ impl Walk<'_> {
         }
         let lacks = |name: &String| {
             let is_nullable = map.get(name).is_some() && fields.nullable.contains(name);
-            self.is_missing(map.get(name))
-                && !is_nullable
-                && fields.named.get(name).is_none_or(|field| field.default.is_none())
+            let has_default = fields.named.get(name).is_some_and(|field| field.default.is_some());
+            self.is_missing(map.get(name)) && !is_nullable && !has_default
         };
-        let mut problems: Vec<Problem> = fields
-            .required
-            .iter()
-            .filter(|name| lacks(name))
-            .map(|name| {
-                problem!(
-                    RequiredField,
-                    "the required field `{name}` is {}",
-                    if map.get(name).is_some() { "empty" } else { "missing" }
-                )
-            })
-            .collect();
-        if !fields.required_choices.is_empty() && fields.required_choices.iter().all(|choice| choice.iter().any(lacks))
-        {
-            let choices: Vec<String> =
-                fields.required_choices.iter().map(|choice| format!("`{}`", choice.join("` with `"))).collect();
-            problems.push(problem!(RequiredField, "one of these fields is required: {}", choices.join(", ")));
+        let missing: Vec<&String> = fields.required.iter().filter(|name| lacks(name)).collect();
+        let choices = &fields.required_choices;
+        let meets_no_choice = !choices.is_empty() && choices.iter().all(|choice| choice.iter().any(lacks));
+        for name in missing {
+            let state = if map.get(name).is_some() { "empty" } else { "missing" };
+            self.report(problem!(RequiredField, "the required field `{name}` is {state}"));
         }
-        problems.into_iter().for_each(|problem| self.report(problem));
+        if meets_no_choice {
+            let choices: Vec<String> = choices.iter().map(|choice| format!("`{}`", choice.join("` with `"))).collect();
+            self.report(problem!(RequiredField, "one of these fields is required: {}", choices.join(", ")));
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::options::Method;
 use crate::kinds::Slot;
-use crate::kinds::lists::{Key, ListType};
+use crate::kinds::lists::{ListKey, ListType};
 use crate::object::field_set::FieldSet;
 use crate::yaml::{Node, Path, Value};
 
@@ -78,7 +78,7 @@ impl Merge {
             (Method::Server, Some(schema)) => schema.list_type(),
             (Method::Client | Method::Helm, _) if !self.is_strategic => None,
             (_, Some(schema)) => schema.patch.merges_list.then(|| {
-                schema.patch.key.as_deref().map_or(ListType::Set, |key| ListType::Keyed(vec![Key::named(key)]))
+                schema.patch.key.as_deref().map_or(ListType::Set, |key| ListType::Keyed(vec![ListKey::named(key)]))
             }),
             (_, None) => past.owners().find_map(|owner| owner.list_type(&[])),
         };

@@ -1,13 +1,13 @@
 //! What to compare.
 
-use crate::commands::Filter;
+use crate::commands::ObjectFilter;
 use crate::kinds::data;
 use crate::object::{Context, Item, Target};
 use crate::yaml::{Path, Value};
 
 #[derive(Default)]
 pub struct Options {
-    pub filter: Filter,
+    pub filter: ObjectFilter,
     pub ignored: Vec<Target>,
     /// None goes by each live object.
     pub method: Option<Method>,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::commands::Filter;
+use crate::commands::ObjectFilter;
 use crate::diagnostics::{ObjectRef, Sink};
 use crate::kinds::{self, KindName};
 use crate::object::Item;
@@ -12,7 +12,7 @@ use crate::sources::Sources;
 const COMMON_KINDS: &str = "ConfigMap Secret Service ServiceAccount PersistentVolumeClaim Deployment StatefulSet \
     DaemonSet Job CronJob Ingress NetworkPolicy HorizontalPodAutoscaler PodDisruptionBudget Role RoleBinding";
 
-pub fn live_only(filter: &Filter, sources: &Sources, diagnostics: &mut Sink) -> Vec<ObjectRef> {
+pub fn live_only(filter: &ObjectFilter, sources: &Sources, diagnostics: &mut Sink) -> Vec<ObjectRef> {
     let context = sources.context;
     let items: Vec<&Item> = sources.items.iter().filter(|item| !item.is_local()).collect();
     let common = kinds::BUILT_IN.iter().filter(|kind| COMMON_KINDS.split(' ').any(|name| kind.name == name));

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::batch::Batch;
 use super::plan::Fleet;
-use crate::commands::explain::{self, Explained, Source};
+use crate::commands::explain::{self, Explained, ObjectRead};
 use crate::diagnostics::Sink;
 use crate::engine::{self, Options};
 use crate::kinds::{Kind, KindName};
@@ -45,7 +45,7 @@ impl FromStr for SourcePattern {
 }
 
 impl SourcePattern {
-    fn matches(&self, Source { object, key, .. }: &Source, default_namespace: &str) -> bool {
+    fn matches(&self, ObjectRead { object, key, .. }: &ObjectRead, default_namespace: &str) -> bool {
         let own = KindName::exact(&object.api_version, &object.kind);
         let kind =
             own.built_in().unwrap_or_else(|| Kind::guessed(own.group.as_deref().unwrap_or_default(), "", &object.kind));

@@ -9,13 +9,13 @@ use crate::diagnostics::ObjectRef;
 
 #[derive(Serialize)]
 pub struct Inventory {
-    pub applications: Vec<Application>,
+    pub applications: Vec<AppSummary>,
     pub releases: Vec<Release>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Application {
+pub struct AppSummary {
     #[serde(flatten)]
     pub object: ObjectRef,
     /// None if no tool manages it.
@@ -45,13 +45,13 @@ pub struct Requirement {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Autoscaler {
     pub name: String,
     pub min: i64,
     pub max: Option<i64>,
     pub cpu: Option<i64>,
-    /// How many metrics it has besides that.
-    #[serde(rename = "otherMetrics")]
+    /// How many metrics it has besides CPU use.
     pub other_metrics: usize,
     #[serde(skip)]
     pub has_behavior: bool,
@@ -63,7 +63,7 @@ pub struct Release {
     pub name: String,
     /// `ready`, `not ready`, or `unknown` where the input doesn't say.
     pub status: &'static str,
-    /// The earliest of its applications'.
+    /// When the first of its applications was created.
     pub created: Option<String>,
     pub applications: Vec<String>,
 }

@@ -1,4 +1,4 @@
-//! `inventory`: the applications in a pile of manifests, and how each is wired.
+//! `inventory`: the applications in a set of manifests, and how each is wired.
 
 mod application;
 mod container;
@@ -11,42 +11,37 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::json;
 
-use crate::diagnostics::{Code, MASK, ObjectRef, Problem, Sink, problem};
+use crate::diagnostics::{MASK, ObjectRef, Sink, problem};
 use crate::object::{API_VERSION, Item};
 use crate::sources::Sources;
 use crate::steps::Stage;
 use crate::yaml::{Node, Value};
-pub use application::{Application, Inventory};
+pub use application::{AppSummary, Inventory};
 use application::{Autoscaler, Release, Requirement};
-pub use container::{Container, Folder, How, KeyUse};
+pub use container::{ClaimMount, Container, How, KeyUse};
 use fields::{int, text, texts};
 pub use network::Port;
 use ownership::Pod;
 
 pub fn take(stage: &mut Stage) -> Inventory {
-    // What SOPS had encrypted may stand in any field.
+    // A value that was decrypted from SOPS may stand in any field, so it is masked before anything is read.
     for item in stage.items.iter_mut().filter(|item| !item.is_secret()) {
         for location in item.root.sensitive_places() {
-            item.root.at_mut(&location).into_iter().for_each(|node| node.replace(Value::from(MASK)));
+            if let Some(node) = item.root.at_mut(&location) {
+                node.replace(Value::from(MASK));
+            }
         }
     }
-    let mut inventory = stage.plan(|sources, diagnostics| {
-        let mut problems = Vec::new();
-        let inventory = survey(sources, &mut problems);
-        diagnostics.extend(problems.into_iter().map(|problem| match problem.code {
-            Code::ReadRefused | Code::DeferredSecret => problem.recoded(Code::IncompleteReport),
-            _ => problem,
-        }));
-        inventory
-    });
+    let mut inventory = stage.plan(survey);
     let masker = stage.reader.masker(&stage.items);
     let containers = inventory.applications.iter_mut().flat_map(|application| &mut application.containers);
     for variable in containers.flat_map(|container| &mut container.variables) {
         if let Some(value) = variable.value.as_mut().filter(|value| *value == MASK || masker.finds(value)) {
-            (*value, variable.is_masked) = (masker.mask(value).into_owned(), true);
+            *value = masker.mask(value).into_owned();
+            variable.is_masked = true;
         }
     }
-    for Application { containers, placement, ports, .. } in &mut inventory.applications {
+    for AppSummary { containers, placement, ports, .. } in &mut inventory.applications {
         let images = containers.iter_mut().flat_map(|container| &mut container.image);
         let routes = ports.iter_mut().flat_map(|port| &mut port.routes);
         let routes = routes.flat_map(|route| route.host.iter_mut().chain(&mut route.path));
@@ -62,71 +57,61 @@ pub fn wire_config(mut inventory: Inventory, diagnostics: &mut Sink) -> Value {
     for application in &mut inventory.applications {
         let mut left_out = Vec::new();
         for container in &mut application.containers {
-            let secret = container.variables.extract_if(.., |variable| variable.is_masked);
-            left_out
-                .extend(secret.map(|variable| format!("the variable {}, which holds a secret value", variable.name)));
+            for variable in container.variables.extract_if(.., |variable| variable.is_masked) {
+                left_out.push(format!("the variable {}, which holds a secret value", variable.name));
+            }
         }
         wire.extend(rules::of(application, &mut left_out));
         if !left_out.is_empty() {
-            let (object, left_out) = (&application.object, left_out.join("; "));
-            diagnostics.push(problem!(
-                IncompleteReport,
-                "{object}: these stay in the manifest, as no rule gives them: {left_out}"
-            ));
+            let what = format!("these stay in the manifest, as no rule gives them: {}", left_out.join("; "));
+            diagnostics.push(problem!(IncompleteReport, "{}: {what}", application.object));
         }
     }
     json!({"apiVersion": API_VERSION, "kind": "Render", "metadata": {"name": "wiring"}, "spec": {"wire": wire}}).into()
 }
 
 /// Live state only adds the keys of configurations and the sizes of claims that the input lacks.
-fn survey(sources: &Sources, problems: &mut Vec<Problem>) -> Inventory {
-    let (context, items) = (sources.context, sources.items);
+fn survey(sources: &Sources, diagnostics: &mut Sink) -> Inventory {
+    let Sources { context, items, .. } = *sources;
     let network = network::Network::new(context, items);
     let autoscalers = items.iter().filter(|item| item.is("autoscaling", "HorizontalPodAutoscaler") && !item.is_local());
     let target = |item: &'_ Item, key| text(&item.root, &["spec", "scaleTargetRef", key]).unwrap_or_default();
     let autoscalers: HashMap<_, &Item> = autoscalers
         .map(|item| ((context.namespace_of(item), target(item, "kind"), target(item, "name")), item))
         .collect();
-    let mut application = |(workload, pods): (&Item, Vec<&Item>)| {
+    let mut applications = Vec::new();
+    for (workload, pods) in ownership::applications(context, items) {
         let namespace = context.namespace_of(workload);
         let (managed_by, release) = ownership::manager(workload, &pods);
-        Application {
+        let scaler = autoscalers.get(&(namespace, workload.kind().to_owned(), workload.name().to_owned()));
+        applications.push(AppSummary {
             object: ObjectRef { namespace: Some(namespace.to_owned()), ..workload.reference() },
             managed_by,
             release,
             created: text(&workload.root, &["metadata", "creationTimestamp"]),
             replicas: int(&workload.root, &["spec", "replicas"]),
             readiness: ownership::readiness(workload, &pods),
-            containers: container::all_of(workload, namespace, sources, problems),
+            containers: container::all_of(workload, namespace, sources, diagnostics),
             placement: workload.pod_spec().map(placement).unwrap_or_default(),
-            autoscaler: autoscalers
-                .get(&(namespace, workload.kind().to_owned(), workload.name().to_owned()))
-                .map(|item| autoscaler(item)),
+            autoscaler: scaler.copied().map(autoscaler),
             ports: network.ports(workload, namespace),
             pods: pods.into_iter().map(Pod::of).collect(),
-        }
-    };
-    let mut applications: Vec<Application> =
-        ownership::applications(context, items).into_iter().map(&mut application).collect();
-    applications.sort_by(|left, right| {
-        (&left.object.namespace, &left.object.name).cmp(&(&right.object.namespace, &right.object.name))
-    });
+        });
+    }
+    applications.sort_by_cached_key(|AppSummary { object, .. }| (object.namespace.clone(), object.name.clone()));
     Inventory { releases: releases(&applications), applications }
 }
 
 fn placement(pod: &Node) -> Vec<Requirement> {
     let affinity = |keys: &[&str]| pod.items_at(&[&["affinity", "nodeAffinity"], keys].concat());
-    let required = affinity(&["requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"])
-        .iter()
-        .map(|term| ("required", None, Some(term)));
-    let preferred = affinity(&["preferredDuringSchedulingIgnoredDuringExecution"])
-        .iter()
-        .map(|term| ("preferred", int(term, &["weight"]), term.get("preference")));
+    let required = affinity(&["requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"]).iter();
+    let required = required.map(|term| ("required", None, Some(term)));
+    let preferred = affinity(&["preferredDuringSchedulingIgnoredDuringExecution"]).iter();
+    let preferred = preferred.map(|term| ("preferred", int(term, &["weight"]), term.get("preference")));
     let mut found = Vec::new();
     for (term, (strength, weight, selector)) in required.enumerate().chain(preferred.enumerate()) {
-        for expression in selector.iter().flat_map(|selector| {
-            selector.items_at(&["matchExpressions"]).iter().chain(selector.items_at(&["matchFields"]))
-        }) {
+        let Some(selector) = selector else { continue };
+        for expression in selector.items_at(&["matchExpressions"]).iter().chain(selector.items_at(&["matchFields"])) {
             let [key, operator] = ["key", "operator"].map(|field| text(expression, &[field]).unwrap_or_default());
             found.push(Requirement { strength, term, weight, key, operator, values: texts(expression, &["values"]) });
         }
@@ -156,29 +141,23 @@ fn autoscaler(item: &Item) -> Autoscaler {
     }
 }
 
-fn releases(applications: &[Application]) -> Vec<Release> {
-    let mut members: BTreeMap<(&String, &String), Vec<&Application>> = BTreeMap::new();
+fn releases(applications: &[AppSummary]) -> Vec<Release> {
+    let mut members: BTreeMap<(&String, &String), Vec<&AppSummary>> = BTreeMap::new();
     for application in applications {
-        application
-            .object
-            .namespace
-            .as_ref()
-            .zip(application.release.as_ref())
-            .into_iter()
-            .for_each(|key| members.entry(key).or_default().push(application));
+        if let Some(release) = application.object.namespace.as_ref().zip(application.release.as_ref()) {
+            members.entry(release).or_default().push(application);
+        }
     }
-    let release = |((namespace, name), members): ((&String, &String), Vec<&Application>)| {
-        let is_ready =
-            members.iter().filter_map(|member| member.readiness).map(|count| count.ready >= count.total).min();
+    let release = |((namespace, name), members): ((&String, &String), Vec<&AppSummary>)| {
+        let counts = members.iter().filter_map(|member| member.readiness);
+        let is_ready = counts.map(|count| count.ready >= count.total).min();
+        let objects = members.iter().map(|member| &member.object);
         Release {
             namespace: namespace.clone(),
             name: name.clone(),
             status: is_ready.map_or("unknown", |is_ready| if is_ready { "ready" } else { "not ready" }),
             created: members.iter().filter_map(|member| member.created.clone()).min(),
-            applications: members
-                .iter()
-                .map(|member| format!("{}/{}", member.object.kind, member.object.name))
-                .collect(),
+            applications: objects.map(|object| format!("{}/{}", object.kind, object.name)).collect(),
         }
     };
     members.into_iter().map(release).collect()

@@ -21,7 +21,7 @@ pub struct Port {
     /// A number, or the name of a container's port.
     pub target_port: serde_json::Value,
     pub protocol: String,
-    /// Of the load balancer.
+    /// The IP addresses or host names of its load balancer.
     pub addresses: Vec<String>,
     pub routes: Vec<Route>,
 }
@@ -45,13 +45,11 @@ impl<'n> Network<'n> {
         let mut network = Self { services: HashMap::new(), routes: HashMap::new() };
         for item in items.iter().filter(|item| !item.is_local()) {
             let namespace = context.namespace_of(item);
-            if let Some(first) = item.root.entries_at(&["spec", "selector"]).first().filter(|_| item.is("", "Service"))
+            if item.is("", "Service")
+                && let Some(first) = item.root.entries_at(&["spec", "selector"]).first()
             {
-                network
-                    .services
-                    .entry((namespace, &first.key, text(&first.value, &[]).unwrap_or_default()))
-                    .or_default()
-                    .push(item);
+                let value = text(&first.value, &[]).unwrap_or_default();
+                network.services.entry((namespace, &first.key, value)).or_default().push(item);
             } else if item.kind() == "Ingress" && matches!(item.group(), "networking.k8s.io" | "extensions") {
                 network.add_routes(namespace, item);
             }
@@ -63,57 +61,45 @@ impl<'n> Network<'n> {
         let mut add = |backend: Option<&'n Node>, host, path| {
             let Some(backend) = backend else { return };
             let ports: [&[&str]; 3] = [&["service", "port", "number"], &["service", "port", "name"], &["servicePort"]];
-            if let Some((service, port)) = backend
-                .str_at(&["service", "name"])
-                .or(backend.str_at(&["serviceName"]))
-                .zip(ports.iter().find_map(|keys| text(backend, keys)))
-            {
-                self.routes
-                    .entry((namespace, service))
-                    .or_default()
-                    .push((port, Route { ingress: ingress.name().to_owned(), host, path }));
+            let service = backend.str_at(&["service", "name"]).or(backend.str_at(&["serviceName"]));
+            if let Some((service, port)) = service.zip(ports.iter().find_map(|keys| text(backend, keys))) {
+                let route = Route { ingress: ingress.name().to_owned(), host, path };
+                self.routes.entry((namespace, service)).or_default().push((port, route));
             }
         };
         add(ingress.root.dig(&["spec", "defaultBackend"]).or(ingress.root.dig(&["spec", "backend"])), None, None);
         for rule in ingress.root.items_at(&["spec", "rules"]) {
-            rule.items_at(&["http", "paths"])
-                .iter()
-                .for_each(|path| add(path.get("backend"), text(rule, &["host"]), text(path, &["path"])));
+            for path in rule.items_at(&["http", "paths"]) {
+                add(path.get("backend"), text(rule, &["host"]), text(path, &["path"]));
+            }
         }
     }
 
     pub fn ports(&self, workload: &Item, namespace: &str) -> Vec<Port> {
-        let template = workload.pod_template();
-        let Some(labels) = template.and_then(|template| template.dig(&["metadata", "labels"])) else {
-            return Vec::new();
-        };
-        let candidates = labels
-            .entries()
-            .iter()
-            .filter_map(|label| self.services.get(&(namespace, &*label.key, text(&label.value, &[])?)));
-        let selects = |service: &&&Item| {
-            service
-                .root
-                .entries_at(&["spec", "selector"])
-                .iter()
-                .all(|wanted| text(labels, &[&wanted.key]) == text(&wanted.value, &[]))
-        };
-        let mut services: Vec<&&Item> = candidates.flatten().filter(selects).collect();
+        let labels = workload.pod_template().and_then(|template| template.dig(&["metadata", "labels"]));
+        let Some(labels) = labels else { return Vec::new() };
+        let keys = labels.entries().iter().filter_map(|label| Some((namespace, &*label.key, text(&label.value, &[])?)));
+        let mut services: Vec<&Item> = keys.filter_map(|key| self.services.get(&key)).flatten().copied().collect();
+        services.retain(|service| {
+            let selector = service.root.entries_at(&["spec", "selector"]);
+            selector.iter().all(|wanted| text(labels, &[&wanted.key]) == text(&wanted.value, &[]))
+        });
         services.sort_by_key(|service| service.name());
-        services
-            .into_iter()
-            .flat_map(|service| {
-                service.root.items_at(&["spec", "ports"]).iter().map(move |port| self.port(service, namespace, port))
-            })
-            .collect()
+        let mut ports = Vec::new();
+        for service in services {
+            let declared = service.root.items_at(&["spec", "ports"]);
+            ports.extend(declared.iter().map(|port| self.port(service, namespace, port)));
+        }
+        ports
     }
 
     fn port(&self, service: &Item, namespace: &str, port: &Node) -> Port {
         let service_type = text(&service.root, &["spec", "type"]).unwrap_or_else(|| "ClusterIP".into());
         let routes = self.routes.get(&(namespace, service.name())).into_iter().flatten();
-        let routes = routes
-            .filter(|(wanted, _)| ["port", "name"].iter().any(|field| text(port, &[field]).as_ref() == Some(wanted)));
-        let balancers = service.root.items_at(&["status", "loadBalancer", "ingress"]).iter();
+        let names = ["port", "name"].map(|field| text(port, &[field]));
+        let routes = routes.filter(|(wanted, _)| names.iter().flatten().any(|name| name == wanted));
+        let balancers = service.root.items_at(&["status", "loadBalancer", "ingress"]);
+        let address = |balancer| text(balancer, &["ip"]).or_else(|| text(balancer, &["hostname"]));
         Port {
             service: service.name().to_owned(),
             published: int(port, &[if service_type == "NodePort" { "nodePort" } else { "port" }]),
@@ -122,9 +108,7 @@ impl<'n> Network<'n> {
             node_port: int(port, &["nodePort"]),
             target_port: serde_json::json!(port.get("targetPort").or(port.get("port"))),
             protocol: text(port, &["protocol"]).unwrap_or_else(|| "TCP".into()),
-            addresses: balancers
-                .filter_map(|balancer| text(balancer, &["ip"]).or_else(|| text(balancer, &["hostname"])))
-                .collect(),
+            addresses: balancers.iter().filter_map(address).collect(),
             routes: routes.map(|(_, route)| route.clone()).collect(),
         }
     }

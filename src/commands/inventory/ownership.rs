@@ -51,13 +51,12 @@ pub fn applications<'i>(context: &'i Context, items: &'i [Item<'i>]) -> Vec<(&'i
     let positions: HashMap<_, usize> =
         workloads.clone().map(|(at, item)| ((context.namespace_of(item), item.kind(), item.name()), at)).collect();
     let owner = |at: &usize| {
-        let (item, (kind, name)) = (&items[*at], controller(&items[*at])?);
+        let item = &items[*at];
+        let (kind, name) = controller(item)?;
         let find = |kind, name| positions.get(&(context.namespace_of(item), kind, name)).copied();
         // An export may have Deployments and pods, but not the ReplicaSets between them.
-        let deployment = || {
-            name.strip_suffix(&*item.label("pod-template-hash")?)?.strip_suffix('-').filter(|_| kind == "ReplicaSet")
-        };
-        find(kind, name).or_else(|| find("Deployment", deployment()?))
+        let deployment = || name.strip_suffix(&*item.label("pod-template-hash")?)?.strip_suffix('-');
+        find(kind, name).or_else(|| if kind == "ReplicaSet" { find("Deployment", deployment()?) } else { None })
     };
     let mut applications: BTreeMap<usize, Vec<&Item>> = BTreeMap::new();
     for (at, item) in workloads {
@@ -67,30 +66,20 @@ pub fn applications<'i>(context: &'i Context, items: &'i [Item<'i>]) -> Vec<(&'i
     applications.into_iter().map(|(at, pods)| (&items[at], pods)).collect()
 }
 
-/// From the status if there is one, as it also counts pods that the input lacks. A Job's pods are meant to end.
+/// The status comes first, as it also counts pods that the input lacks. A Job's pods that have succeeded don't count.
 pub fn readiness(workload: &Item, pods: &[&Item]) -> Option<Readiness> {
-    let count = |section, field| int(&workload.root, &[section, field]);
+    let count = |field| int(&workload.root, &["status", field]).unwrap_or(0);
     let has_status = workload.root.get("status").is_some_and(|status| status.child_count() > 0);
     if has_status && workload.kind() == "DaemonSet" {
-        return Some(Readiness {
-            ready: count("status", "numberReady").unwrap_or(0),
-            total: count("status", "desiredNumberScheduled").unwrap_or(0),
-        });
+        return Some(Readiness { ready: count("numberReady"), total: count("desiredNumberScheduled") });
     } else if has_status && workload.is_scalable() {
-        return Some(Readiness {
-            ready: count("status", "readyReplicas").unwrap_or(0),
-            total: count("spec", "replicas").unwrap_or(1),
-        });
+        let total = int(&workload.root, &["spec", "replicas"]).unwrap_or(1);
+        return Some(Readiness { ready: count("readyReplicas"), total });
     }
-    let running: Vec<Pod> = pods
-        .iter()
-        .map(|pod| Pod::of(pod))
-        .filter(|pod| pod.phase.as_ref().is_some_and(|phase| phase != "Succeeded"))
-        .collect();
-    (!running.is_empty()).then(|| Readiness {
-        ready: running.iter().filter(|pod| pod.ready).count() as i64,
-        total: running.len() as i64,
-    })
+    let mut running: Vec<Pod> = pods.iter().copied().map(Pod::of).collect();
+    running.retain(|pod| pod.phase.as_ref().is_some_and(|phase| phase != "Succeeded"));
+    let ready = running.iter().filter(|pod| pod.ready).count() as i64;
+    (!running.is_empty()).then_some(Readiness { ready, total: running.len() as i64 })
 }
 
 /// The tool that manages a workload, and its Helm release.
@@ -100,11 +89,8 @@ pub fn manager(workload: &Item, pods: &[&Item]) -> (Option<String>, Option<Strin
         std::iter::once(&workload.root).chain(template).chain(pods.iter().map(|pod| &pod.root)).collect();
     let label = |key: &str| labelled.iter().find_map(|node| text(node, &["metadata", "labels", key]));
     let tool = label("app.kubernetes.io/managed-by").or_else(|| label("heritage"));
-    let by_labels = || {
-        label("app.kubernetes.io/instance")
-            .or_else(|| label("release"))
-            .filter(|_| tool.as_ref().is_some_and(|tool| tool.eq_ignore_ascii_case("helm")))
-    };
+    let is_helm = tool.as_ref().is_some_and(|tool| tool.eq_ignore_ascii_case("helm"));
+    let by_labels = || if is_helm { label("app.kubernetes.io/instance").or_else(|| label("release")) } else { None };
     if let Some(release) = workload.annotation("meta.helm.sh/release-name").map(Into::into).or_else(by_labels) {
         return (Some("Helm".into()), Some(release));
     }
@@ -116,9 +102,7 @@ pub fn manager(workload: &Item, pods: &[&Item]) -> (Option<String>, Option<Strin
         ("config.k8s.io/owning-inventory", "kpt"),
         ("io.portainer.kubernetes.application.owner", "Portainer"),
     ];
-    let marked = marks
-        .iter()
-        .find(|(key, _)| workload.label(key).or_else(|| workload.annotation(key)).is_some())
-        .map(|(_, tool)| (*tool).to_owned());
+    let has_mark = |key| workload.label(key).or_else(|| workload.annotation(key)).is_some();
+    let marked = marks.into_iter().find(|(key, _)| has_mark(key)).map(|(_, tool)| tool.to_owned());
     (marked.or(tool).or_else(|| controller(workload).map(|(kind, name)| format!("{kind} {name}"))), None)
 }

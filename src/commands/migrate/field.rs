@@ -1,10 +1,10 @@
 //! What is known of the field that holds a placeholder. It decides whether a reference needs a filter to keep its type.
 
-use crate::kinds::{Scalar, Schema, Shape, Step, wants_text};
+use crate::kinds::{ChildKey, Scalar, Schema, Shape, wants_text};
 use crate::object::Item;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Field {
+pub enum FieldType {
     /// A value of a Secret's `data` or a ConfigMap's `binaryData`.
     Encoded,
     Text,
@@ -18,10 +18,10 @@ pub enum Field {
     Unknown,
 }
 
-impl Field {
-    pub fn of(item: &Item, steps: &[Step]) -> Self {
-        if matches!(steps, [Some(field), _] if item.data_maps().iter().any(|map| map.is_base64 && map.field == *field))
-        {
+impl FieldType {
+    pub fn of(item: &Item, steps: &[ChildKey]) -> Self {
+        let is_base64 = |field| item.data_maps().iter().any(|map| map.is_base64 && map.field == field);
+        if matches!(*steps, [Some(field), _] if is_base64(field)) {
             return Self::Encoded;
         }
         match item.types(None).at(steps).map(Schema::shape) {

@@ -1,26 +1,23 @@
 //! Flux's `${NAME}`, with its operators.
 
-use super::template::{Meaning, Piece, Reference, Template, argument};
-use crate::diagnostics::{Problem, problem};
+use super::template::{Fragment, Meaning, NewReference, Template, Unconvertible, argument};
+use crate::diagnostics::problem;
 
+/// How deep placeholders may stand in one another's defaults.
 const MOST_NESTING: usize = 7;
-
-/// The start of the placeholder, and why it can't be rewritten. It quotes no more than a name, as the rest may be a password.
-pub type Fault<'t> = (&'t str, Problem);
 
 pub fn has_placeholder(text: &str) -> bool {
     text.contains("${") || text.replace("$$(ref:", "").contains("$$")
 }
 
-pub fn parse(mut text: &str) -> Result<Template, Fault<'_>> {
+pub fn parse(mut text: &str) -> Result<Template, Unconvertible<'_>> {
     let mut template = Template::default();
     while let Some(at) = text.find('$') {
         template.push_text(&text[..at], &text[..at]);
         let mut rest = &text[at..];
-        // Flux gives `$(ref:` for this, and so do we.
-        if let Some((written, meaning)) =
-            [("$$(ref:", "$$(ref:"), ("$$", "$")].into_iter().find(|(start, _)| rest.starts_with(start))
-        {
+        // `$$` is an escaped dollar sign. Before `(ref:` it must stay escaped, or the text would become a reference.
+        let escapes = [("$$(ref:", "$$(ref:"), ("$$", "$")];
+        if let Some((written, meaning)) = escapes.into_iter().find(|(start, _)| rest.starts_with(start)) {
             template.push_text(written, meaning);
             rest = &rest[written.len()..];
         } else if rest.starts_with("${") {
@@ -37,8 +34,8 @@ pub fn parse(mut text: &str) -> Result<Template, Fault<'_>> {
     Ok(template)
 }
 
-/// Dollars in a row become one piece, since all of them matter before a reference.
-fn joined_dollars(later: &mut Piece, earlier: &mut Piece) -> bool {
+/// Dollar signs in a row become one piece, since all of them must be escaped if a reference follows.
+fn joined_dollars(later: &mut Fragment, earlier: &mut Fragment) -> bool {
     let (Meaning::Text(first), Meaning::Text(second)) = (&mut earlier.meaning, &later.meaning) else { return false };
     let are_dollars = first.chars().chain(second.chars()).all(|letter| letter == '$');
     if are_dollars {
@@ -49,60 +46,53 @@ fn joined_dollars(later: &mut Piece, earlier: &mut Piece) -> bool {
 }
 
 /// Reads the placeholder that `rest` starts with.
-fn placeholder<'t>(rest: &mut &'t str, depth: usize) -> Result<Reference, Fault<'t>> {
-    let (start, inner) = (*rest, &rest[2..]);
-    let (name, after) =
-        inner.split_at(inner.find(|letter: char| !letter.is_alphanumeric() && letter != '_').unwrap_or(inner.len()));
-    let needle = &start[..2 + name.len()];
+fn placeholder<'t>(rest: &mut &'t str, depth: usize) -> Result<NewReference, Unconvertible<'t>> {
+    let inner = &rest[2..];
+    let name_length = inner.find(|letter: char| !letter.is_alphanumeric() && letter != '_').unwrap_or(inner.len());
+    let (name, after) = inner.split_at(name_length);
+    // Messages quote no more than this, as a default may be a password.
+    let needle = &rest[..2 + name_length];
     let lacks = |what: &str, help: &str| {
         (needle, problem!(NotConvertible, "{what}, in `{needle}…}}`, has no equivalent").help(help))
     };
     let malformed = || {
-        (
-            needle,
-            problem!(NotConvertible, "Flux can't read `{needle}…` either").help("to mean the text itself, write `$${`"),
-        )
+        let problem = problem!(NotConvertible, "Flux can't read `{needle}…` either");
+        (needle, problem.help("to mean the text itself, write `$${`"))
     };
     const OWN_VARIABLE: &str = "give the result a variable of its own";
+    let is_valid_name = name.is_ascii() && name.starts_with(|letter: char| !letter.is_ascii_digit());
     if inner.starts_with('#') {
         return Err(lacks("a value's length", OWN_VARIABLE));
-    } else if name.is_empty()
-        || name.starts_with(|letter: char| letter.is_ascii_digit())
-        || !name.is_ascii()
-        || depth > MOST_NESTING
-    {
+    } else if !is_valid_name || depth > MOST_NESTING {
         return Err(malformed());
     }
     let operators = ["}", "^^}", ",,}", ":=", ":-", ":+", ":?", "=", "//", "/#", "/%", "/", "^}", ",}", ":", "#", "%"];
     let operator = operators.into_iter().find(|operator| after.starts_with(operator)).ok_or_else(malformed)?;
     *rest = &after[operator.len()..];
-    let reference = Reference::to(name);
+    let reference = NewReference::to(name);
     match operator {
         "}" => Ok(reference),
         "^^}" => Ok(reference.with("upper")),
         ",,}" => Ok(reference.with("lower")),
         // Unlike a shell, Flux reads all of these as a default.
         ":=" | ":-" | ":+" | ":?" | "=" => {
-            let default = match rest.starts_with("${") {
-                true => placeholder(rest, depth + 1)?.to_text(),
-                false => {
-                    let (text, after) =
-                        rest.split_at(rest.find('}').into_iter().chain(rest.find("${")).min().ok_or_else(malformed)?);
-                    *rest = after;
-                    argument(text)
-                }
+            let default = if rest.starts_with("${") {
+                placeholder(rest, depth + 1)?.to_text()
+            } else {
+                let end = rest.find('}').into_iter().chain(rest.find("${")).min().ok_or_else(malformed)?;
+                let (text, after) = rest.split_at(end);
+                *rest = after;
+                argument(text)
             };
-            *rest = rest
-                .strip_prefix('}')
-                .ok_or_else(|| lacks("a default that mixes text and placeholders", OWN_VARIABLE))?;
-            // For an empty default, an empty value is as good as none.
-            Ok(if default == "\"\"" { reference } else { reference.with("nonEmpty") }
-                .with(format!("default {default}")))
+            let mixed = || lacks("a default that mixes text and placeholders", OWN_VARIABLE);
+            *rest = rest.strip_prefix('}').ok_or_else(mixed)?;
+            // Flux also takes the default for an empty value. With an empty default, that makes no difference.
+            let reference = if default == "\"\"" { reference } else { reference.with("nonEmpty") };
+            Ok(reference.with(format!("default {default}")))
         }
         "//" => {
-            if rest.starts_with('/')
-                || rest.split('}').take(1).any(|arguments| arguments.replace("$$", "").contains("${"))
-            {
+            let arguments = rest.split('}').next().unwrap_or_default();
+            if rest.starts_with('/') || arguments.replace("$$", "").contains("${") {
                 return Err(lacks("replacing with a variable, or replacing nothing", OWN_VARIABLE));
             }
             let [from, to] = ['/', '}'].map(|end| replacement_text(rest, end));
@@ -117,7 +107,7 @@ fn placeholder<'t>(rest: &mut &'t str, depth: usize) -> Result<Reference, Fault<
     }
 }
 
-/// Reads up to and past `end`.
+/// Reads one argument of `${NAME//FROM/TO}`, and the `end` that closes it.
 fn replacement_text(rest: &mut &str, end: char) -> Option<String> {
     let mut text = String::new();
     while !rest.starts_with(end) {

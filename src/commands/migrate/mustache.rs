@@ -1,7 +1,7 @@
 //! Mustache's tags.
 
-use super::template::{Reference, Template};
-use crate::diagnostics::{Problem, problem};
+use super::template::{NewReference, Template, Unconvertible};
+use crate::diagnostics::problem;
 use crate::yaml::Path;
 
 pub struct Delimiters {
@@ -9,27 +9,24 @@ pub struct Delimiters {
     pub close: String,
 }
 
-/// The tag, and why it can't be rewritten.
-pub type Fault<'t> = (&'t str, Problem);
-
 impl Delimiters {
     /// Also gives the names whose values Mustache would escape for HTML.
-    pub fn parse<'t>(&self, mut text: &'t str) -> Result<(Template, Vec<String>), Fault<'t>> {
-        let (mut template, mut escaped) = (Template::default(), Vec::new());
+    pub fn parse<'t>(&self, mut text: &'t str) -> Result<(Template, Vec<String>), Unconvertible<'t>> {
+        let mut template = Template::default();
+        let mut escaped = Vec::new();
         while let Some(at) = text.find(&self.open) {
             template.push_literal(&text[..at]);
-            let (start, inside) = (&text[at..], text[at + self.open.len()..].trim_start());
+            let (open, inside) = text[at..].split_at(self.open.len());
+            let inside = inside.trim_start();
             let close = if inside.starts_with('{') { format!("}}{}", self.close) } else { self.close.clone() };
-            let (content, rest) = inside
-                .split_once(&close)
-                .ok_or((&start[..self.open.len()], problem!(NotConvertible, "this tag is never closed")))?;
-            let (tag, name) = (&start[..start.len() - rest.len()], content.trim_start_matches(['{', '&']).trim());
+            let unclosed = (open, problem!(NotConvertible, "this tag is never closed"));
+            let (content, rest) = inside.split_once(&close).ok_or(unclosed)?;
+            let tag = &text[at..text.len() - rest.len()];
+            let name = content.trim_start_matches(['{', '&']).trim();
+            let keys: Vec<&str> = name.split('.').collect();
             let lacks = |what: &str| {
-                (
-                    tag,
-                    problem!(NotConvertible, "{what} has no equivalent")
-                        .help("references only put values in; use Helm or kustomize for the rest"),
-                )
+                let help = "references only put values in; use Helm or kustomize for the rest";
+                (tag, problem!(NotConvertible, "{what} has no equivalent").help(help))
             };
             match name.chars().next() {
                 Some('!') => template.push_text(tag, ""),
@@ -37,17 +34,13 @@ impl Delimiters {
                 Some('>') => return Err(lacks("a partial")),
                 Some('=') => return Err(lacks("changing the delimiters within a template")),
                 _ if name.contains(char::is_whitespace) || name == "else" => return Err(lacks("a helper")),
-                _ if name.split('.').any(|part| {
-                    part.is_empty() || !part.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
-                }) =>
-                {
-                    return Err(lacks("a tag that is not a plain or dotted name"));
-                }
+                _ if !keys.iter().all(is_plain_name) => return Err(lacks("a tag that is not a plain or dotted name")),
                 _ => {
-                    let keys: Vec<&str> = name.split('.').collect();
                     let field = if keys.len() > 1 { format!("#{}", Path::of_keys(&keys[1..])) } else { String::new() };
-                    template.push_variable(tag, Reference { field, ..Reference::to(keys[0]) });
-                    escaped.extend((!content.starts_with(['{', '&'])).then(|| name.to_owned()));
+                    template.push_variable(tag, NewReference { field, ..NewReference::to(keys[0]) });
+                    if !content.starts_with(['{', '&']) {
+                        escaped.push(name.to_owned());
+                    }
                 }
             }
             text = rest;
@@ -55,4 +48,8 @@ impl Delimiters {
         template.push_literal(text);
         Ok((template, escaped))
     }
+}
+
+fn is_plain_name(name: &&str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
 }

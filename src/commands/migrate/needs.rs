@@ -16,12 +16,13 @@ pub struct Needs {
     pub only_resolves: bool,
 }
 
+/// An entry of `env` with a fixed value.
 pub fn literal(name: &str, value: Value) -> Value {
     Value::map([("name", name.into()), ("value", value)])
 }
 
 impl Needs {
-    /// What a config has already.
+    /// The settings that a config already has.
     pub fn of(config: &Node) -> Self {
         let list = |name| config.items_at(&["spec", "resolve", name]).iter().map(Node::to_value).collect();
         let namespace = config.str_at(&["spec", "namespace"]).map(str::to_owned);
@@ -36,32 +37,29 @@ impl Needs {
         self.env.iter().filter(move |entry| entry.str_at(&["name"]) == Some(name))
     }
 
-    /// Fails if one config can't give both their values.
-    pub fn join(&mut self, more: Self) -> Result<(), Problem> {
+    /// What `more` defines in such a way that one config can't serve both.
+    fn conflict(&self, more: &Self) -> Option<String> {
         let has_variables = |needs: &Self| !needs.env.is_empty() || !needs.env_from.is_empty();
-        let is_covered = more.env.iter().all(|entry| self.env.contains(entry))
-            && more.env_from.iter().all(|entry| self.env_from.contains(entry));
+        let has_sources = !self.env_from.is_empty() || !more.env_from.is_empty();
+        let is_covered = self.env_from == more.env_from && more.env.iter().all(|entry| self.env.contains(entry));
         let mut names = more.env.iter().filter_map(|entry| entry.str_at(&["name"]));
         let differs = |name: &&str| self.entries(name).next().is_some() && !self.entries(name).eq(more.entries(name));
-        let cause = match names.find(differs) {
-            _ if !has_variables(self) || !has_variables(&more) => None,
+        match names.find(differs) {
+            _ if !has_variables(self) || !has_variables(more) => None,
             Some(name) => Some(format!("`{name}` differently")),
             None if self.namespace.is_some() && more.namespace.is_some() && self.namespace != more.namespace => {
                 Some("their variables in different namespaces".into())
             }
             // With whole objects as sources, either side's variable could hide one of the other's.
-            None if (self.env_from.is_empty() && more.env_from.is_empty())
-                || (is_covered && self.env_from == more.env_from) =>
-            {
-                None
-            }
-            None => Some("their variables from different sources".into()),
-        };
-        if let Some(cause) = cause {
-            let problem = problem!(
-                NotConvertible,
-                "this and the rest of the input define {cause}, and one Render can't serve both"
-            );
+            None => (has_sources && !is_covered).then(|| "their variables from different sources".into()),
+        }
+    }
+
+    /// Adds the settings of `more`, unless they conflict with these.
+    pub fn join(&mut self, more: Self) -> Result<(), Problem> {
+        if let Some(conflict) = self.conflict(&more) {
+            let cause = format!("this and the rest of the input define {conflict}");
+            let problem = problem!(NotConvertible, "{cause}, and one Render can't serve both");
             return Err(problem.help("migrate them one at a time, each in a folder of its own"));
         }
         self.namespace = self.namespace.take().or(more.namespace);
@@ -76,12 +74,14 @@ impl Needs {
     /// Writes these settings into `config`. They include what it had, so nothing is lost.
     pub fn add_to(&self, config: &mut Value) {
         let mut spec = config.get("spec").cloned().filter(Node::is_map).unwrap_or_else(Value::empty_map);
-        self.namespace.iter().for_each(|namespace| spec.set("namespace", namespace.clone().into()));
+        if let Some(namespace) = &self.namespace {
+            spec.set("namespace", namespace.clone().into());
+        }
         let mut resolve = spec.get("resolve").cloned().filter(Node::is_map).unwrap_or_else(Value::empty_map);
-        for (name, list) in
-            [("envFrom", &self.env_from), ("env", &self.env)].into_iter().filter(|(_, list)| !list.is_empty())
-        {
-            resolve.set(name, Value::list(list.clone()));
+        for (name, list) in [("envFrom", &self.env_from), ("env", &self.env)] {
+            if !list.is_empty() {
+                resolve.set(name, Value::list(list.clone()));
+            }
         }
         if resolve.child_count() > 0 {
             spec.set("resolve", resolve);
@@ -94,7 +94,8 @@ impl Needs {
     pub fn to_config(&self, dialect: &str) -> Value {
         // kustomize leaves local config out, so that nothing tries to apply it.
         let annotations = json!({"config.kubernetes.io/local-config": "true", MIGRATED_FROM: dialect});
-        let mut config: Value = json!({"apiVersion": API_VERSION, "kind": "Render", "metadata": {"name": "migrated", "annotations": annotations}}).into();
+        let metadata = json!({"name": "migrated", "annotations": annotations});
+        let mut config: Value = json!({"apiVersion": API_VERSION, "kind": "Render", "metadata": metadata}).into();
         if self.only_resolves {
             config.set("spec", json!({"steps": ["resolve"]}).into());
         }

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Child, Draft, Spot};
-use super::field::Field;
+use super::field::FieldType;
 use super::needs::{Needs, literal};
-use super::template::{Reference, Template, argument};
+use super::template::{NewReference, Template, argument};
 use crate::diagnostics::problem;
 use crate::object::OPENING;
 use crate::references::syntax::escape;
 use crate::yaml::{Node, Path, Value};
 
-/// An entry that reads each required parameter. Every entry is evaluated, so an empty or missing one fails the run.
+/// The name of an `env` entry that reads each required parameter, so that an empty or missing one fails the run.
 const REQUIRED: &str = "requiredParameters";
 
 /// The kinds that were in `v1` before OpenShift had API groups.
@@ -29,17 +29,17 @@ const GROUPS: [(&str, &str); 11] = [
     ("user", "Group Identity User UserIdentityMapping"),
 ];
 
-struct Parameter {
+struct TemplateParameter {
     spot: Spot,
     /// None if the caller has to give it.
     default: Option<String>,
     is_required: bool,
     is_generated: bool,
-    /// Another Template, or the config, has another default, so each reference carries this one.
+    /// Another Template has a different default, so this one goes into each reference rather than into the config.
     has_own_default: bool,
 }
 
-struct Parameters(BTreeMap<String, Parameter>);
+struct Parameters(BTreeMap<String, TemplateParameter>);
 
 pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
     let mut templates = Vec::new();
@@ -52,7 +52,7 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
     for (name, parameter) in templates.iter().flat_map(|(_, parameters, _)| &parameters.0) {
         defaults.entry(name.clone()).or_default().insert(parameter.default.clone());
     }
-    let mut required = Vec::new();
+    let mut required = BTreeSet::new();
     for (number, mut parameters, spot) in templates {
         let draft = &mut drafts[number];
         for (name, parameter) in &mut parameters.0 {
@@ -60,14 +60,9 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
             parameter.has_own_default = defaults[name].len() > 1;
             match needs.entries(name).last().cloned() {
                 Some(other) if Some(&other) != entry.as_ref() => {
-                    draft.report(
-                        &parameter.spot,
-                        "",
-                        problem!(
-                            ConvertedDifferently,
-                            "the Render defines `{name}` already, which beats this Template's default"
-                        ),
-                    );
+                    let cause = format!("the Render defines `{name}` already");
+                    let problem = problem!(ConvertedDifferently, "{cause}, which beats this Template's default");
+                    draft.report(&parameter.spot, problem);
                 }
                 None if !parameter.has_own_default => needs.env.extend(entry),
                 _ => {}
@@ -78,10 +73,10 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
         parameters.unwrap(draft, spot);
         needs.only_resolves = true;
     }
-    let required = Value::list(BTreeSet::from_iter(required).into_iter().map(Value::from));
-    let entry =
-        (required.child_count() > 0).then(|| literal(REQUIRED, required)).filter(|entry| !needs.env.contains(entry));
-    needs.env.extend(entry);
+    let entry = literal(REQUIRED, Value::list(required.iter().map(|reference| reference.as_str().into())));
+    if !required.is_empty() && !needs.env.contains(&entry) {
+        needs.env.push(entry);
+    }
 }
 
 impl Parameters {
@@ -91,45 +86,43 @@ impl Parameters {
             let entry = draft.node(&spot);
             let text =
                 |key| entry.get(key).and_then(Node::written_text).filter(|text| !text.is_empty()).map(String::from);
-            let (name, value, is_required) =
-                (text("name"), text("value"), entry.get("required").and_then(Node::as_bool) == Some(true));
-            let is_generated = value.is_none() && text("generate").is_some();
-            let default = value.or((!is_required && !is_generated).then(String::new));
-            match name {
-                Some(name) if name.bytes().all(is_name_byte) => {
-                    _ = parameters
-                        .insert(name, Parameter { spot, default, is_required, is_generated, has_own_default: false })
-                }
-                // No placeholder can name it.
-                Some(_) => {}
-                None => draft.report(&spot, "", problem!(NotConvertible, "a parameter needs a `name`")),
+            let Some(name) = text("name") else {
+                draft.report(&spot, problem!(NotConvertible, "a parameter needs a `name`"));
+                continue;
+            };
+            let is_required = entry.get("required").and_then(Node::as_bool) == Some(true);
+            let is_generated = text("value").is_none() && text("generate").is_some();
+            let default = text("value").or((!is_required && !is_generated).then(String::new));
+            // No placeholder can name any other parameter.
+            if name.bytes().all(is_name_byte) {
+                let parameter = TemplateParameter { spot, default, is_required, is_generated, has_own_default: false };
+                parameters.insert(name, parameter);
             }
         }
         Self(parameters)
     }
 
-    /// None if the Template doesn't declare it, and then it is only text.
-    fn reference(&self, name: &str) -> Option<Reference> {
-        let (parameter, reference) = (self.0.get(name)?, Reference::to(name));
-        Some(match parameter.default.as_ref().filter(|_| parameter.has_own_default) {
-            Some(default) => reference.with(format!("default {}", argument(default))),
-            None => reference,
+    /// None if the Template doesn't declare the parameter. Its placeholder is then only text.
+    fn reference(&self, name: &str) -> Option<NewReference> {
+        Some(match self.0.get(name)? {
+            TemplateParameter { has_own_default: true, default: Some(default), .. } => {
+                NewReference::to(name).with(format!("default {}", argument(default)))
+            }
+            _ => NewReference::to(name),
         })
     }
 
-    fn parse(&self, mut text: &str, field: Field) -> Template {
+    fn parse(&self, mut text: &str, field: FieldType) -> Template {
         let mut template = Template::default();
         if let Some(reference) = text.strip_prefix("${{").and_then(|rest| self.reference(rest.strip_suffix("}}")?)) {
-            let is_converted = matches!(field, Field::Converting | Field::Encoded);
+            let is_converted = matches!(field, FieldType::Converting | FieldType::Encoded);
             template.push_variable(text, if is_converted { reference } else { reference.with("jsonOrString") });
             return template;
         }
         let placeholder = |text: &str, at: usize| {
-            let length = text[at + 2..]
-                .bytes()
-                .position(|byte| !is_name_byte(byte))
-                .filter(|length| text[at + 2 + length..].starts_with('}'))?;
-            Some((at, at + length + 3, self.reference(&text[at + 2..at + 2 + length])?))
+            let length = text[at + 2..].bytes().position(|byte| !is_name_byte(byte))?;
+            let (name, after) = text[at + 2..].split_at(length);
+            Some((at, text.len() - after.strip_prefix('}')?.len(), self.reference(name)?))
         };
         while let Some((start, end, reference)) = text.match_indices("${").find_map(|(at, _)| placeholder(text, at)) {
             template.push_literal(&text[..start]);
@@ -137,53 +130,38 @@ impl Parameters {
             text = &text[end..];
         }
         template.push_literal(text);
-        template
-            .whole()
-            .into_iter()
-            .filter(|_| field == Field::IntegerOrText)
-            .for_each(|reference| reference.filters.push("string".into()));
+        if field == FieldType::IntegerOrText
+            && let Some(reference) = template.whole()
+        {
+            reference.filters.push("string".into());
+        }
         template
     }
 
     fn unwrap(&self, draft: &mut Draft, template: Spot) {
-        let has_parameter = |text: &str| self.parse(text, Field::Text).references().next().is_some();
-        let (mut labels, mut used) = (Vec::new(), BTreeSet::new());
-        for (index, spot) in draft.children(&template, &["labels"]).iter().enumerate() {
-            let key = draft
-                .node(&template)
-                .entries_at(&["labels"])
-                .get(index)
-                .map(|entry| entry.key.to_string())
-                .unwrap_or_default();
+        let has_parameter = |text: &str| self.parse(text, FieldType::Text).references().next().is_some();
+        let mut labels = Vec::new();
+        let mut used = BTreeSet::new();
+        for spot in &draft.children(&template, &["labels"]) {
+            let key = draft.key(spot).unwrap_or_default();
             if has_parameter(&key) {
-                draft.report(
-                    spot,
-                    "",
-                    problem!(NotConvertible, "a placeholder in a key has no equivalent")
-                        .help("write the label's name out"),
-                );
+                let problem = problem!(NotConvertible, "a placeholder in a key has no equivalent");
+                draft.report(spot, problem.help("write the label's name out"));
             }
-            let value = self.parse(&draft.node(spot).written_text().unwrap_or_default(), Field::Text);
+            let value = self.parse(&draft.node(spot).written_text().unwrap_or_default(), FieldType::Text);
             used.extend(value.references().map(|reference| reference.name.clone()));
             labels.push((key, Value::from(value.to_text())));
         }
-        let objects: Vec<Spot> =
-            draft.children(&template, &["objects"]).into_iter().flat_map(|spot| draft.objects_at(spot)).collect();
+        let objects = draft.objects_in(&template, &["objects"]);
         if objects.is_empty() {
-            draft.report(&template, "", problem!(NotConvertible, "this Template has no `objects`"));
+            draft.report(&template, problem!(NotConvertible, "this Template has no `objects`"));
         }
         for object in &objects {
             let item = draft.item(object);
-            if item.is_template() || item.kind().is_empty() {
-                draft.report(
-                    object,
-                    "",
-                    if item.is_template() {
-                        problem!(NotConvertible, "a Template inside a Template has no equivalent")
-                    } else {
-                        problem!(NotConvertible, "this object has no `kind`")
-                    },
-                );
+            if item.is_template() {
+                draft.report(object, problem!(NotConvertible, "a Template inside a Template has no equivalent"));
+            } else if item.kind().is_empty() {
+                draft.report(object, problem!(NotConvertible, "this object has no `kind`"));
             }
             for (spot, text, field) in draft.strings(object, &|text| has_parameter(text) || text.contains(OPENING)) {
                 let template = self.parse(&text, field);
@@ -191,31 +169,27 @@ impl Parameters {
                 draft.rewrite(&spot, template, field);
             }
             let Some(wanted) = draft.wanted(object) else { continue };
-            if item.namespace().is_some_and(|namespace| !namespace.contains("${")) {
-                wanted.get_mut("metadata").into_iter().for_each(|metadata| metadata.remove("namespace"));
+            // `oc process` drops a namespace, unless it comes from a parameter.
+            let has_fixed_namespace = item.namespace().is_some_and(|namespace| !namespace.contains("${"));
+            if has_fixed_namespace && let Some(metadata) = wanted.get_mut("metadata") {
+                metadata.remove("namespace");
             }
-            if let Some((group, _)) = GROUPS
-                .iter()
-                .find(|(_, kinds)| item.api_version() == "v1" && kinds.split(' ').any(|kind| kind == item.kind()))
-            {
+            let is_legacy =
+                |kinds: &str| item.api_version() == "v1" && kinds.split(' ').any(|kind| kind == item.kind());
+            if let Some((group, _)) = GROUPS.iter().find(|(_, kinds)| is_legacy(kinds)) {
                 wanted.set("apiVersion", format!("{group}.openshift.io/v1").into());
             }
-            labels.iter().for_each(|(key, value)| _ = Path::of_keys(&["metadata", "labels", key]).set(wanted, value));
+            for (key, value) in &labels {
+                _ = Path::of_keys(&["metadata", "labels", key]).set(wanted, value);
+            }
         }
-        for (name, parameter) in self
-            .0
-            .iter()
-            .filter(|(name, parameter)| parameter.is_generated && (parameter.is_required || used.contains(*name)))
-        {
-            let problem = problem!(
-                ConvertedDifferently,
-                "`{name}` is no longer generated, so it is a variable that you must give"
-            );
-            draft.report(
-                &parameter.spot,
-                "",
-                problem.help("to keep the value that a cluster already has, also pass --keep-live with its field"),
-            );
+        for (name, parameter) in &self.0 {
+            if parameter.is_generated && (parameter.is_required || used.contains(name)) {
+                let cause = format!("`{name}` is no longer generated");
+                let problem = problem!(ConvertedDifferently, "{cause}, so it is a variable that you must give");
+                let help = "to keep the value that a cluster already has, also pass --keep-live with its field";
+                draft.report(&parameter.spot, problem.help(help));
+            }
         }
         draft.unwrap(template, objects.into_iter().map(Child::At).collect());
     }

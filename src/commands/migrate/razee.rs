@@ -3,23 +3,25 @@
 use std::collections::HashSet;
 
 use super::draft::{Child, Draft, Spot};
-use super::field::Field;
+use super::field::FieldType;
 use super::mustache::Delimiters;
 use super::needs::Needs;
-use super::template::{Meaning, Reference};
+use super::template::{Meaning, NewReference};
 use crate::diagnostics::problem;
 use crate::object::{OPENING, Source};
 use crate::references::misplaced_options;
 use crate::references::syntax::escape_all;
-use crate::yaml::{self, Content, Node, Path, Value};
+use crate::yaml::{self, Node, Path, Value};
 
 const ESCAPED_IN_HTML: [char; 8] = ['&', '<', '>', '"', '\'', '/', '`', '='];
 /// A tag can't stand in YAML, so a word of this form takes its place while a `strTemplates` entry is parsed.
 const STAND_IN: &str = "prerenderTag";
 
+/// One MustacheTemplate.
 struct Wrapper {
     delimiters: Delimiters,
     needs: Needs,
+    /// The variables that have had their warning about HTML escaping.
     warned: HashSet<String>,
 }
 
@@ -31,40 +33,29 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
                 continue;
             }
             for (location, problem) in misplaced_options(&item.root, "/spec") {
-                draft.report(&Spot(spot.0, [spot.1.clone(), location].concat()), "", problem);
+                draft.report(&Spot(spot.0, [spot.1.clone(), location].concat()), problem);
             }
             let list = |name| item.root.items_at(&["spec", name]).to_vec();
-            let tag = |at: usize, usual: &str| {
-                list("custom-tags")
-                    .get(at)
-                    .and_then(Node::as_str)
-                    .filter(|tag| !tag.is_empty())
-                    .unwrap_or(usual)
-                    .to_owned()
-            };
+            let custom_tags = list("custom-tags");
+            let tag = |at: usize| custom_tags.get(at).and_then(Node::as_str).filter(|tag| !tag.is_empty());
+            let delimiters = Delimiters { open: tag(0).unwrap_or("{{").into(), close: tag(1).unwrap_or("}}").into() };
             let own = Needs {
                 namespace: item.namespace().map(str::to_owned),
                 env: list("env").iter().map(escape_all).collect(),
                 env_from: list("envFrom"),
                 only_resolves: false,
             };
-            let mut wrapper = Wrapper {
-                delimiters: Delimiters { open: tag(0, "{{"), close: tag(1, "}}") },
-                needs: own,
-                warned: HashSet::new(),
-            };
+            let mut wrapper = Wrapper { delimiters, needs: own, warned: HashSet::new() };
             wrapper.unwrap(draft, &spot);
             if let Some(user) = draft.find(&spot, &["spec", "clusterAuth", "impersonateUser"]) {
-                draft.report(
-                    &user,
-                    "",
-                    problem!(ConvertedDifferently, "only the caller chooses an identity")
-                        .help("pass --as when you render"),
-                );
+                let problem = problem!(ConvertedDifferently, "only the caller chooses an identity");
+                draft.report(&user, problem.help("pass --as when you render"));
             }
-            // A file that stays as it is needs nothing.
-            if let Some(Err(problem)) = (!draft.has_failed()).then(|| needs.join(wrapper.needs)) {
-                draft.report(&spot, "", problem);
+            // A file with an error stays as it is, so its variables don't go into the config.
+            if !draft.has_failed()
+                && let Err(problem) = needs.join(wrapper.needs)
+            {
+                draft.report(&spot, problem);
             }
         }
     }
@@ -72,52 +63,39 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
 
 impl Wrapper {
     fn unwrap(&mut self, draft: &mut Draft, wrapper: &Spot) {
-        let objects: Vec<Spot> = draft
-            .children(wrapper, &["spec", "templates"])
-            .into_iter()
-            .flat_map(|spot| draft.objects_at(spot))
-            .collect();
+        let objects = draft.objects_in(wrapper, &["spec", "templates"]);
         objects.iter().for_each(|object| self.rewrite(draft, object, &[]));
         let mut children: Vec<Child> = objects.into_iter().map(Child::At).collect();
         for spot in draft.children(wrapper, &["spec", "strTemplates"]) {
             children.extend(self.rewrite_text(draft, &spot).map(Child::Text));
         }
         if children.is_empty() && !draft.has_failed() {
-            draft.report(wrapper, "", problem!(NotConvertible, "this has neither `templates` nor `strTemplates`"));
+            draft.report(wrapper, problem!(NotConvertible, "this has neither `templates` nor `strTemplates`"));
         }
         draft.unwrap(wrapper.clone(), children);
     }
 
     /// `tags` are what the stand-ins stand for, if the object is from `strTemplates`.
     fn rewrite(&mut self, draft: &mut Draft, object: &Spot, tags: &[String]) {
-        let (item, open) = (draft.item(object), self.delimiters.open.clone());
+        let item = draft.item(object);
         if item.kind().is_empty() || item.kind() == "MustacheTemplate" {
-            return draft.report(
-                object,
-                "",
-                problem!(NotConvertible, "this must be a Kubernetes object, and not itself a MustacheTemplate"),
-            );
+            let problem =
+                problem!(NotConvertible, "this must be a Kubernetes object, and not itself a MustacheTemplate");
+            return draft.report(object, problem);
         }
-        for (spot, text, field) in
-            draft.strings(object, &|text| text.contains(&open) || text.contains(STAND_IN) || text.contains(OPENING))
-        {
+        let marks = [&*self.delimiters.open, STAND_IN, OPENING];
+        let strings = draft.strings(object, &|text| marks.iter().any(|mark| text.contains(mark)));
+        for (spot, text, field) in strings {
             let restored = restored(&text, tags);
-            let (mut template, escaped) = match self.delimiters.parse(&restored) {
-                Ok(parsed) => parsed,
-                Err((tag, problem)) => {
-                    draft.report(&spot, tag, problem);
-                    continue;
-                }
-            };
+            let Some((mut template, escaped)) = draft.ok(&spot, self.delimiters.parse(&restored)) else { continue };
             escaped.iter().for_each(|name| self.warn_of_escaping(draft, &spot, name));
+            for reference in template.references_mut().filter(|reference| self.may_be_missing(reference)) {
+                reference.filters.push("default \"\"".into());
+            }
             for piece in &mut template.0 {
-                if let Meaning::Variable(reference) = &mut piece.meaning {
-                    reference.filters.extend(self.may_be_missing(reference).then(|| "default \"\"".to_owned()));
+                if let Some(number) = tags.iter().position(|tag| *tag == piece.written) {
+                    piece.written = stand_in(number);
                 }
-                piece.written = tags
-                    .iter()
-                    .position(|tag| *tag == piece.written)
-                    .map_or(std::mem::take(&mut piece.written), stand_in);
             }
             let source = draft.source.text();
             let is_bare = !tags.is_empty()
@@ -127,70 +105,62 @@ impl Wrapper {
             }
             draft.rewrite(&spot, template, field);
         }
-        if let Some((wanted, namespace)) = draft
-            .wanted(object)
-            .zip(self.needs.namespace.as_ref())
-            .filter(|_| item.namespace().is_none() && !item.is_known_as_cluster_scoped())
+        if item.namespace().is_none()
+            && !item.is_known_as_cluster_scoped()
+            && let Some((wanted, namespace)) = draft.wanted(object).zip(self.needs.namespace.as_ref())
         {
             _ = Path::of_keys(&["metadata", "namespace"]).set(wanted, &namespace.clone().into());
         }
     }
 
+    /// Rewrites one entry of `strTemplates`, and gives its new text.
     fn rewrite_text(&mut self, outer: &mut Draft, spot: &Spot) -> Option<String> {
         let text = outer.node(spot).as_str().unwrap_or_default().to_owned();
-        let (template, _) =
-            self.delimiters.parse(&text).map_err(|(tag, problem)| outer.report(spot, tag, problem)).ok()?;
-        let (mut tags, mut masked) = (Vec::<String>::new(), String::new());
+        let (template, _) = outer.ok(spot, self.delimiters.parse(&text))?;
+        let mut tags = Vec::<String>::new();
+        let mut masked = String::new();
         for piece in &template.0 {
             match &piece.meaning {
                 Meaning::Text(text) if text.is_empty() => {}
                 Meaning::Text(_) => masked += &piece.written,
                 Meaning::Variable(_) => {
-                    tags.extend((!tags.contains(&piece.written)).then(|| piece.written.clone()));
+                    if !tags.contains(&piece.written) {
+                        tags.push(piece.written.clone());
+                    }
                     masked += &tags.iter().position(|tag| *tag == piece.written).map(stand_in)?;
                 }
             }
         }
         if !yaml::parse_value(&masked).is_ok_and(|object| object.is_map()) || text.contains(STAND_IN) {
-            outer.report(
-                spot,
-                "",
-                problem!(
-                    NotConvertible,
-                    "this is not one YAML object until its tags are filled in, which has no equivalent"
-                ),
-            );
+            let cause = "this is not one YAML object until its tags are filled in";
+            outer.report(spot, problem!(NotConvertible, "{cause}, which has no equivalent"));
             return None;
         }
         let source = Source::decode(&outer.source.name, masked.into_bytes()).ok()?;
         let mut inner = Draft::new(&source);
         for object in inner.objects() {
             self.rewrite(&mut inner, &object, &tags);
-            inner.wanted(&object).into_iter().for_each(spell_out_words);
+            spell_out_words(inner.wanted(&object)?);
         }
         // The text starts on the line after its `|`.
-        let (whole, start) = (outer.source, outer.node(spot).value_span(outer.source.text())?.start);
+        let whole = outer.source;
+        let start = outer.node(spot).value_span(whole.text())?.start;
         let first_line = whole.line_at(start).0 + usize::from(whole.text()[start..].starts_with('|'));
         let rewritten = restored(&inner.finish(), &tags);
         for place in inner.diagnostics.iter_mut().filter_map(|diagnostic| diagnostic.subject.place.as_mut()) {
-            let line = place.line + first_line - 1;
-            *place = whole.place_of_line(line);
+            *place = whole.place_of_line(place.line + first_line - 1);
         }
         outer.diagnostics.extend(inner.diagnostics);
         Some(rewritten)
     }
 
-    /// Mustache gives empty text for a missing value, and a reference fails. That is kept only where the author has allowed for it.
-    fn may_be_missing(&self, reference: &Reference) -> bool {
+    /// Mustache gives empty text for a missing value, and a reference fails. Only an `optional` value keeps that text.
+    fn may_be_missing(&self, reference: &NewReference) -> bool {
         let is_optional = |entry: &Value| {
             entry.get("optional").and_then(Node::as_bool) == Some(true) && entry.get("default").is_none()
         };
         let mut entries = self.needs.entries(&reference.name).peekable();
-        if entries.peek().is_some() {
-            entries.all(is_optional)
-        } else {
-            !self.needs.env_from.is_empty() && self.needs.env_from.iter().any(is_optional)
-        }
+        if entries.peek().is_some() { entries.all(is_optional) } else { self.needs.env_from.iter().any(is_optional) }
     }
 
     /// The variable's value if that is a literal, and else its `type`.
@@ -204,7 +174,7 @@ impl Wrapper {
     }
 
     /// A tag gives text. Only one that stands bare in `strTemplates` is then read as YAML.
-    fn type_filter(&self, reference: &Reference, field: Field, is_bare: bool) -> Option<&'static str> {
+    fn type_filter(&self, reference: &NewReference, field: FieldType, is_bare: bool) -> Option<&'static str> {
         let (value, cast) = self.definition(&reference.name);
         let is_text = reference.field.is_empty()
             && value.map_or(!matches!(cast, Some("number" | "boolean" | "json")), |value| value.as_str().is_some());
@@ -212,9 +182,9 @@ impl Wrapper {
             .and_then(Node::as_str)
             .is_some_and(|text| yaml::parse_value(text).is_ok_and(|read| read.as_str() == Some(text)));
         match field {
-            Field::Unknown | Field::Collection if is_bare => (is_text && !stays_text).then_some("yaml"),
-            Field::IntegerOrText if !is_bare => Some("string"),
-            Field::Unknown | Field::NumberOrText if !is_bare && !is_text => Some("string"),
+            FieldType::Unknown | FieldType::Collection if is_bare => (is_text && !stays_text).then_some("yaml"),
+            FieldType::IntegerOrText if !is_bare => Some("string"),
+            FieldType::Unknown | FieldType::NumberOrText if !is_bare && !is_text => Some("string"),
             _ => None,
         }
     }
@@ -227,14 +197,9 @@ impl Wrapper {
             (None, _) => "would escape any of & < > \" ' / ` = in",
         };
         if self.warned.insert(name.to_owned()) {
-            draft.report(
-                spot,
-                name,
-                problem!(
-                    ConvertedDifferently,
-                    "Mustache {verb} `{name}` for HTML, and a reference gives the value as it is"
-                ),
-            );
+            let cause = format!("Mustache {verb} `{name}` for HTML");
+            let problem = problem!(ConvertedDifferently, "{cause}, and a reference gives the value as it is");
+            draft.report_at(spot, name, problem);
         }
     }
 }
@@ -249,12 +214,13 @@ fn restored(text: &str, tags: &[String]) -> String {
 
 /// Razee reads `strTemplates` as YAML 1.2, in which `yes` and `off` are strings.
 fn spell_out_words(object: &mut Value) {
-    let word = |node: &Node| {
-        node.written_text()
-            .filter(|word| matches!(node.content(), Content::Bool(_)) && word.to_lowercase().parse::<bool>().is_err())
-            .map(String::from)
+    let is_word = |node: &Node| {
+        let written = node.written_text().unwrap_or_default();
+        node.as_bool().is_some() && written.to_lowercase().parse::<bool>().is_err()
     };
-    for location in object.find_all(&|node| word(node).is_some()) {
-        object.at_mut(&location).into_iter().for_each(|node| *node = word(node).unwrap_or_default().into());
+    for location in object.find_all(&is_word) {
+        if let Some(node) = object.at_mut(&location) {
+            *node = node.written_text().unwrap_or_default().into_owned().into();
+        }
     }
 }

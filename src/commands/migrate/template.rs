@@ -1,27 +1,31 @@
 //! A string with placeholders, and the references that it becomes.
 
+use crate::diagnostics::Problem;
 use crate::references::syntax::escape;
 use crate::yaml::to_json;
 
-pub struct Piece {
+/// The text to point at, and why its placeholder can't be rewritten.
+pub type Unconvertible<'t> = (&'t str, Problem);
+
+/// One placeholder, or the text between two.
+pub struct Fragment {
     pub written: String,
     pub meaning: Meaning,
 }
 
 pub enum Meaning {
     Text(String),
-    Variable(Reference),
+    Variable(NewReference),
 }
 
-#[derive(Clone)]
-pub struct Reference {
+pub struct NewReference {
     pub name: String,
     /// With its `#`, or empty.
     pub field: String,
     pub filters: Vec<String>,
 }
 
-impl Reference {
+impl NewReference {
     pub fn to(name: &str) -> Self {
         Self { name: name.to_owned(), field: String::new(), filters: Vec::new() }
     }
@@ -32,12 +36,8 @@ impl Reference {
     }
 
     pub fn to_text(&self) -> String {
-        format!(
-            "$(ref:{}{}{})",
-            self.name,
-            self.field,
-            self.filters.iter().flat_map(|filter| [" | ", filter]).collect::<String>()
-        )
+        let filters: String = self.filters.iter().flat_map(|filter| [" | ", filter]).collect();
+        format!("$(ref:{}{}{filters})", self.name, self.field)
     }
 }
 
@@ -47,14 +47,13 @@ pub fn argument(text: &str) -> String {
 }
 
 #[derive(Default)]
-pub struct Template(pub Vec<Piece>);
+pub struct Template(pub Vec<Fragment>);
 
 impl Template {
     pub fn push_text(&mut self, written: &str, text: &str) {
-        self.0.extend(
-            (!written.is_empty())
-                .then(|| Piece { written: written.to_owned(), meaning: Meaning::Text(text.to_owned()) }),
-        );
+        if !written.is_empty() {
+            self.0.push(Fragment { written: written.to_owned(), meaning: Meaning::Text(text.to_owned()) });
+        }
     }
 
     /// Adds plain text and escapes any `$(ref:` in it, since OpenShift and Razee gave that no meaning.
@@ -62,42 +61,45 @@ impl Template {
         self.push_text(text, &escape(text));
     }
 
-    pub fn push_variable(&mut self, written: &str, reference: Reference) {
-        self.0.push(Piece { written: written.to_owned(), meaning: Meaning::Variable(reference) });
+    pub fn push_variable(&mut self, written: &str, reference: NewReference) {
+        self.0.push(Fragment { written: written.to_owned(), meaning: Meaning::Variable(reference) });
     }
 
-    pub fn references(&self) -> impl Iterator<Item = &Reference> {
-        self.0
-            .iter()
-            .filter_map(|piece| if let Meaning::Variable(reference) = &piece.meaning { Some(reference) } else { None })
+    pub fn references(&self) -> impl Iterator<Item = &NewReference> {
+        self.0.iter().filter_map(|piece| match &piece.meaning {
+            Meaning::Variable(reference) => Some(reference),
+            Meaning::Text(_) => None,
+        })
+    }
+
+    pub fn references_mut(&mut self) -> impl Iterator<Item = &mut NewReference> {
+        self.0.iter_mut().filter_map(|piece| match &mut piece.meaning {
+            Meaning::Variable(reference) => Some(reference),
+            Meaning::Text(_) => None,
+        })
     }
 
     /// The placeholder, if there is one and nothing else.
-    pub fn whole(&mut self) -> Option<&mut Reference> {
-        if let [Piece { meaning: Meaning::Variable(reference), .. }] = &mut self.0[..] { Some(reference) } else { None }
-    }
-
-    /// In a Secret's `data` other tools write the value as it is, and we would encode it again.
-    pub fn keep_base64(&mut self) {
-        for piece in &mut self.0 {
-            if let Meaning::Variable(reference) = &mut piece.meaning {
-                reference.filters.push("encoded".into());
-            }
+    pub fn whole(&mut self) -> Option<&mut NewReference> {
+        if let [Fragment { meaning: Meaning::Variable(reference), .. }] = &mut self.0[..] {
+            Some(reference)
+        } else {
+            None
         }
     }
 
     /// What is written for each piece, and what takes its place.
     pub fn replacements(&self) -> Vec<(&str, String)> {
         let mut replacements: Vec<(&str, String)> = Vec::new();
-        for Piece { written, meaning } in &self.0 {
+        for Fragment { written, meaning } in &self.0 {
             let new = match meaning {
                 Meaning::Text(text) => text.clone(),
                 Meaning::Variable(reference) => {
-                    // A `$` right before it would escape it.
-                    if let Some((_, before)) = replacements.iter_mut().rfind(|(_, text)| !text.is_empty()) {
+                    // A `$` right before a reference would escape it, so such signs become a reference of their own.
+                    let before = replacements.iter_mut().map(|(_, text)| text).rfind(|text| !text.is_empty());
+                    if let Some(before) = before.filter(|text| text.ends_with('$')) {
                         let dollars = before.split_off(before.trim_end_matches('$').len());
-                        *before +=
-                            &if dollars.is_empty() { dollars } else { format!("$(ref:_ | default \"{dollars}\")") };
+                        *before += &format!("$(ref:_ | default \"{dollars}\")");
                     }
                     reference.to_text()
                 }

@@ -1,4 +1,4 @@
-//! Gives migrated files out: as one stream, or in place.
+//! Writes migrated files: as one stream, or in place.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -55,9 +55,8 @@ impl Migrated {
             }
         }
         for (source, text) in sources.iter().zip(self.texts) {
-            let Some((path, text)) = source.path.as_deref().zip(text).filter(|(_, text)| text != source.text()) else {
-                continue;
-            };
+            let changed_text = text.filter(|text| text != source.text());
+            let Some((path, text)) = source.path.as_deref().zip(changed_text) else { continue };
             let written = AtomicWriteFile::open(real_path(path)).and_then(|mut file| {
                 write!(file, "{}{text}", if source.has_utf8_bom { "\u{feff}" } else { "" })?;
                 file.commit()

@@ -4,41 +4,41 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value as Json, json};
 
-use super::mappings::Reference;
+use super::mappings::RefMapping;
 use super::module::Module;
-use super::provider::{Block, Field, Shape};
-use super::scope::{Resource, Scope};
+use super::provider::{Block, TfField, TfType};
+use super::scope::{ModuleScope, TfResource};
 use super::text::{append, escape, snake_case};
-use crate::diagnostics::{Diagnostic, Problem, problem};
+use crate::diagnostics::{Problem, problem};
 use crate::object::OPENING;
 use crate::secrets::withheld::refuse_withheld;
 use crate::yaml::{Node, to_json};
 
-static TEXT: Field = Field::plain(Shape::Text);
+static PARENT_FIELD: TfField = TfField::plain(TfType::Text);
 
 /// Whether this is `{value: …}` or `{valueFrom: …}`.
 pub fn is_wrapper(node: &Node) -> bool {
     !node.entries().is_empty() && node.entries().iter().all(|entry| matches!(&*entry.key, "value" | "valueFrom"))
 }
 
-pub struct Conversion<'c> {
-    pub scope: &'c Scope<'c>,
-    pub resource: &'c Resource<'c>,
+pub struct ResourceConverter<'c> {
+    pub scope: &'c ModuleScope<'c>,
+    pub resource: &'c TfResource<'c>,
     pub module: &'c mut Module,
     /// The keys and indexes from the spec down to the value at hand.
     pub trail: Vec<String>,
-    /// Resources that are used, but not through an expression.
+    /// The addresses of resources that this one needs, where no expression would tell Terraform so.
     pub depends_on: BTreeSet<String>,
 }
 
-impl<'c> Conversion<'c> {
-    pub fn new(scope: &'c Scope<'c>, resource: &'c Resource<'c>, module: &'c mut Module) -> Self {
+impl<'c> ResourceConverter<'c> {
+    pub fn new(scope: &'c ModuleScope<'c>, resource: &'c TfResource<'c>, module: &'c mut Module) -> Self {
         Self { scope, resource, module, trail: Vec::new(), depends_on: BTreeSet::new() }
     }
 
+    /// The resource's arguments, or null once the cause has been reported.
     pub fn body(mut self) -> Json {
-        let body = self.try_body();
-        self.report(body).map_or(Json::Null, Json::Object)
+        self.try_body().map_err(|problem| self.report(problem)).map_or(Json::Null, Json::Object)
     }
 
     fn try_body(&mut self) -> Result<Map<String, Json>, Problem> {
@@ -60,51 +60,45 @@ impl<'c> Conversion<'c> {
     }
 
     /// Runs `convert` one step further down the trail, and reports its failure there.
-    pub fn below<T>(&mut self, step: &str, convert: impl FnOnce(&mut Self) -> Result<Option<T>, Problem>) -> Option<T> {
+    pub fn below<T>(&mut self, step: &str, convert: impl FnOnce(&mut Self) -> Result<T, Problem>) -> Option<T> {
         self.trail.push(step.to_owned());
-        let result = convert(self);
-        let converted = self.report(result).flatten();
+        let converted = convert(self).map_err(|problem| self.report(problem));
         self.trail.pop();
-        converted
+        converted.ok()
     }
 
-    fn report<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
-        result.map_err(|problem| self.module.diagnostics.push(self.locate(problem))).ok()
-    }
-
-    pub fn warn(&mut self, message: Problem) {
-        self.module.diagnostics.push(self.locate(message.into()));
+    /// Reports a problem with one field of the value at hand.
+    pub fn report_at(&mut self, key: &str, problem: Problem) {
+        self.below::<()>(key, |_| Err(problem));
     }
 
     /// Points at as much of the trail as the author wrote, and never into a secret, whose keys are secret too.
-    fn locate(&self, problem: Problem) -> Diagnostic {
-        let item = self.resource.item;
-        let (mut node, mut location) = (&item.root, Vec::new());
+    pub fn report(&mut self, problem: Problem) {
+        let mut node = &self.resource.item.root;
+        let mut location = Vec::new();
         for step in ["spec"].into_iter().chain(self.trail.iter().map(String::as_str)) {
             let index = if node.is_list() { step.parse().ok() } else { node.position(step) };
-            let next = index.filter(|_| !node.is_sensitive()).and_then(|index| Some((index, node.child(index)?)));
-            let Some((index, child)) = next else { break };
+            let Some((index, child)) = index.and_then(|index| Some((index, node.child(index)?))) else { break };
+            if node.is_sensitive() {
+                break;
+            }
             location.push(index);
             node = child;
         }
-        item.diagnose(&location, problem)
+        self.module.diagnostics.push(self.resource.item.diagnose(&location, problem));
     }
 
     /// `path` is the block's Terraform path with a dot at its end, as in `settings.`. At the top it is empty.
     fn block(&mut self, map: &Node, block: &Block, path: &str) -> Map<String, Json> {
         let mut entries: Vec<_> = map.entries().iter().filter(|entry| !entry.value.is_null()).collect();
-        // A reference beats the plain form of its field.
+        // References go first, so that `networkRef` wins where `network` is set too.
         entries.sort_by_cached_key(|entry| self.reference_at(path, &entry.key).is_none());
         let mut body = Map::new();
         for entry in entries {
-            let Some((name, value)) = self.below(&entry.key, |this| this.field(&entry.key, &entry.value, block, path))
-            else {
-                continue;
-            };
+            let converted = self.below(&entry.key, |this| this.field(&entry.key, &entry.value, block, path));
+            let Some((name, value)) = converted else { continue };
             if body.contains_key(&name) {
-                self.trail.push(entry.key.to_string());
-                self.warn(problem!(DroppedFromModule, "dropped: another field sets `{path}{name}`"));
-                self.trail.pop();
+                self.report_at(&entry.key, problem!(DroppedFromModule, "dropped: another field sets `{path}{name}`"));
             } else {
                 body.insert(name, value);
             }
@@ -113,92 +107,81 @@ impl<'c> Conversion<'c> {
         body
     }
 
-    fn reference_at(&self, path: &str, key: &str) -> Option<&'c Reference> {
+    /// The mapping's entry for the key `key` of the block at `path`, if that key holds a reference.
+    fn reference_at(&self, path: &str, key: &str) -> Option<&'c RefMapping> {
         self.resource.mapping.resource_references.iter().find(|reference| {
             let name = reference.tf_field.strip_prefix(path).filter(|name| !name.contains('.'));
             name.is_some_and(|name| reference.key.as_ref().map_or_else(|| snake_case(key) == name, |own| own == key))
         })
     }
 
-    fn field(&mut self, key: &str, node: &Node, block: &Block, path: &str) -> Result<Option<(String, Json)>, Problem> {
+    fn field(&mut self, key: &str, node: &Node, block: &Block, path: &str) -> Result<(String, Json), Problem> {
         let reference = self.reference_at(path, key);
         let wanted = reference.and_then(|reference| reference.tf_field.strip_prefix(path)).unwrap_or(key);
-        let prefix = self.parent_prefix(wanted).filter(|_| path.is_empty());
+        let prefix = if path.is_empty() { self.parent_prefix(wanted) } else { None };
         let owner = &self.resource.mapping.name;
         let (name, field) = match block.find(wanted) {
-            _ if prefix.is_some() => ("parent", &TEXT),
+            _ if prefix.is_some() => ("parent", &PARENT_FIELD),
             Some((name, field)) if field.is_configurable => (name.as_str(), field),
             Some((name, _)) => {
-                self.warn(problem!(DroppedFromModule, "dropped: `{path}{name}` of {owner} is output only"));
-                return Ok(None);
+                return Err(problem!(DroppedFromModule, "dropped: `{path}{name}` of {owner} is output only"));
             }
             None => {
                 let name = if node.is_sensitive() { String::new() } else { format!(" `{path}{}`", snake_case(wanted)) };
-                self.warn(problem!(DroppedFromModule, "dropped: {owner} has no such field{name}"));
-                return Ok(None);
+                return Err(problem!(DroppedFromModule, "dropped: {owner} has no such field{name}"));
             }
         };
         let mut value = match reference {
             Some(reference) => self.references(node, reference, field)?,
-            None if field.is_sensitive => Some(self.secret(node, &field.shape, &format!("{path}{name}."))?),
-            None => Some(self.value(node, &field.shape, &format!("{path}{name}."))?),
+            None if field.is_sensitive => self.secret(node, &field.shape, &format!("{path}{name}."))?,
+            None => self.value(node, &field.shape, &format!("{path}{name}."))?,
         };
-        if let (Some(prefix), Some(Json::String(id))) = (prefix, &mut value)
+        if let Some(prefix) = prefix
+            && let Json::String(id) = &mut value
             && !id.starts_with(prefix)
         {
             let mut parent = escape(prefix);
             append(&mut parent, id);
             *id = parent;
         }
-        Ok(value.map(|value| (name.to_owned(), value)))
+        Ok((name.to_owned(), value))
     }
 
-    /// Some if this field of the mapping has become a part of `parent`.
+    /// If the provider has `parent` in place of the field `name`: the prefix, such as `projects/`, for its value.
     pub fn parent_prefix(&self, name: &str) -> Option<&'c str> {
         let block = self.resource.block;
         let prefix = self.scope.settings.rules.parent_prefixes.get(name)?;
         (!block.accepts(name) && block.accepts("parent")).then_some(prefix)
     }
 
-    pub fn value(&mut self, node: &Node, shape: &Shape, path: &str) -> Result<Json, Problem> {
+    pub fn value(&mut self, node: &Node, shape: &TfType, path: &str) -> Result<Json, Problem> {
         let mismatch =
             |wanted: &str| problem!(NotForTerraform, "Terraform needs {wanted} here, and this is {}", node.type_name());
         // Blocks can't be expressions, so their secrets become variables one by one.
-        let is_block = match shape {
-            Shape::List(item) | Shape::Map(item) => matches!(**item, Shape::Block(_)),
-            other => matches!(other, Shape::Block(_)),
-        };
+        let element = if let TfType::List(item) | TfType::Map(item) = shape { item } else { shape };
+        let is_block = matches!(element, TfType::Block(_));
+        let needs_variable = node.is_sensitive() && !is_block && !self.scope.settings.inlines_secrets;
+        let text = node.scalar_text().unwrap_or_default();
         match shape {
             _ if node.is_null() => Ok(Json::Null),
-            _ if node.is_sensitive() && !is_block && !self.scope.settings.inlines_secrets => {
-                Ok(self.variable(shape, None))
-            }
-            Shape::Text if is_wrapper(node) => self.secret(node, shape, path),
-            Shape::Text => node.written_text().map(|text| escape(&text).into()).ok_or_else(|| mismatch("a string")),
-            Shape::Bool => node
-                .scalar_text()
-                .and_then(|text| text.to_ascii_lowercase().parse().ok())
-                .map(Json::Bool)
-                .ok_or_else(|| mismatch("true or false")),
-            Shape::Number => node
-                .scalar_text()
-                .and_then(|text| text.parse().ok())
-                .map(Json::Number)
-                .ok_or_else(|| mismatch("a number")),
-            Shape::Any if node.is_list() => Ok(self.list(node, shape, path)),
-            Shape::Any if node.is_map() => Ok(self.map(node, shape, path)),
-            Shape::Any => Ok(node
-                .as_str()
-                .map_or_else(|| serde_json::to_value(node).unwrap_or_default(), |text| escape(text).into())),
-            Shape::List(item) if node.is_list() => Ok(self.list(node, item, path)),
-            Shape::List(item) if node.is_map() && matches!(**item, Shape::Block(_) | Shape::Object(_)) => {
+            _ if needs_variable => Ok(self.variable(shape, None)),
+            TfType::Text if is_wrapper(node) => self.secret(node, shape, path),
+            TfType::Text => node.written_text().map(|text| escape(&text).into()).ok_or_else(|| mismatch("a string")),
+            TfType::Bool => text.to_ascii_lowercase().parse().map(Json::Bool).map_err(|_| mismatch("true or false")),
+            TfType::Number => text.parse().map(Json::Number).map_err(|_| mismatch("a number")),
+            TfType::Any if node.is_list() => Ok(self.list(node, shape, path)),
+            TfType::Any if node.is_map() => Ok(self.map(node, shape, path)),
+            TfType::Any if node.as_str().is_some() => Ok(escape(&text).into()),
+            TfType::Any => Ok(serde_json::to_value(node).unwrap_or_default()),
+            TfType::List(item) if node.is_list() => Ok(self.list(node, item, path)),
+            TfType::List(item) if node.is_map() && matches!(**item, TfType::Block(_) | TfType::Object(_)) => {
                 Ok(json!([self.value(node, item, path)?]))
             }
-            Shape::List(_) => Err(mismatch("a list")),
+            TfType::List(_) => Err(mismatch("a list")),
             _ if !node.is_map() => Err(mismatch("a map")),
-            Shape::Map(item) => Ok(self.map(node, item, path)),
-            Shape::Block(block) => Ok(self.block(node, block, path).into()),
-            Shape::Object(block) => {
+            TfType::Map(item) => Ok(self.map(node, item, path)),
+            TfType::Block(block) => Ok(self.block(node, block, path).into()),
+            TfType::Object(block) => {
                 let mut object: Map<_, _> = block.0.keys().map(|name| (name.clone(), Json::Null)).collect();
                 object.extend(self.block(node, block, path));
                 Ok(object.into())
@@ -206,18 +189,18 @@ impl<'c> Conversion<'c> {
         }
     }
 
-    fn list(&mut self, list: &Node, shape: &Shape, path: &str) -> Json {
-        let items = list.items().iter().enumerate().filter(|(_, item)| !item.is_null());
-        items
-            .filter_map(|(index, item)| self.below(&index.to_string(), |this| this.value(item, shape, path).map(Some)))
-            .collect()
+    /// None for null, and for a value whose fault has been reported.
+    fn child(&mut self, step: &str, node: &Node, shape: &TfType, path: &str) -> Option<Json> {
+        if node.is_null() { None } else { self.below(step, |this| this.value(node, shape, path)) }
     }
 
-    fn map(&mut self, map: &Node, shape: &Shape, path: &str) -> Json {
-        let entries = map.entries().iter().filter(|entry| !entry.value.is_null());
-        let converted = entries.filter_map(|entry| {
-            Some((escape(&entry.key), self.below(&entry.key, |this| this.value(&entry.value, shape, path).map(Some))?))
-        });
-        Json::Object(converted.collect())
+    fn list(&mut self, list: &Node, shape: &TfType, path: &str) -> Json {
+        let items = list.items().iter().enumerate();
+        items.filter_map(|(index, item)| self.child(&index.to_string(), item, shape, path)).collect()
+    }
+
+    fn map(&mut self, map: &Node, shape: &TfType, path: &str) -> Json {
+        let entries = map.entries().iter().map(|entry| (&entry.key, &entry.value));
+        entries.filter_map(|(key, value)| Some((escape(key), self.child(key, value, shape, path)?))).collect()
     }
 }

@@ -1,8 +1,8 @@
-//! The values of references to objects that are no resource of the module.
+//! References to objects outside the module. No expression can read those, so their values are written out.
 
-use super::mappings::{Mapping, Reference};
+use super::mappings::{Mapping, RefMapping};
 use super::metadata::{given_id, public_text};
-use super::scope::Scope;
+use super::scope::ModuleScope;
 use super::text::{escape, fill, snake_case};
 use crate::diagnostics::{Code, Problem, problem};
 use crate::sources::Object;
@@ -11,8 +11,9 @@ use crate::yaml::Node;
 /// How many references a template may follow, each from the target of the last.
 const LONGEST_CHAIN: usize = 8;
 
-impl Scope<'_> {
-    pub fn literal(&self, target: Object, reference: &Reference, depth: usize) -> Result<String, Problem> {
+impl ModuleScope<'_> {
+    /// The value that `reference` takes from `target`. `depth` counts the references that were followed to get here.
+    pub fn literal(&self, target: Object, reference: &RefMapping, depth: usize) -> Result<String, Problem> {
         if depth > LONGEST_CHAIN {
             return Err(problem!(ReferenceCycle, "the references of {} go in a circle", target.reference()));
         } else if target.in_input().is_none() {
@@ -29,11 +30,8 @@ impl Scope<'_> {
 
     fn require_ready(&self, target: Object) -> Result<(), Problem> {
         let conditions = target.get(&["status", "conditions"])?;
-        let status = conditions
-            .iter()
-            .flat_map(Node::items)
-            .find(|condition| condition.str_at(&["type"]) == Some("Ready"))
-            .and_then(|ready| ready.get("status")?.scalar_text());
+        let ready = conditions.iter().flat_map(Node::items).find(|entry| entry.str_at(&["type"]) == Some("Ready"));
+        let status = ready.and_then(|ready| ready.get("status")?.scalar_text());
         if status.is_some_and(|status| status.eq_ignore_ascii_case("true")) {
             return Ok(());
         }
@@ -41,6 +39,7 @@ impl Scope<'_> {
             .help("wait for its Ready condition, or add it to the input"))
     }
 
+    /// The target's ID in the cloud, without a path such as `projects/…/topics/` before it.
     fn bare_id(&self, target: Object, mapping: Option<&Mapping>) -> Result<String, Problem> {
         if let Some(id) = self.stated(target, "resource_id")? {
             return Ok(id);
@@ -50,11 +49,8 @@ impl Scope<'_> {
         };
         let field = mapping.server_generated_id_field.as_deref().unwrap_or_default();
         let id = self.stated(target, field)?.ok_or_else(|| lacks(target, field))?;
-        Ok(if mapping.resource_id.value_template.is_some() {
-            id.rsplit('/').next().unwrap_or_default().to_owned()
-        } else {
-            id
-        })
+        let is_path = mapping.resource_id.value_template.is_some();
+        Ok(if is_path { id.rsplit('/').next().unwrap_or_default().to_owned() } else { id })
     }
 
     /// The value of a Terraform field, wherever Config Connector keeps it.
@@ -68,13 +64,12 @@ impl Scope<'_> {
         if let Some(value) = self.stated(target, field)? {
             return Ok(value);
         }
+        // The field may itself be a reference, to a third object.
         let references = mapping.iter().flat_map(|mapping| &mapping.resource_references);
-        let mut own = references
-            .filter(|reference| reference.tf_field == field)
-            .filter_map(|reference| Some((reference, reference.key.as_deref()?)));
-        let project = Reference::to_project();
-        let own = own.next().or((field == "project").then_some((&project, "projectRef")));
-        if let Some((reference, key)) = own
+        let mut for_field = references.filter(|reference| reference.tf_field == field);
+        let onward = for_field.find_map(|reference| Some((reference, reference.key.as_deref()?)));
+        let project = RefMapping::to_project();
+        if let Some((reference, key)) = onward.or((field == "project").then_some((&project, "projectRef")))
             && let Some(node) = target.get(&["spec", key])?
         {
             let value = match node.get("external") {
@@ -82,21 +77,19 @@ impl Scope<'_> {
                 None => self.literal(self.target(target, &node, reference)?, reference, depth + 1)?,
             };
             // Templates write `projects/` themselves.
-            return Ok(value.strip_prefix("projects/").filter(|_| field == "project").unwrap_or(&value).to_owned());
+            let prefix = if field == "project" { "projects/" } else { "" };
+            return Ok(value.strip_prefix(prefix).unwrap_or(&value).to_owned());
         }
+        let id_field = mapping.and_then(|mapping| mapping.resource_id.target_field.as_deref());
         match field {
             "project" => Ok(escape(&self.container(target, &["project"], true)?.1)),
             "region" | "zone" => self.stated(target, "location")?.ok_or_else(|| lacks(target, field)),
-            _ if field == "name"
-                || mapping.is_some_and(|mapping| mapping.resource_id.target_field.as_deref() == Some(field)) =>
-            {
-                self.bare_id(target, mapping)
-            }
+            _ if field == "name" || id_field == Some(field) => self.bare_id(target, mapping),
             _ => Err(lacks(target, field)),
         }
     }
 
-    /// A field of the spec or the status. For an object of the input, the status is its live twin's.
+    /// A field of the spec or the status. For an object of the input, the status is that of its live version.
     fn stated(&self, target: Object, field: &str) -> Result<Option<String>, Problem> {
         for section in [&["spec"][..], &["status"], &["status", "observedState"]] {
             for key in target.keys_at(section).filter(|key| snake_case(key) == snake_case(field)) {
@@ -105,7 +98,10 @@ impl Scope<'_> {
                 }
             }
         }
-        let Some((_, item)) = target.in_input().filter(|_| field != "resource_id") else { return Ok(None) };
+        let Some((_, item)) = target.in_input() else { return Ok(None) };
+        if field == "resource_id" {
+            return Ok(None);
+        }
         match self.sources.live_version(item) {
             Err(problem) if problem.code == Code::NoLiveState => Ok(None),
             twin => twin?.map_or(Ok(None), |twin| self.require_ready(twin).and_then(|()| self.stated(twin, field))),

@@ -27,11 +27,11 @@ pub struct Mapping {
     #[serde(rename = "serverGeneratedIDField")]
     pub server_generated_id_field: Option<String>,
     #[serde(default)]
-    pub containers: Vec<Container>,
+    pub containers: Vec<ContainerMapping>,
     #[serde(default)]
     pub hierarchical_references: Vec<HierarchicalReference>,
     #[serde(default)]
-    pub resource_references: Vec<Reference>,
+    pub resource_references: Vec<RefMapping>,
     #[serde(default)]
     pub directives: Vec<String>,
 }
@@ -59,9 +59,10 @@ pub struct ResourceId {
     pub value_template: Option<String>,
 }
 
+/// A project, folder or organization that holds the resource, and the field that names it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Container {
+pub struct ContainerMapping {
     #[serde(rename = "type")]
     pub level: String,
     pub tf_field: String,
@@ -78,14 +79,14 @@ pub struct HierarchicalReference {
 /// A reference field, or one of the `types` that it may have.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Reference {
+pub struct RefMapping {
     pub tf_field: String,
     pub key: Option<String>,
     pub gvk: Gvk,
     pub target_field: Option<String>,
     pub value_template: Option<String>,
     pub json_schema_type: Option<String>,
-    pub types: Vec<Reference>,
+    pub types: Vec<RefMapping>,
 }
 
 #[derive(Default, Deserialize)]
@@ -95,7 +96,7 @@ pub struct Gvk {
     pub kind: String,
 }
 
-impl Reference {
+impl RefMapping {
     /// What `projectRef` means on a kind that has no mapping to say so.
     pub fn to_project() -> Self {
         let gvk = Gvk { group: "resourcemanager.cnrm.cloud.google.com".into(), kind: "Project".into() };
@@ -114,13 +115,12 @@ impl Mappings {
         let mut kinds: HashMap<_, Vec<Mapping>> = HashMap::new();
         for item in items.iter().filter(|item| item.kind() == "ServiceMapping") {
             for entry in item.root.items_at(&["spec", "resources"]) {
-                match from_node::<Mapping>(entry) {
-                    Ok(entry) => kinds.entry((item.name().to_owned(), entry.kind.clone())).or_default().push(entry),
-                    Err(error) => diagnostics.push(item.diagnose_at(
-                        &["spec", "resources"],
-                        problem!(NotForTerraform, "an entry can't be read: {error}"),
-                    )),
-                }
+                let mapping = from_node::<Mapping>(entry).map_err(|error| {
+                    let problem = problem!(NotForTerraform, "an entry can't be read: {error}");
+                    item.diagnose_at(&["spec", "resources"], problem)
+                });
+                let Some(mapping) = diagnostics.ok(mapping) else { continue };
+                kinds.entry((item.name().to_owned(), mapping.kind.clone())).or_default().push(mapping);
             }
         }
         Self(kinds)

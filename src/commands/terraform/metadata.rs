@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::convert::Conversion;
-use super::mappings::Locationality;
+use super::convert::ResourceConverter;
+use super::mappings::{ContainerMapping, Locationality, Mapping};
 use super::rules::write;
-use super::scope::Scope;
+use super::scope::{ModuleScope, TfResource};
 use super::text::{escape, fill};
 use crate::diagnostics::{Code, Problem, problem};
 use crate::kinds::KindName;
@@ -18,7 +18,7 @@ fn annotation(object: Object, name: &str) -> Lookup<Value> {
     object.get(&["metadata", "annotations", &format!("{ANNOTATION_PREFIX}{name}")])
 }
 
-/// The text of a name, which shows in addresses and messages.
+/// The text of a name or an ID. It must not be secret, because addresses and messages show it.
 pub fn public_text(node: &Node) -> Result<String, Problem> {
     if node.holds_sensitive() {
         return Err(problem!(MisplacedSecret, "a name or an ID can't come from a secret"));
@@ -33,30 +33,23 @@ pub fn given_id(object: Object) -> Result<String, Problem> {
     public_text(&id.or(object.get(&["metadata", "name"])?).ok_or(problem!(NotForTerraform, "the object has no name"))?)
 }
 
-impl Scope<'_> {
-    /// Which of `levels` holds the object, and its ID: by its annotations, then its Namespace's, then that one's name.
-    pub fn container(
-        &self,
-        object: Object,
-        levels: &[&str],
-        has_own_annotations: bool,
-    ) -> Result<(usize, String), Problem> {
+impl ModuleScope<'_> {
+    /// Which of `levels`, such as project or folder, holds the object, and that container's ID.
+    /// The object's annotations come first, then those of its Namespace, and last the Namespace's name as a project.
+    pub fn container(&self, object: Object, levels: &[&str], reads_own: bool) -> Result<(usize, String), Problem> {
         let annotated = |holder: Object| -> Lookup<(usize, String)> {
             let mut found = Vec::new();
             for (at, level) in levels.iter().enumerate() {
                 found.extend(annotation(holder, &format!("{level}-id"))?.map(|id| (at, id)));
             }
+            let holder = holder.reference();
             match &found[..] {
                 [] => Ok(None),
                 [(at, id)] => Ok(Some((*at, public_text(id)?))),
-                _ => Err(problem!(
-                    NotForTerraform,
-                    "the annotations of {} name more than one container",
-                    holder.reference()
-                )),
+                _ => Err(problem!(NotForTerraform, "the annotations of {holder} name more than one container")),
             }
         };
-        if has_own_annotations && let Some(found) = annotated(object)? {
+        if reads_own && let Some(found) = annotated(object)? {
             return Ok(found);
         }
         let namespace = object.namespace();
@@ -73,10 +66,10 @@ impl Scope<'_> {
     }
 }
 
-impl Conversion<'_> {
+impl ResourceConverter<'_> {
     /// A copy of the spec with all that the mapping and the rules add, but for the name.
     pub fn complete_spec(&mut self) -> Result<Value, Problem> {
-        let (item, mapping) = (self.resource.item, self.resource.mapping);
+        let TfResource { item, object, mapping, block, .. } = *self.resource;
         item.root.dig(&["metadata", "name"]).map(public_text).transpose()?;
         let mut spec =
             item.root.get("spec").filter(|spec| !spec.is_null()).map_or_else(Value::empty_map, Node::to_value);
@@ -86,7 +79,7 @@ impl Conversion<'_> {
         if mapping.resource_id.target_field.is_some() {
             spec.remove("resourceID");
         }
-        self.scope.settings.rules.apply(item.kind(), &mut spec, self.resource.block)?;
+        self.scope.settings.rules.apply(item.kind(), &mut spec, block)?;
         if let Some((locationality, location)) = mapping.locationality.zip(spec.get("location").cloned()) {
             spec.remove("location");
             match locationality {
@@ -105,24 +98,19 @@ impl Conversion<'_> {
         }
         for directive in &mapping.directives {
             let name = directive.replace('_', "-");
-            match annotation(self.resource.object, &name)? {
-                Some(value) if value.is_null() || value.as_str() == Some("") => {
-                    return Err(problem!(
-                        NotForTerraform,
-                        "the annotation {ANNOTATION_PREFIX}{name} must not be empty"
-                    ));
-                }
-                Some(value) => write(&mut spec, directive, &value)?,
-                None => {}
+            let Some(value) = annotation(object, &name)? else { continue };
+            if value.is_null() || value.as_str() == Some("") {
+                return Err(problem!(NotForTerraform, "the annotation {ANNOTATION_PREFIX}{name} must not be empty"));
             }
+            write(&mut spec, directive, &value)?;
         }
         self.add_container(&mut spec)?;
         Ok(spec)
     }
 
     fn add_container(&self, spec: &mut Value) -> Result<(), Problem> {
-        let (object, mapping) = (self.resource.object, self.resource.mapping);
-        let (parents, containers) = (&mapping.hierarchical_references, &mapping.containers);
+        let TfResource { object, mapping, block, .. } = *self.resource;
+        let Mapping { hierarchical_references: parents, containers, .. } = mapping;
         let is_named = |key: &&str| spec.get(key).is_some_and(|parent| !parent.is_null());
         let named: Vec<&str> = parents.iter().map(|parent| &*parent.key).filter(is_named).collect();
         if named.len() > 1 {
@@ -134,10 +122,10 @@ impl Conversion<'_> {
         } else if parents.is_empty() && !containers.is_empty() {
             let levels: Vec<&str> = containers.iter().map(|container| &*container.level).collect();
             let (at, id) = self.scope.container(object, &levels, true)?;
-            let (field, template) = (&containers[at].tf_field, &containers[at].value_template);
+            let ContainerMapping { tf_field: field, value_template: template, .. } = &containers[at];
             let is_written = annotation(object, &format!("{}-id", levels[at]))?.is_some();
             // Only what the author wrote is worth a warning that it is dropped.
-            if is_written || self.resource.block.accepts(field) || self.parent_prefix(field).is_some() {
+            if is_written || block.accepts(field) || self.parent_prefix(field).is_some() {
                 write(spec, field, &template.as_deref().unwrap_or("{{value}}").replace("{{value}}", &id).into())?;
             }
         }
@@ -146,16 +134,12 @@ impl Conversion<'_> {
 
     /// Comes last, because a name's template reads the other fields.
     pub fn add_name(&mut self, body: &mut Map<String, Json>) -> Result<(), Problem> {
-        let (item, mapping) = (self.resource.item, self.resource.mapping);
+        let TfResource { item, object, mapping, block, .. } = *self.resource;
         let has_id = item.root.dig(&["spec", "resourceID"]).is_some_and(|id| !id.is_null());
         let (field, template) = match &mapping.resource_id.target_field {
             Some(_) if has_id && mapping.has_generated_id() => {
-                self.trail.push("resourceID".into());
-                self.warn(
-                    problem!(DroppedFromModule, "dropped: the server chooses this ID")
-                        .help("import the existing resource"),
-                );
-                self.trail.pop();
+                let problem = problem!(DroppedFromModule, "dropped: the server chooses this ID");
+                self.report_at("resourceID", problem.help("import the existing resource"));
                 return Ok(());
             }
             Some(field) if has_id => (field, &mapping.resource_id.value_template),
@@ -164,15 +148,15 @@ impl Conversion<'_> {
                 None => return Ok(()),
             },
         };
-        let name = fill(template.as_deref(), &escape(&given_id(self.resource.object)?), |other| {
+        let name = fill(template.as_deref(), &escape(&given_id(object)?), |other| {
             let value = body.get(other).and_then(Json::as_str).map(str::to_owned);
             value.ok_or_else(|| problem!(NotForTerraform, "the name is made from `{other}`, which isn't set"))
         })?;
-        if self.resource.block.accepts(field) {
+        if block.accepts(field) {
             body.insert(field.clone(), name.into());
             body.sort_keys();
         } else {
-            self.warn(problem!(DroppedFromModule, "the name is dropped: `{field}` of {} can't be set", mapping.name));
+            self.report(problem!(DroppedFromModule, "the name is dropped: `{field}` of {} can't be set", mapping.name));
         }
         Ok(())
     }

@@ -26,8 +26,7 @@ impl Module {
             module["variable"] = self.variables.into();
         }
         if !self.resources.is_empty() {
-            module["resource"] =
-                self.resources.into_iter().map(|(kind, bodies)| (kind, Json::from_iter(bodies))).collect();
+            module["resource"] = json!(self.resources);
         }
         module
     }

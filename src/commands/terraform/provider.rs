@@ -10,45 +10,45 @@ use super::text::snake_case;
 pub struct Provider {
     /// Its address in a registry.
     pub source: String,
-    resources: BTreeMap<String, Resource>,
+    resources: BTreeMap<String, RawResource>,
 }
 
 #[derive(Deserialize)]
-struct File {
-    provider_schemas: BTreeMap<String, Schemas>,
+struct RawSchemaFile {
+    provider_schemas: BTreeMap<String, RawProvider>,
 }
 
 #[derive(Deserialize)]
-struct Schemas {
+struct RawProvider {
     #[serde(default)]
-    resource_schemas: BTreeMap<String, Resource>,
+    resource_schemas: BTreeMap<String, RawResource>,
 }
 
 #[derive(Deserialize)]
-struct Resource {
+struct RawResource {
     block: Block,
 }
 
 /// The fields of a resource, a nested block or an object.
 #[derive(Default, Deserialize)]
 #[serde(from = "RawBlock")]
-pub struct Block(pub BTreeMap<String, Field>);
+pub struct Block(pub BTreeMap<String, TfField>);
 
-pub struct Field {
-    pub shape: Shape,
+pub struct TfField {
+    pub shape: TfType,
     pub is_configurable: bool,
     pub is_sensitive: bool,
 }
 
-pub enum Shape {
+pub enum TfType {
     Text,
     Number,
     Bool,
     Any,
-    List(Box<Shape>),
-    Map(Box<Shape>),
+    List(Box<TfType>),
+    Map(Box<TfType>),
     Block(Block),
-    /// Unlike a block, it must name every one of its fields.
+    /// Unlike a block, it must name every one of its fields, so those that aren't set become null.
     Object(Block),
 }
 
@@ -81,22 +81,22 @@ struct RawNested {
 impl From<RawBlock> for Block {
     fn from(raw: RawBlock) -> Self {
         let attributes = raw.attributes.into_iter().map(|(name, raw)| {
-            let shape = raw.nested_type.map_or_else(|| Shape::of_type(&raw.r#type), Shape::of_nested);
+            let shape = raw.nested_type.map_or_else(|| TfType::of_type(&raw.r#type), TfType::of_nested);
             let is_sensitive = raw.sensitive || raw.write_only;
-            (name, Field { shape, is_configurable: raw.required || raw.optional, is_sensitive })
+            (name, TfField { shape, is_configurable: raw.required || raw.optional, is_sensitive })
         });
-        let blocks = raw.block_types.into_iter().map(|(name, raw)| (name, Field::plain(Shape::of_nested(raw))));
+        let blocks = raw.block_types.into_iter().map(|(name, raw)| (name, TfField::plain(TfType::of_nested(raw))));
         Self(attributes.chain(blocks).collect())
     }
 }
 
-impl Field {
-    pub const fn plain(shape: Shape) -> Self {
+impl TfField {
+    pub const fn plain(shape: TfType) -> Self {
         Self { shape, is_configurable: true, is_sensitive: false }
     }
 }
 
-impl Shape {
+impl TfType {
     fn of_nested(raw: RawNested) -> Self {
         let attributes = RawBlock { attributes: raw.attributes, ..RawBlock::default() };
         let block = Self::Block(raw.block.unwrap_or_else(|| attributes.into()));
@@ -116,7 +116,8 @@ impl Shape {
             Some("map") => Self::Map(Box::new(Self::of_type(&written[1]))),
             Some("object") => {
                 let fields = written[1].as_object().into_iter().flatten();
-                Self::Object(Block(fields.map(|(name, of)| (name.clone(), Field::plain(Self::of_type(of)))).collect()))
+                let fields = fields.map(|(name, of)| (name.clone(), TfField::plain(Self::of_type(of))));
+                Self::Object(Block(fields.collect()))
             }
             _ => Self::Any,
         }
@@ -143,7 +144,7 @@ impl Shape {
 
 impl Block {
     /// The field that a key of a spec stands for. Acronyms are not always split alike, as in `enableIPv6`.
-    pub fn find(&self, key: &str) -> Option<(&String, &Field)> {
+    pub fn find(&self, key: &str) -> Option<(&String, &TfField)> {
         let name = snake_case(key);
         let letters = name.replace('_', "");
         self.0.get_key_value(&name).or_else(|| self.0.iter().find(|(name, _)| name.replace('_', "") == letters))
@@ -151,18 +152,17 @@ impl Block {
 
     /// Whether a module may set the field at this dotted path.
     pub fn accepts(&self, path: &str) -> bool {
-        match path.split_once('.') {
-            Some((key, rest)) => {
-                self.find(key).and_then(|(_, field)| field.shape.block()).is_some_and(|block| block.accepts(rest))
-            }
-            None => self.find(path).is_some_and(|(_, field)| field.is_configurable),
-        }
+        let Some((key, rest)) = path.split_once('.') else {
+            return self.find(path).is_some_and(|(_, field)| field.is_configurable);
+        };
+        self.find(key).and_then(|(_, field)| field.shape.block()).is_some_and(|block| block.accepts(rest))
     }
 }
 
 impl Provider {
     pub fn parse(json: &[u8]) -> Result<Self, String> {
-        let mut providers = serde_json::from_slice::<File>(json).map_err(|error| error.to_string())?.provider_schemas;
+        let file: RawSchemaFile = serde_json::from_slice(json).map_err(|error| error.to_string())?;
+        let mut providers = file.provider_schemas;
         let named = |name| providers.keys().find(|source| source.rsplit('/').next() == Some(name)).cloned();
         let chosen =
             named("google").or_else(|| named("google-beta")).and_then(|source| providers.remove_entry(&source));

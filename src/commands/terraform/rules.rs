@@ -1,4 +1,4 @@
-//! The rules of single kinds, which are data in `rules.yaml`.
+//! What single kinds need beyond their mapping. The rules are data, in `rules.yaml`.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -69,12 +69,10 @@ impl Rules {
             }
         }
         for rule in rules.defaults.iter().filter(|rule| block.accepts(&rule.field)) {
-            if rule.needs.as_ref().is_some_and(|path| read(spec, path).is_none()) {
-                continue;
-            }
-            let is_set = rule.unless.iter().chain([&rule.field]).any(|path| read(spec, path).is_some());
-            let value = rule.copy_of.as_ref().and_then(|path| read(spec, path)).or(rule.value.as_ref()).cloned();
-            if let Some(value) = value.filter(|_| !is_set) {
+            let applies = rule.needs.as_ref().is_none_or(|path| read(spec, path).is_some())
+                && rule.unless.iter().chain([&rule.field]).all(|path| read(spec, path).is_none());
+            let value = rule.copy_of.as_ref().and_then(|path| read(spec, path)).or(rule.value.as_ref());
+            if applies && let Some(value) = value.cloned() {
                 write(spec, &rule.field, &value)?;
             }
         }
@@ -93,10 +91,11 @@ impl Rules {
 
 impl Move {
     fn new_value(&self, spec: &Value) -> Option<Value> {
-        let fits = |(path, pattern): (&String, &String)| {
-            spec.str_at(&keys(path)).is_some_and(|text| glob_matches(pattern, text))
-        };
-        let old = read(spec, &self.from).filter(|_| read(spec, &self.to).is_none() && self.when.iter().all(fits))?;
+        let fits = |path, pattern| spec.str_at(&keys(path)).is_some_and(|text| glob_matches(pattern, text));
+        if read(spec, &self.to).is_some() || !self.when.iter().all(|(path, pattern)| fits(path, pattern)) {
+            return None;
+        }
+        let old = read(spec, &self.from)?;
         match &self.values {
             Some(values) => Some(values.get(&*old.scalar_text()?)?.clone().sensitive_if(old.is_sensitive())),
             None => Some(old.clone()),
@@ -105,7 +104,8 @@ impl Move {
 }
 
 fn key_value_map(list: &Node) -> Result<Value, &'static str> {
-    let (mut seen, mut entries) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
+    let mut entries = Vec::new();
     for item in list.items() {
         let key = item.get("key").filter(|key| !key.is_sensitive()).and_then(Node::written_text);
         let (key, value) =

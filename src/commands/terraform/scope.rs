@@ -8,7 +8,7 @@ use super::rules::Rules;
 use crate::object::Item;
 use crate::sources::{Object, Sources};
 
-pub struct Settings {
+pub struct ModuleSettings {
     pub mappings: Mappings,
     pub provider: Provider,
     pub rules: Rules,
@@ -16,7 +16,7 @@ pub struct Settings {
 }
 
 /// An item that becomes a Terraform resource.
-pub struct Resource<'s> {
+pub struct TfResource<'s> {
     pub item: &'s Item<'s>,
     pub object: Object<'s>,
     pub mapping: &'s Mapping,
@@ -24,14 +24,14 @@ pub struct Resource<'s> {
     pub name: String,
 }
 
-pub struct Scope<'s> {
-    pub settings: &'s Settings,
+pub struct ModuleScope<'s> {
+    pub settings: &'s ModuleSettings,
     pub sources: &'s Sources<'s>,
     /// By position among the items.
-    pub resources: BTreeMap<usize, Resource<'s>>,
+    pub resources: BTreeMap<usize, TfResource<'s>>,
 }
 
-impl Resource<'_> {
+impl TfResource<'_> {
     pub fn address(&self) -> String {
         format!("{}.{}", self.mapping.name, self.name)
     }

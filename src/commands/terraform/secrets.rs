@@ -2,17 +2,17 @@
 
 use serde_json::{Value as Json, json};
 
-use super::convert::{Conversion, is_wrapper};
-use super::provider::Shape;
+use super::convert::{ResourceConverter, is_wrapper};
+use super::provider::TfType;
 use super::text::{escape, identifier, snake_case};
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::KindName;
 use crate::yaml::Node;
 
-impl Conversion<'_> {
-    pub fn secret(&mut self, node: &Node, shape: &Shape, path: &str) -> Result<Json, Problem> {
+impl ResourceConverter<'_> {
+    pub fn secret(&mut self, node: &Node, shape: &TfType, path: &str) -> Result<Json, Problem> {
         let inlines = self.scope.settings.inlines_secrets;
-        if !matches!(shape, Shape::Text) || !is_wrapper(node) {
+        if !matches!(shape, TfType::Text) || !is_wrapper(node) {
             return if inlines { self.value(node, shape, path) } else { Ok(self.variable(shape, None)) };
         }
         let selector =
@@ -29,18 +29,17 @@ impl Conversion<'_> {
     }
 
     /// Declares a sensitive variable for the value at hand, and gives the expression that reads it.
-    pub fn variable(&mut self, shape: &Shape, source: Option<String>) -> Json {
-        let (resource, field) = (self.resource, self.trail.join("."));
-        let kind = resource.mapping.name.trim_start_matches("google_");
-        let mut name = identifier(&format!("{kind}_{}_{}", resource.name, snake_case(&field)));
+    pub fn variable(&mut self, shape: &TfType, source: Option<String>) -> Json {
+        let field = self.trail.join(".");
+        let kind = self.resource.mapping.name.trim_start_matches("google_");
+        let mut name = identifier(&format!("{kind}_{}_{}", self.resource.name, snake_case(&field)));
         while self.module.variables.contains_key(&name) {
             name = format!("{}_{}", name, self.module.variables.len());
         }
         let source = source.map(|source| format!(": {source}")).unwrap_or_default();
-        let description = format!("{field} of {}{source}", resource.item.reference());
-        self.module
-            .variables
-            .insert(name.clone(), json!({"description": description, "type": shape.constraint(), "sensitive": true}));
+        let description = format!("{field} of {}{source}", self.resource.item.reference());
+        let declaration = json!({"description": description, "type": shape.constraint(), "sensitive": true});
+        self.module.variables.insert(name.clone(), declaration);
         format!("${{var.{name}}}").into()
     }
 

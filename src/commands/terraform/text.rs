@@ -1,5 +1,9 @@
 //! Terraform's strings, each of which is a template, and the spelling of names.
 
+use crate::diagnostics::Problem;
+
+type Filled = Result<String, Problem>;
+
 /// A template that stands for exactly `text`.
 pub fn escape(text: &str) -> String {
     text.replace("${", "$${").replace("%{", "%%{")
@@ -17,14 +21,11 @@ pub fn append(template: &mut String, more: &str) {
 }
 
 /// Fills a mapping's value template. `value`, and what `field` gives for other names, are templates already.
-pub fn fill<E>(
-    pattern: Option<&str>,
-    value: &str,
-    mut field: impl FnMut(&str) -> Result<String, E>,
-) -> Result<String, E> {
-    let (mut filled, mut rest) = (String::new(), pattern.filter(|pattern| !pattern.is_empty()).unwrap_or("{{value}}"));
-    while let Some((before, (name, after))) =
-        rest.split_once("{{").and_then(|(before, open)| Some((before, open.split_once("}}")?)))
+pub fn fill(pattern: Option<&str>, value: &str, field: impl Fn(&str) -> Filled) -> Filled {
+    let mut filled = String::new();
+    let mut rest = pattern.filter(|pattern| !pattern.is_empty()).unwrap_or("{{value}}");
+    while let Some((before, open)) = rest.split_once("{{")
+        && let Some((name, after)) = open.split_once("}}")
     {
         append(&mut filled, &escape(before));
         append(&mut filled, &if name == "value" { value.to_owned() } else { field(name)? });

@@ -1,7 +1,7 @@
 //! Copies fields from a live object into its desired version. List items pair by key.
 
 use crate::diagnostics::{Problem, problem};
-use crate::kinds::lists::{Key, ListType, with_same_key};
+use crate::kinds::lists::{ListKey, ListType, with_same_key};
 use crate::object::field_set::FieldSet;
 use crate::object::pairing::Pairing;
 use crate::yaml::{Node, Segment, Value};
@@ -92,7 +92,7 @@ impl<'c> Copier<'c> {
         let partners_in = |list: &Node, item: &Node| match (&list_type, segment) {
             (ListType::Keyed(keys), _) => Ok(with_same_key(keys, item, list)),
             (ListType::Set, _) => Ok((0..list.child_count()).filter(|&at| list.child(at) == Some(item)).collect()),
-            (ListType::Atomic, Segment::Where { key, .. }) => Ok(with_same_key(&[Key::named(key)], item, list)),
+            (ListType::Atomic, Segment::Where { key, .. }) => Ok(with_same_key(&[ListKey::named(key)], item, list)),
             (ListType::Atomic, _) if is_single || list.items().is_empty() => Ok((0..list.items().len()).collect()),
             (ListType::Atomic, _) => Err(problem!(
                 AmbiguousReference,
