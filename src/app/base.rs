@@ -17,9 +17,10 @@ pub struct Base {
 }
 
 impl Base {
-    /// `input` is one of the paths that are compared. The folder `skipped` is of no interest, and may be large.
+    /// `input` is one of the paths that are compared. The folder `skipped` isn't copied out of Git, as it may be large.
     pub fn open(name: &str, input: &Path, skipped: Option<&Path>) -> Result<Self, Problem> {
-        let (folder, top) = (Path::new(name), work_tree(input).or_else(|| work_tree(Path::new("."))));
+        let folder = Path::new(name);
+        let top = work_tree(input).or_else(|| work_tree(Path::new(".")));
         if folder.is_dir() {
             let is_also_revision =
                 !name.starts_with(['.', '/']) && top.as_ref().is_some_and(|top| git::is_revision(top, name));
@@ -28,13 +29,12 @@ impl Base {
                 return Err(problem.help(format!("write ./{name} for the folder, or {name}~0 for the revision")));
             }
             // If the folder is a Git checkout, paths are matched from the top of ours; otherwise from the working folder.
-            let ours = top.filter(|_| folder.join(".git").exists()).unwrap_or_else(|| resolved(Path::new(".")));
-            return Ok(Self {
-                name: name.trim_end_matches('/').to_owned(),
-                ours,
-                theirs: resolved(folder),
-                _cleanup: None,
-            });
+            let ours = match top {
+                Some(top) if folder.join(".git").exists() => top,
+                _ => resolved(Path::new(".")),
+            };
+            let name = name.trim_end_matches('/').to_owned();
+            return Ok(Self { name, ours, theirs: resolved(folder), _cleanup: None });
         }
         let ours = top.ok_or_else(|| {
             problem!(InvalidBase, "`{name}` is no folder, and {} is not in a Git repository", input.display())
@@ -54,38 +54,36 @@ impl Base {
 
     /// Where the base would have `path`. None if that lies outside our checkout.
     pub fn counterpart(&self, path: &Path) -> Option<PathBuf> {
-        // Links within the checkout may have led elsewhere then, so they are followed only if nothing else fits.
+        // A link may lead elsewhere in the base than it does here, so links are followed only if nothing else fits.
         let as_written = tidy(&resolved(Path::new(".")).join(path));
         [as_written, resolved(path)].iter().find_map(|path| Some(self.theirs.join(path.strip_prefix(&self.ours).ok()?)))
     }
 
     /// As `counterpart`, but it is an error if the path lies outside our checkout, or both sides are one file.
     pub fn input(&self, path: &Path) -> Result<PathBuf, Problem> {
-        let outside = || {
-            problem!(
-                InvalidBase,
-                "{} lies outside {}, so {} has nothing to compare it with",
-                path.display(),
-                self.ours.display(),
-                self.name
-            )
-        };
-        let theirs = self.counterpart(path).ok_or_else(outside)?;
+        let name = &self.name;
+        let shown = path.display();
+        let theirs = self.counterpart(path).ok_or_else(|| {
+            let top = self.ours.display();
+            problem!(InvalidBase, "{shown} lies outside {top}, so {name} has nothing to compare it with")
+        })?;
         if resolved(&theirs) == resolved(path) {
-            return Err(problem!(InvalidBase, "{} would be compared with itself", path.display()));
+            return Err(problem!(InvalidBase, "{shown} would be compared with itself"));
         }
         Ok(theirs)
     }
 
-    /// Keeps the errors of the base's renders, and marks them as the base's. Its warnings are past mending.
+    /// Keeps the errors of the base's renders, and marks them as the base's. Nobody can act on its warnings.
     pub fn errors_among(&self, mut diagnostics: Sink) -> Sink {
-        let (real, shown) =
-            (format!("{}{}", self.theirs.display(), std::path::MAIN_SEPARATOR), format!("{}:", self.name));
+        let real = format!("{}{}", self.theirs.display(), std::path::MAIN_SEPARATOR);
         diagnostics.retain(Diagnostic::is_error);
-        for diagnostic in diagnostics.iter_mut() {
-            diagnostic.problem.message = format!("in {}, {}", self.name, diagnostic.problem.message.replace(&real, ""));
-            diagnostic.subject.place.iter_mut().for_each(|place| place.file = place.file.replace(&real, &shown));
-            diagnostic.subject.host_file.iter_mut().for_each(|(file, _)| *file = file.replace(&real, &shown));
+        for Diagnostic { problem, subject, .. } in diagnostics.iter_mut() {
+            problem.message = format!("in {}, {}", self.name, problem.message.replace(&real, ""));
+            let files =
+                [subject.place.as_mut().map(|place| &mut place.file), subject.host_file.as_mut().map(|(file, _)| file)];
+            for file in files.into_iter().flatten() {
+                *file = file.replace(&real, &format!("{}:", self.name));
+            }
         }
         diagnostics
     }

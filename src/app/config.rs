@@ -14,12 +14,10 @@ pub fn in_folder(folder: &Path, diagnostics: &mut Sink) -> Result<Option<Source>
         let mut faults = Sink::default();
         source.text().contains("prerender.krm/v") && (in_file(source, &mut faults).is_some() || !faults.is_empty())
     });
-    match &sources[..] {
-        [first, second, ..] => {
-            Err(problem!(InvalidConfig, "there is more than one Render config: {} and {}", first.name, second.name))
-        }
-        _ => Ok(sources.pop()),
+    if let [Source { name: first, .. }, Source { name: second, .. }, ..] = &sources[..] {
+        return Err(problem!(InvalidConfig, "there is more than one Render config: {first} and {second}"));
     }
+    Ok(sources.pop())
 }
 
 pub fn in_file<'a>(source: &'a Source, diagnostics: &mut Sink) -> Option<Item<'a>> {

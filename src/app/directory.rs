@@ -14,9 +14,9 @@ const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Settings {
-    /// None reads the folders below but for hidden ones, as the command line does.
+    /// Whether the folders below are read. None reads those that aren't hidden, as the command line does.
     pub recurses: Option<bool>,
-    /// Links to folders and extensions in capitals are passed over.
+    /// As in Argo CD, links to folders and files with extensions in capitals are skipped.
     pub is_as_argocd: bool,
     /// Patterns for a file's path from the folder, in which `*` also matches `/`.
     pub include: Option<String>,
@@ -24,17 +24,15 @@ pub struct Settings {
 }
 
 fn matcher(pattern: Option<&str>) -> Result<Option<GlobMatcher>, Problem> {
+    let Some(pattern) = pattern else { return Ok(None) };
     // To Argo CD, `**/` doesn't match the top folder.
-    let build = |pattern: &str| GlobBuilder::new(&pattern.replace("**", "*")).empty_alternates(true).build();
-    Ok(pattern
-        .map(build)
-        .transpose()
-        .map_err(|error| problem!(InvalidOption, "{error}"))?
-        .map(|glob| glob.compile_matcher()))
+    let glob = GlobBuilder::new(&pattern.replace("**", "*")).empty_alternates(true).build();
+    Ok(Some(glob.map_err(|error| problem!(InvalidOption, "{error}"))?.compile_matcher()))
 }
 
 pub fn read(folder: &Path, settings: &Settings, input: &mut Files) -> Result<(), Problem> {
-    let (include, exclude) = (matcher(settings.include.as_deref())?, matcher(settings.exclude.as_deref())?);
+    let include = matcher(settings.include.as_deref())?;
+    let exclude = matcher(settings.exclude.as_deref())?;
     let is_jsonnet = |path: &Path| path.extension().is_some_and(|extension| extension == "jsonnet");
     let is_wanted = |path: &Path| {
         let inside = path.strip_prefix(folder).unwrap_or(path);
@@ -56,15 +54,18 @@ pub fn read(folder: &Path, settings: &Settings, input: &mut Files) -> Result<(),
     }
     input.add_files(folder, found);
     input.sources.retain(|source| {
-        let is_unrelated = is_unrelated(source);
-        let note = || problem!(SkippedDocument, "skipped {}, which is neither valid YAML nor a manifest", source.name);
-        input.faults.extend(is_unrelated.then(note));
-        !is_unrelated && !source.text().contains(SKIP_MARKER)
+        if is_unrelated(source) {
+            let name = &source.name;
+            input.faults.push(problem!(SkippedDocument, "skipped {name}, which is neither valid YAML nor a manifest"));
+            return false;
+        }
+        !source.text().contains(SKIP_MARKER)
     });
     Ok(())
 }
 
-/// Such as another tool's template. A broken manifest must stay an error, or its objects would be pruned.
+/// Whether a file is broken YAML that looks like no manifest, such as another tool's template.
+/// A broken manifest must stay an error, or its objects would be pruned.
 fn is_unrelated(source: &Source) -> bool {
     let is_json = source.path.as_deref().and_then(Path::extension).is_some_and(|extension| extension == "json");
     let may_be_manifest =

@@ -1,4 +1,4 @@
-//! Copies a revision out of a repository with the user's `git`. The work tree, its index and its refs are untouched.
+//! Reads a repository with the user's `git`. The work tree, its index and its refs are untouched.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -29,35 +29,40 @@ fn output(command: &mut Command, stdin: Stdio) -> Result<Vec<u8>, Problem> {
     })
 }
 
-fn rev_parse(top: &Path, arguments: &[&str]) -> Result<String, Problem> {
-    let printed = output(git(top).arg("rev-parse").args(arguments), Stdio::null())?;
+fn text_of(top: &Path, arguments: &[&str]) -> Result<String, Problem> {
+    let printed = output(git(top).args(arguments), Stdio::null())?;
     Ok(String::from_utf8_lossy(&printed).trim().to_owned())
 }
 
 fn commit(top: &Path, revision: &str) -> Result<String, Problem> {
-    rev_parse(top, &["--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
+    text_of(top, &["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
 }
 
 pub fn is_revision(top: &Path, name: &str) -> bool {
     commit(top, name).is_ok()
 }
 
-fn unknown_revision(top: &Path, revision: &str) -> Result<Problem, Problem> {
-    let problem = problem!(InvalidBase, "`{revision}` is neither a folder nor a revision that {} has", top.display());
-    Ok(if is_revision(top, &format!("origin/{revision}")) {
-        problem.help(format!("did you mean origin/{revision}?"))
-    } else if rev_parse(top, &["--is-shallow-repository"])? == "true" {
-        problem
-            .help("this clone is shallow: fetch the revision, or clone with full history (`fetch-depth: 0` on GitHub)")
-    } else {
-        problem.help("check its spelling, or run `git fetch`")
-    })
+/// The addresses of the checkout's remotes and submodules. Empty if it has none, or `git` can't tell.
+pub fn known_urls(top: &Path) -> Vec<String> {
+    let printed = text_of(top, &["config", "--file", ".git/config", "--get-regexp", r"\.url$"]).unwrap_or_default();
+    printed.lines().filter_map(|line| Some(line.split_once(".url ")?.1.to_owned())).collect()
 }
 
-/// Makes the folder `target`, with its submodules as far as they are checked out. `skipped` starts at `top`.
+/// Says why the revision may be missing. Fails if `git` itself does.
+fn unknown_revision(top: &Path, revision: &str) -> Result<Problem, Problem> {
+    let help = if is_revision(top, &format!("origin/{revision}")) {
+        &format!("did you mean origin/{revision}?")
+    } else if text_of(top, &["rev-parse", "--is-shallow-repository"])? == "true" {
+        "this clone is shallow: fetch the revision, or clone with full history (`fetch-depth: 0` on GitHub)"
+    } else {
+        "check its spelling, or run `git fetch`"
+    };
+    Ok(problem!(InvalidBase, "`{revision}` is neither a folder nor a revision that {} has", top.display()).help(help))
+}
+
+/// Copies a revision to the new folder `target`, with the submodules that are checked out. `skipped` starts at `top`.
 pub fn export(top: &Path, revision: &str, skipped: Option<&Path>, target: &Path) -> Result<(), Problem> {
-    let commit =
-        commit(top, revision).map_err(|_| unknown_revision(top, revision).unwrap_or_else(|failure| failure))?;
+    let Ok(commit) = commit(top, revision) else { return Err(unknown_revision(top, revision)?) };
     let failure = |error: std::io::Error| problem!(InvalidBase, "can't copy {revision}: {error}");
     // This folder also marks the top of the repository for builds.
     let scratch = target.join(".git");
@@ -72,11 +77,10 @@ pub fn export(top: &Path, revision: &str, skipped: Option<&Path>, target: &Path)
     let listing = output(with_own_index(&["ls-files", "--stage", "-z", "--", "."]).args(exclusion), Stdio::null())?;
 
     // Each entry is `MODE OBJECT STAGE<tab>PATH`.
-    let entries = listing
-        .split_inclusive(|byte| *byte == 0)
-        .filter_map(|entry| Some(entry.split_at(memchr::memchr(b'\t', entry)? + 1)));
-    fs::write(scratch.join("paths"), entries.clone().flat_map(|(_, path)| path).copied().collect::<Vec<u8>>())
-        .map_err(failure)?;
+    let entries = listing.split_inclusive(|byte| *byte == 0);
+    let entries = entries.filter_map(|entry| Some(entry.split_at(memchr::memchr(b'\t', entry)? + 1)));
+    let paths: Vec<u8> = entries.clone().flat_map(|(_, path)| path).copied().collect();
+    fs::write(scratch.join("paths"), paths).map_err(failure)?;
     let prefix = OsString::from_iter(["--prefix=".as_ref(), target.as_os_str(), "/".as_ref()]);
     let paths = File::open(scratch.join("paths")).map_err(failure)?;
     output(with_own_index(&["checkout-index", "-z", "--stdin"]).arg(prefix), paths.into())?;

@@ -16,7 +16,7 @@ pub struct Loader {
     pub cache: Option<Arc<FileCache>>,
 }
 
-/// What a recipe gives. The faults that were met are among those of `input`.
+/// The objects and the config of a recipe. Faults in reading or building them come with `input`.
 pub struct Contents {
     pub input: Documents,
     /// The files that hold the config, if it isn't to be looked for among the input's objects.
@@ -26,9 +26,9 @@ pub struct Contents {
     pub is_broken: bool,
 }
 
-/// The contents so far.
+/// What the inputs have given so far.
 #[derive(Default)]
-struct Found {
+struct Gathered {
     files: Files,
     configs: Vec<PathBuf>,
     builds: Vec<Build>,
@@ -36,7 +36,7 @@ struct Found {
 
 impl Loader {
     pub(super) fn load(&self, recipe: &Recipe) -> Contents {
-        let mut found = Found::default();
+        let mut found = Gathered::default();
         let mut is_broken = false;
         for input in &recipe.inputs {
             let Input::Path(path) = input else {
@@ -48,7 +48,7 @@ impl Loader {
                 is_broken = true;
             }
         }
-        let Found { mut files, configs, builds } = found;
+        let Gathered { mut files, configs, builds } = found;
         let unbuilt = unbuilt_folder(&files, recipe.build.tool);
         files.faults.extend(unbuilt);
         let config = match &recipe.config {
@@ -58,7 +58,7 @@ impl Loader {
         Contents { input: self.documents(files), config: config.map(|files| self.documents(files)), builds, is_broken }
     }
 
-    fn add_path(&self, path: &Path, recipe: &Recipe, found: &mut Found) -> Result<(), Problem> {
+    fn add_path(&self, path: &Path, recipe: &Recipe, found: &mut Gathered) -> Result<(), Problem> {
         let settings = &recipe.build;
         let program = match settings.tool {
             Tool::Helm => Program::Helm(settings.helm.clone()),
@@ -124,12 +124,11 @@ fn unbuilt_folder(files: &Files, tool: Tool) -> Option<Problem> {
     let found = || files.sources.iter().filter(|source| source.found_in.is_some());
     // A file that is named `Kustomization` has no extension, and so is not among those that were read.
     let was_searched = |path: &&PathBuf| found().any(|source| source.found_in.as_ref() == Some(path));
-    let searched = files.paths.iter().filter(|path| is_kustomization(path)).find(was_searched).map(PathBuf::as_path);
-    let folder =
-        searched.or_else(|| found().filter_map(|source| source.path.as_deref()).find(is_for_a_build)?.parent())?;
+    let folder = match files.paths.iter().filter(|path| is_kustomization(path)).find(was_searched) {
+        Some(folder) => folder,
+        None => found().filter_map(|source| source.path.as_deref()).find(is_for_a_build)?.parent()?,
+    };
     let sort = if helm::is_chart(folder) { "chart" } else { "kustomization" };
-    Some(
-        problem!(UnbuiltFolder, "{} is a {sort}, and its files are read as plain manifests", folder.display())
-            .help(help),
-    )
+    let shown = folder.display();
+    Some(problem!(UnbuiltFolder, "{shown} is a {sort}, and its files are read as plain manifests").help(help))
 }

@@ -7,7 +7,7 @@ mod base;
 pub mod build;
 pub mod config;
 pub mod directory;
-mod git;
+pub mod git;
 mod load;
 mod repository;
 

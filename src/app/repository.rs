@@ -22,7 +22,7 @@ impl Repository {
         if !inside.components().all(|part| matches!(part, Component::Normal(_))) {
             return Self { root: folder.to_owned() };
         }
-        // The nearest one counts, since links in the repository could make a folder above it fit too.
+        // The nearest such root counts, since links in the repository could make a folder above it fit too.
         let whole = folder.ancestors().find(|root| root.join(&inside).canonicalize().is_ok_and(|real| real == folder));
         // Argo CD can be told to send only a part of the repository, which then has the end of the source path.
         let shared = folder.components().rev().zip(inside.components().rev()).take_while(|(left, right)| left == right);
@@ -34,7 +34,7 @@ impl Repository {
         Self { root: work_tree(folder).unwrap_or_else(|| folder.ancestors().last().unwrap_or(folder).to_owned()) }
     }
 
-    /// A real path.
+    /// The real path of its top folder.
     pub fn root(&self) -> &Path {
         &self.root
     }

@@ -27,14 +27,11 @@ pub enum ArgocdCommand {
     /// Print a line if the application in the working folder is for this plugin
     Discover,
     /// Rewrite Applications and ApplicationSets to use the plugin
-    Convert(ConvertArgs),
-}
-
-#[derive(Args)]
-pub struct ConvertArgs {
-    /// Files, folders, or - for stdin [default: stdin]
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    Convert {
+        /// Files, folders, or - for stdin [default: stdin]
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
 }
 
 #[derive(Args)]
@@ -66,19 +63,19 @@ pub fn command(command: ArgocdCommand) -> Result<Exit, Misuse> {
         ArgocdCommand::Generate(args) => generate(*args),
         ArgocdCommand::Parameters => Ok(parameters()),
         ArgocdCommand::Discover => Ok(discover()),
-        ArgocdCommand::Convert(args) => convert(args),
+        ArgocdCommand::Convert { paths } => convert(&paths),
     }
 }
 
 fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
     let GenerateArgs { variables: given, messages, live, allow_project, decrypt_project, builds } = args;
-    Misuse::unless_none(live.conflict())?;
+    live.refuse_conflicts()?;
     let mut run = Run { diagnostics: messages.sink(), messages, inputs: Inputs(vec![".".into()]), ..Run::default() };
     let mut variables = Variables::default();
     given.into_iter().for_each(|(name, value)| variables.set(Rank::Shared, &name, value));
-    let described = Application::from_environment()
-        .and_then(|application| Ok((application.app(variables, &mut run.diagnostics)?, application)));
-    let Some((app, application)) = run.diagnostics.ok(described) else { return Ok(run.fail()) };
+    let Some(application) = run.diagnostics.ok(Application::from_environment()) else { return Ok(run.fail()) };
+    let app = application.app(variables, &mut run.diagnostics);
+    let Some(app) = run.diagnostics.ok(app) else { return Ok(run.fail()) };
     let key_file = decrypt_project.iter().find(|(projects, _)| application.is_in(projects));
     let decryption = key_file.map(|(_, file)| Decrypt::All.with_keys(Some(file), &mut run.diagnostics));
     run.options = live.options(&run.progress, decryption);
@@ -95,12 +92,11 @@ fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
 }
 
 fn project_keys(text: &str) -> Result<(String, PathBuf), &'static str> {
-    // The working folder is the tenant's.
-    let pair = text
-        .trim()
-        .split_once('=')
-        .filter(|(project, file)| !project.is_empty() && std::path::Path::new(file).is_absolute());
-    pair.map(|(project, file)| (project.to_owned(), file.into())).ok_or("write PROJECT=/PATH/TO/KEYS")
+    match text.trim().split_once('=').map(|(project, file)| (project.to_owned(), PathBuf::from(file))) {
+        // A relative path would start at the working folder, which is the tenant's.
+        Some((project, file)) if !project.is_empty() && file.is_absolute() => Ok((project, file)),
+        _ => Err("write PROJECT=/PATH/TO/KEYS"),
+    }
 }
 
 fn parameters() -> Exit {
@@ -116,8 +112,8 @@ fn discover() -> Exit {
     ending::print(if is_ours { "prerender\n" } else { "" }.to_owned(), diagnostics, &MessageArgs::default())
 }
 
-fn convert(ConvertArgs { paths }: ConvertArgs) -> Result<Exit, Misuse> {
-    let files = Documents::Text(Files::of_inputs(&inputs_or_stdin(&paths)?));
+fn convert(paths: &[PathBuf]) -> Result<Exit, Misuse> {
+    let files = Documents::Text(Files::of_inputs(&inputs_or_stdin(paths)?));
     let mut diagnostics = Sink::default();
     let (mut framing, mut items) = files.parse(&mut diagnostics);
     argocd::convert(&mut items, &mut diagnostics);

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::argocd::ArgocdCommand;
@@ -73,25 +74,19 @@ pub fn parse() -> Result<Cli, clap::Error> {
     if let Command::Render(args) = &parsed.command
         && !names_render
     {
-        refuse_misspelt_command(args.paths())?;
+        refuse_misspelt_command(&args.step.common.paths)?;
     }
     Ok(parsed)
 }
 
 /// A first word that is no file, and is nearly a command, is more likely meant as one.
 fn refuse_misspelt_command(paths: &[PathBuf]) -> Result<(), clap::Error> {
-    let Some(word) = paths
-        .first()
-        .filter(|path| path.symlink_metadata().is_err())
-        .and_then(|path| path.to_str())
-        .filter(|word| *word != "-")
-    else {
-        return Ok(());
-    };
+    let missing = paths.first().filter(|path| path.symlink_metadata().is_err());
+    let Some(word) = missing.and_then(|path| path.to_str()).filter(|word| *word != "-") else { return Ok(()) };
     let mut cli = Cli::command();
     match did_you_mean(word, cli.get_subcommands().map(clap::Command::get_name)) {
         hint if hint.is_empty() => Ok(()),
-        hint => Err(cli.error(clap::error::ErrorKind::InvalidSubcommand, format!("unknown command `{word}`{hint}"))),
+        hint => Err(cli.error(ErrorKind::InvalidSubcommand, format!("unknown command `{word}`{hint}"))),
     }
 }
 
@@ -103,46 +98,37 @@ fn without_idle_variables(command: clap::Command) -> clap::Command {
     let is_idle = |flag: &clap::Arg| {
         let Some(value) = flag.get_env().and_then(std::env::var_os) else { return false };
         let is_own_format = || flag.get_possible_values().iter().any(|format| value == format.get_name());
-        value.is_empty()
-            || (flag.get_id() == "output" && FORMATS.iter().any(|format| value == *format) && !is_own_format())
+        let is_format = flag.get_id() == "output" && FORMATS.iter().any(|format| value == *format);
+        value.is_empty() || (is_format && !is_own_format())
     };
-    let has_idle = command.get_arguments().any(is_idle);
-    let command =
-        if has_idle { command.mut_args(|flag| if is_idle(&flag) { flag.env(None) } else { flag }) } else { command };
-    command.mut_subcommands(without_idle_variables)
+    command.mut_args(|flag| if is_idle(&flag) { flag.env(None) } else { flag }).mut_subcommands(without_idle_variables)
 }
 
 /// Puts the command first, or `render` if there is none, so that flags may stand on either side of it.
 fn with_command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Result<Vec<OsString>, clap::Error> {
     let is_command = |word: &OsString| word == "help" || cli.find_subcommand(word).is_some();
     let takes_value = |word: &str| {
-        let mut flags = cli
-            .get_subcommands()
-            .flat_map(clap::Command::get_arguments)
-            .filter(|flag| flag.get_action().takes_values());
-        flags.any(|flag| {
+        let flags = cli.get_subcommands().flat_map(clap::Command::get_arguments);
+        flags.filter(|flag| flag.get_action().takes_values()).any(|flag| {
             flag.get_long().is_some_and(|long| word.strip_prefix("--") == Some(long))
                 || flag.get_short().is_some_and(|short| word == format!("-{short}"))
         })
     };
+    let is_flag = |word: &&str| word.starts_with('-') && !matches!(*word, "-" | "--");
+    // This ends at the first word that is neither a flag nor a flag's value.
     let mut at = 1;
-    while let Some(flag) = arguments
-        .get(at)
-        .and_then(|word| word.to_str())
-        .filter(|word| word.starts_with('-') && !matches!(*word, "-" | "--"))
-    {
+    while let Some(flag) = arguments.get(at).and_then(|word| word.to_str()).filter(is_flag) {
         if at == 1 && matches!(flag, "-h" | "--help" | "-V" | "--version") {
             return Ok(arguments);
         }
         at += 1 + usize::from(takes_value(flag));
     }
     if let Some(message) = retired::command_or_folder(&arguments, at) {
-        return Err(Cli::command().error(clap::error::ErrorKind::ArgumentConflict, message));
+        return Err(Cli::command().error(ErrorKind::ArgumentConflict, message));
     }
     let has_own_subcommand = |name: &OsString| {
-        let mut names =
-            cli.find_subcommand(name).into_iter().flat_map(clap::Command::get_subcommands).map(clap::Command::get_name);
-        names.any(|name| arguments.get(at + 1).is_some_and(|next| next == name))
+        let command = cli.find_subcommand(name);
+        command.zip(arguments.get(at + 1)).is_some_and(|(command, next)| command.find_subcommand(next).is_some())
     };
     let words = match arguments.get(at).filter(|word| is_command(word)) {
         Some(word) => arguments.drain(at..=at + usize::from(has_own_subcommand(word))).collect(),

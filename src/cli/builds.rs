@@ -7,6 +7,7 @@ use clap::Args;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
 use super::duration::duration;
+use super::run::{Misuse, refuse_if};
 use crate::app::build::{Confinement, Permissions, helm};
 use crate::app::{BuildSettings, Tool};
 
@@ -63,13 +64,13 @@ impl PermissionArgs {
 }
 
 impl BuildArgs {
-    pub fn conflict(&self, paths: &[PathBuf]) -> Option<&'static str> {
+    pub fn refuse_conflicts(&self, paths: &[PathBuf]) -> Result<(), Misuse> {
+        let is_for_chart = !self.values.is_empty() || self.release_name.is_some();
         let has_chart = || self.build && paths.iter().any(|path| helm::is_chart(path));
-        ((!self.values.is_empty() || self.release_name.is_some()) && !has_chart())
-            .then_some("--values and --release-name need --build, and a PATH that is a chart")
+        refuse_if(is_for_chart && !has_chart(), "--values and --release-name need --build, and a PATH that is a chart")
     }
 
-    /// Each values file, wherever it is found.
+    /// The path of each values file: as it is given, or else in a chart's folder.
     pub fn values_files(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
         let in_chart =
             |file: &Path| paths.iter().map(|chart| chart.join(file)).find(|path| !file.exists() && path.exists());

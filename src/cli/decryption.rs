@@ -19,20 +19,19 @@ pub enum Decrypt {
 }
 
 impl Decrypt {
-    /// With the keys of `file` alone, or else all that SOPS would find.
+    /// Reads the keys in `file`, or without one, all those that SOPS would find.
     pub fn with_keys(self, file: Option<&Path>, diagnostics: &mut Sink) -> Arc<Decryption> {
         let mut keys = Keys::default();
         let files = match file {
             Some(file) => vec![file.to_owned()],
             None => {
                 let text = env::var_os("SOPS_AGE_KEY").unwrap_or_default();
-                diagnostics.extend(keys.add("SOPS_AGE_KEY", &text.to_string_lossy()).err());
+                diagnostics.ok(keys.add("SOPS_AGE_KEY", &text.to_string_lossy()));
                 path_in("SOPS_AGE_KEY_FILE").into_iter().chain(default_file().filter(|file| file.exists())).collect()
             }
         };
         for file in files {
-            let added = files::read(&file).and_then(|source| keys.add(&source.name, source.text()));
-            diagnostics.extend(added.err());
+            diagnostics.ok(files::read(&file).and_then(|source| keys.add(&source.name, source.text())));
         }
         Arc::new(Decryption { keys, is_for_output: self == Self::All })
     }

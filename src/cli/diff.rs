@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
+use clap::Args;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
-use clap::{Args, ValueEnum};
 
-use super::diff_formats::{self, Format};
+use super::diff_formats::{self, DiffFormat};
 use super::ending::{Exit, Report};
 use super::flags::Common;
 use super::revisions::Earlier;
-use super::run::{Misuse, Product, Run};
+use super::run::{Misuse, Product, Run, refuse_if};
 use super::step_flags::StepFlags;
 use crate::commands::ObjectFilter;
 use crate::commands::diff::{self, Action, Method, Options};
@@ -21,7 +21,7 @@ use crate::object::{LabelSelector, Labels, Selector, Target};
 pub struct DiffArgs {
     /// The report's format
     #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: DiffFormat,
     /// Compare with the same render of a Git revision or another checkout, or with a file, and not with live state
     #[arg(long, env = "PRERENDER_BASE", value_name = "REV|DIR|FILE", value_parser = NonEmptyStringValueParser::new())]
     base: Option<String>,
@@ -35,7 +35,7 @@ pub struct DiffArgs {
     filter: FilterArgs,
     /// How the manifests will be applied [default: as each live object was]
     #[arg(long, env = "PRERENDER_APPLY_MODE", value_name = "MODE")]
-    apply_mode: Option<ApplyMode>,
+    apply_mode: Option<Method>,
     /// The field manager that will apply them [default: the one that did]
     #[arg(long, env = "PRERENDER_FIELD_MANAGER", value_name = "NAME")]
     field_manager: Option<String>,
@@ -70,16 +70,6 @@ impl From<FilterArgs> for ObjectFilter {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum ApplyMode {
-    /// As `kubectl apply`
-    Client,
-    /// As `kubectl apply --server-side --force-conflicts`
-    Server,
-    /// As Helm 3, or Helm 4 with `--server-side=false`
-    Helm,
-}
-
 fn exclusion(text: &str) -> Result<Selector, String> {
     if let Some((key, value)) = text.split_once("==").or(text.split_once('=')) {
         let [key, value] = [key, value].map(|word| word.trim().to_owned());
@@ -94,35 +84,28 @@ fn exclusion(text: &str) -> Result<Selector, String> {
 }
 
 impl DiffArgs {
-    fn conflict(&self) -> Option<&'static str> {
+    fn refuse_conflicts(&self) -> Result<(), Misuse> {
+        let Some(base) = &self.base else {
+            let has_labels = self.filter.selector.as_ref().is_some_and(|selector| selector.keys().next().is_some());
+            let message = "--prune needs -l KEY=VALUE, the labels of the objects that are yours";
+            return refuse_if(self.prune && !has_labels, message);
+        };
         let Common { paths, live, recording, .. } = &self.common;
+        let reads_cluster = live.access().is_some() || recording.record.is_some();
+        refuse_if(reads_cluster, "--base reads no cluster: pass a recording with --fixtures")?;
+        let message = "--prune, --apply-mode and --field-manager are for live state, and can't go with --base";
+        refuse_if(self.prune || self.apply_mode.is_some() || self.field_manager.is_some(), message)?;
         let reads_stdin = paths.is_empty() || paths.iter().any(|path| path.as_os_str() == "-");
-        let is_for_live_state = self.prune || self.apply_mode.is_some() || self.field_manager.is_some();
-        match &self.base {
-            Some(_) if live.access().is_some() || recording.record.is_some() => {
-                Some("--base reads no cluster: pass a recording with --fixtures")
-            }
-            Some(_) if is_for_live_state => {
-                Some("--prune, --apply-mode and --field-manager are for live state, and can't go with --base")
-            }
-            Some(base) if reads_stdin && !PathBuf::from(base).is_file() => Some("--base needs a PATH to look up there"),
-            _ => (self.prune && self.filter.selector.as_ref().is_none_or(|selector| selector.keys().next().is_none()))
-                .then_some("--prune needs -l KEY=VALUE, the labels of the objects that are yours"),
-        }
+        refuse_if(reads_stdin && !PathBuf::from(base).is_file(), "--base needs a PATH to look up there")
     }
 }
 
 pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
-    Misuse::unless_none(args.conflict())?;
-    let method = args.apply_mode.map(|mode| match mode {
-        ApplyMode::Client => Method::Client,
-        ApplyMode::Server => Method::Server,
-        ApplyMode::Helm => Method::Helm,
-    });
+    args.refuse_conflicts()?;
     let options = Options {
         filter: args.filter.into(),
         ignored: args.ignore,
-        method,
+        method: args.apply_mode,
         field_manager: args.field_manager,
         prunes: args.prune,
         reveals_secrets: args.reveal_secrets,

@@ -12,7 +12,7 @@ use crate::object::delta::Change;
 use crate::yaml::{Value, to_yaml};
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Format {
+pub enum DiffFormat {
     Text,
     Json,
     Markdown,
@@ -32,7 +32,7 @@ pub fn action_word(action: Action) -> &'static str {
 
 pub struct Counts {
     by_action: [(&'static str, usize); 5],
-    /// Of those that are unchanged.
+    /// How many of the unchanged objects may have a change that can't be seen.
     uncertain: usize,
 }
 
@@ -51,30 +51,30 @@ impl Counts {
         self.by_action.map(phrase).join(", ")
     }
 
-    pub fn to_json(&self) -> serde_json::Value {
-        self.by_action.into_iter().collect()
+    pub fn text_report(&self, diffs: impl Iterator<Item = String>) -> String {
+        diffs.map(|diff| paint(&diff) + "\n").collect::<String>() + &self.summary() + "\n"
+    }
+
+    pub fn json_report(&self, has_drift: bool, objects: serde_json::Value) -> String {
+        let summary: serde_json::Value = self.by_action.into_iter().collect();
+        format!("{:#}\n", json!({"drift": has_drift, "summary": summary, "objects": objects}))
     }
 }
 
 /// `base` names the earlier side.
-pub fn report(verdicts: &[Verdict], base: &str, format: Format) -> String {
+pub fn report(verdicts: &[Verdict], base: &str, format: DiffFormat) -> String {
     let uncertain = verdicts.iter().filter(|verdict| verdict.action == Action::Unchanged && verdict.uncertain).count();
     let counts = Counts::new(|action| verdicts.iter().filter(|verdict| verdict.action == action).count(), uncertain);
-    let mut drifted = verdicts.iter().filter(|verdict| verdict.action != Action::Unchanged);
+    let drifted = Vec::from_iter(verdicts.iter().filter(|verdict| verdict.action != Action::Unchanged));
     match format {
-        Format::Text => {
-            drifted.map(|verdict| paint(&unified(verdict, base)) + "\n").collect::<String>() + &counts.summary() + "\n"
-        }
-        Format::Json => format!(
-            "{:#}\n",
-            json!({"drift": drifted.next().is_some(), "summary": counts.to_json(), "objects": verdicts})
-        ),
-        Format::Markdown => {
+        DiffFormat::Text => counts.text_report(drifted.iter().map(|verdict| unified(verdict, base))),
+        DiffFormat::Json => counts.json_report(!drifted.is_empty(), json!(verdicts)),
+        DiffFormat::Markdown => {
             let section = |verdict: &Verdict| {
-                let (object, action) = (code_span(&verdict.object.to_string()), action_word(verdict.action));
-                format!("\n### {object}: {action}\n\n{}", fenced(&unified(verdict, base)))
+                let object = code_span(&verdict.object.to_string());
+                format!("\n### {object}: {}\n\n{}", action_word(verdict.action), fenced(&unified(verdict, base)))
             };
-            format!("**{}**\n{}", counts.summary(), drifted.map(section).collect::<String>())
+            format!("**{}**\n{}", counts.summary(), drifted.into_iter().map(section).collect::<String>())
         }
     }
 }
@@ -92,10 +92,8 @@ fn unified(verdict: &Verdict, base: &str) -> String {
         false => causes(change, &change.path),
     };
     let notes: String = verdict.changes.iter().map(remarks).collect();
-    format!(
-        "--- {object} ({old})\n+++ {object} ({new})\n{}{notes}",
-        hunks(verdict.before.as_ref(), verdict.after.as_ref())
-    )
+    let hunks = hunks(verdict.before.as_ref(), verdict.after.as_ref());
+    format!("--- {object} ({old})\n+++ {object} ({new})\n{hunks}{notes}")
 }
 
 pub fn hunks(before: Option<&Value>, after: Option<&Value>) -> String {
@@ -111,7 +109,7 @@ pub fn causes(change: &Change, subject: &str) -> String {
 }
 
 /// Colours a diff's lines, if stdout takes colour.
-pub fn paint(diff: &str) -> String {
+fn paint(diff: &str) -> String {
     let has_colour = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
     let painted = |line: &str| {
         let colours = [("--- ", 1), ("+++ ", 1), ("=== ", 1), ("-", 31), ("+", 32), ("@@", 36), ("!", 33)];

@@ -18,7 +18,7 @@ pub enum Exit {
 #[derive(Default)]
 pub struct Report {
     pub text: String,
-    /// It shows changes.
+    /// The text shows changes, so the command exits with `Exit::Drift`.
     pub has_drift: bool,
 }
 
@@ -54,7 +54,7 @@ pub fn finish(diagnostics: Sink, args: &MessageArgs, write: impl FnOnce(&[Diagno
             }
         });
     }
-    // After a broken pipe the reader has seen enough, as `head` has.
+    // A broken pipe is no fault: a reader such as `head` has seen enough.
     if let Err(error) = written.and_then(|()| io::stdout().flush())
         && error.kind() != io::ErrorKind::BrokenPipe
     {

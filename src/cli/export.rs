@@ -5,8 +5,8 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
 use super::diff::FilterArgs;
 use super::ending::Exit;
-use super::flags::{FolderArgs, Format, LiveArgs, MessageArgs, RecordArgs};
-use super::run::{Misuse, Product, Run};
+use super::flags::{FolderArgs, LiveArgs, MessageArgs, RecordArgs, syntax};
+use super::run::{Misuse, Product, Run, refuse_if};
 use super::step_flags::StripArgs;
 use crate::commands::{ObjectFilter, export};
 use crate::diagnostics::problem;
@@ -15,7 +15,7 @@ use crate::kinds::KindName;
 use crate::yaml::Syntax;
 
 #[derive(Args)]
-// An export does these two in any case.
+// An export always removes defaults and generated objects, so those two flags are hidden.
 #[command(mut_arg("defaults", |flag| flag.hide(true)), mut_arg("drop_generated", |flag| flag.hide(true)))]
 pub struct ExportArgs {
     /// The namespace to read
@@ -24,8 +24,8 @@ pub struct ExportArgs {
     #[command(flatten)]
     filter: FilterArgs,
     /// The output's syntax [default: yaml]
-    #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT")]
-    output: Option<Format>,
+    #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", value_parser = syntax())]
+    output: Option<Syntax>,
     #[command(flatten)]
     folder: FolderArgs,
     /// Leave the folder alone, and exit 3 if it is out of date
@@ -45,8 +45,9 @@ pub struct ExportArgs {
 pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
     let ExportArgs { namespace, filter, output, folder, verify, allow_empty, messages, live, strip } = args;
     let recording = RecordArgs { verify, ..RecordArgs::default() };
-    let conflict = (verify && folder.out_dir.is_none()).then_some("--verify needs --out-dir");
-    Misuse::unless_none(conflict.or(live.conflict()).or(Format::conflict(output, &folder)))?;
+    refuse_if(verify && folder.out_dir.is_none(), "--verify needs --out-dir")?;
+    live.refuse_conflicts()?;
+    folder.refuse_json(output)?;
     let filter = ObjectFilter::from(filter);
     let keeps_secrets =
         folder.write_secrets || (folder.out_dir.is_none() && filter.kinds.iter().any(KindName::is_secret));
@@ -61,10 +62,9 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
         export::export(&filter, strip.into(), keeps_secrets, stage);
         if stage.items.is_empty() && !allow_empty && !stage.has_failed() {
             let problem = problem!(NoObjects, "there is nothing to export from the namespace `{namespace}`");
-            stage
-                .diagnostics
-                .push(problem.help("check its name and the filters; if that is meant, pass --allow-empty"));
+            let help = "check its name and the filters; if that is meant, pass --allow-empty";
+            stage.diagnostics.push(problem.help(help));
         }
-        Product::Manifests(Some(output.map_or(Syntax::Yaml, Syntax::from)))
+        Product::Manifests(output.or(Some(Syntax::Yaml)))
     }))
 }

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
-use clap::{Args, ValueEnum};
+use clap::Args;
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 
 use super::builds::BuildArgs;
 use super::decryption::Decrypt;
 use super::duration::duration;
 use super::progress::Progress;
-use super::run::{Misuse, inputs_or_stdin};
+use super::run::{Misuse, inputs_or_stdin, refuse_if};
 use crate::app::{App, Recipe};
 use crate::diagnostics::{self, Sink, Waiver};
 use crate::engine::{LiveState, Options};
@@ -23,8 +23,8 @@ use crate::yaml::{Syntax, Value};
 #[derive(Args)]
 pub struct StepArgs {
     /// The output's syntax [default: as the input came]
-    #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT")]
-    pub output: Option<Format>,
+    #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", value_parser = syntax())]
+    pub output: Option<Syntax>,
     #[command(flatten)]
     pub folder: FolderArgs,
     #[command(flatten)]
@@ -41,24 +41,9 @@ pub struct FolderArgs {
     pub write_secrets: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Format {
-    Yaml,
-    Json,
-}
-
-impl Format {
-    pub fn conflict(format: Option<Self>, folder: &FolderArgs) -> Option<&'static str> {
-        (folder.out_dir.is_some() && matches!(format, Some(Self::Json))).then_some("--out-dir writes only YAML")
-    }
-}
-
-impl From<Format> for Syntax {
-    fn from(format: Format) -> Self {
-        match format {
-            Format::Yaml => Self::Yaml,
-            Format::Json => Self::Json,
-        }
+impl FolderArgs {
+    pub fn refuse_json(&self, output: Option<Syntax>) -> Result<(), Misuse> {
+        refuse_if(self.out_dir.is_some() && output == Some(Syntax::Json), "--out-dir writes only YAML")
     }
 }
 
@@ -201,36 +186,23 @@ impl Common {
 
     /// The files and folders that the flags name, other than fixtures.
     pub fn named_files(&self) -> Vec<PathBuf> {
-        let single = self.config.iter().chain(&self.live.kubeconfig).cloned().collect();
-        [
-            self.paths.clone(),
-            self.schemas.clone(),
-            self.var_files.clone(),
-            self.builds.values_files(&self.paths),
-            single,
-        ]
-        .concat()
+        let values = self.builds.values_files(&self.paths);
+        let files = [&self.paths, &self.schemas, &self.var_files, &values].into_iter().flatten();
+        files.chain(&self.config).chain(&self.live.kubeconfig).cloned().collect()
     }
 
-    pub fn conflict(&self, has_folder: bool) -> Option<&'static str> {
-        let defers_plaintext = self.decrypt == Some(Decrypt::All) && self.recording.defer_secrets;
-        (self.live.conflict())
-            .or(self.recording.conflict(has_folder))
-            .or(defers_plaintext.then_some("--defer-secrets writes no secret, so it can't go with --decrypt all"))
-            .or(self.builds.conflict(&self.paths))
-    }
-}
-
-impl RecordArgs {
-    pub fn conflict(&self, has_folder: bool) -> Option<&'static str> {
-        if self.record.is_none() && self.record_secrets {
-            Some("--record-secrets needs --record FILE")
-        } else if self.record.is_none() && self.verify && !has_folder {
-            Some("--verify needs --record FILE or --out-dir DIR")
-        } else {
-            (self.fake_secrets && self.record_secrets)
-                .then_some("--record-secrets would record the stand-ins of --fake-secrets")
-        }
+    pub fn refuse_conflicts(&self, has_folder: bool) -> Result<(), Misuse> {
+        self.live.refuse_conflicts()?;
+        let RecordArgs { ref record, verify, record_secrets, fake_secrets, defer_secrets } = self.recording;
+        refuse_if(record_secrets && record.is_none(), "--record-secrets needs --record FILE")?;
+        refuse_if(verify && record.is_none() && !has_folder, "--verify needs --record FILE or --out-dir DIR")?;
+        refuse_if(record_secrets && fake_secrets, "--record-secrets would record the stand-ins of --fake-secrets")?;
+        let decrypts_all = self.decrypt == Some(Decrypt::All);
+        refuse_if(
+            defer_secrets && decrypts_all,
+            "--defer-secrets writes no secret, so it can't go with --decrypt all",
+        )?;
+        self.builds.refuse_conflicts(&self.paths)
     }
 }
 
@@ -261,18 +233,18 @@ impl LiveArgs {
         })
     }
 
-    /// Checked here and not by clap, for which `PRERENDER_CLUSTER=false` counts as given.
-    pub fn conflict(&self) -> Option<&'static str> {
-        if self.access().is_some() && !self.fixtures.is_empty() {
-            Some(
-                "--fixtures stands in for a cluster, so it can't go with --cluster, --kubeconfig, --context or --in-cluster",
-            )
-        } else if self.in_cluster && (self.kubeconfig.is_some() || self.context.is_some()) {
-            Some("--in-cluster can't go with --kubeconfig or --context")
-        } else {
-            None
-        }
+    pub fn refuse_conflicts(&self) -> Result<(), Misuse> {
+        refuse_if(
+            self.access().is_some() && !self.fixtures.is_empty(),
+            "--fixtures stands in for a cluster, so it can't go with --cluster, --kubeconfig, --context or --in-cluster",
+        )?;
+        let uses_kubeconfig = self.kubeconfig.is_some() || self.context.is_some();
+        refuse_if(self.in_cluster && uses_kubeconfig, "--in-cluster can't go with --kubeconfig or --context")
     }
+}
+
+pub fn syntax() -> impl TypedValueParser<Value = Syntax> {
+    PossibleValuesParser::new(["yaml", "json"]).map(|name| if name == "json" { Syntax::Json } else { Syntax::Yaml })
 }
 
 pub fn variable(text: &str) -> Result<(String, Value), &'static str> {

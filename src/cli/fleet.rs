@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::builds::PermissionArgs;
 use super::decryption::Decrypt;
-use super::diff_formats::Format;
+use super::diff_formats::DiffFormat;
 use super::duration::duration;
 use super::ending::{self, Exit, Report};
 use super::flags::MessageArgs;
@@ -45,7 +45,7 @@ pub enum FleetCommand {
         base: String,
         /// The report's format
         #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "text")]
-        output: Format,
+        output: DiffFormat,
         /// Don't compare this field
         #[arg(long, env = "PRERENDER_IGNORE", value_name = "[KIND:[NAME:]]PATH")]
         ignore: Vec<Target>,
@@ -126,7 +126,7 @@ pub fn command(command: FleetCommand) -> Exit {
             Report { text: fleet_formats::report(&changes, output), has_drift: !changes.groups.is_empty() }
         }),
         FleetCommand::Record { access, verify, fleet } => fleet.execute(|fleet, batch, diagnostics| {
-            fleet::record(fleet, batch, access.by_cluster(), verify, diagnostics);
+            fleet::record(fleet, batch, &access.by_cluster(), verify, diagnostics);
             Report::default()
         }),
         FleetCommand::Explain { source, output, fleet } => fleet.execute(|fleet, batch, diagnostics| {
@@ -151,8 +151,8 @@ impl FleetArgs {
             ..Options::default()
         };
         let fleet = Fleet::read(&file, options.keys(), &mut diagnostics);
-        let batch =
-            Batch { only: &self.only, options, progress: &|done, total| progress.show("rendering", done, total) };
+        let show_progress = |done, total| progress.show("rendering", done, total);
+        let batch = Batch { only: &self.only, options, progress: &show_progress };
         let mut inputs = Inputs(fleet.iter().flat_map(Fleet::inputs).chain([&file]).cloned().collect());
         // What builds will read isn't known yet, so any YAML file may be an input. With a broken Fleet, so may JSON.
         let log_file = self.messages.log_file.as_deref();
@@ -165,7 +165,7 @@ impl FleetArgs {
 }
 
 impl AccessArgs {
-    /// Each cluster's name, and the way to it.
+    /// Each cluster's name, and the way to reach it.
     fn by_cluster(&self) -> Vec<(String, Access)> {
         let common = Access { kubeconfig: self.kubeconfig.clone(), timeout: self.timeout, ..Access::default() };
         let way = |text: &String| {

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 /// A command's words, and an example of it.
-type Entry = (&'static str, &'static str);
+type Example = (&'static str, &'static str);
 
-const GROUPS: &[(&str, &[Entry])] = &[
+const GROUPS: &[(&str, &[Example])] = &[
     ("Render", &[("render", "prerender --context prod app/"), ("fleet", "prerender fleet diff --base origin/main")]),
     (
         "Run one step",
@@ -43,7 +43,7 @@ const GROUPS: &[(&str, &[Entry])] = &[
     ),
 ];
 
-const OF_SUBCOMMANDS: &[Entry] = &[
+const OF_SUBCOMMANDS: &[Example] = &[
     ("fleet render", "prerender fleet render --only 'eu*/web'"),
     ("fleet diff", "prerender fleet diff --base origin/main -o markdown"),
     ("fleet record", "prerender fleet record --context eu1=prod-eu --context us1=prod-us"),
@@ -96,7 +96,9 @@ Example:
 "#;
 
 pub fn describe(mut cli: clap::Command) -> clap::Command {
-    let (mut list, heading, name) = (String::new(), *cli.get_styles().get_header(), *cli.get_styles().get_literal());
+    let heading = *cli.get_styles().get_header();
+    let name = *cli.get_styles().get_literal();
+    let mut list = String::new();
     for (purpose, entries) in GROUPS {
         _ = writeln!(list, "{heading}{purpose}:{heading:#}");
         for command in entries.iter().filter_map(|(word, _)| cli.find_subcommand(word)) {

@@ -28,6 +28,8 @@ impl Progress {
     }
 
     pub fn clear(&self) {
-        self.bar.get().into_iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = self.bar.get() {
+            bar.finish_and_clear();
+        }
     }
 }

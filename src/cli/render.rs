@@ -3,26 +3,19 @@
 use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
 
 use super::ending::Exit;
-use super::flags::{Common, Format, StepArgs};
+use super::flags::{Common, StepArgs};
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::commands;
 use crate::hosts::argocd::refuse_bypasses;
 use crate::steps::StepName;
-use crate::yaml::Syntax;
 
 #[derive(Args)]
 pub struct RenderArgs {
     #[command(flatten)]
-    step: StepArgs,
+    pub step: StepArgs,
     #[command(flatten)]
     flags: StepFlags,
-}
-
-impl RenderArgs {
-    pub fn paths(&self) -> &[std::path::PathBuf] {
-        &self.step.common.paths
-    }
 }
 
 /// Each step in the engine's list is a command.
@@ -68,14 +61,14 @@ impl FromArgMatches for StepCommand {
 /// Runs one step, or else the config's.
 pub fn command(args: RenderArgs, step: Option<StepName>) -> Result<Exit, Misuse> {
     let StepArgs { output, folder, common } = args.step;
-    Misuse::unless_none(Format::conflict(output, &folder))?;
+    folder.refuse_json(output)?;
     let mut run = Run::with_folder(&common, folder)?;
     args.flags.add_to(&mut run.options);
     if run.folder.out_dir.is_some() && common.recording.defer_secrets && !run.options.steps.preserve.names_nothing() {
         return Err(Misuse::Flags("the second run gets no flags, so name what is to be preserved in the config"));
     }
     run.options.steps.only = step.map(|step| vec![step]);
-    Ok(run.execute(|_| Product::Manifests(output.map(Syntax::from))))
+    Ok(run.execute(|_| Product::Manifests(output)))
 }
 
 pub fn check(common: &Common) -> Result<Exit, Misuse> {

@@ -8,7 +8,7 @@ pub fn path_flag(_: &str) -> Result<String, &'static str> {
     Err("--path and PRERENDER_PATH are removed; write --preserve or PRERENDER_PRESERVE, with the same value")
 }
 
-/// A script may mean a folder by the word at `at`, though that is a command's name. The command would print other objects.
+/// The error if the word at `at` is both a command and a path. A script that meant the path would get other objects.
 pub fn command_or_folder(arguments: &[OsString], at: usize) -> Option<String> {
     let word = arguments.get(at)?.to_str()?;
     let has = |is_wanted: &dyn Fn(&str) -> bool| arguments.iter().filter_map(|other| other.to_str()).any(is_wanted);

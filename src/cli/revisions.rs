@@ -14,7 +14,7 @@ use crate::system::paths::folder_name;
 pub struct Earlier {
     /// None if the base has none of the inputs.
     side: Option<(App, Options)>,
-    /// None if a file stands for the input.
+    /// None if `--base` names a file, which is rendered in place of the inputs.
     base: Option<Base>,
     diagnostics: Sink,
 }
@@ -31,9 +31,11 @@ impl Earlier {
             move_paths(&mut flags, base.insert(opened), &mut run.diagnostics)?;
         }
         let mut diagnostics = run.diagnostics.scratch();
-        let side = if flags.paths.is_empty() { None } else { flags.describe(&run.progress, &mut diagnostics).ok() };
-        let side =
-            side.map(|(app, options)| (app, Options { steps: run.options.steps.clone(), traces: true, ..options }));
+        let mut side = if flags.paths.is_empty() { None } else { flags.describe(&run.progress, &mut diagnostics).ok() };
+        if let Some((_, options)) = &mut side {
+            options.steps = run.options.steps.clone();
+            options.traces = true;
+        }
         Ok(Self { side, base, diagnostics })
     }
 
@@ -64,7 +66,7 @@ fn move_paths(flags: &mut Common, base: &Base, notes: &mut Sink) -> Result<(), P
             _ => notes.push(lacks(path, "its objects count as new").recoded(Code::AbsentFromBase)),
         }
     }
-    // The chart may be the top of a checkout whose folder has another name.
+    // A release is named after the chart's folder, which has another name in the base if it is the checkout's top.
     if let ([chart], None) = (&ours[..], &flags.builds.release_name) {
         flags.builds.release_name = folder_name(chart);
     }

@@ -25,10 +25,9 @@ pub enum Misuse {
     Flags(&'static str),
 }
 
-impl Misuse {
-    pub fn unless_none(conflict: Option<&'static str>) -> Result<(), Self> {
-        conflict.map_or(Ok(()), |conflict| Err(Self::Flags(conflict)))
-    }
+/// For flags that don't go together. clap can't check those: to it, `PRERENDER_CLUSTER=false` counts as given.
+pub fn refuse_if(is_misused: bool, message: &'static str) -> Result<(), Misuse> {
+    if is_misused { Err(Misuse::Flags(message)) } else { Ok(()) }
 }
 
 /// With no path, a command reads stdin, unless that is a terminal, where it would only wait.
@@ -74,8 +73,7 @@ impl Run {
     }
 
     pub fn with_folder(common: &Common, folder: FolderArgs) -> Result<Self, Misuse> {
-        Misuse::unless_none(common.conflict(folder.out_dir.is_some()))?;
-
+        common.refuse_conflicts(folder.out_dir.is_some())?;
         let progress = Arc::default();
         let mut diagnostics = common.messages.sink();
         let (app, options) = common.describe(&progress, &mut diagnostics)?;
@@ -107,9 +105,9 @@ impl Run {
         if let Some(root) = &self.folder.out_dir {
             let read = self.inputs.0.iter().chain(&paths.fixtures).chain(&self.recording.record);
             if diagnostics.ok(refuse_overlap(root, read)).is_some() && !diagnostics.has_errors() {
-                let folder = Folder::open(root, self.folder_source, self.recording.verify);
+                let prepare = |folder: Folder| Ok((folder.prepare("", &manifests.files())?, folder));
                 staged =
-                    diagnostics.ok(folder.and_then(|folder| Ok((folder.prepare("", &manifests.files())?, folder))));
+                    diagnostics.ok(Folder::open(root, self.folder_source, self.recording.verify).and_then(prepare));
             }
         }
         if let (Some(path), Some(reads), Some(record)) = (&self.recording.record, reads, &self.options.record) {

@@ -1,7 +1,7 @@
 //! Flags that add to a step's section of the config.
 
-use clap::builder::{BoolishValueParser, PossibleValue};
-use clap::{ArgMatches, Args, FromArgMatches, ValueEnum};
+use clap::builder::BoolishValueParser;
+use clap::{ArgMatches, Args, FromArgMatches};
 
 use super::retired;
 use crate::engine::Options;
@@ -71,18 +71,6 @@ pub struct StripArgs {
     profile: Option<Profile>,
 }
 
-impl ValueEnum for Profile {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Tailor]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        match self {
-            Self::Tailor => Some(PossibleValue::new("tailor").help("Tailor's exact rules, the unsafe ones included")),
-        }
-    }
-}
-
 impl From<StripArgs> for StripConfig {
     fn from(args: StripArgs) -> Self {
         Self {
@@ -118,23 +106,6 @@ pub struct PreserveArgs {
     /// Lay each Config Connector resource's managed fields over its live spec
     #[arg(long, env = "PRERENDER_OVERLAY", value_parser = BoolishValueParser::new())]
     pub overlay: bool,
-}
-
-impl ValueEnum for Preset {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Hpa, Self::CaBundle, Self::Immutable, Self::Restart, Self::Reloader]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        let (name, help) = match self {
-            Self::Hpa => ("hpa", "The replicas of whatever an autoscaler targets"),
-            Self::CaBundle => ("ca-bundle", "The CA bundles of webhooks, API services and conversion webhooks"),
-            Self::Immutable => ("immutable", "Fields that a server refuses to change"),
-            Self::Restart => ("restart", "The annotation of `kubectl rollout restart`"),
-            Self::Reloader => ("reloader", "What Stakater's Reloader adds to a pod template"),
-        };
-        Some(PossibleValue::new(name).help(help))
-    }
 }
 
 impl From<PreserveArgs> for PreserveConfig {

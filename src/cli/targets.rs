@@ -9,7 +9,7 @@ use crate::diagnostics::{Problem, Sink, problem};
 use crate::engine::PathsRead;
 use crate::object::{Item, files};
 
-/// Files and folders, other than fixtures.
+/// The files and folders that a command reads, other than fixtures.
 #[derive(Default)]
 pub struct Inputs(pub Vec<PathBuf>);
 
@@ -38,12 +38,15 @@ impl Inputs {
             problem!(OverwriteRefused, "{flag} would replace {}, which is {role}", target.display())
                 .help("name another file")
         };
-        let (mut refusals, recording) = (Vec::new(), args.record.as_deref());
-        if let Some(target) = recording.filter(|_| !args.verify) {
-            // A recording may be among the fixtures, or lie in an input folder, from which it is left out.
-            let is_named = || is_among(target, self.0.iter().filter(|path| !path.is_dir()));
-            let role = self.role(target, fixtures).filter(|_| is_named() || !is_recording(target));
-            refusals.extend(role.map(|role| refusal("--record", target, role)));
+        let mut refusals = Vec::new();
+        let recording = args.record.as_deref();
+        if let Some(target) = recording
+            && !args.verify
+            && let Some(role) = self.role(target, fixtures)
+            // An earlier recording may be replaced if it is among the fixtures, or only lies in an input folder.
+            && (is_among(target, self.0.iter().filter(|path| !path.is_dir())) || !is_recording(target))
+        {
+            refusals.push(refusal("--record", target, role));
         }
         if let Some(target) = log_file.as_deref() {
             let is_recording = recording.is_some_and(|other| {
@@ -58,7 +61,7 @@ impl Inputs {
         refusals
     }
 
-    /// What `target` is to the run. None if it is nothing, or has nothing to lose.
+    /// What the run reads `target` as. None if it doesn't read it, or the file is empty or missing.
     fn role(&self, target: &Path, fixtures: &[PathBuf]) -> Option<&'static str> {
         target.metadata().ok().filter(|file| file.is_file() && file.len() > 0)?;
         let is_stdin = Handle::stdin().is_ok_and(|stdin| Handle::from_path(target).is_ok_and(|target| target == stdin));
@@ -70,15 +73,13 @@ impl Inputs {
     }
 }
 
-/// By whichever name or link. A pipe among `paths` is not opened again, as that would block.
+/// Whether `target` is among the files at `paths`, by any name or link. A pipe isn't opened, as that would block.
 fn is_among<'p>(target: &Path, paths: impl IntoIterator<Item = &'p PathBuf>) -> bool {
     let mut all = paths.into_iter().flat_map(|path| files::files_at(path, &mut Sink::default()));
     all.any(|file| file.is_file() && same_file::is_same_file(file, target).unwrap_or(false))
 }
 
 fn is_recording(path: &Path) -> bool {
-    files::read(path)
-        .ok()
-        .filter(|source| source.text().contains("Recording"))
-        .is_some_and(|source| source.items(&mut Sink::default()).iter().any(Item::is_recording))
+    let Ok(source) = files::read(path) else { return false };
+    source.text().contains("Recording") && source.items(&mut Sink::default()).iter().any(Item::is_recording)
 }

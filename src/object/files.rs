@@ -12,6 +12,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::source::Source;
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::system::paths::real_path;
+use crate::yaml::{Value, parse_value};
 
 /// Just under a power of two, so that the growing buffer stays within 1 GiB.
 const LARGEST_INPUT: u64 = 500 << 20;
@@ -173,6 +174,11 @@ pub fn has_manifest_extension(path: &Path) -> bool {
 pub fn read(path: &Path) -> Result<Source, Problem> {
     let bytes = File::open(path).and_then(|file| read_limited(&file, file.metadata()?.len()));
     decode(&path.display().to_string(), bytes)
+}
+
+/// For another tool's file, whose faults that tool reports. None if it can't be read or parsed.
+pub fn read_yaml(path: &Path) -> Option<Value> {
+    parse_value(read(path).ok()?.text()).ok()
 }
 
 /// Reads stdin or a program's output, which messages call `name`.

@@ -16,6 +16,14 @@ pub struct Key {
     pub name: String,
 }
 
+impl Key {
+    /// With the namespace that the object's text has. For what must not depend on the run, such as a file's name.
+    pub fn as_written(item: &Item) -> Self {
+        let namespace = item.namespace().map(str::to_owned);
+        Self { group: item.group().to_owned(), kind: item.kind().to_owned(), namespace, name: item.name().to_owned() }
+    }
+}
+
 impl Context<'_> {
     /// An object that names no namespace is in the run's.
     pub fn key_of(&self, item: &Item) -> Key {

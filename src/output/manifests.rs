@@ -1,9 +1,9 @@
 //! A run's objects, ready to be written as a stream or as files.
 
-use super::folder::{File, file_names};
+use super::folder::{OutputFile, file_names};
 use super::gate::Destination;
 use crate::diagnostics::{Diagnostic, Sink};
-use crate::object::{CONFIG_FILE, Documents, Framing, Item};
+use crate::object::{CONFIG_FILE, Documents, Framing, Item, Key};
 use crate::steps::{Stage, second_run};
 use crate::yaml::{Syntax, Value, to_yaml};
 
@@ -38,14 +38,14 @@ impl<'a> Manifests<'a> {
     }
 
     /// One file for each object.
-    pub fn files(&mut self) -> Vec<File> {
+    pub fn files(&mut self) -> Vec<OutputFile> {
         let takes_secrets = self.destination == Destination::Folder { takes_secrets: true };
-        let names = file_names(&Vec::from_iter(&self.items));
+        let names = file_names(&Vec::from_iter(self.items.iter().map(Key::as_written)));
         let file = |(item, name): (&mut Item<'a>, String)| {
             let is_private = takes_secrets && (item.is_secret() || item.root.holds_sensitive());
-            File { name, text: self.framing.write_alone(item), is_private }
+            OutputFile { name, text: self.framing.write_alone(item), is_private }
         };
-        let config = |config| File { name: CONFIG_FILE.to_owned(), text: to_yaml(config), is_private: false };
+        let config = |config| OutputFile { name: CONFIG_FILE.to_owned(), text: to_yaml(config), is_private: false };
         self.items.iter_mut().zip(names).map(file).chain(self.second_run.as_ref().map(config)).collect()
     }
 }

@@ -47,7 +47,8 @@ fn replace_file(path: &Path, text: &str, is_private: bool) -> io::Result<()> {
 
 /// A signal that comes during `work` ends the process only afterwards.
 fn holding_signals(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-    let (is_done, received) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicUsize::new(0)));
+    let is_done = Arc::new(AtomicBool::new(false));
+    let received = Arc::new(AtomicUsize::new(0));
     for &signal in ENDING_SIGNALS {
         flag::register_usize(signal, Arc::clone(&received), signal as usize)?;
         flag::register_conditional_default(signal, Arc::clone(&is_done))?;

@@ -15,13 +15,13 @@ impl<'a> Framing<'a> {
         whole
     }
 
-    /// The same, handed to `sink` some documents at a time, so that a large output is never held whole.
+    /// The same, handed to `emit` some documents at a time, so that a large output is never held whole.
     pub fn write_in_parts(
         &mut self,
         items: Vec<Item<'a>>,
         results: &[Diagnostic],
         syntax: Option<Syntax>,
-        sink: &mut dyn FnMut(&str),
+        emit: &mut dyn FnMut(&str),
     ) {
         let mut added = self.put_back(items);
         let mut contents = self.documents.iter_mut().filter(|framed| framed.has_content());
@@ -37,10 +37,10 @@ impl<'a> Framing<'a> {
         let mut contents = self.documents.iter().filter(|framed| framed.has_content()).peekable();
         let is_json = contents.peek().is_some() && contents.all(|framed| framed.document.syntax == Syntax::Json);
         let rest = match syntax.unwrap_or(if is_json { Syntax::Json } else { Syntax::Yaml }) {
-            Syntax::Json => self.write_json(&added, sink),
-            Syntax::Yaml => self.write_yaml(&added, sink),
+            Syntax::Json => self.write_json(&added, emit),
+            Syntax::Yaml => self.write_yaml(&added, emit),
         };
-        sink(&rest);
+        emit(&rest);
     }
 
     /// One item as a YAML file of its own, with the comments that stand before and after its document.
@@ -52,7 +52,7 @@ impl<'a> Framing<'a> {
         let Some(number) = home.map(|(number, _)| *number).filter(is_yaml) else {
             return to_yaml(&item.to_typed_value());
         };
-        // The comments between a program's documents are its own.
+        // Only comments from a file are kept. Those between the documents of a build's output aren't the author's.
         let source = self.documents[number].source;
         let is_comment = |framed: &&Framed| {
             source.path.is_some() && std::ptr::eq(framed.source, source) && !framed.is_dropped && !framed.has_content()
@@ -63,16 +63,16 @@ impl<'a> Framing<'a> {
 
         let mut out = String::new();
         std::mem::swap(&mut self.documents[number].document.root, &mut item.root);
-        self.documents[first..if is_last { end } else { number + 1 }]
-            .iter()
-            .for_each(|framed| framed.document.write(&mut out, &|| source.layout()));
+        for framed in &self.documents[first..if is_last { end } else { number + 1 }] {
+            framed.document.write(&mut out, &|| source.layout());
+        }
         std::mem::swap(&mut self.documents[number].document.root, &mut item.root);
         let marker = ["---\n", "---\r\n"].into_iter().find(|marker| out.starts_with(marker));
         out.drain(..marker.map_or(0, str::len));
         out
     }
 
-    /// Gives the items that have no place yet.
+    /// Moves each item back into its document, and removes the places that stay empty. Gives the items that are new.
     fn put_back(&mut self, items: Vec<Item<'a>>) -> Vec<Node<'a>> {
         let mut added = Vec::new();
         for item in items {
@@ -85,8 +85,8 @@ impl<'a> Framing<'a> {
         }
         for framed in &mut self.documents {
             let root = &mut framed.document.root;
-            let vacant: Vec<_> =
-                framed.homes.iter().filter(|home| root.at(home).is_some_and(Node::is_null)).cloned().collect();
+            let is_vacant = |home: &&Vec<usize>| root.at(home).is_some_and(Node::is_null);
+            let vacant: Vec<_> = framed.homes.iter().filter(is_vacant).cloned().collect();
             framed.is_dropped |= vacant.iter().any(Vec::is_empty);
             root.remove_all(vacant);
         }
@@ -95,12 +95,10 @@ impl<'a> Framing<'a> {
 
     fn start_output(&self, syntax: Syntax) -> String {
         let first = self.documents.first().filter(|framed| framed.document.syntax == syntax);
-        let mut out = String::new();
-        out.push_str(if first.is_some_and(|framed| framed.source.has_utf8_bom) { "\u{feff}" } else { "" });
-        out
+        String::from(if first.is_some_and(|framed| framed.source.has_utf8_bom) { "\u{feff}" } else { "" })
     }
 
-    fn write_json(&self, added: &[Node], sink: &mut dyn FnMut(&str)) -> String {
+    fn write_json(&self, added: &[Node], emit: &mut dyn FnMut(&str)) -> String {
         let mut out = self.start_output(Syntax::Json);
         let convert = |out: &mut String, node: &Node| {
             end_line(out, "\n");
@@ -108,16 +106,16 @@ impl<'a> Framing<'a> {
         };
         for framed in self.documents.iter().filter(|framed| framed.has_content()) {
             match framed.document.syntax {
-                Syntax::Json => framed.write(&mut out, sink),
+                Syntax::Json => framed.write(&mut out, emit),
                 Syntax::Yaml => convert(&mut out, &framed.document.root),
             }
-            pass_on(&mut out, sink);
+            pass_on(&mut out, emit);
         }
         added.iter().for_each(|node| convert(&mut out, node));
         out
     }
 
-    fn write_yaml(&self, added: &[Node], sink: &mut dyn FnMut(&str)) -> String {
+    fn write_yaml(&self, added: &[Node], emit: &mut dyn FnMut(&str)) -> String {
         let mut out = self.start_output(Syntax::Yaml);
         let mut previous: Option<&Framed> = None;
         for framed in self.documents.iter().filter(|framed| !framed.is_dropped) {
@@ -130,12 +128,8 @@ impl<'a> Framing<'a> {
                 out.extend([if previous.is_some() { "---\n" } else { "" }, &to_yaml(&document.root)]);
             } else {
                 // After `...`, kubectl would drop a document that has no `---`.
-                if !follows_on
-                    || (previous.is_some()
-                        && framed.has_content()
-                        && !document.has_start_marker()
-                        && !document.has_directive())
-                {
+                let lacks_marker = framed.has_content() && !document.has_start_marker() && !document.has_directive();
+                if !follows_on || (previous.is_some() && lacks_marker) {
                     let marker = if document.has_directive() { "..." } else { "---" };
                     let newline = framed.source.layout().newline;
                     end_line(&mut out, newline);
@@ -143,9 +137,9 @@ impl<'a> Framing<'a> {
                         out.extend([marker, newline]);
                     }
                 }
-                framed.write(&mut out, sink);
+                framed.write(&mut out, emit);
             }
-            pass_on(&mut out, sink);
+            pass_on(&mut out, emit);
             previous = Some(framed);
         }
         for node in added {
@@ -158,8 +152,8 @@ impl<'a> Framing<'a> {
 }
 
 impl Framed<'_> {
-    fn write(&self, out: &mut String, sink: &mut dyn FnMut(&str)) {
-        self.document.write_in_parts(out, &|| self.source.layout(), &mut |out| pass_on(out, sink));
+    fn write(&self, out: &mut String, emit: &mut dyn FnMut(&str)) {
+        self.document.write_in_parts(out, &|| self.source.layout(), &mut |out| pass_on(out, emit));
     }
 }
 
@@ -172,12 +166,12 @@ fn append(root: &mut Node, key: &str, values: impl Iterator<Item = Value>) {
     }
 }
 
-/// The last line stays, as the next document's text goes by how `out` ends. Of a very long one, only its end stays.
-fn pass_on(out: &mut String, sink: &mut dyn FnMut(&str)) {
+/// Hands on a large `out` but for its last line, or the end of a very long one. What is written next depends on that.
+fn pass_on(out: &mut String, emit: &mut dyn FnMut(&str)) {
     if out.len() > PART_BYTES {
         let end =
             out.rfind('\n').filter(|at| out.len() - at < PART_BYTES).unwrap_or(out.floor_char_boundary(out.len() - 1));
-        sink(&out[..end]);
+        emit(&out[..end]);
         out.drain(..end);
     }
 }

@@ -29,13 +29,12 @@ impl Authors {
         Self { output: output.to_owned(), folder: folder.to_owned(), files, texts: OnceLock::new() }
     }
 
-    /// kustomize names an object's file. No program gives lines, but a reference can be searched for.
+    /// Points a message at the author's file. kustomize names the file, and a search for the reference gives the line.
     pub fn relocate(&self, subject: &mut Subject) {
         let Some(place) = subject.place.clone().filter(|place| place.file == self.output) else { return };
         let origin = subject.host_file.as_ref().map(|(path, _)| real_path(&self.folder.join(path)));
-        let origin = origin
-            .filter(|file| self.files.contains(file))
-            .map(|file| shown_as(&self.folder, &file).display().to_string());
+        let origin = origin.filter(|file| self.files.contains(file));
+        let origin = origin.map(|file| shown_as(&self.folder, &file).display().to_string());
         if let Some(origin) = &origin {
             subject.host_file = Some((origin.clone(), None));
         }
@@ -46,10 +45,9 @@ impl Authors {
         };
         let texts = self.texts.get_or_init(|| self.files.iter().filter_map(read).collect());
         let likeliest = texts.iter().filter(|source| Some(&source.name) == origin.as_ref());
-        if let Some((source, at)) =
-            likeliest.chain(texts).find_map(|source| Some((source, source.text().find(reference)?)))
-        {
-            // The rest of the line may be a generator's password.
+        let found = likeliest.chain(texts).find_map(|source| Some((source, source.text().find(reference)?)));
+        if let Some((source, at)) = found {
+            // Only the reference is shown: the rest of the line may be a generator's password.
             let lead = " ".repeat(source.text()[source.line_at(at).1.start..at].chars().take(Snippet::MARGIN).count());
             let snippet = Snippet::new(&[&lead, reference].concat(), lead.len()..lead.len() + reference.len());
             subject.place = Some(source.place(at..at + reference.len(), Some(snippet)));

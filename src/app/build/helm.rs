@@ -15,14 +15,14 @@ pub struct Settings {
     pub api_versions: Vec<String>,
     /// From the chart's folder, or from the repository's root if they start with `/`.
     pub values_files: Vec<String>,
-    /// The caller's, which may lie anywhere.
+    /// Values files that the caller names and the repository doesn't, so they may lie anywhere.
     pub own_values_files: Vec<PathBuf>,
     pub ignores_missing_files: bool,
     /// YAML, which beats the files.
     pub values: Option<String>,
     pub parameters: Vec<(String, String)>,
     pub string_parameters: Vec<(String, String)>,
-    /// Names and paths.
+    /// For `--set-file`: each value's name, and the path of its file.
     pub file_parameters: Vec<(String, String)>,
     pub skips_crds: bool,
     pub skips_tests: bool,
@@ -41,11 +41,8 @@ pub fn build(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Re
     dependencies::build(workspace, chart)?;
     let has_unseen_schemas = schemas::admit(workspace)? && !workspace.has_landlock();
     if has_unseen_schemas && !settings.skips_schema_validation {
-        let problem = problem!(
-            Confinement,
-            "the values aren't checked against schemas: without Landlock, one in a packed chart could read any file"
-        );
-        workspace.diagnostics.push(problem);
+        let reason = "without Landlock, one in a packed chart could read any file";
+        workspace.diagnostics.push(problem!(Confinement, "the values aren't checked against schemas: {reason}"));
     }
     let switches = [
         ("--include-crds", !settings.skips_crds),
@@ -66,7 +63,8 @@ fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> 
     let is_plain = |text: &str| !text.contains([',', '"', '\n']);
     let not_plain =
         |name: &str| problem!(BuildFailed, "the values file `{name}` is not a plainly named file in the repository");
-    let (root, inline) = (workspace.root().to_owned(), workspace.scratch("values.yaml"));
+    let root = workspace.root().to_owned();
+    let inline = workspace.scratch("values.yaml");
     let mut copy_of = |name: &str| {
         let (base, path) = name.strip_prefix('/').map_or((chart, name), |path| (&root, path));
         let Some(real) = workspace.include(base, path)? else { return Ok(None) };

@@ -8,17 +8,21 @@ use super::workspace::{Workspace, failed_copy};
 use crate::app::repository::outside_repository;
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::{Item, files};
+use crate::system::paths::real_path;
 use crate::yaml::{Node, Value, parse_value, to_yaml};
 
 /// The names that a kustomization's file can have.
 pub const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/// kustomize may fetch an entry that holds one of these.
+const REMOTE_MARKS: [&str; 3] = ["://", "@", "github.com"];
 
 pub fn is_kustomization(folder: &Path) -> bool {
     KUSTOMIZATIONS.iter().any(|name| folder.join(name).exists())
 }
 
+/// What a kustomization and its bases turn out to hold.
 #[derive(Default)]
-pub struct Findings {
+pub struct Parts {
     /// The `Render` configs that were listed as functions. They are taken out, since plugins stay off.
     pub configs: Vec<PathBuf>,
     pub has_charts: bool,
@@ -26,96 +30,123 @@ pub struct Findings {
     pub has_remote_parts: bool,
 }
 
+/// Calls `follow` with each folder and its kustomization's file, from `top` on to the folders that `follow` gives.
+///
+/// Gives the folders that were reached. They must be real paths, so that each is visited once.
+fn walk(
+    top: &Path,
+    mut follow: impl FnMut(&Path, &Path) -> Result<Vec<PathBuf>, Problem>,
+) -> Result<Vec<PathBuf>, Problem> {
+    let mut pending = vec![top.to_owned()];
+    let mut seen = HashSet::new();
+    let mut reached = Vec::new();
+    while let Some(folder) = pending.pop() {
+        if seen.insert(folder.clone()) {
+            for file in KUSTOMIZATIONS.iter().map(|name| folder.join(name)).filter(|file| file.exists()) {
+                pending.extend(follow(&folder, &file)?);
+            }
+            reached.push(folder);
+        }
+    }
+    Ok(reached)
+}
+
+/// The real paths of `folder`, and of the folders that its kustomization builds on. Faults are left to a build.
+pub fn with_bases(folder: &Path) -> Vec<PathBuf> {
+    let bases = |folder: &Path, file: &Path| {
+        let Some(kustomization) = files::read_yaml(file) else { return Ok(Vec::new()) };
+        let entries = ["resources", "bases", "components"].into_iter().flat_map(|list| kustomization.items_at(&[list]));
+        let paths = entries.filter_map(|entry| folder.join(entry.as_str()?).canonicalize().ok());
+        // The walk takes the last one first.
+        Ok(paths.filter(|path| path.is_dir()).rev().collect())
+    };
+    walk(&real_path(folder), bases).unwrap_or_default()
+}
+
 /// `top` is a real folder, and `edit` changes its kustomization before that is followed.
 pub fn prepare(
     workspace: &mut Workspace,
     top: &Path,
     edit: &mut dyn FnMut(&mut Value) -> Result<(), Problem>,
-) -> Result<Findings, Problem> {
+) -> Result<Parts, Problem> {
     workspace.include(top, ".")?;
-    let (mut folders, mut seen, mut findings) = (vec![top.to_owned()], HashSet::new(), Findings::default());
-    while let Some(folder) = folders.pop() {
-        let files = KUSTOMIZATIONS.iter().map(|name| folder.join(name)).filter(|file| file.exists());
-        for file in files.filter(|file| seen.insert(file.clone())) {
-            let name = workspace.name(&file).display().to_string();
-            let source = files::read(&file)?;
-            let mut kustomization = parse_value(source.text())
-                .map_err(|error| problem!(InvalidSyntax, "{name} is not valid YAML: {error}"))?;
-            if folder == top && kustomization.is_map() {
-                edit(&mut kustomization)?;
-            }
-            let in_file = |problem: Problem| problem.prefixed(format!("in {name}, "));
-            folders.extend(follow_lists(workspace, &folder, &mut kustomization, &mut findings).map_err(in_file)?);
-            follow_charts(workspace, &folder, &kustomization, &mut findings).map_err(in_file)?;
-            // kustomize gets what was checked, and not a text that it might read in another way.
-            let copy = workspace.copy_of(&file);
-            fs::remove_file(&copy).and_then(|()| fs::write(&copy, to_yaml(&kustomization))).map_err(failed_copy)?;
+    let mut parts = Parts::default();
+    walk(top, |folder, file| {
+        let name = workspace.name(file).display().to_string();
+        let invalid = |error| problem!(InvalidSyntax, "{name} is not valid YAML: {error}");
+        let mut kustomization = parse_value(files::read(file)?.text()).map_err(invalid)?;
+        if folder == top && kustomization.is_map() {
+            edit(&mut kustomization)?;
         }
-    }
-    Ok(findings)
+        let in_file = |problem: Problem| problem.prefixed(format!("in {name}, "));
+        let folders = parts.follow_lists(workspace, folder, &mut kustomization).map_err(in_file)?;
+        parts.follow_charts(workspace, folder, &kustomization).map_err(in_file)?;
+        // kustomize gets what was checked, and not a text that it might read in another way.
+        let copy = workspace.copy_of(file);
+        fs::remove_file(&copy).and_then(|()| fs::write(&copy, to_yaml(&kustomization))).map_err(failed_copy)?;
+        Ok(folders)
+    })?;
+    Ok(parts)
 }
 
-/// Gives the folders that are named. kustomize reads field names loosely, so every list is taken to name some.
-fn follow_lists(
-    workspace: &mut Workspace,
-    folder: &Path,
-    kustomization: &mut Value,
-    findings: &mut Findings,
-) -> Result<Vec<PathBuf>, Problem> {
-    let (mut folders, mut our_functions) = (Vec::new(), Vec::new());
-    for (field, list) in kustomization.entries().iter().enumerate() {
-        let are_functions = ["transformers", "validators"].iter().any(|name| list.key.eq_ignore_ascii_case(name));
-        for (index, entry) in list.value.items().iter().enumerate() {
-            let Some(entry) = entry.scalar_text() else { continue };
-            let first_line = entry.lines().next().unwrap_or_default().to_lowercase();
-            if first_line.contains("file:/") {
-                return Err(outside_repository(Path::new(&*entry)));
-            }
-            match workspace.include(folder, &entry)? {
-                Some(real) if real.is_dir() => folders.push(real),
-                Some(real) if are_functions && is_our_config(&real) => {
-                    our_functions.push(vec![field, index]);
-                    findings.configs.push(real);
+impl Parts {
+    /// Gives the folders that are named. kustomize reads field names loosely, so every list is taken to name some.
+    fn follow_lists(
+        &mut self,
+        workspace: &mut Workspace,
+        folder: &Path,
+        root: &mut Value,
+    ) -> Result<Vec<PathBuf>, Problem> {
+        let mut folders = Vec::new();
+        let mut our_functions = Vec::new();
+        for (field, list) in root.entries().iter().enumerate() {
+            let are_functions = ["transformers", "validators"].iter().any(|name| list.key.eq_ignore_ascii_case(name));
+            for (index, entry) in list.value.items().iter().enumerate() {
+                let Some(entry) = entry.scalar_text() else { continue };
+                let first_line = entry.lines().next().unwrap_or_default().to_lowercase();
+                if first_line.contains("file:/") {
+                    return Err(outside_repository(Path::new(&*entry)));
                 }
-                Some(_) => {}
-                None => {
-                    findings.has_remote_parts |= ["://", "@", "github.com"].iter().any(|mark| first_line.contains(mark))
+                match workspace.include(folder, &entry)? {
+                    Some(real) if real.is_dir() => folders.push(real),
+                    Some(real) if are_functions && is_our_config(&real) => {
+                        our_functions.push(vec![field, index]);
+                        self.configs.push(real);
+                    }
+                    Some(_) => {}
+                    None => self.has_remote_parts |= REMOTE_MARKS.iter().any(|mark| first_line.contains(mark)),
                 }
             }
         }
+        root.remove_all(our_functions);
+        Ok(folders)
     }
-    kustomization.remove_all(our_functions);
-    Ok(folders)
+
+    /// Checks the fields of `helmCharts` and its like, which kustomize hands to Helm unchecked.
+    fn follow_charts(&mut self, workspace: &mut Workspace, folder: &Path, root: &Value) -> Result<(), Problem> {
+        let sections = root.entries().iter().filter(|entry| entry.key.to_lowercase().starts_with("helm"));
+        let maps: Vec<&Node> =
+            sections.flat_map(|section| section.value.items().iter().chain([&section.value])).collect();
+        for field in maps.iter().flat_map(|map| map.entries()) {
+            let Some(text) = field.value.as_str() else { continue };
+            let key = field.key.to_lowercase();
+            let is_path = ["name", "chartname", "version", "chartversion", "confighome", "helmhome"].contains(&&*key);
+            self.has_remote_parts |= key.contains("repo");
+            if key == "charthome" {
+                workspace.include(folder, text)?;
+            } else if (is_path && (text.contains("..") || text.starts_with('/'))) || text.starts_with("file:") {
+                return Err(outside_repository(Path::new(text)));
+            } else if text.starts_with('-') {
+                return Err(problem!(BuildRefused, "Helm would take `{text}` for a flag"));
+            }
+        }
+        self.has_charts |= !maps.is_empty();
+        Ok(())
+    }
 }
 
 fn is_our_config(file: &Path) -> bool {
-    files::read(file).is_ok_and(|source| {
-        let items = source.items(&mut Sink::default());
-        !items.is_empty() && items.iter().all(Item::is_render_config)
-    })
-}
-
-/// kustomize hands these fields to Helm unchecked.
-fn follow_charts(
-    workspace: &mut Workspace,
-    folder: &Path,
-    kustomization: &Value,
-    findings: &mut Findings,
-) -> Result<(), Problem> {
-    let sections = kustomization.entries().iter().filter(|entry| entry.key.to_lowercase().starts_with("helm"));
-    let maps: Vec<&Node> = sections.flat_map(|section| section.value.items().iter().chain([&section.value])).collect();
-    for field in maps.iter().flat_map(|map| map.entries()) {
-        let (key, Some(text)) = (field.key.to_lowercase(), field.value.as_str()) else { continue };
-        let is_path = ["name", "chartname", "version", "chartversion", "confighome", "helmhome"].contains(&&*key);
-        findings.has_remote_parts |= key.contains("repo");
-        if key == "charthome" {
-            workspace.include(folder, text)?;
-        } else if (is_path && (text.contains("..") || text.starts_with('/'))) || text.starts_with("file:") {
-            return Err(outside_repository(Path::new(text)));
-        } else if text.starts_with('-') {
-            return Err(problem!(BuildRefused, "Helm would take `{text}` for a flag"));
-        }
-    }
-    findings.has_charts |= !maps.is_empty();
-    Ok(())
+    let Ok(source) = files::read(file) else { return false };
+    let items = source.items(&mut Sink::default());
+    !items.is_empty() && items.iter().all(Item::is_render_config)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::kustomization::{self, Findings};
+use super::kustomization::{self, Parts};
 use super::renaming::{self, NEEDS_HASH};
 use super::schemas;
 use super::workspace::Workspace;
@@ -20,6 +20,8 @@ const TRANSFORMERS: &str = "alpha.config.kubernetes.io/transformations";
 const ORIGIN: &str = "config.kubernetes.io/origin";
 /// kustomize acts on its own annotations and then drops them. With this before their names, they reach us.
 const DISGUISE: &str = "kept-for-prerender.";
+/// Files of the home folder that Git needs for a remote base. Helm could quote them, so a build that runs it gets none.
+const GIT_CREDENTIALS: [&str; 5] = [".gitconfig", ".git-credentials", ".config/git", ".netrc", ".ssh"];
 
 /// Edits to the outermost kustomization, as Argo CD makes them.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -44,40 +46,33 @@ pub struct Settings {
     pub api_versions: Vec<String>,
 }
 
-pub struct Built {
-    pub source: Source,
-    /// The `Render` configs that the kustomizations list as transformers.
-    pub configs: Vec<PathBuf>,
-    pub finish: Finish,
-}
-
-/// What kustomize would do after its last transformer.
+/// What kustomize would do after its last transformer, and we do after the steps.
 #[derive(Clone, Copy)]
-pub struct Finish {
+pub struct FinalEdits {
+    /// The author asked for the annotations that name each object's file. Otherwise they were only for our messages.
     keeps_origins: bool,
 }
 
-/// `folder` is a real one.
-pub fn build(workspace: &mut Workspace, folder: &Path, settings: &Settings) -> Result<Built, Problem> {
-    let (mut components, mut keeps_origins) = (Vec::new(), false);
+/// `folder` is a real path. Gives the output, and the `Render` configs that the kustomizations list as transformers.
+pub fn build(
+    workspace: &mut Workspace,
+    folder: &Path,
+    settings: &Settings,
+) -> Result<(Source, Vec<PathBuf>, FinalEdits), Problem> {
+    let mut components = Vec::new();
     for name in &settings.components {
-        let is_missing = workspace.include(folder, name)?.is_none();
-        components.extend((!is_missing || !settings.ignores_missing_components).then(|| Value::from(&**name)));
+        if workspace.include(folder, name)?.is_some() || !settings.ignores_missing_components {
+            components.push(Value::from(&**name));
+        }
     }
-    let findings = kustomization::prepare(workspace, folder, &mut |kustomization| {
+    let mut keeps_origins = false;
+    let parts = kustomization::prepare(workspace, folder, &mut |kustomization| {
         let patches = parse_value(settings.patches.as_deref().unwrap_or("[]")).ok().filter(Node::is_list);
-        append(
-            kustomization,
-            "patches",
-            patches.ok_or(problem!(BuildFailed, "the patches are not a YAML list"))?.items(),
-        );
+        let patches = patches.ok_or(problem!(BuildFailed, "the patches are not a YAML list"))?;
+        append(kustomization, "patches", patches.items());
         append(kustomization, "components", &components);
-        append(
-            kustomization,
-            "transformers",
-            &[("move", LOCAL_CONFIG), ("copy", FORMER_NAMES), ("copy", FORMER_NAMESPACES), ("copy", NEEDS_HASH)]
-                .map(disguising),
-        );
+        let kept = [("move", LOCAL_CONFIG), ("copy", FORMER_NAMES), ("copy", FORMER_NAMESPACES), ("copy", NEEDS_HASH)];
+        append(kustomization, "transformers", &kept.map(disguising));
         let origins = Value::from("originAnnotations");
         keeps_origins = kustomization.items_at(&["buildMetadata"]).contains(&origins);
         append(kustomization, "buildMetadata", &[origins]);
@@ -89,48 +84,36 @@ pub fn build(workspace: &mut Workspace, folder: &Path, settings: &Settings) -> R
     }
     let mut command = workspace.command("kustomize", &copy);
     command.args(["build", "."]);
-    let runs_helm = admit_helm(workspace, &findings)?;
-    if runs_helm {
-        command
-            .arg("--enable-helm")
-            .args(settings.kube_version.iter().map(|version| format!("--helm-kube-version={version}")));
+    let mut credentials = Vec::new();
+    if parts.has_charts {
+        admit_helm(workspace, &parts)?;
+        command.arg("--enable-helm");
+        command.args(settings.kube_version.iter().map(|version| format!("--helm-kube-version={version}")));
         command.args(settings.api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
+    } else if let Some(home) = std::env::home_dir() {
+        credentials.extend(GIT_CREDENTIALS.map(|name| home.join(name)));
     }
-    // Git needs these for a remote base. Helm could quote them, so a build that may run it doesn't get them.
-    let home = std::env::home_dir().filter(|_| !runs_helm);
-    let credentials: Vec<PathBuf> = home
-        .iter()
-        .flat_map(|home| {
-            [".gitconfig", ".git-credentials", ".config/git", ".netrc", ".ssh"].map(|name| home.join(name))
-        })
-        .collect();
     let output = workspace.run("kustomize build", &mut command, &credentials)?;
     let source = Source::decode(&output.name, output.text().replace(DISGUISE, "").into_bytes())?;
-    Ok(Built { source, configs: findings.configs, finish: Finish { keeps_origins } })
+    Ok((source, parts.configs, FinalEdits { keeps_origins }))
 }
 
-/// Tells whether kustomize is to run Helm, which it does only for charts that the repository's own files name.
-fn admit_helm(workspace: &Workspace, findings: &Findings) -> Result<bool, Problem> {
-    if !findings.has_charts {
-        return Ok(false);
-    } else if !workspace.permissions.enables_helm {
-        return Err(problem!(
-            BuildRefused,
-            "`helmCharts` need --enable-helm; under Argo CD, only the operator can give that"
-        ));
+/// Fails unless kustomize may run Helm for the charts that the repository's own files name.
+fn admit_helm(workspace: &Workspace, parts: &Parts) -> Result<(), Problem> {
+    if !workspace.permissions.enables_helm {
+        let who = "under Argo CD, only the operator can give that";
+        return Err(problem!(BuildRefused, "`helmCharts` need --enable-helm; {who}"));
     }
     let has_archives = schemas::admit(workspace)?;
-    if !workspace.has_landlock() && (has_archives || findings.has_remote_parts) {
-        return Err(problem!(
-            BuildRefused,
-            "without Landlock, `helmCharts` can't go with a packed chart, a remote chart or a remote base"
-        )
-        .help("those can't be checked for the files that they read; commit them unpacked"));
+    if !workspace.has_landlock() && (has_archives || parts.has_remote_parts) {
+        let unchecked = "a packed chart, a remote chart or a remote base";
+        let problem = problem!(BuildRefused, "without Landlock, `helmCharts` can't go with {unchecked}");
+        return Err(problem.help("those can't be checked for the files that they read; commit them unpacked"));
     }
-    Ok(true)
+    Ok(())
 }
 
-/// Leaves out what the list has already.
+/// Adds what the list lacks. Like kustomize, this finds `field` in whichever letter case.
 fn append(kustomization: &mut Value, field: &str, more: &[Value]) {
     let key = kustomization.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(field));
     let key = key.map_or(field, |entry| &entry.key).to_owned();
@@ -155,9 +138,6 @@ fn disguising((operation, annotation): (&str, &str)) -> Value {
     transformer.to_string().into()
 }
 
-/// The words of a `kustomize edit`, its switches and its values.
-type Edit<'e> = (&'e str, &'e [(&'e str, bool)], Vec<String>);
-
 /// The arguments of each `kustomize edit`.
 fn edits(settings: &Settings) -> Vec<Vec<String>> {
     let pairs = |pairs: &[(String, String)], between: &str| {
@@ -168,50 +148,45 @@ fn edits(settings: &Settings) -> Vec<Vec<String>> {
         ("--without-selector", settings.labels_without_selector),
         ("--include-templates", settings.labels_templates),
     ];
-    let all: [Edit; _] = [
-        ("set nameprefix", &[], Vec::from_iter(settings.name_prefix.clone())),
-        ("set namesuffix", &[], Vec::from_iter(settings.name_suffix.clone())),
-        ("set image", &[], settings.images.clone()),
-        ("set replicas", &[], pairs(&settings.replicas, "=")),
-        ("add label", &label_flags, pairs(&settings.labels, ":")),
-        ("add annotation", &[("--force", settings.forces_annotations)], pairs(&settings.annotations, ":")),
-        ("set namespace", &[], Vec::from_iter(settings.namespace.clone())),
-    ];
-    let arguments = |(verb, flags, values): Edit| {
-        let flags = flags.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| *flag);
-        verb.split(' ').chain(flags).chain(["--"]).map(str::to_owned).chain(values).collect()
+    let mut edits = Vec::new();
+    let mut edit = |verb: &str, switches: &[(&str, bool)], values: Vec<String>| {
+        if !values.is_empty() {
+            let flags = switches.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| *flag);
+            edits.push(verb.split(' ').chain(flags).chain(["--"]).map(str::to_owned).chain(values).collect());
+        }
     };
-    all.into_iter().filter(|(_, _, values)| !values.is_empty()).map(arguments).collect()
+    edit("set nameprefix", &[], Vec::from_iter(settings.name_prefix.clone()));
+    edit("set namesuffix", &[], Vec::from_iter(settings.name_suffix.clone()));
+    edit("set image", &[], settings.images.clone());
+    edit("set replicas", &[], pairs(&settings.replicas, "="));
+    edit("add label", &label_flags, pairs(&settings.labels, ":"));
+    edit("add annotation", &[("--force", settings.forces_annotations)], pairs(&settings.annotations, ":"));
+    edit("set namespace", &[], Vec::from_iter(settings.namespace.clone()));
+    edits
 }
 
-impl Finish {
+impl FinalEdits {
     pub fn apply(self, stage: &mut Stage) {
         let Stage { items, diagnostics, references, .. } = stage;
         // The second run would look for the name that the author wrote.
         let is_renamed =
             |item: &&Item| item.former_names().any(|name| name != item.name()) || item.annotation(NEEDS_HASH).is_some();
         let needed_later = items.iter().filter(|item| item.id.is_some_and(|id| references.needed_later.contains(&id)));
-        diagnostics.extend(needed_later.filter(is_renamed).map(|item| {
-            item.diagnose(
-                &[],
-                problem!(DeferredSecret, "a deferred reference reads this object, and kustomize renames it"),
-            )
-            .help("refer to a Secret in the cluster")
-        }));
+        let problem = problem!(DeferredSecret, "a deferred reference reads this object, and kustomize renames it");
+        let problem = problem.help("refer to a Secret in the cluster");
+        diagnostics.extend(needed_later.filter(is_renamed).map(|item| item.diagnose(&[], problem.clone())));
         renaming::follow_former_names(items);
         renaming::renew_hashes(items);
         for item in items {
             forget_our_patches(item);
-            let ours = [FORMER_NAMES, FORMER_NAMESPACES, NEEDS_HASH]
-                .into_iter()
-                .chain((!self.keeps_origins).then_some(ORIGIN));
-            let found: Vec<_> = ours.filter_map(|key| item.root.locate(&["metadata", "annotations", key])).collect();
-            let is_all = found.len() == item.root.entries_at(&["metadata", "annotations"]).len();
-            item.root.remove_all(if is_all {
-                Vec::from_iter(item.root.locate(&["metadata", "annotations"]))
-            } else {
-                found
-            });
+            let origin = if self.keeps_origins { None } else { Some(ORIGIN) };
+            let ours = [FORMER_NAMES, FORMER_NAMESPACES, NEEDS_HASH].into_iter().chain(origin);
+            let mut found: Vec<_> =
+                ours.filter_map(|key| item.root.locate(&["metadata", "annotations", key])).collect();
+            if found.len() == item.root.entries_at(&["metadata", "annotations"]).len() {
+                found = Vec::from_iter(item.root.locate(&["metadata", "annotations"]));
+            }
+            item.root.remove_all(found);
         }
     }
 }

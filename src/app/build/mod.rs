@@ -20,7 +20,7 @@ use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::Source;
 use crate::system::paths::real_path;
 use authors::{Authors, shown_as};
-pub use kustomization::{KUSTOMIZATIONS, is_kustomization};
+pub use kustomization::{KUSTOMIZATIONS, is_kustomization, with_bases};
 pub use sandbox::{Confinement, Permissions};
 use workspace::Workspace;
 
@@ -35,11 +35,11 @@ pub struct Build {
     /// A kustomization lists the config as a transformer.
     pub is_transformer: bool,
     /// What is left to do once the steps have run.
-    pub finish: Option<kustomize::Finish>,
+    pub finish: Option<kustomize::FinalEdits>,
     pub authors: Authors,
 }
 
-/// Gives the program's output too.
+/// Gives the program's output, and what else the run needs to know.
 pub fn build(
     folder: &Path,
     program: &Program,
@@ -53,8 +53,8 @@ pub fn build(
     let (mut source, transformers, finish) = match program {
         Program::Helm(settings) => (helm::build(&mut workspace, &real, settings)?, Vec::new(), None),
         Program::Kustomize(settings) => {
-            let built = kustomize::build(&mut workspace, &real, settings)?;
-            (built.source, built.configs, Some(built.finish))
+            let (source, transformers, finish) = kustomize::build(&mut workspace, &real, settings)?;
+            (source, transformers, Some(finish))
         }
     };
     let config = own_config.or(transformers.first().map(|file| shown_as(folder, file)));

@@ -7,31 +7,38 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::object::Item;
 use crate::object::consumers::usages;
+use crate::object::{Item, Key};
 use crate::yaml::{Node, Value};
 
 pub const NEEDS_HASH: &str = "internal.config.kubernetes.io/needsHashSuffix";
 
-/// A name that a reference or a step has written into a pod or an Ingress follows its object, as the others have.
+/// kustomize renames an object wherever it is used. This does so for the uses that a reference or a step wrote later.
 pub fn follow_former_names(items: &mut [Item]) {
-    let key =
-        |kind: &str, item: &Item, name: &str| (kind.to_owned(), item.namespace().map(str::to_owned), name.to_owned());
-    let (mut present, applied) = (HashMap::new(), || items.iter().filter(|item| !item.is_local()));
+    // Like kustomize, this ignores the group, and goes by the namespace as it is written.
+    let key = |kind: &str, item: &Item, name: &str| {
+        let namespace = item.namespace().map(str::to_owned);
+        Key { group: String::new(), kind: kind.to_owned(), namespace, name: name.to_owned() }
+    };
+    let applied = || items.iter().filter(|item| !item.is_local());
+    let mut new_names = HashMap::new();
     for item in applied() {
         let stem = item.annotation(NEEDS_HASH).and(item.name().rsplit_once('-')).map(|(stem, _)| stem);
-        present
-            .extend(item.former_names().chain(stem).map(|name| (key(item.kind(), item, name), item.name().to_owned())));
+        for former in item.former_names().chain(stem) {
+            new_names.insert(key(item.kind(), item, former), item.name().to_owned());
+        }
     }
-    applied().for_each(|item| _ = present.remove(&key(item.kind(), item, item.name())));
-    for item in items.iter_mut().filter(|_| !present.is_empty()) {
+    // A name that some object still has means that object.
+    applied().for_each(|item| _ = new_names.remove(&key(item.kind(), item, item.name())));
+    if new_names.is_empty() {
+        return;
+    }
+    for item in items {
         for usage in usages(item) {
-            let name = present.get(&key(usage.kind.name(), item, &usage.name));
-            item.root
-                .at_mut(&usage.location)
-                .into_iter()
-                .zip(name)
-                .for_each(|(field, name)| field.replace(name.clone().into()));
+            let new_name = new_names.get(&key(usage.kind.name(), item, &usage.name));
+            if let Some((name, field)) = new_name.zip(item.root.at_mut(&usage.location)) {
+                field.replace(name.clone().into());
+            }
         }
     }
 }
@@ -42,21 +49,25 @@ pub fn follow_former_names(items: &mut [Item]) {
 pub fn renew_hashes(items: &mut [Item]) {
     // Two namespaces can generate one text, which then resolves differently in each.
     let mut renamed: BTreeMap<String, Vec<(Option<String>, String)>> = BTreeMap::new();
-    for item in
-        items.iter().filter(|item| item.annotation(NEEDS_HASH).is_some() && (item.is_config_map() || item.is_secret()))
-    {
+    let is_hashed = |item: &&Item| item.annotation(NEEDS_HASH).is_some() && (item.is_config_map() || item.is_secret());
+    for item in items.iter().filter(is_hashed) {
         let Some((stem, _)) = item.name().rsplit_once('-') else { continue };
         let names = renamed.entry(item.name().to_owned()).or_default();
         names.push((item.namespace().map(str::to_owned), format!("{stem}-{}", hash(item))));
     }
     renamed.retain(|old, names| names.iter().any(|(_, new)| new != old));
+    if renamed.is_empty() {
+        return;
+    }
     let names: Vec<_> = renamed.values().collect();
-    let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(renamed.keys());
-    let Some(finder) = finder.ok().filter(|_| !renamed.is_empty()) else { return };
+    let Ok(finder) = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(renamed.keys()) else {
+        return;
+    };
     for item in items {
         let namespace = item.namespace().map(str::to_owned);
         for location in item.root.find_all(&|node| node.as_str().is_some_and(|text| finder.is_match(text))) {
-            let (Some(node), mut text) = (item.root.at_mut(&location), String::new()) else { continue };
+            let Some(node) = item.root.at_mut(&location) else { continue };
+            let mut text = String::new();
             finder.replace_all_with(node.as_str().unwrap_or_default(), &mut text, |found, _, text| {
                 let names = names[found.pattern().as_usize()];
                 text.extend(names.iter().find(|(home, _)| *home == namespace).or(names.first()).map(|(_, new)| &**new));
@@ -67,7 +78,7 @@ pub fn renew_hashes(items: &mut [Item]) {
     }
 }
 
-/// The start of a digest of the content, as Go writes that in JSON, spelt so that it makes no words.
+/// kustomize's suffix: the start of the SHA-256 of the content as Go writes it in JSON, in letters that spell no words.
 fn hash(item: &Item) -> String {
     let field = |key: &str| item.root.get(key).map_or(json!(""), |value| json!(value));
     let mut content = json!({"kind": item.kind(), "name": "", "data": field("data")});

@@ -78,8 +78,8 @@ impl Sandbox {
         }
         let named = NAMED_BY.iter().filter_map(std::env::var_os).map(PathBuf::from);
         let programs = ["kustomize", "helm", "git", "ssh", "argocd"].into_iter().flat_map(installation);
-        let readable =
-            SYSTEM.iter().map(PathBuf::from).chain(named).chain(programs).chain(permissions.readable.clone()).collect();
+        let mut readable = permissions.readable.clone();
+        readable.extend(SYSTEM.iter().map(PathBuf::from).chain(named).chain(programs));
         Ok(Self { has_landlock, readable, writable: writable.to_owned() })
     }
 
@@ -97,20 +97,16 @@ impl Sandbox {
 /// A program on PATH, and the folders that came with it.
 fn installation(name: &str) -> Vec<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let Some(program) = std::env::split_paths(&path)
-        .filter(|folder| folder.is_absolute())
-        .find_map(|folder| folder.join(name).canonicalize().ok())
-    else {
-        return Vec::new();
-    };
-    let prefix = program.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
-    let folders = prefix
-        .into_iter()
-        .flat_map(|prefix| ["bin", "lib", "libexec", "share/git-core", "ssl"].map(|name| prefix.join(name)));
-    folders.chain([program.clone()]).collect()
+    let mut folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    let Some(program) = folders.find_map(|folder| folder.join(name).canonicalize().ok()) else { return Vec::new() };
+    let mut parts = vec![program.clone()];
+    if let Some(prefix) = program.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent) {
+        parts.extend(["bin", "lib", "libexec", "share/git-core", "ssl"].map(|name| prefix.join(name)));
+    }
+    parts
 }
 
-/// Landlock binds a thread and what it starts for good, so `work` gets a thread of its own.
+/// Landlock can't be lifted from a thread or from the programs that it starts, so `work` gets a thread of its own.
 #[cfg(target_os = "linux")]
 fn restricted<T: Send>(readable: &[PathBuf], writable: &Path, work: impl FnOnce() -> T + Send) -> io::Result<T> {
     use landlock::{
@@ -118,13 +114,11 @@ fn restricted<T: Send>(readable: &[PathBuf], writable: &Path, work: impl FnOnce(
     };
 
     let restrict = || {
-        let (all, reading) = (AccessFs::from_all(ABI::V3), AccessFs::from_read(ABI::V3));
-        let rules =
-            Ruleset::default().handle_access(all)?.create()?.add_rules(path_beneath_rules(readable, reading))?;
+        let all = AccessFs::from_all(ABI::V3);
+        let reading = path_beneath_rules(readable, AccessFs::from_read(ABI::V3));
         // Nothing that came from the repository may be run.
-        rules
-            .add_rules(path_beneath_rules([writable, Path::new("/dev/null")], all & !AccessFs::Execute))?
-            .restrict_self()
+        let writing = path_beneath_rules([writable, Path::new("/dev/null")], all & !AccessFs::Execute);
+        Ruleset::default().handle_access(all)?.create()?.add_rules(reading)?.add_rules(writing)?.restrict_self()
     };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().spawn_scoped(scope, || {

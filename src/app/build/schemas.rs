@@ -10,14 +10,14 @@ use crate::diagnostics::{Problem, problem};
 
 /// Refuses a schema in the workspace that refers to a file. Tells whether there are archives, which it can't look into.
 pub fn admit(workspace: &Workspace) -> Result<bool, Problem> {
-    let (copy, mut has_archives) = (workspace.scratch("repository"), false);
+    let copy = workspace.scratch("repository");
+    let mut has_archives = false;
     for entry in WalkDir::new(&copy).into_iter().flatten() {
         has_archives |= entry.path().extension().is_some_and(|extension| extension == "tgz");
-        let Some(bytes) =
-            (entry.file_name() == "values.schema.json").then(|| std::fs::read(entry.path()).ok()).flatten()
-        else {
+        if entry.file_name() != "values.schema.json" {
             continue;
-        };
+        }
+        let Ok(bytes) = std::fs::read(entry.path()) else { continue };
         let name = entry.path().strip_prefix(&copy).unwrap_or(Path::new("")).display();
         // With Landlock to stop it, a relative address may be left to Helm: it can name a part of the same schema.
         let may_be_relative = workspace.has_landlock();
@@ -38,9 +38,8 @@ fn names_file(schema: &Json, may_be_relative: bool) -> bool {
     let is_file = |key: &str, address: &str| {
         let is_remote = address.starts_with("http://") || address.starts_with("https://");
         let is_loaded = matches!(key, "$ref" | "$dynamicRef" | "$recursiveRef" | "$schema");
-        is_loaded
-            && (address.to_lowercase().starts_with("file:")
-                || !(may_be_relative || is_remote || address.starts_with('#')))
+        let is_harmless = may_be_relative || is_remote || address.starts_with('#');
+        is_loaded && (address.to_lowercase().starts_with("file:") || !is_harmless)
     };
     match schema {
         Json::Object(fields) => fields.iter().any(|(key, value)| {

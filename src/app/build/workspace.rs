@@ -57,7 +57,7 @@ impl<'w> Workspace<'w> {
         self.copied.iter().filter(|path| path.is_file() && !path.is_symlink()).cloned().collect()
     }
 
-    /// A place beside the copy.
+    /// A path in the temporary folder, beside the copy of the repository.
     pub fn scratch(&self, name: &str) -> PathBuf {
         self.scratch.join(name)
     }
@@ -96,10 +96,14 @@ impl<'w> Workspace<'w> {
                 real = target;
             }
         }
-        real.exists().then(|| self.copy_all(real.clone()).map(|()| real)).transpose()
+        if !real.exists() {
+            return Ok(None);
+        }
+        self.copy_all(real.clone())?;
+        Ok(Some(real))
     }
 
-    /// Gives the real path of its target, which is not copied. None if there is none.
+    /// Copies a link but not its target, and gives the target's real path. None if the link leads nowhere.
     fn copy_link(&mut self, link: &Path) -> Result<Option<PathBuf>, Problem> {
         let Ok(target) = link.canonicalize() else { return Ok(None) };
         if !target.starts_with(self.root()) {
@@ -143,19 +147,11 @@ impl<'w> Workspace<'w> {
     /// A command that runs in `folder`, keeps its files in the workspace, and finds no cluster.
     pub fn command(&self, program: &str, folder: &Path) -> Command {
         let mut command = Command::new(program);
-        let homes = [
-            "HELM_CACHE_HOME",
-            "HELM_CONFIG_HOME",
-            "HELM_DATA_HOME",
-            "HELM_PLUGINS",
-            "HELM_REPOSITORY_CACHE",
-            "HELM_REPOSITORY_CONFIG",
-            "KUBECONFIG",
-        ];
-        command
-            .current_dir(folder)
-            .env("TMPDIR", self.scratch("tmp"))
-            .envs(homes.map(|name| (name, self.scratch(name))));
+        command.current_dir(folder).env("TMPDIR", self.scratch("tmp")).env("KUBECONFIG", self.scratch("KUBECONFIG"));
+        for place in ["CACHE_HOME", "CONFIG_HOME", "DATA_HOME", "PLUGINS", "REPOSITORY_CACHE", "REPOSITORY_CONFIG"] {
+            let variable = format!("HELM_{place}");
+            command.env(&variable, self.scratch(&variable));
+        }
         command.env_remove("KUBERNETES_SERVICE_HOST").env_remove("SOPS_AGE_KEY");
         command
     }
@@ -163,10 +159,8 @@ impl<'w> Workspace<'w> {
     /// Gives what the command prints. Messages call it `name`. Only this command may read `credentials`.
     pub fn run(&self, name: &str, command: &mut Command, credentials: &[PathBuf]) -> Result<Source, Problem> {
         let timeout = self.permissions.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let stdout = self
-            .sandbox
-            .run(command, credentials, timeout)
-            .map_err(|error| self.describe_failure(name, &error, timeout))?;
+        let stdout = self.sandbox.run(command, credentials, timeout);
+        let stdout = stdout.map_err(|error| self.describe_failure(name, &error, timeout))?;
         files::read_stream(&format!("<{name}>"), &stdout[..])
     }
 

@@ -17,12 +17,13 @@ pub struct Options {
 }
 
 /// How the manifests are applied.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Method {
-    /// A three-way merge with the last-applied annotation.
+    /// As `kubectl apply`
     Client,
+    /// As `kubectl apply --server-side --force-conflicts`
     Server,
-    /// A three-way merge with an earlier manifest that we don't have.
+    /// As Helm 3, or Helm 4 with `--server-side=false`
     Helm,
 }
 

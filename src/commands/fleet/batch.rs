@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::job::{self, Job};
+use super::job::{self, RenderJob};
 use super::plan::Fleet;
 use crate::diagnostics::{Sink, problem};
 use crate::engine::{Options, STACK_SIZE};
@@ -24,10 +24,10 @@ impl FromStr for Only {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (cluster, app) = text.split_once('/').unwrap_or((text, "*"));
-        let is_valid = !cluster.is_empty() && !app.is_empty() && !app.contains('/');
-        is_valid
-            .then(|| Self { cluster: cluster.to_owned(), app: app.to_owned() })
-            .ok_or("write CLUSTER or CLUSTER/APP")
+        if cluster.is_empty() || app.is_empty() || app.contains('/') {
+            return Err("write CLUSTER or CLUSTER/APP");
+        }
+        Ok(Self { cluster: cluster.to_owned(), app: app.to_owned() })
     }
 }
 
@@ -35,7 +35,7 @@ impl FromStr for Only {
 pub struct Batch<'b> {
     /// Empty chooses everything.
     pub only: &'b [Only],
-    /// For every render.
+    /// The options that every render starts from.
     pub options: Options,
     /// Is told how many renders are done, and how many there are.
     pub progress: &'b (dyn Fn(usize, usize) + Sync),
@@ -43,12 +43,12 @@ pub struct Batch<'b> {
 
 impl Batch<'_> {
     pub fn chooses(&self, cluster: &str, app: &str) -> bool {
-        self.only.is_empty()
-            || self.only.iter().any(|only| glob_matches(&only.cluster, cluster) && glob_matches(&only.app, app))
+        let fits = |only: &Only| glob_matches(&only.cluster, cluster) && glob_matches(&only.app, app);
+        self.only.is_empty() || self.only.iter().any(fits)
     }
 
     /// Fails if an `--only` matches no app, or the fleets have none. `former` are the folders of earlier renders.
-    pub fn refuse_nothing(&self, fleets: &[&Fleet], former: &BTreeSet<String>, diagnostics: &mut Sink) {
+    pub fn require_apps(&self, fleets: &[&Fleet], former: &BTreeSet<String>, diagnostics: &mut Sink) {
         if diagnostics.has_errors() {
             return;
         }
@@ -67,7 +67,7 @@ impl Batch<'_> {
     }
 
     /// The chosen renders, cluster by cluster, which lets each cluster's state be freed early.
-    pub fn jobs<'j>(&self, fleet: &'j Fleet, diagnostics: &mut Sink) -> Vec<Job<'j>> {
+    pub fn jobs<'j>(&self, fleet: &'j Fleet, diagnostics: &mut Sink) -> Vec<RenderJob<'j>> {
         let clusters = fleet.clusters.iter().map(|cluster| (cluster, None));
         let mut jobs = job::jobs(fleet, clusters, |cluster, app| self.chooses(&cluster.name, &app.name));
         job::require_recordings(&mut jobs, diagnostics);

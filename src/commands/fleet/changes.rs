@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 
 use super::batch::Batch;
-use super::job::Job;
+use super::job::RenderJob;
 use super::plan::Fleet;
 use crate::app::Base;
 use crate::commands::diff::{self, Action, Verdict, revisions};
@@ -47,19 +47,15 @@ pub fn since(
     if file.exists() {
         old = Fleet::read(&file, batch.options.keys(), &mut of_base);
     } else {
-        diagnostics.push(problem!(
-            AbsentFromBase,
-            "{} has no {}, so every object counts as new",
-            base.name(),
-            new.file.display()
-        ));
+        let file = new.file.display();
+        diagnostics.push(problem!(AbsentFromBase, "{} has no {file}, so every object counts as new", base.name()));
     }
     let old_jobs = old.as_ref().map(|old| batch.jobs(old, &mut of_base)).unwrap_or_default();
     diagnostics.extend(base.errors_among(of_base));
-    batch.refuse_nothing(&Vec::from_iter(old.iter().chain([new])), &Default::default(), diagnostics);
-    let mut old_jobs: BTreeMap<String, Job> = old_jobs.into_iter().map(|job| (job.name(), job)).collect();
-    let mut pairs: Vec<_> =
-        batch.jobs(new, diagnostics).into_iter().map(|job| [old_jobs.remove(&job.name()), Some(job)]).collect();
+    batch.require_apps(&Vec::from_iter(old.iter().chain([new])), &Default::default(), diagnostics);
+    let mut old_jobs: BTreeMap<String, RenderJob> = old_jobs.into_iter().map(|job| (job.name(), job)).collect();
+    let new_jobs = batch.jobs(new, diagnostics);
+    let mut pairs: Vec<_> = new_jobs.into_iter().map(|job| [old_jobs.remove(&job.name()), Some(job)]).collect();
     pairs.extend(old_jobs.into_values().map(|job| [Some(job), None]));
 
     let results = batch.run(pairs, diagnostics, |pair, messages| {
@@ -67,31 +63,31 @@ pub fn since(
         let mut verdicts = compare(&pair, base, batch, options, messages)?;
         let total = verdicts.len();
         verdicts.retain(|verdict| verdict.action != Action::Unchanged);
+        // The report needs only the changes, and whole objects for all clusters would take much memory.
         verdicts.iter_mut().for_each(|verdict| (verdict.before, verdict.after) = (None, None));
         verdicts.shrink_to_fit();
         Some((job.cluster.name.clone(), job.app_name.to_owned(), total - verdicts.len(), verdicts))
     });
-    let (mut changes, mut sightings) = (Changes::default(), BTreeMap::<_, Vec<_>>::new());
+    let mut changes = Changes::default();
+    let mut by_object = BTreeMap::<_, Vec<_>>::new();
     for (cluster, app, unchanged, verdicts) in results.into_iter().flatten() {
         *changes.counts.entry(Action::Unchanged).or_default() += unchanged;
         for Verdict { object, action, changes: found, .. } in verdicts {
             *changes.counts.entry(action).or_default() += 1;
-            sightings
-                .entry((app.clone(), object, action))
-                .or_default()
-                .extend(found.into_iter().map(|change| (cluster.clone(), change)));
+            let of_object = by_object.entry((app.clone(), object, action)).or_default();
+            of_object.extend(found.into_iter().map(|change| (cluster.clone(), change)));
         }
     }
-    for ((app, object, action), sightings) in sightings {
+    for ((app, object, action), found) in by_object {
         let group = |(clusters, changes)| Group { app: app.clone(), clusters, object: object.clone(), action, changes };
-        changes.groups.extend(by_clusters(sightings).into_iter().map(group));
+        changes.groups.extend(by_clusters(found).into_iter().map(group));
     }
     Some(changes)
 }
 
-/// None if either side fails.
+/// Renders one app for one cluster in both revisions, and compares them. None if either side fails.
 fn compare(
-    [old, new]: &[Option<Job>; 2],
+    [old, new]: &[Option<RenderJob>; 2],
     base: &Base,
     batch: &Batch,
     options: &diff::Options,
@@ -126,18 +122,18 @@ fn verdicts<'v>(
     are_traced: bool,
     options: &diff::Options,
 ) -> Option<Vec<Verdict>> {
-    if stages.iter().flatten().any(|stage| stage.has_failed())
-        || (!are_traced && revisions::may_differ(stages, options))
-    {
+    let has_failed = stages.iter().flatten().any(|stage| stage.has_failed());
+    if has_failed || (!are_traced && revisions::may_differ(stages, options)) {
         return None;
     }
     Some(revisions::compare(stages, options).into_iter().chain(revisions::compare_configs(stages)).collect())
 }
 
-/// Each distinct change once, among those that have the same clusters. The widest group comes first.
-fn by_clusters(sightings: Vec<(String, Change)>) -> Vec<(Vec<String>, Vec<Change>)> {
-    let (mut distinct, mut positions) = (Vec::<(Vec<String>, Change)>::new(), HashMap::new());
-    for (cluster, change) in sightings {
+/// Groups one object's changes by the clusters that have them. The group with the most clusters comes first.
+fn by_clusters(found: Vec<(String, Change)>) -> Vec<(Vec<String>, Vec<Change>)> {
+    let mut distinct: Vec<(Vec<String>, Change)> = Vec::new();
+    let mut positions = HashMap::new();
+    for (cluster, change) in found {
         let at = *positions.entry(serde_json::json!(change).to_string()).or_insert(distinct.len());
         match distinct.get_mut(at) {
             Some((clusters, _)) => clusters.push(cluster),

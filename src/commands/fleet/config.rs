@@ -11,9 +11,9 @@ use crate::yaml::Value;
 
 /// Lists clusters and applications for `prerender fleet`. Paths start at this file's folder.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename = "Fleet", deny_unknown_fields, rename_all = "camelCase")]
 #[expect(dead_code, reason = "the envelope is here to be checked and described")]
-struct Fleet {
+struct FleetFile {
     #[schemars(extend("const" = API_VERSION))]
     api_version: String,
     #[schemars(extend("const" = "Fleet"))]
@@ -95,19 +95,19 @@ pub fn read_spec(item: &Item, diagnostics: &mut Sink) -> Option<Spec> {
         diagnostics.push(item.diagnose_at(&["apiVersion"], problem!(InvalidFleet, "a Fleet is of {API_VERSION}")));
         return None;
     }
+    // The fields of a cluster or an app, such as `/spec/apps/0/values`. A null there counts as left out.
     let is_optional_field = |location: &Vec<usize>| location.len() == 4;
     let blank_fields = item.root.find_all(&|node| node.is_null()).into_iter().filter(is_optional_field).collect();
     let earlier = diagnostics.len();
     let report = |location: &[usize], problem| diagnostics.push(item.diagnose(location, problem));
-    read_settings(&item.root, blank_fields, report)
-        .map(|fleet: Fleet| fleet.spec)
-        .filter(|_| diagnostics.len() == earlier)
+    let file: FleetFile = read_settings(&item.root, blank_fields, report)?;
+    (diagnostics.len() == earlier).then_some(file.spec)
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn the_published_schema_is_current() {
-        crate::published_schemas::assert_schema_is_published::<super::Fleet>("fleet");
+        crate::published_schemas::assert_schema_is_published::<super::FleetFile>("fleet");
     }
 }

@@ -74,7 +74,7 @@ fn overlap(wanted: &str, read: &str) -> bool {
 }
 
 pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&SourcePattern>, diagnostics: &mut Sink) -> Vec<Reading> {
-    batch.refuse_nothing(&[fleet], &Default::default(), diagnostics);
+    batch.require_apps(&[fleet], &Default::default(), diagnostics);
     let found = batch.run(batch.jobs(fleet, diagnostics), diagnostics, |job, diagnostics| {
         let options = Options { traces: true, ..job.options(&batch.options) };
         let outcome = engine::run(&job.app, &options, diagnostics.scratch(), |stage| {

@@ -30,13 +30,12 @@ pub fn expand(base: &Path, pattern: &str) -> Result<Vec<(PathBuf, String)>, Prob
 
 /// A folder that can't be read is an error, or its apps would be taken as removed.
 fn visible_names(folder: &Path) -> Result<Vec<String>, Problem> {
-    let names = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
-    let names: Vec<std::ffi::OsString> =
-        names.map_err(|error| problem!(UnreadableFile, "can't search {}: {error}", folder.display()))?;
-    let as_text = |name: std::ffi::OsString| {
-        name.into_string().map_err(|name| problem!(UnreadableFile, "{} is not UTF-8", folder.join(name).display()))
-    };
-    let mut names = names.into_iter().map(as_text).collect::<Result<Vec<_>, _>>()?;
+    let failure = |error| problem!(UnreadableFile, "can't search {}: {error}", folder.display());
+    let mut names = Vec::new();
+    for entry in std::fs::read_dir(folder).map_err(failure)? {
+        let name = entry.map_err(failure)?.file_name().into_string();
+        names.push(name.map_err(|name| problem!(UnreadableFile, "{} is not UTF-8", folder.join(name).display()))?);
+    }
     names.retain(|name| !name.starts_with('.'));
     names.sort();
     Ok(names)

@@ -1,21 +1,20 @@
 //! One render of a fleet. Renders share each build and each parsed file, which is freed once the last has used it.
 
 use std::collections::HashMap;
-use std::hash::Hash;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::plan::{Cluster, Fleet, Member};
-use crate::app::{App, Recipe};
+use super::plan::{Fleet, FleetApp, FleetCluster};
+use crate::app::App;
 use crate::diagnostics::{Code, Sink, problem};
 use crate::engine::{LiveState, Options};
-use crate::object::{Documents, Files, Input, Parsed};
+use crate::object::{Documents, Files, Parsed};
 use crate::sources;
 use crate::system::paths::real_path;
 
 /// One app for one cluster.
-pub struct Job<'j> {
-    pub cluster: &'j Cluster,
+pub struct RenderJob<'j> {
+    pub cluster: &'j FleetCluster,
     pub app_name: &'j str,
     pub app: App,
     fleet: &'j Fleet,
@@ -30,45 +29,35 @@ struct ClusterState {
     state: OnceLock<Option<LiveState>>,
 }
 
-fn share<K: Hash + Eq, T>(known: &mut HashMap<K, Arc<OnceLock<T>>>, key: K) -> Arc<OnceLock<T>> {
-    Arc::clone(known.entry(key).or_default())
-}
-
-/// A cluster that comes with a server is read from there, and not from its recording.
+/// The chosen renders. A cluster that comes with a server is read from there, and not from its recording.
 pub fn jobs<'j>(
     fleet: &'j Fleet,
-    clusters: impl Iterator<Item = (&'j Cluster, Option<sources::Cluster>)>,
-    is_chosen: impl Fn(&Cluster, &Member) -> bool,
-) -> Vec<Job<'j>> {
+    clusters: impl Iterator<Item = (&'j FleetCluster, Option<sources::Cluster>)>,
+    is_chosen: impl Fn(&FleetCluster, &FleetApp) -> bool,
+) -> Vec<RenderJob<'j>> {
     let mut contents = HashMap::new();
     let mut parsed = HashMap::new();
     let mut jobs = Vec::new();
     for (cluster, server) in clusters {
-        let is_fixture =
-            |file: &PathBuf| cluster.fixtures.iter().any(|path| real_path(file).starts_with(real_path(path)));
+        let is_fixture = |file: &Path| cluster.fixtures.iter().any(|path| real_path(file).starts_with(real_path(path)));
         let recording = cluster.recording.iter().filter(|file| server.is_none() && file.exists() && !is_fixture(file));
-        let files = cluster.fixtures.iter().chain(recording).map(|path| (path.clone(), share(&mut parsed, path)));
-        let live =
-            Arc::new(ClusterState { files: files.collect(), server: Mutex::new(server), state: OnceLock::new() });
-        for member in cluster.apps.iter().filter(|member| is_chosen(cluster, member)) {
-            let recipe = Recipe {
-                inputs: vec![Input::Path(member.path.clone())],
-                build: member.build.clone(),
-                ..Recipe::default()
-            };
+        let paths = cluster.fixtures.iter().chain(recording);
+        let files = paths.map(|path| (path.clone(), Arc::clone(parsed.entry(path).or_default()))).collect();
+        let live = Arc::new(ClusterState { files, server: Mutex::new(server), state: OnceLock::new() });
+        for listed in cluster.apps.iter().filter(|app| is_chosen(cluster, app)) {
             let app = App {
-                recipe,
-                namespace: member.namespace.clone(),
+                recipe: listed.recipe.clone(),
+                namespace: listed.namespace.clone(),
                 variables: Arc::clone(&cluster.variables),
-                contents: share(&mut contents, (&member.path, &member.build)),
+                contents: Arc::clone(contents.entry(&listed.recipe).or_default()),
             };
-            jobs.push(Job { cluster, app_name: &member.name, app, fleet, live: Arc::clone(&live) });
+            jobs.push(RenderJob { cluster, app_name: &listed.name, app, fleet, live: Arc::clone(&live) });
         }
     }
     jobs
 }
 
-impl Job<'_> {
+impl RenderJob<'_> {
     /// `CLUSTER/APP`
     pub fn name(&self) -> String {
         format!("{}/{}", self.cluster.name, self.app_name)
@@ -76,8 +65,8 @@ impl Job<'_> {
 
     /// The options that the caller gives every render, with what the Fleet says of this one.
     pub fn options(&self, common: &Options) -> Options {
-        let mut options =
-            Options { live: self.live.state.get_or_init(|| self.live_state(common)).clone(), ..common.clone() };
+        let mut options = common.clone();
+        options.live = self.live.state.get_or_init(|| self.live_state(common)).clone();
         options.policy.defers_secrets = self.fleet.defers_secrets;
         options
     }
@@ -86,8 +75,8 @@ impl Job<'_> {
         let server = self.live.server.lock().unwrap_or_else(PoisonError::into_inner).take();
         let parsed = self.live.files.iter().map(|(path, cell)| cell.get_or_init(|| Parsed::new(Files::read([path]))));
         let files: Vec<Documents> = parsed.cloned().map(Documents::Parsed).collect();
-        (server.is_some() || !files.is_empty())
-            .then(|| LiveState::of_layers(server, files, self.cluster.recording.as_deref(), common.keys()))
+        let recording = self.cluster.recording.as_deref();
+        (server.is_some() || !files.is_empty()).then(|| LiveState::of_layers(server, files, recording, common.keys()))
     }
 
     /// Adds a run's messages as this job's. Help that names a single render's flags is put in a fleet's terms.
@@ -109,7 +98,7 @@ impl Job<'_> {
 }
 
 /// Without its recording, a cluster would seem to be empty. So its jobs go, unless it has fixtures.
-pub fn require_recordings(jobs: &mut Vec<Job>, diagnostics: &mut Sink) {
+pub fn require_recordings(jobs: &mut Vec<RenderJob>, diagnostics: &mut Sink) {
     let mut unusable = Vec::new();
     for cluster in jobs.chunk_by(|left, right| left.cluster.name == right.cluster.name).map(|jobs| jobs[0].cluster) {
         let Some(missing) = cluster.recording.as_ref().filter(|file| !file.exists()) else { continue };

@@ -6,7 +6,6 @@ mod config;
 pub mod explain;
 mod globs;
 mod job;
-
 mod plan;
 mod record;
 mod render;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::batch::Batch;
 use super::job;
-use super::plan::{Cluster, Fleet};
+use super::plan::{Fleet, FleetCluster};
 use crate::diagnostics::{Sink, did_you_mean, problem};
 use crate::engine::{self, Options, Record};
 use crate::output::{self, write_failure};
@@ -14,46 +14,38 @@ use crate::sources::recording::{Reads, Recording, Stored};
 use crate::sources::{self, Access};
 
 /// A cluster that is to be recorded.
-struct Target<'t> {
-    cluster: &'t Cluster,
+struct ChosenCluster<'t> {
+    cluster: &'t FleetCluster,
     file: &'t Path,
-    access: Access,
+    access: &'t Access,
     earlier: Option<Arc<Stored>>,
 }
 
-/// `contexts` are clusters' names and the ways to them. Nothing is written unless every render succeeds.
-pub fn record(
-    fleet: &Fleet,
-    batch: &Batch,
-    contexts: Vec<(String, Access)>,
-    is_verifying: bool,
-    diagnostics: &mut Sink,
-) {
-    batch.refuse_nothing(&[fleet], &Default::default(), diagnostics);
-    let mut targets = choose(fleet, batch, contexts, diagnostics);
-    for target in &mut targets {
+/// `contexts` are clusters' names, each with the way to reach it. Nothing is written unless every render succeeds.
+pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_verifying: bool, diagnostics: &mut Sink) {
+    batch.require_apps(&[fleet], &Default::default(), diagnostics);
+    let mut chosen = choose(fleet, batch, contexts, diagnostics);
+    for ChosenCluster { file, earlier, .. } in &mut chosen {
         // A file that is not a recording is someone's work, and must not be replaced.
-        if is_verifying || target.file.metadata().is_ok_and(|file| file.len() > 0) {
-            target.earlier = diagnostics.ok(Stored::read(target.file)).map(Arc::new);
+        if is_verifying || file.metadata().is_ok_and(|file| file.len() > 0) {
+            *earlier = diagnostics.ok(Stored::read(file)).map(Arc::new);
         }
     }
-    let servers =
-        targets.iter().map(|target| (target.cluster, Some(sources::Cluster::new(target.access.clone(), |_, _| {}))));
+    let servers = chosen.iter().map(|one| (one.cluster, Some(sources::Cluster::new(one.access.clone(), |_, _| {}))));
     // A recording serves all of its cluster's apps, so none can be left out.
     let results = batch.run(job::jobs(fleet, servers, |_, _| true), diagnostics, |job, diagnostics| {
-        let earlier = targets
-            .iter()
-            .find(|target| target.cluster.name == job.cluster.name)
-            .and_then(|target| target.earlier.clone());
+        let earlier =
+            chosen.iter().find(|one| one.cluster.name == job.cluster.name).and_then(|one| one.earlier.clone());
         let options = Options { record: Some(Record { keeps_secrets: false, earlier }), ..job.options(&batch.options) };
-        let mut own = diagnostics.scratch();
         let outcome = engine::run(&job.app, &options, diagnostics.scratch(), |_| ());
+        // The messages stay apart for each cluster, since an outdated recording excuses only its own cluster's errors.
+        let mut own = diagnostics.scratch();
         job.report(outcome.diagnostics, &mut own);
         (outcome.reads, own)
     });
     let mut results = results.into_iter();
     let mut recordings = Vec::new();
-    for Target { cluster, file, earlier, .. } in &targets {
+    for ChosenCluster { cluster, file, earlier, .. } in &chosen {
         let (reads, found): (Vec<Option<Reads>>, Vec<Sink>) = results.by_ref().take(cluster.apps.len()).unzip();
         let mut of_cluster = diagnostics.scratch();
         of_cluster.extend(found.into_iter().flatten());
@@ -66,43 +58,42 @@ pub fn record(
         diagnostics.extend(of_cluster);
     }
     for (recording, file) in recordings {
-        if let Some(folder) = file.parent().filter(|_| diagnostics.passes()) {
+        if let (Some(folder), true) = (file.parent(), diagnostics.passes()) {
             diagnostics.ok(std::fs::create_dir_all(folder).map_err(write_failure(file)));
         }
         output::recording::write(&recording, file, diagnostics);
     }
 }
 
+/// The clusters that both `--context` and `--only` name.
 fn choose<'t>(
     fleet: &'t Fleet,
     batch: &Batch,
-    contexts: Vec<(String, Access)>,
+    contexts: &'t [(String, Access)],
     diagnostics: &mut Sink,
-) -> Vec<Target<'t>> {
-    let is_chosen = |cluster: &Cluster| {
+) -> Vec<ChosenCluster<'t>> {
+    let is_chosen = |cluster: &FleetCluster| {
         batch.only.is_empty() || cluster.apps.iter().any(|app| batch.chooses(&cluster.name, &app.name))
     };
     let mut chosen = Vec::new();
     let mut named = HashSet::new();
     for (name, access) in contexts {
-        diagnostics.push(match fleet.clusters.iter().find(|cluster| cluster.name == name) {
+        diagnostics.push(match fleet.clusters.iter().find(|cluster| cluster.name == *name) {
             None => {
-                let hint = did_you_mean(&name, fleet.clusters.iter().map(|cluster| &*cluster.name));
+                let hint = did_you_mean(name, fleet.clusters.iter().map(|cluster| &*cluster.name));
                 problem!(InvalidOption, "the fleet has no cluster `{name}`, and --context takes CLUSTER=CONTEXT{hint}")
             }
-            Some(_) if !named.insert(name.clone()) => {
-                problem!(InvalidOption, "--context names the cluster `{name}` twice")
-            }
+            Some(_) if !named.insert(name) => problem!(InvalidOption, "--context names the cluster `{name}` twice"),
             Some(cluster) if !is_chosen(cluster) => continue,
-            Some(cluster @ Cluster { recording: Some(file), .. }) => {
-                chosen.push(Target { cluster, file, access, earlier: None });
+            Some(cluster @ FleetCluster { recording: Some(file), .. }) => {
+                chosen.push(ChosenCluster { cluster, file, access, earlier: None });
                 continue;
             }
             Some(_) => problem!(InvalidOption, "the cluster `{name}` has no `recording` in {}", fleet.file.display()),
         });
     }
     let is_passed_over =
-        |cluster: &&Cluster| cluster.recording.is_some() && is_chosen(cluster) && !named.contains(&cluster.name);
+        |cluster: &&FleetCluster| cluster.recording.is_some() && is_chosen(cluster) && !named.contains(&cluster.name);
     let names: Vec<&str> = fleet.clusters.iter().filter(is_passed_over).map(|cluster| &*cluster.name).collect();
     if chosen.is_empty() && !diagnostics.has_errors() {
         diagnostics.push(problem!(InvalidOption, "--only chooses none of the clusters that --context names"));

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::batch::Batch;
-use super::job::Job;
+use super::job::RenderJob;
 use super::plan::Fleet;
 use crate::diagnostics::{Code, Diagnostic, Sink, Subject, problem};
-use crate::engine::{self, Options, Outcome};
+use crate::engine::{self, Outcome};
 use crate::kinds::Scope;
 use crate::object::{Item, Key};
 use crate::output::Destination;
@@ -21,13 +21,13 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
     let opened =
         refuse_overlap(&fleet.out, fleet.inputs()).and_then(|()| Folder::open(&fleet.out, Some(source), is_verifying));
     let Some(mut folder) = diagnostics.ok(opened) else { return };
-    batch.refuse_nothing(&[fleet], &folder.index.folders, diagnostics);
+    batch.require_apps(&[fleet], &folder.index.folders, diagnostics);
     let jobs = batch.jobs(fleet, diagnostics);
     let is_in_scope = |name: &str| name.split_once('/').is_some_and(|(cluster, app)| batch.chooses(cluster, app));
-    let removals = diagnostics.ok(folder.list_folders(&jobs.iter().map(Job::name).collect(), is_in_scope));
+    let removals = diagnostics.ok(folder.list_folders(&jobs.iter().map(RenderJob::name).collect(), is_in_scope));
     let results = batch.run(jobs, diagnostics, |job, diagnostics| {
-        let options =
-            Options { destination: Destination::Folder { takes_secrets: false }, ..job.options(&batch.options) };
+        let mut options = job.options(&batch.options);
+        options.destination = Destination::Folder { takes_secrets: false };
         let Outcome { report: objects, mut manifests, paths, diagnostics: mut found, .. } =
             engine::run(&job.app, &options, diagnostics.scratch(), |stage| placed_objects(stage, &job));
         let mut update = None;
@@ -36,7 +36,7 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
             update = found.ok(is_apart.and_then(|()| folder.prepare(&job.name(), &manifests.files())));
         }
         job.report(found, diagnostics);
-        (update, Rendered { cluster: &job.cluster.name, app: job.app_name, objects })
+        (update, AppObjects { cluster: &job.cluster.name, app: job.app_name, objects })
     });
     let (updates, rendered): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     for apps in rendered.chunk_by(|left, right| left.cluster == right.cluster) {
@@ -47,14 +47,14 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
 }
 
 /// The objects of one app for one cluster.
-struct Rendered<'r> {
+struct AppObjects<'r> {
     cluster: &'r str,
     app: &'r str,
     objects: Vec<(Key, Vec<Code>)>,
 }
 
-/// Those whose namespace is known, or that have none.
-fn placed_objects(stage: &Stage, job: &Job) -> Vec<(Key, Vec<Code>)> {
+/// The key and the waived codes of each object whose namespace is known, or that has none.
+fn placed_objects(stage: &Stage, job: &RenderJob) -> Vec<(Key, Vec<Code>)> {
     let is_placed = |item: &Item| {
         item.namespace().or(job.app.namespace.as_deref()).is_some()
             || stage.context.catalog.scope_of(item) == Scope::Cluster
@@ -64,21 +64,18 @@ fn placed_objects(stage: &Stage, job: &Job) -> Vec<(Key, Vec<Code>)> {
 }
 
 /// Two apps that render one object for a cluster would undo each other's applies.
-fn shared_objects(apps: &[Rendered]) -> Vec<Diagnostic> {
+fn shared_objects(apps: &[AppObjects]) -> Vec<Diagnostic> {
     let mut owners = HashMap::new();
     let mut warnings = Vec::new();
-    for Rendered { cluster, app, objects } in apps {
+    for AppObjects { cluster, app, objects } in apps {
         for (key, waived) in objects {
             let (owner, waived_by_owner) = *owners.entry(key).or_insert((app, waived));
             if owner != app {
-                let problem =
-                    problem!(SharedObject, "the apps {} and {} both have {key}", owner.min(app), owner.max(app));
+                let [first, second] = [owner.min(app), owner.max(app)];
+                let problem = problem!(SharedObject, "the apps {first} and {second} both have {key}");
+                let renders = vec![(*cluster).to_owned()];
                 let waived = [&waived[..], waived_by_owner].concat();
-                warnings.push(problem.about(Subject {
-                    renders: vec![(*cluster).to_owned()],
-                    waived,
-                    ..Subject::default()
-                }));
+                warnings.push(problem.about(Subject { renders, waived, ..Subject::default() }));
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::yaml::{Value, parse_json_value};
 
 pub struct Application {
     pub name: Option<String>,
-    /// The destination's.
+    /// The namespace of the Application's destination.
     pub namespace: Option<String>,
     pub project: Option<String>,
     pub source_path: String,
@@ -29,33 +29,17 @@ impl Application {
         let mut variables = BTreeMap::new();
         for (name, value) in std::env::vars_os() {
             if let Some(name) = name.to_str().and_then(|name| name.strip_prefix("ARGOCD_ENV_")) {
-                variables.insert(
-                    name.to_owned(),
-                    value.to_str().ok_or_else(|| problem!(InvalidOption, "ARGOCD_ENV_{name} is not UTF-8"))?.into(),
-                );
+                let value = value.to_str().ok_or_else(|| problem!(InvalidOption, "ARGOCD_ENV_{name} is not UTF-8"))?;
+                variables.insert(name.to_owned(), value.into());
             }
         }
-        let list = parse_json_value(get("ARGOCD_APP_PARAMETERS").as_deref().unwrap_or("null")).ok();
-        let list = list
-            .filter(|list| list.is_list() || list.is_null())
-            .ok_or(problem!(InvalidOption, "ARGOCD_APP_PARAMETERS is not a JSON list"))?;
-        let mut parameters = BTreeMap::new();
-        for parameter in list.items() {
-            let name = parameter
-                .str_at(&["name"])
-                .ok_or(problem!(InvalidOption, "a parameter in ARGOCD_APP_PARAMETERS has no name"))?;
-            let value =
-                ["string", "array", "map"].iter().find_map(|key| parameter.get(key).filter(|value| !value.is_null()));
-            parameters.extend(value.map(|value| (name.to_owned(), value.to_value())));
-        }
+        let listed = get("ARGOCD_APP_PARAMETERS");
+        let parameters = read_parameters(listed.as_deref().unwrap_or("null"))?;
         variables.extend(parameters.clone());
         // It becomes a grant, in which `*`, `_` and `/` would mean more than one namespace.
         let namespace = get("ARGOCD_APP_NAMESPACE");
-        let is_label = |text: &str| {
-            text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
-                && !text.starts_with('-')
-        };
-        if !namespace.as_deref().is_none_or(is_label) {
+        let is_allowed = |letter: char| matches!(letter, 'a'..='z' | '0'..='9' | '-');
+        if namespace.as_ref().is_some_and(|name| name.starts_with('-') || !name.chars().all(is_allowed)) {
             return Err(problem!(InvalidOption, "ARGOCD_APP_NAMESPACE is not the name of a namespace"));
         }
         Ok(Self {
@@ -66,10 +50,24 @@ impl Application {
             project: get("ARGOCD_APP_PROJECT_NAME"),
             parameters,
             variables,
-            wants_plugin: get("ARGOCD_APP_PARAMETERS").is_some(),
+            wants_plugin: listed.is_some(),
             build_variables: build_variables().filter_map(|name| Some((name.clone(), get(&name)?))).collect(),
             kube_version: get("KUBE_VERSION"),
             api_versions: get("KUBE_API_VERSIONS"),
         })
     }
+}
+
+fn read_parameters(json: &str) -> Result<BTreeMap<String, Value>, Problem> {
+    let list = parse_json_value(json).ok().filter(|list| list.is_list() || list.is_null());
+    let list = list.ok_or(problem!(InvalidOption, "ARGOCD_APP_PARAMETERS is not a JSON list"))?;
+    let mut parameters = BTreeMap::new();
+    for parameter in list.items() {
+        let name = parameter.str_at(&["name"]);
+        let name = name.ok_or(problem!(InvalidOption, "a parameter in ARGOCD_APP_PARAMETERS has no name"))?;
+        let value =
+            ["string", "array", "map"].iter().filter_map(|key| parameter.get(key)).find(|value| !value.is_null());
+        parameters.extend(value.map(|value| (name.to_owned(), value.to_value())));
+    }
+    Ok(parameters)
 }

@@ -2,31 +2,30 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::parameters::{self, Form, SECTIONS, SOURCE_TYPE, TEXTS, is_build_variable, substitute};
+use super::parameters::{self, SECTIONS, SOURCE_TYPE, TEXTS, ValueType, is_build_variable, substitute};
 use super::sources;
-use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
+use crate::diagnostics::{Sink, problem};
 use crate::object::Item;
 use crate::yaml::{Location, Node, Path, Value, to_yaml};
 
 const PLUGIN: &str = "prerender";
 const WRONG_TYPE: &str = "it isn't of the type that Argo CD takes";
 
-/// Other objects stay as they are.
+/// Rewrites each Application and ApplicationSet. Other objects stay as they are.
 pub fn convert(items: &mut [Item], diagnostics: &mut Sink) {
     let mut has_application = false;
     for item in items {
         let Some(locations) = sources::locations(item) else { continue };
         has_application = true;
-        diagnostics.extend(other_templates(item));
+        refuse_other_templates(item, diagnostics);
         if locations.is_empty() {
-            diagnostics.push(
-                item.diagnose_at(&["spec"], problem!(NotConvertible, "this has no `source` or `sources` to convert")),
-            );
+            let problem = problem!(NotConvertible, "this has no `source` or `sources` to convert");
+            diagnostics.push(item.diagnose_at(&["spec"], problem));
         }
-        for location in locations {
+        for location in &locations {
             let plugin =
-                Conversion { item, location: &location, diagnostics, parameters: Vec::new(), texts: Map::new() }.run();
-            if let Some((plugin, source)) = plugin.zip(item.root.at_mut(&location)) {
+                SourceConverter { item, location, diagnostics, parameters: Vec::new(), texts: Map::new() }.run();
+            if let Some((plugin, source)) = plugin.zip(item.root.at_mut(location)) {
                 SECTIONS.iter().for_each(|section| source.remove(section));
                 source.set("plugin", plugin);
             }
@@ -38,42 +37,32 @@ pub fn convert(items: &mut [Item], diagnostics: &mut Sink) {
 }
 
 /// An ApplicationSet can set a source in more places than its template, and Argo CD merges those.
-fn other_templates(item: &Item) -> Vec<Diagnostic> {
+fn refuse_other_templates(item: &Item, diagnostics: &mut Sink) {
     let has_settings = |source: &Node| SECTIONS.iter().any(|section| source.get(section).is_some());
-    let start = item.root.locate(&["spec", "generators"]).unwrap_or_default();
     let is_in_template = |node: &Node| {
-        node.dig(&["template", "spec"])
-            .is_some_and(|spec| spec.items_at(&["sources"]).iter().chain(spec.get("source")).any(has_settings))
+        let Some(spec) = node.dig(&["template", "spec"]) else { return false };
+        spec.items_at(&["sources"]).iter().chain(spec.get("source")).any(has_settings)
     };
-    let found = item
-        .root
-        .dig(&["spec", "generators"])
-        .map(|generators| generators.find_all(&is_in_template))
-        .unwrap_or_default();
-    let in_generators = found.into_iter().map(|at| {
-        item.diagnose(
-            &[start.clone(), at].concat(),
-            problem!(NotConvertible, "the settings in a generator's `template` can't be carried over"),
-        )
-    });
-    let patch = item.root.str_at(&["spec", "templatePatch"]).filter(|patch| {
-        SECTIONS
-            .iter()
-            .chain(&["sources"])
-            .any(|section| patch.contains(&format!("{section}:")) || patch.contains(&format!("\"{section}\"")))
-    });
-    in_generators
-        .chain(patch.map(|_| {
-            item.diagnose_at(
-                &["spec", "templatePatch"],
-                problem!(NotConvertible, "the settings in `templatePatch` can't be carried over"),
-            )
-        }))
-        .collect()
+    for location in find_below(&item.root, &["spec", "generators"], &is_in_template) {
+        let problem = problem!(NotConvertible, "the settings in a generator's `template` can't be carried over");
+        diagnostics.push(item.diagnose(&location, problem));
+    }
+    let patch = item.root.str_at(&["spec", "templatePatch"]).unwrap_or_default();
+    let is_in_patch = |key: &&str| patch.contains(&format!("{key}:")) || patch.contains(&format!("\"{key}\""));
+    if SECTIONS.iter().chain(&["sources"]).any(is_in_patch) {
+        let problem = problem!(NotConvertible, "the settings in `templatePatch` can't be carried over");
+        diagnostics.push(item.diagnose_at(&["spec", "templatePatch"], problem));
+    }
 }
 
-/// Of one source.
-struct Conversion<'c> {
+/// The locations, from `root`, of the wanted nodes in the part that `keys` lead to.
+fn find_below(root: &Node, keys: &[&str], is_wanted: &dyn Fn(&Node) -> bool) -> Vec<Location> {
+    let Some((start, part)) = root.locate(keys).zip(root.dig(keys)) else { return Vec::new() };
+    part.find_all(is_wanted).into_iter().map(|rest| [start.clone(), rest].concat()).collect()
+}
+
+/// Turns the settings of one source, the one at `location`, into the plugin's parameters.
+struct SourceConverter<'c> {
     item: &'c Item<'c>,
     location: &'c Location,
     diagnostics: &'c mut Sink,
@@ -82,83 +71,69 @@ struct Conversion<'c> {
     texts: Map<String, Json>,
 }
 
-impl Conversion<'_> {
+impl SourceConverter<'_> {
     /// Gives the `plugin` section. None leaves the source as it is.
     fn run(mut self) -> Option<Value> {
         let source = self.item.root.at(self.location)?;
         let sections = sources::native_sections(source);
         if let Some(plugin) = source.get("plugin").filter(|plugin| !plugin.is_null()) {
-            let is_ours = plugin.str_at(&["name"]) == Some(PLUGIN) && sections.is_empty();
-            return (!is_ours)
-                .then(|| {
-                    self.refuse(
-                        &["plugin"],
-                        problem!(
-                            NotConvertible,
-                            "`plugin` can't be carried over: prerender can't do another plugin's work"
-                        ),
-                    )
-                })
-                .and(None);
+            if plugin.str_at(&["name"]) != Some(PLUGIN) || !sections.is_empty() {
+                self.refuse(&["plugin"], "prerender can't do another plugin's work");
+            }
+            return None;
         }
         let section = match sections[..] {
             [] if source.get("chart").is_some() => "helm",
             [] => "argocd",
             [only] => only,
             [_, second, ..] => {
-                self.refuse(
-                    &[second],
-                    problem!(NotConvertible, "`{second}` can't be carried over: a source has only one tool"),
-                );
+                self.refuse(&[second], "a source has only one tool");
                 return None;
             }
         };
         self.parameters.push(json!({"name": SOURCE_TYPE, "string": section}));
         let has_object = source.dig(&["helm", "valuesObject"]).is_some_and(|values| values.child_count() > 0);
+        let has_envsubst = source.dig(&[section, "commonAnnotationsEnvsubst"]).is_some_and(|on| !sources::is_blank(on));
         for field in source.entries_at(&[section]).iter().filter(|field| sources::is_set(&field.key, &field.value)) {
-            let setting = format!("{section}.{}", field.key);
-            // `version: v3` changes nothing, and Argo CD ignores `values` where `valuesObject` is set.
-            if (setting == "helm.version" && field.value.as_str() == Some("v3"))
-                || (setting == "helm.values" && has_object)
-            {
-                continue;
-            }
-            let has_variables =
-                matches!(&*field.key, "valueFiles" | "parameters" | "fileParameters" | "images" | "commonLabels")
-                    || (field.key == "commonAnnotations"
-                        && source
-                            .dig(&[section, "commonAnnotationsEnvsubst"])
-                            .is_some_and(|flag| !sources::is_blank(flag)));
-            if let Err(reason) = self.carry(&setting, &field.value, has_variables) {
-                self.refuse(
-                    &[section, &field.key],
-                    problem!(NotConvertible, "`{setting}` can't be carried over: {reason}"),
-                );
+            let has_variables = match (section, &*field.key) {
+                // `version: v3` changes nothing, and Argo CD ignores `values` where `valuesObject` is set.
+                ("helm", "version") if field.value.as_str() == Some("v3") => continue,
+                ("helm", "values") if has_object => continue,
+                (_, "valueFiles" | "parameters" | "fileParameters" | "images" | "commonLabels") => true,
+                (_, key) => key == "commonAnnotations" && has_envsubst,
+            };
+            if let Err(reason) = self.carry(&format!("{section}.{}", field.key), &field.value, has_variables) {
+                self.refuse(&[section, &field.key], &reason);
             }
         }
         self.warn_of_nulls(source);
-        self.parameters.extend((!self.texts.is_empty()).then(|| json!({"name": TEXTS, "map": self.texts})));
+        if !self.texts.is_empty() {
+            self.parameters.push(json!({"name": TEXTS, "map": self.texts}));
+        }
         Some(json!({"name": PLUGIN, "parameters": self.parameters}).into())
     }
 
     /// A client-side apply drops a null from an Application, but not from the text of a parameter.
     fn warn_of_nulls(&mut self, source: &Node) {
         let keys = ["helm", "valuesObject"];
-        let Some((start, values)) = source.locate(&keys).zip(source.dig(&keys).filter(|values| values.is_map())) else {
+        if !source.dig(&keys).is_some_and(Node::is_map) {
             return;
-        };
-        for at in values.find_all(&|node| node.is_null()) {
+        }
+        for at in find_below(source, &keys, &|node| node.is_null()) {
             let problem = problem!(ConvertedDifferently, "this null now removes the chart's value")
                 .help("if the Application was applied client-side, Argo CD never saw it; then take it out");
-            self.diagnostics.push(self.item.diagnose(&[self.location.clone(), start.clone(), at].concat(), problem));
+            self.diagnostics.push(self.item.diagnose(&[self.location.clone(), at].concat(), problem));
         }
     }
 
-    fn refuse(&mut self, keys: &[&str], problem: Problem) {
+    /// `keys` lead from the source to the setting.
+    fn refuse(&mut self, keys: &[&str], reason: &str) {
+        let problem = problem!(NotConvertible, "`{}` can't be carried over: {reason}", keys.join("."));
         let below = self.item.root.at(self.location).and_then(|source| source.locate(keys)).unwrap_or_default();
         self.diagnostics.push(self.item.diagnose(&[self.location.clone(), below].concat(), problem));
     }
 
+    /// Adds the parameters that stand for `setting`, or says why none can. With `has_variables`, `$NAME` is special.
     fn carry(&mut self, setting: &str, value: &Node, has_variables: bool) -> Result<(), String> {
         let mut targets = parameters::ALL.iter().filter(|known| known.settings.contains(&setting)).peekable();
         targets.peek().ok_or(match setting {
@@ -168,27 +143,26 @@ impl Conversion<'_> {
             _ => "the plugin has no such parameter",
         })?;
         for target in targets {
-            let text = |value: &Node| {
-                let text = value.written_text().filter(|_| !value.is_collection()).ok_or(WRONG_TYPE)?;
-                if has_variables { self.without_other_variables(&text) } else { Ok(text.into_owned()) }
+            let text = |value: &Node| match value.written_text() {
+                Some(text) if !value.is_collection() => {
+                    let text = if has_variables { self.without_other_variables(&text)? } else { text.into_owned() };
+                    plain_file(setting, text)
+                }
+                _ => Err(WRONG_TYPE.to_owned()),
             };
-            let (key, carried) = match (target.form, setting) {
+            let (key, carried) = match (target.takes, setting) {
                 (_, "helm.valuesObject" | "kustomize.patches") => ("string", json!(self.as_text(target.name, value)?)),
-                (Form::Switch, _) if value.as_bool().is_some() => ("string", json!(value.scalar_text())),
-                (Form::Text | Form::Switch, _) => ("string", json!(text(value)?)),
-                (Form::List, _) if !value.is_list() => return Err(WRONG_TYPE.into()),
-                (Form::Map, _) if !value.is_collection() => return Err(WRONG_TYPE.into()),
-                (Form::List, _) => (
-                    "array",
-                    value.items().iter().map(|item| plain_file(setting, text(item)?)).collect::<Result<_, _>>()?,
-                ),
-                (Form::Map, _) => {
-                    let pairs = pairs(target.name, value)?
-                        .into_iter()
-                        .map(|(key, value)| Ok((key, json!(plain_file(setting, text(&value)?)?))));
-                    ("map", Json::Object(pairs.collect::<Result<Map<_, _>, String>>()?))
+                (ValueType::Switch, _) if value.as_bool().is_some() => ("string", json!(value.scalar_text())),
+                (ValueType::Text | ValueType::Switch, _) => ("string", json!(text(value)?)),
+                (ValueType::List, _) if !value.is_list() => return Err(WRONG_TYPE.into()),
+                (ValueType::Map, _) if !value.is_collection() => return Err(WRONG_TYPE.into()),
+                (ValueType::List, _) => ("array", value.items().iter().map(text).collect::<Result<_, _>>()?),
+                (ValueType::Map, _) => {
+                    let pairs = pairs(target.name, value)?.into_iter().map(|(key, value)| Ok((key, text(&value)?)));
+                    ("map", pairs.collect::<Result<_, String>>()?)
                 }
             };
+            // `helm.parameters` is split over two parameters, and one of them may get nothing.
             if carried != json!({}) || target.settings != ["helm.parameters"] {
                 self.parameters.push(json!({"name": target.name, key: carried}));
             }
@@ -216,7 +190,7 @@ impl Conversion<'_> {
         Ok(to_yaml(&value))
     }
 
-    /// Argo CD replaces every `$NAME` here, and the plugin only those of the build.
+    /// Argo CD replaces every `$NAME` here, and the plugin only the build's variables. So any other name is refused.
     fn without_other_variables(&self, text: &str) -> Result<String, String> {
         let mut unknown = None;
         let kept = substitute(text, |name| {
@@ -254,6 +228,7 @@ fn pairs(name: &str, setting: &Node) -> Result<Vec<(String, Value)>, String> {
     setting.items().iter().filter(|item| is_string(item) == (name == "helm-string-parameters")).map(pair).collect()
 }
 
+/// Refuses the names of files that Argo CD takes and the plugin doesn't. Other settings pass.
 fn plain_file(setting: &str, text: String) -> Result<String, String> {
     match setting {
         "helm.valueFiles" | "helm.fileParameters" if text.contains("://") => {

@@ -22,11 +22,8 @@ impl FromStr for ProjectGrant {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (project, grant) = text
-            .trim()
-            .split_once('=')
-            .filter(|(project, _)| !project.is_empty())
-            .ok_or("write PROJECT=NAMESPACE[/KIND[/NAME]]")?;
+        let pair = text.trim().split_once('=').filter(|(project, _)| !project.is_empty());
+        let (project, grant) = pair.ok_or("write PROJECT=NAMESPACE[/KIND[/NAME]]")?;
         Ok(Self { project: project.to_owned(), grant: grant.parse()? })
     }
 }
@@ -36,7 +33,7 @@ impl Application {
     pub fn choose_live_state(&self, contents: &Contents, grants: &[ProjectGrant], options: &mut Options) {
         let has_variable = |path: &Node| path.as_str().is_some_and(|path| path.contains(OPENING));
         let is_per_cluster = |config: &Item| config.root.items_at(&["spec", "fixtures"]).iter().any(has_variable);
-        // Such an application is for another cluster than the one that Argo CD runs in.
+        // An application that chooses fixtures by a variable is for another cluster than the one that Argo CD runs in.
         let chooses_fixtures = self.is_on(USE_FIXTURES)
             || contents.config.iter().any(|files| files.parse(&mut Sink::default()).1.iter().any(is_per_cluster));
         if chooses_fixtures || (options.live.is_none() && contents.builds.iter().any(|build| build.is_transformer)) {
@@ -49,7 +46,8 @@ impl Application {
         // With no grant at all, nothing is read.
         let granted = options.policy.grants.get_or_insert_default();
         granted.extend(grants.iter().filter(|grant| self.is_in(&grant.project)).map(|grant| grant.grant.clone()));
-        // A tenant chooses its destination, and Argo CD holds that to the project only after it has run the plugin.
+        // With project grants, the destination grants nothing in a cluster: the tenant chooses it, and Argo CD checks
+        // it against the project only after the plugin has run.
         if grants.is_empty() || options.live.is_none() {
             granted.extend(self.namespace.iter().filter_map(|namespace| namespace.parse().ok()));
         }

@@ -25,12 +25,12 @@ pub use application::Application;
 pub use bypass::refuse_bypasses;
 pub use convert::convert;
 pub use grants::ProjectGrant;
-use parameters::{SOURCE_TYPE, VALUES_FILES};
+use parameters::{Parameter, SOURCE_TYPE, VALUES_FILES};
 
 /// The application's folder, as messages name it.
 const HERE: &str = ".";
 
-/// Gives the real path of the working folder too.
+/// The tenant's repository, and the real path of the working folder. Fails if a link in that folder leads outside.
 fn repository(source_path: &str) -> Result<(Repository, PathBuf), Problem> {
     let folder = Path::new(HERE).canonicalize();
     let folder = folder.map_err(|error| problem!(UnreadableFile, "can't find the working folder: {error}"))?;
@@ -72,11 +72,10 @@ pub fn parameters(diagnostics: &mut Sink) -> Result<Vec<Json>, Problem> {
     let is_chart = helm::is_chart(&folder);
     let is_kustomization = is_kustomization(&folder);
     let sections = [("helm", is_chart), ("kustomize", is_kustomization), ("directory", !is_chart && !is_kustomization)];
-    let settings = parameters::ALL
-        .iter()
-        .filter(|known| sections.iter().any(|(section, fits)| *fits && known.belongs_to(section)));
+    let applies = |known: &&Parameter| sections.iter().any(|(section, fits)| *fits && known.belongs_to(section));
     // What people set most often comes first.
-    let (first, last): (Vec<_>, Vec<_>) = settings.partition(|known| known.name == VALUES_FILES);
+    let (first, last): (Vec<_>, Vec<_>) =
+        parameters::ALL.iter().filter(applies).partition(|known| known.name == VALUES_FILES);
     let mut announced: Vec<Json> = first.iter().map(|known| known.announcement()).collect();
     let source = config::in_folder(Path::new(HERE), diagnostics)?;
     let config = source.and_then(|source| Config::read(&config::in_file(&source, diagnostics)?, diagnostics));

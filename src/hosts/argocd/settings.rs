@@ -3,19 +3,16 @@
 use std::path::Path;
 
 use super::application::Application;
-use super::parameters::{self, Form, SOURCE_TYPE, TEXTS, VALUES_FILES, is_build_variable, substitute};
+use super::parameters::{self, SOURCE_TYPE, TEXTS, VALUES_FILES, ValueType, is_build_variable, substitute};
 use crate::app::build::{helm, is_kustomization, kustomize};
 use crate::app::{BuildSettings, Tool, directory};
 use crate::diagnostics::{Problem, Sink, did_you_mean, problem};
 use crate::yaml::{self, Node, parse_value, to_yaml};
 
-/// A string holds names between commas.
+/// The names in a list, or between the commas of a string.
 fn texts(value: &Node) -> Vec<String> {
-    let listed = value
-        .items()
-        .iter()
-        .filter_map(Node::as_str)
-        .chain(value.as_str().into_iter().flat_map(|text| text.split(',')));
+    let between_commas = value.as_str().unwrap_or_default().split(',');
+    let listed = value.items().iter().filter_map(Node::as_str).chain(between_commas);
     listed.map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
@@ -24,17 +21,15 @@ impl Application {
         let (tool, section) = self.tool(folder)?;
         self.check_parameters(section, diagnostics);
         // Without its values files, a chart would be deployed with its defaults.
-        if tool == Tool::Helm
-            && self.variables.contains_key("VALUES_FILES")
-            && !self.variables.contains_key(VALUES_FILES)
-        {
+        let is_set = |name: &str| self.variables.contains_key(name);
+        if tool == Tool::Helm && is_set("VALUES_FILES") && !is_set(VALUES_FILES) {
             let help = format!("list those files in the `array` of a parameter named `{VALUES_FILES}`");
             return Err(problem!(RetiredSetting, "`VALUES_FILES` doesn't choose a chart's values files").help(help));
         }
         Ok(BuildSettings { tool, helm: self.helm(), kustomize: self.kustomize(), directory: self.directory() })
     }
 
-    /// Also gives the tool's section in an Application's source.
+    /// The tool that builds the folder, and the name of its section in an Application's source.
     fn tool(&self, folder: &Path) -> Result<(Tool, &'static str), Problem> {
         match (self.text(SOURCE_TYPE).as_deref(), is_kustomization(folder), helm::is_chart(folder)) {
             (None, true, true) => Err(problem!(RetiredSetting, "this folder is both a chart and a kustomization")
@@ -53,26 +48,23 @@ impl Application {
         for (name, value) in &self.parameters {
             let Some(known) = parameters::ALL.iter().find(|known| known.name == name) else {
                 let hint = did_you_mean(name, parameters::ALL.iter().map(|known| known.name));
-                let is_misspelt = !hint.is_empty() && name.contains('-');
-                diagnostics.extend(
-                    is_misspelt.then(|| problem!(UnusedParameter, "the parameter `{name}` is only a variable{hint}")),
-                );
+                if !hint.is_empty() && name.contains('-') {
+                    diagnostics.push(problem!(UnusedParameter, "the parameter `{name}` is only a variable{hint}"));
+                }
                 continue;
             };
-            let needed = match known.form {
-                Form::Text => value.as_str().is_none().then_some("a `string`"),
-                Form::Switch => {
-                    (!matches!(value.as_str(), Some("true" | "false" | ""))).then_some("the `string` true or false")
+            let (fits, needed) = match known.takes {
+                ValueType::Text => (value.as_str().is_some(), "a `string`"),
+                ValueType::Switch => {
+                    (matches!(value.as_str(), Some("true" | "false" | "")), "the `string` true or false")
                 }
-                Form::List => value.is_map().then_some("an `array`"),
-                Form::Map => (!value.is_map()).then_some("a `map`"),
+                ValueType::List => (!value.is_map(), "an `array`"),
+                ValueType::Map => (value.is_map(), "a `map`"),
             };
             if !known.belongs_to(section) {
-                diagnostics.push(problem!(
-                    UnusedParameter,
-                    "the parameter `{name}` is only a variable, since this is a {section} build"
-                ));
-            } else if let Some(needed) = needed {
+                let reason = format!("since this is a {section} build");
+                diagnostics.push(problem!(UnusedParameter, "the parameter `{name}` is only a variable, {reason}"));
+            } else if !fits {
                 diagnostics.push(problem!(InvalidOption, "the parameter `{name}` needs {needed}"));
             }
         }
@@ -88,7 +80,9 @@ impl Application {
         let (Some(texts), Ok(mut root)) = (self.parameters.get(TEXTS), parse_value(&text)) else { return Some(text) };
         for location in root.find_all(&|node| node.as_str() == Some("")) {
             let given = texts.get(&format!("{name}{}", yaml::Path::of_location(&root, &location)));
-            root.at_mut(&location).into_iter().zip(given).for_each(|(blank, given)| blank.replace(given.clone()));
+            if let Some((given, blank)) = given.zip(root.at_mut(&location)) {
+                blank.replace(given.clone());
+            }
         }
         Some(to_yaml(&root))
     }
@@ -116,24 +110,24 @@ impl Application {
         self.map(name).into_iter().map(|(key, text)| (key, self.with_variables(&text))).collect()
     }
 
-    fn chart_versions(&self) -> (Option<String>, Vec<String>) {
-        let given = Some(self.list("helm-api-versions")).filter(|versions| !versions.is_empty());
+    fn chart_kube_version(&self) -> Option<String> {
         // Argo CD drops a vendor's suffix, as in `v1.29.3-eks-1`.
         let plain = |version: String| version.split(['-', '+']).next().map(str::to_owned);
-        (
-            self.text("helm-kube-version").and_then(plain).or(self.kube_version.clone()),
-            given.unwrap_or(Vec::from_iter(self.api_versions.clone())),
-        )
+        self.text("helm-kube-version").and_then(plain).or(self.kube_version.clone())
+    }
+
+    fn chart_api_versions(&self) -> Vec<String> {
+        let given = self.list("helm-api-versions");
+        if given.is_empty() { Vec::from_iter(self.api_versions.clone()) } else { given }
     }
 
     fn helm(&self) -> helm::Settings {
         let files = self.variables.get(VALUES_FILES);
-        let (kube_version, api_versions) = self.chart_versions();
         helm::Settings {
             release_name: self.text("release-name").or(self.name.clone()),
             namespace: self.text("helm-namespace").or(self.namespace.clone()),
-            kube_version,
-            api_versions,
+            kube_version: self.chart_kube_version(),
+            api_versions: self.chart_api_versions(),
             values_files: files.into_iter().flat_map(texts).map(|name| self.with_variables(&name)).collect(),
             own_values_files: Vec::new(),
             ignores_missing_files: self.is_on("helm-ignore-missing-values-files"),
@@ -148,7 +142,6 @@ impl Application {
     }
 
     fn kustomize(&self) -> kustomize::Settings {
-        let (kube_version, api_versions) = self.chart_versions();
         kustomize::Settings {
             name_prefix: self.text("kustomize-name-prefix"),
             name_suffix: self.text("kustomize-name-suffix"),
@@ -167,13 +160,13 @@ impl Application {
             patches: self.yaml("kustomize-patches"),
             components: self.list("kustomize-components"),
             ignores_missing_components: self.is_on("kustomize-ignore-missing-components"),
-            kube_version,
-            api_versions,
+            kube_version: self.chart_kube_version(),
+            api_versions: self.chart_api_versions(),
         }
     }
 
     fn directory(&self) -> directory::Settings {
-        // A source type asks for Argo CD's ways, and it doesn't recurse unless it is told to.
+        // With a source type, folders are read as Argo CD reads them: those below only if that is asked for.
         let is_chosen = self.text("directory-recurse").or(self.text(SOURCE_TYPE)).is_some();
         directory::Settings {
             recurses: is_chosen.then(|| self.is_on("directory-recurse")),

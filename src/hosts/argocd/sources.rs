@@ -4,7 +4,7 @@ use super::parameters::SECTIONS;
 use crate::object::Item;
 use crate::yaml::{Location, Node, Path};
 
-/// None for another kind.
+/// Where the object's sources are. None if it is neither an Application nor an ApplicationSet.
 pub fn locations(item: &Item) -> Option<Vec<Location>> {
     let spec: &[&str] = match (item.group(), item.kind()) {
         ("argoproj.io", "Application") => &["spec"],
@@ -15,7 +15,7 @@ pub fn locations(item: &Item) -> Option<Vec<Location>> {
         ["source", "sources"].map(|field| Path::of_keys(&[spec, &[field]].concat()).find(&item.root).pop());
     let count = |list: &Location| item.root.at(list).map_or(0, Node::child_count);
     let many = many.iter().flat_map(|list| (0..count(list)).map(|index| [&list[..], &[index]].concat()));
-    // One with nothing but a `ref` only lends its files to another.
+    // A source with nothing but a `ref` only lends its files to another.
     let is_built = |source: &Node| {
         source.is_map()
             && (source.get("ref").is_none() || ["path", "chart"].iter().any(|key| source.get(key).is_some()))
@@ -23,17 +23,12 @@ pub fn locations(item: &Item) -> Option<Vec<Location>> {
     Some(one.into_iter().chain(many).filter(|location| item.root.at(location).is_some_and(is_built)).collect())
 }
 
-/// Argo CD takes such a setting as left out.
+/// Whether Argo CD takes a setting with this value as left out.
 pub fn is_blank(value: &Node) -> bool {
-    match value.is_map() {
-        true => value.children().all(is_blank),
-        false => {
-            value.is_null()
-                || value.is_empty_collection()
-                || value.as_str() == Some("")
-                || value.as_bool() == Some(false)
-        }
+    if value.is_map() {
+        return value.children().all(is_blank);
     }
+    value.is_null() || value.is_empty_collection() || value.as_str() == Some("") || value.as_bool() == Some(false)
 }
 
 /// The sections of `source` that make Argo CD build it by itself.
@@ -42,7 +37,7 @@ pub fn native_sections(source: &Node) -> Vec<&'static str> {
     SECTIONS.into_iter().filter(|section| source.get(section).is_some_and(has_setting)).collect()
 }
 
-/// In the maps that hold users' own keys, a blank value counts.
+/// Whether Argo CD acts on this field. In a map of the user's own keys, such as labels, even a blank value counts.
 pub fn is_set(field: &str, value: &Node) -> bool {
     if value.is_map() && field != "jsonnet" { value.child_count() > 0 } else { !is_blank(value) }
 }

@@ -7,16 +7,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::names::is_folder_name;
+use super::update::OutputFile;
 use crate::diagnostics::{Problem, problem};
 use crate::object::files;
 use crate::yaml::{Value, from_node, parse_value, to_yaml};
 
-/// It has no extension, so that kubectl, Argo CD and Flux pass it over.
+/// The index's name has no extension, so that kubectl, Argo CD and Flux pass it over.
 pub const INDEX: &str = ".prerender-index";
 const FORMAT_VERSION: i64 = 1;
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Index {
+pub struct FolderIndex {
     version: i64,
     /// The Fleet or the namespace that the folder is made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -28,13 +29,13 @@ pub struct Index {
     pub folders: BTreeSet<String>,
 }
 
-impl Default for Index {
+impl Default for FolderIndex {
     fn default() -> Self {
         Self { version: FORMAT_VERSION, source: None, files: BTreeSet::new(), folders: BTreeSet::new() }
     }
 }
 
-impl Index {
+impl FolderIndex {
     pub fn read(folder: &Path) -> Result<Option<Self>, Problem> {
         let path = folder.join(INDEX);
         if !path.exists() {
@@ -64,10 +65,9 @@ impl Index {
         Self { files: &self.files | &other.files, folders: &self.folders | &other.folders, ..self.clone() }
     }
 
-    pub fn to_text(&self) -> String {
-        format!(
-            "# What prerender wrote here, and may replace or remove. Commit this file.\n{}",
-            to_yaml(&json!(self).into())
-        )
+    pub fn to_file(&self, name: &str) -> OutputFile {
+        let heading = "# What prerender wrote here, and may replace or remove. Commit this file.\n";
+        let text = heading.to_owned() + &to_yaml(&json!(self).into());
+        OutputFile { name: name.to_owned(), text, is_private: false }
     }
 }

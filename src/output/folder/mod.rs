@@ -7,4 +7,4 @@ mod update;
 
 pub use names::{file_names, is_folder_name};
 pub use root::{Folder, refuse_overlap};
-pub use update::File;
+pub use update::OutputFile;

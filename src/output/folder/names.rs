@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
-use crate::object::Item;
+use crate::object::Key;
 use crate::secrets::hex;
 
 /// Without dots, a namespace can't be `..`, a hidden folder or the name of a file.
@@ -14,22 +14,24 @@ const ESCAPED_IN_NAMES: &AsciiSet = &ESCAPED_IN_WORDS.remove(b'.');
 /// File systems take 255 bytes, and a name may yet get suffixes.
 const LONGEST_STEM: usize = 200;
 
-/// `[NAMESPACE/]KIND-NAME.yaml` for each item. Where several would share a name, they get the group or a digest too.
-pub fn file_names(items: &[&Item]) -> Vec<String> {
-    let mut stems: Vec<String> = items.iter().map(|item| stem(item, false)).collect();
+/// `[NAMESPACE/]KIND-NAME.yaml` for each key. Where several would share a name, they get the group or a digest too.
+///
+/// People commit these files, so a change to a name or a digest would rename them in every repository.
+pub fn file_names(keys: &[Key]) -> Vec<String> {
+    let mut stems: Vec<String> = keys.iter().map(|key| stem(key, false)).collect();
     let mut groups: HashMap<String, HashSet<&str>> = HashMap::new();
-    shared(&stems)
-        .into_iter()
-        .for_each(|at| _ = groups.entry(stems[at].clone()).or_default().insert(items[at].group()));
     for at in shared(&stems) {
-        stems[at] = stem(items[at], groups[&stems[at]].len() > 1);
+        groups.entry(stems[at].clone()).or_default().insert(&keys[at].group);
     }
     for at in shared(&stems) {
-        let item = items[at];
-        let identity = [item.group(), item.kind(), item.namespace().unwrap_or_default(), item.name()].join("\n");
-        stems[at] += &format!("~{}", digest(&identity));
+        stems[at] = stem(&keys[at], groups[&stems[at]].len() > 1);
     }
-    // What is left are objects with the same `generateName`.
+    for at in shared(&stems) {
+        let Key { group, kind, namespace, name } = &keys[at];
+        let namespace = namespace.as_deref().unwrap_or_default();
+        stems[at] += &format!("~{}", digest(&format!("{group}\n{kind}\n{namespace}\n{name}")));
+    }
+    // Only objects with the same `generateName` still share a name.
     let mut counts: HashMap<String, usize> = HashMap::new();
     let numbered = |stem: String| match *counts.entry(stem.clone()).and_modify(|count| *count += 1).or_insert(1) {
         1 => stem + ".yaml",
@@ -38,14 +40,14 @@ pub fn file_names(items: &[&Item]) -> Vec<String> {
     stems.into_iter().map(numbered).collect()
 }
 
-fn stem(item: &Item, has_group: bool) -> String {
+fn stem(key: &Key, has_group: bool) -> String {
     let escaped = |text: &str, set| utf8_percent_encode(text, set).to_string().to_lowercase();
-    let mut kind = escaped(item.kind(), ESCAPED_IN_WORDS);
-    if has_group && !item.group().is_empty() {
-        kind += &format!(".{}", escaped(item.group(), ESCAPED_IN_NAMES));
+    let mut kind = escaped(&key.kind, ESCAPED_IN_WORDS);
+    if has_group && !key.group.is_empty() {
+        kind += &format!(".{}", escaped(&key.group, ESCAPED_IN_NAMES));
     }
-    let folder = item.namespace().map(|namespace| shortened(escaped(namespace, ESCAPED_IN_WORDS)) + "/");
-    folder.unwrap_or_default() + &shortened(format!("{kind}-{}", escaped(item.name(), ESCAPED_IN_NAMES)))
+    let folder = key.namespace.as_ref().map(|namespace| shortened(escaped(namespace, ESCAPED_IN_WORDS)) + "/");
+    folder.unwrap_or_default() + &shortened(format!("{kind}-{}", escaped(&key.name, ESCAPED_IN_NAMES)))
 }
 
 fn shortened(name: String) -> String {

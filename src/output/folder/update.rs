@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::index::{INDEX, Index};
+use super::index::{FolderIndex, INDEX};
 use crate::diagnostics::{Problem, problem};
 use crate::output::write_failure;
 
@@ -23,30 +23,25 @@ pub struct Update {
     pub(super) changed: Vec<String>,
     pub(super) stale: Vec<String>,
     pub(super) changes_index: bool,
-    /// The folder itself is no longer wanted.
+    /// The folder itself is to go.
     is_removal: bool,
     pub(super) file_count: usize,
 }
 
-pub struct File {
-    /// From the folder, with `/`.
+pub struct OutputFile {
+    /// Its path from the folder, with `/` between the parts.
     pub name: String,
     pub text: String,
     /// Only its owner may read it.
     pub is_private: bool,
 }
 
-/// A link that came from Git could lead anywhere.
+/// Fails if a file or a link lies on the way from `folder` to `inside`. A link that came from Git could lead anywhere.
 pub fn refuse_links(folder: &Path, inside: &str) -> Result<(), Problem> {
     let mut steps = Path::new(inside).ancestors().filter(|step| *step != Path::new("")).map(|step| folder.join(step));
-    match steps.find(|path| path.symlink_metadata().is_ok_and(|found| !found.is_dir())) {
-        Some(path) => Err(problem!(
-            OverwriteRefused,
-            "{} is in the way: it is a file or a link, where a folder is to be",
-            path.display()
-        )),
-        None => Ok(()),
-    }
+    let is_in_the_way = |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| !found.is_dir());
+    let Some(path) = steps.find(is_in_the_way) else { return Ok(()) };
+    Err(problem!(OverwriteRefused, "{} is in the way: it is a file or a link, where a folder is to be", path.display()))
 }
 
 impl Update {
@@ -54,34 +49,38 @@ impl Update {
     pub(super) fn prepare(
         folder: PathBuf,
         source: Option<String>,
-        files: &[File],
+        files: &[OutputFile],
         staged: Option<PathBuf>,
     ) -> Result<Self, Problem> {
-        let (is_new, old) = (!folder.exists(), Index::read(&folder)?);
+        let is_new = !folder.exists();
+        let old = FolderIndex::read(&folder)?;
         let mut new = old.clone().unwrap_or_default();
         new.source = source;
         let listed = std::mem::replace(&mut new.files, files.iter().map(|file| file.name.clone()).collect());
-        let mut changed = Vec::from_iter(files);
+        let mut changed = Vec::new();
         if !is_new {
-            let subfolders: BTreeSet<&str> =
-                listed.iter().chain(&new.files).filter_map(|name| Some(name.split_once('/')?.0)).collect();
-            subfolders.into_iter().try_for_each(|name| refuse_links(&folder, name))?;
-            changed.clear();
+            let subfolders = listed.iter().chain(&new.files).filter_map(|name| Some(name.split_once('/')?.0));
+            BTreeSet::from_iter(subfolders).into_iter().try_for_each(|name| refuse_links(&folder, name))?;
             for file in files {
-                changed.extend(differs(&folder.join(&file.name), file, listed.contains(&file.name))?.then_some(file));
+                if differs(&folder.join(&file.name), file, listed.contains(&file.name))? {
+                    changed.push(file);
+                }
             }
         }
         let changes_index = old.as_ref() != Some(&new);
-        let staged = staged.filter(|_| changes_index || !changed.is_empty());
+        let staged = if changes_index || !changed.is_empty() { staged } else { None };
         if let Some(staged) = &staged {
-            let interim = (changes_index && !is_new).then(|| (INTERIM_INDEX, new.union(&old.unwrap_or_default())));
-            let indexes = interim.into_iter().chain(changes_index.then(|| (INDEX, new.clone())));
-            let indexes: Vec<File> = indexes
-                .map(|(name, index)| File { name: name.into(), text: index.to_text(), is_private: false })
-                .collect();
-            stage(staged, changed.iter().copied().chain(&indexes)).map_err(write_failure(&folder))?;
+            let written = if is_new {
+                stage(staged, files.iter().chain([&new.to_file(INDEX)]))
+            } else if changes_index {
+                let interim = new.union(&old.unwrap_or_default()).to_file(INTERIM_INDEX);
+                stage(staged, changed.iter().copied().chain([&interim, &new.to_file(INDEX)]))
+            } else {
+                stage(staged, changed.iter().copied())
+            };
+            written.map_err(write_failure(&folder))?;
         }
-        let changed = changed.into_iter().filter(|_| !is_new).map(|file| file.name.clone()).collect();
+        let changed = changed.iter().map(|file| file.name.clone()).collect();
         let stale = listed.difference(&new.files).cloned().collect();
         Ok(Self { folder, staged, is_new, changed, stale, changes_index, is_removal: false, file_count: files.len() })
     }
@@ -91,38 +90,40 @@ impl Update {
     }
 
     pub(super) fn apply(&self) -> io::Result<()> {
-        let bring = |from: &str, to: &str| {
-            self.staged.iter().try_for_each(|staged| rename(&staged.join(from), &self.folder.join(to)))
-        };
+        let Some(staged) = &self.staged else { return self.remove_stale() };
         if self.is_new {
-            return self.staged.iter().try_for_each(|staged| rename(staged, &self.folder));
+            return rename(staged, &self.folder);
         }
+        let bring = |from: &str, to: &str| rename(&staged.join(from), &self.folder.join(to));
         if self.changes_index {
             bring(INTERIM_INDEX, INDEX)?;
         }
         self.changed.iter().try_for_each(|name| bring(name, name))?;
+        self.remove_stale()?;
+        if self.changes_index { bring(INDEX, INDEX) } else { Ok(()) }
+    }
+
+    fn remove_stale(&self) -> io::Result<()> {
         for name in self.stale.iter().map(String::as_str).chain(self.is_removal.then_some(INDEX)) {
-            match fs::remove_file(self.folder.join(name)) {
-                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            match (fs::remove_file(self.folder.join(name)), name.split_once('/')) {
+                (Err(error), _) if error.kind() != io::ErrorKind::NotFound => return Err(error),
                 // This fails, and is meant to, until the namespace's folder is empty.
-                _ => name
-                    .split_once('/')
-                    .into_iter()
-                    .for_each(|(namespace, _)| _ = fs::remove_dir(self.folder.join(namespace))),
+                (_, Some((namespace, _))) => _ = fs::remove_dir(self.folder.join(namespace)),
+                (_, None) => {}
             }
         }
-        if self.changes_index { bring(INDEX, INDEX) } else { Ok(()) }
+        Ok(())
     }
 }
 
 /// A file that we didn't write is taken over only if it already is as we would write it.
-fn differs(path: &Path, File { text, is_private, .. }: &File, is_ours: bool) -> Result<bool, Problem> {
+fn differs(path: &Path, OutputFile { text, is_private, .. }: &OutputFile, is_ours: bool) -> Result<bool, Problem> {
     let found = match path.symlink_metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(true),
         found => found.map_err(write_failure(path))?,
     };
-    let may_be_same =
-        found.is_file() && !(*is_private && is_open_to_others(&found)) && found.len() == text.len() as u64;
+    let is_exposed = *is_private && is_open_to_others(&found);
+    let may_be_same = found.is_file() && !is_exposed && found.len() == text.len() as u64;
     if may_be_same && fs::read(path).map_err(write_failure(path))? == text.as_bytes() {
         Ok(false)
     } else if is_ours && !found.is_dir() {
@@ -133,7 +134,7 @@ fn differs(path: &Path, File { text, is_private, .. }: &File, is_ours: bool) -> 
     }
 }
 
-fn stage<'f>(folder: &Path, files: impl Iterator<Item = &'f File>) -> io::Result<()> {
+fn stage<'f>(folder: &Path, files: impl Iterator<Item = &'f OutputFile>) -> io::Result<()> {
     fs::create_dir(folder)?;
     let mut made = BTreeSet::new();
     for file in files {

@@ -12,7 +12,7 @@ use crate::object::{Item, LabelSelector};
 use crate::sources::{Object, Sources};
 use crate::yaml::{Node, Path};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Preset {
     /// The replicas of whatever an autoscaler targets.

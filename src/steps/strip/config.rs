@@ -27,7 +27,7 @@ pub struct StripConfig {
     pub profile: Option<Profile>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Profile {
     /// Tailor's exact rules, the unsafe ones included.
