@@ -12,7 +12,7 @@ use super::revisions::Earlier;
 use super::run::{Misuse, Product, Run, refuse_if};
 use super::step_flags::StepFlags;
 use crate::commands::ObjectFilter;
-use crate::commands::diff::{self, Action, Method, Options};
+use crate::commands::diff::{self, Action, DiffOptions, Method};
 use crate::diagnostics::problem;
 use crate::kinds::KindName;
 use crate::object::{LabelSelector, Labels, Selector, Target};
@@ -102,7 +102,7 @@ impl DiffArgs {
 
 pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
     args.refuse_conflicts()?;
-    let options = Options {
+    let options = DiffOptions {
         filter: args.filter.into(),
         ignored: args.ignore,
         method: args.apply_mode,

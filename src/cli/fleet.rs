@@ -121,7 +121,7 @@ pub fn command(command: FleetCommand) -> Exit {
             Report::default()
         }),
         FleetCommand::Diff { base, output, ignore, fleet } => fleet.execute(|fleet, batch, diagnostics| {
-            let options = diff::Options { ignored: ignore, ..diff::Options::default() };
+            let options = diff::DiffOptions { ignored: ignore, ..diff::DiffOptions::default() };
             let changes = changes::since(&base, fleet, batch, &options, diagnostics).unwrap_or_default();
             Report { text: fleet_formats::report(&changes, output), has_drift: !changes.groups.is_empty() }
         }),

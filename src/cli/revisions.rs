@@ -40,7 +40,7 @@ impl Earlier {
     }
 
     /// `stage` is this revision's, and its steps have run.
-    pub fn compare(self, options: &diff::Options, stage: &mut Stage) -> Vec<Verdict> {
+    pub fn compare(self, options: &diff::DiffOptions, stage: &mut Stage) -> Vec<Verdict> {
         let side = self.side.as_ref().map(|(app, options)| (app, options));
         let (verdicts, mut of_base) = engine::run_if_given(side, self.diagnostics, |old| {
             let has_failed = stage.has_failed() || old.is_some_and(Stage::has_failed);

@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::context::Context;
 use super::item::Item;
-use crate::kinds::Scope;
+use crate::diagnostics::ObjectRef;
+use crate::kinds::{self, Scope, split_api_version};
 
 /// Objects with equal keys are one object to a cluster. So the API version is no part of it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,6 +22,14 @@ impl Key {
     pub fn as_written(item: &Item) -> Self {
         let namespace = item.namespace().map(str::to_owned);
         Self { group: item.group().to_owned(), kind: item.kind().to_owned(), namespace, name: item.name().to_owned() }
+    }
+
+    /// For an object that is known only by its reference. If that names no namespace it gets none, and not the run's.
+    pub fn of_reference(object: &ObjectRef) -> Self {
+        let group = split_api_version(&object.api_version).0;
+        let is_cluster_scoped = kinds::built_in(group, &object.kind).is_some_and(|kind| kind.scope == Scope::Cluster);
+        let namespace = if is_cluster_scoped { None } else { object.namespace.clone() };
+        Self { group: group.to_owned(), kind: object.kind.clone(), namespace, name: object.name.clone() }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::diagnostics::{Code, Diagnostic, ObjectRef, Problem, Sink, problem};
 use crate::object::consumers::{self, Usage, UsedKind};
 use crate::object::{Item, OPENING};
 use crate::secrets::hex;
-use crate::sources::{Lookup, Object, Sources};
+use crate::sources::{Object, Sources};
 use crate::yaml::{Path, Value};
 
 const ANNOTATION: &str = "prerender.krm/checksum";
@@ -67,14 +67,11 @@ impl Digests {
 impl Step for ChecksumConfig {
     fn run(&self, stage: &mut Stage) {
         let checksums: Vec<_> = stage.plan(|sources, diagnostics| {
-            let mut planner =
-                Planner { config: self, sources, digests: HashMap::new(), warned: HashSet::new(), diagnostics };
-            let workloads = sources
-                .items
-                .iter()
-                .enumerate()
-                .filter(|(_, item)| item.editable_template_keys().is_some() && item.is_rendered());
-            workloads.map(|(position, item)| (position, planner.checksum(item))).collect()
+            let mut digester =
+                Digester { config: self, sources, digests: HashMap::new(), warned: HashSet::new(), diagnostics };
+            let is_workload = |item: &Item| item.editable_template_keys().is_some() && item.is_rendered();
+            let workloads = sources.items.iter().enumerate().filter(|(_, item)| is_workload(item));
+            workloads.map(|(position, item)| (position, digester.checksum(item))).collect()
         });
         stage.diagnostics.extend(stage.items.iter().filter_map(unknown_template));
         for (position, checksum) in checksums {
@@ -87,12 +84,8 @@ impl Step for ChecksumConfig {
                 Checksum::Known(checksum) => {
                     stage.diagnostics.extend(fixed_revision(item));
                     if let Err(cause) = path.set(&mut item.root, &checksum.into()) {
-                        stage.diagnostics.push(
-                            item.diagnose(
-                                &item.nearest(&path),
-                                problem!(EditFailed, "can't add the checksum: {cause}"),
-                            ),
-                        );
+                        let problem = problem!(EditFailed, "can't add the checksum: {cause}");
+                        stage.diagnostics.push(item.diagnose(&item.nearest(&path), problem));
                     }
                 }
             }
@@ -100,32 +93,23 @@ impl Step for ChecksumConfig {
     }
 }
 
-/// A warning for a custom resource that seems to have a pod template, of which no one has told us.
+/// A warning for a custom resource that seems to have a pod template, though the config doesn't say so.
 fn unknown_template(item: &Item) -> Option<Diagnostic> {
     let is_unknown = item.built_in_kind().is_none() && item.pod_template_keys().is_none() && item.is_rendered();
-    item.root.dig(&["spec", "template", "spec", "containers"]).filter(|_| is_unknown)?;
-    let warning = item.diagnose(
-        &[],
-        problem!(
-            IneffectiveChecksum,
-            "this gets no checksum, because nothing says where a {}'s pod template is",
-            item.kind()
-        ),
-    );
-    Some(
-        warning
-            .help(format!("add `{{kind: {}, podTemplate: /spec/template}}` to the config's `kinds`", item.kind_name())),
-    )
+    if !is_unknown || item.root.dig(&["spec", "template", "spec", "containers"]).is_none() {
+        return None;
+    }
+    let message = format!("this gets no checksum, because nothing says where a {}'s pod template is", item.kind());
+    let help = format!("add `{{kind: {}, podTemplate: /spec/template}}` to the config's `kinds`", item.kind_name());
+    Some(item.diagnose(&[], Problem::new(Code::IneffectiveChecksum, message).help(help)))
 }
 
 /// Knative refuses a changed template under a revision's name that it has seen.
 fn fixed_revision(item: &Item) -> Option<Diagnostic> {
-    let name = item.root.locate(&["spec", "template", "metadata", "name"]);
-    let warning = item.diagnose(
-        &name.filter(|_| item.group() == "serving.knative.dev")?,
-        problem!(IneffectiveChecksum, "a new checksum needs a new revision name"),
-    );
-    Some(warning.help("leave the name out, and Knative makes one up"))
+    let name = item.root.locate(&["spec", "template", "metadata", "name"])?;
+    let problem = problem!(IneffectiveChecksum, "a new checksum needs a new revision name")
+        .help("leave the name out, and Knative makes one up");
+    (item.group() == "serving.knative.dev").then(|| item.diagnose(&name, problem))
 }
 
 enum Checksum {
@@ -135,19 +119,20 @@ enum Checksum {
     Unknown,
 }
 
-struct Planner<'p> {
+struct Digester<'p> {
     config: &'p ChecksumConfig,
     sources: &'p Sources<'p>,
-    /// By object, and whether that is the input's.
+    /// By object, and by whether it is in the input: a live object of the same name may hold other data.
     digests: HashMap<(ObjectRef, bool), Result<Digests, Problem>>,
-    /// The objects whose digests have been said to be guessable.
+    /// The objects that have had the warning about a guessable checksum.
     warned: HashSet<ObjectRef>,
     diagnostics: &'p mut Sink,
 }
 
-impl<'p> Planner<'p> {
+impl Digester<'_> {
     fn checksum(&mut self, item: &Item) -> Checksum {
-        let (namespace, mut usages) = (self.sources.context.namespace_of(item), consumers::usages(item));
+        let namespace = self.sources.context.namespace_of(item);
+        let mut usages = consumers::usages(item);
         usages.retain(|usage| usage.reaches_containers && !usage.is_built_in());
         let Some(first) = usages.first() else { return Checksum::NothingConsumed };
         // Nothing is read for a workload that has to wait for the second run in any case.
@@ -157,7 +142,8 @@ impl<'p> Planner<'p> {
         if self.sources.reader.defers_secrets() && usages.iter().any(waits) {
             return Checksum::Unknown;
         }
-        let (mut parts, mut faults) = (BTreeSet::new(), Vec::new());
+        let mut parts = BTreeSet::new();
+        let mut faults = Vec::new();
         for usage in &usages {
             match self.consumed(usage, namespace) {
                 Ok(consumed) => parts.extend(consumed),
@@ -173,19 +159,9 @@ impl<'p> Planner<'p> {
         Checksum::Known(hex(&all))
     }
 
-    /// None if it is optional and absent.
-    fn find(&self, kind: UsedKind, namespace: &str, name: &str, is_optional: bool) -> Lookup<Object<'p>> {
-        match is_optional {
-            true => self.sources.get_applied(&kind.kind_name(), namespace, name),
-            false => self.require(kind, namespace, name).map(Some),
-        }
-    }
-
-    fn require(&self, kind: UsedKind, namespace: &str, name: &str) -> Result<Object<'p>, Problem> {
-        self.sources.get_applied(&kind.kind_name(), namespace, name)?.ok_or_else(|| {
-            let hint = self.sources.hint(&kind.kind_name(), namespace, name);
-            problem!(MissingObject, "{} {namespace}/{name} is not found{hint}", kind.name())
-        })
+    fn not_found(&self, kind: UsedKind, namespace: &str, name: &str) -> Problem {
+        let hint = self.sources.hint(&kind.kind_name(), namespace, name);
+        problem!(MissingObject, "{} {namespace}/{name} is not found{hint}", kind.name())
     }
 
     fn digests(&mut self, object: Object) -> Result<&Digests, Problem> {
@@ -195,19 +171,24 @@ impl<'p> Planner<'p> {
 
     fn salt(&mut self, namespace: &str) -> Result<Option<Digest>, Problem> {
         let Some(Salt { name, key, namespace: own }) = &self.config.salt else { return Ok(None) };
-        let secret = self.require(UsedKind::Secret, own.as_deref().unwrap_or(namespace), name)?;
+        let namespace = own.as_deref().unwrap_or(namespace);
+        let secret = self.sources.get_applied(&UsedKind::Secret.kind_name(), namespace, name)?;
+        let secret = secret.ok_or_else(|| self.not_found(UsedKind::Secret, namespace, name))?;
         let salt = self.digests(secret)?.by_key.get(key).cloned();
-        salt.unwrap_or_else(|| Err(problem!(MissingValue, "{} has no key `{key}` for the salt", secret.reference())))
-            .map(Some)
+        salt.ok_or_else(|| problem!(MissingValue, "{} has no key `{key}` for the salt", secret.reference()))?.map(Some)
     }
 
     fn consumed(&mut self, usage: &Usage, namespace: &str) -> Result<Vec<Digest>, Problem> {
-        let Some(object) = self.find(usage.kind, namespace, &usage.name, usage.is_optional)? else {
-            return Ok(Vec::new());
+        let Some(object) = self.sources.get_applied(&usage.kind.kind_name(), namespace, &usage.name)? else {
+            return if usage.is_optional {
+                Ok(Vec::new())
+            } else {
+                Err(self.not_found(usage.kind, namespace, &usage.name))
+            };
         };
         let uid = if self.config.salt.is_some() { String::new() } else { self.uid(object)? };
         let digests = self.digests(object)?;
-        let mut values = Vec::from_iter(usage.keys.is_empty().then(|| digests.whole.clone()).transpose()?);
+        let mut values = if usage.keys.is_empty() { vec![digests.whole.clone()?] } else { Vec::new() };
         for (key, _) in &usage.keys {
             match digests.by_key.get(key) {
                 Some(value) => values.push(value.clone()?),
@@ -219,7 +200,8 @@ impl<'p> Planner<'p> {
         Ok(values.iter().map(|value| digest([uid, kind, name, value])).collect())
     }
 
-    /// What keys a live Secret's digest. One in the input has no uid until it is applied, and taking it then would roll the pods twice.
+    /// A live Secret's uid, which stands in for a salt. A Secret in the input gets none: it has no uid until it is
+    /// applied, and taking that afterwards would roll the pods twice.
     fn uid(&mut self, object: Object) -> Result<String, Problem> {
         if object.is_secret()
             && object.in_input().is_none()
@@ -229,9 +211,8 @@ impl<'p> Planner<'p> {
         }
         if !object.is_encrypted() && self.digests(object)?.holds_secrets && self.warned.insert(object.reference()) {
             let problem =
-                problem!(GuessableChecksum, "a short secret value in this object could be guessed from the checksum")
-                    .help("set `checksum.salt` in the config");
-            self.diagnostics.push(object.diagnose(problem));
+                problem!(GuessableChecksum, "a short secret value in this object could be guessed from the checksum");
+            self.diagnostics.push(object.diagnose(problem.help("set `checksum.salt` in the config")));
         }
         Ok(String::new())
     }

@@ -1,5 +1,6 @@
-//! The steps. Each is its section of the config, with the `Step` trait. They edit items and do no I/O.
+//! The steps. Each is a section of the config that implements `Step`. They edit items and do no I/O.
 
+mod autoscalers;
 pub mod checksum;
 mod config;
 mod custom_kinds;

@@ -1,7 +1,6 @@
 //! Runs the steps that the config names.
 
 use super::config::{Config, StepName};
-use super::resolve::{EscapeLiterals, ResolveSettings};
 use super::stage::{Stage, Step};
 use crate::diagnostics::{did_you_mean, problem};
 use crate::object::{Item, OPENING};
@@ -17,7 +16,7 @@ const MOST_ROUNDS: usize = 16;
 pub fn run<'i>(stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec<Item<'i>>) {
     let Some((config, resolve)) = stage.config.zip(stage.resolve_config()) else { return };
     let names = config.steps.as_deref().unwrap_or_default();
-    let mut steps: Vec<&dyn Step> = names.iter().filter_map(|&name| config.section(name)).collect();
+    let steps: Vec<&dyn Step> = names.iter().filter_map(|&name| config.section(name)).collect();
     let has_reference = |path: &String| {
         let is_reference = |node: &Node| node.as_str().is_some_and(|text| text.contains(OPENING));
         stage.context.config_node(path).is_some_and(|setting| !setting.find_all(&is_reference).is_empty())
@@ -27,14 +26,16 @@ pub fn run<'i>(stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec<Item<'i>>
     if steps.iter().any(|step| step.needs_originals()) {
         stage.originals.clone_from(&stage.items);
     }
-    let resolve_settings = ResolveSettings(resolve);
-    let escape_literals = EscapeLiterals(resolve);
-    if !names.contains(&StepName::Resolve) && !stage.settings_to_resolve.is_empty() {
-        steps.insert(0, &resolve_settings);
-    } else if names.contains(&StepName::Resolve) && stage.reader.defers_secrets() {
-        steps.push(&escape_literals);
-    }
-    run_until_settled(&steps, stage, read_again);
+    let resolves = names.contains(&StepName::Resolve);
+    run_until_settled(stage, read_again, |stage| {
+        if !resolves && !stage.settings_to_resolve.is_empty() {
+            resolve.resolve_settings(stage);
+        }
+        steps.iter().for_each(|step| step.run(stage));
+        if resolves && stage.reader.defers_secrets() {
+            resolve.escape_literals(stage);
+        }
+    });
     stage.reader.refuse_withheld_copies(&stage.items, &mut stage.diagnostics);
     stage.diagnostics.extend(stage.reader.unrecorded_reads());
     warn_of_unread_variables(config, stage);
@@ -42,12 +43,10 @@ pub fn run<'i>(stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec<Item<'i>>
 
 /// Most renders take one round. Another follows if a reference has read a field of which more is known by the end:
 /// that `preserve` gives it another value, or that it is secret by its place.
-fn run_until_settled<'i>(steps: &[&dyn Step], stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec<Item<'i>>) {
+fn run_until_settled<'i>(stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec<Item<'i>>, run: impl Fn(&mut Stage)) {
     let earlier_diagnostics = stage.diagnostics.len();
     for round in 1.. {
-        for step in steps {
-            step.run(stage);
-        }
+        run(stage);
         if !stage.reader.learn_secret_places(&stage.items) && stage.overrides == stage.earlier_overrides {
             break;
         } else if round == MOST_ROUNDS {
@@ -64,7 +63,10 @@ fn run_until_settled<'i>(steps: &[&dyn Step], stage: &mut Stage<'i, '_>, read_ag
 
 /// A misspelt variable would leave a reference with its default.
 fn warn_of_unread_variables(config: &Config, stage: &mut Stage) {
-    let (Some(read), false) = (&stage.references.variables_read, stage.has_failed()) else { return };
+    let Some(read) = &stage.references.variables_read else { return };
+    if stage.has_failed() {
+        return;
+    }
     let in_paths: Vec<&str> = config.fixture_paths().chain(config.var_file_paths()).flat_map(variables_in).collect();
     for name in stage.variables.names_of_rank(Rank::Own) {
         if !read.contains(name) && !in_paths.contains(&name) {

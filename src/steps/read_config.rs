@@ -15,9 +15,9 @@ use crate::yaml::{Location, Node, Value};
 
 /// Configures `prerender`.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(rename = "Render", deny_unknown_fields, rename_all = "camelCase")]
 #[expect(dead_code, reason = "the envelope is here to be checked and described")]
-struct Render {
+struct RenderDocument {
     #[schemars(extend("const" = API_VERSION))]
     api_version: String,
     #[schemars(extend("const" = "Render"))]
@@ -29,7 +29,7 @@ struct Render {
 /// What the caller adds to the config's steps.
 #[derive(Clone, Default)]
 pub struct StepOptions {
-    /// None runs the config's.
+    /// The steps to run in place of those that the config names.
     pub only: Option<Vec<StepName>>,
     pub strip: StripConfig,
     pub preserve: PreserveConfig,
@@ -49,10 +49,8 @@ impl Config {
     pub fn read(item: &Item, diagnostics: &mut Sink) -> Option<Self> {
         if item.api_version() != API_VERSION || !item.is_render_config() {
             let found = format!("a `{}` of {}", item.kind(), item.api_version());
-            diagnostics.push(item.diagnose_at(
-                &["kind"],
-                problem!(InvalidConfig, "a config is a `Render` of {API_VERSION}, not {found}"),
-            ));
+            let problem = problem!(InvalidConfig, "a config is a `Render` of {API_VERSION}, not {found}");
+            diagnostics.push(item.diagnose_at(&["kind"], problem));
             return None;
         }
         let mut skipped = blank_fields(&item.root);
@@ -61,7 +59,7 @@ impl Config {
             skipped.push(location);
         }
         let report = |location: &[usize], problem| diagnostics.push(item.diagnose(location, problem));
-        read_settings(&item.root, skipped, report).map(|render: Render| render.spec.unwrap_or_default())
+        read_settings(&item.root, skipped, report).map(|render: RenderDocument| render.spec.unwrap_or_default())
     }
 
     pub fn var_file_paths(&self) -> impl Iterator<Item = &str> {
@@ -88,7 +86,9 @@ impl Config {
         self.strip.get_or_insert_default().extend(options.strip.clone());
         if !options.preserve.names_nothing() {
             self.preserve.get_or_insert_default().extend(options.preserve.clone());
-            self.steps.iter_mut().for_each(|steps| steps.push(StepName::Preserve));
+            if let Some(steps) = &mut self.steps {
+                steps.push(StepName::Preserve);
+            }
         }
         let has_section = |name: &StepName| self.section(*name).is_some_and(|section| !section.is_empty());
         let with_sections = || StepName::ALL.iter().map(|(name, ..)| *name).filter(has_section).collect();
@@ -96,12 +96,8 @@ impl Config {
         steps.sort_unstable();
         steps.dedup();
         if steps.contains(&StepName::Preserve) && self.preserve.is_none() {
-            let error = problem!(InvalidConfig, "nothing is named to be preserved");
-            diagnostics.push(
-                error.help(
-                    "pass --preserve, --keep-live, --manager, --preset or --overlay, or add a `preserve` section",
-                ),
-            );
+            let help = "pass --preserve, --keep-live, --manager, --preset or --overlay, or add a `preserve` section";
+            diagnostics.push(problem!(InvalidConfig, "nothing is named to be preserved").help(help));
         }
         steps.iter().for_each(|&name| self.ensure_section(name));
         self.steps = Some(steps);
@@ -112,6 +108,6 @@ impl Config {
 mod tests {
     #[test]
     fn the_published_schema_is_current() {
-        crate::published_schemas::assert_schema_is_published::<super::Render>("render");
+        crate::published_schemas::assert_schema_is_published::<super::RenderDocument>("render");
     }
 }

@@ -32,13 +32,13 @@ pub trait Step {
 pub struct Stage<'i, 'r> {
     pub items: Vec<Item<'i>>,
     pub diagnostics: Sink,
-    /// None if it or the fixtures are too broken to run with.
+    /// None if the config or the fixtures are too broken to run with.
     pub config: Option<&'r Config>,
     pub context: &'r Context<'r>,
     pub reader: &'r Reader<'r>,
-    /// They beat the config's `env`, and are never scanned for references.
+    /// The caller's variables. They beat the config's `env`, and are never scanned for references.
     pub variables: &'r Variables,
-    /// Each use of a reference is noted.
+    /// Whether each use of a reference is noted in `references`.
     pub traces: bool,
     /// The items before any step. Empty unless a step needs them.
     pub originals: Vec<Item<'i>>,

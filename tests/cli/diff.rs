@@ -151,3 +151,13 @@ fn an_ignored_value_may_be_withheld() {
     folder.prerender(&["diff", "--fixtures", "r.yaml"], secret).fails(&["withholds"]);
     folder.prerender(&["diff", "--fixtures", "r.yaml", "--ignore", "secret:/data"], secret).ok();
 }
+
+#[test]
+fn a_stray_namespace_does_not_get_a_cluster_scoped_object_pruned() {
+    let role = |namespace: &str| {
+        let metadata = format!("{{name: reader, namespace: {namespace}, labels: {{app: shop}}}}");
+        format!("---\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {metadata}\n")
+    };
+    let run = diff(&role("a"), &role("b"), &["-o", "json", "--prune", "-l", "app=shop"]);
+    assert_eq!(actions(&run), ["unchanged reader"]);
+}

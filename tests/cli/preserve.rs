@@ -164,3 +164,16 @@ fn a_managers_annotations_replay_and_an_unknown_manager_is_a_warning() {
     let misspelt = run(&["mm", "--fixtures", "live.yaml"]).stderr;
     assert!(misspelt.contains("`mm` owns nothing"), "{misspelt}");
 }
+
+#[test]
+fn an_autoscaler_targets_the_group_that_it_names_or_else_any() {
+    let replicas_with = |target: &str| {
+        let autoscaler =
+            object("autoscaling/v2", "HorizontalPodAutoscaler", &format!("spec: {{scaleTargetRef: {target}}}"));
+        let live = deployment("{replicas: 7}") + &autoscaler;
+        spec(preserve(&["--preset", "hpa"], &deployment("{replicas: 2}"), &live))["replicas"].clone()
+    };
+    assert_eq!(replicas_with("{apiVersion: apps/v1, kind: Deployment, name: web}"), 7);
+    assert_eq!(replicas_with("{kind: Deployment, name: web}"), 7);
+    assert_eq!(replicas_with("{apiVersion: example.com/v1, kind: Deployment, name: web}"), 2);
+}

@@ -2,34 +2,34 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::kinds::data;
+use crate::kinds::{self, data};
 use crate::object::delta::Change;
-use crate::object::{Item, ItemId};
+use crate::object::{Item, ItemId, Key};
 use crate::references::unevaluated::variables_in;
 use crate::references::{Link, Use, UseResult, Whereabouts};
 use crate::steps::Stage;
 use crate::yaml::{Node, Path, Segment, to_json};
 
-/// The kind, namespace, name and key of what a reference read.
-type Source<'c> = (String, &'c str, &'c str, Option<&'c str>);
+/// The object that a reference read, and the data key in it.
+type LinkTarget<'c> = (Key, Option<&'c str>);
 
 /// The references of one render.
 #[derive(Default)]
-struct Side<'c> {
+struct RenderUses<'c> {
     stage: Option<&'c Stage<'c, 'c>>,
     /// By object, and by the field as a server stores it.
     uses: HashMap<ItemId, BTreeMap<Vec<Segment>, Vec<&'c Use>>>,
     in_config: Vec<&'c Use>,
-    sources: HashMap<Source<'c>, &'c Link>,
+    links: HashMap<LinkTarget<'c>, &'c Link>,
 }
 
 pub struct Causes<'c> {
-    sides: [Side<'c>; 2],
+    sides: [RenderUses<'c>; 2],
     /// The causes within each new object, by its name. A generated name changes with the content, and so do its users.
     of_new_names: HashMap<&'c str, Vec<String>>,
 }
 
-impl<'c> Side<'c> {
+impl<'c> RenderUses<'c> {
     fn of(stage: Option<&'c Stage<'c, 'c>>) -> Self {
         let mut side = Self { stage, ..Self::default() };
         let items = stage.iter().flat_map(|stage| &stage.items);
@@ -43,7 +43,9 @@ impl<'c> Side<'c> {
                 }
                 (Some(_), None) => {}
             }
-            used.links.iter().for_each(|link| _ = side.sources.insert(side.source(link), link));
+            for link in &used.links {
+                side.links.insert(side.target(link), link);
+            }
         }
         side
     }
@@ -52,37 +54,32 @@ impl<'c> Side<'c> {
         self.stage.map_or("", |stage| &stage.context.namespace)
     }
 
-    fn source(&self, Link { object, key, .. }: &'c Link) -> Source<'c> {
-        (
-            object.kind.to_lowercase(),
-            object.namespace.as_deref().unwrap_or(self.namespace()),
-            &object.name,
-            key.as_deref(),
-        )
+    fn target(&self, link: &'c Link) -> LinkTarget<'c> {
+        let mut object = Key::of_reference(&link.object);
+        object.namespace.get_or_insert_with(|| self.namespace().to_owned());
+        // The link to a missing object of a custom kind has no group, and the kind in lower case. It must still match
+        // the link of the other render, which found the object.
+        if kinds::built_in(&object.group, &object.kind).is_none() {
+            object = Key { group: String::new(), kind: object.kind.to_lowercase(), ..object };
+        }
+        (object, link.key.as_deref())
     }
 
-    /// Those at, above or below the field at `path`.
-    fn uses_at(&self, item: Option<&Item>, path: &Path) -> Vec<&'c Use> {
-        let Some((item, uses)) = item.and_then(|item| Some((item, self.uses.get(&item.id?)?))) else {
-            return Vec::new();
-        };
+    /// The references at, above or below the field at `path`.
+    fn uses_at(&self, item: &Item, path: &Path) -> Option<Vec<&'c Use>> {
+        let uses = self.uses.get(&item.id?)?;
         // A change names a list item by its key, and a reference's field names it by its position.
-        let positions =
-            path.0.iter().any(|step| matches!(step, Segment::Where { .. })).then(|| path.find(&item.root).pop());
-        let path = match positions {
-            Some(None) => return Vec::new(),
-            Some(Some(location)) => Path::of_location(&item.root, &location),
-            None => path.clone(),
-        };
+        let has_keys = path.0.iter().any(|step| matches!(step, Segment::Where { .. }));
+        let path = if has_keys { Path::of_location(&item.root, &path.find(&item.root).pop()?) } else { path.clone() };
         let above = (0..path.0.len()).filter_map(|depth| uses.get(&path.0[..depth]));
         let below = uses.range(path.0.clone()..).take_while(|(field, _)| field.starts_with(&path.0));
-        above.chain(below.map(|(_, uses)| uses)).flatten().copied().collect()
+        Some(above.chain(below.map(|(_, uses)| uses)).flatten().copied().collect())
     }
 }
 
 impl<'c> Causes<'c> {
     pub fn between(stages: [Option<&'c Stage<'c, 'c>>; 2]) -> Self {
-        Self { sides: stages.map(Side::of), of_new_names: HashMap::new() }
+        Self { sides: stages.map(RenderUses::of), of_new_names: HashMap::new() }
     }
 
     pub fn note_creation(&mut self, item: &'c Item<'c>) {
@@ -92,10 +89,11 @@ impl<'c> Causes<'c> {
 
     /// `items` are the object before and after.
     pub fn of(&self, change: &Change, items: [Option<&Item>; 2]) -> Vec<String> {
-        let has_value = [change.before.is_some(), change.after.is_some()];
-        let causes = self.within(&change.steps, [0, 1].map(|side| items[side].filter(|_| has_value[side])));
-        let Some(after) = change.after.as_ref().filter(|_| causes.is_empty() && items[0].is_some()) else {
-            return causes;
+        let sides = [change.before.as_ref().and(items[0]), change.after.as_ref().and(items[1])];
+        let causes = self.within(&change.steps, sides);
+        let after = match &change.after {
+            Some(after) if causes.is_empty() && items[0].is_some() => after,
+            _ => return causes,
         };
         let by_name = after.as_str().and_then(|name| self.of_new_names.get(name)).into_iter().flatten().cloned();
         // A step such as `wire` takes its references from the config, so only the value shows where they land.
@@ -111,24 +109,23 @@ impl<'c> Causes<'c> {
     }
 
     fn within(&self, path: &Path, items: [Option<&Item>; 2]) -> Vec<String> {
-        let [old, new] = [0, 1].map(|side| self.sides[side].uses_at(items[side], path));
+        let [old, new] = [0, 1].map(|side| self.sides[side].uses_at(items[side]?, path)).map(Option::unwrap_or_default);
         let namespace = items.iter().flatten().find_map(|item| item.namespace()).unwrap_or(self.sides[1].namespace());
         let of_new = new.iter().flat_map(|used| self.behind(used, &old, namespace));
-        Vec::from_iter(
-            of_new.chain(old.iter().flat_map(|used| self.behind(used, &[], namespace))).collect::<BTreeSet<_>>(),
-        )
+        let of_old = old.iter().flat_map(|used| self.behind(used, &[], namespace));
+        Vec::from_iter(of_new.chain(of_old).collect::<BTreeSet<_>>())
     }
 
     /// What has changed of all that `used` read. `earlier` may hold the same reference before the change.
     fn behind(&self, used: &'c Use, earlier: &[&Use], namespace: &str) -> Vec<String> {
         let named = |link: &Link, event: &str| {
             let other = link.object.namespace.as_deref().filter(|other| *other != namespace);
-            let [other, key] = [other.map(|other| format!("{other}/")), link.key.as_ref().map(|key| format!("#{key}"))]
-                .map(Option::unwrap_or_default);
+            let other = other.map(|other| format!("{other}/")).unwrap_or_default();
+            let key = link.key.as_ref().map(|key| format!("#{key}")).unwrap_or_default();
             format!("{} {other}{}{key} {event}", link.object.kind, link.object.name)
         };
         let of_link = |link: &'c Link| {
-            let [old, new] = self.sides.each_ref().map(|side| side.sources.get(&side.source(link)));
+            let [old, new] = self.sides.each_ref().map(|side| side.links.get(&side.target(link)));
             match [old?, new?].map(|link| (link.whereabouts == Whereabouts::Missing, &link.value)) {
                 [old, new] if old == new => None,
                 [(true, _), _] => Some(named(link, "was added")),
@@ -141,12 +138,8 @@ impl<'c> Causes<'c> {
             old.zip(new).is_some_and(|(old, new)| old != new)
         };
         let of_variable = |name| format!("the variable {name} changed");
-        let causes: Vec<String> = used
-            .links
-            .iter()
-            .filter_map(of_link)
-            .chain(variables_in(&used.reference).filter(is_changed).map(of_variable))
-            .collect();
+        let of_variables = variables_in(&used.reference).filter(is_changed).map(of_variable);
+        let causes: Vec<String> = used.links.iter().filter_map(of_link).chain(of_variables).collect();
         let namesakes = || earlier.iter().filter(|other| other.reference == used.reference);
         if !causes.is_empty() || namesakes().count() == 0 || namesakes().any(|other| other.result == used.result) {
             return causes;

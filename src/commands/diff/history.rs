@@ -1,6 +1,6 @@
 //! Reads off a live object how it was applied, and which of its fields came from the manifest.
 
-use super::options::{Method, Options};
+use super::options::{DiffOptions, Method};
 use crate::object::field_set::FieldSet;
 use crate::object::manager::Manager;
 use crate::object::{Item, LAST_APPLIED};
@@ -12,15 +12,17 @@ pub struct History {
     pub manager: Option<String>,
     /// The copy that a client-side apply keeps.
     pub applied: Option<Value>,
+    /// What the tool that applies the manifest owns, and what all others do.
     pub ours: FieldSet,
     pub theirs: FieldSet,
 }
 
-pub enum Evidence {
+/// How the object may have been applied so far.
+pub enum Histories {
     /// There are others if one tool took the object over from another.
     Found { likeliest: History, others: Vec<History> },
     /// No record of an earlier apply. `first_apply` assumes there was none, and `at_most` that it wrote all it could.
-    Missing { first_apply: History, at_most: History },
+    Unknown { first_apply: History, at_most: History },
 }
 
 /// Whether this tool has the earlier manifest, and leaves no copy in the object. What it owns stands in for one.
@@ -32,13 +34,14 @@ fn wrote_last_applied(manager: &Manager) -> bool {
     !manager.applied && manager.owns_annotation(LAST_APPLIED)
 }
 
-struct Reading<'r> {
+struct HistoryReader<'r> {
     live: &'r Item<'r>,
+    options: &'r DiffOptions,
     /// Empty if `managedFields` is missing or malformed.
     managers: Vec<Manager<'r>>,
 }
 
-impl Reading<'_> {
+impl HistoryReader<'_> {
     fn history(&self, method: Method, is_ours: &dyn Fn(&Manager) -> bool) -> History {
         let is_ours = |manager: &Manager| manager.subresource.is_empty() && is_ours(manager);
         let fields = |is_chosen: &dyn Fn(&Manager) -> bool| {
@@ -47,14 +50,15 @@ impl Reading<'_> {
         History {
             method,
             manager: self.managers.iter().find(|manager| is_ours(manager)).map(|manager| manager.name.to_owned()),
-            applied: self.live.last_applied().filter(|_| method == Method::Client),
+            applied: if method == Method::Client { self.live.last_applied() } else { None },
             ours: fields(&is_ours),
             theirs: fields(&|manager| !is_ours(manager)),
         }
     }
 
     /// Each history that the object has a trace of, and whether a well-known deployment tool left that.
-    fn candidates(&self, options: &Options) -> Vec<(History, bool)> {
+    fn candidates(&self) -> Vec<(History, bool)> {
+        let options = self.options;
         let mut found = Vec::new();
         for manager in self.managers.iter().filter(|manager| manager.subresource.is_empty()) {
             let is_named = options.field_manager.as_deref().map(|name| name == manager.name);
@@ -82,46 +86,41 @@ impl Reading<'_> {
         found
     }
 
-    fn without_trace(&self, options: &Options, everything: &dyn Fn() -> Value) -> Evidence {
-        let has_owners = !self.managers.is_empty();
-        match options.method {
-            Some(Method::Client) => {
-                return Evidence::Found { likeliest: self.history(Method::Client, &|_| false), others: Vec::new() };
-            }
+    /// The history to assume where no manager seems to have applied the manifest, if the options settle it.
+    fn assumed(&self) -> Option<History> {
+        let method = self.options.method?;
+        let is_named = |name: &str| self.options.field_manager.as_deref().is_none_or(|wanted| wanted == name);
+        let is_helms = |manager: &Manager| keeps_manifests(manager) && is_named(manager.name);
+        match method {
+            Method::Client => Some(self.history(method, &|_| false)),
             // A tool that changes its method takes over what it wrote with the old one.
-            Some(method) if has_owners => {
-                let is_named = |name: &str| options.field_manager.as_deref().is_none_or(|wanted| wanted == name);
-                let is_helms = |manager: &Manager| keeps_manifests(manager) && is_named(manager.name);
-                if self.managers.iter().any(is_helms) {
-                    return Evidence::Found { likeliest: self.history(method, &is_helms), others: Vec::new() };
-                } else if method == Method::Server {
-                    return Evidence::Found {
-                        likeliest: self.history(method, &wrote_last_applied),
-                        others: Vec::new(),
-                    };
-                }
-            }
-            _ => {}
+            _ if self.managers.iter().any(is_helms) => Some(self.history(method, &is_helms)),
+            Method::Server if !self.managers.is_empty() => Some(self.history(method, &wrote_last_applied)),
+            _ => None,
         }
-        let at_most = if has_owners {
-            self.history(Method::Helm, &|manager| !manager.is_system())
-        } else {
+    }
+
+    fn unknown(&self, everything: &dyn Fn() -> Value) -> Histories {
+        let at_most = if self.managers.is_empty() {
             History { applied: Some(everything()), ..self.history(Method::Client, &|_| false) }
+        } else {
+            self.history(Method::Helm, &|manager| !manager.is_system())
         };
-        let first_apply =
-            History { applied: None, ..self.history(options.method.unwrap_or(Method::Client), &|_| false) };
-        Evidence::Missing { first_apply, at_most }
+        let method = self.options.method.unwrap_or(Method::Client);
+        Histories::Unknown { first_apply: History { applied: None, ..self.history(method, &|_| false) }, at_most }
     }
 }
 
 /// `everything` gives all that a manifest could have written into the object.
-pub fn read(live: &Item, wanted: &Node, options: &Options, everything: &dyn Fn() -> Value) -> Evidence {
+pub fn read(live: &Item, wanted: &Node, options: &DiffOptions, everything: &dyn Fn() -> Value) -> Histories {
     let is_readable = FieldSet::of_managers(&live.root, |_| true).is_ok_and(|fields| fields.is_some());
-    let reading = Reading { live, managers: Manager::all_of(&live.root).filter(|_| is_readable).collect() };
+    let managers = if is_readable { Manager::all_of(&live.root).collect() } else { Vec::new() };
+    let reader = HistoryReader { live, options, managers };
     let size = wanted.find_all(&|node| !node.is_collection()).len();
-    // Whoever deploys the manifest owns most of it. An applier that doesn't is another writer, unless it is a known tool.
-    let candidates = reading.candidates(options);
+    let candidates = reader.candidates();
     let tools = candidates.iter().filter(|(_, is_tool)| *is_tool).count();
+    // Whoever deploys the manifest owns most of its fields. An applier that doesn't is some other writer, unless it
+    // is a known deployment tool.
     let rank = |(history, is_tool): (History, bool)| {
         let owned = history.ours.count_in(wanted);
         // A client-side apply comes to own only what it changes, so its copy is the better evidence.
@@ -132,7 +131,8 @@ pub fn read(live: &Item, wanted: &Node, options: &Options, everything: &dyn Fn()
     ranked.retain(|((owns_most, is_tool, _), _)| *owns_most || *is_tool);
     ranked.sort_by_key(|(rank, _)| std::cmp::Reverse(*rank));
     let mut ranked = ranked.into_iter();
-    let Some((_, likeliest)) = ranked.next() else { return reading.without_trace(options, everything) };
+    let likeliest = ranked.next().map(|(_, history)| history).or_else(|| reader.assumed());
+    let Some(likeliest) = likeliest else { return reader.unknown(everything) };
     let others = ranked.filter(|((owns_most, is_tool, _), _)| *owns_most && *is_tool);
-    Evidence::Found { likeliest, others: others.map(|(_, history)| history).collect() }
+    Histories::Found { likeliest, others: others.map(|(_, history)| history).collect() }
 }

@@ -3,7 +3,7 @@
 use crate::object::LAST_APPLIED;
 use crate::object::delta::Delta;
 use crate::secrets::Masker;
-use crate::yaml::{Node, Segment, Value};
+use crate::yaml::{Segment, Value};
 
 impl Delta {
     /// Hides secret values, and the live values that stand in their place. Tells whether the input has one here.
@@ -18,7 +18,9 @@ impl Delta {
                     // Nothing in the input vouches for a value that is going away.
                     if after.is_none() || before.is_collection() {
                         for at in before.find_all(&|node| node.as_str().is_some_and(|text| masker.suspects(text))) {
-                            before.at_mut(&at).into_iter().for_each(Node::mark_sensitive);
+                            if let Some(suspect) = before.at_mut(&at) {
+                                suspect.mark_sensitive();
+                            }
                         }
                     }
                     hide(before, "*** (before)", masker, is_secret || has_secret);
@@ -34,8 +36,10 @@ impl Delta {
                 let has_secret =
                     members.iter_mut().fold(false, |has, member| member.delta.mask(masker, is_secret) | has);
                 // A secret's former value may be in an item that has since moved or been renamed.
-                for member in members.iter_mut().filter(|_| has_secret) {
-                    member.delta.hide_former(masker, matches!(member.segment, Segment::Key(_)));
+                if has_secret {
+                    for member in members {
+                        member.delta.hide_former(masker, matches!(member.segment, Segment::Key(_)));
+                    }
                 }
                 has_secret
             }
@@ -56,7 +60,8 @@ impl Delta {
 
 /// Replaces each secret value, whole, with `label`. Tells whether there was one.
 fn hide(value: &mut Value, label: &str, masker: &Masker, is_secret: bool) -> bool {
-    let (is_secret, mut has_secret) = (is_secret || value.is_sensitive(), false);
+    let is_secret = is_secret || value.is_sensitive();
+    let mut has_secret = false;
     let mut hidden = |child: &Value, is_secret: bool| {
         let mut child = child.clone();
         has_secret |= hide(&mut child, label, masker, is_secret);

@@ -1,6 +1,6 @@
 //! Merges a manifest into a live object as an apply would, before the server has filled anything in.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::options::Method;
 use crate::kinds::Slot;
@@ -32,8 +32,14 @@ pub struct Merge {
     pub method: Method,
     /// A client-side apply is a strategic merge for a built-in kind, and a JSON merge for a custom one.
     pub is_strategic: bool,
-    /// The fields that the manifest has dropped, and that stay because another manager owns them too.
-    pub shared: Vec<Path>,
+    pub caveats: Caveats,
+}
+
+/// Where an apply may not do what the manifest says.
+#[derive(Default)]
+pub struct Caveats {
+    /// The fields that stay as they are, though the manifest has dropped or changed them, each with the reason.
+    pub unchanged: Vec<(Path, &'static str)>,
     /// The values whose outcome depends on a definition that we don't have: a field may be a default, or be removed.
     pub doubted: Vec<Path>,
     /// The lists in which a patch can't tell two items apart, and whether the manifest has changed them.
@@ -93,7 +99,7 @@ impl Merge {
         let merged = with_possible_defaults(wanted, live, past.applied);
         // If we still own the value and didn't apply those fields, only the server can have added them.
         if merged != *wanted && (past.applied.is_none() || past.ours.is_none()) {
-            self.doubted.push(slot.path());
+            self.caveats.doubted.push(slot.path());
         }
         merged
     }
@@ -104,19 +110,20 @@ impl Merge {
             |key: &str| past.below(live, live.position(key), past.applied.and_then(|applied| applied.get(key)));
         let mut entries = Vec::new();
         for entry in wanted.entries() {
-            let (key, past) = (&*entry.key, past_of(&entry.key));
+            let key = &*entry.key;
+            let past = past_of(key);
             let found = live.get(key);
             let merged = match self.method {
                 // A null deletes, but a JSON merge sends it only when it is new.
                 Method::Client | Method::Helm if entry.value.is_null() => {
-                    found.filter(|_| !self.is_strategic && past.applied.is_some_and(Node::is_null)).cloned()
+                    if !self.is_strategic && past.applied.is_some_and(Node::is_null) { found.cloned() } else { None }
                 }
                 _ => {
                     let below = slot.below(Some(key));
                     // A server stores a null only where the definition allows one.
-                    let is_new_null = entry.value.is_null() && found.is_none();
-                    self.doubted
-                        .extend((is_new_null && !below.is_typed && !below.has_known_defaults()).then(|| below.path()));
+                    if entry.value.is_null() && found.is_none() && !below.is_typed && !below.has_known_defaults() {
+                        self.caveats.doubted.push(below.path());
+                    }
                     Some(self.value(&below, &entry.value, found.unwrap_or(&nothing), past))
                 }
             };
@@ -129,15 +136,18 @@ impl Merge {
         for entry in live.entries().iter().filter(|entry| !drops_others && wanted.get(&entry.key).is_none()) {
             let below = slot.below(Some(&entry.key));
             let kept = self.left_out(&below, &entry.value, past_of(&entry.key));
-            let loses_null = kept.is_none() && entry.value.is_null() && !below.has_known_defaults();
-            self.doubted.extend(loses_null.then(|| below.path()));
+            if kept.is_none() && entry.value.is_null() && !below.has_known_defaults() {
+                self.caveats.doubted.push(below.path());
+            }
             entries.extend(kept.map(|kept| (&*entry.key, kept)));
         }
         Value::map(entries)
     }
 
     fn list(&mut self, slot: &Slot, wanted: &Value, live: &Value, past: Past) -> Value {
-        let (below, nothing, found) = (slot.below(None), Value::null(), live.items());
+        let below = slot.below(None);
+        let nothing = Value::null();
+        let found = live.items();
         let mut list_type = self.list_type(slot, past);
         let has_namesakes = |items: &[Value]| {
             let reversed: Vec<Value> = items.iter().rev().cloned().collect();
@@ -147,14 +157,13 @@ impl Merge {
         // A patch knows a port by its number alone, and a variable by its name. What it does to two that share one is
         // hard to foresee, so this gives what the author means.
         if self.method != Method::Server && [wanted.items(), found, applied].into_iter().any(has_namesakes) {
-            self.ambiguous.push((slot.path(), past.applied.is_some_and(|applied| applied != wanted)));
+            self.caveats.ambiguous.push((slot.path(), past.applied.is_some_and(|applied| applied != wanted)));
             list_type = slot.schema.and_then(|schema| schema.list_type()).unwrap_or(list_type);
         }
-        let mut applied_at = vec![None; found.len()];
-        for (item, index) in applied.iter().zip(list_type.pair(applied, found)) {
-            index.into_iter().for_each(|index| applied_at[index] = Some(item));
-        }
-        let past_of = |index: Option<usize>| past.below(live, index, index.and_then(|index| applied_at[index]));
+        let applied_pairs = list_type.pair(applied, found).into_iter().zip(applied);
+        let applied_at: HashMap<usize, &Value> =
+            applied_pairs.filter_map(|(index, item)| Some((index?, item))).collect();
+        let past_of = |index: Option<usize>| past.below(live, index, index.and_then(|at| applied_at.get(&at).copied()));
 
         let pairs = list_type.pair(wanted.items(), found);
         let paired: HashSet<usize> = pairs.iter().flatten().copied().collect();
@@ -188,13 +197,14 @@ impl Merge {
                 return (rest.child_count() > 0 || self.method == Method::Server).then_some(rest);
             }
             Method::Server => {
-                self.shared.push(slot.path());
+                self.caveats.unchanged.push((slot.path(), "another field manager owns it too"));
                 true
             }
-            // An update owns the defaults that it caused.
+            Method::Helm if slot.has_known_defaults() => false,
+            // Helm also owns the defaults that its updates caused, and this may be one.
             Method::Helm => {
-                self.doubted.extend((!slot.has_known_defaults()).then(|| slot.path()));
-                !slot.has_known_defaults()
+                self.caveats.doubted.push(slot.path());
+                true
             }
         };
         stays.then(|| live.clone())
@@ -204,11 +214,12 @@ impl Merge {
 /// `wanted`, with the fields that `live` has besides and that weren't `applied`.
 fn with_possible_defaults(wanted: &Value, live: &Value, applied: Option<&Value>) -> Value {
     let mut merged = wanted.clone();
-    for (index, found) in live.children().enumerate().filter(|_| live.is_map() == wanted.is_map()) {
-        let (key, applied) = match live.key_at(index) {
-            Some(key) => (Some(key), applied.and_then(|applied| applied.get(key))),
-            None => (None, applied.and_then(|applied| applied.items().get(index))),
-        };
+    if live.is_map() != wanted.is_map() {
+        return merged;
+    }
+    for (index, found) in live.children().enumerate() {
+        let key = live.key_at(index);
+        let applied = applied.and_then(|applied| key.map_or(applied.items().get(index), |key| applied.get(key)));
         match (key.map_or(Some(index), |key| wanted.position(key)).and_then(|at| merged.child_mut(at)), key) {
             (Some(child), _) if child.is_collection() => *child = with_possible_defaults(child, found, applied),
             (None, Some(key)) if applied.is_none() => merged.set(key, found.clone()),

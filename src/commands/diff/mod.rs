@@ -15,113 +15,89 @@ mod sides;
 mod verdict;
 mod versions;
 
-use std::collections::HashSet;
-
-use crate::diagnostics::{Code, Diagnostic, ObjectRef, Problem, Sink, problem};
+use crate::diagnostics::{Code, Problem, Sink, problem};
 use crate::kinds::Scope;
 use crate::object::Item;
 use crate::object::delta::Delta;
 use crate::sources::Sources;
 use crate::steps::Stage;
-use object::Outcome;
-pub use options::{Method, Options};
+pub use options::{DiffOptions, Method};
+use prune::RenderedKeys;
 use sides::Tables;
-use verdict::Finding;
 pub use verdict::{Action, Verdict};
+use verdict::{Finding, reported_name};
 
-pub fn compare(options: &Options, stage: &mut Stage) -> Vec<Verdict> {
-    let findings = match Tables::load() {
-        Ok(tables) => stage.plan(|sources, diagnostics| find(options, &tables, sources, diagnostics)),
-        Err(cause) => {
-            stage.diagnostics.push(Problem::new(Code::SystemFailure, cause));
-            Vec::new()
-        }
-    };
-    let warning = (!options.prunes).then(|| unseen_removals(stage)).flatten();
-    stage.diagnostics.extend(warning);
+pub fn compare(options: &DiffOptions, stage: &mut Stage) -> Vec<Verdict> {
+    let tables = Tables::load().map_err(|cause| Problem::new(Code::SystemFailure, cause));
+    let Some(tables) = stage.diagnostics.ok(tables) else { return Vec::new() };
+    let findings = stage.plan(|sources, diagnostics| Differ { options, tables: &tables, sources, diagnostics }.find());
+    if !options.prunes {
+        stage.diagnostics.extend(unseen_removals(stage));
+    }
     let masker = (!options.reveals_secrets).then(|| stage.reader.masker(&stage.items));
     findings.into_iter().map(|finding| finding.verdict(masker.as_ref(), &|_| Vec::new())).collect()
 }
 
-fn find(options: &Options, tables: &Tables, sources: &Sources, diagnostics: &mut Sink) -> Vec<Finding> {
-    let (context, mut findings) = (sources.context, Vec::new());
-    for item in sources.items.iter().filter(|item| !item.is_local() && options.filter.chooses(item, context)) {
-        if item.is_encrypted() {
-            diagnostics
-                .push(item.diagnose(&[], problem!(NotCompared, "this object is encrypted, so it is not compared")));
-            continue;
-        }
-        let finding = sources.live_version(item).and_then(|live| match live {
-            Some(live) => {
-                object::compare(item, live, options, tables, sources, diagnostics).map(|outcome| update(item, outcome))
-            }
-            None => {
-                diagnostics.extend(undefined_kind(item, sources));
-                Ok(creation(item, sources))
-            }
-        });
-        match finding {
-            Ok(finding) => findings.push(finding),
-            Err(problem) if problem.code == Code::DeferredSecret => {
-                diagnostics.push(item.diagnose(
-                    &[],
+/// Compares the rendered objects with live state.
+struct Differ<'d> {
+    options: &'d DiffOptions,
+    tables: &'d Tables,
+    sources: &'d Sources<'d>,
+    diagnostics: &'d mut Sink,
+}
+
+impl Differ<'_> {
+    fn find(&mut self) -> Vec<Finding> {
+        let Self { options, sources, .. } = *self;
+        let mut findings = Vec::new();
+        for item in
+            sources.items.iter().filter(|item| !item.is_local() && options.filter.chooses(item, sources.context))
+        {
+            match self.finding(item) {
+                Ok(finding) => findings.extend(finding),
+                Err(problem) if problem.code == Code::DeferredSecret => self.report(
+                    item,
                     problem!(NotCompared, "--defer-secrets reads no Secret, so this one is not compared"),
-                ));
+                ),
+                Err(problem) => item.report_once(problem, self.diagnostics),
             }
-            Err(problem) => item.report_once(problem, diagnostics),
         }
+        if options.prunes {
+            // Only the name is shown: nothing marks the secrets in an object that is no longer rendered.
+            let deletion = |object| Finding::new(object, Action::Delete, None);
+            findings.extend(prune::live_only(&options.filter, sources, self.diagnostics).into_iter().map(deletion));
+        }
+        findings
     }
-    if options.prunes {
-        // Only the name is shown: nothing marks the secrets in an object that is no longer rendered.
-        let deletion = |object| Finding::new(object, Action::Delete, None);
-        findings.extend(prune::live_only(&options.filter, sources, diagnostics).into_iter().map(deletion));
+
+    fn report(&mut self, item: &Item, problem: Problem) {
+        self.diagnostics.push(item.diagnose(&[], problem));
     }
-    findings
-}
 
-/// Another application may bring the definition before this is applied, so it is no error.
-fn undefined_kind(item: &Item, sources: &Sources) -> Option<Diagnostic> {
-    let is_guessed = sources.context.catalog.scope_of(item) == Scope::Unknown;
-    let problem = || {
-        problem!(
-            UnknownKind,
-            "the cluster has no {} in {}, and the input doesn't define it",
-            item.kind(),
-            item.api_version()
-        )
-    };
-    (is_guessed && sources.cluster_lacks(&item.kind_name())).then(|| item.diagnose(&[], problem()))
-}
-
-fn creation(item: &Item, sources: &Sources) -> Finding {
-    let mut object = item.reference();
-    if sources.context.catalog.scope_of(item) == Scope::Namespaced {
-        object.namespace = Some(sources.context.namespace_of(item).to_owned());
+    /// None if the item can't be compared.
+    fn finding(&mut self, item: &Item) -> Result<Option<Finding>, Problem> {
+        let sources = self.sources;
+        if item.is_encrypted() {
+            self.report(item, problem!(NotCompared, "this object is encrypted, so it is not compared"));
+            return Ok(None);
+        } else if let Some(live) = sources.live_version(item)? {
+            return self.compare_with_live(item, live).map(Some);
+        }
+        // Another application may bring the definition before this is applied, so a missing one is no error.
+        if sources.context.catalog.scope_of(item) == Scope::Unknown && sources.cluster_lacks(&item.kind_name()) {
+            let kind = format!("{} in {}", item.kind(), item.api_version());
+            self.report(item, problem!(UnknownKind, "the cluster has no {kind}, and the input doesn't define it"));
+        }
+        let wanted = sources.reader.stored_form(item, sides::comparable(item.root.to_value()));
+        Ok(Some(Finding::new(reported_name(item, sources.context), Action::Create, Some(Delta::added(&wanted)))))
     }
-    let wanted = sources.reader.stored_form(item, sides::comparable(item.root.to_value()));
-    Finding::new(object, Action::Create, Some(Delta::added(&wanted)))
 }
 
-fn update(item: &Item, Outcome { namespace, delta, refused, is_uncertain }: Outcome) -> Finding {
-    let action = match (delta.has_changes(), refused.is_empty()) {
-        (false, _) => Action::Unchanged,
-        (true, true) => Action::Update,
-        (true, false) => Action::Recreate,
-    };
-    let object = ObjectRef { namespace, ..item.reference() };
-    Finding { refused, is_uncertain, ..Finding::new(object, action, (action != Action::Unchanged).then_some(delta)) }
-}
-
-/// Fixtures that no server wrote are likely an earlier revision, and what that had besides would go unseen.
+/// Fixtures that no server wrote are likely an earlier revision. Objects that only they have would be removed unseen.
 fn unseen_removals(stage: &Stage) -> Option<Problem> {
-    let rendered: HashSet<(&str, &str)> = stage.items.iter().map(|item| (item.kind(), item.name())).collect();
-    let others = stage.reader.unread_neighbours(|fixture| rendered.contains(&(fixture.kind(), fixture.name())));
-    let placed: HashSet<_> =
-        stage.items.iter().map(|item| (item.kind(), item.name(), stage.context.namespace_of(item))).collect();
-    let first = others.iter().find(|other| match &other.namespace {
-        Some(namespace) => !placed.contains(&(&other.kind, &other.name, namespace)),
-        None => !rendered.contains(&(&other.kind, &other.name)),
-    })?;
+    let rendered = RenderedKeys::of(stage.items.iter(), stage.context);
+    let others = stage.reader.unread_neighbours(|fixture| rendered.has_namesake(&fixture.reference()));
+    let first = others.iter().find(|other| !rendered.has(other))?;
     let warning =
         problem!(UncertainDiff, "the fixtures also hold {first}, and can't show whether it was removed from the input");
     Some(warning.help("to compare two revisions, pass --base; to list what only live state has, --prune"))

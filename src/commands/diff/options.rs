@@ -6,10 +6,10 @@ use crate::object::{Context, Item, Target};
 use crate::yaml::{Path, Value};
 
 #[derive(Default)]
-pub struct Options {
+pub struct DiffOptions {
     pub filter: ObjectFilter,
     pub ignored: Vec<Target>,
-    /// None goes by each live object.
+    /// None infers it from each live object.
     pub method: Option<Method>,
     pub field_manager: Option<String>,
     pub prunes: bool,
@@ -27,7 +27,7 @@ pub enum Method {
     Helm,
 }
 
-impl Options {
+impl DiffOptions {
     /// The fields of `item` that aren't compared.
     pub(super) fn ignored_in(&self, item: &Item, context: &Context) -> Vec<Path> {
         let rules = self.ignored.iter().filter(|rule| context.matches(&rule.select, item));

@@ -1,7 +1,7 @@
 //! Works out the object that a server would hold after an apply.
 
 use super::history::History;
-use super::merge::{Merge, Past};
+use super::merge::{Caveats, Merge, Past};
 use super::options::Method;
 use super::refill::Refill;
 use crate::kinds::Slot;
@@ -11,12 +11,7 @@ use crate::yaml::{Node, Path, Value};
 
 pub struct Prediction {
     pub object: Value,
-    /// The fields that stay as they are, though the manifest has dropped or changed them, each with the reason.
-    pub ignored: Vec<(Path, &'static str)>,
-    /// The values whose outcome only the kind's definition could tell.
-    pub doubted: Vec<Path>,
-    /// The lists in which a patch can't tell two items apart, and whether the manifest has changed them.
-    pub ambiguous: Vec<(Path, bool)>,
+    pub caveats: Caveats,
 }
 
 pub struct Apply<'a> {
@@ -29,7 +24,7 @@ pub struct Apply<'a> {
 
 impl Apply<'_> {
     pub fn predict(&self, history: &History) -> Prediction {
-        let (item, mut ignored) = (self.refill.item, Vec::new());
+        let item = self.refill.item;
         // Helm owns `data` whichever field the chart wrote, and is taken to have written the one that it does now.
         let has = |field| self.wanted.get(field).is_some();
         let wrote_text =
@@ -37,15 +32,9 @@ impl Apply<'_> {
         let without_data = wrote_text.then(|| history.ours.clone().without(SECRET_DATA.field));
         let ours = without_data.as_ref().unwrap_or(&history.ours);
         let past = Past { applied: history.applied.as_ref(), ours: Some(ours), theirs: Some(&history.theirs) };
-        let mut merge = Merge {
-            method: history.method,
-            is_strategic: self.root.is_typed,
-            shared: Vec::new(),
-            doubted: Vec::new(),
-            ambiguous: Vec::new(),
-        };
+        let mut merge = Merge { method: history.method, is_strategic: self.root.is_typed, caveats: Caveats::default() };
         let mut merged = self.reader.stored_form(item, merge.value(self.root, self.wanted, self.live, past));
-        ignored.extend(merge.shared.into_iter().map(|path| (path, "another field manager owns it too")));
+        let unchanged = &mut merge.caveats.unchanged;
 
         let owned_text = history.ours.field(if wrote_text { SECRET_DATA.field } else { STRING_DATA.field });
         let was_text = |key: &str| match &history.applied {
@@ -57,12 +46,10 @@ impl Apply<'_> {
         };
         let keys = merged.entries_at(&[SECRET_DATA.field]).iter().map(|entry| &*entry.key);
         for key in keys.filter(|key| item.is_secret() && was_text(key) && !is_wanted(key)) {
-            ignored.push((
-                Path::of_keys(&[SECRET_DATA.field, key]),
-                "a key that was written in `stringData` stays in `data`",
-            ));
+            let path = Path::of_keys(&[SECRET_DATA.field, key]);
+            unchanged.push((path, "a key that was written in `stringData` stays in `data`"));
         }
-        ignored.extend(self.follow_account_name(&mut merged).map(|path| (path, "`serviceAccountName` overrides it")));
+        unchanged.extend(self.follow_account_name(&mut merged).map(|path| (path, "`serviceAccountName` overrides it")));
 
         if let Some(spec) = merged.get_mut("spec") {
             // An update can't change a Namespace's finalizers, and clears the settings of an affinity that is off.
@@ -77,14 +64,19 @@ impl Apply<'_> {
         // A null asks the server to choose, so nobody expects the value to go.
         let is_null =
             |path: &Path| path.find(self.wanted).iter().any(|at| self.wanted.at(at).is_some_and(Node::is_null));
-        ignored.extend(kept.into_iter().filter(|path| !is_null(path)).map(|path| (path, "the server keeps its value")));
-        Prediction { object, ignored, doubted: merge.doubted, ambiguous: merge.ambiguous }
+        unchanged
+            .extend(kept.into_iter().filter(|path| !is_null(path)).map(|path| (path, "the server keeps its value")));
+        Prediction { object, caveats: merge.caveats }
     }
 
     /// `serviceAccount` is an old name, which the server overwrites. Gives its path if that undoes the manifest's value.
     fn follow_account_name(&self, merged: &mut Value) -> Option<Path> {
-        let pod = [&self.refill.item.pod_template_keys().filter(|_| self.root.is_typed)?[..], &["spec"]].concat();
-        let [old_name, new_name] = ["serviceAccount", "serviceAccountName"].map(|key| [&pod[..], &[key]].concat());
+        if !self.root.is_typed {
+            return None;
+        }
+        let template = self.refill.item.pod_template_keys()?;
+        let [old_name, new_name] =
+            ["serviceAccount", "serviceAccountName"].map(|key| [&template[..], &["spec", key]].concat());
         let is_set = |name: &&Node| name.as_str().is_some_and(|name| !name.is_empty());
         let account = merged.dig(&new_name).filter(is_set)?.clone();
         let written = self.wanted.dig(&old_name).filter(is_set).filter(|written| **written != account)?;

@@ -5,12 +5,39 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use crate::commands::ObjectFilter;
 use crate::diagnostics::{ObjectRef, Sink};
 use crate::kinds::{self, KindName};
-use crate::object::Item;
+use crate::object::{Context, Item, Key};
 use crate::sources::Sources;
 
 /// Searched even if the input has no object of the kind any more.
 const COMMON_KINDS: &str = "ConfigMap Secret Service ServiceAccount PersistentVolumeClaim Deployment StatefulSet \
     DaemonSet Job CronJob Ingress NetworkPolicy HorizontalPodAutoscaler PodDisruptionBudget Role RoleBinding";
+
+/// Tells whether a live object is one of the rendered ones.
+pub struct RenderedKeys {
+    keys: HashSet<Key>,
+    without_namespaces: HashSet<Key>,
+}
+
+impl RenderedKeys {
+    pub fn of<'i>(items: impl Iterator<Item = &'i Item<'i>>, context: &Context) -> Self {
+        let keys: HashSet<Key> = items.map(|item| context.key_of(item)).collect();
+        Self { without_namespaces: keys.iter().map(|key| Key { namespace: None, ..key.clone() }).collect(), keys }
+    }
+
+    /// Whether an object of its kind and name is rendered, in any namespace.
+    pub fn has_namesake(&self, live: &ObjectRef) -> bool {
+        self.without_namespaces.contains(&Key { namespace: None, ..Key::of_reference(live) })
+    }
+
+    /// A live object without a namespace pairs with its namesake in any. A stray namespace doesn't count.
+    pub fn has(&self, live: &ObjectRef) -> bool {
+        let key = Key::of_reference(live);
+        match key.namespace {
+            None => self.has_namesake(live),
+            Some(_) => self.keys.contains(&key) || self.keys.contains(&Key { namespace: None, ..key }),
+        }
+    }
+}
 
 pub fn live_only(filter: &ObjectFilter, sources: &Sources, diagnostics: &mut Sink) -> Vec<ObjectRef> {
     let context = sources.context;
@@ -19,20 +46,10 @@ pub fn live_only(filter: &ObjectFilter, sources: &Sources, diagnostics: &mut Sin
     let mut searched: BTreeMap<(&str, &str), KindName> =
         common.map(|kind| ((&*kind.group, &*kind.name), KindName::exact(&kind.api_version(), &kind.name))).collect();
     searched.extend(items.iter().map(|item| ((item.group(), item.kind()), item.kind_name())));
-    let is_namespaced = |item: &Item| context.catalog.scope_of(item) != kinds::Scope::Cluster;
-    let mut namespaces: BTreeSet<&str> =
-        items.iter().filter(|item| is_namespaced(item)).map(|item| context.namespace_of(item)).collect();
+    let mut namespaces: BTreeSet<String> = items.iter().filter_map(|item| context.key_of(item).namespace).collect();
     if namespaces.is_empty() {
-        namespaces.insert(&context.namespace);
+        namespaces.insert(context.namespace.clone());
     }
-    // A live object without a namespace pairs with its namesake in any.
-    let wanted: HashSet<_> = items
-        .iter()
-        .flat_map(|item| {
-            [None, Some(context.namespace_of(item))]
-                .map(|namespace| (item.group(), item.kind(), namespace, item.name()))
-        })
-        .collect();
 
     let mut found = BTreeMap::new();
     for ((group, kind), name) in &searched {
@@ -41,18 +58,13 @@ pub fn live_only(filter: &ObjectFilter, sources: &Sources, diagnostics: &mut Sin
             continue;
         }
         for namespace in &namespaces {
-            match sources.list_live(name, namespace, &filter.labels) {
-                Ok(objects) => {
-                    found.extend(objects.into_iter().map(|object| (object.reference(), (object.outline(), object))))
-                }
-                Err(problem) => diagnostics.push(problem),
-            }
+            let objects = diagnostics.ok(sources.list_live(name, namespace, &filter.labels)).unwrap_or_default();
+            found.extend(objects.into_iter().map(|object| (object.reference(), (object.outline(), object))));
         }
     }
-    let is_wanted =
-        |object: &Item| wanted.contains(&(object.group(), object.kind(), object.namespace(), object.name()));
-    found.retain(|_, (outline, object)| {
-        !is_wanted(outline) && !object.is_made_by_controller() && filter.chooses(outline, context)
+    let rendered = RenderedKeys::of(items.iter().copied(), context);
+    found.retain(|name, (outline, object)| {
+        !rendered.has(name) && !object.is_made_by_controller() && filter.chooses(outline, context)
     });
     found.into_keys().collect()
 }

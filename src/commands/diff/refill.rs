@@ -13,7 +13,7 @@ use crate::yaml::{Location, Node, Path, Value};
 
 pub struct Refill<'r> {
     pub item: &'r Item<'r>,
-    /// Those for this kind.
+    /// The rules for this kind that say what a server fills in.
     pub rules: Vec<&'r Rule>,
     /// A custom kind's schema.
     pub custom: Option<&'r Schema>,
@@ -22,6 +22,7 @@ pub struct Refill<'r> {
 
 /// A live value that is restored, to see whether a rule accounts for it.
 struct Candidate {
+    /// The live value's address, which identifies it from one attempt to the next.
     original: *const Value,
     location: Location,
     path: Path,
@@ -29,10 +30,11 @@ struct Candidate {
     was_absent: bool,
 }
 
-struct Attempt<'t> {
+/// Puts the dropped live values back into the merged object.
+struct Restorer<'t> {
     pairing: &'t Pairing<'t>,
     /// The live values that an earlier attempt found to be no defaults, by their addresses.
-    not_defaults: &'t HashSet<*const Value>,
+    not_defaults: HashSet<*const Value>,
     location: Location,
     candidates: Vec<Candidate>,
 }
@@ -43,53 +45,54 @@ struct Defaults {
     values: BTreeSet<Location>,
     /// The maps and lists that a server makes to hold defaults.
     holders: HashSet<Location>,
-    /// Those of the values that are kept from before, and are no defaults.
+    /// Those of `values` that are no defaults: the server carries them over from the live object.
     kept: HashSet<Location>,
 }
 
 impl Refill<'_> {
-    /// Also gives the fields whose removal the server ignores.
+    /// Gives the object with the server's values put back, and the fields whose removal the server ignores.
     pub fn run(&self, root: &Slot, merged: &Value, live: &Value) -> (Value, Vec<Path>) {
-        let mut not_defaults = HashSet::new();
+        let mut restorer = Restorer {
+            pairing: self.pairing,
+            not_defaults: HashSet::new(),
+            location: Vec::new(),
+            candidates: Vec::new(),
+        };
         loop {
-            let mut attempt = Attempt {
-                pairing: self.pairing,
-                not_defaults: &not_defaults,
-                location: Location::new(),
-                candidates: Vec::new(),
-            };
             let mut filled = merged.clone();
-            attempt.visit(root, &mut filled, live);
-            let (filled, candidates) = (self.item.with_root(filled), attempt.candidates);
-            let defaults =
-                if candidates.is_empty() { Defaults::default() } else { self.defaults(&filled, &candidates) };
-            let (stay, go): (Vec<_>, Vec<_>) = candidates
-                .into_iter()
-                .partition(|candidate| defaults.cover(root, &filled.root, &candidate.location, 0));
+            restorer.visit(root, &mut filled, live);
+            let candidates = std::mem::take(&mut restorer.candidates);
+            if candidates.is_empty() {
+                return (filled, Vec::new());
+            }
+            let filled = self.item.with_root(filled);
+            let defaults = self.defaults(&filled, &candidates);
+            let is_default = |candidate: &Candidate| defaults.cover(root, &filled.root, &candidate.location, 0);
+            let (stay, go): (Vec<_>, Vec<_>) = candidates.into_iter().partition(is_default);
             if go.is_empty() {
-                let ignored = stay
-                    .into_iter()
-                    .filter(|candidate| candidate.was_absent && defaults.kept.contains(&candidate.location));
-                return (filled.root, ignored.map(|candidate| candidate.path).collect());
+                let is_kept =
+                    |candidate: &Candidate| candidate.was_absent && defaults.kept.contains(&candidate.location);
+                return (filled.root, stay.into_iter().filter(is_kept).map(|candidate| candidate.path).collect());
             }
             // One default can depend on another field, so the rest are tried again without these.
-            not_defaults.extend(go.iter().map(|candidate| candidate.original));
+            restorer.not_defaults.extend(go.iter().map(|candidate| candidate.original));
         }
     }
 
     fn defaults(&self, filled: &Item, candidates: &[Candidate]) -> Defaults {
         let places: HashSet<&[usize]> = candidates.iter().map(|candidate| &candidate.location[..]).collect();
-        let is_in_guest = |location: &Location| (1..=location.len()).any(|depth| places.contains(&location[..depth]));
+        let is_restored = |location: &Location| (1..=location.len()).any(|depth| places.contains(&location[..depth]));
         let mut found = Defaults::default();
         for rule in &self.rules {
             // Rules that keep a value come last, and see a field that is a default as still there.
             let is_keeping = rule.when != When::Default;
             let removed = if is_keeping { &BTreeSet::new() } else { &found.values };
-            for location in rule.matches(filled, removed).into_iter().filter(is_in_guest) {
-                found
-                    .holders
-                    .extend((1..location.len()).rev().take(rule.prune).map(|depth| location[..depth].to_vec()));
-                found.kept.extend(is_keeping.then(|| location.clone()));
+            for location in rule.matches(filled, removed).into_iter().filter(is_restored) {
+                let parents = (1..location.len()).rev().take(rule.prune);
+                found.holders.extend(parents.map(|depth| location[..depth].to_vec()));
+                if is_keeping {
+                    found.kept.insert(location.clone());
+                }
                 found.values.insert(location);
             }
         }
@@ -113,18 +116,22 @@ impl Defaults {
     }
 }
 
-impl Attempt<'_> {
-    /// Whether `live` is to be put back, at `index` below where the attempt stands.
+impl Restorer<'_> {
+    /// Whether `live` is to be put back, at `index` below `self.location`. If so, it becomes a candidate.
     fn restores(&mut self, slot: &Slot, live: &Value, index: usize, was_absent: bool) -> bool {
-        let (original, location) = (std::ptr::from_ref(live), [&self.location[..], &[index]].concat());
-        let is_admitted = !self.not_defaults.contains(&original);
-        self.candidates.extend(is_admitted.then(|| Candidate { original, location, path: slot.path(), was_absent }));
-        is_admitted
+        let original = std::ptr::from_ref(live);
+        if self.not_defaults.contains(&original) {
+            return false;
+        }
+        let location = [&self.location[..], &[index]].concat();
+        self.candidates.push(Candidate { original, location, path: slot.path(), was_absent });
+        true
     }
 
     fn descend(&mut self, slot: &Slot, parent: &mut Value, index: usize, live: &Value) {
+        let Some(child) = parent.child_mut(index) else { return };
         self.location.push(index);
-        parent.child_mut(index).into_iter().for_each(|child| self.visit(slot, child, live));
+        self.visit(slot, child, live);
         self.location.pop();
     }
 
@@ -142,8 +149,9 @@ impl Attempt<'_> {
     fn visit_map(&mut self, slot: &Slot, merged: &mut Value, live: &Value) {
         let positions: Vec<Option<usize>> = live.entries().iter().map(|entry| merged.position(&entry.key)).collect();
         for (entry, position) in live.entries().iter().zip(positions) {
-            let (key, below, index) =
-                (&*entry.key, slot.below(Some(&entry.key)), position.unwrap_or(merged.child_count()));
+            let key = &*entry.key;
+            let below = slot.below(Some(key));
+            let index = position.unwrap_or(merged.child_count());
             let is_lost = merged.child(index).is_none_or(|value| !value.is_map() && below.is_void(value));
             if !is_lost {
                 self.descend(&below, merged, index, &entry.value);
@@ -175,7 +183,9 @@ impl Attempt<'_> {
         }
         let pairs = self.pairing.list_type(&slot.keys()).pair(merged.items(), live.items());
         for (index, pair) in pairs.into_iter().enumerate() {
-            pair.into_iter().for_each(|pair| self.descend(&below, merged, index, &live.items()[pair]));
+            if let Some(pair) = pair {
+                self.descend(&below, merged, index, &live.items()[pair]);
+            }
         }
     }
 }

@@ -10,17 +10,18 @@ use crate::object::delta::Change;
 use crate::sources::{Object, Sources};
 use crate::yaml::{Node, Value};
 
-pub struct Update<'u> {
+/// An object before and after an apply, as a server validates the update.
+pub struct UpdateCheck<'u> {
     pub item: &'u Item<'u>,
     pub before: &'u Value,
     pub after: &'u Value,
     pub custom: Option<&'u Schema>,
-    /// For its status, which is read only where it matters, so that a recording needn't keep it.
+    /// The live object, for its status. That is read only where it matters, so that a recording needn't keep it.
     pub live: Object<'u>,
     pub sources: &'u Sources<'u>,
 }
 
-impl Update<'_> {
+impl UpdateCheck<'_> {
     pub fn refuses(&self, change: &Change) -> Result<bool, Problem> {
         let keys: Vec<&str> = change.keys.iter().map(String::as_str).collect();
         let (was_set, is_set) = (change.before.is_some(), change.after.is_some());

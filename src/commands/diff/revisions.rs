@@ -3,17 +3,20 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::causes::Causes;
-use super::options::{Options, without};
-use super::verdict::{Action, Finding, Verdict};
-use crate::diagnostics::ObjectRef;
-use crate::kinds::{Scope, Slot};
+use super::options::{DiffOptions, without};
+use super::verdict::{Action, Finding, Verdict, reported_name};
+use crate::kinds::Slot;
 use crate::object::comparison::Comparison;
 use crate::object::delta::Delta;
 use crate::object::pairing::Pairing;
 use crate::object::{Item, Key};
+use crate::secrets::Masker;
 use crate::sources::{Reader, Sources};
 use crate::steps::{Stage, second_run};
 use crate::yaml::Value;
+
+/// The render before and the render after. One is absent if the application is new or removed.
+type Stages<'v> = [Option<&'v Stage<'v, 'v>>; 2];
 
 /// An object, and the render that it is from.
 #[derive(Clone, Copy)]
@@ -22,41 +25,33 @@ struct Version<'v> {
     stage: &'v Stage<'v, 'v>,
 }
 
-impl<'v> Version<'v> {
-    /// None for a cluster-scoped object.
-    fn namespace(&self) -> Option<&'v str> {
-        let context = self.stage.context;
-        (context.catalog.scope_of(self.item) != Scope::Cluster).then(|| context.namespace_of(self.item))
-    }
-
+impl Version<'_> {
     fn key(&self) -> Key {
         self.stage.context.key_of(self.item)
     }
 
-    fn compared(&self, options: &Options) -> Value {
+    fn compared(&self, options: &DiffOptions) -> Value {
         let whole = self.stage.reader.stored_form(self.item, self.item.root.to_value());
         without(&whole, &options.ignored_in(self.item, self.stage.context))
     }
 }
 
-/// The objects of both sides, before and after. An absent side has none.
-fn pairs<'v>(stages: [Option<&'v Stage<'v, 'v>>; 2], options: &Options) -> Vec<[Option<Version<'v>>; 2]> {
+/// Each object that the filter chooses, before and after.
+fn pairs<'v>(stages: Stages<'v>, options: &DiffOptions) -> Vec<[Option<Version<'v>>; 2]> {
     let [old, new] = stages.map(|stage| {
         let versions = stage.into_iter().flat_map(|stage| stage.items.iter().map(move |item| Version { item, stage }));
         versions.filter(|version| version.stage.is_written(version.item))
     });
     let mut old: Vec<Option<Version>> = old.map(Some).collect();
-    let mut positions: HashMap<_, VecDeque<usize>> = HashMap::new();
-    old.iter()
-        .flatten()
-        .enumerate()
-        .for_each(|(at, version)| positions.entry(version.key()).or_default().push_back(at));
+    let mut positions: HashMap<Key, VecDeque<usize>> = HashMap::new();
+    for (at, version) in old.iter().flatten().enumerate() {
+        positions.entry(version.key()).or_default().push_back(at);
+    }
     let mut earlier = |version: &Version<'v>| old[positions.get_mut(&version.key())?.pop_front()?].take();
     let mut pairs: Vec<_> = new.map(|version| [earlier(&version), Some(version)]).collect();
     pairs.extend(old.into_iter().flatten().map(|version| [Some(version), None]));
-    pairs.retain(|pair| {
-        pair.iter().flatten().any(|version| options.filter.chooses(version.item, version.stage.context))
-    });
+    let is_chosen = |version: &Version| options.filter.chooses(version.item, version.stage.context);
+    pairs.retain(|pair| pair.iter().flatten().any(is_chosen));
     pairs
 }
 
@@ -65,16 +60,24 @@ fn is_untouched(pair: &[Option<Version>; 2]) -> bool {
 }
 
 /// A quick look, which needs no trace of the references.
-pub fn may_differ<'v>(stages: [Option<&'v Stage<'v, 'v>>; 2], options: &Options) -> bool {
+pub fn may_differ(stages: Stages, options: &DiffOptions) -> bool {
     !pairs(stages, options).iter().all(is_untouched)
 }
 
+fn masker(stages: Stages) -> Masker {
+    Reader::shared_masker(stages.iter().flatten().map(|stage| (stage.reader, &stage.items[..])))
+}
+
 /// Causes are named if both renders have noted their references.
-pub fn compare<'v>(stages: [Option<&'v Stage<'v, 'v>>; 2], options: &Options) -> Vec<Verdict> {
-    let renders = stages.iter().flatten().map(|stage| (stage.reader, &stage.items[..]));
-    let (pairs, mut causes) = (pairs(stages, options), Causes::between(stages));
-    let masker = (!options.reveals_secrets && !pairs.iter().all(is_untouched)).then(|| Reader::shared_masker(renders));
-    pairs.iter().filter_map(|[old, new]| new.filter(|_| old.is_none())).for_each(|new| causes.note_creation(new.item));
+pub fn compare(stages: Stages, options: &DiffOptions) -> Vec<Verdict> {
+    let pairs = pairs(stages, options);
+    let masker = (!options.reveals_secrets && !pairs.iter().all(is_untouched)).then(|| masker(stages));
+    let mut causes = Causes::between(stages);
+    for pair in &pairs {
+        if let [None, Some(new)] = pair {
+            causes.note_creation(new.item);
+        }
+    }
     let sources = stages[1].map(|stage| Sources::new(&stage.items, stage.reader));
     let judge = |pair: &[Option<Version>; 2]| {
         let latest = pair[1].or(pair[0])?;
@@ -89,10 +92,7 @@ pub fn compare<'v>(stages: [Option<&'v Stage<'v, 'v>>; 2], options: &Options) ->
                 (if delta.is_some() { Action::Update } else { Action::Unchanged }, delta)
             }
         };
-        // A kind without a definition may have no namespace at all.
-        let is_known = latest.stage.context.catalog.scope_of(latest.item) != Scope::Unknown;
-        let namespace = if is_known { latest.namespace() } else { latest.item.namespace() };
-        let object = ObjectRef { namespace: namespace.map(str::to_owned), ..latest.item.reference() };
+        let object = reported_name(latest.item, latest.stage.context);
         let items = pair.map(|version| Some(version?.item));
         Some(Finding::new(object, action, delta).verdict(masker.as_ref(), &|change| causes.of(change, items)))
     };
@@ -100,21 +100,18 @@ pub fn compare<'v>(stages: [Option<&'v Stage<'v, 'v>>; 2], options: &Options) ->
 }
 
 fn between(item: &Item, sources: &Sources, before: &Value, after: &Value) -> Delta {
-    let custom = item.built_in_kind().is_none().then(|| sources.given_schema(item)).flatten().map(|schema| &**schema);
+    let custom = if item.built_in_kind().is_none() { sources.given_schema(item).map(|schema| &**schema) } else { None };
     let pairing = Pairing { types: item.types(custom), fields: None };
     let root = Slot::root(&pairing.types, item.is_typed(custom));
     Comparison { is_exact: true, ..Comparison::new(&pairing) }.between(&root, before, after, after)
 }
 
 /// The configs that finish two deferring renders. A change there gives other secrets, though no object shows it.
-pub fn compare_configs<'v>(stages: [Option<&'v Stage<'v, 'v>>; 2]) -> Option<Verdict> {
+pub fn compare_configs(stages: Stages) -> Option<Verdict> {
     let configs = stages.map(|stage| second_run::config(stage?));
     let ([Some(before), Some(after)], Some(stage)) = (&configs, stages[1]) else { return None };
-    let (item, renders) =
-        (Item::from_value(after.clone()), stages.iter().flatten().map(|stage| (stage.reader, &stage.items[..])));
+    let item = Item::from_value(after.clone());
     let delta = (before != after).then(|| between(&item, &Sources::new(&stage.items, stage.reader), before, after))?;
-    Some(
-        Finding::new(item.reference(), Action::Update, Some(delta))
-            .verdict(Some(&Reader::shared_masker(renders)), &|_| Vec::new()),
-    )
+    let finding = Finding::new(item.reference(), Action::Update, Some(delta));
+    Some(finding.verdict(Some(&masker(stages)), &|_| Vec::new()))
 }

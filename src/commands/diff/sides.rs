@@ -6,7 +6,7 @@ use crate::kinds::{DEFAULTS, REFILLS, TRACKING};
 use crate::object::manager::Manager;
 use crate::object::{Context, Item, LAST_APPLIED, is_host_annotation};
 use crate::steps::strip::{Rule, applied_fields, built_in_rules, known_by_name};
-use crate::yaml::{Node, Path, Value};
+use crate::yaml::{Location, Node, Path, Value};
 
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
@@ -14,6 +14,7 @@ const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub struct Tables {
     /// What a server puts back.
     pub refills: Vec<Rule>,
+    /// The labels and annotations that deployment tools add.
     tracking: Vec<Rule>,
     bookkeeping: Vec<Rule>,
 }
@@ -26,11 +27,16 @@ impl Tables {
 
     /// `live` without the fields that servers and controllers are known to write.
     pub fn without_bookkeeping(&self, live: &Item, context: &Context) -> Value {
-        let rules = self.bookkeeping.iter().filter(|rule| context.matches(&rule.select, live));
         let mut root = live.root.to_value();
-        root.remove_all(rules.flat_map(|rule| rule.matches(live, &BTreeSet::new())).collect());
+        root.remove_all(matches(&self.bookkeeping, live, context));
         root
     }
+}
+
+/// The fields of `item` that any of the rules match.
+fn matches(rules: &[Rule], item: &Item, context: &Context) -> Vec<Location> {
+    let rules = rules.iter().filter(|rule| context.matches(&rule.select, item));
+    rules.flat_map(|rule| rule.matches(item, &BTreeSet::new())).collect()
 }
 
 /// `root` without what an apply never sets.
@@ -60,11 +66,11 @@ fn with_annotations(mut root: Value) -> Value {
 
 /// The manifest, with the labels and annotations that the tool which deployed `live` will add to it again.
 pub fn wanted(item: &Item, live: &Item, tables: &Tables, context: &Context) -> Value {
-    let rules = tables.tracking.iter().filter(|rule| context.matches(&rule.select, live));
-    let mut added: Vec<_> = rules.flat_map(|rule| rule.matches(live, &BTreeSet::new())).collect();
-    // `strip` leaves this label where a person may have written it. Here a wrong guess would be drift for ever.
-    let is_argos = Manager::all_of(&live.root).any(|manager| manager.name.starts_with("argocd"));
-    added.extend(live.root.locate(&["metadata", "labels", "app.kubernetes.io/instance"]).filter(|_| is_argos));
+    let mut added = matches(&tables.tracking, live, context);
+    // Argo CD adds this label. `strip` keeps it in case a person wrote it, but here it would be drift for ever.
+    if Manager::all_of(&live.root).any(|manager| manager.name.starts_with("argocd")) {
+        added.extend(live.root.locate(&["metadata", "labels", "app.kubernetes.io/instance"]));
+    }
     let mut wanted = item.root.to_value();
     for (location, value) in added.iter().filter_map(|location| Some((location, live.root.at(location)?))) {
         let path = Path::of_location(&live.root, location);
@@ -79,9 +85,7 @@ pub fn wanted(item: &Item, live: &Item, tables: &Tables, context: &Context) -> V
 pub fn live(live: &Item) -> Value {
     let mut root = live.root.to_value();
     // On OpenShift, a trigger replaces the image that was applied with its digest.
-    let has_triggers = live.kind() == "DeploymentConfig" || live.annotation("image.openshift.io/triggers").is_some();
-    let applied = has_triggers.then(|| applied_fields(live, &["initContainers", "containers"]).ok()).flatten();
-    for (location, applied) in applied.unwrap_or_default() {
+    for (location, applied) in applied_fields(live, &["initContainers", "containers"]).unwrap_or_default() {
         if let Some(image) = root.at_mut(&location)
             && image.as_str().is_some_and(|image| image.contains("@sha256:"))
         {

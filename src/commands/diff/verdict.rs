@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use crate::diagnostics::ObjectRef;
+use crate::kinds::Scope;
 use crate::object::delta::{Change, Delta, Side};
+use crate::object::{Context, Item};
 use crate::secrets::Masker;
 use crate::yaml::Value;
 
@@ -45,6 +47,14 @@ pub struct Finding {
     pub is_uncertain: bool,
 }
 
+/// Names a rendered object with the namespace that it will be in. A kind without a definition may have none.
+pub fn reported_name(item: &Item, context: &Context) -> ObjectRef {
+    match context.catalog.scope_of(item) {
+        Scope::Unknown => item.reference(),
+        _ => ObjectRef { namespace: context.key_of(item).namespace, ..item.reference() },
+    }
+}
+
 fn without_empty_metadata(mut object: Value) -> Value {
     object.remove_if_empty(&["metadata", "annotations"]);
     object.remove_if_empty(&["metadata"]);
@@ -59,7 +69,9 @@ impl Finding {
     /// Without a masker, secret values are shown. `causes_of` is given each change before it is masked.
     pub fn verdict(self, masker: Option<&Masker>, causes_of: &dyn Fn(&Change) -> Vec<String>) -> Verdict {
         let Self { mut object, action, mut delta, refused, is_uncertain } = self;
-        delta.iter_mut().filter(|_| masker.is_some()).for_each(Delta::collapse_secrets);
+        if let (Some(delta), Some(_)) = (&mut delta, masker) {
+            delta.collapse_secrets();
+        }
         // Masking may have joined a refused change into one further up.
         let refused: HashSet<&str> = refused
             .iter()
@@ -72,10 +84,9 @@ impl Finding {
             delta.mask(masker, false);
         }
         let mut changes = delta.as_ref().map(Delta::changes).unwrap_or_default();
-        changes
-            .iter_mut()
-            .zip(remarks)
-            .for_each(|(change, remarks)| (change.needs_recreation, change.causes) = remarks);
+        for (change, remarks) in changes.iter_mut().zip(remarks) {
+            (change.needs_recreation, change.causes) = remarks;
+        }
         if let Some(masker) = masker {
             let texts = changes.iter_mut().flat_map(|change| change.causes.iter_mut().chain([&mut change.path]));
             texts.chain([&mut object.name]).for_each(|text| *text = masker.mask(text).into_owned());

@@ -13,7 +13,10 @@ pub fn convert(live: &Item, wanted: &Item) -> Option<Value> {
     if live.api_version() == wanted.api_version() {
         return Some(root);
     }
-    let spec = root.get_mut("spec").filter(|_| live.is("autoscaling", "HorizontalPodAutoscaler"))?;
+    if !live.is("autoscaling", "HorizontalPodAutoscaler") {
+        return None;
+    }
+    let spec = root.get_mut("spec")?;
     match (live.version(), wanted.version()) {
         ("v2" | "v2beta2", "v2" | "v2beta2") => {}
         // The first version keeps other metrics and the behaviour in annotations, which an apply leaves alone.
@@ -22,16 +25,18 @@ pub fn convert(live: &Item, wanted: &Item) -> Option<Value> {
                 let resource = metric.get("resource").filter(|resource| resource.str_at(&["name"]) == Some("cpu"))?;
                 Some(resource.dig(&["target", "averageUtilization"])?.to_value())
             };
-            let target = spec.items_at(&["metrics"]).iter().find_map(target);
+            if let Some(target) = spec.items_at(&["metrics"]).iter().find_map(target) {
+                spec.set(CPU_TARGET, target);
+            }
             ["metrics", "behavior"].iter().for_each(|field| spec.remove(field));
-            target.into_iter().for_each(|target| spec.set(CPU_TARGET, target));
         }
         ("v1", "v2" | "v2beta2") => {
             let has_more = |part| live.annotation(&format!("autoscaling.alpha.kubernetes.io/{part}")).is_some();
             if ["metrics", "behavior"].into_iter().any(has_more) {
                 return None;
             }
-            let target = json!({"type": "Utilization", "averageUtilization": spec.get(CPU_TARGET).and_then(Node::as_int).unwrap_or(80)});
+            let percent = spec.get(CPU_TARGET).and_then(Node::as_int).unwrap_or(80);
+            let target = json!({"type": "Utilization", "averageUtilization": percent});
             spec.remove(CPU_TARGET);
             spec.set("metrics", json!([{"type": "Resource", "resource": {"name": "cpu", "target": target}}]).into());
         }

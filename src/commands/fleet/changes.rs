@@ -37,7 +37,7 @@ pub fn since(
     base: &str,
     new: &Fleet,
     batch: &Batch,
-    options: &diff::Options,
+    options: &diff::DiffOptions,
     diagnostics: &mut Sink,
 ) -> Option<Changes> {
     let base = &diagnostics.ok(Base::open(base, &new.file, Some(&new.out)))?;
@@ -90,7 +90,7 @@ fn compare(
     [old, new]: &[Option<RenderJob>; 2],
     base: &Base,
     batch: &Batch,
-    options: &diff::Options,
+    options: &diff::DiffOptions,
     diagnostics: &mut Sink,
 ) -> Option<Vec<Verdict>> {
     // Tracing the references takes time, and most apps haven't changed. Those that have are rendered again, to say why.
@@ -120,7 +120,7 @@ fn compare(
 fn verdicts<'v>(
     stages: [Option<&'v Stage<'v, 'v>>; 2],
     are_traced: bool,
-    options: &diff::Options,
+    options: &diff::DiffOptions,
 ) -> Option<Vec<Verdict>> {
     let has_failed = stages.iter().flatten().any(|stage| stage.has_failed());
     if has_failed || (!are_traced && revisions::may_differ(stages, options)) {

@@ -1,5 +1,7 @@
 //! The config's `preserve` section.
 
+use std::cell::Cell;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -28,6 +30,8 @@ pub struct PathRule<'c> {
     pub removes: bool,
     /// Where the config has it.
     pub in_config: String,
+    /// Whether its path has matched a field. None until the rule chooses an object that is live.
+    pub has_matched: Cell<Option<bool>>,
 }
 
 impl PreserveConfig {
@@ -44,18 +48,17 @@ impl PreserveConfig {
     }
 
     pub(super) fn path_rules(&self) -> Vec<PathRule<'_>> {
-        let lists = [("paths", &self.paths, true), ("keepLive", &self.keep_live, false)];
-        let rules = lists.into_iter().flat_map(|(name, list, removes)| {
-            list.iter().enumerate().map(move |(number, ShortOr(target))| PathRule {
-                target,
-                removes,
-                in_config: format!("/spec/preserve/{name}/{number}"),
-            })
-        });
-        rules.collect()
+        let mut rules = Vec::new();
+        for (name, list, removes) in [("paths", &self.paths, true), ("keepLive", &self.keep_live, false)] {
+            for (number, ShortOr(target)) in list.iter().enumerate() {
+                let in_config = format!("/spec/preserve/{name}/{number}");
+                rules.push(PathRule { target, removes, in_config, has_matched: Cell::new(None) });
+            }
+        }
+        rules
     }
 
-    /// What is written along with the status is a controller's bookkeeping, and recordings leave it out.
+    /// Whether `managers` names this one. Its writes to the status are only bookkeeping, and recordings leave them out.
     pub(super) fn chooses(&self, manager: &Manager) -> bool {
         manager.subresource != "status" && self.managers.iter().any(|name| name == manager.name)
     }

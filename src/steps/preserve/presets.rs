@@ -7,10 +7,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::diagnostics::Problem;
-use crate::kinds::{KindName, quantity};
-use crate::object::{Item, LabelSelector};
+use crate::kinds::{KindName, quantity::nanos};
+use crate::object::{Item, Key, LabelSelector};
 use crate::sources::{Object, Sources};
-use crate::yaml::{Node, Path};
+use crate::steps::autoscalers::{SCALE_TARGET, target, targets_for};
+use crate::yaml::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -27,43 +28,35 @@ pub enum Preset {
     Reloader,
 }
 
+const AUTOSCALER: &str = "HorizontalPodAutoscaler";
 const CLAIM_SIZE: &[&str] = &["spec", "resources", "requests", "storage"];
-
-/// Namespace, kind and name.
-type ScaleTarget<'t> = (&'t str, &'t str, &'t str);
-type KindsAndNames = HashSet<(String, String)>;
+const REPLICAS: &[&str] = &["spec", "replicas"];
 
 pub struct Presets<'p> {
     chosen: &'p [Preset],
     sources: &'p Sources<'p>,
     /// What the input's autoscalers target.
-    targets: HashSet<ScaleTarget<'p>>,
-    /// The input's autoscalers, which replace the live ones of their names.
-    autoscalers: HashSet<(&'p str, &'p str)>,
+    targets: HashSet<Key>,
+    /// The live autoscalers that the input's will replace, because they have the same names.
+    replaced: HashSet<Key>,
     /// What the live autoscalers of each namespace target.
-    live_targets: RefCell<HashMap<String, Result<KindsAndNames, Problem>>>,
+    live_targets: RefCell<HashMap<String, Result<HashSet<Key>, Problem>>>,
 }
 
-const SCALE_TARGET: &[&str] = &["spec", "scaleTargetRef"];
-
-fn target<'t>(reference: &'t Node, namespace: &'t str) -> Option<ScaleTarget<'t>> {
-    let field = |name| reference.str_at(&[name]);
-    Some((namespace, field("kind").unwrap_or("Deployment"), field("name")?))
+fn autoscaler_key(namespace: &str, name: &str) -> Key {
+    Key { group: "autoscaling".into(), kind: AUTOSCALER.into(), namespace: Some(namespace.into()), name: name.into() }
 }
 
 impl<'p> Presets<'p> {
     pub fn new(chosen: &'p [Preset], sources: &'p Sources<'p>) -> Self {
-        let context = sources.context;
-        let scalers = sources
-            .items
-            .iter()
-            .filter(|item| item.is("autoscaling", "HorizontalPodAutoscaler") || item.is("keda.sh", "ScaledObject"));
-        let targets = scalers
-            .clone()
-            .filter_map(|item| target(item.root.dig(SCALE_TARGET)?, context.namespace_of(item)))
-            .collect();
-        let autoscalers = scalers.map(|item| (context.namespace_of(item), item.name())).collect();
-        Self { chosen, sources, targets, autoscalers, live_targets: RefCell::default() }
+        let (mut targets, mut replaced) = (HashSet::new(), HashSet::new());
+        let is_autoscaler = |item: &&Item| item.is("autoscaling", AUTOSCALER) || item.is("keda.sh", "ScaledObject");
+        for autoscaler in sources.items.iter().filter(is_autoscaler) {
+            let namespace = sources.context.namespace_of(autoscaler);
+            targets.extend(autoscaler.root.dig(SCALE_TARGET).and_then(|reference| target(reference, namespace)));
+            replaced.insert(autoscaler_key(namespace, autoscaler.name()));
+        }
+        Self { chosen, sources, targets, replaced, live_targets: RefCell::default() }
     }
 
     /// Whether the item's live version is needed.
@@ -73,62 +66,58 @@ impl<'p> Presets<'p> {
 
     fn may_be_scaled(&self, item: &Item) -> bool {
         self.chosen.contains(&Preset::Hpa)
-            && (item.is_scalable() || item.root.dig(&["spec", "replicas"]).is_some() || self.is_targeted_by_input(item))
+            && (item.is_scalable() || item.root.dig(REPLICAS).is_some() || self.is_among(item, &self.targets))
     }
 
-    fn is_targeted_by_input(&self, item: &Item) -> bool {
-        self.targets.contains(&(self.sources.context.namespace_of(item), item.kind(), item.name()))
+    fn is_among(&self, item: &Item, targets: &HashSet<Key>) -> bool {
+        targets_for(self.sources.context.key_of(item)).iter().any(|target| targets.contains(target))
     }
 
     fn is_scaled(&self, item: &Item) -> Result<bool, Problem> {
-        if !self.may_be_scaled(item) || self.is_targeted_by_input(item) {
-            return Ok(self.may_be_scaled(item));
+        if !self.may_be_scaled(item) {
+            return Ok(false);
+        } else if self.is_among(item, &self.targets) {
+            return Ok(true);
         }
-        let (namespace, mut known) = (self.sources.context.namespace_of(item), self.live_targets.borrow_mut());
+        let namespace = self.sources.context.namespace_of(item);
+        let mut known = self.live_targets.borrow_mut();
         let targets = known.entry(namespace.to_owned()).or_insert_with(|| self.read_live_targets(namespace));
-        Ok(targets.as_ref().map_err(Problem::clone)?.contains(&(item.kind().to_owned(), item.name().to_owned())))
+        Ok(self.is_among(item, targets.as_ref().map_err(Problem::clone)?))
     }
 
-    fn read_live_targets(&self, namespace: &str) -> Result<KindsAndNames, Problem> {
-        let (kind, mut targets) = (KindName::exact("autoscaling/v2", "HorizontalPodAutoscaler"), HashSet::new());
+    fn read_live_targets(&self, namespace: &str) -> Result<HashSet<Key>, Problem> {
+        let kind = KindName::exact("autoscaling/v2", AUTOSCALER);
+        let mut targets = HashSet::new();
         for autoscaler in self.sources.list_live(&kind, namespace, &LabelSelector::default())? {
-            if !self.autoscalers.contains(&(namespace, autoscaler.name()))
-                && let Some(reference) = autoscaler.get(SCALE_TARGET)?
-                && let Some((_, kind, name)) = target(&reference, namespace)
-            {
-                targets.insert((kind.to_owned(), name.to_owned()));
+            if !self.replaced.contains(&autoscaler_key(namespace, autoscaler.name())) {
+                targets.extend(autoscaler.get(SCALE_TARGET)?.and_then(|reference| target(&reference, namespace)));
             }
         }
         Ok(targets)
     }
 
+    /// The paths that don't depend on live state.
     fn fixed_paths(&self, item: &Item) -> Vec<String> {
-        let owned = |paths: &[&str]| paths.iter().map(|path| (*path).to_owned()).collect::<Vec<_>>();
         let template = item.editable_template_keys().map(|keys| Path::of_keys(&keys));
-        let in_template = |paths: &[&str]| {
-            template.iter().flat_map(|start| paths.iter().map(move |path| format!("{start}{path}"))).collect()
-        };
-        let paths = |preset: &Preset| match (preset, item.kind()) {
-            (Preset::CaBundle, "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration") => {
-                owned(&["/webhooks/*/clientConfig/caBundle"])
+        let in_template = |path: &str| template.as_ref().map(|template| format!("{template}{path}"));
+        let mut paths = Vec::new();
+        for preset in self.chosen {
+            match preset {
+                Preset::Hpa => {}
+                Preset::CaBundle => paths.extend(ca_bundle_path(item).map(str::to_owned)),
+                Preset::Immutable => {
+                    paths.extend(item.facts().immutable.iter().map(|field| Path::of_keys(&field.keys()).to_string()))
+                }
+                Preset::Restart => {
+                    paths.extend(in_template("/metadata/annotations/kubectl.kubernetes.io~1restartedAt"))
+                }
+                Preset::Reloader => {
+                    paths.extend(in_template("/metadata/annotations/reloader.stakater.com~1last-reloaded-from"));
+                    paths.extend(in_template("/spec/containers/*/env/[name=STAKATER_*]"));
+                }
             }
-            (Preset::CaBundle, "APIService") => owned(&["/spec/caBundle"]),
-            (Preset::CaBundle, "CustomResourceDefinition")
-                if item.root.dig(&["spec", "conversion", "webhook"]).is_some() =>
-            {
-                owned(&["/spec/conversion/webhook/clientConfig/caBundle"])
-            }
-            (Preset::Immutable, _) => {
-                item.facts().immutable.iter().map(|field| Path::of_keys(&field.keys()).to_string()).collect()
-            }
-            (Preset::Restart, _) => in_template(&["/metadata/annotations/kubectl.kubernetes.io~1restartedAt"]),
-            (Preset::Reloader, _) => in_template(&[
-                "/metadata/annotations/reloader.stakater.com~1last-reloaded-from",
-                "/spec/containers/*/env/[name=STAKATER_*]",
-            ]),
-            _ => Vec::new(),
-        };
-        self.chosen.iter().flat_map(paths).collect()
+        }
+        paths
     }
 
     pub fn paths(&self, item: &Item, live: Object) -> Result<Vec<Path>, Problem> {
@@ -136,12 +125,23 @@ impl<'p> Presets<'p> {
         // A claim can grow, but never shrink.
         if self.chosen.contains(&Preset::Immutable)
             && item.is("", "PersistentVolumeClaim")
-            && item.root.dig(CLAIM_SIZE).and_then(quantity::nanos)
-                < live.get(CLAIM_SIZE)?.as_ref().and_then(quantity::nanos)
+            && item.root.dig(CLAIM_SIZE).and_then(nanos) < live.get(CLAIM_SIZE)?.as_ref().and_then(nanos)
         {
             paths.push(Path::of_keys(CLAIM_SIZE));
         }
-        paths.extend(self.is_scaled(item)?.then(|| Path::of_keys(&["spec", "replicas"])));
+        if self.is_scaled(item)? {
+            paths.push(Path::of_keys(REPLICAS));
+        }
         Ok(paths)
+    }
+}
+
+fn ca_bundle_path(item: &Item) -> Option<&'static str> {
+    let has_webhook = item.root.dig(&["spec", "conversion", "webhook"]).is_some();
+    match item.kind() {
+        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => Some("/webhooks/*/clientConfig/caBundle"),
+        "APIService" => Some("/spec/caBundle"),
+        "CustomResourceDefinition" if has_webhook => Some("/spec/conversion/webhook/clientConfig/caBundle"),
+        _ => None,
     }
 }

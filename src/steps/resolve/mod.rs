@@ -28,8 +28,10 @@ impl Step for ResolveConfig {
 /// Some objects pass through untouched, though their authors may expect otherwise.
 fn warn_if_passed_over(item: &Item) -> Vec<Diagnostic> {
     if item.is_template() && !item.came_from_server() {
-        let problem = problem!(UnprocessedTemplate, "this OpenShift Template passes through as it is, and its objects are not made").help("convert it with `prerender migrate --from openshift`; if it is meant, annotate it with `prerender.krm/skip: \"true\"`");
-        vec![item.diagnose(&[], problem)]
+        let message = "this OpenShift Template passes through as it is, and its objects are not made";
+        let help = "convert it with `prerender migrate --from openshift`; \
+            if it is meant, annotate it with `prerender.krm/skip: \"true\"`";
+        vec![item.diagnose(&[], problem!(UnprocessedTemplate, "{message}").help(help))]
     } else if item.is_encrypted() {
         references::in_encrypted(item)
     } else {
@@ -37,31 +39,21 @@ fn warn_if_passed_over(item: &Item) -> Vec<Diagnostic> {
     }
 }
 
-/// Takes the place of `resolve` where that doesn't run, and resolves only the other steps' settings.
-pub struct ResolveSettings<'c>(pub &'c ResolveConfig);
-
-impl Step for ResolveSettings<'_> {
-    fn run(&self, stage: &mut Stage) {
-        let mut treatments = self.0.quiet_treatments(stage);
-        self.0.resolve(stage, &mut treatments, Targets::Settings);
-    }
-}
-
-/// The last step of a run that defers secrets. It makes the output a template that the second run reads rightly.
-pub struct EscapeLiterals<'c>(pub &'c ResolveConfig);
-
-impl Step for EscapeLiterals<'_> {
-    fn run(&self, stage: &mut Stage) {
-        let treatments = self.0.quiet_treatments(stage);
-        stage
-            .items
-            .iter_mut()
-            .zip(&treatments)
-            .for_each(|(item, treatment)| references::escape_literals(item, treatment));
-    }
-}
-
 impl ResolveConfig {
+    /// Resolves only the other steps' settings, in a run without this step.
+    pub fn resolve_settings(&self, stage: &mut Stage) {
+        let mut treatments = self.quiet_treatments(stage);
+        self.resolve(stage, &mut treatments, Targets::Settings);
+    }
+
+    /// Ends a run that defers secrets: escapes the text that the second run would take for a reference.
+    pub fn escape_literals(&self, stage: &mut Stage) {
+        let treatments = self.quiet_treatments(stage);
+        for (item, treatment) in stage.items.iter_mut().zip(&treatments) {
+            references::escape_literals(item, treatment);
+        }
+    }
+
     /// Reports each reference that this step would work on in an object that is to be applied.
     pub fn refuse_unresolved(&self, stage: &mut Stage) {
         let treatments = self.treatments(stage);
@@ -81,7 +73,8 @@ impl ResolveConfig {
         let mut chosen = |selectors, name| {
             stage.context.select_any(selectors, &stage.items, &format!("/spec/resolve/{name}"), &mut stage.diagnostics)
         };
-        let (excluded, inlined) = (chosen(&self.exclude, "exclude"), chosen(&self.inline, "inline"));
+        let excluded = chosen(&self.exclude, "exclude");
+        let inlined = chosen(&self.inline, "inline");
         let trusted = chosen(&self.allow_secrets_in, "allowSecretsIn");
         let treatment = |(at, item): (usize, &Item)| Treatment {
             is_scanned: !excluded[at] && item.annotation("prerender.krm/skip").is_none_or(|skip| skip != "true"),
@@ -101,7 +94,9 @@ impl ResolveConfig {
     }
 
     fn resolve(&self, stage: &mut Stage, treatments: &mut [Treatment], targets: Targets) {
-        let (settings, overrides) = (stage.settings_to_resolve.clone(), std::mem::take(&mut stage.earlier_overrides));
+        // `Stage::plan` borrows the whole stage, so the job can't borrow these from it.
+        let settings = stage.settings_to_resolve.clone();
+        let overrides = std::mem::take(&mut stage.earlier_overrides);
         let set_values: Vec<_> =
             self.set.iter().map(|rule| SetValue { value: &rule.value, inside: rule.inside.as_ref() }).collect();
         let job = Job {
@@ -116,12 +111,10 @@ impl ResolveConfig {
             traces: stage.traces,
         };
         let resolution = stage.plan(|sources, diagnostics| references::resolve(&job, sources, diagnostics));
-        for ((item, treatment), edits) in stage.items.iter().zip(treatments).zip(&resolution.edits) {
+        for ((item, treatment), edits) in stage.items.iter_mut().zip(treatments).zip(resolution.edits) {
             if targets == Targets::Identities {
                 treatment.resolved_fields = edits.resolved_fields(item);
             }
-        }
-        for (item, edits) in stage.items.iter_mut().zip(resolution.edits) {
             edits.apply(item);
         }
         stage.references.extend(resolution.findings);

@@ -1,20 +1,20 @@
 //! `set` rules: puts their values, still unresolved, into the objects that they choose.
 
 use super::config::SetRule;
-use crate::diagnostics::{Problem, Sink, problem};
-use crate::kinds::Schema;
-use crate::object::{Item, Names, unknown_field};
+use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
+use crate::object::{Context, Item, Names, unknown_field};
 use crate::references::Treatment;
 use crate::sources::Sources;
 use crate::steps::stage::Stage;
 use crate::yaml::{Node, Path, Segment};
 
 pub fn write(rules: &[SetRule], stage: &mut Stage, treatments: &mut [Treatment]) {
-    let (context, diagnostics) = (stage.context, &mut stage.diagnostics);
+    let context = stage.context;
     let mut names = Names::default();
     for (number, rule) in rules.iter().enumerate() {
         let in_config = format!("/spec/resolve/set/{number}");
-        let chosen = context.select(&rule.select, &stage.items, &names, &in_config, diagnostics);
+        let chosen = context.select(&rule.select, &stage.items, &names, &in_config, &mut stage.diagnostics);
+        let mut report = |problem| stage.diagnostics.push(diagnose_path(number, problem, context));
         let mut has_effect = chosen.is_empty();
         for at in chosen {
             let item = &mut stage.items[at];
@@ -25,17 +25,11 @@ pub fn write(rules: &[SetRule], stage: &mut Stage, treatments: &mut [Treatment])
             }
             has_effect |= outcome != Ok(0);
             if let Err(cause) = outcome {
-                let problem = problem!(EditFailed, "can't set {} in {}: {cause}", rule.path, item.reference());
-                diagnostics.push(context.diagnose_config(&format!("{in_config}/path"), problem));
+                report(problem!(EditFailed, "can't set {} in {}: {cause}", rule.path, item.reference()));
             }
         }
         if !has_effect {
-            diagnostics.push(
-                context.diagnose_config(
-                    &format!("{in_config}/path"),
-                    problem!(UnmatchedRule, "this path matches no field"),
-                ),
-            );
+            report(problem!(UnmatchedRule, "this path matches no field"));
         }
     }
     if !rules.is_empty() {
@@ -43,7 +37,11 @@ pub fn write(rules: &[SetRule], stage: &mut Stage, treatments: &mut [Treatment])
     }
 }
 
-/// Gives the number of fields that the rule meets.
+fn diagnose_path(rule: usize, problem: Problem, context: &Context) -> Diagnostic {
+    context.diagnose_config(&format!("/spec/resolve/set/{rule}/path"), problem)
+}
+
+/// Gives the number of fields that the rule's path matches.
 fn write_into(item: &mut Item, rule: &SetRule, number: usize, treatment: &mut Treatment) -> Result<usize, String> {
     if Item::is_type_path(&rule.path) {
         return Err("an object's type can't be changed".into());
@@ -73,23 +71,18 @@ fn write_into(item: &mut Item, rule: &SetRule, number: usize, treatment: &mut Tr
 
 /// Missing keys are created, so a misspelt path would add a field that no server knows.
 fn warn_of_unknown_fields(treatments: &[Treatment], sources: &Sources, diagnostics: &mut Sink) {
-    for (item, treatment) in
-        sources.items.iter().zip(treatments).filter(|(_, treatment)| !treatment.set_fields.is_empty())
-    {
-        let Some(schema) = sources.types(item).schema else { continue };
+    for (item, treatment) in sources.items.iter().zip(treatments) {
         for (path, rule) in &treatment.set_fields {
-            let problem = path.find(&item.root).pop().and_then(|location| first_unknown(item, schema, &location));
-            diagnostics
-                .extend(problem.map(|problem| {
-                    sources.context.diagnose_config(&format!("/spec/resolve/set/{rule}/path"), problem)
-                }));
+            let problem = first_unknown_field(item, path, sources);
+            diagnostics.extend(problem.map(|problem| diagnose_path(*rule, problem, sources.context)));
         }
     }
 }
 
-fn first_unknown(item: &Item, mut schema: &Schema, location: &[usize]) -> Option<Problem> {
+fn first_unknown_field(item: &Item, path: &Path, sources: &Sources) -> Option<Problem> {
+    let mut schema = sources.types(item).schema?;
     let mut node = &item.root;
-    for &index in location {
+    for index in path.find(&item.root).pop()? {
         let key = node.key_at(index);
         if let Some(problem) = key.and_then(|key| unknown_field(item, schema, key)) {
             return Some(problem);

@@ -27,8 +27,16 @@ pub struct Condition {
     pub removed: Option<bool>,
 }
 
+impl Start<'_> {
+    /// Whether all of `conditions` hold here, and none of `unless`.
+    pub fn meets(&self, conditions: &[Condition], unless: &[Condition]) -> bool {
+        let holds = |condition: &Condition| condition.holds(self);
+        conditions.iter().all(holds) && !unless.iter().any(holds)
+    }
+}
+
 impl Condition {
-    pub fn holds(&self, start: &Start) -> bool {
+    fn holds(&self, start: &Start) -> bool {
         let mut holds = false;
         self.path.visit(start.node, &mut start.location.to_vec(), &mut |location, found| {
             holds |= self.is.as_ref().is_none_or(|pattern| fits(pattern, found))
@@ -43,13 +51,11 @@ pub fn fits(pattern: &Value, node: &Node) -> bool {
     pattern.as_str().zip(node.as_str()).map_or_else(|| pattern == node, |(pattern, text)| glob_matches(pattern, text))
 }
 
-/// None where it depends on whether a server can parse the reference: it sees no tag in one that it can't.
+/// Whether the image's tag is `latest`, written or implied. None if a server may fail to parse it, and so see no tag.
 fn is_latest(image: &str) -> Option<bool> {
     let (name, digest) = image.split_once('@').map_or((image, None), |(name, digest)| (name, Some(digest)));
-    let (name, tag) = name
-        .rsplit_once(':')
-        .filter(|(_, tag)| !tag.contains('/'))
-        .map_or((name, None), |(name, tag)| (name, Some(tag)));
+    let tagged = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+    let (name, tag) = tagged.map_or((name, None), |(name, tag)| (name, Some(tag)));
     if tag.map_or(digest.is_some(), |tag| tag != "latest") {
         return Some(false);
     }

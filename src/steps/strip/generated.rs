@@ -5,15 +5,14 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use super::condition::{Condition, Start};
+use super::rule::built_in_rules;
 use crate::object::{Context, Item, Selector, is_host_annotation};
-use crate::yaml::{Node, from_node, parse_value};
-
-pub struct Generated(Vec<GeneratedRule>);
+use crate::yaml::Node;
 
 /// An entry of generated.yaml.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct GeneratedRule {
+pub struct GeneratedRule {
     maker: String,
     select: Selector,
     #[serde(rename = "if", default)]
@@ -25,27 +24,23 @@ struct GeneratedRule {
     untouched: bool,
 }
 
-impl Generated {
-    pub fn load() -> Result<Self, String> {
-        let table = parse_value(include_str!("generated.yaml")).map_err(|error| error.to_string())?;
-        from_node(&table).map(Self).map_err(|error| error.to_string())
-    }
+pub fn rules() -> Result<Vec<GeneratedRule>, String> {
+    built_in_rules(include_str!("generated.yaml"))
+}
 
-    /// Why the object needn't be applied, if that is so.
-    pub fn reason(&self, item: &Item, context: &Context) -> Option<String> {
-        if let Some(owner) = item.controller() {
-            let [kind, name] = ["kind", "name"].map(|key| owner.str_at(&[key]).unwrap_or_default());
-            return Some(format!("{kind} {name} controls it"));
-        }
-        let start = Start { node: &item.root, location: &[], removed: &BTreeSet::new() };
-        let rule = self.0.iter().find(|rule| {
-            context.matches(&rule.select, item)
-                && rule.conditions.iter().all(|condition| condition.holds(&start))
-                && !rule.unless.iter().any(|condition| condition.holds(&start))
-                && (!rule.untouched || is_untouched_account(item))
-        })?;
-        Some(format!("{} makes it", rule.maker))
+/// Why the object needn't be applied, if that is so.
+pub fn reason_to_drop(item: &Item, rules: &[GeneratedRule], context: &Context) -> Option<String> {
+    if let Some(owner) = item.controller() {
+        let [kind, name] = ["kind", "name"].map(|key| owner.str_at(&[key]).unwrap_or_default());
+        return Some(format!("{kind} {name} controls it"));
     }
+    let start = Start { node: &item.root, location: &[], removed: &BTreeSet::new() };
+    let rule = rules.iter().find(|rule| {
+        context.matches(&rule.select, item)
+            && start.meets(&rule.conditions, &rule.unless)
+            && (!rule.untouched || is_untouched_account(item))
+    })?;
+    Some(format!("{} makes it", rule.maker))
 }
 
 fn is_untouched_account(account: &Item) -> bool {

@@ -8,16 +8,12 @@ use crate::yaml::{Location, Node};
 pub fn overwritten_fields(pod: &Item, doomed: &[Location]) -> Option<Diagnostic> {
     let containers = if pod.is("", "Pod") { pod.containers() } else { Vec::new() };
     let is_doomed = |at: &Location| doomed.iter().any(|doomed| at.starts_with(doomed));
-    let (_, sidecar) = containers
-        .iter()
-        .find(|(at, container)| container.str_at(&["name"]) == Some("istio-proxy") && is_doomed(at))?;
+    let is_named = |node: &Node, name| node.str_at(&["name"]) == Some(name);
+    let (_, sidecar) = containers.iter().find(|(at, container)| is_named(container, "istio-proxy") && is_doomed(at))?;
     let is_redirected =
         |probe: &Node| probe.str_at(&["httpGet", "path"]).is_some_and(|path| path.starts_with("/app-health/"));
     let has_probes = containers.iter().any(|(_, container)| container.children().any(is_redirected));
-    let has_metrics = sidecar
-        .items_at(&["env"])
-        .iter()
-        .any(|variable| variable.str_at(&["name"]) == Some("ISTIO_PROMETHEUS_ANNOTATIONS"));
+    let has_metrics = sidecar.items_at(&["env"]).iter().any(|entry| is_named(entry, "ISTIO_PROMETHEUS_ANNOTATIONS"));
     let lost = match (has_probes, has_metrics) {
         (true, true) => "probes and Prometheus annotations",
         (true, false) => "probes",

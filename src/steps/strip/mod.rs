@@ -1,31 +1,30 @@
 //! `strip`: removes what a server or its controllers added.
 
+mod authorship;
 mod condition;
 mod config;
-mod evidence;
 mod generated;
 mod istio;
 mod namespaces;
 mod owners;
 mod removal;
 mod rule;
-mod schemas;
 mod tailor;
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::stage::{Stage, Step};
-use crate::diagnostics::{Sink, problem};
-use crate::kinds::{DEFAULTS, TRACKING};
-use crate::object::{Context, Item, Names, ShortOr};
+use crate::diagnostics::{Code, Sink, problem};
+use crate::kinds::{DEFAULTS, KindName, Schema, TRACKING, defaults_in};
+use crate::object::{Item, Names, ShortOr};
+use crate::sources::Sources;
 use crate::yaml::Path;
 pub use config::{Profile, StripConfig};
-use generated::Generated;
+use generated::GeneratedRule;
 use removal::Removal;
 pub use rule::{Rule, When, built_in_rules};
-use schemas::Schemas;
 pub use tailor::applied_fields;
 
 const ALWAYS: &str = include_str!("always.yaml");
@@ -34,54 +33,45 @@ const PLATFORMS: &str = include_str!("platforms.yaml");
 
 /// The rules for what servers and controllers write, as far as a field's name tells.
 pub fn known_by_name() -> Result<Vec<Rule>, String> {
-    let mut rules = [built_in_rules(ALWAYS)?, built_in_rules(EXPORTED)?, built_in_rules(PLATFORMS)?].concat();
+    let mut rules: Vec<Rule> =
+        [built_in_rules(ALWAYS)?, built_in_rules(EXPORTED)?, built_in_rules(PLATFORMS)?].concat();
     rules.retain(|rule| !matches!(rule.when, When::Foreign | When::Injected | When::Bookkeeping));
     Ok(rules)
 }
 
 impl Step for StripConfig {
     fn run(&self, stage: &mut Stage) {
-        // Nothing is read unless defaults are to be removed.
-        let schemas = if self.defaults { stage.plan(Schemas::find) } else { Schemas::default() };
-        strip(self, stage.context, &schemas, &mut stage.items, &mut stage.diagnostics);
+        if let Err(cause) = strip(self, stage) {
+            stage.diagnostics.push(problem!(SystemFailure, "the built-in strip rules are broken: {cause}"));
+        }
     }
 }
 
-/// A user's rule, and what it has met.
+/// A user's rule, and what it has matched.
 struct UserRule<'c> {
     rule: &'c Rule,
     /// Where the config has it.
     in_config: String,
+    /// The positions of the items that its selector chooses.
     objects: Vec<usize>,
     has_matched: Cell<bool>,
 }
 
 impl<'c> UserRule<'c> {
-    /// The `keep` rules, or else the `remove` rules.
-    fn all(
-        config: &'c StripConfig,
-        keeps: bool,
-        items: &[Item],
-        context: &Context,
-        diagnostics: &mut Sink,
-    ) -> Vec<Self> {
-        let (rules, names) = (if keeps { &config.keep } else { &config.remove }, Names::default());
+    /// `list` is the name that `rules` have in the config: `keep` or `remove`.
+    fn all(list: &str, rules: &'c [ShortOr<Rule>], stage: &mut Stage) -> Vec<Self> {
+        let Stage { items, context, diagnostics, .. } = stage;
+        let names = Names::default();
         let prepare = |(number, ShortOr(rule)): (usize, &'c ShortOr<Rule>)| {
-            let in_config = format!("/spec/strip/{}/{number}", if keeps { "keep" } else { "remove" });
-            let fault = if rule.paths().next().is_none() {
-                Some("this rule needs a `path` or `paths`")
-            } else if keeps && (rule.when != When::Always || rule.prune > 0) {
-                Some("`when` and `prune` are for `remove` rules")
-            } else if !rule.by.is_empty() && !matches!(rule.when, When::Added | When::Bookkeeping) {
-                Some("`by` needs `when: added` or `when: bookkeeping`")
-            } else {
-                (!keeps && rule.paths().any(Item::is_type_path)).then_some("`apiVersion` and `kind` can't be removed")
+            let in_config = format!("/spec/strip/{list}/{number}");
+            let objects = match fault_in(rule, list == "keep") {
+                None => context.select(&rule.select, items, &names, &in_config, diagnostics),
+                Some(fault) => {
+                    diagnostics.push(context.diagnose_config(&in_config, problem!(InvalidConfig, "{fault}")));
+                    Vec::new()
+                }
             };
-            if let Some(fault) = fault {
-                diagnostics.push(context.diagnose_config(&in_config, problem!(InvalidConfig, "{fault}")));
-                return Self { rule, in_config, objects: Vec::new(), has_matched: true.into() };
-            }
-            let objects = context.select(&rule.select, items, &names, &in_config, diagnostics);
+            // A rule that chooses no object has had its message, and needs none about its paths.
             Self { rule, in_config, has_matched: objects.is_empty().into(), objects }
         };
         rules.iter().enumerate().map(prepare).collect()
@@ -97,27 +87,32 @@ impl<'c> UserRule<'c> {
     }
 }
 
+fn fault_in(rule: &Rule, keeps: bool) -> Option<&'static str> {
+    if rule.paths().next().is_none() {
+        Some("this rule needs a `path` or `paths`")
+    } else if keeps && (rule.when != When::Always || rule.prune > 0) {
+        Some("`when` and `prune` are for `remove` rules")
+    } else if !rule.by.is_empty() && !matches!(rule.when, When::Added | When::Bookkeeping) {
+        Some("`by` needs `when: added` or `when: bookkeeping`")
+    } else {
+        (!keeps && rule.paths().any(Item::is_type_path)).then_some("`apiVersion` and `kind` can't be removed")
+    }
+}
+
 /// Drops whole objects, and makes the edits that aren't removals.
-fn prepare(
-    config: &StripConfig,
-    generated: Option<&Generated>,
-    context: &Context,
-    items: &mut Vec<Item>,
-    diagnostics: &mut Sink,
-) {
+fn prepare(config: &StripConfig, generated: Option<&[GeneratedRule]>, stage: &mut Stage) {
     let is_tailor = config.profile == Some(Profile::Tailor);
-    let has_work = is_tailor || generated.is_some() || config.filters_by_owner();
-    items.retain_mut(|item| {
-        if !has_work || !item.is_rendered() {
+    stage.items.retain_mut(|item| {
+        if !item.is_rendered() {
             return true;
         }
-        let generated = generated.and_then(|generated| generated.reason(item, context));
-        if let Some(reason) = generated.or_else(|| is_tailor.then(|| tailor::reason_to_drop(item)).flatten()) {
-            diagnostics.push(problem!(DroppedObject, "dropped {}: {reason}", item.reference()));
+        let generated = generated.and_then(|rules| generated::reason_to_drop(item, rules, stage.context));
+        if let Some(reason) = generated.or_else(|| if is_tailor { tailor::reason_to_drop(item) } else { None }) {
+            stage.diagnostics.push(problem!(DroppedObject, "dropped {}: {reason}", item.reference()));
             return false;
         }
         if is_tailor && let Err(problem) = tailor::restore_images(item) {
-            diagnostics.push(item.diagnose(&[], problem));
+            stage.diagnostics.push(item.diagnose(&[], problem));
         }
         if config.filters_by_owner() {
             owners::trim_spec(config, item);
@@ -148,64 +143,59 @@ fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<&'static Rule>, 
     Ok(rules)
 }
 
-fn strip(config: &StripConfig, context: &Context, schemas: &Schemas, items: &mut Vec<Item>, diagnostics: &mut Sink) {
-    if config.filters_by_owner() {
-        owners::check_managers(config, items, diagnostics);
-    }
-    let tables = config
-        .drop_generated
-        .then(Generated::load)
-        .transpose()
-        .and_then(|generated| Ok((generated, built_in(config, items)?)));
-    let (generated, built_in) = match tables {
-        Ok(tables) => tables,
-        Err(cause) => {
-            return diagnostics.push(problem!(SystemFailure, "the built-in strip rules are broken: {cause}"));
+/// The schemas of the exported custom kinds, which say what their defaults are.
+fn custom_schemas(sources: &Sources, diagnostics: &mut Sink) -> HashMap<KindName, Arc<Schema>> {
+    let mut schemas = HashMap::new();
+    let mut seen = HashSet::new();
+    let exported = sources.items.iter().filter(|item| item.is_rendered() && item.came_from_server());
+    for item in exported.filter(|item| seen.insert((item.api_version(), item.kind()))) {
+        match sources.schema(item) {
+            Ok(schema) => schemas.extend(schema.map(|schema| (item.kind_name(), Arc::clone(schema)))),
+            Err(problem) => diagnostics.push(item.diagnose(&[], problem.recoded(Code::UnknownDefaults))),
         }
-    };
-    let old_namespaces = if config.drop_namespace { namespaces::of(items) } else { HashSet::new() };
-    prepare(config, generated.as_ref(), context, items, diagnostics);
-    let removes = UserRule::all(config, false, items, context, diagnostics);
-    let keeps = UserRule::all(config, true, items, context, diagnostics);
+    }
+    schemas
+}
+
+/// Fails only if a table of built-in rules can't be read.
+fn strip(config: &StripConfig, stage: &mut Stage) -> Result<(), String> {
+    // Definitions are read only if defaults are to be removed.
+    let schemas = if config.defaults { stage.plan(custom_schemas) } else { HashMap::new() };
+    if config.filters_by_owner() {
+        owners::check_managers(config, &stage.items, &mut stage.diagnostics);
+    }
+    let generated = config.drop_generated.then(generated::rules).transpose()?;
+    let built_in = built_in(config, &stage.items)?;
+    let old_namespaces = if config.drop_namespace { namespaces::of(&stage.items) } else { HashSet::new() };
+    prepare(config, generated.as_deref(), stage);
+    let removes = UserRule::all("remove", &config.remove, stage);
+    let keeps = UserRule::all("keep", &config.keep, stage);
+    let Stage { items, context, diagnostics, .. } = stage;
     let [own_removes, own_keeps] = [&removes, &keeps].map(|rules| UserRule::by_item(rules));
-    let mut rules_by_kind: HashMap<(String, String), Vec<&Rule>> = HashMap::new();
+    let mut rules_by_kind: HashMap<KindName, Vec<&Rule>> = HashMap::new();
     for (at, item) in items.iter_mut().enumerate() {
         if !item.is_rendered() {
             continue;
         }
         let mut removal = Removal::new(item);
         if config.filters_by_owner() {
-            match owners::unwanted(config, item) {
-                Ok(Some(unwanted)) => removal.doomed.extend(unwanted),
-                Ok(None) => diagnostics.push(
-                    item.diagnose(
-                        &[],
-                        problem!(UnknownAuthor, "all fields are kept, because nothing shows who owns them"),
-                    )
-                    .help("export with --show-managed-fields"),
-                ),
-                Err(problem) => diagnostics.push(item.diagnose_at(&["metadata", "managedFields"], problem)),
-            }
-            diagnostics.extend(owners::other_versions(config, item));
-            owners::identity(item).iter().for_each(|location| removal.spare(location));
+            owners::remove_unwanted(config, item, &mut removal, diagnostics);
         }
-        removal.doomed.extend(config.drop_namespace.then(|| item.root.locate(&["metadata", "namespace"])).flatten());
+        if config.drop_namespace {
+            removal.doomed.extend(item.root.locate(&["metadata", "namespace"]));
+        }
         for user in own_keeps.get(&at).into_iter().flatten() {
             let kept = user.rule.matches(item, &removal.doomed);
-            if !kept.is_empty() {
-                user.has_matched.set(true);
-            }
+            user.has_matched.update(|has_matched| has_matched || !kept.is_empty());
             removal.kept.extend(kept);
         }
         // Built-in rules select by group and kind alone.
-        let rules = rules_by_kind
-            .entry((item.api_version().to_owned(), item.kind().to_owned()))
-            .or_insert_with(|| built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)).collect());
-        for rule in rules {
+        let of_kind = || built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)).collect();
+        for rule in rules_by_kind.entry(item.kind_name()).or_insert_with(of_kind) {
             removal.add(rule);
         }
         removal.follow_mounts();
-        for location in schemas.defaults_in(item) {
+        for location in schemas.get(&item.kind_name()).into_iter().flat_map(|schema| defaults_in(&item.root, schema)) {
             if removal.is_unwanted_default(&location) {
                 removal.doomed.insert(location);
             }
@@ -226,9 +216,8 @@ fn strip(config: &StripConfig, context: &Context, schemas: &Schemas, items: &mut
     }
     for user in removes.iter().chain(&keeps).filter(|user| !user.has_matched.get()) {
         let paths: Vec<String> = user.rule.paths().map(Path::to_string).collect();
-        diagnostics.push(
-            context
-                .diagnose_config(&user.in_config, problem!(UnmatchedRule, "no field matches {}", paths.join(" or "))),
-        );
+        let problem = problem!(UnmatchedRule, "no field matches {}", paths.join(" or "));
+        diagnostics.push(context.diagnose_config(&user.in_config, problem));
     }
+    Ok(())
 }

@@ -16,21 +16,16 @@ pub fn of(items: &[Item]) -> HashSet<String> {
 pub fn mentions(namespaces: &HashSet<String>, items: &[Item], diagnostics: &mut Sink) {
     for item in items.iter().filter(|item| item.is_rendered()) {
         let own = item.root.locate(&["metadata", "namespace"]);
-        let texts = item.root.find_all(&|node| node.as_str().is_some());
-        for location in
-            texts.iter().filter(|&location| Some(location) != own.as_ref() && names_one_of(namespaces, item, location))
-        {
-            // The keys of a secret value are part of it.
+        let mut texts = item.root.find_all(&|node| node.as_str().is_some());
+        texts.retain(|location| Some(location) != own.as_ref() && names_one_of(namespaces, item, location));
+        for location in texts {
+            // The keys inside a secret value are secret too, so the path that is shown stops above them.
             let is_secret = |depth: &usize| item.root.at(&location[..*depth]).is_some_and(Node::is_sensitive);
             let shown = &location[..(1..location.len()).find(is_secret).unwrap_or(location.len())];
-            let problem = problem!(
-                DanglingLeftover,
-                "{} still names the namespace that was dropped",
-                Path::of_location(&item.root, shown)
-            );
-            diagnostics.push(
-                item.diagnose(shown, problem).help("change it, or make it a reference, before applying this elsewhere"),
-            );
+            let path = Path::of_location(&item.root, shown);
+            let problem = problem!(DanglingLeftover, "{path} still names the namespace that was dropped")
+                .help("change it, or make it a reference, before applying this elsewhere");
+            diagnostics.push(item.diagnose(shown, problem));
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::config::StripConfig;
+use super::removal::Removal;
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
 use crate::object::field_set::FieldSet;
 use crate::object::manager::Manager;
@@ -26,32 +27,44 @@ fn is_config_connector(item: &Item) -> bool {
 
 /// Config Connector has its own idea of which part of a spec is managed.
 pub fn trim_spec(config: &StripConfig, item: &mut Item) {
-    let managed = is_config_connector(item)
-        .then(|| config_connector::managed_spec(&item.root, |manager| config.keeps(manager)))
-        .flatten();
-    if let Some((managed, spec)) = managed.zip(item.root.get_mut("spec")) {
+    if is_config_connector(item)
+        && let Some(managed) = config_connector::managed_spec(&item.root, |manager| config.keeps(manager))
+        && let Some(spec) = item.root.get_mut("spec")
+    {
         spec.assign(config_connector::trim(spec, Some(&managed)));
     }
 }
 
+pub fn remove_unwanted(config: &StripConfig, item: &Item, removal: &mut Removal, diagnostics: &mut Sink) {
+    match unwanted(config, item) {
+        Ok(Some(unwanted)) => removal.doomed.extend(unwanted),
+        Ok(None) => {
+            let problem = problem!(UnknownAuthor, "all fields are kept, because nothing shows who owns them");
+            diagnostics.push(item.diagnose(&[], problem.help("export with --show-managed-fields")));
+        }
+        Err(problem) => diagnostics.push(item.diagnose_at(&["metadata", "managedFields"], problem)),
+    }
+    diagnostics.extend(other_versions(config, item));
+    identity(item).iter().for_each(|location| removal.spare(location));
+}
+
 /// The fields that the wanted managers don't account for. None if the object doesn't say who owns what.
-pub fn unwanted(config: &StripConfig, item: &Item) -> Result<Option<Vec<Location>>, Problem> {
-    let set = |is_chosen: &dyn Fn(&Manager) -> bool| FieldSet::of_managers(&item.root, is_chosen);
-    let (Some(kept), Some(others), Some(all)) =
-        (set(&|manager| config.keeps(manager))?, set(&|manager| !config.keeps(manager))?, set(&|_| true)?)
-    else {
-        return Ok(None);
-    };
+fn unwanted(config: &StripConfig, item: &Item) -> Result<Option<Vec<Location>>, Problem> {
+    let kept = FieldSet::of_managers(&item.root, |manager| config.keeps(manager))?;
+    let others = FieldSet::of_managers(&item.root, |manager| !config.keeps(manager))?;
+    let all = FieldSet::of_managers(&item.root, |_| true)?;
+    let (Some(kept), Some(others), Some(all)) = (kept, others, all) else { return Ok(None) };
     let mut unwanted =
         if config.owned_by.is_empty() { others.inside(&kept, &item.root) } else { kept.outside(&all, &item.root) };
-    if let Some(spec) = item.root.position("spec").filter(|_| is_config_connector(item)) {
-        unwanted.retain(|location| location[0] != spec);
+    // `trim_spec` has dealt with this spec.
+    if is_config_connector(item) {
+        unwanted.retain(|location| item.root.key_at(location[0]) != Some("spec"));
     }
     Ok(Some(unwanted))
 }
 
 /// What stays whoever owns it: the object's identity, and the annotations by which hosts track it.
-pub fn identity(item: &Item) -> Vec<Location> {
+fn identity(item: &Item) -> Vec<Location> {
     let annotations =
         item.root.entries_at(&["metadata", "annotations"]).iter().filter(|entry| is_host_annotation(&entry.key));
     let names: [&[&str]; 5] =
@@ -73,18 +86,15 @@ pub fn check_managers(config: &StripConfig, items: &[Item], diagnostics: &mut Si
     }
 }
 
-/// A manager's fields are named as in the version that it wrote, and we know how only an autoscaler's two differ.
-pub fn other_versions(config: &StripConfig, item: &Item) -> Option<Diagnostic> {
+/// Warns of a manager that wrote another API version. Its fields are named as they are there, so some may not match.
+/// Only an autoscaler's are converted.
+fn other_versions(config: &StripConfig, item: &Item) -> Option<Diagnostic> {
     let is_deciding = |manager: &Manager| config.keeps(manager) != config.owned_by.is_empty();
     let is_other =
         |manager: &Manager| !["", item.api_version()].contains(&manager.api_version) && item.group() != "autoscaling";
-    let manager = Manager::all_of(&item.root)
+    let Manager { name, api_version, .. } = Manager::all_of(&item.root)
         .find(|manager| manager.subresource.is_empty() && is_deciding(manager) && is_other(manager))?;
-    let problem = problem!(
-        UnknownAuthor,
-        "`{}` wrote this as {}, so it seems not to own a field that has another name there",
-        manager.name,
-        manager.api_version
-    );
-    Some(item.diagnose(&[], problem).help(format!("export it as {}", manager.api_version)))
+    let message =
+        format!("`{name}` wrote this as {api_version}, so it seems not to own a field that has another name there");
+    Some(item.diagnose(&[], Problem::new(Code::UnknownAuthor, message).help(format!("export it as {api_version}"))))
 }

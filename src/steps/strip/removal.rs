@@ -2,20 +2,21 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::evidence::{Evidence, Verdict};
+use super::authorship::{Authored, Authorship};
 use super::rule::{Rule, When};
-use crate::diagnostics::{Diagnostic, problem};
+use crate::diagnostics::{Code, Diagnostic, Problem};
 use crate::object::Item;
 use crate::yaml::{Location, Node, Path};
 
 /// The fields to be removed from one item.
 pub struct Removal<'i> {
     item: &'i Item<'i>,
-    evidence: Evidence<'i>,
+    authorship: Authorship<'i>,
+    /// What is to be removed.
     pub doomed: BTreeSet<Location>,
     /// What `keep` rules match. A default's removal can depend on another's, so these are known first.
     pub kept: BTreeSet<Location>,
-    /// How many levels of parents go too, if nothing is left in them.
+    /// Removed fields, each with how many levels of its parents go too if nothing is left in them.
     prunes: Vec<(Location, usize)>,
     /// Removed although nothing shows who wrote them.
     doubtful: Vec<Location>,
@@ -27,7 +28,7 @@ impl<'i> Removal<'i> {
     pub fn new(item: &'i Item<'i>) -> Self {
         Self {
             item,
-            evidence: Evidence::new(item),
+            authorship: Authorship::new(item),
             doomed: BTreeSet::new(),
             kept: BTreeSet::new(),
             prunes: Vec::new(),
@@ -38,7 +39,7 @@ impl<'i> Removal<'i> {
 
     /// Tells whether the rule matched a field.
     pub fn add(&mut self, rule: &Rule) -> bool {
-        if rule.when != When::Always && !self.evidence.came_from_server {
+        if rule.when != When::Always && !self.authorship.came_from_server {
             return false;
         }
         let matches = rule.matches(self.item, &self.doomed);
@@ -55,24 +56,22 @@ impl<'i> Removal<'i> {
         match rule.when {
             When::Always | When::Exported => true,
             When::Default => self.is_unwanted_default(location),
-            // The rest read the evidence, which is needless for a field that goes anyway.
+            // The other cases work out who wrote the field, which is needless if it goes anyway.
             _ if self.doomed.contains(location) => true,
-            When::Foreign => self.evidence.verdict(location) == Verdict::NotAuthored,
+            When::Foreign => self.authorship.authored(location) == Authored::No,
             When::Unauthored | When::Allocated => {
-                let verdict = self.evidence.verdict(location);
-                if verdict == Verdict::Unknown {
-                    self.doubtful.push(location.clone());
-                } else if verdict == Verdict::Authored
-                    && rule.when == When::Allocated
-                    && self.evidence.may_have_been_blank(location)
-                {
-                    self.perhaps_allocated.push(location.clone());
+                let authored = self.authorship.authored(location);
+                let may_be_allocated = || rule.when == When::Allocated && self.authorship.may_have_been_blank(location);
+                match authored {
+                    Authored::Unknown => self.doubtful.push(location.clone()),
+                    Authored::Yes if may_be_allocated() => self.perhaps_allocated.push(location.clone()),
+                    _ => {}
                 }
-                verdict != Verdict::Authored
+                authored != Authored::Yes
             }
-            When::Added => !self.evidence.is_hand_written(location, &rule.by),
-            When::Injected => self.evidence.is_injected(location),
-            When::Bookkeeping => self.evidence.is_bookkeeping(location, &rule.by),
+            When::Added => !self.authorship.is_hand_written(location, &rule.by),
+            When::Injected => self.authorship.is_injected(location),
+            When::Bookkeeping => self.authorship.is_bookkeeping(location, &rule.by),
         }
     }
 
@@ -92,28 +91,22 @@ impl<'i> Removal<'i> {
     /// An injected volume goes with its last mount, and a mount with its volume: a server refuses one that is alone.
     pub fn follow_mounts(&mut self) {
         let item = self.item;
-        let Some(volumes) =
-            item.root.locate(&["spec", "volumes"]).filter(|_| item.is("", "Pod") && self.evidence.came_from_server)
-        else {
+        if !item.is("", "Pod") || !self.authorship.came_from_server {
             return;
-        };
+        }
+        let Some(volumes) = item.root.locate(&["spec", "volumes"]) else { return };
         let mut mounts: HashMap<&str, Vec<Location>> = HashMap::new();
         for (at, container) in item.containers() {
             let Some(list) = container.position("volumeMounts") else { continue };
             for (index, mount) in container.items_at(&["volumeMounts"]).iter().enumerate() {
-                mounts
-                    .entry(mount.str_at(&["name"]).unwrap_or_default())
-                    .or_default()
-                    .push([&at[..], &[list, index]].concat());
+                let name = mount.str_at(&["name"]).unwrap_or_default();
+                mounts.entry(name).or_default().push([&at[..], &[list, index]].concat());
             }
         }
         let rule = Rule { when: When::Added, prune: 1, ..Rule::default() };
         for (index, volume) in item.root.items_at(&["spec", "volumes"]).iter().enumerate() {
             let Some(mounts) = volume.str_at(&["name"]).and_then(|name| mounts.get(name)) else { continue };
             let volume = [&volumes[..], &[index]].concat();
-            let is_within = |set: &BTreeSet<Location>, location: &Location| {
-                (1..=location.len()).any(|depth| set.contains(&location[..depth]))
-            };
             if mounts.iter().any(|mount| is_within(&self.kept, mount)) {
                 self.kept.insert(volume);
             } else if !is_within(&self.kept, &volume)
@@ -128,12 +121,11 @@ impl<'i> Removal<'i> {
         }
     }
 
+    /// Whether a field that holds its default value may go: no `keep` rule touches it, and the author didn't write it.
     pub fn is_unwanted_default(&self, location: &[usize]) -> bool {
         let holds_kept = self.kept.range(location.to_vec()..).next().is_some_and(|kept| kept.starts_with(location));
-        self.evidence.came_from_server
-            && !holds_kept
-            && !(1..location.len()).any(|depth| self.kept.contains(&location[..depth]))
-            && !self.evidence.is_spelt_out(location)
+        let is_kept = holds_kept || is_within(&self.kept, location);
+        self.authorship.came_from_server && !is_kept && !self.authorship.is_spelt_out(location)
     }
 
     /// Takes what `keep` rules match out of the removal.
@@ -162,52 +154,47 @@ impl<'i> Removal<'i> {
         name.and_then(Node::as_str).map_or_else(|| path.to_string(), |name| format!("{path} (`{name}`)"))
     }
 
+    /// Warnings about the fields that were removed or kept on a guess.
     pub fn doubts(&self) -> impl Iterator<Item = Diagnostic> {
         let paths = |locations: &[Location], is_doomed: bool| {
             let chosen = locations.iter().filter(|location| self.doomed.contains(*location) == is_doomed);
             let paths: Vec<String> = chosen.map(|location| self.describe(location)).collect();
             (!paths.is_empty()).then(|| paths.join(", "))
         };
+        let warning = |message, help| self.item.diagnose(&[], Problem::new(Code::UnknownAuthor, message).help(help));
         let removed = paths(&self.doubtful, true).map(|paths| {
-            let problem = problem!(
-                UnknownAuthor,
-                "removed {paths}, although nothing shows whether the author or the server set that"
-            );
-            self.item.diagnose(&[], problem).help("export with --show-managed-fields, or pass --keep PATH")
+            let message = format!("removed {paths}, although nothing shows whether the author or the server set that");
+            warning(message, "export with --show-managed-fields, or pass --keep PATH")
         });
         let kept = paths(&self.perhaps_allocated, false).map(|paths| {
-            let problem = problem!(
-                UnknownAuthor,
-                "kept {paths}, although the server picked that if the applied manifest left it blank"
-            );
-            self.item
-                .diagnose(&[], problem)
-                .help("pass --remove PATH if it did, or --keep PATH if the author chose the value")
+            let message =
+                format!("kept {paths}, although the server picked that if the applied manifest left it blank");
+            warning(message, "pass --remove PATH if it did, or --keep PATH if the author chose the value")
         });
         removed.into_iter().chain(kept)
     }
 
+    /// All that is to be removed, with the parents that this leaves empty.
     pub fn finish(mut self) -> Vec<Location> {
-        // The deepest come first, so that a parent is judged after all its children.
         let mut parents = BTreeSet::new();
         for (location, levels) in self.prunes.iter().filter(|(location, _)| self.doomed.contains(location)) {
-            parents.extend(
-                (location.len().saturating_sub(*levels).max(1)..location.len()).map(|depth| &location[..depth]),
-            );
+            let highest = location.len().saturating_sub(*levels).max(1);
+            parents.extend((highest..location.len()).map(|depth| &location[..depth]));
         }
+        // The deepest come first, so that a parent is judged after all its children.
         for parent in parents.into_iter().rev() {
             let count = self.item.root.at(parent).map_or(0, Node::child_count);
-            let mut child = [parent, &[0]].concat();
-            let is_doomed = |index| {
-                child[parent.len()] = index;
-                self.doomed.contains(&child)
-            };
-            if (0..count).all(is_doomed) {
+            if (0..count).all(|index| self.doomed.contains(&[parent, &[index]].concat())) {
                 self.doomed.insert(parent.to_vec());
             }
         }
         self.doomed.into_iter().collect()
     }
+}
+
+/// Whether `set` has this field, or one above it.
+fn is_within(set: &BTreeSet<Location>, location: &[usize]) -> bool {
+    (1..=location.len()).any(|depth| set.contains(&location[..depth]))
 }
 
 /// Whether this is a label or an annotation. A server drops those maps when they are empty.

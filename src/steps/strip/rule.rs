@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use super::condition::{Condition, Original, Start, fits};
 use crate::object::{Item, Selector, Target};
@@ -18,7 +18,7 @@ pub struct Rule {
     pub path: Option<Path>,
     pub paths: Vec<Path>,
     /// More paths, each with the one value that it must have.
-    pub fields: Fields,
+    pub fields: FieldValues,
     /// Where the paths start.
     pub within: Within,
     /// Moves the start down, to each match of these paths.
@@ -43,10 +43,10 @@ pub struct Rule {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(try_from = "BTreeMap<String, Value>")]
-pub struct Fields(Vec<(Path, Value)>);
+#[serde(rename = "Fields", try_from = "BTreeMap<String, Value>")]
+pub struct FieldValues(Vec<(Path, Value)>);
 
-impl TryFrom<BTreeMap<String, Value>> for Fields {
+impl TryFrom<BTreeMap<String, Value>> for FieldValues {
     type Error = String;
 
     fn try_from(fields: BTreeMap<String, Value>) -> Result<Self, String> {
@@ -98,7 +98,7 @@ impl FromStr for Rule {
 }
 
 /// Reads a table of rules that is part of the program.
-pub fn built_in_rules(text: &str) -> Result<Vec<Rule>, String> {
+pub fn built_in_rules<R: DeserializeOwned>(text: &str) -> Result<Vec<R>, String> {
     from_node(&parse_value(text).map_err(|error| error.to_string())?).map_err(|error| error.to_string())
 }
 
@@ -109,31 +109,26 @@ impl Rule {
 
     /// The fields that the rule's paths, values and conditions match. `removed` is what earlier rules remove.
     pub fn matches(&self, item: &Item, removed: &BTreeSet<Location>) -> Vec<Location> {
+        let starts = match self.within {
+            Within::Object => vec![Location::new()],
+            Within::PodTemplate => Vec::from_iter(item.pod_template_keys().and_then(|keys| item.root.locate(&keys))),
+            Within::Container => item.containers().into_iter().map(|(location, _)| location).collect(),
+        };
         let mut found = Vec::new();
-        let mut search_from = |mut location: Location| {
-            let Some(node) = item.root.at(&location) else { return };
-            let mut search =
-                |location: &[usize], node: &Node| self.search(&Start { node, location, removed }, &mut found);
+        let mut search = |location: &[usize], node: &Node| self.search(&Start { node, location, removed }, &mut found);
+        for mut location in starts {
+            let Some(node) = item.root.at(&location) else { continue };
             if self.under.is_empty() {
                 search(&location, node);
             }
             self.under.iter().for_each(|path| path.visit(node, &mut location, &mut search));
-        };
-        match self.within {
-            Within::Object => search_from(Location::new()),
-            Within::PodTemplate => {
-                item.pod_template_keys().and_then(|keys| item.root.locate(&keys)).into_iter().for_each(search_from)
-            }
-            Within::Container => item.containers().into_iter().for_each(|(location, _)| search_from(location)),
         }
         found
     }
 
     fn search(&self, start: &Start, found: &mut Vec<Location>) {
         // Most paths match nothing, and then the conditions needn't be looked at.
-        let applies = LazyCell::new(|| {
-            self.conditions.iter().all(|c| c.holds(start)) && !self.unless.iter().any(|c| c.holds(start))
-        });
+        let applies = LazyCell::new(|| start.meets(&self.conditions, &self.unless));
         let plain = self.path.iter().chain(&self.paths).map(|path| (path, None));
         let paths = plain.chain(self.fields.0.iter().map(|(path, value)| (path, Some(value))));
         let mut below = Location::new();

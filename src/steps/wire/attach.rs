@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::wiring::Wiring;
-use crate::diagnostics::{Sink, problem};
+use crate::diagnostics::{Code, Problem, Sink, problem};
 use crate::object::Item;
 use crate::yaml::{Location, Node, Path, Value};
 
@@ -25,7 +25,7 @@ pub fn covers(existing: &Node, wanted: &Node) -> bool {
     }
 }
 
-/// A variable with an empty value, or none, says only its name, which any other of that name would cover.
+/// `covers` isn't enough for a variable that is wanted with no value: any variable of that name would cover it.
 fn has_other_value(existing: &Node, wanted: &Node) -> bool {
     (wanted.child_count() == 1 && existing.child_count() > 1)
         || existing.get("valueFrom").is_some() != wanted.get("valueFrom").is_some()
@@ -44,39 +44,36 @@ pub fn attach(wiring: &Wiring, item: &mut Item, diagnostics: &mut Sink) {
     attacher.add_all(&wiring.container, &["env"], &["name"], "variable", &wiring.env);
     attacher.add_all(&wiring.container, &["volumeMounts"], &["mountPath"], "mount path", &wiring.mounts);
     attacher.add_all(&pod, &["volumes"], &["name"], "volume", &wiring.volumes);
-    attacher.add_all(
-        &[],
-        &["spec", "volumeClaimTemplates"],
-        &["metadata", "name"],
-        "claim template",
-        &wiring.claim_templates,
-    );
+    let templates = &wiring.claim_templates;
+    attacher.add_all(&[], &["spec", "volumeClaimTemplates"], &["metadata", "name"], "claim template", templates);
     attacher.refuse_shadowed_volumes(&pod, wiring);
     attacher.require(&pod, &wiring.required);
     attacher.prefer(&pod, &wiring.preferred);
 }
 
 impl Attacher<'_, '_> {
-    /// The location of the list at `keys` under `start`, which is made if it is missing.
-    fn list(&mut self, start: &[usize], keys: &[&str]) -> Option<Location> {
+    /// The location of the list at `keys` under `start`, made if it is missing. None if there is nothing to add.
+    fn list_for(&mut self, additions: &[Value], start: &[usize], keys: &[&str]) -> Option<Location> {
+        if additions.is_empty() {
+            return None;
+        }
         let owner = self.item.root.at_mut(start)?;
         let made = match owner.dig(keys) {
             Some(list) if list.is_list() => Ok(()),
             Some(other) if !other.is_null() => Err(format!("it is {}, not a list", other.type_name())),
             _ => Path::of_keys(keys).set(owner, &Value::list([])).map(drop),
         };
-        let location = owner.locate(keys).map(|below| [start, &below].concat());
-        made.map_err(|cause| {
-            self.diagnostics
-                .push(self.item.diagnose(start, problem!(InvalidWiring, "can't add to `{}`: {cause}", keys.join("."))))
-        })
-        .ok()
-        .and(location)
+        if let Err(cause) = made {
+            let problem = problem!(InvalidWiring, "can't add to `{}`: {cause}", keys.join("."));
+            self.diagnostics.push(self.item.diagnose(start, problem));
+            return None;
+        }
+        Some([start, &owner.locate(keys)?].concat())
     }
 
     /// Adds `values` to a list whose items are identified by the field at `identity`.
     fn add_all(&mut self, start: &[usize], keys: &[&str], identity: &[&str], noun: &str, values: &[Value]) {
-        let Some(at) = (!values.is_empty()).then(|| self.list(start, keys)).flatten() else { return };
+        let Some(at) = self.list_for(values, start, keys) else { return };
         let name_of = |node: &Node| {
             node.dig(identity).and_then(Node::written_text).map(|name| name.trim_end_matches('/').to_owned())
         };
@@ -86,20 +83,16 @@ impl Attacher<'_, '_> {
             let Some(list) = self.item.root.at_mut(&at) else { return };
             let name = name_of(value);
             let index = *positions.entry(name.clone()).or_insert(list.child_count());
-            match list.child(index).map(|existing| (index, existing)) {
+            match list.child(index) {
                 None => list.push(value.clone()),
-                Some((_, existing)) if covers(existing, value) && !has_other_value(existing, value) => {}
-                Some((index, _)) => {
-                    let problem = problem!(
-                        InvalidWiring,
-                        "the {noun} `{}` that is to be wired clashes with one that is already there",
-                        name.unwrap_or_default()
-                    );
-                    self.diagnostics.push(
-                        self.item
-                            .diagnose(&[&at[..], &[index]].concat(), problem)
-                            .help("remove one of the two, or `omit` the key"),
-                    );
+                Some(existing) if covers(existing, value) && !has_other_value(existing, value) => {}
+                Some(_) => {
+                    let name = name.unwrap_or_default();
+                    let message =
+                        format!("the {noun} `{name}` that is to be wired clashes with one that is already there");
+                    let problem =
+                        Problem::new(Code::InvalidWiring, message).help("remove one of the two, or `omit` the key");
+                    self.diagnostics.push(self.item.diagnose(&[&at[..], &[index]].concat(), problem));
                 }
             }
         }
@@ -109,21 +102,21 @@ impl Attacher<'_, '_> {
     fn refuse_shadowed_volumes(&mut self, pod: &[usize], wiring: &Wiring) {
         let volumes = self.item.root.at(pod).map_or(&[][..], |pod| pod.items_at(&["volumes"]));
         let templates = self.item.root.items_at(&["spec", "volumeClaimTemplates"]);
-        let is_both = |name: &&str| {
-            volumes.iter().any(|v| v.str_at(&["name"]) == Some(name))
-                && templates.iter().any(|t| t.str_at(&["metadata", "name"]) == Some(name))
-        };
-        for name in wiring.mounts.iter().filter_map(|mount| mount.str_at(&["name"])).filter(is_both) {
-            self.diagnostics.push(self.item.diagnose(
-                pod,
-                problem!(InvalidWiring, "the name `{name}` clashes: it would be both a volume and a claim template"),
-            ));
+        for name in wiring.mounts.iter().filter_map(|mount| mount.str_at(&["name"])) {
+            let has_name = |list: &[Node], keys| list.iter().any(|item| item.str_at(keys) == Some(name));
+            if has_name(volumes, &["name"][..]) && has_name(templates, &["metadata", "name"]) {
+                let problem = problem!(
+                    InvalidWiring,
+                    "the name `{name}` clashes: it would be both a volume and a claim template"
+                );
+                self.diagnostics.push(self.item.diagnose(pod, problem));
+            }
         }
     }
 
     /// A node has to satisfy only one term, so each term gets the requirements.
     fn require(&mut self, pod: &[usize], requirements: &[Value]) {
-        let Some(at) = (!requirements.is_empty()).then(|| self.list(pod, &REQUIRED)).flatten() else { return };
+        let Some(at) = self.list_for(requirements, pod, &REQUIRED) else { return };
         let Some(terms) = self.item.root.at_mut(&at) else { return };
         if terms.child_count() == 0 {
             terms.push(Value::empty_map());
@@ -134,14 +127,10 @@ impl Attacher<'_, '_> {
     }
 
     fn prefer(&mut self, pod: &[usize], requirements: &[Value]) {
-        let Some(at) = (!requirements.is_empty()).then(|| self.list(pod, &PREFERRED)).flatten() else { return };
+        let Some(at) = self.list_for(requirements, pod, &PREFERRED) else { return };
+        let Some(terms) = self.item.root.at_mut(&at) else { return };
         let preference = Value::map([("matchExpressions", Value::list(requirements.iter().cloned()))]);
-        if let Some(terms) = self
-            .item
-            .root
-            .at_mut(&at)
-            .filter(|terms| !terms.items().iter().any(|term| term.get("preference") == Some(&preference)))
-        {
+        if !terms.items().iter().any(|term| term.get("preference") == Some(&preference)) {
             terms.push(Value::map([("weight", 1.into()), ("preference", preference)]));
         }
     }

@@ -23,20 +23,20 @@ pub struct WireRule {
     /// Variables: each a plain value, or `{valueFrom: …}` as a container has it.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Value>")]
-    pub env: Variables,
+    pub env: WiredEnv,
     #[serde(default)]
-    pub configurations: Vec<Configuration>,
+    pub configurations: Vec<WiredConfiguration>,
     #[serde(default)]
-    pub folders: Vec<Folder>,
+    pub folders: Vec<WiredFolder>,
     #[serde(default)]
-    pub placement: Placement,
+    pub placement: NodePlacement,
     pub autoscale: Option<Autoscale>,
 }
 
 /// A ConfigMap or a Secret. Each key that is neither a file nor omitted becomes a variable.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default, rename_all = "camelCase")]
-pub struct Configuration {
+#[serde(rename = "Configuration", deny_unknown_fields, default, rename_all = "camelCase")]
+pub struct WiredConfiguration {
     pub config_map: Option<String>,
     pub secret: Option<String>,
     /// Mount paths, and the keys that are files in each.
@@ -46,8 +46,8 @@ pub struct Configuration {
 
 /// A persisted folder: a new claim of a `size`, or a `claim` that exists.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Folder {
+#[serde(rename = "Folder", deny_unknown_fields, rename_all = "camelCase")]
+pub struct WiredFolder {
     pub path: String,
     pub size: Option<String>,
     pub storage_class: Option<String>,
@@ -67,8 +67,8 @@ pub enum AccessMode {
 
 /// Node labels. `""` means that the label exists.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct Placement {
+#[serde(rename = "Placement", deny_unknown_fields, default)]
+pub struct NodePlacement {
     pub required: Labels,
     pub preferred: Labels,
 }
@@ -86,15 +86,15 @@ pub struct Autoscale {
 /// A map, in the order in which it is written.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Variables(pub Value);
+pub struct WiredEnv(pub Value);
 
-impl Default for Variables {
+impl Default for WiredEnv {
     fn default() -> Self {
         Self(Value::empty_map())
     }
 }
 
-impl TryFrom<Value> for Variables {
+impl TryFrom<Value> for WiredEnv {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {

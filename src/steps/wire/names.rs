@@ -9,10 +9,8 @@ const LONGEST_LABEL: usize = 63;
 /// `text` itself if it is a label. Otherwise its letters and digits, and a digest that tells it from others.
 pub fn label(text: &str) -> String {
     let is_valid = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-    let is_label = (1..=LONGEST_LABEL).contains(&text.len())
-        && text.bytes().all(is_valid)
-        && !text.starts_with('-')
-        && !text.ends_with('-');
+    let has_valid_ends = !text.starts_with('-') && !text.ends_with('-');
+    let is_label = (1..=LONGEST_LABEL).contains(&text.len()) && text.bytes().all(is_valid) && has_valid_ends;
     if is_label { text.to_owned() } else { with_digest(text, text) }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use super::config::{AccessMode, Autoscale, Configuration, Folder, OrReference, WireRule};
+use super::config::{AccessMode, Autoscale, NodePlacement, OrReference, WireRule, WiredConfiguration, WiredFolder};
 use super::names;
 use crate::diagnostics::{Code, Problem, Sink, did_you_mean, problem};
 use crate::kinds::data::BINARY_DATA;
@@ -20,14 +20,14 @@ pub struct Wiring {
     pub mounts: Vec<Value>,
     pub volumes: Vec<Value>,
     pub claim_templates: Vec<Value>,
-    /// Node selector requirements.
+    /// The node selector requirements that must hold, and those that should.
     pub required: Vec<Value>,
     pub preferred: Vec<Value>,
     /// Claims and an autoscaler.
     pub objects: Vec<Value>,
 }
 
-pub struct Planner<'p> {
+pub struct Wirer<'p> {
     pub rule: &'p WireRule,
     pub workload: &'p Item<'p>,
     pub sources: &'p Sources<'p>,
@@ -44,14 +44,24 @@ fn requirements(labels: &Labels) -> Vec<Value> {
 }
 
 fn check_mount_path(path: &str) -> Result<(), Problem> {
-    if path.starts_with('/') && path != "/" {
-        Ok(())
-    } else {
-        Err(problem!(InvalidWiring, "the mount path `{path}` must be a folder's absolute path"))
+    if !path.starts_with('/') || path == "/" {
+        return Err(problem!(InvalidWiring, "the mount path `{path}` must be a folder's absolute path"));
     }
+    Ok(())
 }
 
-impl<'p> Planner<'p> {
+/// One entry of a container's `env`.
+fn variable(name: &str, value: &Node) -> Result<Value, Problem> {
+    let variable = match (value.written_text(), value.get("valueFrom")) {
+        _ if value.is_null() => json!({"name": name}),
+        (Some(text), _) => json!({"name": name, "value": text}),
+        (_, Some(source)) if value.child_count() == 1 && source.is_map() => json!({"name": name, "valueFrom": source}),
+        _ => return Err(problem!(InvalidWiring, "the variable `{name}` must be a plain value or `{{valueFrom: …}}`")),
+    };
+    Ok(variable.into())
+}
+
+impl<'p> Wirer<'p> {
     fn report(&mut self, field: &str, problem: Problem) {
         let problem = problem.prefixed(format!("wiring {}: ", self.workload.reference()));
         self.diagnostics.push(self.sources.context.diagnose_config(&format!("{}{field}", self.in_config), problem));
@@ -62,17 +72,10 @@ impl<'p> Planner<'p> {
     }
 
     pub fn wiring(mut self) -> Option<Wiring> {
-        let (rule, mut wiring) = (self.rule, Wiring::default());
-        for (name, value) in rule.env.0.entries().iter().map(|entry| (&entry.key, &entry.value)) {
-            let variable = match (value.written_text(), value.get("valueFrom")) {
-                _ if value.is_null() => Ok(json!({"name": name})),
-                (Some(text), _) => Ok(json!({"name": name, "value": text})),
-                (_, Some(source)) if value.child_count() == 1 && source.is_map() => {
-                    Ok(json!({"name": name, "valueFrom": source}))
-                }
-                _ => Err(problem!(InvalidWiring, "the variable `{name}` must be a plain value or `{{valueFrom: …}}`")),
-            };
-            wiring.env.extend(self.check("/env", variable).map(Value::from));
+        let rule = self.rule;
+        let mut wiring = Wiring::default();
+        for entry in rule.env.0.entries() {
+            wiring.env.extend(self.check("/env", variable(&entry.key, &entry.value)));
         }
         for (number, configuration) in rule.configurations.iter().enumerate() {
             let result = self.configuration(configuration, &mut wiring);
@@ -83,14 +86,13 @@ impl<'p> Planner<'p> {
             let result = self.folder(folder, &field, &mut wiring);
             self.check(&field, result);
         }
+        let NodePlacement { required, preferred } = &rule.placement;
         if self.workload.kind() != "DaemonSet" {
-            (wiring.required, wiring.preferred) =
-                (requirements(&rule.placement.required), requirements(&rule.placement.preferred));
-        } else if !rule.placement.required.0.is_empty() || !rule.placement.preferred.0.is_empty() {
-            self.report(
-                "/placement",
-                problem!(DoubtfulWiring, "a DaemonSet runs on every node, so it gets no placement"),
-            );
+            wiring.required = requirements(required);
+            wiring.preferred = requirements(preferred);
+        } else if !required.0.is_empty() || !preferred.0.is_empty() {
+            let problem = problem!(DoubtfulWiring, "a DaemonSet runs on every node, so it gets no placement");
+            self.report("/placement", problem);
         }
         if let Some(autoscale) = &rule.autoscale {
             let autoscaler = self.autoscaler(autoscale);
@@ -104,13 +106,15 @@ impl<'p> Planner<'p> {
     }
 
     fn container(&self) -> Result<Location, Problem> {
-        let (root, all) = (&self.workload.root, self.workload.containers());
+        let all = self.workload.containers();
         let names = || all.iter().filter_map(|(_, container)| container.str_at(&["name"]));
+        let list_key = |location: &[usize]| {
+            let [spec @ .., list, _] = location else { return None };
+            self.workload.root.at(spec)?.key_at(*list)
+        };
         let is_wanted = |(location, container): &&(Location, &Node)| match &self.rule.container {
             Some(name) => container.str_at(&["name"]) == Some(name),
-            None => {
-                matches!(&location[..], [spec @ .., list, _] if root.at(spec).and_then(|spec| spec.key_at(*list)) == Some("containers"))
-            }
+            None => list_key(location) == Some("containers"),
         };
         match (&all.iter().filter(is_wanted).collect::<Vec<_>>()[..], &self.rule.container) {
             ([(location, container)], _) if container.is_map() => Ok(location.clone()),
@@ -125,54 +129,45 @@ impl<'p> Planner<'p> {
 
     /// What the workload will find in the cluster. Local config never gets there.
     fn find(&self, kind: &str, name: &str) -> Result<Object<'p>, Problem> {
-        let (kind_name, namespace) = (KindName::exact("v1", kind), self.sources.context.namespace_of(self.workload));
+        let kind_name = KindName::exact("v1", kind);
+        let namespace = self.sources.context.namespace_of(self.workload);
+        let object = format!("{kind} {namespace}/{name}");
         let is_local = matches!(self.sources.find_in_input(&kind_name, namespace, name), Ok(Some(_)));
-        let never_applied = || {
-            problem!(
-                InvalidWiring,
-                "{kind} {namespace}/{name} is local config, so it is never applied and pods wouldn't find it"
-            )
-            .help("remove its `config.kubernetes.io/local-config` annotation, or create it in the cluster")
-        };
+        let never_applied =
+            problem!(InvalidWiring, "{object} is local config, so it is never applied and pods wouldn't find it")
+                .help("remove its `config.kubernetes.io/local-config` annotation, or create it in the cluster");
+        let hint = || self.sources.hint(&kind_name, namespace, name);
         match self.sources.get_applied(&kind_name, namespace, name) {
             Ok(Some(found)) => Ok(found),
-            Ok(None) if is_local => Err(never_applied()),
-            Ok(None) => Err(problem!(
-                MissingObject,
-                "{kind} {namespace}/{name} was not found{}",
-                self.sources.hint(&kind_name, namespace, name)
-            )),
-            Err(problem) if is_local && problem.code == Code::NoLiveState => Err(never_applied()),
+            Ok(None) if is_local => Err(never_applied),
+            Ok(None) => Err(problem!(MissingObject, "{object} was not found{}", hint())),
+            Err(problem) if is_local && problem.code == Code::NoLiveState => Err(never_applied),
             Err(problem) => Err(problem),
         }
     }
 
-    fn configuration(&self, configuration: &Configuration, wiring: &mut Wiring) -> Result<(), Problem> {
+    fn configuration(&self, configuration: &WiredConfiguration, wiring: &mut Wiring) -> Result<(), Problem> {
         let (kind, name) = match (&configuration.config_map, &configuration.secret) {
             (Some(name), None) => ("ConfigMap", name),
             (None, Some(name)) => ("Secret", name),
             _ => return Err(problem!(InvalidWiring, "a configuration names either a `configMap` or a `secret`")),
         };
         let source = self.find(kind, name)?;
-        let (maps, name) = (source.data_keys()?, source.name());
+        let object = source.reference();
+        let name = source.name();
+        let maps = source.data_keys()?;
         let keys: BTreeSet<&str> = maps.keys().copied().collect();
         let named_keys: BTreeSet<&str> =
             configuration.files.values().flatten().chain(&configuration.omit).map(String::as_str).collect();
-        let missing: Vec<String> = named_keys
-            .difference(&keys)
-            .map(|key| format!("no key `{key}`{}", did_you_mean(key, keys.iter().copied())))
-            .collect();
+        let no_key = |key: &&str| format!("no key `{key}`{}", did_you_mean(key, keys.iter().copied()));
+        let missing: Vec<String> = named_keys.difference(&keys).map(no_key).collect();
         if !missing.is_empty() {
-            return Err(problem!(MissingValue, "{} has {}", source.reference(), missing.join(", and ")));
+            return Err(problem!(MissingValue, "{object} has {}", missing.join(", and ")));
         }
         for &key in keys.difference(&named_keys) {
             if maps.get(key) == Some(&BINARY_DATA) {
-                return Err(problem!(
-                    InvalidWiring,
-                    "the key `{key}` of {} is binary, and can't be a variable",
-                    source.reference()
-                )
-                .help("list it under `files` or `omit`"));
+                let problem = problem!(InvalidWiring, "the key `{key}` of {object} is binary, and can't be a variable");
+                return Err(problem.help("list it under `files` or `omit`"));
             }
             let reference = if source.is_secret() { "secretKeyRef" } else { "configMapKeyRef" };
             wiring.env.push(json!({"name": key, "valueFrom": {reference: {"name": name, "key": key}}}).into());
@@ -186,76 +181,56 @@ impl<'p> Planner<'p> {
             let items: Vec<Json> =
                 BTreeSet::from_iter(files).into_iter().map(|key| json!({"key": key, "path": key})).collect();
             let volume = names::configuration_volume(kind, name, path);
-            let (definition, mount) = match source.is_secret() {
-                true => (
-                    json!({"name": volume, "secret": {"secretName": name, "items": items}}),
-                    json!({"name": volume, "mountPath": path, "readOnly": true}),
-                ),
-                false => (
-                    json!({"name": volume, "configMap": {"name": name, "items": items}}),
-                    json!({"name": volume, "mountPath": path}),
-                ),
-            };
-            wiring.volumes.push(definition.into());
-            wiring.mounts.push(mount.into());
+            if source.is_secret() {
+                wiring.volumes.push(json!({"name": volume, "secret": {"secretName": name, "items": items}}).into());
+                wiring.mounts.push(json!({"name": volume, "mountPath": path, "readOnly": true}).into());
+            } else {
+                wiring.volumes.push(json!({"name": volume, "configMap": {"name": name, "items": items}}).into());
+                wiring.mounts.push(json!({"name": volume, "mountPath": path}).into());
+            }
         }
         Ok(())
     }
 
-    fn folder(&mut self, folder: &Folder, field: &str, wiring: &mut Wiring) -> Result<(), Problem> {
-        check_mount_path(&folder.path)?;
-        let mount = |volume: &str| Value::from(json!({"name": volume, "mountPath": folder.path}));
+    fn folder(&mut self, folder: &WiredFolder, field: &str, wiring: &mut Wiring) -> Result<(), Problem> {
+        let path = &folder.path;
+        check_mount_path(path)?;
+        let mount = |volume: &str| Value::from(json!({"name": volume, "mountPath": path}));
         let (claim, modes) = match (&folder.claim, &folder.size) {
             (Some(name), None) if folder.storage_class.is_none() && folder.access_mode.is_none() => {
-                match self.find("PersistentVolumeClaim", name) {
-                    Ok(claim) => (claim.name().to_owned(), json!(claim.get(&["spec", "accessModes"])?)),
-                    Err(problem) if problem.code == Code::NoLiveState => {
-                        self.report(
-                            field,
-                            problem!(
-                                DoubtfulWiring,
-                                "the input has no claim `{name}`, and there is no live state to check"
-                            ),
-                        );
-                        (name.clone(), Json::Null)
-                    }
-                    Err(problem) => return Err(problem),
-                }
+                self.existing_claim(name, field)?
             }
             (None, Some(size)) => {
-                quantity::nanos(&size.as_str().into())
-                    .filter(|amount| *amount > 0)
-                    .ok_or_else(|| problem!(InvalidWiring, "`{size}` is not a size such as 5Gi"))?;
+                if quantity::nanos(&size.as_str().into()).is_none_or(|amount| amount <= 0) {
+                    return Err(problem!(InvalidWiring, "`{size}` is not a size such as 5Gi"));
+                }
                 let modes = json!([folder.access_mode.map_or(Ok(AccessMode::ReadWriteOnce), OrReference::get)?]);
                 let mut spec = json!({"accessModes": modes, "resources": {"requests": {"storage": size}}});
-                folder.storage_class.iter().for_each(|class| spec["storageClassName"] = json!(class));
+                if let Some(class) = &folder.storage_class {
+                    spec["storageClassName"] = json!(class);
+                }
                 if self.workload.kind() == "StatefulSet" {
-                    let name = names::folder(&folder.path);
+                    let name = names::folder(path);
                     wiring.claim_templates.push(json!({"metadata": {"name": name}, "spec": spec}).into());
                     wiring.mounts.push(mount(&name));
                     return Ok(());
                 }
-                let name = names::claim(self.workload.name(), &folder.path);
-                wiring.objects.push(named("v1", "PersistentVolumeClaim", &name, self.workload, spec));
+                let name = names::claim(self.workload.name(), path);
+                wiring.objects.push(self.new_object("v1", "PersistentVolumeClaim", &name, spec));
                 (name, modes)
             }
             _ => {
-                return Err(problem!(
-                    InvalidWiring,
-                    "a folder has either a `size`, with its class and access mode, or a `claim`"
-                ));
+                let message = "a folder has either a `size`, with its class and access mode, or a `claim`";
+                return Err(problem!(InvalidWiring, "{message}"));
             }
         };
         let is_once = |mode: &Json| mode.as_str().is_some_and(|mode| mode.starts_with("ReadWriteOnce"));
-        if modes.as_array().is_some_and(|modes| !modes.is_empty() && modes.iter().all(is_once))
-            && self.has_several_pods()
-        {
-            let problem = problem!(
-                DoubtfulWiring,
-                "several replicas share the ReadWriteOnce folder {}, so those on other nodes can't start",
-                folder.path
-            );
-            self.report(field, problem.help("use a StatefulSet, or a ReadWriteMany claim"));
+        let is_for_one_node = modes.as_array().is_some_and(|modes| !modes.is_empty() && modes.iter().all(is_once));
+        if is_for_one_node && self.has_several_pods() {
+            let message =
+                format!("several replicas share the ReadWriteOnce folder {path}, so those on other nodes can't start");
+            let help = "use a StatefulSet, or a ReadWriteMany claim";
+            self.report(field, Problem::new(Code::DoubtfulWiring, message).help(help));
         }
         let volumes = self.workload.pod_spec().map_or(&[][..], |spec| spec.items_at(&["volumes"]));
         let existing =
@@ -267,6 +242,20 @@ impl<'p> Planner<'p> {
         Ok(())
     }
 
+    /// The claim's name, and its access modes if they are known.
+    fn existing_claim(&mut self, name: &str, field: &str) -> Result<(String, Json), Problem> {
+        match self.find("PersistentVolumeClaim", name) {
+            Ok(claim) => Ok((claim.name().to_owned(), json!(claim.get(&["spec", "accessModes"])?))),
+            Err(problem) if problem.code == Code::NoLiveState => {
+                let problem =
+                    problem!(DoubtfulWiring, "the input has no claim `{name}`, and there is no live state to check");
+                self.report(field, problem);
+                Ok((name.to_owned(), Json::Null))
+            }
+            Err(problem) => Err(problem),
+        }
+    }
+
     fn has_several_pods(&self) -> bool {
         let counts: [&[&str]; 3] =
             [&["spec", "replicas"], &["spec", "parallelism"], &["spec", "jobTemplate", "spec", "parallelism"]];
@@ -276,7 +265,8 @@ impl<'p> Planner<'p> {
     }
 
     fn autoscaler(&self, autoscale: &Autoscale) -> Result<Value, Problem> {
-        let (workload, cpu) = (self.workload, autoscale.cpu.map(OrReference::get).transpose()?);
+        let workload = self.workload;
+        let cpu = autoscale.cpu.map(OrReference::get).transpose()?;
         let (min, max) = (autoscale.min.map_or(Ok(1), OrReference::get)?, autoscale.max.get()?);
         if !workload.is_scalable() {
             return Err(problem!(InvalidWiring, "a {} can't be autoscaled", workload.kind()));
@@ -286,19 +276,18 @@ impl<'p> Planner<'p> {
         let target = json!({"apiVersion": workload.api_version(), "kind": workload.kind(), "name": workload.name()});
         let mut spec = json!({"scaleTargetRef": target, "minReplicas": min, "maxReplicas": max});
         if let Some(percent) = cpu {
-            spec["metrics"] = json!([{"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": percent}}}]);
+            let target = json!({"type": "Utilization", "averageUtilization": percent});
+            spec["metrics"] = json!([{"type": "Resource", "resource": {"name": "cpu", "target": target}}]);
         }
-        Ok(named("autoscaling/v2", "HorizontalPodAutoscaler", workload.name(), workload, spec))
+        Ok(self.new_object("autoscaling/v2", "HorizontalPodAutoscaler", workload.name(), spec))
     }
-}
 
-fn named(api_version: &str, kind: &str, name: &str, workload: &Item, spec: serde_json::Value) -> Value {
-    let namespace = workload.namespace().map(|namespace| ("namespace", namespace.into()));
-    let metadata = Value::map([("name", name.into())].into_iter().chain(namespace));
-    Value::map([
-        ("apiVersion", api_version.into()),
-        ("kind", kind.into()),
-        ("metadata", metadata),
-        ("spec", spec.into()),
-    ])
+    /// An object in the workload's namespace.
+    fn new_object(&self, api_version: &str, kind: &str, name: &str, spec: Json) -> Value {
+        let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec});
+        if let Some(namespace) = self.workload.namespace() {
+            object["metadata"]["namespace"] = json!(namespace);
+        }
+        object.into()
+    }
 }

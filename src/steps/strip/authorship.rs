@@ -8,14 +8,14 @@ use crate::object::{Item, pairing};
 use crate::yaml::{Node, glob_matches};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Authored,
-    NotAuthored,
+pub enum Authored {
+    Yes,
+    No,
     Unknown,
 }
 
-/// Nothing is parsed until a rule asks.
-pub struct Evidence<'i> {
+/// What an object shows of who wrote its fields. Nothing is parsed until a rule asks.
+pub struct Authorship<'i> {
     item: &'i Item<'i>,
     pub came_from_server: bool,
     writers: OnceCell<Vec<Writer<'i>>>,
@@ -28,7 +28,7 @@ struct Writer<'w> {
 }
 
 impl Writer<'_> {
-    /// None if they are unreadable.
+    /// What it owns. None if its FieldsV1 is malformed.
     fn fields(&self) -> Option<&FieldSet> {
         self.fields.get_or_init(|| FieldSet::parse(self.manager.fields?).ok()).as_ref()
     }
@@ -57,14 +57,10 @@ impl Writer<'_> {
     }
 }
 
-impl<'i> Evidence<'i> {
+impl<'i> Authorship<'i> {
     pub fn new(item: &'i Item<'i>) -> Self {
-        Self {
-            item,
-            came_from_server: item.came_from_server(),
-            writers: OnceCell::new(),
-            last_applied: OnceCell::new(),
-        }
+        let came_from_server = item.came_from_server();
+        Self { item, came_from_server, writers: OnceCell::new(), last_applied: OnceCell::new() }
     }
 
     fn writers(&self) -> impl Iterator<Item = &Writer<'i>> {
@@ -103,7 +99,7 @@ impl<'i> Evidence<'i> {
 
     /// Whether the author spelt out a field that may be a default.
     ///
-    /// An update owns the defaults that it caused, and an atomic value's owner those within it, so neither counts.
+    /// Only an apply proves it: an update owns the defaults that it caused, and an atomic value's owner those in it.
     pub fn is_spelt_out(&self, location: &[usize]) -> bool {
         self.is_applied_server_side(location) || self.was_applied(location) == Some(true)
     }
@@ -113,36 +109,35 @@ impl<'i> Evidence<'i> {
         self.is_applied_server_side(location) && self.was_applied(location) != Some(true)
     }
 
-    pub fn verdict(&self, location: &[usize]) -> Verdict {
+    /// Whether the object's author wrote the field, and not a server or a controller.
+    pub fn authored(&self, location: &[usize]) -> Authored {
         let root = &self.item.root;
-        // An operator writes these along with the rest of an object that it makes, but they bind it to one cluster.
+        // An operator writes owner references with the rest of an object, but they hold only in one cluster.
+        // So they count as authored only if a deployment tool wrote them.
         let needs_client =
             root.locate(&["metadata", "ownerReferences"]).is_some_and(|list| location.starts_with(&list));
         let authors = || self.writers().filter(|writer| writer.is_author());
         let is_blank =
             |written: &Node| written.is_null() || written.as_str() == Some("") || written.as_int() == Some(0);
         let has = |wanted: Ownership| {
-            // An apply of a blank value owns the field, but another author may have set it since.
-            let is_picked = |author: &Writer| {
-                author.manager.applied
-                    && self
-                        .as_applied(location)
-                        .is_some_and(|written| is_blank(written) && root.at(location) != Some(written))
+            // An apply of a blank value owns the field, though the value that is there now came from someone else.
+            let was_blank = || {
+                self.as_applied(location).is_some_and(|written| is_blank(written) && root.at(location) != Some(written))
             };
             let mut authors = authors().filter(|author| author.manager.is_client() || !needs_client);
-            authors.any(|author| self.ownership(author, location) == wanted && !is_picked(author))
+            authors.any(|author| self.ownership(author, location) == wanted && !(author.manager.applied && was_blank()))
         };
         if has(Ownership::Owned) {
-            return Verdict::Authored;
+            return Authored::Yes;
         }
         let has_owners = || {
             self.writers().any(|writer| !writer.is_placeholder()) && authors().all(|author| author.fields().is_some())
         };
         match self.was_applied(location) {
-            Some(true) => Verdict::Authored,
-            Some(false) => Verdict::NotAuthored,
-            None if has_owners() && !has(Ownership::Within) => Verdict::NotAuthored,
-            None => Verdict::Unknown,
+            Some(true) => Authored::Yes,
+            Some(false) => Authored::No,
+            None if has_owners() && !has(Ownership::Within) => Authored::No,
+            None => Authored::Unknown,
         }
     }
 

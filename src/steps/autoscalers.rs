@@ -1,0 +1,22 @@
+//! Which workload an autoscaler scales.
+
+use crate::kinds::split_api_version;
+use crate::object::Key;
+use crate::yaml::Node;
+
+pub const SCALE_TARGET: &[&str] = &["spec", "scaleTargetRef"];
+
+/// The workload that a `scaleTargetRef` in `namespace` names. KEDA lets it leave out the kind and the API version.
+pub fn target(reference: &Node, namespace: &str) -> Option<Key> {
+    Some(Key {
+        group: split_api_version(reference.str_at(&["apiVersion"]).unwrap_or_default()).0.to_owned(),
+        kind: reference.str_at(&["kind"]).unwrap_or("Deployment").to_owned(),
+        namespace: Some(namespace.to_owned()),
+        name: reference.str_at(&["name"])?.to_owned(),
+    })
+}
+
+/// The targets that mean `workload`. One that names no group matches a workload of any.
+pub fn targets_for(workload: Key) -> [Key; 2] {
+    [workload.clone(), Key { group: String::new(), ..workload }]
+}
