@@ -61,8 +61,8 @@ impl Loader {
     fn add_path(&self, path: &Path, recipe: &Recipe, found: &mut Gathered) -> Result<(), Problem> {
         let settings = &recipe.build;
         let program = match settings.tool {
-            Tool::Helm => Program::Helm(settings.helm.clone()),
-            Tool::Detect if helm::is_chart(path) => Program::Helm(with_defaults(&settings.helm, path)),
+            Tool::Helm => Program::Helm(&settings.helm),
+            Tool::Detect if helm::is_chart(path) => Program::Helm(&with_defaults(&settings.helm, path)),
             Tool::Kustomize => Program::Kustomize(&settings.kustomize),
             Tool::Detect if is_kustomization(path) => Program::Kustomize(&settings.kustomize),
             Tool::Directory => {

@@ -15,7 +15,7 @@ use crate::commands::ObjectFilter;
 use crate::commands::diff::{self, Action, DiffOptions, Method};
 use crate::diagnostics::problem;
 use crate::kinds::KindName;
-use crate::object::{LabelSelector, Labels, Selector, Target};
+use crate::object::{Address, LabelSelector, Labels, Selector, Target};
 
 #[derive(Args)]
 pub struct DiffArgs {
@@ -79,8 +79,7 @@ fn exclusion(text: &str) -> Result<Selector, String> {
         }
         return Ok(Selector { labels: Labels([(key, value)].into()), ..Selector::default() });
     }
-    let (kind, name) = text.split_once('/').map_or((text, None), |(kind, name)| (kind, Some(name.to_owned())));
-    Ok(Selector { kind: Some(kind.parse()?), name, ..Selector::default() })
+    Address::parse_kubectl(text).map(Selector::from)
 }
 
 impl DiffArgs {

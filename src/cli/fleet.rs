@@ -19,10 +19,10 @@ use super::targets::Inputs;
 use super::{explain, fleet_formats};
 use crate::app::Loader;
 use crate::commands::diff;
-use crate::commands::fleet::explain::SourcePattern;
 use crate::commands::fleet::{self, Batch, Fleet, Only, changes};
 use crate::diagnostics::Sink;
 use crate::engine::Options;
+use crate::object::Address;
 use crate::object::Target;
 use crate::sources::Access;
 
@@ -65,8 +65,8 @@ pub enum FleetCommand {
     /// List every reference, or those that read one value
     Explain {
         /// Only the references that read this; takes `*`
-        #[arg(long, env = "PRERENDER_SOURCE", value_name = "KIND/[NS/]NAME[#KEY]")]
-        source: Option<SourcePattern>,
+        #[arg(long, env = "PRERENDER_SOURCE", value_name = "KIND/[NS/]NAME[#KEY]", value_parser = Address::parse)]
+        source: Option<Address>,
         /// The report's format
         #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "table")]
         output: ExplainFormat,

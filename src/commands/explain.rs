@@ -126,7 +126,7 @@ pub fn roles(stage: &mut Stage) -> Vec<Value> {
     type RoleRules<'l> = BTreeMap<(&'l str, &'l str, &'static str), BTreeSet<&'l str>>;
     let mut by_namespace: BTreeMap<&str, RoleRules> = BTreeMap::new();
     for (read, _) in reads.iter().filter(|(_, is_required)| **is_required) {
-        let object = read.subject.name();
+        let object = read.query.name();
         let rule = (&*read.kind.group, &*read.kind.plural, if object.is_some() { "get" } else { "list" });
         by_namespace.entry(&read.namespace).or_default().entry(rule).or_default().extend(object);
     }

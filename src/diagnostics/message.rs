@@ -26,8 +26,8 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn new(code: Code, message: String) -> Self {
-        Self { code, message, help: None }
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), help: None }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

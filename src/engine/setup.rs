@@ -58,9 +58,10 @@ impl<'a> Setup<'a> {
         let namespace = (app.namespace.as_deref())
             .or(config.as_ref().and_then(|config| config.namespace.as_deref()))
             .or(config_item.as_ref().and_then(Item::namespace));
+        let is_broken = of_paths.has_errors() || contents.is_broken || variables.is_incomplete;
         let setup = Self {
             namespace: namespace.map(str::to_owned),
-            config: config.filter(|_| !of_paths.has_errors() && !contents.is_broken),
+            config: if is_broken { None } else { config },
             config_item,
             variables,
             fixtures: options.loader.read(if options.live.is_some() { &[] } else { &paths.fixtures }),
@@ -92,7 +93,7 @@ impl<'a> Setup<'a> {
 
     /// The config's fixtures. None if it has none, or the caller gives live state.
     pub fn fixtures(&self, options: &Options, diagnostics: &mut Sink) -> Option<Fixtures<'_>> {
-        let config = self.config_item.as_ref().filter(|_| options.live.is_none())?;
+        let (Some(config), None) = (&self.config_item, &options.live) else { return None };
         let mut objects = self.fixtures.parse(diagnostics).1;
         for inline in config.root.items_at(&["spec", "fixtures"]).iter().filter(|fixture| fixture.is_map()) {
             objects.extend(objects_in(inline, config.source?, diagnostics));

@@ -11,21 +11,15 @@ use crate::yaml::Node;
 pub struct Catalog(Vec<Kind>);
 
 impl Catalog {
-    /// Of the kinds that `definitions` define, only those count that `items` have. The rest would only make names ambiguous.
+    /// The kinds of `items`, with what `definitions` say of them. Other defined kinds would only make names ambiguous.
     pub fn of(items: &[Item], definitions: &[Item]) -> Self {
-        let present: HashSet<(&str, &str)> =
-            items.iter().filter(|_| !definitions.is_empty()).map(|item| (item.group(), item.kind())).collect();
-        let defined = definitions.iter().flat_map(|definition| defined_by(&definition.root));
         let mut catalog = Self::extending(Vec::new(), items);
-        for kind in defined.filter(|kind| present.contains(&(&*kind.group, &*kind.name))) {
-            let is_guess = |known: &&mut Kind| {
-                known.scope == Scope::Unknown && (&known.group, &known.name) == (&kind.group, &kind.name)
-            };
-            catalog
-                .0
-                .iter_mut()
-                .filter(is_guess)
-                .for_each(|known| *known = Kind { version: known.version.clone(), ..kind.clone() });
+        for defined in definitions.iter().flat_map(|definition| defined_by(&definition.root)) {
+            for guess in catalog.0.iter_mut().filter(|kind| kind.scope == Scope::Unknown) {
+                if guess.group == defined.group && guess.name == defined.name {
+                    *guess = Kind { version: guess.version.clone(), ..defined.clone() };
+                }
+            }
         }
         catalog
     }
@@ -77,13 +71,11 @@ fn defined_by(definition: &Node) -> Vec<Kind> {
         if definition.str_at(&["spec", "scope"]) == Some("Cluster") { Scope::Cluster } else { Scope::Namespaced };
     let versions = definition.items_at(&["spec", "versions"]).iter();
     let served = versions.filter(|version| version.get("served").and_then(Node::as_bool) != Some(false));
-    served
-        .filter_map(|version| version.str_at(&["name"]))
-        .map(|version| Kind {
-            plural: plural.to_owned().into(),
-            short_names: short_names.clone().into(),
-            scope,
-            ..Kind::guessed(group, version, kind)
-        })
-        .collect()
+    let kind_in = |version| Kind {
+        plural: plural.to_owned().into(),
+        short_names: short_names.clone().into(),
+        scope,
+        ..Kind::guessed(group, version, kind)
+    };
+    served.filter_map(|version| version.str_at(&["name"])).map(kind_in).collect()
 }

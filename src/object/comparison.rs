@@ -58,23 +58,25 @@ impl<'c> Comparison<'c> {
     }
 
     fn lists(&self, slot: &Slot, before: &Node, after: &Node, named: &Node) -> Delta {
-        let (old, new, below, unnamed) = (before.items(), after.items(), slot.below(None), Value::null());
+        let (old, new) = (before.items(), after.items());
+        let below = slot.below(None);
+        let unnamed = Value::null();
         let list_type = self.pairing.list_type(&slot.keys());
         let key = if let ListType::Keyed(keys) = &list_type { keys.first().map(|key| key.name.as_str()) } else { None };
         // A secret may have changed, or be withheld, so it identifies nothing.
         let is_secret = |item: &Node| key.and_then(|key| item.get(key)).unwrap_or(item).is_sensitive();
         let pairing = if new.iter().any(is_secret) { &ListType::Atomic } else { &list_type };
-        let segment = |index: usize, item: &Node| {
-            let by_key = key.filter(|_| !is_secret(item)).and_then(|key| {
-                Some(Segment::Where { key: key.to_owned(), value: item.get(key)?.scalar_text()?.into_owned() })
-            });
-            by_key.unwrap_or_else(|| Segment::Key(index.to_string()))
+        let segment = |index: usize, item: &Node| match key.zip(key.and_then(|key| item.get(key)?.scalar_text())) {
+            Some((key, value)) if !is_secret(item) => Segment::Where { key: key.to_owned(), value: value.into_owned() },
+            _ => Segment::Key(index.to_string()),
         };
-        let (pairs, mut names) = (pairing.pair(new, old), vec![None; new.len()]);
+        let pairs = pairing.pair(new, old);
+        let mut names = vec![None; new.len()];
         for (name, index) in named.items().iter().zip(list_type.pair(named.items(), new)) {
-            index.into_iter().for_each(|index| names[index] = Some(name));
+            if let Some(index) = index {
+                names[index] = Some(name);
+            }
         }
-
         let mut members = Vec::new();
         for (index, (item, &before_index)) in new.iter().zip(&pairs).enumerate() {
             let compare = |at: usize| self.between(&below, &old[at], item, names[index].unwrap_or(&unnamed));
@@ -85,11 +87,8 @@ impl<'c> Comparison<'c> {
         }
         let paired: HashSet<usize> = pairs.iter().flatten().copied().collect();
         for (index, item) in old.iter().enumerate().filter(|(index, _)| !paired.contains(index)) {
-            members.push(Member {
-                segment: segment(index, item),
-                before_index: Some(index),
-                delta: Delta::removed(item),
-            });
+            let delta = Delta::removed(item);
+            members.push(Member { segment: segment(index, item), before_index: Some(index), delta });
         }
         Delta::List { members, is_reordered: !pairs.iter().flatten().is_sorted() }
     }

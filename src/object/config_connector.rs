@@ -17,7 +17,7 @@ pub fn managed_spec(object: &Node, is_chosen: impl Fn(&Manager) -> bool) -> Opti
 
 /// The managed part of `spec`. With no information, that is all of it.
 pub fn trim(spec: &Node, managed: Option<&FieldSet>) -> Value {
-    let Some(managed) = managed.filter(|_| spec.is_map()) else { return spec.to_value() };
+    let (Some(managed), true) = (managed, spec.is_map()) else { return spec.to_value() };
     let mut trimmed = extract(spec, managed);
     for (key, reference) in HIERARCHICAL_REFERENCES.iter().filter_map(|key| Some((key, spec.get(key)?))) {
         trimmed.set(key, reference.to_value());

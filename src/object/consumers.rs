@@ -53,28 +53,28 @@ impl Usage {
 }
 
 /// The path to the map that names an object, its kind, the field with the name, and the paths from that map to keys.
-type Rule = (&'static str, UsedKind, &'static str, &'static [&'static str]);
+type NamingField = (&'static str, UsedKind, &'static str, &'static [&'static str]);
 
-const IN_CONTAINER: [Rule; 4] = [
+const IN_CONTAINER: [NamingField; 4] = [
     ("env/*/valueFrom/configMapKeyRef", UsedKind::ConfigMap, "name", &["key"]),
     ("env/*/valueFrom/secretKeyRef", UsedKind::Secret, "name", &["key"]),
     ("envFrom/*/configMapRef", UsedKind::ConfigMap, "name", &[]),
     ("envFrom/*/secretRef", UsedKind::Secret, "name", &[]),
 ];
-const MOUNTED: [Rule; 4] = [
+const MOUNTED: [NamingField; 4] = [
     ("configMap", UsedKind::ConfigMap, "name", &["items/*/key"]),
     ("secret", UsedKind::Secret, "secretName", &["items/*/key"]),
     ("projected/sources/*/configMap", UsedKind::ConfigMap, "name", &["items/*/key"]),
     ("projected/sources/*/secret", UsedKind::Secret, "name", &["items/*/key"]),
 ];
-const BEHIND_VOLUME: [Rule; 4] = [
+const BEHIND_VOLUME: [NamingField; 4] = [
     ("persistentVolumeClaim", UsedKind::Claim, "claimName", &[]),
     ("csi/nodePublishSecretRef", UsedKind::Secret, "name", &[]),
     ("azureFile", UsedKind::Secret, "secretName", &[]),
     ("*/secretRef", UsedKind::Secret, "name", &[]),
 ];
 const PORT: &[&str] = &["port/name", "port/number"];
-const IN_INGRESS: [Rule; 3] = [
+const IN_INGRESS: [NamingField; 3] = [
     ("spec/defaultBackend/service", UsedKind::Service, "name", PORT),
     ("spec/rules/*/http/paths/*/backend/service", UsedKind::Service, "name", PORT),
     ("spec/tls/*", UsedKind::Secret, "secretName", &[]),
@@ -82,7 +82,7 @@ const IN_INGRESS: [Rule; 3] = [
 
 pub fn usages(item: &Item) -> Vec<Usage> {
     let mut found = Vec::new();
-    let mut add = |from: &[usize], rules: &[Rule], reaches_containers| {
+    let mut add = |from: &[usize], rules: &[NamingField], reaches_containers| {
         found.extend(rules.iter().flat_map(|rule| apply(rule, &item.root, from, reaches_containers)));
     };
     if item.is("networking.k8s.io", "Ingress") {
@@ -112,7 +112,12 @@ pub fn claim_templates<'i>(item: &'i Item) -> impl Iterator<Item = &'i str> {
     templates.filter_map(|template| template.str_at(&["metadata", "name"]))
 }
 
-fn apply(&(path, kind, field, keys): &Rule, root: &Node, from: &[usize], reaches_containers: bool) -> Vec<Usage> {
+fn apply(
+    &(path, kind, field, keys): &NamingField,
+    root: &Node,
+    from: &[usize],
+    reaches_containers: bool,
+) -> Vec<Usage> {
     let texts = |from: &[usize], path: &str| {
         let found = below(root, from, path).into_iter();
         found.filter_map(|(at, node)| Some((node.written_text().filter(|text| !text.is_empty())?.into_owned(), at)))

@@ -7,7 +7,7 @@ use crate::diagnostics::{Diagnostic, Problem, Sink, Subject, problem};
 use crate::yaml::{Location, Node, Path};
 
 pub struct Context<'a> {
-    /// For objects that name none.
+    /// The namespace of the objects that name none.
     pub namespace: String,
     /// The config as it was written, for messages.
     pub config: Option<Item<'a>>,
@@ -59,8 +59,10 @@ impl<'a> Context<'a> {
         match selector.select(items, names, &self.catalog, &self.namespace) {
             // The run has failed with no objects, as when its input can't be read. The rule is not to blame for that.
             Ok(_) if items.is_empty() && diagnostics.has_errors() => {}
-            Ok(chosen) if chosen.is_empty() => diagnostics
-                .push(self.diagnose_config(path, problem!(UnmatchedRule, "this rule matches no object: {selector}"))),
+            Ok(chosen) if chosen.is_empty() => {
+                let problem = problem!(UnmatchedRule, "this rule matches no object: {selector}");
+                diagnostics.push(self.diagnose_config(path, problem));
+            }
             Ok(chosen) => return chosen,
             Err(problem) => diagnostics.push(self.diagnose_config(path, problem)),
         }
@@ -69,7 +71,8 @@ impl<'a> Context<'a> {
 
     /// For each item, whether any selector in the config's list at `path` chooses it.
     pub fn select_any(&self, selectors: &[Selector], items: &[Item], path: &str, diagnostics: &mut Sink) -> Vec<bool> {
-        let (mut is_chosen, names) = (vec![false; items.len()], Names::default());
+        let mut is_chosen = vec![false; items.len()];
+        let names = Names::default();
         for (number, selector) in selectors.iter().enumerate() {
             for at in self.select(selector, items, &names, &format!("{path}/{number}"), diagnostics) {
                 is_chosen[at] = true;

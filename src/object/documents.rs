@@ -1,4 +1,4 @@
-//! Files whose objects one render reads, or many.
+//! The files that a render reads objects from. Those that many renders share are parsed only once.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -19,13 +19,13 @@ pub enum Documents {
 #[derive(Clone)]
 pub struct Parsed(Arc<ParsedFiles>);
 
-type Contents<'a> = (Framing<'a>, Vec<Item<'a>>, Sink);
+type Trees<'a> = (Framing<'a>, Vec<Item<'a>>, Sink);
 
 self_cell::self_cell! {
     struct ParsedFiles {
         owner: Files,
         #[covariant]
-        dependent: Contents,
+        dependent: Trees,
     }
 }
 

@@ -8,9 +8,9 @@ use crate::diagnostics::{Problem, problem};
 use crate::kinds::lists::{ListKey, ListType};
 use crate::yaml::{Location, Node, parse_json_value, to_json};
 
-/// One step of a path. Values are kept as text, so equal ones compare equal.
+/// One step of a FieldsV1 path. Values are kept as text, so equal ones compare equal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
+enum Element {
     /// `f:`
     Field(String),
     /// `k:`, the list item whose keys have these values.
@@ -21,7 +21,7 @@ enum Step {
     Position(usize),
 }
 
-impl Step {
+impl Element {
     /// None for a prefix that a later Kubernetes may add.
     fn parse(text: &str) -> Result<Option<Self>, Problem> {
         let malformed = || problem!(InvalidManagedFields, "`{text}` is not a FieldsV1 step");
@@ -61,7 +61,7 @@ impl Step {
 pub struct FieldSet {
     /// Whether this field is in the set itself, besides what is below it.
     is_member: bool,
-    children: BTreeMap<Step, FieldSet>,
+    children: BTreeMap<Element, FieldSet>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +72,7 @@ pub enum Ownership {
     NotOwned,
 }
 
+/// How much of one field is cut from the object.
 enum Cut {
     All,
     Inside,
@@ -80,12 +81,12 @@ enum Cut {
 
 /// What is done with a set of fields.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Mode {
+enum Operation {
     Extract,
     Remove,
 }
 
-impl Mode {
+impl Operation {
     /// `ours` and `second` are the parts of the two sets at one field, which `is_item` if it is in a list.
     fn judge(self, ours: Option<&FieldSet>, second: Option<&FieldSet>, is_item: bool) -> Cut {
         match (self, ours) {
@@ -104,17 +105,14 @@ impl FieldSet {
     pub fn parse(fields: &Node) -> Result<Self, Problem> {
         fn parse(fields: &Node) -> Result<FieldSet, Problem> {
             if !fields.is_map() {
-                return Err(problem!(
-                    InvalidManagedFields,
-                    "FieldsV1 holds {} where a map must be",
-                    fields.type_name()
-                ));
+                let found = fields.type_name();
+                return Err(problem!(InvalidManagedFields, "FieldsV1 holds {found} where a map must be"));
             }
             let mut set = FieldSet { is_member: fields.child_count() == 0, children: BTreeMap::new() };
             for entry in fields.entries() {
                 if entry.key == "." {
                     set.is_member = true;
-                } else if let Some(step) = Step::parse(&entry.key)? {
+                } else if let Some(step) = Element::parse(&entry.key)? {
                     set.add(step, parse(&entry.value)?);
                 }
             }
@@ -138,12 +136,13 @@ impl FieldSet {
 
     /// A manager's fields are named as in the version that it wrote. An autoscaler's differ between its two.
     fn in_any_version(mut self, api_version: &str) -> Self {
-        let spec =
-            self.children.get_mut(&Step::Field("spec".into())).filter(|_| api_version.starts_with("autoscaling/"));
         let names = ["targetCPUUtilizationPercentage", "metrics"];
-        if let Some(spec) = spec.filter(|spec| names.iter().any(|name| spec.has_leaf(name))) {
-            spec.children
-                .extend(names.map(|name| (Step::Field(name.into()), Self { is_member: true, ..Self::default() })));
+        if api_version.starts_with("autoscaling/")
+            && let Some(spec) = self.children.get_mut(&Element::Field("spec".into()))
+            && names.iter().any(|name| spec.has_leaf(name))
+        {
+            let leaf = Self { is_member: true, ..Self::default() };
+            spec.children.extend(names.map(|name| (Element::Field(name.into()), leaf.clone())));
         }
         self
     }
@@ -169,26 +168,26 @@ impl FieldSet {
     }
 
     pub fn has_leaf(&self, key: &str) -> bool {
-        self.children.get(&Step::Field(key.to_owned())).is_some_and(Self::is_leaf)
+        self.children.get(&Element::Field(key.to_owned())).is_some_and(Self::is_leaf)
     }
 
     /// What is below a map key.
     pub fn field(&self, key: &str) -> Self {
-        Self { is_member: false, ..self.children.get(&Step::Field(key.to_owned())).cloned().unwrap_or_default() }
+        Self { is_member: false, ..self.children.get(&Element::Field(key.to_owned())).cloned().unwrap_or_default() }
     }
 
     pub fn without(mut self, key: &str) -> Self {
-        self.children.remove(&Step::Field(key.to_owned()));
+        self.children.remove(&Element::Field(key.to_owned()));
         self
     }
 
     /// What the steps into the list at `path` show of its type. The path has map keys alone.
     pub fn list_type(&self, path: &[&str]) -> Option<ListType> {
         self.children.iter().find_map(|(step, below)| match (step, path.split_first()) {
-            (Step::Key(fields), None) => Some(ListType::Keyed(fields.keys().cloned().collect())),
-            (Step::Member(_), None) => Some(ListType::Set),
-            (Step::Field(name), Some((key, rest))) if name == key => below.list_type(rest),
-            (Step::Key(_) | Step::Position(_), Some(_)) => below.list_type(path),
+            (Element::Key(fields), None) => Some(ListType::Keyed(fields.keys().cloned().collect())),
+            (Element::Member(_), None) => Some(ListType::Set),
+            (Element::Field(name), Some((key, rest))) if name == key => below.list_type(rest),
+            (Element::Key(_) | Element::Position(_), Some(_)) => below.list_type(path),
             _ => None,
         })
     }
@@ -197,35 +196,34 @@ impl FieldSet {
     ///
     /// A leaf keeps all that is below it, unless `all` shows that its map is granular. List items keep their keys.
     pub fn outside(&self, all: &Self, node: &Node) -> Vec<Location> {
-        self.cut(node, &[], Mode::Extract, Some(all))
+        self.cut(node, &[], Operation::Extract, Some(all))
     }
 
     /// What has to go from `node` to remove this set. What `others` own too stays.
     pub fn inside(&self, others: &Self, node: &Node) -> Vec<Location> {
-        self.cut(node, &[], Mode::Remove, Some(others))
+        self.cut(node, &[], Operation::Remove, Some(others))
     }
 
-    fn cut(&self, node: &Node, key_fields: &[&str], mode: Mode, second: Option<&Self>) -> Vec<Location> {
+    fn cut(&self, node: &Node, key_fields: &[&str], operation: Operation, second: Option<&Self>) -> Vec<Location> {
         let mut cuts = Vec::new();
-        for (index, child) in node
-            .children()
-            .enumerate()
-            .filter(|(index, _)| !node.key_at(*index).is_some_and(|key| key_fields.contains(&key)))
-        {
-            let (step, second) = (self.step_to(node, index), second.and_then(|second| second.below(node, index)));
-            match (mode.judge(step.map(|(_, below)| below), second, node.is_list()), step) {
+        for (index, child) in node.children().enumerate() {
+            if node.key_at(index).is_some_and(|key| key_fields.contains(&key)) {
+                continue;
+            }
+            let step = self.step_to(node, index);
+            let second = second.and_then(|second| second.below(node, index));
+            match (operation.judge(step.map(|(_, below)| below), second, node.is_list()), step) {
                 (Cut::All, _) => cuts.push(vec![index]),
                 (Cut::Inside, Some((step, below))) => {
-                    let keys: Vec<&str> = if let Step::Key(fields) = step {
-                        fields.keys().map(|key| key.name.as_str()).collect()
-                    } else {
-                        Vec::new()
+                    let keys: Vec<&str> = match step {
+                        Element::Key(fields) => fields.keys().map(|key| key.name.as_str()).collect(),
+                        _ => Vec::new(),
                     };
-                    let inner = below.cut(child, &keys, mode, second);
+                    let inner = below.cut(child, &keys, operation, second);
                     // A map or list that only held what is cut goes too, unless it is owned by whoever is kept.
                     let is_emptied = !inner.is_empty()
                         && inner.iter().filter(|location| location.len() == 1).count() == child.child_count();
-                    let is_wanted = mode == Mode::Extract && below.is_member;
+                    let is_wanted = operation == Operation::Extract && below.is_member;
                     if is_emptied && !is_wanted {
                         cuts.push(vec![index]);
                     } else {
@@ -245,36 +243,34 @@ impl FieldSet {
         }
     }
 
-    fn add(&mut self, step: Step, child: Self) {
+    fn add(&mut self, step: Element, child: Self) {
         match self.children.entry(step) {
             Entry::Vacant(vacant) => _ = vacant.insert(child),
             Entry::Occupied(known) => known.into_mut().unite(child),
         }
     }
 
-    fn step_to(&self, node: &Node, index: usize) -> Option<(&Step, &Self)> {
-        match node.key_at(index) {
-            Some(key) => self.children.get_key_value(&Step::Field(key.to_owned())),
-            None => {
-                let item = node.child(index)?;
-                match self.only_step_for(item) {
-                    Some(step) => self.children.get_key_value(&step),
-                    None => self.children.iter().find(|(step, _)| step.selects(index, item)),
-                }
-            }
+    fn step_to(&self, node: &Node, index: usize) -> Option<(&Element, &Self)> {
+        if let Some(key) = node.key_at(index) {
+            return self.children.get_key_value(&Element::Field(key.to_owned()));
+        }
+        let item = node.child(index)?;
+        match self.only_step_for(item) {
+            Some(step) => self.children.get_key_value(&step),
+            None => self.children.iter().find(|(step, _)| step.selects(index, item)),
         }
     }
 
-    /// In a long list whose steps are all of one form, the step that `item` would have. That spares trying each.
-    fn only_step_for(&self, item: &Node) -> Option<Step> {
+    /// In a long list whose steps are all of one form, the step that `item` would have. Trying each would be quadratic.
+    fn only_step_for(&self, item: &Node) -> Option<Element> {
         const FEW: usize = 32;
-        match (self.children.keys().next().filter(|_| self.children.len() > FEW)?, self.children.keys().next_back()?) {
-            (Step::Member(_), Step::Member(_)) => Some(Step::Member(to_json(item))),
-            (Step::Key(first), Step::Key(last)) if first.keys().eq(last.keys()) => first
-                .keys()
-                .map(|key| Some((key.clone(), key.of(item)?.into_owned())))
-                .collect::<Option<_>>()
-                .map(Step::Key),
+        match (self.children.keys().next()?, self.children.keys().next_back()?) {
+            _ if self.children.len() <= FEW => None,
+            (Element::Member(_), Element::Member(_)) => Some(Element::Member(to_json(item))),
+            (Element::Key(first), Element::Key(last)) if first.keys().eq(last.keys()) => {
+                let fields = first.keys().map(|key| Some((key.clone(), key.of(item)?.into_owned())));
+                fields.collect::<Option<_>>().map(Element::Key)
+            }
             _ => None,
         }
     }

@@ -44,7 +44,7 @@ pub struct Files {
     pub faults: Sink,
     /// The files and folders that were asked for.
     pub paths: Vec<PathBuf>,
-    /// Real paths.
+    /// The real paths of the files that have been read.
     seen: HashSet<PathBuf>,
 }
 
@@ -98,10 +98,13 @@ impl Files {
 
 /// The file itself, or the manifests below a folder.
 pub fn files_at(path: &Path, diagnostics: &mut Sink) -> Vec<PathBuf> {
-    if path.is_dir() { manifests_in(path, diagnostics) } else { vec![path.to_owned()] }
+    if !path.is_dir() {
+        return vec![path.to_owned()];
+    }
+    search(path, |entry| !is_hidden(entry), has_manifest_extension, diagnostics)
 }
 
-/// Sorted by name. It follows links, and enters each real folder once, however many of them lead there.
+/// Walks a folder in the order of names. It follows links, and enters each real folder once, however many of them lead there.
 pub fn walk(
     folder: &Path,
     mut enters: impl FnMut(&DirEntry) -> bool,
@@ -120,17 +123,13 @@ pub fn walk(
     })
 }
 
-/// Such a folder is `.git`, or the `..data` of a mounted ConfigMap.
+/// Hidden folders, such as `.git` or the `..data` of a mounted ConfigMap, are not searched.
 pub fn is_hidden(entry: &DirEntry) -> bool {
     is_hidden_name(entry.file_name())
 }
 
 pub fn is_hidden_name(name: &std::ffi::OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
-}
-
-fn manifests_in(folder: &Path, diagnostics: &mut Sink) -> Vec<PathBuf> {
-    search(folder, |entry| !is_hidden(entry), has_manifest_extension, diagnostics)
 }
 
 /// The wanted files of `folder`, and of the folders below it that it `enters`.
@@ -155,11 +154,8 @@ pub fn search(
                     && !error.path().is_some_and(&is_wanted) => {}
             Err(error) => {
                 let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
-                diagnostics.push(problem!(
-                    UnreadableFile,
-                    "can't read {}: {cause}",
-                    error.path().unwrap_or(folder).display()
-                ));
+                let path = error.path().unwrap_or(folder).display();
+                diagnostics.push(problem!(UnreadableFile, "can't read {path}: {cause}"));
             }
         }
     }

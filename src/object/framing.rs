@@ -57,21 +57,17 @@ impl<'a> Framing<'a> {
             diagnostics.push(problem!(NotAnObject, "a ResourceList must be the only document of the input"));
             is_resource_list = false;
         }
-        let homes = documents
-            .iter()
-            .enumerate()
-            .flat_map(|(number, framed)| framed.homes.iter().map(move |home| (number, home.clone())));
-        let homes = homes.collect();
+        let mut homes = Vec::new();
+        for (number, framed) in documents.iter().enumerate() {
+            homes.extend(framed.homes.iter().map(|home| (number, home.clone())));
+        }
         (Self { documents, homes, is_resource_list }, items)
     }
 
     pub fn function_config(&self) -> Option<Item<'a>> {
         let framed = self.documents.iter().find(|framed| is_resource_list(&framed.document.root))?;
-        let config = framed
-            .document
-            .root
-            .get("functionConfig")
-            .filter(|config| !config.is_null() && !config.is_empty_collection())?;
+        let config = framed.document.root.get("functionConfig");
+        let config = config.filter(|config| !config.is_null() && !config.is_empty_collection())?;
         let text = |key| config.str_at(&[key]).unwrap_or_default();
         Some(Item::new(config.clone(), text("apiVersion"), text("kind"), Some(framed.source)))
     }
@@ -89,7 +85,7 @@ impl<'a> Framing<'a> {
 
 /// Copies of the objects that `node` is or lists.
 pub fn objects_in<'a>(node: &Node<'a>, source: &'a Source, diagnostics: &mut Sink) -> Vec<Item<'a>> {
-    let mut finder = Finder { source, found: Vec::new(), diagnostics };
+    let mut finder = ObjectFinder { source, found: Vec::new(), diagnostics };
     finder.visit(node, Location::new(), ("", ""));
     let copy = |(home, api_version, kind): (Location, String, String)| {
         Some(Item::new(node.at(&home)?.clone(), api_version, kind, Some(source)))
@@ -136,10 +132,9 @@ impl<'a> Framed<'a> {
             self.is_dropped = true;
             return;
         }
-        let mut finder = Finder { source, found: Vec::new(), diagnostics };
+        let mut finder = ObjectFinder { source, found: Vec::new(), diagnostics };
         finder.visit(root, Location::new(), ("", ""));
-        self.homes.reserve_exact(finder.found.len());
-        items.reserve(finder.found.len());
+
         for (home, api_version, kind) in finder.found {
             if let Some(node) = self.document.root.at_mut(&home) {
                 let mut item = Item::new(node.take(), api_version, kind, Some(source));
@@ -151,13 +146,13 @@ impl<'a> Framed<'a> {
     }
 }
 
-struct Finder<'f> {
+struct ObjectFinder<'f> {
     source: &'f Source,
     found: Vec<(Location, String, String)>,
     diagnostics: &'f mut Sink,
 }
 
-impl Finder<'_> {
+impl ObjectFinder<'_> {
     fn report(&mut self, node: &Node, problem: Problem) {
         self.diagnostics.push(problem.at(self.source.place_of(node)));
     }
@@ -176,19 +171,17 @@ impl Finder<'_> {
     /// `implied` is the type that a typed list gives its items.
     fn visit(&mut self, node: &Node, location: Location, implied: (&str, &str)) {
         if !node.is_map() {
-            return self
-                .report(node, problem!(NotAnObject, "expected a Kubernetes object, and found {}", node.type_name()));
+            let found = node.type_name();
+            return self.report(node, problem!(NotAnObject, "expected a Kubernetes object, and found {found}"));
         }
-        let (api_version, kind) =
-            (node.str_at(&["apiVersion"]).unwrap_or(implied.0), node.str_at(&["kind"]).unwrap_or(implied.1));
+        let api_version = node.str_at(&["apiVersion"]).unwrap_or(implied.0);
+        let kind = node.str_at(&["kind"]).unwrap_or(implied.1);
         if is_list(node) {
             return self.visit_list(node, location, api_version, kind);
         }
-        let api_version = if api_version.is_empty() && kind == "Kustomization" {
-            "kustomize.config.k8s.io/v1beta1"
-        } else {
-            api_version
-        };
+        // A kustomization may leave out its `apiVersion`.
+        let is_bare_kustomization = api_version.is_empty() && kind == "Kustomization";
+        let api_version = if is_bare_kustomization { "kustomize.config.k8s.io/v1beta1" } else { api_version };
         if let Some(first) = node.shadowed_entries().iter().find(|entry| entry.key == "kind") {
             self.report_lost_object(node, &first.value);
         }
@@ -219,17 +212,17 @@ impl Finder<'_> {
     fn visit_list(&mut self, list: &Node, location: Location, api_version: &str, kind: &str) {
         let is_resource_list = is_resource_list(list);
         if is_resource_list && !matches!(api_version.rsplit('/').next(), Some("v1" | "v1beta1" | "v1alpha1")) {
-            return self.report(
-                list,
-                problem!(NotAnObject, "unknown version of ResourceList").help("use config.kubernetes.io/v1"),
-            );
+            let problem = problem!(NotAnObject, "unknown version of ResourceList");
+            return self.report(list, problem.help("use config.kubernetes.io/v1"));
         }
-        let items = list.position("items").and_then(|at| Some((at, list.child(at)?)));
+        let items = list.position("items").zip(list.get("items"));
         let Some((position, items)) = items.filter(|(_, items)| items.is_list() || items.is_null()) else {
             return self.report(list, problem!(NotAnObject, "a {kind} needs a list of `items`"));
         };
-        let item_kind = kind.strip_suffix("List").filter(|_| !is_resource_list).unwrap_or_default();
-        let implied = if item_kind.is_empty() { ("", "") } else { (api_version, item_kind) };
+        let implied = match kind.strip_suffix("List") {
+            Some(item_kind) if !item_kind.is_empty() && !is_resource_list => (api_version, item_kind),
+            _ => ("", ""),
+        };
         for (index, item) in items.items().iter().enumerate().filter(|(_, item)| !item.is_null()) {
             self.visit(item, [&location[..], &[position, index]].concat(), implied);
         }

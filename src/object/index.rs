@@ -1,100 +1,88 @@
-//! Finding objects by identity.
-
-use std::sync::OnceLock;
+//! Finds objects by their keys.
 
 use foldhash::HashMap;
 
 use super::item::Item;
+use super::key::Key;
 use super::label_selector::LabelSelector;
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::{Kind, Scope};
 
-/// Positions in the slice of items that it was made from.
+const PREVIOUS_NAMESPACES: &str = "internal.config.kubernetes.io/previousNamespaces";
+const MOST_SUGGESTED: usize = 500;
+
+/// Positions in the slice of items that the index was made from.
+#[derive(Default)]
+struct Positions(HashMap<Key, Vec<usize>>);
+
+impl Positions {
+    fn add(&mut self, key: Key, position: usize) {
+        let positions = self.0.entry(key).or_default();
+        if positions.last() != Some(&position) {
+            positions.push(position);
+        }
+    }
+
+    fn get(&self, kind: &Kind, namespace: &str, name: &str) -> &[usize] {
+        self.0.get(&Key::of_kind(kind, namespace, name)).map_or(&[], Vec::as_slice)
+    }
+}
+
 #[derive(Default)]
 pub struct Index {
-    by_name: HashMap<String, Vec<usize>>,
-    /// By the names that objects had before kustomize renamed them.
-    by_former_name: HashMap<String, Vec<usize>>,
-    by_namespace: HashMap<String, Vec<usize>>,
-    /// By name in any namespace. Few runs need it.
-    namesakes: OnceLock<HashMap<String, Vec<usize>>>,
-}
-
-fn key(group: &str, kind: &str, namespace: &str, name: &str) -> String {
-    [group, kind, namespace, name].join("\0")
-}
-
-/// The keys under which an item is found.
-struct Keys {
-    name: String,
-    namespace: String,
-    former_names: Vec<String>,
-}
-
-impl Keys {
-    fn of(item: &Item) -> Self {
-        let key = |namespace, name| key(item.group(), item.kind(), namespace, name);
-        let namespace = item.namespace().filter(|_| !item.is_known_as_cluster_scoped()).unwrap_or_default();
-        let former = item.annotation("internal.config.kubernetes.io/previousNamespaces").unwrap_or_default();
-        let mut former_namespaces = former.split(',');
-        let former_keys = |name| {
-            let former = former_namespaces.next().filter(|former| !former.is_empty());
-            [key(namespace, name), key(former.unwrap_or(namespace), name)]
-        };
-        let former_names = item.former_names().flat_map(former_keys).collect();
-        Self { name: key(namespace, item.name()), namespace: key(namespace, ""), former_names }
-    }
+    by_key: Positions,
+    /// By the keys that objects had before kustomize renamed or moved them.
+    by_former_key: Positions,
+    /// By keys without a name.
+    by_namespace: Positions,
+    /// By keys without a namespace.
+    by_name: Positions,
 }
 
 impl Index {
     pub fn of(items: &[Item]) -> Self {
         let mut index = Self::default();
-        index.by_name.reserve(items.len());
         for (position, item) in items.iter().enumerate().filter(|(_, item)| !item.is_tool_config()) {
-            let Keys { name, namespace, former_names } = Keys::of(item);
-            let add = |map: &mut HashMap<String, Vec<usize>>, key| {
-                let positions = map.entry(key).or_default();
-                if positions.last() != Some(&position) {
-                    positions.push(position);
+            let key = Key::of_reference(&item.reference());
+            let former_namespaces = item.annotation(PREVIOUS_NAMESPACES).unwrap_or_default();
+            let mut former_namespaces = former_namespaces.split(',');
+            for name in item.former_names() {
+                index.by_former_key.add(Key { name: name.to_owned(), ..key.clone() }, position);
+                if let Some(namespace) = former_namespaces.next().filter(|namespace| !namespace.is_empty()) {
+                    index.by_former_key.add(Key::new(&key.group, &key.kind, namespace, name), position);
                 }
-            };
-            add(&mut index.by_name, name);
-            add(&mut index.by_namespace, namespace);
-            former_names.into_iter().for_each(|name| add(&mut index.by_former_name, name));
+            }
+            index.by_namespace.add(Key { name: String::new(), ..key.clone() }, position);
+            index.by_name.add(Key { namespace: None, ..key.clone() }, position);
+            index.by_key.add(key, position);
         }
         index
     }
 
-    /// The object of that name. One that names no namespace matches any, after exact matches.
+    /// The object of that name. If `namespace` has none, one that names no namespace will do.
     pub fn find(&self, items: &[Item], kind: &Kind, namespace: &str, name: &str) -> Result<Option<usize>, Problem> {
         let attempts = [
-            (&self.by_name, namespace),
-            (&self.by_former_name, namespace),
-            (&self.by_name, ""),
-            (&self.by_former_name, ""),
+            // kustomize gives a namespace to every custom kind, and a server ignores it if the kind has none.
+            (kind.scope == Scope::Cluster).then_some((&self.by_name, "")),
+            Some((&self.by_key, namespace)),
+            Some((&self.by_former_key, namespace)),
+            Some((&self.by_key, "")),
+            Some((&self.by_former_key, "")),
         ];
-        let mut attempts = attempts.into_iter().filter(|(map, _)| !map.is_empty());
-        let found = match kind.scope {
-            // A server ignores the namespace that such an object is given, and kustomize gives one to every custom kind.
-            Scope::Cluster if !self.namesakes(items, kind, name).is_empty() => Some(self.namesakes(items, kind, name)),
-            _ => attempts
-                .find_map(|(map, namespace)| Some(&map.get(&key(&kind.group, &kind.name, namespace, name))?[..])),
+        let mut results = attempts.into_iter().flatten().map(|(map, namespace)| map.get(kind, namespace, name));
+        let Some(found) = results.find(|found| !found.is_empty()) else { return Ok(None) };
+        let position = found.iter().copied().find(|&at| items[at].version() == kind.version).unwrap_or(found[0]);
+        let chosen = &items[position];
+        let differs = |other: &&Item| other.api_version() == chosen.api_version() && other.root != chosen.root;
+        let Some(other) = found.iter().filter(|&&at| at != position).map(|&at| &items[at]).find(differs) else {
+            return Ok(Some(position));
         };
-        let Some(found) = found else { return Ok(None) };
-        let first = found.iter().copied().find(|&at| items[at].version() == kind.version).unwrap_or(found[0]);
-        let differs =
-            |other: &&Item| other.api_version() == items[first].api_version() && other.root != items[first].root;
-        match found.iter().filter(|&&at| at != first).map(|&at| &items[at]).find(differs) {
-            None => Ok(Some(first)),
-            Some(other) => {
-                let [one, two] = [&items[first], other].map(|item| match item.place(&[], None) {
-                    Some(place) => format!("{} at {}:{}", item.name(), place.file, place.line),
-                    None => item.name().to_owned(),
-                });
-                Err(problem!(AmbiguousReference, "two different objects are {} {name}: {one} and {two}", kind.name)
-                    .help("remove or rename one"))
-            }
-        }
+        let [one, two] = [chosen, other].map(|item| match item.place(&[], None) {
+            Some(place) => format!("{} at {}:{}", item.name(), place.file, place.line),
+            None => item.name().to_owned(),
+        });
+        let problem = problem!(AmbiguousReference, "two different objects are {} {name}: {one} and {two}", kind.name);
+        Err(problem.help("remove or rename one"))
     }
 
     /// The objects with all of `labels`, in the order of their names.
@@ -105,38 +93,31 @@ impl Index {
         namespace: &str,
         labels: &LabelSelector,
     ) -> Result<Vec<usize>, Problem> {
-        let within =
-            |namespace| self.by_namespace.get(&key(&kind.group, &kind.name, namespace, "")).into_iter().flatten();
         let mut names: Vec<&str> = match kind.scope {
             Scope::Cluster => items.iter().filter(|item| item.is(&kind.group, &kind.name)).map(Item::name).collect(),
-            _ => within(namespace).chain(within("")).map(|&at| items[at].name()).collect(),
+            _ => self.in_namespace(kind, namespace).map(|at| items[at].name()).collect(),
         };
         names.sort_unstable();
         names.dedup();
-        let found = names.into_iter().filter_map(|name| self.find(items, kind, namespace, name).transpose());
-        found.filter(|at| at.as_ref().map_or(true, |&at| labels.chooses(&items[at].root))).collect()
+        let mut chosen = Vec::new();
+        for name in names {
+            chosen.extend(self.find(items, kind, namespace, name)?.filter(|&at| labels.chooses(&items[at].root)));
+        }
+        Ok(chosen)
     }
 
     /// The objects of that kind and name, in whichever namespace.
-    pub fn namesakes(&self, items: &[Item], kind: &Kind, name: &str) -> &[usize] {
-        let namesakes = self.namesakes.get_or_init(|| {
-            let mut namesakes: HashMap<String, Vec<usize>> = HashMap::default();
-            for (position, item) in items.iter().enumerate().filter(|(_, item)| !item.is_tool_config()) {
-                namesakes.entry(key(item.group(), item.kind(), "", item.name())).or_default().push(position);
-            }
-            namesakes
-        });
-        namesakes.get(&key(&kind.group, &kind.name, "", name)).map_or(&[], Vec::as_slice)
+    pub fn namesakes(&self, kind: &Kind, name: &str) -> &[usize] {
+        self.by_name.get(kind, "", name)
     }
 
-    /// The names that `find` could be given, for suggestions.
+    /// Some of the names that `find` could be given, for suggestions.
     pub fn names<'i>(&self, items: &'i [Item], kind: &Kind, namespace: &str) -> Vec<&'i str> {
-        let keys = [namespace, ""].map(|namespace| key(&kind.group, &kind.name, namespace, ""));
-        keys.iter()
-            .filter_map(|key| self.by_namespace.get(key))
-            .flatten()
-            .take(500)
-            .map(|&at| items[at].name())
-            .collect()
+        self.in_namespace(kind, namespace).take(MOST_SUGGESTED).map(|at| items[at].name()).collect()
+    }
+
+    /// The objects in `namespace`, and then those that name none.
+    fn in_namespace(&self, kind: &Kind, namespace: &str) -> impl Iterator<Item = usize> {
+        [namespace, ""].map(|namespace| self.by_namespace.get(kind, namespace, "")).into_iter().flatten().copied()
     }
 }

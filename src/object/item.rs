@@ -88,7 +88,7 @@ impl<'a> Item<'a> {
         !path.find(&type_fields).is_empty()
     }
 
-    /// SOPS encrypts even `kind`, unless it is told otherwise.
+    /// Takes `apiVersion` and `kind` from the decrypted document, since by default SOPS encrypts those too.
     pub fn take_type_of(&mut self, plaintext: &Node) {
         [self.api_version, self.kind] =
             ["apiVersion", "kind"].map(|key| plaintext.str_at(&[key]).unwrap_or_default().to_owned());
@@ -229,15 +229,13 @@ impl<'a> Item<'a> {
 
     pub fn came_from_server(&self) -> bool {
         let is_set = |node: &Node| !node.is_null() && node.as_str() != Some("");
-        ["uid", "resourceVersion", "managedFields"]
-            .iter()
-            .any(|key| self.root.dig(&["metadata", key]).is_some_and(is_set))
+        let has = |key| self.root.dig(&["metadata", key]).is_some_and(is_set);
+        has("uid") || has("resourceVersion") || has("managedFields")
     }
 
     pub fn facts(&self) -> &Facts {
-        self.configured_facts
-            .as_deref()
-            .unwrap_or_else(|| self.built_in_facts.get_or_init(|| kinds::facts(self.group(), &self.kind)))
+        let built_in = || *self.built_in_facts.get_or_init(|| kinds::facts(self.group(), &self.kind));
+        self.configured_facts.as_deref().unwrap_or_else(built_in)
     }
 
     /// The types of its fields. `custom` is the schema from its kind's definition, if that is known.
@@ -264,7 +262,8 @@ impl<'a> Item<'a> {
         self.facts().pod_template.as_ref().map(KeyPath::keys)
     }
 
-    /// The same, if an edit there rolls the pods. A Job's template can't be changed, and a bare Pod isn't restarted.
+    /// As `pod_template_keys`, but only if an edit there rolls the pods.
+    /// A Job's template can't be changed, and a bare Pod isn't restarted.
     pub fn editable_template_keys(&self) -> Option<Vec<&str>> {
         self.pod_template_keys().filter(|keys| !keys.is_empty() && !self.is("batch", "Job"))
     }
@@ -294,6 +293,16 @@ impl<'a> Item<'a> {
         data::maps(self.group(), &self.kind)
     }
 
+    /// The one of those that is the top-level `field`.
+    pub fn data_map(&self, field: &str) -> Option<DataMap> {
+        self.data_maps().iter().copied().find(|map| map.field == field)
+    }
+
+    /// Whether the values in this top-level field are base64.
+    pub fn holds_base64(&self, field: &str) -> bool {
+        self.data_map(field).is_some_and(|map| map.is_base64)
+    }
+
     /// The keys and values of a ConfigMap or a Secret.
     pub fn data(&self) -> BTreeMap<&str, Datum<'_>> {
         data::of(&self.root, self.data_maps())
@@ -301,16 +310,15 @@ impl<'a> Item<'a> {
 
     /// The pod's containers of every sort, with their locations.
     pub fn containers(&self) -> Vec<(Location, &Node<'a>)> {
-        let lists = ["initContainers", "containers", "ephemeralContainers"].into_iter();
-        let Some((spec, pod)) = self.pod_spec_location().and_then(|at| Some((self.root.at(&at)?, at))) else {
-            return Vec::new();
-        };
-        let lists = lists.filter_map(|list| Some([&pod[..], &[spec.position(list)?]].concat()));
-        let containers = |list: Location| {
-            let items = self.root.at(&list).map_or(&[][..], Node::items).iter().enumerate();
-            items.map(move |(index, container)| ([&list[..], &[index]].concat(), container))
-        };
-        lists.flat_map(containers).collect()
+        let Some((pod, spec)) = self.pod_spec_location().zip(self.pod_spec()) else { return Vec::new() };
+        let mut found = Vec::new();
+        for list in ["initContainers", "containers", "ephemeralContainers"] {
+            let Some(position) = spec.position(list) else { continue };
+            for (index, container) in spec.items_at(&[list]).iter().enumerate() {
+                found.push(([&pod[..], &[position, index]].concat(), container));
+            }
+        }
+        found
     }
 
     /// The owner reference that is marked as the object's controller.

@@ -5,7 +5,7 @@ use std::fmt;
 use super::context::Context;
 use super::item::Item;
 use crate::diagnostics::ObjectRef;
-use crate::kinds::{self, Scope, split_api_version};
+use crate::kinds::{Kind, Scope, built_in, split_api_version};
 
 /// Objects with equal keys are one object to a cluster. So the API version is no part of it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,34 +18,33 @@ pub struct Key {
 }
 
 impl Key {
-    /// With the namespace that the object's text has. For what must not depend on the run, such as a file's name.
-    pub fn as_written(item: &Item) -> Self {
-        let namespace = item.namespace().map(str::to_owned);
-        Self { group: item.group().to_owned(), kind: item.kind().to_owned(), namespace, name: item.name().to_owned() }
+    /// An empty namespace is none.
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        let namespace = (!namespace.is_empty()).then(|| namespace.to_owned());
+        Self { group: group.to_owned(), kind: kind.to_owned(), namespace, name: name.to_owned() }
     }
 
-    /// For an object that is known only by its reference. If that names no namespace it gets none, and not the run's.
-    pub fn of_reference(object: &ObjectRef) -> Self {
-        let group = split_api_version(&object.api_version).0;
-        let is_cluster_scoped = kinds::built_in(group, &object.kind).is_some_and(|kind| kind.scope == Scope::Cluster);
-        let namespace = if is_cluster_scoped { None } else { object.namespace.clone() };
-        Self { group: group.to_owned(), kind: object.kind.clone(), namespace, name: object.name.clone() }
+    pub fn of_kind(kind: &Kind, namespace: &str, name: &str) -> Self {
+        Self::new(&kind.group, &kind.name, namespace, name)
+    }
+
+    /// For an object that belongs to no run, such as a fixture. If it names no namespace, its key has none.
+    pub fn of_reference(ObjectRef { api_version, kind, namespace, name }: &ObjectRef) -> Self {
+        let group = split_api_version(api_version).0;
+        let is_cluster_scoped = built_in(group, kind).is_some_and(|kind| kind.scope == Scope::Cluster);
+        Self::new(group, kind, if is_cluster_scoped { "" } else { namespace.as_deref().unwrap_or_default() }, name)
     }
 }
 
 impl Context<'_> {
-    /// An object that names no namespace is in the run's.
+    /// The key that `item` will have once it is applied. If it names no namespace, it is in the run's.
     pub fn key_of(&self, item: &Item) -> Key {
-        let is_namespaced = self.catalog.scope_of(item) != Scope::Cluster;
-        Key {
-            group: item.group().to_owned(),
-            kind: item.kind().to_owned(),
-            namespace: is_namespaced.then(|| self.namespace_of(item).to_owned()),
-            name: item.name().to_owned(),
-        }
+        let namespace = if self.catalog.scope_of(item) == Scope::Cluster { "" } else { self.namespace_of(item) };
+        Key::new(item.group(), item.kind(), namespace, item.name())
     }
 }
 
+/// Recordings store this text, for the objects that are absent.
 impl fmt::Display for Key {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match &self.namespace {
@@ -55,6 +54,6 @@ impl fmt::Display for Key {
     }
 }
 
-/// Tells an object of the input from all others, whatever steps do to it. It is its position among them as they were read.
+/// An object's position in the input as it was read. It stays the same, whatever steps do to the object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ItemId(pub usize);

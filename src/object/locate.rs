@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 
+use memchr::memmem;
+
 use super::item::Item;
 use crate::diagnostics::{Code, Diagnostic, MASK, Place, Problem, Sink, Snippet, Subject, Waiver};
 use crate::yaml::{Location, Node, Path};
 
 const WAIVE: &str = "prerender.krm/waive";
+/// Searching a longer value for each of its references would take quadratic time, so only its start is searched.
 const LONGEST_SEARCHED: usize = 512 << 10;
 
 impl Item<'_> {
@@ -55,7 +58,7 @@ impl Item<'_> {
         self.waivers().into_iter().flatten().map(Waiver::code).collect()
     }
 
-    /// An exported object is let be: it may have the codes of another release.
+    /// An exported object isn't checked, as it may have the codes of another release.
     pub fn refuse_invalid_waivers(&self) -> Option<Diagnostic> {
         let cause = self.waivers().into_iter().find_map(Result::err)?;
         let problem = Problem::new(Code::InvalidWaiver, cause);
@@ -65,9 +68,8 @@ impl Item<'_> {
     /// The file and index by kpt's annotations, or by kustomize's `originAnnotations`.
     pub fn host_file(&self) -> Option<(String, Option<i64>)> {
         let annotation = |name: &str| {
-            ["internal.config.kubernetes.io/", "config.kubernetes.io/"]
-                .iter()
-                .find_map(|prefix| self.annotation(&[prefix, name].concat()))
+            let prefixes = ["internal.config.kubernetes.io/", "config.kubernetes.io/"];
+            prefixes.iter().find_map(|prefix| self.annotation(&[prefix, name].concat()))
         };
         // kustomize names the file of a resource, and the kustomization of what it generated.
         let file_in =
@@ -82,66 +84,56 @@ impl Item<'_> {
         let Some((source, span)) = self.source.zip(self.root.at(location).and_then(|node| node.entry_span())) else {
             return 0;
         };
-        source.text().as_bytes()[..span.start]
-            .iter()
-            .rev()
-            .take_while(|byte| matches!(byte, b' ' | b'\t' | b'-'))
-            .count()
+        let before = &source.text()[..span.start];
+        before.len() - before.trim_end_matches([' ', '\t', '-']).len()
     }
 
+    /// Where the field at `location` is written, or the text `needle` within it. A field that a step has added has the
+    /// place of the nearest one above it.
     pub fn place(&self, location: &[usize], needle: Option<&str>) -> Option<Place> {
         let source = self.source?;
         let text = source.text();
-        let ancestors = (0..=location.len()).rev().filter_map(|depth| Some((depth, self.root.at(&location[..depth])?)));
-        let (depth, entry, value, node) = ancestors
-            .filter_map(|(depth, node)| Some((depth, node.entry_span()?, node.value_span(text)?, node)))
-            .next()?;
+        let (depth, node, entry, value) = (0..=location.len()).rev().find_map(|depth| {
+            let node = self.root.at(&location[..depth])?;
+            Some((depth, node, node.entry_span()?, node.value_span(text)?))
+        })?;
+        let searched = if value.len() > LONGEST_SEARCHED { Snippet::MARGIN } else { value.len() };
         let found = needle.and_then(|needle| {
-            // Searching a very long value for each of its references would take quadratic time.
-            let searched =
-                if value.len() > LONGEST_SEARCHED { value.start..value.start + Snippet::MARGIN } else { value.clone() };
-            memchr::memmem::find(text.as_bytes().get(searched)?, needle.as_bytes())
-                .map(|at| value.start + at..value.start + at + needle.len())
+            let start = value.start + memmem::find(&text.as_bytes()[value.start..][..searched], needle.as_bytes())?;
+            Some(start..start + needle.len())
         });
-        let highlight =
-            found.clone().unwrap_or(if node.is_collection() { entry.start..value.start } else { value.clone() });
-        if depth == 0 || highlight.is_empty() || text[highlight.clone()].trim() == "-" {
+        // Of a map or a list, only the key is pointed at and shown.
+        let (whole, end) =
+            if node.is_collection() { (entry.start..value.start, value.start) } else { (value.clone(), entry.end) };
+        let span = found.clone().unwrap_or(whole);
+        if depth == 0 || span.is_empty() || text[span.clone()].trim() == "-" {
             return Some(source.place(entry.start..entry.start, None));
         }
-        // The length of a Secret's value is not to be shown either.
-        let span =
-            if self.is_secret() && found.is_none() { highlight.start..highlight.start } else { highlight.clone() };
+
         // Only this entry is shown: the rest of the line may belong to a Secret.
-        let line = source.line_at(highlight.start).1;
-        let shown =
-            line.start.max(entry.start)..line.end.min(if node.is_collection() { value.start } else { entry.end });
-        let highlight = highlight.start..highlight.end.min(shown.end);
-        let highlight = highlight.start..highlight.end.min(text.floor_char_boundary(highlight.start + Snippet::MARGIN));
-        let start = if self.is_secret() {
-            shown.start
-        } else {
-            shown.start.max(text.floor_char_boundary(highlight.start.saturating_sub(Snippet::MARGIN)))
-        };
-        let shown = start..shown.end.min(text.floor_char_boundary(highlight.end + Snippet::MARGIN));
+        let line = source.line_at(span.start).1;
+        let end = end.min(line.end);
+        let highlight = span.start..span.end.min(end).min(text.floor_char_boundary(span.start + Snippet::MARGIN));
+        let end = end.min(text.floor_char_boundary(highlight.end + Snippet::MARGIN));
+        let mut start = entry.start.max(line.start);
+        if !self.is_secret() {
+            start = start.max(text.floor_char_boundary(span.start.saturating_sub(Snippet::MARGIN)));
+        }
         let snippet = (highlight.start < highlight.end).then(|| {
-            let (lead, visible, tail) = if self.is_secret() && !node.is_collection() {
-                let key_end = value.start.clamp(shown.start, highlight.start);
-                let lead = [&text[shown.start..key_end], if key_end < highlight.start { MASK } else { "" }].concat();
-                (
-                    lead,
-                    found.map_or(MASK, |_| &text[highlight.clone()]),
-                    if highlight.end < shown.end { MASK } else { "" },
-                )
+            let mut lead = " ".repeat(text[line.start..start].chars().take(Snippet::MARGIN).count());
+            let (visible, tail) = if self.is_secret() && !node.is_collection() {
+                let key_end = value.start.clamp(start, highlight.start);
+                lead.extend([&text[start..key_end], if key_end < highlight.start { MASK } else { "" }]);
+                let visible = if found.is_some() { &text[highlight.clone()] } else { MASK };
+                (visible, if highlight.end < end { MASK } else { "" })
             } else {
-                (
-                    text[shown.start..highlight.start].to_owned(),
-                    &text[highlight.clone()],
-                    &text[highlight.end..shown.end],
-                )
+                lead.push_str(&text[start..highlight.start]);
+                (&text[highlight.clone()], &text[highlight.end..end])
             };
-            let lead = " ".repeat(text[line.start..shown.start].chars().take(Snippet::MARGIN).count()) + &lead;
             Snippet::new(&[&lead, visible, tail].concat(), lead.len()..lead.len() + visible.len())
         });
-        Some(source.place(span, snippet))
+        // The length of a Secret's value is not to be shown either.
+        let is_hidden = self.is_secret() && found.is_none();
+        Some(source.place(if is_hidden { span.start..span.start } else { span }, snippet))
     }
 }

@@ -6,8 +6,10 @@ use crate::yaml::Node;
 pub struct Manager<'m> {
     pub name: &'m str,
     pub api_version: &'m str,
+    /// It wrote with server-side apply.
     pub applied: bool,
     pub subresource: &'m str,
+    /// None if they are in a format that we don't know.
     pub fields: Option<&'m Node<'m>>,
 }
 
@@ -18,9 +20,10 @@ impl<'m> Manager<'m> {
             api_version: entry.str_at(&["apiVersion"]).unwrap_or_default(),
             applied: entry.str_at(&["operation"]) == Some("Apply"),
             subresource: entry.str_at(&["subresource"]).unwrap_or_default(),
-            fields: entry
-                .get("fieldsV1")
-                .filter(|_| entry.str_at(&["fieldsType"]).is_none_or(|format| format == "FieldsV1")),
+            fields: match entry.str_at(&["fieldsType"]) {
+                None | Some("FieldsV1") => entry.get("fieldsV1"),
+                Some(_) => None,
+            },
         })
     }
 

@@ -1,5 +1,6 @@
 //! Kubernetes resources: how they are read, framed, named, selected and compared.
 
+mod address;
 mod catalog;
 pub mod comparison;
 pub mod config_connector;
@@ -8,6 +9,7 @@ mod context;
 pub mod delta;
 mod documents;
 pub mod field_set;
+pub mod fields_read;
 pub mod files;
 mod framing;
 mod index;
@@ -23,6 +25,7 @@ mod settings;
 mod source;
 mod syntax_errors;
 
+pub use address::{Address, CLUSTER_SCOPE, fits, kind_namespace_and_name};
 pub use catalog::Catalog;
 pub use context::Context;
 pub use documents::{Documents, FileCache, Parsed};

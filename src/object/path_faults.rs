@@ -1,4 +1,4 @@
-//! Words the reasons why a path may lead to no value, or to none that a server knows.
+//! Messages about a path that leads to no value, or to a field that the schema doesn't have.
 
 use super::item::Item;
 use crate::diagnostics::{Problem, did_you_mean, problem};

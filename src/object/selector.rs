@@ -7,11 +7,12 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::de::{self, Deserialize, Deserializer};
 
+use super::address::{Address, CLUSTER_SCOPE, fits};
 use super::catalog::Catalog;
 use super::item::Item;
 use crate::diagnostics::Problem;
 use crate::kinds::{Kind, KindName, Scope};
-use crate::yaml::{Node, Path, Value, glob_matches};
+use crate::yaml::{Node, Path, Value};
 
 /// Chooses the objects for which every given field holds.
 #[derive(Clone, Debug, Default, serde::Deserialize, JsonSchema)]
@@ -38,22 +39,19 @@ fn kind_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<KindNa
 
 impl Selector {
     pub fn matches(&self, item: &Item, catalog: &Catalog, default_namespace: &str) -> bool {
-        let fits =
-            |pattern: &Option<String>, text: &str| pattern.as_ref().is_none_or(|pattern| glob_matches(pattern, text));
-        let fits_namespace = || {
-            let is_cluster_scoped = catalog.scope_of(item) == Scope::Cluster;
-            fits(&self.namespace, if is_cluster_scoped { "_" } else { item.namespace().unwrap_or(default_namespace) })
+        let fits_namespace = || match catalog.scope_of(item) {
+            Scope::Cluster => fits(&self.namespace, CLUSTER_SCOPE),
+            _ => fits(&self.namespace, item.namespace().unwrap_or(default_namespace)),
         };
+
         let fits_name = || fits(&self.name, item.name()) || item.former_names().any(|name| fits(&self.name, name));
         let fits_kind = |name: &KindName| match catalog.kind_of(item) {
             Some(kind) => name.names(kind),
             None => name.names(&Kind::guessed(item.group(), item.version(), item.kind())),
         };
         let has_annotation = |(key, value): (&String, &String)| {
-            item.root
-                .dig(&["metadata", "annotations", key])
-                .and_then(Node::written_text)
-                .is_some_and(|found| found == *value)
+            let found = item.root.dig(&["metadata", "annotations", key]).and_then(Node::written_text);
+            found.is_some_and(|found| found == *value)
         };
         (fits(&self.group, item.group()) || (item.group().is_empty() && fits(&self.group, "core")))
             && self.kind.as_ref().is_none_or(fits_kind)
@@ -76,7 +74,8 @@ impl Selector {
             Some(name) => names.positions(items, name).iter().copied().filter(|&at| is_chosen(&items[at])).collect(),
             None => (0..items.len()).filter(|&at| is_chosen(&items[at])).collect(),
         };
-        if let Some(name) = self.kind.as_ref().filter(|_| self.group.is_none()) {
+        // A name that fits the kinds of two groups is an error.
+        if let (Some(name), None) = (&self.kind, &self.group) {
             name.choose(chosen.iter().filter_map(|&at| catalog.kind_of(&items[at])))?;
         }
         Ok(chosen)
@@ -137,9 +136,8 @@ impl std::fmt::Display for Labels {
 impl<'de> Deserialize<'de> for Labels {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let entries = BTreeMap::<String, Value>::deserialize(deserializer)?.into_iter().map(|(key, value)| {
-            let text = value
-                .written_text()
-                .ok_or_else(|| de::Error::custom(format!("`{key}` must be text, not {}", value.type_name())))?;
+            let not_text = || de::Error::custom(format!("`{key}` must be text, not {}", value.type_name()));
+            let text = value.written_text().ok_or_else(not_text)?;
             Ok((key, text.into_owned()))
         });
         entries.collect::<Result<_, _>>().map(Self)
@@ -155,19 +153,11 @@ pub struct Target {
     pub path: Path,
 }
 
-/// Reads Tailor's form, `[KIND:[NAME:]]/PATH`.
 impl FromStr for Target {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (objects, path) = text.split_at(text.find('/').unwrap_or(0));
-        let mut select = Selector::default();
-        if !objects.is_empty() {
-            let objects = objects.strip_suffix(':').ok_or("write /PATH, KIND:/PATH or KIND:NAME:/PATH")?;
-            let (kind, name) = objects.split_once(':').map_or((objects, None), |(kind, name)| (kind, Some(name)));
-            select.kind = (kind != "*").then(|| kind.parse()).transpose()?;
-            select.name = name.map(str::to_owned);
-        }
-        Ok(Self { select, path: path.parse()? })
+        let address = Address::parse_tailor(text)?;
+        Ok(Self { path: address.field.as_deref().unwrap_or_default().parse()?, select: address.into() })
     }
 }

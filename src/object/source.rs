@@ -54,9 +54,8 @@ impl Source {
     /// The number of the line that holds byte `at`, and its bytes without the line break.
     pub fn line_at(&self, at: usize) -> (usize, Range<usize>) {
         let starts = self.line_starts.get_or_init(|| {
-            std::iter::once(0)
-                .chain(memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|newline| newline + 1))
-                .collect()
+            let newlines = memchr::memchr_iter(b'\n', self.text.as_bytes());
+            std::iter::once(0).chain(newlines.map(|newline| newline + 1)).collect()
         });
         let number = starts.partition_point(|&start| start <= at);
         let (start, end) = (starts[number - 1], starts.get(number).copied().unwrap_or(self.text.len()));
@@ -66,12 +65,8 @@ impl Source {
     /// `span` is of the text. The place has it as bytes of the file, which may start with a BOM.
     pub fn place(&self, span: Range<usize>, snippet: Option<Snippet>) -> Place {
         let bom = if self.has_utf8_bom { '\u{feff}'.len_utf8() } else { 0 };
-        Place {
-            file: self.name.clone(),
-            line: self.line_at(span.start).0,
-            span: span.start + bom..span.end + bom,
-            snippet,
-        }
+        let line = self.line_at(span.start).0;
+        Place { file: self.name.clone(), line, span: span.start + bom..span.end + bom, snippet }
     }
 
     /// The start of a line, by its number from 1.
@@ -95,10 +90,8 @@ fn decode_utf8(bytes: Vec<u8>) -> Result<String, String> {
     let last_line = |start: &[u8]| memchr::memchr_iter(b'\n', start).count() + 1;
     // UTF-16 without a BOM is often valid UTF-8, but no format that is read here allows its NULs.
     if let Some(at) = memchr::memchr(0, &bytes) {
-        return Err(format!(
-            "line {} has the control character NUL, as UTF-16 without a BOM does",
-            last_line(&bytes[..at])
-        ));
+        let line = last_line(&bytes[..at]);
+        return Err(format!("line {line} has the control character NUL, as UTF-16 without a BOM does"));
     }
     String::from_utf8(bytes).map_err(|error| {
         format!("line {} is not UTF-8", last_line(&error.as_bytes()[..error.utf8_error().valid_up_to()]))

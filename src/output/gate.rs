@@ -57,9 +57,8 @@ fn duplicates(stage: &Stage) -> Vec<Diagnostic> {
 fn secrets_for_folder(item: &Item, stage: &Stage) -> Vec<Diagnostic> {
     let refusal = problem!(SecretInFolder, "this secret value would be written to a folder")
         .help("leave it for a second run with --defer-secrets, or pass --write-secrets");
-    // What a deferring run marks are references, which hold no secret.
-    let resolved = if stage.reader.defers_secrets() { Vec::new() } else { item.root.sensitive_places() };
-    let mut objections: Vec<_> = resolved.iter().map(|at| item.diagnose(at, refusal.clone())).collect();
+    let mut objections: Vec<_> =
+        item.root.secret_places().iter().map(|at| item.diagnose(at, refusal.clone())).collect();
     let is_plain = |key: &str, value: &Node| {
         !value.holds_sensitive()
             && value.written_text().is_some_and(|text| !text.is_empty() && !value.is_null())
@@ -83,13 +82,13 @@ fn secrets_for_package(stage: &Stage) -> Vec<Diagnostic> {
     let is_from_fn_run = has("internal.config.kubernetes.io/path")
         && has("internal.config.kubernetes.io/annotations-migration-resource-id")
         && !has("kustomize.config.k8s.io/id");
-    if is_allowed || stage.reader.defers_secrets() || !(is_from_kpt || is_from_fn_run) {
+    if is_allowed || !(is_from_kpt || is_from_fn_run) {
         return Vec::new();
     }
     let (host, elsewhere) = if is_from_kpt { ("kpt", "`-o DIR` or `-o unwrap`") } else { ("kustomize", "`--dry-run`") };
     let problem = problem!(SecretInPackage, "{host} would write this secret value into the package's files").help(
         format!("send {host}'s output elsewhere with {elsewhere}, and set `resolve.allowSecretsInPackage: true`"),
     );
-    let places = stage.items.iter().flat_map(|item| item.root.sensitive_places().into_iter().map(move |at| (item, at)));
+    let places = stage.items.iter().flat_map(|item| item.root.secret_places().into_iter().map(move |at| (item, at)));
     places.map(|(item, at)| item.diagnose(&at, problem.clone())).collect()
 }

@@ -3,7 +3,7 @@
 use super::folder::{OutputFile, file_names};
 use super::gate::Destination;
 use crate::diagnostics::{Diagnostic, Sink};
-use crate::object::{CONFIG_FILE, Documents, Framing, Item, Key};
+use crate::object::{CONFIG_FILE, Documents, Framing, Item};
 use crate::steps::{Stage, second_run};
 use crate::yaml::{Syntax, Value, to_yaml};
 
@@ -40,7 +40,7 @@ impl<'a> Manifests<'a> {
     /// One file for each object.
     pub fn files(&mut self) -> Vec<OutputFile> {
         let takes_secrets = self.destination == Destination::Folder { takes_secrets: true };
-        let names = file_names(&Vec::from_iter(self.items.iter().map(Key::as_written)));
+        let names = file_names(&self.items);
         let file = |(item, name): (&mut Item<'a>, String)| {
             let is_private = takes_secrets && (item.is_secret() || item.root.holds_sensitive());
             OutputFile { name, text: self.framing.write_alone(item), is_private }

@@ -1,17 +1,14 @@
 //! Deferring: `--defer-secrets` leaves the output as a template that a second run finishes.
-//!
-//! A deferred field stands for a secret, and is marked as one. A deferring run reads no real secret, so there the mark
-//! means nothing else.
 
 use std::collections::{BTreeSet, HashMap};
 
 use super::filters::Filter;
 use super::sites::{self, Form, Site, Treatment};
-use super::syntax::{Address, Reference, escape};
+use super::syntax::{Reference, Referent, escape};
 use crate::kinds::KindName;
 use crate::object::{Item, OPENING};
 use crate::secrets::Secrecy;
-use crate::yaml::{Value, encode_base64, to_json};
+use crate::yaml::{Node, Value, encode_base64, to_json};
 
 /// What the second run needs from this one.
 #[derive(Default)]
@@ -33,7 +30,7 @@ pub struct Partial {
 }
 
 impl Partial {
-    /// None if the second run would read it differently, and so must be given the original.
+    /// The text for the second run. None if that run would misread it, and so must get the string as it was written.
     pub fn template(&self, resolved: &[u8]) -> Option<String> {
         if resolved.is_empty() && self.references.len() == 1 {
             return None;
@@ -53,7 +50,7 @@ impl Reference<'_> {
     pub fn is_certainly_secret(&self, secrecy: &Secrecy) -> bool {
         let is_secret = |kind: &str| kind.parse::<KindName>().is_ok_and(|kind| kind.is_secret());
         let key = self.field.filter(|field| !field.starts_with('/') && !field.contains(OPENING));
-        matches!(self.address, Address::Object { kind, .. } if is_secret(kind))
+        matches!(self.referent, Referent::Object { kind, .. } if is_secret(kind))
             && !secrecy.may_be_public(key)
             && !self.filters.iter().any(Filter::covers_missing)
     }
@@ -75,17 +72,18 @@ impl Reference<'_> {
                 filters = filters.replacen(default.text, &literal, 1);
             }
         }
-        address
-            .filter(is_plain)
-            .map_or_else(|| [self.head, &filters].concat(), |address| [OPENING, &address, &filters].concat())
+        match address.filter(is_plain) {
+            Some(address) => [OPENING, &address, &filters].concat(),
+            None => [self.head, &filters].concat(),
+        }
     }
 }
 
 /// Escapes all text that looks like a reference and isn't a deferred one, whichever step wrote it.
 pub fn escape_literals(item: &mut Item, treatment: &Treatment) {
     let escaped = |site: Site| {
-        let is_deferred = (1..=site.location.len())
-            .any(|depth| item.root.at(&site.location[..depth]).is_some_and(|node| node.is_sensitive()));
+        let mut enclosing = (1..=site.location.len()).filter_map(|depth| item.root.at(&site.location[..depth]));
+        let is_deferred = enclosing.any(Node::is_deferred);
         let value: Value = match &site.form {
             _ if is_deferred => return None,
             Form::Encoded(bytes) => encode_base64(escape(std::str::from_utf8(bytes).ok()?).as_bytes()).into(),
@@ -95,6 +93,6 @@ pub fn escape_literals(item: &mut Item, treatment: &Treatment) {
     };
     let edits: Vec<_> = sites::find_written(item, treatment).into_iter().filter_map(escaped).collect();
     for (location, value) in edits {
-        item.root.at_mut(&location).into_iter().for_each(|node| node.replace(value.clone()));
+        item.root.replace_at(&location, value);
     }
 }

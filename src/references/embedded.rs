@@ -3,16 +3,16 @@
 use serde::de::IgnoredAny;
 
 use super::syntax::{Piece, pieces};
-use crate::diagnostics::{Problem, problem};
+use crate::diagnostics::{Code, Problem, problem};
 use crate::yaml::{self, Layout, Node, Path, Segment, Value, to_json, to_yaml};
 
 /// A string whose key says that it is a YAML or JSON file.
-pub struct File<'f> {
+pub struct EmbeddedFile<'f> {
     name: &'f str,
     is_json: bool,
 }
 
-impl<'f> File<'f> {
+impl<'f> EmbeddedFile<'f> {
     pub fn named(name: &'f str) -> Option<Self> {
         let extension = name.rsplit_once('.')?.1;
         let is = |wanted: &str| extension.eq_ignore_ascii_case(wanted);
@@ -22,10 +22,8 @@ impl<'f> File<'f> {
     /// The line of the first syntax error. The error itself could quote a secret.
     fn broken_line(&self, text: &str) -> Option<usize> {
         if self.is_json {
-            return serde_json::Deserializer::from_str(text)
-                .into_iter::<IgnoredAny>()
-                .find_map(Result::err)
-                .map(|error| error.line());
+            let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+            return values.find_map(Result::err).map(|error| error.line());
         }
         yaml::parse(text).into_iter().find_map(Result::err).map(|error| line_at(text, error.at))
     }
@@ -36,25 +34,23 @@ impl<'f> File<'f> {
         if matches!(pieces(template.trim())[..], [Piece::Reference(_)]) {
             return Ok(());
         }
-        let did_parse =
-            || self.broken_line(&without_references(template)).is_none() || self.broken_line(template).is_none();
-        let Some(line) = self.broken_line(filled).filter(|_| did_parse()) else { return Ok(()) };
-        let (syntax, help) = match self.is_json {
-            true => (
+        let Some(line) = self.broken_line(filled) else { return Ok(()) };
+        if self.broken_line(&without_references(template)).is_some() && self.broken_line(template).is_some() {
+            return Ok(());
+        }
+        let (syntax, help) = if self.is_json {
+            (
                 "JSON",
                 "write the reference without quotes around it and add `| quote`, or add `| jsonString` inside quotes",
-            ),
-            false => (
+            )
+        } else {
+            (
                 "YAML",
                 "add `| indent` to a reference that gives several lines, or `| quote` to make it one quoted string",
-            ),
+            )
         };
-        Err(problem!(
-            BrokenEmbeddedFile,
-            "with the values in it, `{}` is no longer valid {syntax}, at its line {line}",
-            self.name
-        )
-        .help(help))
+        let message = format!("with the values in it, `{}` is no longer valid {syntax}, at its line {line}", self.name);
+        Err(Problem::new(Code::BrokenEmbeddedFile, message).help(help))
     }
 }
 
@@ -77,7 +73,12 @@ pub struct Edited {
 }
 
 /// Sets `path` in the YAML or JSON that `text` holds, or with no value removes it. All other text stays.
-pub fn set_inside(file: Option<File>, text: &str, path: &Path, value: Option<&Value>) -> Result<Edited, Problem> {
+pub fn set_inside(
+    file: Option<EmbeddedFile>,
+    text: &str,
+    path: &Path,
+    value: Option<&Value>,
+) -> Result<Edited, Problem> {
     // The writer would take a BOM for indentation.
     let (bom, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
     let invalid = |syntax, line| {
@@ -85,19 +86,19 @@ pub fn set_inside(file: Option<File>, text: &str, path: &Path, value: Option<&Va
     };
     let json = file.filter(|file| file.is_json);
     if let Some(line) = json.as_ref().and_then(|file| file.broken_line(text)) {
-        return Err(invalid("JSON", line).into());
+        return Err(invalid("JSON", line));
     }
     let documents = yaml::parse(text).into_iter().collect::<Result<Vec<_>, _>>();
     let mut documents = documents.map_err(|error| invalid("YAML or JSON", line_at(text, error.at)))?;
     let mut roots = documents.iter_mut().map(|document| &mut document.root).filter(|root| !root.is_null());
-    let (written, mut fresh) = (roots.next(), Value::null());
+    let written = roots.next();
+    // Takes the edit if the text holds no document yet.
+    let mut fresh = Value::null();
     if roots.next().is_some() {
         return Err(problem!(EditFailed, "`inside` needs one document, and this text has several"));
     } else if written.as_ref().is_some_and(|root| !root.is_collection()) {
-        return Err(problem!(
-            EditFailed,
-            "`inside` needs YAML or JSON with a map or a list, and this text has neither"
-        ));
+        let message = "`inside` needs YAML or JSON with a map or a list, and this text has neither";
+        return Err(Problem::new(Code::EditFailed, message));
     }
     let warning = edit(written.unwrap_or(&mut fresh), text, path, value)?;
     if json.is_some() && !fresh.is_null() {

@@ -10,7 +10,7 @@ use crate::sources::Object;
 use crate::yaml::{Path, Value};
 
 impl Evaluator<'_> {
-    /// The document's keys are in the clear, so it alone says what is missing.
+    /// SOPS leaves keys in the clear, so the document says which fields exist, even where live state gives the values.
     pub fn encrypted_field(&mut self, object: Object, item: &Item, path: &Path) -> Reading<Value> {
         let sealed =
             path.select(&item.root, 0).ok().filter(|value| item.plaintext.is_none() && holds_ciphertext(value));
@@ -23,11 +23,8 @@ impl Evaluator<'_> {
         let Some(value) = live.map(|live| from_live(sealed, live, path)).transpose()?.flatten() else {
             return Ok(object.select(path)?);
         };
-        let note = problem!(
-            SecretSource,
-            "with no key to decrypt {}, its values are taken from live state",
-            object.reference()
-        );
+        let name = object.reference();
+        let note = problem!(SecretSource, "with no key to decrypt {name}, its values are taken from live state");
         self.messages.diagnostics.push(note);
         Ok(value)
     }
@@ -48,7 +45,7 @@ fn from_live(mut sealed: Value, live: Object, path: &Path) -> Reading<Option<Val
         } else {
             Value::from_bytes(Datum { map: SECRET_DATA, node: &value }.bytes_or_text())
         };
-        sealed.at_mut(&location).into_iter().for_each(|node| *node = value.clone().sensitive_if(is_secret));
+        sealed.replace_at(&location, value.sensitive_if(is_secret));
     }
     Ok(Some(sealed))
 }

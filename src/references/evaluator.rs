@@ -10,17 +10,19 @@ use super::deferral::Deferrals;
 use super::fault::{Fault, Reading};
 use super::job::{Job, WrittenAt};
 use super::limits::{Budget, LONGEST_CHAIN};
-use super::memo::{Finish, Memo, Outcome, State, Task};
+use super::memo::{Evaluated, Memo, State, Task};
 use super::placement::{Placement, says_encoded};
 use super::sites::{Form, Site, is_base64_value};
-use super::trace::Tracer;
+use super::trace::{Tracer, Use};
 use crate::diagnostics::{Problem, Sink, Subject, problem};
 use crate::sources::Sources;
 use crate::yaml::{Path, Value, decode_base64, encode_base64};
 
 /// How many sources of one variable are remembered.
 const MOST_LINKS: usize = 100;
-const SHORT_CHAIN: usize = 8;
+
+/// Shorter text has too few lines for their indentation to count against the budget.
+const LONGEST_ON_ONE_LINE: usize = 64;
 /// So many links of a cycle are named at either end.
 const NAMED_LINKS: usize = 6;
 
@@ -49,10 +51,9 @@ pub struct Messages {
 impl Messages {
     /// One value can hold the same faulty reference very many times.
     fn is_repeat(&mut self, written_at: WrittenAt, problem: &Problem) -> bool {
-        let is_site = matches!(written_at, WrittenAt::Site { .. });
-        self.latest
-            .replace((written_at, problem.clone()))
-            .is_some_and(|(other, earlier)| is_site && other == written_at && earlier == *problem)
+        let current = (written_at, problem.clone());
+        let earlier = self.latest.replace(current.clone());
+        matches!(written_at, WrittenAt::Site { .. }) && earlier == Some(current)
     }
 }
 
@@ -79,74 +80,74 @@ impl<'e> Evaluator<'e> {
         for (number, entry) in job.env.iter().enumerate() {
             definitions.entry(&entry.name).or_default().push(number);
         }
+        let keeps_links = job.traces
+            || sources.reader.defers_secrets()
+            || job.treatments.iter().any(|treatment| treatment.takes_secrets);
         Self {
             job,
             sources,
             sites,
             definitions,
-            memo: Memo::new(sites.iter().map(Vec::len)),
+            memo: Memo::default(),
             budget: Budget::new(sites.iter().map(Vec::len).sum()),
-            tracer: Tracer {
-                keeps_links: job.traces
-                    || sources.reader.defers_secrets()
-                    || job.treatments.iter().any(|treatment| treatment.takes_secrets),
-                ..Tracer::default()
-            },
+            tracer: Tracer { keeps_links, ..Tracer::default() },
             deferrals: Deferrals::default(),
             messages: Messages::default(),
         }
     }
 
-    /// Lets go of the values, so that edits can take them without a copy.
+    /// Drops the remembered values, so that edits can take them without a copy.
     pub fn finish(self) -> (Messages, Tracer, Deferrals) {
         (self.messages, self.tracer, self.deferrals)
     }
 
     /// The value of a site, fitted to its field.
-    pub fn site(&mut self, item: usize, site: usize) -> Reading<Outcome> {
+    pub fn site(&mut self, item: usize, site: usize) -> Reading<Evaluated> {
         self.once(Task::Site { item, site }, |evaluator| {
-            let (start, Site { location, node, form, edits }) =
-                (evaluator.tracer.trail.len(), &evaluator.sites[item][site]);
-            let written_at =
-                WrittenAt::Site { item, site, rule: if let Form::Set(rule) = form { Some(*rule) } else { None } };
+            let rule = if let Form::Set(rule) = evaluator.sites[item][site].form { Some(rule) } else { None };
+            let written_at = WrittenAt::Site { item, site, rule };
+            let start = evaluator.tracer.trail.len();
             let value = evaluator.expand_site(item, site, written_at);
-            if matches!(form, Form::Set(_)) || !edits.is_empty() {
-                evaluator.deferrals.read_by_rules.extend(evaluator.tracer.inputs_since(start));
-                evaluator.deferrals.has_deferred_rule |= matches!(value, Err(Fault::Deferred));
-            } else if matches!(value, Err(Fault::Deferred))
-                && !evaluator.deferrals.templates.contains_key(&(item, site))
-            {
-                evaluator.deferrals.needed_later.extend(evaluator.tracer.inputs_since(start));
-            }
-            if matches!(value, Ok(Some(_))) && evaluator.tracer.misses_secret_since(start) {
-                evaluator.sources.reader.note_secret_gap(&evaluator.sources.items[item], location);
-            }
-            let placed = value.and_then(|value| Ok(evaluator.placement(item).fit(value, location, node)?));
-            let placed = placed.and_then(|value| {
-                // Each line of the value is written with the field's indentation, or at least two spaces for each level.
-                let is_spread =
-                    |value: &&Value| value.is_collection() || value.as_bytes().is_some_and(|text| text.len() > 64);
-                let column = || evaluator.sources.items[item].column_of(location).max(2 * location.len());
-                let indentation = value.as_ref().filter(is_spread).map_or(0, |value| value.indentation_at(column()));
-                evaluator.budget.charge(indentation).map(|()| value)
-            });
-            let is_invalid = |value: &Value| value.as_str().is_some_and(|text| decode_base64(text).is_none());
-            if is_base64_value(&evaluator.sources.items[item], location)
-                && says_encoded(node)
-                && placed.iter().flatten().any(is_invalid)
-            {
-                let problem = problem!(InvalidBase64, "this value is not base64, so a server will refuse it")
-                    .help("to have it encoded, remove `| encoded`");
-                let subject = evaluator.subject(written_at, None);
-                evaluator.messages.diagnostics.push(problem.about(subject));
-            }
+            evaluator.note_reads(item, site, start, &value);
+            let placed = value.and_then(|value| evaluator.place(item, site, value, written_at));
             placed.map_err(|fault| evaluator.report(written_at, None, fault))
         })
     }
 
+    /// Notes what a second run or a recording must know of a site, which has read the trail from `start` on.
+    fn note_reads(&mut self, item: usize, site: usize, start: usize, value: &Reading<Option<Value>>) {
+        let Site { location, form, edits, .. } = &self.sites[item][site];
+        let is_deferred = matches!(value, Err(Fault::Deferred));
+        if matches!(form, Form::Set(_)) || !edits.is_empty() {
+            self.deferrals.read_by_rules.extend(self.tracer.inputs_since(start));
+            self.deferrals.has_deferred_rule |= is_deferred;
+        } else if is_deferred && !self.deferrals.templates.contains_key(&(item, site)) {
+            self.deferrals.needed_later.extend(self.tracer.inputs_since(start));
+        }
+        if matches!(value, Ok(Some(_))) && self.tracer.misses_secret_since(start) {
+            self.sources.reader.secrets.note_default(&self.sources.items[item], location);
+        }
+    }
+
+    fn place(&mut self, item: usize, site: usize, value: Option<Value>, at: WrittenAt) -> Reading<Option<Value>> {
+        let (object, Site { location, node, .. }) = (&self.sources.items[item], &self.sites[item][site]);
+        let Some(value) = self.placement(item).fit(value, location, node)? else { return Ok(None) };
+        if value.is_collection() || value.as_bytes().is_some_and(|text| text.len() > LONGEST_ON_ONE_LINE) {
+            // Each line of the value is written with the field's indentation, or at least two spaces for each level.
+            self.budget.charge(value.indentation_at(object.column_of(location).max(2 * location.len())))?;
+        }
+        let is_claimed_base64 = is_base64_value(object, location) && says_encoded(node);
+        if is_claimed_base64 && value.as_str().is_some_and(|text| decode_base64(text).is_none()) {
+            let problem = problem!(InvalidBase64, "this value is not base64, so a server will refuse it")
+                .help("to have it encoded, remove `| encoded`");
+            self.messages.diagnostics.push(problem.about(self.subject(at, None)));
+        }
+        Ok(Some(value))
+    }
+
     fn expand_site(&mut self, item: usize, site: usize, written_at: WrittenAt) -> Reading<Option<Value>> {
         let (object, Site { node, form, location, edits }) = (&self.sources.items[item], &self.sites[item][site]);
-        let key = || location.split_last().and_then(|(last, parent)| object.root.at(parent)?.key_at(*last));
+        let key = object.root.key_of(location);
         let is_encoded =
             matches!(form, Form::Encoded(_)) || (matches!(form, Form::Plain) && is_base64_value(object, location));
         let mut expansion = match (form, node.as_str()) {
@@ -157,17 +158,17 @@ impl<'e> Evaluator<'e> {
             (Form::Encoded(bytes), _) => {
                 let text = std::str::from_utf8(bytes)
                     .map_err(|_| problem!(WrongType, "this value has a reference amid bytes that are not UTF-8"))?;
-                self.expand_file(key(), text, written_at)?
+                self.expand_file(key, text, written_at)?
             }
             (Form::Plain, Some(text)) if is_encoded => Expansion::Complete(Some(Value::from_bytes(
                 decode_base64(text).ok_or(problem!(WrongType, "this value is not base64"))?,
             ))),
             (Form::Plain, _) => Expansion::Complete(Some(node.to_value())),
-            (_, Some(text)) => self.expand_file(key(), text, written_at)?,
+            (_, Some(text)) => self.expand_file(key, text, written_at)?,
             (_, None) => return self.expand(node, written_at),
         };
         if !edits.is_empty() {
-            expansion = self.edit_inside(expansion, key(), item, site)?;
+            expansion = self.edit_inside(expansion, key, item, site)?;
         }
         if let Expansion::Deferred(Some(template)) = &expansion {
             let template = if is_encoded { encode_base64(template.as_bytes()) } else { template.clone() };
@@ -182,36 +183,30 @@ impl<'e> Evaluator<'e> {
     }
 
     /// Runs `work` once for `task`. It must report its own faults.
-    pub fn once(&mut self, task: Task, work: impl FnOnce(&mut Self) -> Reading<Option<Value>>) -> Reading<Outcome> {
-        let depth = self.memo.depth;
-        match self.memo.state(&task) {
-            State::Finished(finish, links) => {
+    pub fn once(&mut self, task: Task, work: impl FnOnce(&mut Self) -> Reading<Option<Value>>) -> Reading<Evaluated> {
+        match self.memo.states.get(&task) {
+            Some(State::Finished(result, links)) => {
                 self.tracer.trail.extend(links.iter().cloned());
-                return finish.reading();
+                return result.clone();
             }
-            State::Running => return Err(Fault::Error(self.cycle(&task))),
-            State::Waiting if depth >= LONGEST_CHAIN => {
-                return Err(Fault::Shared(problem!(
-                    LimitExceeded,
-                    "a chain of references is more than {LONGEST_CHAIN} long"
-                )));
+            Some(State::Running) => return Err(Fault::Error(self.cycle(&task))),
+            None if self.memo.depth >= LONGEST_CHAIN => {
+                let problem = problem!(LimitExceeded, "a chain of references is more than {LONGEST_CHAIN} long");
+                return Err(Fault::Shared(problem));
             }
-            state => *state = State::Running,
-        }
+            None => self.memo.states.insert(task.clone(), State::Running),
+        };
         self.memo.running.push(task.clone());
         self.memo.depth += 1;
         let start = self.tracer.trail.len();
-        // Asking how much stack is left takes a look at /proc, which a short chain can do without.
-        let result =
-            if depth < SHORT_CHAIN { work(self) } else { stacker::maybe_grow(1 << 20, 8 << 20, || work(self)) };
-        let result = result.map(|value| value.map(Arc::new));
+        let result = stacker::maybe_grow(1 << 20, 8 << 20, || work(self)).map(|value| value.map(Arc::new));
         self.memo.depth -= 1;
         self.memo.running.pop();
         // Whoever reads a variable reads the objects behind it. Whoever reads a field reads only that field's object.
         let kept = if matches!(task, Task::Site { .. }) { 0 } else { MOST_LINKS };
         self.tracer.trail.truncate(start + kept);
         let links = self.tracer.trail.get(start..).unwrap_or_default().to_vec();
-        *self.memo.state(&task) = State::Finished(Finish::of(&result), links);
+        self.memo.states.insert(task, State::Finished(result.clone(), links));
         result
     }
 
@@ -230,7 +225,8 @@ impl<'e> Evaluator<'e> {
         if self.job.traces {
             let at = self.subject(written_at, Some(reference));
             let item = if let WrittenAt::Site { item, .. } = written_at { self.sources.items[item].id } else { None };
-            self.tracer.note_use(at, item, reference, start, &reading);
+            let links = self.tracer.trail[start..].to_vec();
+            self.tracer.uses.push(Use { at, item, reference: reference.to_owned(), links, result: (&reading).into() });
         }
         reading
     }
@@ -267,8 +263,7 @@ impl<'e> Evaluator<'e> {
             Fault::Shared(problem) if !self.messages.told.insert(problem.clone()) => {}
             Fault::Missing(problem) | Fault::Error(problem) if self.messages.is_repeat(written_at, &problem) => {}
             Fault::Missing(problem) | Fault::Error(problem) | Fault::Shared(problem) => {
-                let diagnostic = problem.about(self.subject(written_at, needle));
-                self.messages.diagnostics.push(diagnostic);
+                self.messages.diagnostics.push(problem.about(self.subject(written_at, needle)));
             }
         }
         Fault::Halted
@@ -277,8 +272,7 @@ impl<'e> Evaluator<'e> {
     /// Warns at the reference's place, unless that warning has been given.
     pub fn warn_once(&mut self, written_at: WrittenAt, problem: Problem) {
         if self.messages.told.insert(problem.clone()) {
-            let diagnostic = problem.about(self.subject(written_at, None));
-            self.messages.diagnostics.push(diagnostic);
+            self.messages.diagnostics.push(problem.about(self.subject(written_at, None)));
         }
     }
 

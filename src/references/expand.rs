@@ -1,14 +1,14 @@
 //! Turns a template into a value, one reference at a time.
 
 use super::deferral::Partial;
-use super::embedded::{File, without_references};
+use super::embedded::{EmbeddedFile, without_references};
 use super::evaluator::{Evaluator, Expansion};
 use super::fault::{Fault, Reading};
 use super::filters::{self, Filter, Surroundings};
 use super::job::WrittenAt;
 use super::limits::{LARGEST_VALUE, check_size, too_large};
 use super::objects::View;
-use super::syntax::{self, Address, Piece, Reference, field_path};
+use super::syntax::{self, Piece, Reference, Referent, field_path};
 use crate::diagnostics::problem;
 use crate::kinds::KindName;
 use crate::object::{FieldFault, OPENING};
@@ -55,18 +55,17 @@ impl Evaluator<'_> {
         let children: Vec<_> = children.collect();
         self.memo.depth -= 1;
         let children = children.into_iter().collect::<Reading<Vec<_>>>()?.into_iter();
-        Ok(Some(match template.is_map() {
-            true => Value::map(
-                template.entries().iter().zip(children).filter_map(|(entry, value)| Some((&*entry.key, value?))),
-            ),
-            false => Value::list(children.flatten()),
-        }))
+        if template.is_list() {
+            return Ok(Some(Value::list(children.flatten())));
+        }
+        let entries = template.entries().iter().zip(children);
+        Ok(Some(Value::map(entries.filter_map(|(entry, value)| Some((&*entry.key, value?))))))
     }
 
     /// Expands the text under `key`. If that is the name of a YAML or JSON file, the values must not break it.
     pub fn expand_file(&mut self, key: Option<&str>, text: &str, written_at: WrittenAt) -> Reading<Expansion> {
         let expansion = self.expand_text(text, written_at)?;
-        let checked = match (key.and_then(File::named), &expansion) {
+        let checked = match (key.and_then(EmbeddedFile::named), &expansion) {
             (Some(file), Expansion::Complete(Some(value))) => {
                 value.as_str().map_or(Ok(()), |filled| file.refuse_broken(text, filled))
             }
@@ -84,20 +83,18 @@ impl Evaluator<'_> {
                 other => other.map(Expansion::Complete),
             };
         }
-        let (mut bytes, mut is_sensitive, mut is_removed, mut is_halted) = (Vec::new(), false, false, false);
+        let mut bytes = Vec::new();
+        let (mut is_sensitive, mut is_removed, mut is_halted) = (false, false, false);
         let mut partial = Partial::default();
         for piece in &pieces {
-            let indentation = if matches!(piece, Piece::Reference(reference) if reference.indents_like_its_line()) {
-                last_indentation(&bytes)
-            } else {
-                String::new()
+            let indentation = match piece {
+                Piece::Reference(reference) if reference.indents_like_its_line() => last_indentation(&bytes),
+                _ => String::new(),
             };
             let mut append = |value: Value| {
                 is_sensitive |= value.holds_sensitive();
-                bytes.extend(
-                    filters::to_bytes(&value)
-                        .ok_or_else(|| Fault::Error(problem!(WrongType, "null can't be part of longer text")))?,
-                );
+                let text = filters::to_bytes(&value);
+                bytes.extend(text.ok_or_else(|| problem!(WrongType, "null can't be part of longer text"))?);
                 if bytes.len() > LARGEST_VALUE { Err(too_large()) } else { Ok(()) }
             };
             let result = match piece {
@@ -112,11 +109,11 @@ impl Evaluator<'_> {
                     }
                     other => other,
                 },
-                Piece::Malformed(text, fault) => Err(self.report(
-                    written_at,
-                    Some(*text).filter(|_| !self.is_in_secret(written_at)),
-                    Fault::Error(fault.problem(self.is_in_secret(written_at))),
-                )),
+                Piece::Malformed(text, fault) => {
+                    let is_in_secret = self.is_in_secret(written_at);
+                    let shown = if is_in_secret { None } else { Some(*text) };
+                    Err(self.report(written_at, shown, fault.problem(is_in_secret).into()))
+                }
             };
             is_removed |= matches!(result, Ok(None));
             is_halted |= result.is_err();
@@ -133,14 +130,16 @@ impl Evaluator<'_> {
         }
     }
 
+    /// A deferred reference as the second run is to get it.
     fn restated(&mut self, reference: &Reference, written_at: WrittenAt) -> String {
         let surroundings = Surroundings::default();
-        let mut value = |default| {
-            self.traced(written_at, reference.head, |evaluator| evaluator.filtered(default, written_at, surroundings))
-                .ok()?
+        let value = |default: &Reference| {
+            let value =
+                self.traced(written_at, reference.head, |this| this.filtered(default, written_at, surroundings));
+            // Its indentation depends on the text before it, which only the second run knows.
+            if default.indents_like_its_line() { None } else { value.ok()? }
         };
-        let defaults =
-            reference.defaults().map(|default| value(default).filter(|_| !default.indents_like_its_line())).collect();
+        let defaults = reference.defaults().map(value).collect();
         reference.restated(self.expand_name(reference.written_address(), written_at).ok(), defaults)
     }
 
@@ -149,20 +148,17 @@ impl Evaluator<'_> {
         if !text.contains(OPENING) {
             return Ok(text.to_owned());
         }
-        let value = self
-            .expand_text(text, written_at)?
-            .value()?
-            .ok_or_else(|| Fault::Missing(problem!(MissingValue, "an optional part of the address is missing")))?;
-        if value.holds_sensitive() {
-            return Err(Fault::Error(problem!(
-                MisplacedSecret,
-                "a secret value can't be part of the name of something that is looked up"
-            )));
-        }
-        let text = value
-            .written_text()
-            .ok_or_else(|| Fault::Error(problem!(WrongType, "{} can't be part of an address", value.type_name())))?;
-        Ok(text.into_owned())
+        let Some(value) = self.expand_text(text, written_at)?.value()? else {
+            return Err(Fault::Missing(problem!(MissingValue, "an optional part of the address is missing")));
+        };
+        let problem = match value.written_text() {
+            _ if value.holds_sensitive() => {
+                problem!(MisplacedSecret, "a secret value can't be part of the name of something that is looked up")
+            }
+            None => problem!(WrongType, "{} can't be part of an address", value.type_name()),
+            Some(text) => return Ok(text.into_owned()),
+        };
+        Err(problem.into())
     }
 
     fn is_in_secret(&self, written_at: WrittenAt) -> bool {
@@ -180,16 +176,10 @@ impl Evaluator<'_> {
         let surroundings =
             Surroundings { is_in_secret: self.is_in_secret(written_at), indentation, head: reference.head };
         // What follows the head may be a default, which in a Secret is a secret.
-        let shown = if surroundings.is_in_secret
-            && reference
-                .filters
-                .iter()
-                .any(|filter| matches!(filter, Filter::Default(_) | Filter::DefaultFrom(_) | Filter::Replace { .. }))
-        {
-            reference.head
-        } else {
-            reference.text
-        };
+        let has_text =
+            |filter| matches!(filter, &Filter::Default(_) | &Filter::DefaultFrom(_) | &Filter::Replace { .. });
+        let is_hidden = surroundings.is_in_secret && reference.filters.iter().any(has_text);
+        let shown = if is_hidden { reference.head } else { reference.text };
         let value = self.traced(written_at, shown, |evaluator| evaluator.filtered(reference, written_at, surroundings));
         let result = match (value, written_at) {
             // The second run would refuse this, so the first does.
@@ -222,7 +212,7 @@ impl Evaluator<'_> {
     }
 
     fn note_variables(&mut self, reference: &Reference) {
-        if let Address::Variable(name) = reference.address {
+        if let Referent::Variable(name) = reference.referent {
             self.tracer.variables_read.insert(name.to_owned());
         }
         for piece in syntax::pieces(&reference.text[OPENING.len()..]) {
@@ -234,13 +224,12 @@ impl Evaluator<'_> {
 
     fn read_once(&mut self, reference: &Reference, written_at: WrittenAt) -> Reading<Value> {
         const LONGEST_KEPT: usize = 256;
-        let (context, items) = (self.sources.context, self.sources.items);
-        let namespace =
-            if let WrittenAt::Site { item, .. } = written_at { Some(context.namespace_of(&items[item])) } else { None };
-        // The cache is skipped by a trace, which must see every lookup, and where the namespace is itself a reference.
-        let Some(namespace) = namespace.filter(|namespace| !self.tracer.keeps_links && !namespace.contains('$')) else {
+        let WrittenAt::Site { item, .. } = written_at else { return self.read(reference, written_at) };
+        let namespace = self.sources.context.namespace_of(&self.sources.items[item]);
+        // A trace must see every lookup, and a namespace that holds a reference may not stay what it is.
+        if self.tracer.keeps_links || namespace.contains('$') {
             return self.read(reference, written_at);
-        };
+        }
         if let Some(value) = self.memo.short_values.get(namespace).and_then(|known| known.get(reference.head)) {
             return Ok(value.clone());
         }
@@ -254,12 +243,13 @@ impl Evaluator<'_> {
     fn read(&mut self, reference: &Reference, written_at: WrittenAt) -> Reading<Value> {
         let field = reference.field.map(|field| self.expand_name(field, written_at)).transpose()?;
         let path = || field.as_deref().map(field_path).transpose().map_err(Fault::malformed);
-        match reference.address {
-            Address::Variable(name) => {
+        match reference.referent {
+            Referent::Variable(name) => {
                 let name = self.expand_name(name, written_at)?;
                 let value = self.variable(&name, written_at)?;
                 let path = path()?.unwrap_or_default();
-                let (owner, reader) = (|| format!("the variable `{name}`"), self.sources.reader);
+                let owner = || format!("the variable `{name}`");
+                let reader = self.sources.reader;
                 let value = path.select(&value, 0).map_err(|miss| FieldFault::new(&miss, &path, &owner()))?;
                 if !value.holds_sensitive() {
                     Ok(value)
@@ -269,7 +259,7 @@ impl Evaluator<'_> {
                     Ok(reader.unsealed(value, &name, false, owner)?)
                 }
             }
-            Address::Object { live_only, kind, namespace, name } => {
+            Referent::Object { live_only, kind, namespace, name } => {
                 let kind = self.expand_name(kind, written_at)?.parse().map_err(Fault::malformed)?;
                 let path = if field.as_ref().is_some_and(|field| field.starts_with('/')) { path()? } else { None };
                 let start = self.tracer.trail.len();

@@ -3,6 +3,7 @@
 use crate::diagnostics::{Code, Problem};
 use crate::object::FieldFault;
 
+#[derive(Clone)]
 pub enum Fault {
     /// The one fault that `default` and `optional` cover.
     Missing(Problem),
@@ -18,11 +19,11 @@ pub enum Fault {
 pub type Reading<T> = Result<T, Fault>;
 
 impl Fault {
-    pub fn malformed(cause: String) -> Self {
+    pub fn malformed(cause: impl Into<String>) -> Self {
         Self::Error(Problem::new(Code::MalformedReference, cause))
     }
 
-    /// For an object that could not be looked up.
+    /// The fault of a lookup that failed, as opposed to one that found nothing.
     pub fn of_lookup(problem: Problem) -> Self {
         match problem.code {
             Code::Pending => Self::Halted,

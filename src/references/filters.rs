@@ -7,6 +7,7 @@ use super::definitions::Cast;
 use super::fault::{Fault, Reading};
 use super::limits::{LARGEST_VALUE, LONGEST_QUOTED, check_size, too_large};
 use super::numbers::number;
+use super::syntax::Reference;
 use crate::diagnostics::{Problem, problem};
 use crate::object::FieldFault;
 use crate::secrets::hex;
@@ -17,10 +18,9 @@ use crate::yaml::{
 
 const URL_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// `R` is a reference.
-pub enum Filter<R> {
+pub enum Filter<'t> {
     Convert(Conversion),
-    /// By so many spaces, or else as the line that holds the reference is.
+    /// Indents by so many spaces. With no number, it indents like the line that holds the reference.
     Indent(Option<usize>),
     Replace {
         from: String,
@@ -28,7 +28,7 @@ pub enum Filter<R> {
     },
     Get(Path),
     Default(Value),
-    DefaultFrom(Box<R>),
+    DefaultFrom(Box<Reference<'t>>),
     Optional,
     /// Empty text counts as missing.
     NonEmpty,
@@ -85,13 +85,11 @@ const CONVERSIONS: [(&str, Conversion); 15] = [
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    CONVERSIONS
-        .iter()
-        .map(|(name, _)| *name)
-        .chain(["indent", "replace", "get", "default", "optional", "nonEmpty", "encoded"])
+    let others = ["indent", "replace", "get", "default", "optional", "nonEmpty", "encoded"];
+    CONVERSIONS.iter().map(|(name, _)| *name).chain(others)
 }
 
-impl<R> Filter<R> {
+impl Filter<'_> {
     /// Whether this gives a value, or removes the field, where the reference's own is missing.
     pub fn covers_missing(&self) -> bool {
         matches!(self, Self::Default(_) | Self::DefaultFrom(_) | Self::Optional)
@@ -111,23 +109,24 @@ impl<R> Filter<R> {
 /// Runs `filters` from left to right. None means that the field is to be removed.
 ///
 /// `evaluate` is called for a default's reference only if that is needed.
-pub fn apply<R>(
+pub fn apply<'f, 't>(
     mut reading: Reading<Value>,
-    filters: &[Filter<R>],
+    filters: &'f [Filter<'t>],
     surroundings: Surroundings,
-    mut evaluate: impl FnMut(&R) -> Reading<Option<Value>>,
+    mut evaluate: impl FnMut(&'f Reference<'t>) -> Reading<Option<Value>>,
 ) -> Reading<Option<Value>> {
     let (mut is_optional, mut is_hidden) = (false, false);
     for filter in filters {
         reading = match (filter, reading) {
             (Filter::Default(value), Err(Fault::Missing(_))) => {
-                (is_optional, is_hidden) = (false, surroundings.is_in_secret);
+                is_optional = false;
+                is_hidden = surroundings.is_in_secret;
                 Ok(value.clone())
             }
             (Filter::DefaultFrom(reference), Err(Fault::Missing(first))) => {
                 let fallback = evaluate(reference);
-                (is_optional, is_hidden) =
-                    (matches!(fallback, Ok(None)) || (is_optional && fallback.is_err()), surroundings.is_in_secret);
+                is_optional = matches!(fallback, Ok(None)) || (is_optional && fallback.is_err());
+                is_hidden = surroundings.is_in_secret;
                 match fallback {
                     Ok(value) => value.ok_or(Fault::Missing(first)),
                     Err(Fault::Missing(second)) => {
@@ -149,11 +148,9 @@ pub fn apply<R>(
                 path.select(&value, 0).map_err(|miss| FieldFault::new(&miss, path, "the value").into())
             }
             (Filter::Convert(conversion), Ok(value)) => conversion.apply(value, is_hidden),
-            (Filter::Indent(None), Ok(value)) => {
-                edit_text("indent", &value, |text| indent(text, surroundings.indentation))
-            }
-            (Filter::Indent(Some(width)), Ok(value)) => {
-                edit_text("indent", &value, |text| indent(text, &" ".repeat(*width)))
+            (Filter::Indent(width), Ok(value)) => {
+                let indentation = width.map_or_else(|| surroundings.indentation.to_owned(), |width| " ".repeat(width));
+                edit_text("indent", &value, |text| indent(text, &indentation))
             }
             (Filter::Replace { from, to }, Ok(value)) => edit_text("replace", &value, |text| {
                 refuse_growth(text.matches(from).count(), to)?;
@@ -181,13 +178,15 @@ fn refuse_growth(times: usize, added: &str) -> Reading<()> {
     if times.saturating_mul(added.len()) > LARGEST_VALUE { Err(too_large()) } else { Ok(()) }
 }
 
-/// The first line follows other text, and empty lines stay empty.
+/// The first line isn't indented, as it follows other text. Empty lines stay empty.
 fn indent(text: &str, indentation: &str) -> Reading<String> {
     refuse_growth(text.lines().count(), indentation)?;
-    let lines = text.split_inclusive('\n').enumerate();
-    Ok(lines
-        .flat_map(|(number, line)| [if number == 0 || matches!(line, "\n" | "\r\n") { "" } else { indentation }, line])
-        .collect())
+    let mut indented = String::new();
+    for line in text.split_inclusive('\n') {
+        let is_indented = !indented.is_empty() && !matches!(line, "\n" | "\r\n");
+        indented.extend([if is_indented { indentation } else { "" }, line]);
+    }
+    Ok(indented)
 }
 
 /// JSON's quoting, with the few characters escaped too that YAML takes for line breaks or refuses.
@@ -236,9 +235,7 @@ impl Conversion {
             }
             (Self::Yaml, Content::List(_) | Content::Map(_)) => Ok(to_yaml(&value).into()),
             (Self::Json | Self::JsonOrString | Self::Yaml, _) if value.as_bytes().is_none() => return Ok(value),
-            _ => to_bytes(&value)
-                .ok_or_else(|| "it has no text".to_owned())
-                .and_then(|bytes| self.convert(bytes, is_hidden)),
+            _ => to_bytes(&value).map_or_else(|| Err("it has no text".into()), |bytes| self.convert(bytes, is_hidden)),
         };
         let converted = converted.map_err(|cause| {
             let name = CONVERSIONS.iter().find(|(_, conversion)| *conversion == self).map_or("", |(name, _)| name);

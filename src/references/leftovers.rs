@@ -30,12 +30,9 @@ pub fn lookalikes(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
 
 /// An error for each field that still holds a reference. None quotes it: it may be part of a password.
 pub fn unresolved(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
-    let has_reference = |site: &Site| {
-        has_opening(if let Form::Encoded(bytes) = &site.form {
-            bytes
-        } else {
-            site.node.as_bytes().unwrap_or_default()
-        })
+    let has_reference = |site: &Site| match &site.form {
+        Form::Encoded(bytes) => has_opening(bytes),
+        _ => site.node.as_bytes().is_some_and(has_opening),
     };
     let error = |site: Site| {
         let inside = if matches!(site.form, Form::Encoded(_)) { " inside base64" } else { "" };
@@ -58,7 +55,9 @@ pub fn unresolved(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
 fn for_each_key(node: &Node, at: &mut Location, visit: &mut dyn FnMut(&[usize], &str)) {
     for (index, child) in node.children().enumerate() {
         at.push(index);
-        node.key_at(index).into_iter().for_each(|key| visit(at, key));
+        if let Some(key) = node.key_at(index) {
+            visit(at, key);
+        }
         for_each_key(child, at, visit);
         at.pop();
     }

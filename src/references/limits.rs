@@ -39,11 +39,8 @@ impl Budget {
     pub fn charge(&mut self, weight: usize) -> Reading<()> {
         self.left = self.left.saturating_sub(weight);
         if self.left == 0 {
-            return Err(Fault::Shared(problem!(
-                LimitExceeded,
-                "references expand to more than {} MiB in all",
-                LARGEST_TOTAL >> 20
-            )));
+            let limit = LARGEST_TOTAL >> 20;
+            return Err(Fault::Shared(problem!(LimitExceeded, "references expand to more than {limit} MiB in all")));
         }
         Ok(())
     }

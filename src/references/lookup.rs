@@ -5,7 +5,7 @@ use super::fault::{Fault, Reading};
 use super::job::WrittenAt;
 use super::trace::{Link, Whereabouts};
 use crate::diagnostics::problem;
-use crate::kinds::{self, BUILT_IN, KindName};
+use crate::kinds::{BUILT_IN, KindName};
 use crate::object::{Labels, OPENING};
 use crate::sources::Object;
 use crate::yaml::Node;
@@ -13,28 +13,27 @@ use crate::yaml::Node;
 impl<'e> Evaluator<'e> {
     /// The namespace that an address names, or else the referrer's.
     pub fn namespace(&mut self, written: Option<&str>, written_at: WrittenAt) -> Reading<String> {
-        let context = self.sources.context;
         let namespace = match (written, written_at) {
             (Some(written), _) => self.expand_name(written, written_at)?,
-            (None, WrittenAt::Site { item, site, .. }) => {
-                let (object, location) = (&self.sources.items[item], &self.sites[item][site].location);
-                let namespace = context.namespace_of(object);
-                let field =
-                    namespace.contains(OPENING).then(|| object.root.locate(&["metadata", "namespace"])).flatten();
-                match field.filter(|field| field != location).and_then(|field| self.site_at(item, &field)) {
-                    Some(site) => self
-                        .site(item, site)?
-                        .as_deref()
-                        .and_then(Node::as_str)
-                        .unwrap_or(&context.namespace)
-                        .to_owned(),
-                    None if namespace.contains(OPENING) => context.namespace.clone(),
-                    None => namespace.to_owned(),
-                }
-            }
-            (None, _) => context.namespace.clone(),
+            (None, WrittenAt::Site { item, site, .. }) => self.namespace_of_item(item, site)?,
+            (None, _) => self.sources.context.namespace.clone(),
         };
         check_name(&namespace).map(|()| namespace)
+    }
+
+    /// An item's namespace may itself be a reference. That one, which is `asking_site`, reads from the run's namespace.
+    fn namespace_of_item(&mut self, item: usize, asking_site: usize) -> Reading<String> {
+        let (context, object) = (self.sources.context, &self.sources.items[item]);
+        let written = context.namespace_of(object);
+        if !written.contains(OPENING) {
+            return Ok(written.to_owned());
+        }
+        let resolved = match object.root.locate(&["metadata", "namespace"]).and_then(|field| self.site_at(item, &field))
+        {
+            Some(site) if site != asking_site => self.site(item, site)?,
+            _ => None,
+        };
+        Ok(resolved.as_deref().and_then(Node::as_str).unwrap_or(&context.namespace).to_owned())
     }
 
     pub fn object(
@@ -45,7 +44,8 @@ impl<'e> Evaluator<'e> {
         live_only: bool,
         written_at: WrittenAt,
     ) -> Reading<Object<'e>> {
-        let (namespace, name) = (self.namespace(namespace, written_at)?, self.expand_name(name, written_at)?);
+        let namespace = self.namespace(namespace, written_at)?;
+        let name = self.expand_name(name, written_at)?;
         check_name(&name)?;
         let lookup = if live_only {
             self.sources.get_live(kind, &namespace, &name)
@@ -64,12 +64,9 @@ impl<'e> Evaluator<'e> {
             return Err(unknown_kind(kind));
         }
         self.sources.refuse_unserved_version(kind).map_err(Fault::of_lookup)?;
-        let known = kind.built_in();
-        let is_cluster_scoped = known.as_ref().is_some_and(|kind| kind.scope == kinds::Scope::Cluster);
-        let place = if is_cluster_scoped { String::new() } else { format!("{namespace}/") };
-        let kind_name = known.map_or_else(|| kind.to_string(), |kind| kind.name.into_owned());
+        let missing = Link::not_found(kind, &namespace, &name, Whereabouts::Missing).object;
         let hint = self.sources.hint(kind, &namespace, &name);
-        Err(Fault::Missing(problem!(MissingObject, "{kind_name} {place}{name} was not found{hint}")))
+        Err(Fault::Missing(problem!(MissingObject, "{missing} was not found{hint}")))
     }
 
     /// The objects with all of `labels`, in the order of their names.
@@ -86,9 +83,8 @@ impl<'e> Evaluator<'e> {
         }
         if matches!(listed, Err(Fault::Deferred)) {
             let in_input = self.sources.list_input(kind, namespace, labels).unwrap_or_default();
-            self.deferrals
-                .needed_later
-                .extend(in_input.iter().filter_map(Object::in_input).map(|(position, _)| position));
+            let positions = in_input.iter().filter_map(Object::in_input).map(|(position, _)| position);
+            self.deferrals.needed_later.extend(positions);
         }
         listed
     }

@@ -5,14 +5,13 @@ use crate::yaml::Value;
 /// What JavaScript's `Number` accepts, less the empty string and infinity. Whole numbers stay exact.
 pub fn number(text: &str) -> Option<Value> {
     let text = text.trim();
-    let radix = [("0x", 16), ("0o", 8), ("0b", 2)]
-        .into_iter()
-        .find(|(prefix, _)| text.get(..2).is_some_and(|start| start.eq_ignore_ascii_case(prefix)));
-    if let Some((_, radix)) = radix {
-        return i64::from_str_radix(&text[2..], radix)
-            .ok()
-            .filter(|_| !text[2..].starts_with(['+', '-']))
-            .map(Value::from);
+    for (prefix, radix) in [("0x", 16), ("0o", 8), ("0b", 2)] {
+        if let Some((start, digits)) = text.split_at_checked(2)
+            && start.eq_ignore_ascii_case(prefix)
+            && !digits.starts_with(['+', '-'])
+        {
+            return i64::from_str_radix(digits, radix).ok().map(Value::from);
+        }
     }
     // Rounding a whole number would change it.
     let is_whole = text.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit());

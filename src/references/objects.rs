@@ -24,7 +24,7 @@ pub enum View {
 }
 
 impl View {
-    /// Strongest first.
+    /// The maps to read. If two have a key, the first wins.
     fn maps(self, object: Object) -> impl DoubleEndedIterator<Item = DataMap> + Clone + use<> {
         object.data_maps().iter().copied().filter(move |map| self == Self::Decoded || *map != BINARY_DATA)
     }
@@ -34,10 +34,8 @@ impl View {
             return Ok(datum.node.to_value());
         }
         let keeps_base64 = self == Self::Stored && object.is_secret();
-        let bytes =
-            Datum { map: DataMap { is_base64: datum.map.is_base64 && !keeps_base64, ..datum.map }, ..datum }.bytes();
-        let bytes =
-            bytes.map_err(|fault| problem!(WrongType, "the key `{key}` of {} is {fault}", object.reference()))?;
+        let map = DataMap { is_base64: datum.map.is_base64 && !keeps_base64, ..datum.map };
+        let bytes = object.bytes_of(key, Datum { map, ..datum })?;
         let value =
             if keeps_base64 && !datum.map.is_base64 { encode_base64(&bytes).into() } else { Value::from_bytes(bytes) };
         Ok(value.sensitive_if(datum.node.is_sensitive()))
@@ -51,9 +49,8 @@ impl Evaluator<'_> {
         if item.is_encrypted() {
             return self.encrypted_field(object, item, path);
         } else if let Some(preserved) = self.job.overrides.at(item.id, path) {
-            let value = path
-                .select(preserved, 0)
-                .map_err(|miss| FieldFault::new(&miss, path, &item.reference().to_string()))?;
+            let fault = |miss| FieldFault::new(&miss, path, &item.reference().to_string());
+            let value = path.select(preserved, 0).map_err(fault)?;
             return Ok(object.release(path, value)?);
         }
         let value = object.release(path, self.input_field(position, path)?)?;
@@ -65,9 +62,9 @@ impl Evaluator<'_> {
 
     /// Resolves no more of the item than `path` needs, so that its fields can refer to each other.
     fn input_field(&mut self, item: usize, path: &Path) -> Reading<Value> {
-        let (root, owner) = (&self.sources.items[item].root, &self.sources.items[item]);
+        let owner = &self.sources.items[item];
         let fault = |miss: NoValue| Fault::from(FieldFault::new(&miss, path, &owner.reference().to_string()));
-        let (mut node, mut location) = (root, Location::new());
+        let (mut node, mut location) = (&owner.root, Location::new());
         loop {
             let depth = location.len();
             if self.sites_under(item, &location).is_empty() {
@@ -125,14 +122,14 @@ impl Evaluator<'_> {
             Segment::Where { key, .. } => {
                 for (index, child) in node.items().iter().enumerate() {
                     let at = [location, &[index]].concat();
-                    let candidate =
-                        match child.position(key).and_then(|position| Some((position, child.child(position)?))) {
-                            Some((position, field)) => self
-                                .resolved(item, field, &[&at[..], &[position]].concat())?
-                                .map(|value| Value::map([(key, value)])),
-                            None if child.is_collection() => None,
-                            None => self.resolved(item, child, &at)?,
-                        };
+                    let candidate = match child.position(key).zip(child.get(key)) {
+                        Some((position, field)) => {
+                            let value = self.resolved(item, field, &[&at[..], &[position]].concat())?;
+                            value.map(|value| Value::map([(key, value)]))
+                        }
+                        None if child.is_collection() => None,
+                        None => self.resolved(item, child, &at)?,
+                    };
                     matches.extend(segment.selects(&Value::list(candidate), 0).then_some(index));
                 }
             }
@@ -187,15 +184,14 @@ impl Evaluator<'_> {
         }
         let keys = view.maps(object).flat_map(|map| object.keys_at(&[map.field]));
         let problem = problem!(MissingValue, "{} has no key `{key}`{}", object.reference(), did_you_mean(key, keys));
-        Err(Fault::Missing(if object.is_secret() || object.is_config_map() || object.has(&["data"]) {
-            problem
-        } else {
-            problem.help("a field's path starts with a slash, as in `#/spec/replicas`")
-        }))
+        let has_data = object.is_secret() || object.is_config_map() || object.has(&["data"]);
+        let help = "a field's path starts with a slash, as in `#/spec/replicas`";
+        Err(Fault::Missing(if has_data { problem } else { problem.help(help) }))
     }
 
     pub fn data_map(&mut self, object: Object, view: View, written_at: WrittenAt) -> Reading<Value> {
-        let (mut entries, mut has_secret_keys) = (None::<Vec<(String, Value)>>, false);
+        let mut entries: Option<Vec<(String, Value)>> = None;
+        let mut has_secret_keys = false;
         for map in view.maps(object).rev() {
             let data = match self.field(object, &Path::of_keys(&[map.field]), written_at) {
                 Err(Fault::Missing(_)) => continue,
@@ -204,19 +200,15 @@ impl Evaluator<'_> {
             if data.is_null() {
                 continue;
             } else if !data.is_map() {
-                let (field, owner) = (map.field, object.reference());
-                return Err(Fault::Error(problem!(
-                    WrongType,
-                    "the `{field}` of {owner} is {}, not a map",
-                    data.type_name()
-                )));
+                let (field, owner, found) = (map.field, object.reference(), data.type_name());
+                return Err(problem!(WrongType, "the `{field}` of {owner} is {found}, not a map").into());
             }
             has_secret_keys |= data.is_sensitive();
             let entries = entries.get_or_insert_default();
             entries.retain(|(key, _)| data.get(key).is_none());
             for entry in data.entries() {
-                entries
-                    .push((entry.key.to_string(), view.recode(object, &entry.key, Datum { map, node: &entry.value })?));
+                let value = view.recode(object, &entry.key, Datum { map, node: &entry.value })?;
+                entries.push((entry.key.to_string(), value));
             }
         }
         let missing = || Fault::Missing(problem!(MissingValue, "{} has no data", object.reference()));

@@ -3,7 +3,7 @@
 use super::filters::{Conversion, Filter};
 use super::limits::LONGEST_QUOTED;
 use super::numbers::{is_ambiguous, number};
-use super::sites::holds_base64;
+
 use super::syntax::{Piece, Reference, pieces};
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::{ChildKey, Scalar, Schema, Shape, Types, wants_text};
@@ -18,7 +18,7 @@ pub struct Placement<'p> {
 
 /// A field that takes a value, and the text that the value came from.
 #[derive(Clone, Copy)]
-struct Field<'f> {
+struct Receiver<'f> {
     steps: &'f [ChildKey<'f>],
     schema: Option<&'f Schema>,
     template: &'f Node<'f>,
@@ -34,19 +34,18 @@ impl<'p> Placement<'p> {
     /// `template` is what is written at `location`. None removes the field.
     pub fn fit(&self, value: Option<Value>, location: &[usize], template: &Node) -> Result<Option<Value>, Problem> {
         let steps: Vec<ChildKey> = steps_to(&self.item.root, location).collect();
-        let Some(value) = value else {
-            let is_name = matches!(steps[..], [Some("metadata")] | [Some("metadata"), Some("name")]);
-            return if is_name {
-                Err(problem!(MalformedReference, "an object's name can't be optional"))
-            } else {
-                Ok(None)
-            };
-        };
+        if value.is_none() && matches!(steps[..], [Some("metadata")] | [Some("metadata"), Some("name")]) {
+            return Err(problem!(MalformedReference, "an object's name can't be optional"));
+        }
+        let Some(value) = value else { return Ok(None) };
         if value.holds_sensitive() {
             self.admit_secret(&value, location)?;
         }
-        self.convert(value, Field { steps: &steps, schema: self.types.at(&steps), template, public_steps: steps.len() })
-            .map(Some)
+        self.convert(
+            value,
+            Receiver { steps: &steps, schema: self.types.at(&steps), template, public_steps: steps.len() },
+        )
+        .map(Some)
     }
 
     /// Fails unless a secret may be written at `location`.
@@ -61,7 +60,7 @@ impl<'p> Placement<'p> {
         if is_identity {
             return Err(problem!(MisplacedSecret, "a secret value can't be part of an object's name or namespace"));
         }
-        let is_data = self.item.data_maps().iter().any(|map| steps.first() == Some(&Some(map.field)));
+        let is_data = matches!(steps.first(), Some(Some(field)) if self.item.data_map(field).is_some());
         if self.takes_secrets || (self.item.is_secret() && is_data) {
             return Ok(());
         }
@@ -74,9 +73,10 @@ impl<'p> Placement<'p> {
             .help("keep it in a Secret, or list this object under `resolve.allowSecretsIn`"))
     }
 
-    fn convert(&self, value: Value, field: Field) -> Result<Value, Problem> {
-        let (shape, is_sensitive) = (field.schema.map(Schema::shape), value.is_sensitive());
-        let is_data = matches!(field.steps, [Some(map), _] if holds_base64(self.item, map));
+    fn convert(&self, value: Value, field: Receiver) -> Result<Value, Problem> {
+        let shape = field.schema.map(Schema::shape);
+        let is_sensitive = value.is_sensitive();
+        let is_data = matches!(field.steps, [Some(map), _] if self.item.holds_base64(map));
         let as_text = || Value::from(&*value.written_text().unwrap_or_default());
         let converted = match (value.content(), shape) {
             (Content::Null, Some(Shape::Scalar(Scalar::Text | Scalar::Base64))) if self.needs_value(field.steps) => {
@@ -100,31 +100,25 @@ impl<'p> Placement<'p> {
             (Content::Text(_), None | Some(Shape::Scalar(Scalar::Text))) => return Ok(value),
             (_, None) if wants_text(field.steps) => as_text(),
             (_, None) => return Ok(value),
-            (_, Some(shape)) => {
-                let converted =
-                    if let Shape::Scalar(scalar) = shape { convert_scalar(&value, *scalar, field) } else { None };
-                converted
-                    .filter(|converted| shape.fits(converted))
-                    .ok_or_else(|| self.mismatch(&value, shape, field))?
-            }
+            (_, Some(shape @ Shape::Scalar(scalar))) => match convert_scalar(&value, *scalar, field) {
+                Some(converted) if shape.fits(&converted) => converted,
+                _ => return Err(self.mismatch(&value, shape, field)),
+            },
+            (_, Some(shape)) => return Err(self.mismatch(&value, shape, field)),
         };
         Ok(converted.sensitive_if(is_sensitive))
     }
 
-    /// In place: copying each level would cost the value's size times its depth.
-    fn convert_children(&self, mut value: Value, field: Field) -> Result<Value, Problem> {
+    /// Works in place, because copying each level would cost the value's size times its depth.
+    fn convert_children(&self, mut value: Value, field: Receiver) -> Result<Value, Problem> {
         for index in 0..value.child_count() {
             let key = value.key_at(index).map(str::to_owned);
             let template =
                 key.as_deref().map_or_else(|| field.template.items().get(index), |key| field.template.get(key));
             let steps = [field.steps, &[key.as_deref()]].concat();
             let public_steps = if value.is_sensitive() { field.public_steps } else { steps.len() };
-            let below = Field {
-                steps: &steps,
-                schema: self.types.at(&steps),
-                template: template.unwrap_or(field.template),
-                public_steps,
-            };
+            let template = template.unwrap_or(field.template);
+            let below = Receiver { steps: &steps, schema: self.types.at(&steps), template, public_steps };
             if let Some(child) = value.child_mut(index) {
                 *child = self.convert(child.take(), below)?;
             }
@@ -132,7 +126,8 @@ impl<'p> Placement<'p> {
         Ok(value)
     }
 
-    /// Null leaves a field out, but in a list or a free map it would pass for an empty string, as it would for a name or an image.
+    /// Whether null is refused here. It leaves most fields unset, but a server takes it for an empty string in a list,
+    /// in a map such as `labels`, and as a name or an image.
     fn needs_value(&self, steps: &[ChildKey]) -> bool {
         let Some((last, parent)) = steps.split_last() else { return false };
         let is_named =
@@ -141,7 +136,7 @@ impl<'p> Placement<'p> {
         is_certain && (!last.is_some_and(is_named) || wants_text(steps))
     }
 
-    fn mismatch(&self, value: &Value, shape: &Shape, field: Field) -> Problem {
+    fn mismatch(&self, value: &Value, shape: &Shape, field: Receiver) -> Problem {
         let name = field.steps[..field.public_steps].iter().rev().flatten().next().copied().unwrap_or_default();
         let subject = match field.steps.last() {
             _ if field.public_steps < field.steps.len() => format!("a field inside `{name}`"),
@@ -166,14 +161,15 @@ impl<'p> Placement<'p> {
             }
             (Shape::Scalar(Scalar::Base64), Some(_)) => Some("add `| base64`"),
             (Shape::List { .. } | Shape::Object(_), Some(_)) => Some("if the text is YAML or JSON, add `| yaml`"),
+
             (_, Some(text)) if is_ambiguous(text) => {
                 Some("a leading zero can mean octal: add `| yaml` for that, or `| number` for decimal")
             }
             _ => None,
         };
         // The hint about a leading zero would reveal how a secret starts.
-        let help =
-            help.filter(|_| !value.is_sensitive() || !value.as_str().is_some_and(is_ambiguous)).map(str::to_owned);
+        let reveals_secret = value.is_sensitive() && value.as_str().is_some_and(is_ambiguous);
+        let help = if reveals_secret { None } else { help.map(str::to_owned) };
         problem!(WrongType, "{subject} takes {}, and {source} {found}", shape.name()).help_if_any(help)
     }
 }
@@ -194,17 +190,17 @@ fn references<'t>(template: &'t Node) -> Vec<Reference<'t>> {
 }
 
 pub fn says_encoded(template: &Node) -> bool {
-    let is_encoded = |filter: &Filter<Reference>| matches!(filter, Filter::Encoded);
+    let is_encoded = |filter: &Filter| matches!(filter, Filter::Encoded);
     template.as_str().is_some_and(|text| text.contains("encoded"))
         && references(template).iter().any(|reference| reference.filters.iter().any(is_encoded))
 }
 
 /// `value` as near to `scalar` as it can be brought. None if text doesn't read as one.
-fn convert_scalar(value: &Value, scalar: Scalar, field: Field) -> Option<Value> {
-    let as_number = |text: &str| number(text).filter(|_| !is_ambiguous(text));
+fn convert_scalar(value: &Value, scalar: Scalar, field: Receiver) -> Option<Value> {
+    let as_number = |text: &str| if is_ambiguous(text) { None } else { number(text) };
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let asks_for_text = || {
-        let is_string = |filter: &Filter<Reference>| matches!(filter, Filter::Convert(Conversion::String));
+        let is_string = |filter: &Filter| matches!(filter, Filter::Convert(Conversion::String));
         references(field.template).iter().any(|reference| reference.filters.last().is_some_and(is_string))
     };
     match (scalar, value.as_str()) {

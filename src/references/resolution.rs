@@ -24,14 +24,14 @@ pub struct Resolution {
 pub struct Findings {
     /// By path in the config. None for a setting that failed or is deferred.
     pub settings: HashMap<String, Option<Value>>,
-    /// Empty unless the job explains.
+    /// Empty unless the job traces references.
     pub uses: Vec<Use>,
     pub items_read: BTreeSet<ItemId>,
     /// The items that deferred references read.
     pub needed_later: BTreeSet<ItemId>,
     /// Whether a `set` rule is left for the second run.
     pub has_deferred_rule: bool,
-    /// Whether another step's whole section is.
+    /// Whether the whole section of another step is left for the second run.
     pub has_deferred_section: bool,
     /// The names that references asked for. None until references have been looked for.
     pub variables_read: Option<BTreeSet<String>>,
@@ -56,12 +56,12 @@ impl Findings {
 
 /// The changes to one item.
 #[derive(Default)]
-pub struct Edits(Vec<(Location, Edit)>);
+pub struct Edits(Vec<(Location, SiteEdit)>);
 
-enum Edit {
+enum SiteEdit {
     Replace(Arc<Value>),
     Remove,
-    /// With the text for the second run, unless that is what is written.
+    /// Leaves the field for the second run, with this text or else as it is written.
     Defer(Option<String>),
 }
 
@@ -74,27 +74,25 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Sink) -> Resoluti
     }
     let edits = if job.targets == Targets::Settings { Vec::new() } else { all_edits(&mut evaluator) };
     let mut settings = HashMap::new();
-    for (number, path) in job.settings.iter().enumerate().filter(|_| job.targets != Targets::Identities) {
+    let paths = if job.targets == Targets::Identities { &[] } else { job.settings };
+    for (number, path) in paths.iter().enumerate() {
         let value = sources.context.config_node(path).map(|node| evaluator.expand(node, WrittenAt::Setting(number)));
         settings.insert(path.clone(), value.and_then(Result::ok).flatten());
     }
-    let (messages, tracer, deferrals) = evaluator.finish();
-    let placed = |(sites, edits): (Vec<Site>, Vec<Option<Edit>>)| {
+    let (messages, tracer, mut deferrals) = evaluator.finish();
+    let placed = |(sites, edits): (Vec<Site>, Vec<Option<SiteEdit>>)| {
         Edits(sites.into_iter().zip(edits).filter_map(|(site, edit)| Some((site.location, edit?))).collect())
     };
     let edits = sites.into_iter().zip(edits).map(placed).collect();
     diagnostics.extend(messages.diagnostics);
-    let read_by_rules = deferrals.read_by_rules.iter().filter(|_| deferrals.has_deferred_rule);
+    if deferrals.has_deferred_rule {
+        deferrals.needed_later.append(&mut deferrals.read_by_rules);
+    }
     let findings = Findings {
         settings,
         uses: tracer.uses,
         items_read: tracer.items_read,
-        needed_later: deferrals
-            .needed_later
-            .iter()
-            .chain(read_by_rules)
-            .filter_map(|&at| sources.items[at].id)
-            .collect(),
+        needed_later: deferrals.needed_later.iter().filter_map(|&at| sources.items[at].id).collect(),
         has_deferred_rule: deferrals.has_deferred_rule,
         has_deferred_section: false,
         variables_read: Some(tracer.variables_read),
@@ -103,21 +101,21 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Sink) -> Resoluti
 }
 
 /// For each item, one for each site. None leaves a site as it is.
-fn all_edits(evaluator: &mut Evaluator) -> Vec<Vec<Option<Edit>>> {
+fn all_edits(evaluator: &mut Evaluator) -> Vec<Vec<Option<SiteEdit>>> {
     let sites = evaluator.sites;
     let edits_of_item = |item: usize| (0..sites[item].len()).map(|site| edit_of(evaluator, item, site)).collect();
     (0..sites.len()).map(edits_of_item).collect()
 }
 
-fn edit_of(evaluator: &mut Evaluator, item: usize, site: usize) -> Option<Edit> {
+fn edit_of(evaluator: &mut Evaluator, item: usize, site: usize) -> Option<SiteEdit> {
     let (root, location) = (&evaluator.sources.items[item].root, &evaluator.sites[item][site].location);
     let is_here = |key: &str| root.locate(&["metadata", key]).as_ref() == Some(location);
     if evaluator.job.targets == Targets::Identities && !["name", "generateName", "namespace"].into_iter().any(is_here) {
         return None;
     }
     match evaluator.site(item, site) {
-        Ok(value) => Some(value.map_or(Edit::Remove, Edit::Replace)),
-        Err(Fault::Deferred) => Some(Edit::Defer(evaluator.deferrals.templates.remove(&(item, site)))),
+        Ok(value) => Some(value.map_or(SiteEdit::Remove, SiteEdit::Replace)),
+        Err(Fault::Deferred) => Some(SiteEdit::Defer(evaluator.deferrals.templates.remove(&(item, site)))),
         Err(_) => None,
     }
 }
@@ -125,7 +123,7 @@ fn edit_of(evaluator: &mut Evaluator, item: usize, site: usize) -> Option<Edit> 
 impl Edits {
     /// The fields of `item` that these edits give their final values.
     pub fn resolved_fields(&self, item: &Item) -> Vec<Path> {
-        let resolved = self.0.iter().filter(|(_, edit)| matches!(edit, Edit::Replace(_)));
+        let resolved = self.0.iter().filter(|(_, edit)| matches!(edit, SiteEdit::Replace(_)));
         resolved.map(|(location, _)| Path::of_location(&item.root, location)).collect()
     }
 
@@ -133,10 +131,13 @@ impl Edits {
         let mut removed = Vec::new();
         for (location, edit) in self.0 {
             match (edit, item.root.at_mut(&location)) {
-                (Edit::Replace(value), Some(node)) => node.replace(Arc::unwrap_or_clone(value)),
-                // Deferred fields carry the secret mark, so that later steps leave them alone.
-                (Edit::Defer(Some(template)), Some(node)) => node.replace(Value::from(template).sensitive_if(true)),
-                (Edit::Defer(None), Some(node)) => *node = node.take().sensitive_itself_if(true),
+                (SiteEdit::Replace(value), Some(node)) => node.replace(Arc::unwrap_or_clone(value)),
+                (SiteEdit::Defer(template), Some(node)) => {
+                    if let Some(template) = template {
+                        node.replace(template.into());
+                    }
+                    node.mark_deferred();
+                }
                 _ => removed.push(location),
             }
         }

@@ -1,6 +1,6 @@
 //! `set` rules that edit inside a string.
 
-use super::embedded::{File, set_inside};
+use super::embedded::{EmbeddedFile, set_inside};
 use super::evaluator::{Evaluator, Expansion};
 use super::fault::{Fault, Reading};
 use super::job::{SetValue, WrittenAt};
@@ -22,8 +22,8 @@ impl Evaluator<'_> {
         let Expansion::Complete(Some(mut text)) = expansion else { return Ok(expansion) };
         let mut is_deferred = false;
         for &rule in &self.sites[item][site].edits {
-            let (written_at, SetValue { value, inside }) =
-                (WrittenAt::Site { item, site, rule: Some(rule) }, &self.job.set_values[rule]);
+            let written_at = WrittenAt::Site { item, site, rule: Some(rule) };
+            let SetValue { value, inside } = &self.job.set_values[rule];
             let (Some(path), Some(written)) = (inside, text.as_str()) else {
                 return Err(problem!(EditFailed, "`inside` needs text, and this is {}", text.type_name()).into());
             };
@@ -34,9 +34,11 @@ impl Evaluator<'_> {
                 }
                 other => other?,
             };
-            let edited = set_inside(key.and_then(File::named), written, path, value.as_ref())
+            let edited = set_inside(key.and_then(EmbeddedFile::named), written, path, value.as_ref())
                 .map_err(|problem| self.report(written_at, None, problem.into()))?;
-            edited.warning.into_iter().for_each(|warning| self.warn_once(written_at, warning));
+            if let Some(warning) = edited.warning {
+                self.warn_once(written_at, warning);
+            }
             let is_sensitive = text.is_sensitive() || value.is_some_and(|value| value.holds_sensitive());
             text = Value::from(edited.text).sensitive_if(is_sensitive);
             self.budget.charge(check_size(&text)?)?;

@@ -1,6 +1,6 @@
 //! Finds the fields of an item that have to be resolved.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::syntax::find_opening;
 use crate::object::{Item, LAST_APPLIED, is_host_annotation};
@@ -49,14 +49,17 @@ impl Site<'_> {
     }
 }
 
+/// What to look for below one field.
 #[derive(Clone, Copy)]
-struct Mode {
+struct Search {
+    /// Strings with references.
     scans: bool,
+    /// `{value: …}` wrappers.
     inlines: bool,
     is_base64: bool,
 }
 
-struct Finder<'r> {
+struct SiteFinder<'r> {
     /// The fields that the treatment names, each with its `set` rule. One with none is resolved already.
     special: HashMap<Location, Option<usize>>,
     edited: HashMap<Location, Vec<usize>>,
@@ -74,9 +77,9 @@ pub fn find<'r>(item: &'r Item<'r>, treatment: &Treatment) -> Vec<Site<'r>> {
     }
     let set = treatment.set_fields.iter().map(|(path, rule)| (path, Some(*rule)));
     let special = set.chain(treatment.resolved_fields.iter().map(|path| (path, None)));
-    let mut finder = Finder {
+    let mut finder = SiteFinder {
         special: special.filter_map(|(path, rule)| Some((path.find(&item.root).pop()?, rule))).collect(),
-        edited: HashMap::new(),
+        edited: HashMap::default(),
         annotations: item.root.locate(&["metadata", "annotations"]),
         location: Location::new(),
         sites: Vec::new(),
@@ -85,12 +88,12 @@ pub fn find<'r>(item: &'r Item<'r>, treatment: &Treatment) -> Vec<Site<'r>> {
         finder.edited.entry(path.find(&item.root).pop().unwrap_or_default()).or_default().push(*rule);
     }
     for (index, entry) in item.root.entries().iter().enumerate() {
-        let mode = Mode {
+        let search = Search {
             scans: treatment.is_scanned,
             inlines: treatment.is_scanned && treatment.is_inlined && entry.key != "metadata",
-            is_base64: holds_base64(item, &entry.key),
+            is_base64: item.holds_base64(&entry.key),
         };
-        finder.visit(index, &entry.value, mode);
+        finder.visit(index, &entry.value, search);
     }
     finder.sites
 }
@@ -100,50 +103,43 @@ pub fn find_written<'r>(item: &'r Item<'r>, treatment: &Treatment) -> Vec<Site<'
     find(item, &Treatment { is_scanned: treatment.is_scanned, ..Treatment::default() })
 }
 
-/// Whether the values in this top-level field are base64.
-pub fn holds_base64(item: &Item, field: &str) -> bool {
-    item.data_maps().iter().any(|map| map.is_base64 && map.field == field)
-}
-
-/// Whether `location` is a value of such a field.
+/// Whether `location` is a value of a map that holds base64, such as a Secret's `data`.
 pub fn is_base64_value(item: &Item, location: &[usize]) -> bool {
-    matches!(location, [map, _] if item.root.key_at(*map).is_some_and(|field| holds_base64(item, field)))
+    matches!(location, [map, _] if item.root.key_at(*map).is_some_and(|field| item.holds_base64(field)))
 }
 
-impl<'r> Finder<'r> {
+impl<'r> SiteFinder<'r> {
     /// `node` is the child at `index` of where the finder stands.
-    fn visit(&mut self, index: usize, node: &'r Node<'r>, mode: Mode) {
+    fn visit(&mut self, index: usize, node: &'r Node<'r>, search: Search) {
         self.location.push(index);
-        let special = if self.special.is_empty() { None } else { self.special.get(&self.location).copied() };
+        let special = self.special.get(&self.location).copied();
         let form = match (special, node.as_str()) {
             (Some(rule), _) => rule.map(Form::Set),
             // A decrypted value is a secret, and never a template.
-            (None, Some(_)) if !mode.scans || node.is_sensitive() => None,
+            (None, Some(_)) if !search.scans || node.is_sensitive() => None,
             (None, Some(text)) if find_opening(text.as_bytes()).is_some() => Some(Form::Text),
             (None, Some(text)) => {
-                let decoded = mode.is_base64.then(|| decode_base64(text)).flatten();
+                let decoded = search.is_base64.then(|| decode_base64(text)).flatten();
                 decoded.filter(|bytes| find_opening(bytes).is_some()).map(Form::Encoded)
             }
-            (None, None) => (mode.inlines && self.location.len() > 1 && is_wrapper(node)).then_some(Form::Wrapper),
+            (None, None) => (search.inlines && self.location.len() > 1 && is_wrapper(node)).then_some(Form::Wrapper),
         };
-        let edits = if self.edited.is_empty() { None } else { self.edited.remove(&self.location) };
-        match form.or((edits.is_some() && node.as_str().is_some()).then_some(Form::Plain)) {
-            Some(form) => {
-                self.sites.push(Site { location: self.location.clone(), node, form, edits: edits.unwrap_or_default() })
-            }
-            None if special.is_none() && node.is_collection() => self.visit_children(node, mode),
+        let edits = self.edited.remove(&self.location).unwrap_or_default();
+        match form.or((!edits.is_empty() && node.as_str().is_some()).then_some(Form::Plain)) {
+            Some(form) => self.sites.push(Site { location: self.location.clone(), node, form, edits }),
+            None if special.is_none() && node.is_collection() => self.visit_children(node, search),
             None => {}
         }
         self.location.pop();
     }
 
-    fn visit_children(&mut self, node: &'r Node<'r>, mode: Mode) {
+    fn visit_children(&mut self, node: &'r Node<'r>, search: Search) {
         let are_annotations = self.annotations.as_ref() == Some(&self.location);
         for (index, child) in node.children().enumerate() {
             let key = node.key_at(index).unwrap_or_default();
             // Hosts and kubectl keep copies of names, or of the whole object, in their own annotations.
             if !(are_annotations && (key == LAST_APPLIED || is_host_annotation(key))) {
-                self.visit(index, child, Mode { inlines: mode.inlines && key != "metadata", ..mode });
+                self.visit(index, child, Search { inlines: search.inlines && key != "metadata", ..search });
             }
         }
     }

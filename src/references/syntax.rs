@@ -2,7 +2,7 @@
 
 use super::filters::{self, Filter};
 use crate::diagnostics::{Problem, did_you_mean, problem};
-use crate::object::OPENING;
+use crate::object::{OPENING, kind_namespace_and_name};
 use crate::yaml::{Path, Value, parse_json_value};
 
 const MOST_NESTING: usize = 8;
@@ -21,14 +21,14 @@ pub struct Reference<'t> {
     pub text: &'t str,
     /// The start of `text`, before any filter.
     pub head: &'t str,
-    pub address: Address<'t>,
+    pub referent: Referent<'t>,
     /// What follows `#`.
     pub field: Option<&'t str>,
-    pub filters: Vec<Filter<Reference<'t>>>,
+    pub filters: Vec<Filter<'t>>,
 }
 
-/// Each part may hold references of its own.
-pub enum Address<'t> {
+/// What a reference reads. Each part may hold references of its own.
+pub enum Referent<'t> {
     Variable(&'t str),
     Object { live_only: bool, kind: &'t str, namespace: Option<&'t str>, name: &'t str },
 }
@@ -78,11 +78,12 @@ pub fn escape(text: &str) -> String {
     text.replace(OPENING, "$$(ref:")
 }
 
-/// The same for every string in `value`.
+/// Escapes every string in `value`.
 pub fn escape_all(value: &Value) -> Value {
     let mut value = value.clone();
     for at in value.find_all(&|node| node.as_str().is_some_and(|text| text.contains(OPENING))) {
-        value.at_mut(&at).into_iter().for_each(|text| text.replace(escape(text.as_str().unwrap_or_default()).into()));
+        let escaped = escape(value.at(&at).and_then(Value::as_str).unwrap_or_default());
+        value.replace_at(&at, escaped.into());
     }
     value
 }
@@ -94,9 +95,10 @@ pub fn find_opening(text: &[u8]) -> Option<usize> {
 impl<'t> Reference<'t> {
     /// The references that stand in for this one if it is missing.
     pub fn defaults(&self) -> impl Iterator<Item = &Reference<'t>> {
-        self.filters
-            .iter()
-            .filter_map(|filter| if let Filter::DefaultFrom(other) = filter { Some(&**other) } else { None })
+        self.filters.iter().filter_map(|filter| match filter {
+            Filter::DefaultFrom(other) => Some(&**other),
+            _ => None,
+        })
     }
 
     /// Whether this, or a default at any depth, has `| indent` with no number.
@@ -133,7 +135,7 @@ pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
-/// Its errors quote nothing of the text, which may be part of a password.
+/// Reads one reference. Its errors quote nothing of the text, which may be part of a password.
 struct Parser<'t> {
     text: &'t str,
     at: usize,
@@ -161,14 +163,14 @@ impl<'t> Parser<'t> {
 
     fn reference(mut self) -> Result<Reference<'t>, Malformed> {
         self.skip_space();
-        let address = self.address()?;
+        let referent = self.referent()?;
         let field = self.eat("#").then(|| self.word(b"", "nothing follows `#`")).transpose()?;
         let head = &self.text[..self.at];
         let mut filters = Vec::new();
         loop {
             self.skip_space();
             if self.eat(")") {
-                return Ok(Reference { text: &self.text[..self.at], head, address, field, filters });
+                return Ok(Reference { text: &self.text[..self.at], head, referent, field, filters });
             } else if self.eat("|") {
                 self.skip_space();
                 filters.push(self.filter().map_err(Malformed::in_filter)?);
@@ -180,15 +182,16 @@ impl<'t> Parser<'t> {
         }
     }
 
-    fn address(&mut self) -> Result<Address<'t>, Malformed> {
+    fn referent(&mut self) -> Result<Referent<'t>, Malformed> {
         let live_only = self.eat("live:");
-        let first = self.word(b"/#", "it names no variable or object")?;
-        let mut next = || self.eat("/").then(|| self.word(b"/#", "a part of the address is empty")).transpose();
-        match (next()?, next()?, next()?) {
-            (None, ..) if live_only => Err("`live:` must be followed by KIND/NAME".into()),
-            (None, ..) => Ok(Address::Variable(first)),
-            (Some(name), None, _) => Ok(Address::Object { live_only, kind: first, namespace: None, name }),
-            (namespace, Some(name), None) => Ok(Address::Object { live_only, kind: first, namespace, name }),
+        let mut parts = vec![self.word(b"/#", "it names no variable or object")?];
+        while self.eat("/") {
+            parts.push(self.word(b"/#", "a part of the address is empty")?);
+        }
+        match (&parts[..], kind_namespace_and_name(&parts)) {
+            ([_], _) if live_only => Err("`live:` must be followed by KIND/NAME".into()),
+            ([name], _) => Ok(Referent::Variable(name)),
+            (_, Some((kind, namespace, name))) => Ok(Referent::Object { live_only, kind, namespace, name }),
             _ => Err("an address is KIND/NAME or KIND/NAMESPACE/NAME; a field follows `#`".into()),
         }
     }
@@ -198,7 +201,6 @@ impl<'t> Parser<'t> {
         let (start, mut in_brackets) = (self.at, false);
         while let Some(&byte) = self.text.as_bytes().get(self.at) {
             match byte {
-                b'a'..=b'z' | b'0'..=b'9' => {}
                 b'$' if self.rest().starts_with(OPENING) => {
                     self.inner_reference()?;
                     continue;
@@ -215,7 +217,7 @@ impl<'t> Parser<'t> {
         if self.at == start { Err(if_empty.into()) } else { Ok(&self.text[start..self.at]) }
     }
 
-    fn filter(&mut self) -> Result<Filter<Reference<'t>>, Malformed> {
+    fn filter(&mut self) -> Result<Filter<'t>, Malformed> {
         let name = self.word(b"\"", "no filter follows `|`")?;
         self.skip_space();
         match name {
@@ -234,11 +236,8 @@ impl<'t> Parser<'t> {
                 Ok(Filter::DefaultFrom(Box::new(default)))
             }
             "default" => {
-                let written = if self.rest().starts_with('"') {
-                    self.quoted()
-                } else {
-                    self.word(b"", "`default` needs a value")?
-                };
+                let is_quoted = self.rest().starts_with('"');
+                let written = if is_quoted { self.quoted() } else { self.word(b"", "`default` needs a value")? };
                 let value = parse_json_value(written).ok().filter(|value| !value.is_collection());
                 let value = value
                     .ok_or("`default` takes a JSON scalar: text in double quotes, a number, true, false or null")?;
@@ -249,13 +248,10 @@ impl<'t> Parser<'t> {
                 }
             }
             "indent" if self.rest().starts_with(['|', ')']) => Ok(Filter::Indent(None)),
-            "indent" => {
-                let width =
-                    self.word(b"", "it has no closing `)`")?.parse().ok().filter(|width| *width <= WIDEST_INDENT);
-                Ok(Filter::Indent(Some(
-                    width.ok_or(format!("`indent` takes a number of spaces, up to {WIDEST_INDENT}"))?,
-                )))
-            }
+            "indent" => match self.word(b"", "it has no closing `)`")?.parse() {
+                Ok(width @ ..=WIDEST_INDENT) => Ok(Filter::Indent(Some(width))),
+                _ => Err(format!("`indent` takes a number of spaces, up to {WIDEST_INDENT}").into()),
+            },
             "replace" => match (self.text_argument(), self.text_argument()) {
                 (Some(from), Some(to)) if !from.is_empty() => Ok(Filter::Replace { from, to }),
                 _ => Err(REPLACE_USAGE.into()),

@@ -30,6 +30,17 @@ pub enum UseResult {
     Unknown,
 }
 
+impl From<&Reading<Option<Value>>> for UseResult {
+    fn from(reading: &Reading<Option<Value>>) -> Self {
+        match reading {
+            Ok(Some(value)) => Self::Value(value.clone()),
+            Ok(None) => Self::Removed,
+            Err(Fault::Deferred) => Self::Deferred,
+            Err(_) => Self::Unknown,
+        }
+    }
+}
+
 /// An object that was looked up.
 #[derive(Clone)]
 pub struct Link {
@@ -53,13 +64,8 @@ pub enum Whereabouts {
 impl Link {
     pub fn found(object: Object) -> Self {
         let whereabouts = object.in_input().map_or(Whereabouts::Live, |(position, _)| Whereabouts::Input(position));
-        Self {
-            object: object.reference(),
-            key: None,
-            value: None,
-            resource_version: object.resource_version(),
-            whereabouts,
-        }
+        let resource_version = object.resource_version();
+        Self { object: object.reference(), key: None, value: None, resource_version, whereabouts }
     }
 
     pub fn not_found(kind: &KindName, namespace: &str, name: &str, whereabouts: Whereabouts) -> Self {
@@ -83,7 +89,7 @@ pub struct Tracer {
     pub trail: Vec<Link>,
     pub uses: Vec<Use>,
     pub items_read: BTreeSet<ItemId>,
-    /// Whether or not they exist.
+    /// The names that references asked for, whether or not such variables exist.
     pub variables_read: BTreeSet<String>,
 }
 
@@ -104,30 +110,12 @@ impl Tracer {
         }
     }
 
-    /// The same, with the value.
+    /// As `link_key`, and keeps the value too.
     pub fn link_value(&mut self, key: Option<&str>, reading: &Reading<Value>) {
         self.link_key(key, reading);
         if let Some(link) = self.trail.last_mut() {
             link.value = reading.as_ref().ok().cloned().map(Arc::new);
         }
-    }
-
-    /// Notes a use, whose links are those from `start` on in the trail.
-    pub fn note_use(
-        &mut self,
-        at: Subject,
-        item: Option<ItemId>,
-        reference: &str,
-        start: usize,
-        reading: &Reading<Option<Value>>,
-    ) {
-        let result = match reading {
-            Ok(Some(value)) => UseResult::Value(value.clone()),
-            Ok(None) => UseResult::Removed,
-            Err(Fault::Deferred) => UseResult::Deferred,
-            Err(_) => UseResult::Unknown,
-        };
-        self.uses.push(Use { at, item, reference: reference.to_owned(), links: self.trail[start..].to_vec(), result });
     }
 
     /// Whether the trail from `start` on has a Secret, or a key of one, that is missing.

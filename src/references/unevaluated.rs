@@ -1,6 +1,6 @@
 //! Variables in text that is not evaluated: paths, and references that are left for later.
 
-use super::syntax::{Address, Piece, Reference, pieces};
+use super::syntax::{Piece, Reference, Referent, pieces};
 use crate::object::OPENING;
 use crate::yaml::Value;
 
@@ -19,11 +19,11 @@ pub enum Unfilled<'t> {
     NotPlain,
 }
 
-/// Puts in each variable's text. There is no live state yet, so nothing else can be read.
+/// Puts in the text of each variable. A path is needed before live state is read, so it can't refer to objects.
 pub fn fill<'t, 'v>(text: &'t str, value_of: impl Fn(&str) -> Option<&'v Value>) -> Result<String, Unfilled<'t>> {
     let filled = |piece| match piece {
         Piece::Text(text) => Ok(text.to_owned()),
-        Piece::Reference(Reference { address: Address::Variable(name), field: None, filters, .. })
+        Piece::Reference(Reference { referent: Referent::Variable(name), field: None, filters, .. })
             if filters.is_empty() =>
         {
             let value = value_of(name).filter(|value| !value.is_null() && !value.is_sensitive());

@@ -8,12 +8,12 @@ use super::fault::{Fault, Reading};
 use super::filters::cast;
 use super::job::WrittenAt;
 use super::limits::check_size;
-use super::memo::{Outcome, Task};
+use super::memo::{Evaluated, Task};
 use super::objects::View;
 use super::trace::Link;
 use crate::diagnostics::{did_you_mean, problem};
 use crate::kinds::KindName;
-use crate::object::Labels;
+
 use crate::sources::Object;
 use crate::yaml::{Content, Entry, Value};
 
@@ -24,7 +24,7 @@ const SECRET: Flavour = (Some("Secret"), View::DecodedData);
 const GENERIC: Flavour = (None, View::Stored);
 
 fn kind_name(api_version: Option<&str>, kind: Option<&str>) -> Reading<KindName> {
-    let kind = kind.ok_or_else(|| Fault::Error(problem!(MalformedReference, "a generic reference needs a `kind`")))?;
+    let kind = kind.ok_or_else(|| Fault::malformed("a generic reference needs a `kind`"))?;
     match api_version {
         Some(api_version) => Ok(KindName::exact(api_version, kind)),
         None => kind.parse().map_err(Fault::malformed),
@@ -81,13 +81,10 @@ impl<'e> Evaluator<'e> {
 
     pub fn variable(&mut self, name: &str, written_at: WrittenAt) -> Reading<Arc<Value>> {
         let job = self.job;
-        if !self.tracer.variables_read.contains(name) {
-            self.tracer.variables_read.insert(name.to_owned());
-        }
+        self.tracer.variables_read.insert(name.to_owned());
         if let Some(value) = job.variables.get(name) {
-            return Ok(Arc::clone(
-                self.memo.given_variables.entry(name.to_owned()).or_insert_with(|| Arc::new(value.clone())),
-            ));
+            let shared = self.memo.given_variables.entry(name.to_owned()).or_insert_with(|| Arc::new(value.clone()));
+            return Ok(Arc::clone(shared));
         }
         // The address of an `envFrom` entry can't depend on that entry, or on a later one.
         let visible = if let WrittenAt::EnvFrom(number) = written_at { number } else { job.env_from.len() };
@@ -95,20 +92,17 @@ impl<'e> Evaluator<'e> {
             evaluator.fold_variable(name, visible).map_err(|fault| evaluator.report(written_at, None, fault))
         })?;
         value.ok_or_else(|| {
-            let known = job
-                .variables
-                .iter()
-                .map(|(name, _)| name)
-                .chain(job.env.iter().map(|entry| &entry.name))
-                .map(String::as_str);
+            let given = job.variables.iter().map(|(name, _)| name.as_str());
+            let known = given.chain(job.env.iter().map(|entry| entry.name.as_str()));
             let problem = problem!(MissingVariable, "there is no variable `{name}`{}", did_you_mean(name, known));
             Fault::Missing(problem.help("define it under `resolve.env`, or pass --var NAME=VALUE or --var-file FILE"))
         })
     }
 
-    /// Goes back through the definitions only as far as they are merged.
+    /// The last definition of `name`, merged with as many earlier ones as `overrideStrategy: merge` asks for.
     fn fold_variable(&mut self, name: &str, visible: usize) -> Reading<Option<Value>> {
-        let (mut layers, mut needs_base) = (Vec::new(), true);
+        let mut layers = Vec::new();
+        let mut needs_base = true;
         for number in self.definitions.get(name).cloned().unwrap_or_default().into_iter().rev() {
             if let Some(value) = self.entry(number)? {
                 layers.push(Arc::unwrap_or_clone(value));
@@ -141,10 +135,8 @@ impl<'e> Evaluator<'e> {
         let Some((reference, (kind, view))) =
             choices.into_iter().find_map(|(reference, flavour)| Some((reference.as_ref()?, flavour)))
         else {
-            return Err(Fault::Error(problem!(
-                MalformedReference,
-                "this entry needs one of `configMapRef`, `secretMapRef` and `genericMapRef`"
-            )));
+            let cause = "this entry needs one of `configMapRef`, `secretMapRef` and `genericMapRef`";
+            return Err(Fault::malformed(cause));
         };
         let kind = kind_name(reference.api_version.as_deref(), reference.kind.as_deref().or(kind))?;
         match self.object(&kind, reference.namespace.as_deref(), &reference.name, false, WrittenAt::EnvFrom(number)) {
@@ -159,57 +151,41 @@ impl<'e> Evaluator<'e> {
             Err(Fault::Missing(_)) if self.job.env_from[number].optional => return Ok(None),
             data => data?,
         };
-        match data.entries().iter().find(|entry| matches!(entry.value.content(), Content::Bytes(_))) {
-            Some(entry) => Err(Fault::Error(problem!(
-                WrongType,
-                "the key `{}` of {} is not UTF-8 text",
-                entry.key,
-                found.reference()
-            ))),
-            None => Ok(Some(data)),
+        if let Some(Entry { key, .. }) =
+            data.entries().iter().find(|entry| matches!(entry.value.content(), Content::Bytes(_)))
+        {
+            return Err(problem!(WrongType, "the key `{key}` of {} is not UTF-8 text", found.reference()).into());
         }
+        Ok(Some(data))
     }
 
-    fn entry(&mut self, number: usize) -> Reading<Outcome> {
+    fn entry(&mut self, number: usize) -> Reading<Evaluated> {
         let (entry, written_at) = (&self.job.env[number], WrittenAt::Entry(number));
         // As in Razee, an empty `value` gives way to `valueFrom`.
         let is_empty = |value: &Value| [Value::from(""), 0.into(), false.into()].contains(value);
         self.once(Task::Entry(number), |evaluator| {
             let value = match &entry.value {
                 Some(value) if entry.key_refs().is_empty() || !is_empty(value) => evaluator.expand(value, written_at),
-                _ => evaluator.traced(written_at, &entry.name, |evaluator| evaluator.value_from_all(entry, written_at)),
+                _ => evaluator.traced(written_at, &entry.name, |evaluator| evaluator.value_from(entry, written_at)),
             };
             value.map_err(|fault| evaluator.report(written_at, None, fault))
         })
     }
 
     /// As in Razee, every source has to be there, and the strongest gives the value.
-    fn value_from_all(&mut self, entry: &EnvEntry, written_at: WrittenAt) -> Reading<Option<Value>> {
-        let values = entry
-            .key_refs()
-            .into_iter()
-            .map(|(reference, flavour)| self.value_from(entry, reference, flavour, written_at));
-        let needs_source = problem!(
-            MalformedReference,
-            "this entry needs a `value`, or a `valueFrom` with one of `configMapKeyRef`, `secretKeyRef` and `genericKeyRef`"
-        );
-        values.collect::<Reading<Vec<_>>>()?.into_iter().next().ok_or_else(|| Fault::Error(needs_source.into()))
-    }
-
-    fn value_from(
-        &mut self,
-        entry: &EnvEntry,
-        reference: &KeyRef,
-        flavour: Flavour,
-        written_at: WrittenAt,
-    ) -> Reading<Option<Value>> {
-        match (self.read_key_ref(reference, flavour, entry.merges(), written_at), &entry.default) {
-            (Err(Fault::Missing(_)), Some(default)) => {
-                self.expand(default, written_at)?.map_or(Ok(None), |value| cast(value, reference.cast))
-            }
-            (Err(Fault::Missing(_)), None) if entry.optional => Ok(None),
-            (read, _) => read,
+    fn value_from(&mut self, entry: &EnvEntry, written_at: WrittenAt) -> Reading<Option<Value>> {
+        let mut values = Vec::new();
+        for (reference, flavour) in entry.key_refs() {
+            values.push(match (self.read_key_ref(reference, flavour, entry.merges(), written_at), &entry.default) {
+                (Err(Fault::Missing(_)), Some(default)) => {
+                    self.expand(default, written_at)?.map_or(Ok(None), |value| cast(value, reference.cast))?
+                }
+                (Err(Fault::Missing(_)), None) if entry.optional => None,
+                (read, _) => read?,
+            });
         }
+        let cause = "this entry needs a `value`, or a `valueFrom` with one of `configMapKeyRef`, `secretKeyRef` and `genericKeyRef`";
+        values.into_iter().next().ok_or_else(|| Fault::malformed(cause))
     }
 
     fn read_key_ref(
@@ -227,20 +203,13 @@ impl<'e> Evaluator<'e> {
                 return cast(self.data_key(found, &key, view, written_at)?, reference.cast);
             }
             (None, false) => {}
-            _ => {
-                return Err(Fault::Error(problem!(
-                    MalformedReference,
-                    "a reference needs either `name` or `matchLabels`"
-                )));
-            }
+            _ => return Err(Fault::malformed("a reference needs either `name` or `matchLabels`")),
         }
         let namespace = self.namespace(reference.namespace.as_deref(), written_at)?;
-        let labels = reference
-            .match_labels
-            .0
-            .iter()
-            .map(|(label, value)| Ok((label.clone(), self.expand_name(value, written_at)?)));
-        let labels = Labels(labels.collect::<Reading<_>>()?);
+        let mut labels = reference.match_labels.clone();
+        for value in labels.0.values_mut() {
+            *value = self.expand_name(value, written_at)?;
+        }
         let mut folded = None;
         for found in self.objects_labelled(&kind, &namespace, &labels)? {
             self.tracer.link(|| Link::found(found));
@@ -253,12 +222,7 @@ impl<'e> Evaluator<'e> {
                 (earlier, later) => later.or(earlier),
             };
         }
-        let missing = || {
-            Fault::Missing(problem!(
-                MissingObject,
-                "no {kind} in namespace `{namespace}` with the labels {labels} has the key `{key}`"
-            ))
-        };
-        folded.ok_or_else(missing).map(Some)
+        let missing = format!("no {kind} in namespace `{namespace}` with the labels {labels} has the key `{key}`");
+        folded.map(Some).ok_or_else(|| Fault::Missing(problem!(MissingObject, "{missing}")))
     }
 }

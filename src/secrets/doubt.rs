@@ -14,17 +14,18 @@ pub enum Doubt {
     NotRendered,
 }
 
-/// Tells the fields that a deploying tool may have written from those that only a server or a controller did.
-pub struct Doubter<'d> {
+/// The fields that a deploying tool may have written. Those that only a server or a controller wrote hold no secret.
+pub struct DoubtfulFields<'d> {
     live: &'d Item<'d>,
     doubt: Doubt,
     last_applied: Option<Value>,
-    /// None if no tool is on record, or if the record can't be read.
+    /// The fields that deploying tools own. None if `managedFields` names no such tool, or can't be read.
     deployed: Option<FieldSet>,
+    /// Whether anything says who wrote what. If not, every field is doubtful.
     has_evidence: bool,
 }
 
-impl<'d> Doubter<'d> {
+impl<'d> DoubtfulFields<'d> {
     pub fn new(live: &'d Item<'d>, doubt: Doubt) -> Self {
         let last_applied = live.last_applied();
         // Client-side apply also owns the defaults that it caused, and the last-applied copy is exact.
@@ -34,13 +35,13 @@ impl<'d> Doubter<'d> {
                 && !(last_applied.is_some() && manager.name == "kubectl-client-side-apply")
         };
         let has_deployer = Manager::all_of(&live.root).any(|manager| deploys(&manager));
-        let deployed = FieldSet::of_managers(&live.root, deploys).ok().flatten().filter(|_| has_deployer);
+        let deployed = if has_deployer { FieldSet::of_managers(&live.root, deploys).ok().flatten() } else { None };
         let has_evidence = if has_deployer { deployed.is_some() } else { last_applied.is_some() };
         Self { live, doubt, last_applied, deployed, has_evidence }
     }
 
     /// Whether the scalar at `location` could be a secret.
-    pub fn doubts(&self, location: &[usize]) -> bool {
+    pub fn contains(&self, location: &[usize]) -> bool {
         let root = &self.live.root;
         let key = |depth: usize| root.at(location.get(..depth)?)?.key_at(*location.get(depth)?);
         match (key(0), key(1)) {
@@ -56,11 +57,9 @@ impl<'d> Doubter<'d> {
     fn was_deployed(&self, location: &[usize]) -> bool {
         let is_applied = |applied: &Value| {
             // A list without keys is applied whole, and its items may have changed since.
-            let parent_list = location
-                .split_last()
-                .map(|(_, parent)| parent)
-                .filter(|parent| self.live.root.at(parent).is_some_and(Node::is_list));
-            pairing::counterpart(self.live, parent_list.unwrap_or(location), applied).is_some()
+            let parent = &location[..location.len().saturating_sub(1)];
+            let is_in_list = self.live.root.at(parent).is_some_and(Node::is_list);
+            pairing::counterpart(self.live, if is_in_list { parent } else { location }, applied).is_some()
         };
         self.last_applied.as_ref().is_some_and(is_applied)
             || self.deployed.as_ref().is_some_and(|set| set.ownership(&self.live.root, location) != Ownership::NotOwned)

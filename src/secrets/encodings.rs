@@ -18,7 +18,7 @@ const SHORTEST_RUN: usize = 8;
 /// All decodings of a text together may be this many times its size.
 const MOST_GROWTH: usize = 64;
 
-/// In lower case.
+/// Two lower-case digits for each byte.
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
@@ -82,19 +82,18 @@ fn unescape(text: &[u8]) -> Vec<u8> {
     let (mut plain, mut rest) = (Vec::with_capacity(text.len()), text);
     while let Some((&first, after)) = rest.split_first() {
         // `\n`, `\u00e9`, or a pair such as `\ud83d\udd11`.
-        let escape = [2, 6, 12].into_iter().filter(|_| first == b'\\').find_map(|length| {
+        let escape_of = |length: usize| {
             let decoded: String = serde_json::from_slice(&[b"\"", rest.get(..length)?, b"\""].concat()).ok()?;
             Some((decoded, length))
-        });
-        match escape {
-            Some((decoded, length)) => {
-                plain.extend(decoded.as_bytes());
-                rest = &rest[length..];
-            }
-            None => {
-                plain.push(first);
-                rest = after;
-            }
+        };
+        if first == b'\\'
+            && let Some((decoded, length)) = [2, 6, 12].into_iter().find_map(escape_of)
+        {
+            plain.extend(decoded.as_bytes());
+            rest = &rest[length..];
+        } else {
+            plain.push(first);
+            rest = after;
         }
     }
     plain

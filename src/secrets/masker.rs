@@ -49,21 +49,21 @@ impl Masker {
             || value.children().any(|child| self.finds_in(child))
     }
 
-    /// A wider net than `finds`, for live text that nothing in the input vouches for.
+    /// Stricter than `finds`, for live text that has no counterpart in the input.
     ///
     /// It also takes a secret of any length, or one field of a JSON or YAML secret, if it stands as a word of its own.
     pub fn suspects(&self, text: &str) -> bool {
-        if self.secrets.is_empty() || self.finds(text) {
-            return !self.secrets.is_empty();
+        if self.secrets.is_empty() {
+            return false;
+        } else if self.finds(text) {
+            return true;
         }
         let fragments = || finder(self.secrets.iter().flat_map(|secret| fragments(secret)), MatchKind::Standard);
         let Some(fragments) = self.fragments.get_or_init(fragments) else { return true };
         any_decoding(text.as_bytes(), |decoded| {
             let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| !byte.is_ascii_alphanumeric() && byte.is_ascii());
-            let is_text = || {
-                std::str::from_utf8(decoded)
-                    .is_ok_and(|text| !text.contains(|c: char| c.is_control() && !c.is_whitespace()))
-            };
+            let is_noise = |letter: char| letter.is_control() && !letter.is_whitespace();
+            let is_text = || std::str::from_utf8(decoded).is_ok_and(|text| !text.contains(is_noise));
             let mut matches = fragments.find_overlapping_iter(decoded);
             matches.any(|found| is_edge(decoded[..found.start()].last()) && is_edge(decoded.get(found.end())))
                 && is_text()
@@ -140,7 +140,9 @@ fn written_forms(secret: &[u8]) -> Vec<Vec<u8>> {
 /// What `trim`, `lower`, `upper`, `json`, `yaml` and `get` can make of a secret.
 fn fragments(secret: &[u8]) -> Vec<Vec<u8>> {
     fn add_fields(node: &Node, found: &mut Vec<Vec<u8>>) {
-        found.extend(node.scalar_text().filter(|_| node.as_bool().is_none()).map(|text| text.as_bytes().to_vec()));
+        if let (Some(text), None) = (node.scalar_text(), node.as_bool()) {
+            found.push(text.as_bytes().to_vec());
+        }
         node.children().for_each(|child| add_fields(child, found));
     }
     let mut found = Vec::new();

@@ -20,8 +20,10 @@ impl<'t> RenderedVersions<'t> {
     /// `live` are the objects that will be asked about.
     pub fn new(context: &'t Context, rendered: &'t [Item<'t>], live: &[&'t Item<'t>]) -> Self {
         let mut by_name: HashMap<&str, Vec<&Item>> = live.iter().map(|item| (item.name(), Vec::new())).collect();
-        for item in rendered.iter().filter(|_| !live.is_empty()) {
-            by_name.get_mut(item.name()).into_iter().for_each(|namesakes| namesakes.push(item));
+        for item in rendered {
+            if let Some(namesakes) = by_name.get_mut(item.name()) {
+                namesakes.push(item);
+            }
         }
         Self { context, by_name }
     }
@@ -51,13 +53,13 @@ pub struct Places {
     same: HashSet<Location>,
 }
 
-/// How much it means that two fields stand in the same place.
+/// How a live field was paired with a rendered one, from the surest way to the least sure.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Match {
     ByKey,
     /// Items of a list without keys may have moved, so only an equal value counts as the same field.
     ByPosition,
-    /// The same, in a list that holds a secret. Any item that differs may be that secret.
+    /// By position, in a list that holds a secret. Any item that differs may be that secret.
     AmongSecrets,
 }
 
@@ -73,13 +75,8 @@ struct Walk<'w> {
 impl Places {
     /// `live` is the root of `item`, or another version of it. The last-applied annotation is passed over.
     pub fn find(item: &Item, live: &Node, rendered: Option<&Node>, is_secret: &dyn Fn(&Node) -> bool) -> Self {
-        let mut walk = Walk {
-            types: item.types(None),
-            is_secret,
-            location: Location::new(),
-            keys: Vec::new(),
-            places: Self::default(),
-        };
+        let types = item.types(None);
+        let mut walk = Walk { types, is_secret, location: Location::new(), keys: Vec::new(), places: Self::default() };
         walk.visit(live, rendered, Match::ByKey);
         walk.places
     }
@@ -147,27 +144,22 @@ impl<'w> Walk<'w> {
         let has_secret_key = rendered.iter().any(|item| {
             (self.is_secret)(item) || key_fields.iter().filter_map(|key| item.get(&key.name)).any(self.is_secret)
         });
-        let unkeyed = match rendered.iter().any(|item| self.holds_secret(item)) {
-            true => Match::AmongSecrets,
-            false => pairing.max(Match::ByPosition),
-        };
+        let has_secrets = rendered.iter().any(|item| self.holds_secret(item));
+        let unkeyed = if has_secrets { Match::AmongSecrets } else { pairing.max(Match::ByPosition) };
         let mut by_text: HashMap<Option<Cow<str>>, Vec<&Node>> = HashMap::new();
-        rendered
-            .iter()
-            .filter(|item| !item.is_map())
-            .for_each(|item| by_text.entry(item.scalar_text()).or_default().push(item));
+        for item in rendered.iter().filter(|item| !item.is_map()) {
+            by_text.entry(item.scalar_text()).or_default().push(item);
+        }
         for (index, item) in live.items().iter().enumerate() {
-            let partners: Vec<&Node> = match list.filter(|_| key_fields.iter().any(|key| item.get(&key.name).is_some()))
-            {
-                Some(list) => with_same_key(key_fields, item, list).into_iter().map(|at| &rendered[at]).collect(),
-                None if item.is_map() => Vec::new(),
-                None => by_text
-                    .get(&item.scalar_text())
-                    .into_iter()
-                    .flatten()
-                    .copied()
-                    .filter(|other| *other == item)
-                    .collect(),
+            let partners: Vec<&Node> = match list {
+                Some(list) if key_fields.iter().any(|key| item.get(&key.name).is_some()) => {
+                    with_same_key(key_fields, item, list).into_iter().map(|at| &rendered[at]).collect()
+                }
+                _ if item.is_map() => Vec::new(),
+                _ => {
+                    let alike = by_text.get(&item.scalar_text()).into_iter().flatten();
+                    alike.copied().filter(|other| *other == item).collect()
+                }
             };
             let partner = partners.into_iter().max_by_key(|other| self.holds_secret(other));
             self.location.push(index);

@@ -1,15 +1,14 @@
 //! Which fields of a Secret are secret, and which other objects may hold secret values.
 
 use std::collections::BTreeSet;
-use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::kinds::KindName;
 use crate::kinds::data::{self, Datum};
-use crate::object::{Item, OPENING, Selector};
-use crate::yaml::{Location, Node, Path, Segment, Value, glob_matches};
+use crate::object::{Address, Item, OPENING, Selector, fits};
+use crate::yaml::{Location, Node, Path, Segment, Value};
 
 /// What a Secret shows in reports and recordings, besides its keys. Any other field may be a misspelt `stringData`.
 const OPEN_FIELDS: [&str; 4] = ["apiVersion", "kind", "type", "immutable"];
@@ -32,30 +31,18 @@ const OPEN_METADATA: [&str; 12] = [
 /// A Secret's key that isn't secret: `secret/NAME#KEY` in any namespace, or `secret/NAMESPACE/NAME#KEY`. Takes `*`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-pub struct PublicKey {
-    namespace: String,
-    name: String,
-    key: String,
-}
+pub struct PublicKey(#[schemars(with = "String")] Address);
 
 impl TryFrom<String> for PublicKey {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        const FORM: &str = "a public key is secret/NAME#KEY or secret/NAMESPACE/NAME#KEY";
-        let (address, key) = text.split_once('#').ok_or(FORM)?;
-        let (kind, namespace, name) = match address.split('/').collect::<Vec<_>>()[..] {
-            [kind, name] => (kind, "*", name),
-            [kind, namespace, name] => (kind, namespace, name),
-            _ => return Err(FORM),
+        let names_key_of_secret = |address: &Address| {
+            address.kind.as_ref().is_some_and(KindName::is_secret)
+                && address.field.as_ref().is_some_and(|key| !key.contains('/'))
         };
-        if !KindName::from_str(kind).is_ok_and(|kind| kind.is_secret())
-            || [namespace, name, key].contains(&"")
-            || key.contains('/')
-        {
-            return Err(FORM);
-        }
-        Ok(Self { namespace: namespace.to_owned(), name: name.to_owned(), key: key.to_owned() })
+        let address = Address::parse(&text).ok().filter(names_key_of_secret);
+        address.map(Self).ok_or("a public key is secret/NAME#KEY or secret/NAMESPACE/NAME#KEY")
     }
 }
 
@@ -63,31 +50,29 @@ impl TryFrom<String> for PublicKey {
 #[derive(Default)]
 pub struct Secrecy {
     pub public: Vec<PublicKey>,
-    /// `allowSecretsIn`
+    /// The objects other than Secrets that may hold secret values: `allowSecretsIn`.
     pub holders: Vec<Selector>,
-    /// For Secrets that name none.
+    /// The namespace of the Secrets that name none.
     pub namespace: String,
 }
 
 impl Secrecy {
     pub fn is_public(&self, secret: &Item, key: &str) -> bool {
-        self.public.iter().any(|public| {
-            glob_matches(&public.key, key)
-                && glob_matches(&public.namespace, secret.namespace().unwrap_or(&self.namespace))
-                && std::iter::once(secret.name())
-                    .chain(secret.former_names())
-                    .any(|name| glob_matches(&public.name, name))
+        self.public.iter().any(|PublicKey(public)| {
+            fits(&public.field, key)
+                && public.has_namespace(secret.namespace().unwrap_or(&self.namespace))
+                && secret.former_names().chain([secret.name()]).any(|name| public.has_name(name))
         })
     }
 
     /// Whether some Secret could have a public key of this name.
     pub fn may_be_public(&self, key: Option<&str>) -> bool {
-        self.public.iter().any(|public| key.is_none_or(|key| glob_matches(&public.key, key)))
+        self.public.iter().any(|PublicKey(public)| key.is_none_or(|key| fits(&public.field, key)))
     }
 
     /// Marks what was read at `path` in `item`. All of a Secret is secret, but for its keys' names and public keys.
     pub fn mark_read(&self, item: &Item, path: &Path, mut value: Value) -> Value {
-        let is_data = |field: &str| item.data_maps().iter().any(|map| map.field == field);
+        let is_data = |field: &str| item.data_map(field).is_some();
         match &path.0[..] {
             _ if !item.is_secret() => value,
             [Segment::Key(field), Segment::Key(key)] if is_data(field) => {
@@ -96,7 +81,7 @@ impl Secrecy {
             [Segment::Key(field)] if is_data(field) && value.is_map() => {
                 for index in 0..value.child_count() {
                     if !value.key_at(index).is_some_and(|key| self.is_public(item, key)) {
-                        value.child_mut(index).into_iter().for_each(Node::mark_sensitive);
+                        value.mark_all([&vec![index]]);
                     }
                 }
                 value
@@ -105,16 +90,28 @@ impl Secrecy {
         }
     }
 
+    /// `root`, which is some version of `item`, as a server would store it. A Secret's hidden fields are marked.
+    pub fn stored_form(&self, item: &Item, mut root: Value) -> Value {
+        if item.is_secret() {
+            data::fold_string_data(&mut root);
+            root.mark_all(&self.hidden_fields(item, &root));
+        }
+        root
+    }
+
     /// The fields that no report or recording shows. `root` is some version of `item`, such as its last-applied copy.
     pub fn hidden_fields(&self, item: &Item, root: &Node) -> Vec<Location> {
+        if !item.is_secret() {
+            return Vec::new();
+        }
         let mut hidden = Vec::new();
         let mut hide_values = |at: &[usize], map: &Node, is_open: &dyn Fn(&str) -> bool| {
             let closed = map.entries().iter().enumerate().filter(|(_, entry)| !is_open(&entry.key));
             hidden.extend(closed.map(|(index, _)| [at, &[index]].concat()));
             hidden.extend((!map.is_map() && !map.is_null()).then(|| at.to_vec()));
         };
-        for (index, field) in root.entries().iter().enumerate().filter(|_| item.is_secret()) {
-            if item.data_maps().iter().any(|map| map.field == field.key) {
+        for (index, field) in root.entries().iter().enumerate() {
+            if item.data_map(&field.key).is_some() {
                 hide_values(&[index], &field.value, &|key| self.is_public(item, key));
             } else if field.key == "metadata" {
                 let entries = field.value.entries().iter().enumerate();
@@ -136,7 +133,7 @@ impl Secrecy {
         values.extend(found.into_iter().filter(|value| memchr::memmem::find(value, OPENING.as_bytes()).is_none()));
     }
 
-    /// The same for a live object, whose text is never a reference.
+    /// The secret values in a live object. Text there that looks like a reference is a value like any other.
     pub fn add_values(&self, item: &Item, values: &mut BTreeSet<Vec<u8>>) {
         if !item.is_secret() {
             return add_marked(item.readable(), values);
@@ -154,6 +151,8 @@ impl Secrecy {
 
 /// The texts at or below `node` that are marked as secret.
 pub fn add_marked(node: &Node, values: &mut BTreeSet<Vec<u8>>) {
-    values.extend(node.as_bytes().filter(|_| node.is_sensitive()).map(Vec::from));
+    if node.is_sensitive() {
+        values.extend(node.as_bytes().map(Vec::from));
+    }
     node.children().for_each(|child| add_marked(child, values));
 }

@@ -1,4 +1,4 @@
-//! The values that a recording leaves out.
+//! The values that a recording leaves out, and the stand-ins that `--fake-secrets` gives.
 
 use crate::diagnostics::{Problem, problem};
 use crate::yaml::{Node, Path, Value, encode_base64};
@@ -27,15 +27,18 @@ pub fn refuse_withheld(node: &Node, owner: impl FnOnce() -> String) -> Result<()
     ))
 }
 
-/// Puts `FAKE-` and its key in place of each withheld value. `key` is that of `node` itself.
+/// The stand-in for the secret text under `key`.
+pub fn fake_text(key: &str, is_base64: bool) -> Value {
+    let text = format!("FAKE-{key}");
+    Value::from(if is_base64 { encode_base64(text.as_bytes()) } else { text })
+}
+
+/// Puts a stand-in in place of each withheld value. `key` is that of `node` itself.
 pub fn fake(node: &mut Node, key: &str, is_base64: bool) {
-    if is_withheld(node) {
-        let text = format!("FAKE-{key}");
-        let stand_in = Value::from(if is_base64 { encode_base64(text.as_bytes()) } else { text });
-        return node.replace(stand_in.sensitive_if(node.is_sensitive()));
-    }
-    for index in 0..node.child_count() {
-        let key = node.key_at(index).unwrap_or(key).to_owned();
-        node.child_mut(index).into_iter().for_each(|child| fake(child, &key, is_base64));
+    for location in node.find_all(&is_withheld) {
+        let nearest_key = (0..=location.len()).rev().find_map(|depth| node.key_of(&location[..depth]));
+        let stand_in = fake_text(nearest_key.unwrap_or(key), is_base64);
+        let is_secret = node.at(&location).is_some_and(Node::is_sensitive);
+        node.replace_at(&location, stand_in.sensitive_if(is_secret));
     }
 }

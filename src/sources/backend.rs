@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::{Kind, KindName};
-use crate::object::{Index, Item, LabelSelector};
+use crate::object::{Index, Item, Key, LabelSelector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -22,16 +22,23 @@ pub struct Read {
     pub kind: Kind,
     /// Empty for a cluster-scoped kind.
     pub namespace: String,
-    pub subject: Subject,
+    pub query: Query,
+}
+
+impl Read {
+    /// The object that a `get` asks for. None for a `list`.
+    pub fn key(&self) -> Option<Key> {
+        Some(Key::of_kind(&self.kind, &self.namespace, self.query.name()?))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Subject {
+pub enum Query {
     Name(String),
     Labels(LabelSelector),
 }
 
-impl Subject {
+impl Query {
     pub fn name(&self) -> Option<&str> {
         if let Self::Name(name) = self { Some(name) } else { None }
     }
@@ -51,7 +58,7 @@ pub enum Request {
 #[derive(Default)]
 pub struct KindList {
     pub kinds: Vec<Kind>,
-    /// A group that could not say what it serves.
+    /// An API group whose discovery failed, so that `kinds` may be incomplete.
     pub silent_group: Option<String>,
 }
 
@@ -95,16 +102,15 @@ pub trait Backend: Sync {
         self.objects(read)
     }
 
-    /// The name of the object that `read` asks for, if this is a recording that has neither it nor word of its absence.
-    fn unrecorded(&self, _read: &Read) -> Option<String> {
-        None
+    /// Whether this is a recording that neither has the object that `read` asks for, nor says that it is absent.
+    fn is_unrecorded(&self, _read: &Read) -> bool {
+        false
     }
 
     /// The kinds whose objects can be listed and created, each in its preferred version.
     fn authored_kinds(&self) -> Result<KindList, Unanswered> {
-        Err(problem!(NoLiveState, "there is neither a cluster nor fixtures to read")
-            .help("pass --cluster or --context")
-            .into())
+        let problem = problem!(NoLiveState, "there is neither a cluster nor fixtures to read");
+        Err(problem.help("pass --cluster or --context").into())
     }
 
     /// The only call that does I/O. `deadline` is the render's, and its first fetch sets it.
@@ -128,13 +134,9 @@ impl Backend for NoBackend {
         Ok(Some(name.guess()))
     }
 
-    fn objects(&self, Read { kind, namespace, subject }: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
-        let (slash, name) = (if namespace.is_empty() { "" } else { "/" }, subject.name().unwrap_or("*"));
-        let message = problem!(
-            NoLiveState,
-            "{} {namespace}{slash}{name} has to come from a cluster or fixtures, and neither was given",
-            kind.name
-        );
-        Err(message.help("pass --cluster, or --fixtures PATH").into())
+    fn objects(&self, Read { kind, namespace, query }: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+        let wanted = Key::of_kind(kind, namespace, query.name().unwrap_or("*"));
+        let problem = problem!(NoLiveState, "{wanted} has to come from a cluster or fixtures, and neither was given");
+        Err(problem.help("pass --cluster, or --fixtures PATH").into())
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::backend::{Backend, KindList, Origin, Read, Subject, Unanswered};
-use super::recording::{Header, describe};
+use super::backend::{Backend, KindList, Origin, Query, Read, Unanswered};
+use super::recording::Header;
 use crate::diagnostics::Sink;
 use crate::kinds::{Kind, KindName, data};
 use crate::object::{Catalog, Index, Item};
@@ -12,7 +12,7 @@ pub struct Fixtures<'a> {
     items: Vec<Item<'a>>,
     index: Index,
     catalog: Catalog,
-    /// None unless a recording is among them.
+    /// The objects that a recording says don't exist. None unless a recording is among the fixtures.
     absent: Option<HashSet<String>>,
 }
 
@@ -38,17 +38,17 @@ impl Backend for Fixtures<'_> {
         Ok(name.choose(self.catalog.kinds())?.cloned())
     }
 
-    fn objects(&self, Read { kind, namespace, subject }: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
-        let positions = match subject {
-            Subject::Name(name) => Vec::from_iter(self.index.find(&self.items, kind, namespace, name)?),
-            Subject::Labels(labels) => self.index.list(&self.items, kind, namespace, labels)?,
+    fn objects(&self, Read { kind, namespace, query }: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+        let positions = match query {
+            Query::Name(name) => Vec::from_iter(self.index.find(&self.items, kind, namespace, name)?),
+            Query::Labels(labels) => self.index.list(&self.items, kind, namespace, labels)?,
         };
         Ok(positions.into_iter().map(|at| &self.items[at]).collect())
     }
 
-    fn unrecorded(&self, read: &Read) -> Option<String> {
-        let (absent, name) = (self.absent.as_ref()?, describe(&read.kind.name, &read.namespace, read.subject.name()?));
-        (!absent.contains(&name) && self.objects(read).is_ok_and(|found| found.is_empty())).then_some(name)
+    fn is_unrecorded(&self, read: &Read) -> bool {
+        let (Some(absent), Some(key)) = (&self.absent, read.key()) else { return false };
+        !absent.contains(&key.to_string()) && self.objects(read).is_ok_and(|found| found.is_empty())
     }
 
     fn authored_kinds(&self) -> Result<KindList, Unanswered> {

@@ -9,7 +9,7 @@ use super::cluster::Cluster;
 use super::fixtures::Fixtures;
 use crate::diagnostics::{Sink, problem};
 use crate::kinds::{Kind, KindName};
-use crate::object::Item;
+use crate::object::{Item, Key};
 use crate::secrets::withheld::is_withheld;
 use crate::yaml::Node;
 
@@ -48,26 +48,23 @@ impl Backend for Layered<'_> {
 /// What `Layered` gives, once its cluster has been recorded. A fixture that the recording contradicts gets a warning.
 pub fn replayed<'a>(recorded: Vec<Item<'a>>, mut fixtures: Vec<Item<'a>>, diagnostics: &mut Sink) -> Vec<Item<'a>> {
     fn contradicts(recorded: &Node, fixture: &Node) -> bool {
-        match fixture.is_map() {
-            true => fixture
-                .entries()
-                .iter()
-                .any(|entry| recorded.get(&entry.key).is_some_and(|other| contradicts(other, &entry.value))),
-            false => !is_withheld(recorded) && recorded != fixture,
+        if !fixture.is_map() {
+            return !is_withheld(recorded) && recorded != fixture;
         }
+        let mut entries = fixture.entries().iter();
+        entries.any(|entry| recorded.get(&entry.key).is_some_and(|other| contradicts(other, &entry.value)))
     }
-    let identity =
-        |item: &Item| [item.group(), item.kind(), item.namespace().unwrap_or_default(), item.name()].map(str::to_owned);
-    let by_identity: HashMap<_, &Item> = recorded.iter().map(|item| (identity(item), item)).collect();
-    fixtures.retain(|fixture| {
-        let Some(twin) = by_identity.get(&identity(fixture)).filter(|_| !fixture.is_tool_config()) else { return true };
-        let warning = || {
-            fixture
-                .diagnose(&[], problem!(ShadowedFixture, "the recording has other values for this fixture, and wins"))
-                .help("take it out of the fixtures")
-        };
-        diagnostics.extend(contradicts(&twin.root, &fixture.root).then(warning));
-        false
+    let key = |item: &Item| Key::of_reference(&item.reference());
+    let by_key: HashMap<Key, &Item> = recorded.iter().map(|item| (key(item), item)).collect();
+    fixtures.retain(|fixture| match by_key.get(&key(fixture)) {
+        Some(twin) if !fixture.is_tool_config() => {
+            if contradicts(&twin.root, &fixture.root) {
+                let problem = problem!(ShadowedFixture, "the recording has other values for this fixture, and wins");
+                diagnostics.push(fixture.diagnose(&[], problem.help("take it out of the fixtures")));
+            }
+            false
+        }
+        _ => true,
     });
     recorded.into_iter().chain(fixtures).collect()
 }

@@ -1,16 +1,18 @@
-//! An object that was looked up. Every value that leaves it is logged, marked if it is secret, and never withheld.
+//! An object that was looked up. Each value that is read from it is logged, and is marked if it is secret.
+//!
+//! Reading a value that a recording withholds is an error, so its placeholder never passes for the value.
 
 use std::collections::BTreeMap;
 
-use super::log::Usage;
 use super::reader::Reader;
 use crate::diagnostics::{Diagnostic, ObjectRef, Problem, problem};
 use crate::kinds::data::{DataMap, Datum};
+use crate::object::fields_read::FieldsRead;
 use crate::object::manager::Manager;
 use crate::object::{FieldFault, Item};
 use crate::secrets::sops::{holds_ciphertext, unsealed_ciphertext};
 use crate::secrets::withheld::{fake, holds_withheld, is_withheld, refuse_withheld};
-use crate::yaml::{Node, Path, Segment, Value, list_index};
+use crate::yaml::{Path, Segment, Value, list_index};
 
 #[derive(Clone, Copy)]
 pub struct Object<'s> {
@@ -26,6 +28,10 @@ impl<'s> Object<'s> {
         self.position.map(|position| (position, self.item))
     }
 
+    fn is_live(&self) -> bool {
+        self.position.is_none()
+    }
+
     pub fn reference(&self) -> ObjectRef {
         self.item.reference()
     }
@@ -34,7 +40,7 @@ impl<'s> Object<'s> {
         self.item.name()
     }
 
-    /// Its own, or else the run's.
+    /// The namespace that it names, or else the run's.
     pub fn namespace(&self) -> &'s str {
         self.reader.context.namespace_of(self.item)
     }
@@ -99,7 +105,7 @@ impl<'s> Object<'s> {
 
     /// The object's type, name and labels, which is what selectors go by.
     pub fn outline(&self) -> Item<'static> {
-        self.note(|usage| usage.was_outlined = true);
+        self.note(|usage| usage.was_listed = true);
         let metadata = self.item.root.entries_at(&["metadata"]).iter();
         let metadata = metadata.filter(|entry| matches!(&*entry.key, "name" | "namespace" | "labels"));
         let metadata = Value::map(metadata.map(|entry| (&*entry.key, entry.value.to_value())));
@@ -116,16 +122,16 @@ impl<'s> Object<'s> {
 impl<'s> Object<'s> {
     /// The value at `path`, as it is stored.
     pub fn select(&self, path: &Path) -> Result<Value, FieldFault> {
-        self.note(|usage| {
-            if !usage.shown.contains(path) {
-                usage.shown.insert(path.clone());
-            }
-        });
-        let marked = self.with_secret_places();
+        self.note(|usage| _ = usage.shown.insert(path.clone()));
+        let marked = if self.is_live() { self.reader.secrets.marked_live(self.item) } else { None };
         let value = path.select(marked.as_ref().unwrap_or(self.item.readable()), 0).map_err(|miss| {
             let owner = self.reference().to_string();
-            let withheld = is_withheld(miss.node).then(|| refuse_withheld(miss.node, || owner.clone()).err()).flatten();
-            withheld.map_or_else(|| FieldFault::new(&miss, path, &owner), FieldFault::Unreadable)
+            if is_withheld(miss.node)
+                && let Err(problem) = refuse_withheld(miss.node, || owner.clone())
+            {
+                return FieldFault::Unreadable(problem);
+            }
+            FieldFault::new(&miss, path, &owner)
         })?;
         // Servers and fixtures order keys and spell numbers differently, and must give the same bytes.
         let value = match self.position {
@@ -146,7 +152,7 @@ impl<'s> Object<'s> {
         }
     }
 
-    /// The same for a scalar, as text.
+    /// The scalar that `keys` lead to, as text.
     pub fn text(&self, keys: &[&str]) -> Result<Option<String>, Problem> {
         Ok(self.get(keys)?.and_then(|value| value.written_text().map(Into::into)))
     }
@@ -162,12 +168,15 @@ impl<'s> Object<'s> {
             let value = self.guard(&Path::of_keys(&[map.field, key]), node.to_value())?;
             let datum =
                 Datum { map: DataMap { is_base64: map.is_base64 && !self.is_encrypted(), ..map }, node: &value };
-            let bytes = datum
-                .bytes()
-                .map_err(|fault| problem!(WrongType, "the key `{key}` of {} is {fault}", self.reference()))?;
+            let bytes = self.bytes_of(key, datum)?;
             Ok(Value::from_bytes(bytes).sensitive_if(value.is_sensitive()))
         };
         Ok(self.item.data().into_iter().map(|(key, datum)| (key, decode(key, datum))).collect())
+    }
+
+    /// The decoded bytes of the value under the data key `key`.
+    pub fn bytes_of(&self, key: &str, datum: Datum) -> Result<Vec<u8>, Problem> {
+        datum.bytes().map_err(|fault| problem!(WrongType, "the key `{key}` of {} is {fault}", self.reference()))
     }
 
     /// All of a live object, for an export. Its type and metadata come first.
@@ -187,7 +196,7 @@ impl<'s> Object<'s> {
             return Err(unsealed_ciphertext(&self.reference().to_string()));
         }
         self.refuse_deferred(true)?;
-        if let Some(Err(problem)) = self.item.plaintext.as_deref().filter(|_| !self.reader.policy.fakes_secrets) {
+        if let (Some(Err(problem)), false) = (self.item.plaintext.as_deref(), self.reader.policy.fakes_secrets) {
             return Err(problem.clone());
         }
         let (key, is_base64) = self.last_key(path);
@@ -200,10 +209,7 @@ impl<'s> Object<'s> {
             Segment::Key(key) if list_index(key).is_none() => Some(key.as_str()),
             _ => None,
         });
-        let is_base64 = keys
-            .clone()
-            .next()
-            .is_some_and(|field| self.data_maps().iter().any(|map| map.is_base64 && map.field == field));
+        let is_base64 = keys.clone().next().is_some_and(|field| self.item.holds_base64(field));
         (keys.next_back().unwrap_or_default(), is_base64)
     }
 
@@ -218,9 +224,9 @@ impl<'s> Object<'s> {
     }
 
     fn guard(&self, path: &Path, value: Value) -> Result<Value, Problem> {
-        let mut value = self.reader.secrecy.mark_read(self.item, path, value);
+        let mut value = self.reader.secrecy().mark_read(self.item, path, value);
         self.refuse_deferred(value.holds_sensitive())?;
-        if self.position.is_none() && self.reader.policy.fakes_secrets {
+        if self.is_live() && self.reader.policy.fakes_secrets {
             let (key, is_base64) = self.last_key(path);
             fake(&mut value, key, is_base64);
         }
@@ -229,24 +235,12 @@ impl<'s> Object<'s> {
 
     /// Whether `path` leads into a map that holds only text, in which a fixture's unquoted `1.10` means just that.
     fn is_textual_data(&self, path: &Path) -> bool {
-        let is_data = |field: &str| self.data_maps().iter().any(|map| map.field == field);
-        (self.is_secret() || self.is_config_map())
-            && matches!(path.0.first(), Some(Segment::Key(field)) if is_data(field))
+        let is_data = matches!(path.0.first(), Some(Segment::Key(field)) if self.item.data_map(field).is_some());
+        is_data && (self.is_secret() || self.is_config_map())
     }
 
-    /// A marked copy, if some fields of this live object are known to be secret by their place.
-    fn with_secret_places(&self) -> Option<Value> {
-        let known = self.reader.secret_places.borrow();
-        let places = (self.position.is_none() && !known.is_empty()).then(|| known.get(&self.reference()))??;
-        let mut copy = self.item.root.to_value();
-        for location in places.iter().flat_map(|path| path.find(&self.item.root)) {
-            copy.at_mut(&location).into_iter().for_each(Node::mark_sensitive);
-        }
-        Some(copy)
-    }
-
-    pub(super) fn note(&self, write: impl FnOnce(&mut Usage)) {
-        if self.position.is_none() {
+    pub(super) fn note(&self, write: impl FnOnce(&mut FieldsRead)) {
+        if self.is_live() {
             self.reader.note(self.item, write);
         }
     }

@@ -3,32 +3,17 @@
 use std::str::FromStr;
 
 use crate::kinds::{Kind, KindName};
-use crate::yaml::glob_matches;
+use crate::object::Address;
 
-/// Stands for the namespace of objects that have none.
-pub const CLUSTER_SCOPE: &str = "_";
-
-/// `NAMESPACE[/KIND[/NAME]]`
+/// Objects that the caller lets a render read.
 #[derive(Clone, Debug)]
-pub struct Grant {
-    namespace: String,
-    kind: Option<KindName>,
-    name: String,
-}
+pub struct Grant(Address);
 
 impl FromStr for Grant {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts: Vec<&str> = text.split('/').collect();
-        if parts.len() > 3 || parts.contains(&"") {
-            return Err("write NAMESPACE, NAMESPACE/KIND or NAMESPACE/KIND/NAME".into());
-        }
-        Ok(Self {
-            namespace: parts[0].to_owned(),
-            kind: parts.get(1).filter(|kind| **kind != "*").map(|kind| kind.parse()).transpose()?,
-            name: (*parts.get(2).unwrap_or(&"*")).to_owned(),
-        })
+        Address::parse_grant(text).map(Self)
     }
 }
 
@@ -47,15 +32,14 @@ pub struct Policy {
 impl Policy {
     /// `name` is none for a list, which only a grant of every name covers.
     pub fn allows(&self, kind: &Kind, namespace: &str, name: Option<&str>) -> bool {
-        // A bare `secret` means the built-in kind, not a custom one of the same name.
-        let names = |wanted: &KindName| {
-            wanted.names(kind) && wanted.built_in().is_none_or(|built_in| built_in.group == kind.group)
-        };
-        self.grants.is_none()
-            || self.grants.iter().flatten().any(|grant| {
-                glob_matches(&grant.namespace, namespace)
-                    && grant.kind.as_ref().is_none_or(names)
-                    && name.map_or(grant.name == "*", |name| glob_matches(&grant.name, name))
-            })
+        let Some(grants) = &self.grants else { return true };
+        grants.iter().any(|Grant(grant)| {
+            // A bare `secret` means the built-in kind, not a custom one of the same name.
+            let built_in = grant.kind.as_ref().and_then(KindName::built_in);
+            grant.has_kind(kind)
+                && built_in.is_none_or(|built_in| built_in.group == kind.group)
+                && grant.has_namespace(namespace)
+                && name.map_or(grant.name.is_none(), |name| grant.has_name(name))
+        })
     }
 }

@@ -1,36 +1,32 @@
 //! One render's way to live state. It applies the render's policy, and keeps its log.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Instant;
 
-use super::backend::{Backend, KindList, Origin, Read, Request, Subject, Unanswered};
-use super::log::{Log, Usage};
-use super::policy::{CLUSTER_SCOPE, Policy};
+use super::backend::{Backend, KindList, Origin, Query, Read, Request, Unanswered};
+use super::log::Log;
+use super::policy::Policy;
 use super::variables::Variables;
 use crate::diagnostics::{Code, ObjectRef, Problem, Sink, problem};
 use crate::kinds::{Kind, KindName, Scope};
-use crate::object::{Context, Item, ItemId};
-use crate::secrets::places::{Places, RenderedVersions};
+use crate::object::fields_read::FieldsRead;
+use crate::object::{CLUSTER_SCOPE, Context, Item, Key};
+use crate::secrets::places::RenderedVersions;
 use crate::secrets::sops::{holds_ciphertext, stand_in};
 use crate::secrets::withheld::{holds_withheld, refuse_withheld};
-use crate::secrets::{Masker, Secrecy, add_marked};
+use crate::secrets::{KnownSecrets, Masker, Secrecy};
 use crate::yaml::{Path, Value};
 
 pub struct Reader<'a> {
     pub(super) backend: &'a dyn Backend,
     pub context: &'a Context<'a>,
     pub(super) policy: &'a Policy,
-    pub(super) secrecy: &'a Secrecy,
+    pub secrets: KnownSecrets<'a>,
     pub(super) log: RefCell<Log>,
-    /// The live fields that are secret because the rendered fields in their places are.
-    pub(super) secret_places: RefCell<HashMap<ObjectRef, BTreeSet<Path>>>,
-    /// The input's fields that would hold a secret, if the Secret or key that they refer to were not missing.
-    pub(super) secret_gaps: RefCell<HashMap<ItemId, BTreeSet<Path>>>,
     /// A step was given a whole object in which a recording withholds values.
     pub(super) gave_withheld: Cell<bool>,
-    /// The values of the input's Secrets and secret variables as they were read, since steps may drop or change them.
-    input_secrets: BTreeSet<Vec<u8>>,
+    /// What is still to be fetched.
     pending: RefCell<BTreeSet<Request>>,
     deadline: OnceCell<Instant>,
 }
@@ -44,21 +40,13 @@ impl<'a> Reader<'a> {
         input: &[Item],
         variables: &Variables,
     ) -> Self {
-        let mut input_secrets = BTreeSet::new();
-        variables.iter().for_each(|(_, value)| add_marked(value, &mut input_secrets));
-        for secret in input.iter().filter(|item| item.is_secret() || item.plaintext.is_some()) {
-            secrecy.add_input_values(secret, &mut input_secrets);
-        }
         Self {
             backend,
             context,
             policy,
-            secrecy,
+            secrets: KnownSecrets::new(secrecy, context, input, variables.iter().map(|(_, value)| value)),
             log: RefCell::default(),
-            secret_places: RefCell::default(),
-            secret_gaps: RefCell::default(),
             gave_withheld: Cell::new(false),
-            input_secrets,
             pending: RefCell::default(),
             deadline: OnceCell::new(),
         }
@@ -72,7 +60,7 @@ impl<'a> Reader<'a> {
         self.policy.defers_secrets
     }
 
-    /// Checks a value that may still be encrypted, which stands under `key` in what messages call `owner`.
+    /// Refuses a value that is still encrypted, or gives its stand-in. It is under `key` in what messages call `owner`.
     pub fn unsealed(
         &self,
         value: Value,
@@ -94,17 +82,14 @@ impl<'a> Reader<'a> {
     pub fn unrecorded_reads(&self) -> Vec<Problem> {
         let log = self.log.borrow();
         let required = log.reads.iter().filter(|(_, is_required)| **is_required);
-        let names: BTreeSet<String> = required.filter_map(|(read, _)| self.backend.unrecorded(read)).collect();
-        names
-            .iter()
-            .map(|name| {
-                problem!(UnrecordedRead, "the recording doesn't say whether {name} exists").help("record again")
-            })
-            .collect()
+        let unrecorded = required.map(|(read, _)| read).filter(|read| self.backend.is_unrecorded(read));
+        let keys: BTreeSet<Key> = unrecorded.filter_map(Read::key).collect();
+        let problem = |key| problem!(UnrecordedRead, "the recording doesn't say whether {key} exists");
+        keys.iter().map(|key| problem(key).help("record again")).collect()
     }
 
     pub fn secrecy(&self) -> &Secrecy {
-        self.secrecy
+        self.secrets.secrecy
     }
 
     /// Each read so far, and whether the run fails if it is refused.
@@ -146,43 +131,29 @@ impl<'a> Reader<'a> {
         Masker::new(self.secret_values(items))
     }
 
-    /// The same for several renders, each with its items.
+    /// One masker for several renders, each with its items.
     pub fn shared_masker<'r>(renders: impl Iterator<Item = (&'r Reader<'r>, &'r [Item<'r>])>) -> Masker {
         Masker::new(renders.flat_map(|(reader, items)| reader.secret_values(items)).collect())
     }
 
     pub(super) fn secret_values(&self, items: &[Item]) -> BTreeSet<Vec<u8>> {
-        let mut values = self.input_secrets.clone();
-        items.iter().for_each(|item| self.secrecy.add_input_values(item, &mut values));
         let live = self.backend.contents().map_or_else(|| self.objects_read(), |(all, _)| all.iter().collect());
-        live.into_iter()
-            .filter(|item| item.is_secret() || item.plaintext.is_some())
-            .for_each(|secret| self.secrecy.add_values(secret, &mut values));
-        values
-    }
-
-    /// Notes a field that took a default in place of a secret. The live field in its place may still hold that secret.
-    pub fn note_secret_gap(&self, item: &Item, location: &[usize]) {
-        if let Some(id) = item.id {
-            self.secret_gaps.borrow_mut().entry(id).or_default().insert(Path::of_location(&item.root, location));
-        }
+        self.secrets.values(items, &live)
     }
 
     /// Notes which live fields stand where `rendered` has secrets. True if one of them was read as if it were not secret.
     pub fn learn_secret_places(&self, rendered: &[Item]) -> bool {
-        let (log, mut was_misread) = (self.log.borrow(), false);
-        let shown =
-            |live: &Item| log.usages.get(&live.reference()).map(|usage| &usage.shown).filter(|paths| !paths.is_empty());
+        let log = self.log.borrow();
+        let shown = |live: &Item| log.fields_read.get(&live.reference()).into_iter().flat_map(|read| &read.shown);
         let mut read = self.objects_read();
-        read.retain(|live| !live.is_secret() && shown(live).is_some());
+        read.retain(|live| !live.is_secret() && shown(live).next().is_some());
         let twins = RenderedVersions::new(self.context, rendered, &read);
+        let mut was_misread = false;
         for live in read {
             let Some(twin) = twins.of(live).filter(|twin| twin.root.holds_sensitive()) else { continue };
-            let taken: Vec<_> = shown(live).into_iter().flatten().flat_map(|path| path.find(&live.root)).collect();
-            for place in Places::find(live, &live.root, Some(&twin.root), &|node| node.is_sensitive()).secret {
-                let path = Path::of_location(&live.root, &place);
-                let is_new = self.secret_places.borrow_mut().entry(live.reference()).or_default().insert(path);
-                was_misread |= is_new && taken.iter().any(|at| at.starts_with(&place) || place.starts_with(at));
+            let taken: Vec<_> = shown(live).flat_map(|path| path.find(&live.root)).collect();
+            for place in self.secrets.learn_places(live, twin) {
+                was_misread |= taken.iter().any(|at| at.starts_with(&place) || place.starts_with(at));
             }
         }
         was_misread
@@ -198,16 +169,12 @@ impl<'a> Reader<'a> {
 
     /// What this render's reads gave. A shared backend may hold more.
     pub(super) fn objects_read(&self) -> Vec<&'a Item<'a>> {
-        self.log
-            .borrow()
-            .sorted_reads()
-            .into_keys()
-            .flat_map(|read| self.backend.objects(read).unwrap_or_default())
-            .collect()
+        let log = self.log.borrow();
+        log.sorted_reads().into_keys().flat_map(|read| self.backend.objects(read).unwrap_or_default()).collect()
     }
 
-    pub(super) fn note(&self, live: &Item, write: impl FnOnce(&mut Usage)) {
-        write(self.log.borrow_mut().usages.entry(live.reference()).or_default());
+    pub(super) fn note(&self, live: &Item, write: impl FnOnce(&mut FieldsRead)) {
+        write(self.log.borrow_mut().fields_read.entry(live.reference()).or_default());
     }
 
     fn answer<T>(&self, answer: Result<T, Unanswered>) -> Result<T, Problem> {
@@ -249,17 +216,14 @@ impl<'a> Reader<'a> {
 
     /// The unread fixtures that share a file with a hand-written one that this render compared.
     pub fn unread_neighbours(&self, is_compared: impl Fn(&Item) -> bool) -> Vec<ObjectRef> {
-        let Some((all, _)) = self.backend.contents().filter(|_| self.policy.grants.is_none()) else {
-            return Vec::new();
-        };
+        let (Some((all, _)), None) = (self.backend.contents(), &self.policy.grants) else { return Vec::new() };
         let read = self.objects_read();
         let is_manifest =
             |item: &&&Item| !item.came_from_server() && item.last_applied().is_none() && is_compared(item);
         let files: HashSet<_> = read.iter().filter(is_manifest).filter_map(|item| Some(&item.source?.name)).collect();
         let read: HashSet<ObjectRef> = read.iter().map(|item| item.reference()).collect();
-        let neighbours = all
-            .iter()
-            .filter(|item| !item.is_local() && item.source.is_some_and(|source| files.contains(&source.name)));
+        let is_neighbour = |item: &&Item| item.source.is_some_and(|source| files.contains(&source.name));
+        let neighbours = all.iter().filter(|item| !item.is_local()).filter(is_neighbour);
         neighbours.map(Item::reference).filter(|object| !read.contains(object)).collect()
     }
 
@@ -294,10 +258,10 @@ impl<'a> Reader<'a> {
             return Err(problem!(ReadRefused, "--allow doesn't cover {}", address()).help(help));
         }
         if namespace == CLUSTER_SCOPE && kind.scope == Scope::Namespaced {
+            let kind = &kind.name;
             return Err(problem!(
                 MalformedReference,
-                "a {} has a namespace, so it can't be read from `{CLUSTER_SCOPE}`",
-                kind.name
+                "a {kind} has a namespace, so it can't be read from `{namespace}`"
             ));
         }
         Ok(if namespace == CLUSTER_SCOPE { "" } else { namespace })
@@ -308,17 +272,17 @@ impl<'a> Reader<'a> {
         &self,
         kind: &KindName,
         namespace: &str,
-        subject: Subject,
+        query: Query,
         is_required: bool,
     ) -> Result<Vec<&'a Item<'a>>, Problem> {
         let Some(kind) = self.kind(kind)? else {
             // A kind that isn't served has no objects, but only those who may read there are told so.
-            let admit = |namespace| self.admit(&kind.guess(), namespace, subject.name());
+            let admit = |namespace| self.admit(&kind.guess(), namespace, query.name());
             return admit(namespace).or_else(|problem| admit(CLUSTER_SCOPE).map_err(|_| problem)).map(|_| Vec::new());
         };
-        let read = Read { namespace: self.admit(&kind, namespace, subject.name())?.to_owned(), kind, subject };
+        let read = Read { namespace: self.admit(&kind, namespace, query.name())?.to_owned(), kind, query };
         let found = self.answer(self.backend.objects(&read));
-        if let (Subject::Labels(labels), Ok(found)) = (&read.subject, &found) {
+        if let (Query::Labels(labels), Ok(found)) = (&read.query, &found) {
             // A replay has to find the objects by the same labels.
             let paths = || labels.keys().map(|key| Path::of_keys(&["metadata", "labels", key]));
             found.iter().for_each(|live| self.note(live, |usage| usage.shown.extend(paths())));

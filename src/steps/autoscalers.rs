@@ -8,12 +8,13 @@ pub const SCALE_TARGET: &[&str] = &["spec", "scaleTargetRef"];
 
 /// The workload that a `scaleTargetRef` in `namespace` names. KEDA lets it leave out the kind and the API version.
 pub fn target(reference: &Node, namespace: &str) -> Option<Key> {
-    Some(Key {
-        group: split_api_version(reference.str_at(&["apiVersion"]).unwrap_or_default()).0.to_owned(),
-        kind: reference.str_at(&["kind"]).unwrap_or("Deployment").to_owned(),
-        namespace: Some(namespace.to_owned()),
-        name: reference.str_at(&["name"])?.to_owned(),
-    })
+    let group = match split_api_version(reference.str_at(&["apiVersion"]).unwrap_or_default()).0 {
+        // Old autoscalers still name the group that Deployments had before `apps`.
+        "extensions" => "apps",
+        group => group,
+    };
+    let kind = reference.str_at(&["kind"]).unwrap_or("Deployment");
+    Some(Key::new(group, kind, namespace, reference.str_at(&["name"])?))
 }
 
 /// The targets that mean `workload`. One that names no group matches a workload of any.

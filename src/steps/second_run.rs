@@ -13,14 +13,13 @@ use crate::references::syntax::escape_all;
 use crate::references::unevaluated::variables_in;
 use crate::yaml::{Node, Value, decode_base64, to_json};
 
-/// The secret variables that deferred references read. The config can't carry those.
+/// The secret variables that deferred references read. The second run's config can't carry them, as it is committed.
 pub fn secret_variables(stage: &Stage) -> Vec<String> {
-    let is_read = |name: &String| stage.references.variables_read.as_ref().is_some_and(|read| read.contains(name));
-    let secret = stage
-        .variables
-        .iter()
-        .filter(|(name, value)| stage.reader.defers_secrets() && value.holds_sensitive() && is_read(name));
-    secret.map(|(name, _)| name.clone()).collect()
+    if !stage.reader.defers_secrets() {
+        return Vec::new();
+    }
+    let read = stage.references.variables_read.iter().flatten();
+    read.filter(|name| stage.variables.get(name).is_some_and(Node::holds_sensitive)).cloned().collect()
 }
 
 /// None unless this run defers secrets.
@@ -54,21 +53,15 @@ pub fn config(stage: &Stage) -> Option<Value> {
     if resolve.child_count() > 0 {
         spec.set("resolve", resolve);
     }
-    let name = stage
-        .context
-        .config
-        .as_ref()
-        .filter(|item| item.is_render_config())
-        .map(Item::name)
-        .filter(|name| !name.is_empty());
-    let mut config: Value =
-        json!({"apiVersion": API_VERSION, "kind": "Render", "metadata": {"name": name.unwrap_or("deferred")}}).into();
+    let own = stage.context.config.as_ref().filter(|item| item.is_render_config());
+    let name = own.map(Item::name).filter(|name| !name.is_empty()).unwrap_or("deferred");
+    let mut config: Value = json!({"apiVersion": API_VERSION, "kind": "Render", "metadata": {"name": name}}).into();
     config.set("spec", spec);
     Some(config)
 }
 
 fn add_deferred_texts(root: &Node, texts: &mut Vec<String>) {
-    for field in root.sensitive_places().iter().filter_map(|at| root.at(at)) {
+    for field in root.find_all(&|node| node.is_deferred()).iter().filter_map(|at| root.at(at)) {
         let decoded = field.as_str().and_then(decode_base64).and_then(|bytes| String::from_utf8(bytes).ok());
         texts.push(decoded.unwrap_or_else(|| to_json(field)));
     }
@@ -90,13 +83,10 @@ fn variables(texts: &[String], entries: &[Value], sources: &[Value], stage: &Sta
         let kept_entries =
             entries.iter().filter(|entry| is_needed(&name_of(entry)) && given.get(&name_of(entry)).is_none());
         let texts: Vec<String> = kept_entries.clone().chain(kept_sources).map(to_json).collect();
-        let more: Vec<String> = texts
-            .iter()
-            .flat_map(|text| variables_in(text))
-            .filter(|name| !names.contains(*name))
-            .map(str::to_owned)
-            .collect();
-        if more.is_empty() {
+
+        let more = texts.iter().flat_map(|text| variables_in(text)).map(str::to_owned);
+        let all: BTreeSet<String> = names.iter().cloned().chain(more).collect();
+        if all.len() == names.len() {
             let literal = |(name, value): (&String, &Value)| {
                 // A caller's value is never scanned for references, and a config's is.
                 Value::map([("name", name.clone().into()), ("value", escape_all(value))])
@@ -109,6 +99,6 @@ fn variables(texts: &[String], entries: &[Value], sources: &[Value], stage: &Sta
             ];
             return lists.into_iter().filter(|(_, list)| list.child_count() > 0).collect();
         }
-        names.extend(more);
+        names = all;
     }
 }

@@ -45,19 +45,16 @@ fn transformed(folder: &Folder) -> Vec<Value> {
 }
 
 #[test]
-fn a_chart_beats_a_kustomization_unless_a_parameter_chooses() {
+fn a_parameter_chooses_between_a_chart_and_a_kustomization() {
     let folder = Folder::with(&[
         ("app/Chart.yaml", CHART),
         ("app/templates/a.yaml", &config_map("from-helm", "v")),
         ("app/kustomization.yaml", "resources: [b.yaml]"),
         ("app/b.yaml", &config_map("from-kustomize", "v")),
     ]);
-    assert_eq!(names(generate(&folder, &[])), ["from-helm"]);
-    for choice in ["kustomize", "argocd"] {
-        assert_eq!(
-            names(with_parameters(&folder, &json!([{"name": "source-type", "string": choice}]))),
-            ["from-kustomize"]
-        );
+    generate(&folder, &[]).fails(&["error[retired-setting]", "source-type"]);
+    for (choice, name) in [("helm", "from-helm"), ("kustomize", "from-kustomize"), ("argocd", "from-kustomize")] {
+        assert_eq!(names(with_parameters(&folder, &json!([{"name": "source-type", "string": choice}]))), [name]);
     }
 }
 

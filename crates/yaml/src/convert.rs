@@ -57,7 +57,7 @@ impl Value {
 }
 
 impl Node<'_> {
-    /// A copy that borrows from no source. It keeps spellings and secret marks.
+    /// A copy that borrows from no source. It keeps spellings and marks.
     pub fn to_value(&self) -> Value {
         let content = match self.content() {
             Content::Null => Content::Null,
@@ -71,7 +71,7 @@ impl Node<'_> {
                 Value::map(entries.iter().map(|entry| (&*entry.key, entry.value.to_value()))).content
             }
         };
-        let mut value = Value { flags: self.flags.intersection(Flags::SENSITIVE), ..Value::new(content) };
+        let mut value = Value { flags: self.flags.intersection(Flags::MARKS), ..Value::new(content) };
         value.respell(self.spelling());
         value
     }
@@ -96,7 +96,7 @@ impl Node<'_> {
     pub fn spell_out(&mut self) {
         self.retain(|_, child| {
             if let Some(text) = child.written_text().map(Cow::into_owned) {
-                child.replace(Value::from(text).sensitive_if(child.is_sensitive()));
+                child.replace(Value::from(text).marked_like(child));
             }
             true
         });

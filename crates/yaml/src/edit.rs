@@ -24,7 +24,7 @@ impl<'a> Node<'a> {
     /// Puts `value` in this node's place. An equal value leaves the text as it is.
     pub fn replace(&mut self, value: Value) {
         let sensitive_below = value.is_collection() && value.holds_sensitive();
-        self.flags.set(Flags::SENSITIVE, value.is_sensitive());
+        self.flags = self.flags.difference(Flags::MARKS) | value.flags.intersection(Flags::MARKS);
         if sensitive_below || *self != value {
             self.respell(value.spelling());
             self.content = value.content;

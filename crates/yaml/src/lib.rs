@@ -29,6 +29,7 @@ mod error;
 mod fresh;
 mod full;
 mod json;
+mod marks;
 mod node;
 mod path;
 mod quick;

@@ -93,8 +93,12 @@ bitflags::bitflags! {
         const REPLACED = 1 << 2;
         /// An anchor, alias, merge key or duplicate key is at or below this node, so an edit elsewhere can affect it.
         const LINKED = 1 << 3;
-        /// The value came from a secret.
+        /// The value is a secret, or stands for one.
         const SENSITIVE = 1 << 4;
+        /// The value is only a template for a secret, which a later run fills in. It is `SENSITIVE` too.
+        const DEFERRED = 1 << 5;
+        /// These belong to the value and go wherever it is put. The others belong to its place in the source.
+        const MARKS = Self::SENSITIVE.bits() | Self::DEFERRED.bits();
     }
 }
 
@@ -254,37 +258,6 @@ impl<'a> Node<'a> {
     pub fn value_span(&self, source: &str) -> Option<Range<usize>> {
         let end = self.entry_span()?.end;
         Some(super::text::skip_trivia(source, self.origin.start as usize).min(end)..end)
-    }
-
-    /// Whether this node itself came from a secret.
-    pub fn is_sensitive(&self) -> bool {
-        self.flags.contains(Flags::SENSITIVE)
-    }
-
-    /// Whether anything at or below this node came from a secret.
-    pub fn holds_sensitive(&self) -> bool {
-        self.is_sensitive() || self.children().any(Node::holds_sensitive)
-    }
-
-    /// Marks this node and all below it, if `sensitive`. Passing false leaves an earlier mark in place.
-    pub fn sensitive_if(mut self, sensitive: bool) -> Self {
-        if sensitive {
-            self.mark_sensitive();
-        }
-        self
-    }
-
-    /// Marks this node and all below it as secret.
-    pub fn mark_sensitive(&mut self) {
-        self.for_each_mut(&|node| node.flags |= Flags::SENSITIVE);
-    }
-
-    /// Marks this node, and leaves its children as they are. The keys of a marked map are secret.
-    pub fn sensitive_itself_if(mut self, sensitive: bool) -> Self {
-        if sensitive {
-            self.flags |= Flags::SENSITIVE;
-        }
-        self
     }
 
     /// Visits this node and all below it. The writer isn't told of changes, so this is no way to edit text.

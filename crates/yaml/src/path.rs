@@ -271,11 +271,6 @@ impl<'a> Node<'a> {
         found
     }
 
-    /// The locations of the outermost nodes that came from a secret.
-    pub fn sensitive_places(&self) -> Vec<Location> {
-        self.find_all(&|node| node.is_sensitive())
-    }
-
     fn search(&self, at: &mut Location, is_wanted: &dyn Fn(&Node) -> bool, found: &mut Vec<Location>) {
         if is_wanted(self) {
             found.push(at.clone());
@@ -285,6 +280,19 @@ impl<'a> Node<'a> {
                 child.search(at, is_wanted, found);
                 at.pop();
             }
+        }
+    }
+
+    /// The key under which the node at `location` stands, if its parent is a map.
+    pub fn key_of(&self, location: &[usize]) -> Option<&str> {
+        let (last, parent) = location.split_last()?;
+        self.at(parent)?.key_at(*last)
+    }
+
+    /// As [`Node::replace`], for the node at `location` if there is one.
+    pub fn replace_at(&mut self, location: &[usize], value: Value) {
+        if let Some(node) = self.at_mut(location) {
+            node.replace(value);
         }
     }
 

@@ -25,7 +25,7 @@ pub use sandbox::{Confinement, Permissions};
 use workspace::Workspace;
 
 pub enum Program<'p> {
-    Helm(helm::Settings),
+    Helm(&'p helm::Settings),
     Kustomize(&'p kustomize::Settings),
 }
 

@@ -16,10 +16,7 @@ pub const NEEDS_HASH: &str = "internal.config.kubernetes.io/needsHashSuffix";
 /// kustomize renames an object wherever it is used. This does so for the uses that a reference or a step wrote later.
 pub fn follow_former_names(items: &mut [Item]) {
     // Like kustomize, this ignores the group, and goes by the namespace as it is written.
-    let key = |kind: &str, item: &Item, name: &str| {
-        let namespace = item.namespace().map(str::to_owned);
-        Key { group: String::new(), kind: kind.to_owned(), namespace, name: name.to_owned() }
-    };
+    let key = |kind: &str, item: &Item, name: &str| Key::new("", kind, item.namespace().unwrap_or_default(), name);
     let applied = || items.iter().filter(|item| !item.is_local());
     let mut new_names = HashMap::new();
     for item in applied() {
@@ -73,7 +70,7 @@ pub fn renew_hashes(items: &mut [Item]) {
                 text.extend(names.iter().find(|(home, _)| *home == namespace).or(names.first()).map(|(_, new)| &**new));
                 true
             });
-            node.replace(Value::from(text).sensitive_if(node.is_sensitive()));
+            node.replace(Value::from(text).marked_like(node));
         }
     }
 }

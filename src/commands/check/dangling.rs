@@ -57,7 +57,7 @@ pub fn refuse_dangling(sources: &Sources, diagnostics: &mut Sink) {
 }
 
 fn key_of(kind: UsedKind, namespace: &str, name: &str) -> Key {
-    Key { group: String::new(), kind: kind.name().into(), namespace: Some(namespace.into()), name: name.into() }
+    Key::new("", kind.name(), namespace, name)
 }
 
 /// `data-web` for `data-web-0`.

@@ -88,7 +88,7 @@ impl Differ<'_> {
             let kind = format!("{} in {}", item.kind(), item.api_version());
             self.report(item, problem!(UnknownKind, "the cluster has no {kind}, and the input doesn't define it"));
         }
-        let wanted = sources.reader.stored_form(item, sides::comparable(item.root.to_value()));
+        let wanted = sources.reader.secrecy().stored_form(item, sides::comparable(item.root.to_value()));
         Ok(Some(Finding::new(reported_name(item, sources.context), Action::Create, Some(Delta::added(&wanted)))))
     }
 }

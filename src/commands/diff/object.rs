@@ -49,7 +49,8 @@ impl Differ<'_> {
         let apply = Apply { root: &root, wanted: &wanted, live: &live, refill, reader: sources.reader };
 
         let ignored = options.ignored_in(item, sources.context);
-        let named = without(&sources.reader.stored_form(item, sides::comparable(item.root.to_value())), &ignored);
+        let named =
+            without(&sources.reader.secrecy().stored_form(item, sides::comparable(item.root.to_value())), &ignored);
         let between = |before: &Value, after: &Value| {
             Comparison::new(&pairing).between(&root, &without(before, &ignored), &without(after, &ignored), &named)
         };

@@ -33,7 +33,7 @@ impl Apply<'_> {
         let ours = without_data.as_ref().unwrap_or(&history.ours);
         let past = Past { applied: history.applied.as_ref(), ours: Some(ours), theirs: Some(&history.theirs) };
         let mut merge = Merge { method: history.method, is_strategic: self.root.is_typed, caveats: Caveats::default() };
-        let mut merged = self.reader.stored_form(item, merge.value(self.root, self.wanted, self.live, past));
+        let mut merged = self.reader.secrecy().stored_form(item, merge.value(self.root, self.wanted, self.live, past));
         let unchanged = &mut merge.caveats.unchanged;
 
         let owned_text = history.ours.field(if wrote_text { SECRET_DATA.field } else { STRING_DATA.field });

@@ -31,7 +31,7 @@ impl Version<'_> {
     }
 
     fn compared(&self, options: &DiffOptions) -> Value {
-        let whole = self.stage.reader.stored_form(self.item, self.item.root.to_value());
+        let whole = self.stage.reader.secrecy().stored_form(self.item, self.item.root.to_value());
         without(&whole, &options.ignored_in(self.item, self.stage.context))
     }
 }

@@ -1,7 +1,5 @@
 //! `fleet explain`: who reads a value.
 
-use std::str::FromStr;
-
 use serde::Serialize;
 
 use super::batch::Batch;
@@ -10,6 +8,7 @@ use crate::commands::explain::{self, Explained, ObjectRead};
 use crate::diagnostics::Sink;
 use crate::engine::{self, Options};
 use crate::kinds::{Kind, KindName};
+use crate::object::{Address, CLUSTER_SCOPE};
 use crate::yaml::{Path, Segment, glob_matches};
 
 #[derive(Serialize)]
@@ -20,45 +19,18 @@ pub struct Reading {
     pub reference: Explained,
 }
 
-/// `KIND/[NAMESPACE/]NAME[#KEY]`, with `*`.
-#[derive(Clone)]
-pub struct SourcePattern {
-    kind: KindName,
-    namespace: String,
-    name: String,
-    key: Option<String>,
+/// Whether `wanted` names the value that a reference has read.
+fn is_wanted(wanted: &Address, ObjectRead { object, key, .. }: &ObjectRead, default_namespace: &str) -> bool {
+    let own = KindName::exact(&object.api_version, &object.kind);
+    let guess = || Kind::guessed(own.group.as_deref().unwrap_or_default(), "", &object.kind);
+    let may_be_cluster_scoped = object.namespace.is_none() && wanted.has_namespace(CLUSTER_SCOPE);
+    wanted.has_kind(&own.built_in().unwrap_or_else(guess))
+        && wanted.has_name(&object.name)
+        && (may_be_cluster_scoped || wanted.has_namespace(object.namespace.as_deref().unwrap_or(default_namespace)))
+        && wanted.field.as_ref().zip(key.as_ref()).is_none_or(|(wanted, read)| overlap(wanted, read))
 }
 
-impl FromStr for SourcePattern {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (address, key) =
-            text.split_once('#').map_or((text, None), |(address, key)| (address, Some(key.to_owned())));
-        let (kind, namespace, name) = match address.split('/').collect::<Vec<_>>()[..] {
-            [kind, name] => (kind, "*", name),
-            [kind, namespace, name] => (kind, namespace, name),
-            _ => return Err("write KIND/NAME or KIND/NAMESPACE/NAME, and perhaps #KEY".into()),
-        };
-        Ok(Self { kind: kind.parse()?, namespace: namespace.to_owned(), name: name.to_owned(), key })
-    }
-}
-
-impl SourcePattern {
-    fn matches(&self, ObjectRead { object, key, .. }: &ObjectRead, default_namespace: &str) -> bool {
-        let own = KindName::exact(&object.api_version, &object.kind);
-        let kind =
-            own.built_in().unwrap_or_else(|| Kind::guessed(own.group.as_deref().unwrap_or_default(), "", &object.kind));
-        let may_be_cluster_scoped = object.namespace.is_none() && self.namespace == "_";
-        self.kind.names(&kind)
-            && glob_matches(&self.name, &object.name)
-            && (may_be_cluster_scoped
-                || glob_matches(&self.namespace, object.namespace.as_deref().unwrap_or(default_namespace)))
-            && self.key.as_ref().zip(key.as_ref()).is_none_or(|(wanted, read)| overlap(wanted, read))
-    }
-}
-
-/// Whether one field is the other or holds it, however each is written. Who reads a whole map reads each key.
+/// Whether one field is the other or holds it, however each is written. Reading a whole map reads each of its keys.
 fn overlap(wanted: &str, read: &str) -> bool {
     let steps = |key: &str| match key.parse::<Path>() {
         Ok(path) if key.starts_with('/') => path.0,
@@ -73,7 +45,7 @@ fn overlap(wanted: &str, read: &str) -> bool {
     glob_matches(wanted, read) || steps(wanted).iter().zip(&steps(read)).all(fits)
 }
 
-pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&SourcePattern>, diagnostics: &mut Sink) -> Vec<Reading> {
+pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&Address>, diagnostics: &mut Sink) -> Vec<Reading> {
     batch.require_apps(&[fleet], &Default::default(), diagnostics);
     let found = batch.run(batch.jobs(fleet, diagnostics), diagnostics, |job, diagnostics| {
         let options = Options { traces: true, ..job.options(&batch.options) };
@@ -81,7 +53,7 @@ pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&SourcePattern>, di
             let mut references = explain::references(stage);
             let namespace = &stage.context.namespace;
             references.retain(|used| {
-                source.is_none_or(|wanted| used.sources.iter().any(|read| wanted.matches(read, namespace)))
+                source.is_none_or(|wanted| used.sources.iter().any(|read| is_wanted(wanted, read, namespace)))
             });
             references
         });

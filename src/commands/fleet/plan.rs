@@ -133,7 +133,7 @@ impl FleetReader<'_> {
                 self.refuse_app(number, ("clusters", problem), Vec::new());
             } else if !unmatched.is_empty() {
                 let code = if unmatched.len() == chosen_count { Code::InvalidFleet } else { Code::UnmatchedRule };
-                self.refuse_app(number, ("path", Problem::new(code, "nothing matches this path".into())), unmatched);
+                self.refuse_app(number, ("path", Problem::new(code, "nothing matches this path")), unmatched);
             }
         }
         Some(clusters)

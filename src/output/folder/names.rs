@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
-use crate::object::Key;
+use crate::object::{Item, Key};
 use crate::secrets::hex;
 
 /// Without dots, a namespace can't be `..`, a hidden folder or the name of a file.
@@ -14,10 +14,13 @@ const ESCAPED_IN_NAMES: &AsciiSet = &ESCAPED_IN_WORDS.remove(b'.');
 /// File systems take 255 bytes, and a name may yet get suffixes.
 const LONGEST_STEM: usize = 200;
 
-/// `[NAMESPACE/]KIND-NAME.yaml` for each key. Where several would share a name, they get the group or a digest too.
+/// `[NAMESPACE/]KIND-NAME.yaml` for each object. Where several would share a name, they get the group or a digest too.
 ///
 /// People commit these files, so a change to a name or a digest would rename them in every repository.
-pub fn file_names(keys: &[Key]) -> Vec<String> {
+pub fn file_names(items: &[Item]) -> Vec<String> {
+    // A file's name goes by what the file says, so it has the namespace as written, whatever the kind's scope.
+    let key = |item: &Item| Key::new(item.group(), item.kind(), item.namespace().unwrap_or_default(), item.name());
+    let keys: Vec<Key> = items.iter().map(key).collect();
     let mut stems: Vec<String> = keys.iter().map(|key| stem(key, false)).collect();
     let mut groups: HashMap<String, HashSet<&str>> = HashMap::new();
     for at in shared(&stems) {

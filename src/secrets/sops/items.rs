@@ -50,23 +50,19 @@ pub fn open_input(
                 let plaintext = unmarked(plaintext, |key| secrecy.is_public(&typed, key));
                 let is_reference =
                     |node: &Node| node.is_sensitive() && node.as_str().is_some_and(|text| text.contains(OPENING));
-                let warning = || {
-                    item.diagnose(
-                        &[],
-                        problem!(
-                            ReferenceLookalike,
-                            "an encrypted value looks like a reference, and is written as it is"
-                        ),
-                    )
-                };
-                opener.diagnostics.extend((!plaintext.find_all(&is_reference).is_empty()).then(warning));
+                if !plaintext.find_all(&is_reference).is_empty() {
+                    let message = "an encrypted value looks like a reference, and is written as it is";
+                    opener.diagnostics.push(item.diagnose(&[], Problem::new(Code::ReferenceLookalike, message)));
+                }
                 item.take_type_of(&plaintext);
                 item.root.replace(plaintext);
             }
             Err(problem) if *is_for_output => opener.diagnostics.push(item.diagnose(&[], problem)),
             // A document that nothing reads needs no key.
             plaintext => {
-                plaintext.iter().for_each(|plaintext| item.take_type_of(plaintext));
+                if let Ok(plaintext) = &plaintext {
+                    item.take_type_of(plaintext);
+                }
                 item.plaintext = Some(Arc::new(plaintext.map(|plaintext| unmarked(plaintext, |_| true))));
             }
         }
@@ -75,8 +71,11 @@ pub fn open_input(
 
 /// Decrypts fixtures in place, since a cluster would hold them decrypted.
 pub fn open_fixtures(items: &mut [Item], keys: &Keys, diagnostics: &mut Sink) {
+    if keys.is_empty() {
+        return;
+    }
     let mut opener = Opener { keys, is_from_host: false, unverified: HashMap::new(), diagnostics };
-    for item in items.iter_mut().filter(|_| !keys.is_empty()) {
+    for item in items {
         opener.refuse_stray_ciphertext(item);
         if item.is_encrypted() {
             let plaintext = opener.plaintext(item).map(|plaintext| unmarked(plaintext, |_| true));
@@ -98,10 +97,8 @@ impl Opener<'_> {
 
     /// Tampering is reported here and now. The error is what a reader is to be told.
     fn plaintext(&mut self, item: &Item) -> Result<Value, Problem> {
-        let name = item
-            .source
-            .filter(|source| source.path.is_some())
-            .map_or_else(|| item.reference().to_string(), |source| source.name.clone());
+        let file = item.source.filter(|source| source.path.is_some());
+        let name = file.map_or_else(|| item.reference().to_string(), |source| source.name.clone());
         let section = item.root.get("sops").ok_or(problem!(DecryptionFailed, "it is not encrypted"))?;
         let seal = Seal::open(section, self.keys, &name)?;
         let plaintext = seal.decrypt(&item.root).map_err(|unopened| {
@@ -109,7 +106,8 @@ impl Opener<'_> {
             problem!(DecryptionFailed, "{name} can't be decrypted")
         })?;
         if is_list(&plaintext) {
-            return Err(whole_list());
+            let problem = problem!(DecryptionFailed, "a List that is encrypted as a whole can't be read");
+            return Err(problem.help("encrypt its items as documents of their own"));
         }
         let Some(source) = item.source else { return Ok(plaintext) };
         let annotations = item.root.entries_at(&["metadata", "annotations"]);
@@ -130,12 +128,8 @@ impl Opener<'_> {
 
             let help =
                 "kustomize's edits break the MAC, but each encrypted value was verified; --build avoids this warning";
-            self.diagnostics.push(
-                item.diagnose(
-                    &[],
-                    if is_from_pipe { problem.recoded(Code::UnverifiedMac).help(help) } else { problem },
-                ),
-            );
+            let problem = if is_from_pipe { problem.recoded(Code::UnverifiedMac).help(help) } else { problem };
+            self.diagnostics.push(item.diagnose(&[], problem));
         }
         Ok(plaintext)
     }
@@ -145,10 +139,8 @@ fn documents_by_mac(source: &Source) -> HashMap<String, Vec<Value>> {
     let mut by_mac: HashMap<String, Vec<Value>> = HashMap::new();
     for document in yaml::parse(source.text()).into_iter().flatten() {
         let Some(section) = document.root.get("sops") else { continue };
-        by_mac
-            .entry(section.str_at(&["mac"]).unwrap_or_default().to_owned())
-            .or_default()
-            .push(document.root.to_value());
+        let mac = section.str_at(&["mac"]).unwrap_or_default();
+        by_mac.entry(mac.to_owned()).or_default().push(document.root.to_value());
     }
     by_mac
 }
@@ -158,28 +150,28 @@ pub fn unsealed_ciphertext(owner: &str) -> Problem {
         .help("restore that section; the items of a List have to be encrypted as documents of their own")
 }
 
-fn whole_list() -> Problem {
-    problem!(DecryptionFailed, "a List that is encrypted as a whole can't be read")
-        .help("encrypt its items as documents of their own")
-}
-
+/// The document with a stand-in for each encrypted value.
 fn faked(item: &Item) -> Value {
-    let is_base64 = |field: &str| item.data_maps().iter().any(|map| map.is_base64 && map.field == field);
     let fields = item.root.entries().iter().filter(|entry| entry.key != "sops");
-    Value::map(fields.map(|entry| (&*entry.key, stand_in(&entry.value, &entry.key, is_base64(&entry.key)))))
+    Value::map(fields.map(|entry| (&*entry.key, stand_in(&entry.value, &entry.key, item.holds_base64(&entry.key)))))
 }
 
-/// An object's identity is no secret. Nor are some keys of a Secret, whose values are marked as they are read.
+/// Takes the secret mark off the object's type, name and namespace, and off the values of a Secret's open keys.
+///
+/// Whoever reads a Secret's values marks them anyway, unless they are public.
 fn unmarked(mut root: Value, is_open: impl Fn(&str) -> bool) -> Value {
     let mut open: Vec<Vec<&str>> =
         vec![vec!["apiVersion"], vec!["kind"], vec!["metadata", "name"], vec!["metadata", "namespace"]];
     let item = Item::from_value(root.clone());
-    for map in item.data_maps().iter().filter(|_| item.is_secret()) {
+    let data_maps = if item.is_secret() { item.data_maps() } else { &[] };
+    for map in data_maps {
         let keys = item.root.entries_at(&[map.field]).iter().filter(|entry| is_open(&entry.key));
         open.extend(keys.map(|entry| vec![map.field, &entry.key]));
     }
     for location in open.iter().filter_map(|keys| item.root.locate(keys)) {
-        root.at_mut(&location).into_iter().for_each(|node| *node = Node::new(node.content().clone()));
+        if let Some(node) = root.at_mut(&location) {
+            *node = Node::new(node.content().clone());
+        }
     }
     root
 }

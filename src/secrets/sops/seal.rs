@@ -17,6 +17,9 @@ const OTHER_KEY_STORES: [(&str, &str); 6] = [
     ("hckms", "Huawei KMS"),
 ];
 
+/// A post-quantum recipient is some 2,000 letters long, so a message shows only its start.
+const LONGEST_RECIPIENT: usize = 70;
+
 pub struct Seal<'s> {
     section: &'s Node<'s>,
     key: DataKey,
@@ -37,36 +40,30 @@ impl<'s> Seal<'s> {
     pub fn open(section: &'s Node<'s>, keys: &Keys, name: &str) -> Result<Self, Problem> {
         let groups = section.items_at(&["key_groups"]);
         if groups.len() > 1 {
-            return Err(problem!(
+            let problem = problem!(
                 DecryptionFailed,
                 "{name} splits its key among several key groups, which prerender can't join"
-            )
-            .help("decrypt it with `sops` first"));
+            );
+            return Err(problem.help("decrypt it with `sops` first"));
         }
         let group = groups.first().unwrap_or(section);
         let recipients = group.items_at(&["age"]);
         if recipients.is_empty() {
-            let stores: Vec<&str> = OTHER_KEY_STORES
-                .iter()
-                .filter(|(field, _)| !group.items_at(&[field]).is_empty())
-                .map(|(_, name)| *name)
-                .collect();
+            let used = OTHER_KEY_STORES.iter().filter(|(field, _)| !group.items_at(&[field]).is_empty());
+            let stores: Vec<&str> = used.map(|(_, name)| *name).collect();
             let stores = if stores.is_empty() {
                 "no known sort of".to_owned()
             } else {
                 format!("only {}", stores.join(" and "))
             };
             let problem = problem!(DecryptionFailed, "{name} has {stores} keys, and prerender reads only age");
-            return Err(
-                problem.help("add an age recipient with `sops rotate --add-age`, or decrypt it with `sops` first")
-            );
+            let help = "add an age recipient with `sops rotate --add-age`, or decrypt it with `sops` first";
+            return Err(problem.help(help));
         }
         let key = recipients.iter().find_map(|recipient| DataKey::new(&keys.decrypt(recipient.str_at(&["enc"])?)?));
         key.map(|key| Self { section, key }).ok_or_else(|| {
-            let names: Vec<String> = recipients
-                .iter()
-                .filter_map(|recipient| Some(recipient.str_at(&["recipient"])?.chars().take(70).collect()))
-                .collect();
+            let names = recipients.iter().filter_map(|recipient| recipient.str_at(&["recipient"]));
+            let names: Vec<String> = names.map(|name| name.chars().take(LONGEST_RECIPIENT).collect()).collect();
             let cause = if keys.is_empty() { "no age key was found for" } else { "none of the age keys opens" };
             let problem = problem!(DecryptionFailed, "{cause} {name}, which is encrypted for {}", names.join(", "));
             problem.help("set SOPS_AGE_KEY or SOPS_AGE_KEY_FILE to a key of one of those")
@@ -111,11 +108,8 @@ impl<'s> Seal<'s> {
         }
         documents.iter().for_each(|document| add_leaves(document, only_encrypted, &mut digest));
         let actual = hex(&digest.finalize()).to_uppercase();
-        let stored = self
-            .section
-            .get("mac")
-            .zip(self.section.str_at(&["lastmodified"]))
-            .and_then(|(mac, time)| self.key.decrypt(mac, time));
+        let mac_and_time = self.section.get("mac").zip(self.section.str_at(&["lastmodified"]));
+        let stored = mac_and_time.and_then(|(mac, time)| self.key.decrypt(mac, time));
         if stored.as_ref().and_then(Node::as_str) == Some(&actual) {
             return Ok(());
         }

@@ -5,7 +5,8 @@ use aes_gcm::aead::{Aead, Payload};
 use aes_gcm::aes::Aes256;
 use aes_gcm::{AesGcm, KeyInit};
 
-use crate::yaml::{Node, Value, decode_base64, encode_base64};
+use crate::secrets::withheld::fake_text;
+use crate::yaml::{Node, Value, decode_base64};
 
 const CIPHERTEXT_START: &str = "ENC[AES256_GCM,";
 
@@ -22,7 +23,7 @@ pub fn holds_ciphertext(node: &Node) -> bool {
 
 /// The type is written in the clear.
 fn type_of<'n>(node: &'n Node) -> Option<&'n str> {
-    node.as_str().filter(|_| is_ciphertext(node))?.rsplit_once(",type:")?.1.strip_suffix(']')
+    node.as_str()?.strip_prefix(CIPHERTEXT_START)?.rsplit_once(",type:")?.1.strip_suffix(']')
 }
 
 /// Within a list, SOPS stores a comment as an item.
@@ -35,8 +36,7 @@ pub fn stand_in(node: &Node, key: &str, is_base64: bool) -> Value {
     let value = match type_of(node) {
         Some("int" | "float") => 0.into(),
         Some("bool") => false.into(),
-        Some(_) if is_base64 => encode_base64(format!("FAKE-{key}").as_bytes()).into(),
-        Some(_) => Value::from(format!("FAKE-{key}")),
+        Some(_) => fake_text(key, is_base64),
         None if node.is_map() => {
             Value::map(node.entries().iter().map(|entry| (&*entry.key, stand_in(&entry.value, &entry.key, is_base64))))
         }

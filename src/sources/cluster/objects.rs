@@ -7,7 +7,7 @@ use super::api::{Api, JSON, Reply, encode, version_path};
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::Kind;
 use crate::object::{Item, LabelSelector};
-use crate::sources::backend::{Read, Subject};
+use crate::sources::backend::{Query, Read};
 use crate::yaml::Node;
 
 const PAGE_SIZE: u32 = 250;
@@ -15,10 +15,10 @@ const MOST_LIST_BYTES: usize = 512 << 20;
 /// How often a list starts over because its `continue` token has expired.
 const MOST_RESTARTS: u32 = 4;
 
-pub async fn read(api: &Api<'_>, Read { kind, namespace, subject }: &Read) -> Result<Vec<Item<'static>>, Problem> {
-    match subject {
-        Subject::Name(name) => get(api, kind, namespace, name).await,
-        Subject::Labels(labels) => list(api, kind, namespace, labels).await,
+pub async fn read(api: &Api<'_>, Read { kind, namespace, query }: &Read) -> Result<Vec<Item<'static>>, Problem> {
+    match query {
+        Query::Name(name) => get(api, kind, namespace, name).await,
+        Query::Labels(labels) => list(api, kind, namespace, labels).await,
     }
 }
 

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use super::document::{Recorded, Recording};
 use super::header::Header;
-use super::stored::{Key, Stored};
-use crate::diagnostics::{Sink, problem};
+use super::stored::Stored;
+use crate::diagnostics::{ObjectRef, Sink, problem};
 use crate::kinds::Slot;
+use crate::object::comparison::Comparison;
 use crate::object::delta::{Change, Delta};
 use crate::object::pairing::Pairing;
-use crate::object::{Item, LAST_APPLIED, comparison};
+use crate::object::{Item, LAST_APPLIED};
 use crate::secrets::Masker;
 use crate::secrets::withheld::is_withheld;
 use crate::yaml::{Node, Path, Value, to_json};
 
-#[derive(Default)]
-struct Comparison {
+struct Drift {
     differences: Vec<String>,
     /// The first field of each object whose value the stored recording shows, and a new one would withhold.
     exposed: Vec<String>,
@@ -25,7 +25,7 @@ impl Recording {
     /// Says how live state has moved on from `stored`, which is in `file`. `diagnostics` are those of the renders.
     pub fn verify(&self, stored: &Stored, file: &std::path::Path, diagnostics: &mut Sink) {
         let name = file.display();
-        let Comparison { differences, exposed } = self.compare(stored, !diagnostics.has_errors());
+        let Drift { differences, exposed } = self.compare(stored, !diagnostics.has_errors());
         diagnostics.extend(exposed.iter().map(|field| {
             problem!(ExposedSecret, "{name} shows {field}, which a new recording would withhold")
                 .help("record again; if the file showed a password, change that too")
@@ -41,21 +41,22 @@ impl Recording {
     }
 
     /// After a failed run, this recording may be incomplete; then only what it does have is compared.
-    fn compare(&self, stored: &Stored, is_complete: bool) -> Comparison {
-        let now: BTreeMap<&Key, &Recorded> = self.objects.iter().map(|object| (&object.key, object)).collect();
-        let Comparison { mut differences, mut exposed } = Comparison::default();
-        for (key @ (name, _), old) in &stored.objects {
-            match now.get(key) {
+    fn compare(&self, stored: &Stored, is_complete: bool) -> Drift {
+        let now: BTreeMap<&ObjectRef, _> = self.objects.iter().map(|object| (&object.reference, object)).collect();
+        let (mut differences, mut exposed) = (Vec::new(), Vec::new());
+        for (name, old) in &stored.objects {
+            match now.get(name) {
                 Some(new) => {
                     let delta = between(old, new);
                     differences.extend(delta.changes().iter().map(|change| describe(change, new, &self.masker)));
                     let shows_secret = |value: &Value| {
                         value.sensitive_places().iter().any(|at| !value.at(at).is_some_and(is_withheld))
                     };
-                    let shown = delta.find_same(shows_secret).filter(|_| !stored.has_secret_values());
-                    exposed.extend(shown.map(|path| format!("{path} of {name}")));
+                    if !stored.has_secret_values() {
+                        exposed.extend(delta.find_same(shows_secret).map(|path| format!("{path} of {name}")));
+                    }
                 }
-                None if self.header.absent.contains(name) => {
+                None if self.header.absent.contains(&name.to_string()) => {
                     differences.push(format!("{name} is in the recording, and no longer exists"))
                 }
                 None if is_complete => differences.push(format!("{name} is in the recording, and is no longer read")),
@@ -64,7 +65,7 @@ impl Recording {
         }
         if is_complete {
             let added = now.keys().filter(|key| !stored.objects.contains_key(**key));
-            differences.extend(added.map(|(name, _)| format!("{name} exists, and is not in the recording")));
+            differences.extend(added.map(|name| format!("{name} exists, and is not in the recording")));
             let kinds = |header: &Header| header.kinds().collect::<Vec<_>>();
             if differences.is_empty()
                 && (stored.header.absent != self.header.absent || kinds(&stored.header) != kinds(&self.header))
@@ -72,7 +73,7 @@ impl Recording {
                 differences.push("the recording names other custom kinds or absent objects".to_owned());
             }
         }
-        Comparison { differences, exposed }
+        Drift { differences, exposed }
     }
 }
 
@@ -82,16 +83,14 @@ fn between(old: &Item, new: &Recorded) -> Delta {
         path.find(root).iter().filter_map(|at| Some(root.at(at)?.to_value())).collect::<Vec<_>>()
     };
     // Another spelling of a value that the run read would give another output.
-    let is_exact = new
-        .read
-        .as_ref()
-        .is_none_or(|paths| paths.iter().any(|path| values(path, &old.root) != values(path, &new.root)));
+    let differs = |path| values(path, &old.root) != values(path, &new.root);
+    let is_exact = new.read.as_ref().is_none_or(|paths| paths.iter().any(differs));
     let stands_for = |slot: &Slot, old: &Node, new: &Node| {
         is_withheld(old) && (new.is_sensitive() || slot.steps.last() == Some(&Some(LAST_APPLIED)))
     };
     let root = Slot::root(&pairing.types, old.is_typed(None));
-    let mut delta = comparison::Comparison { pairing: &pairing, is_exact, stands_for }
-        .between(&root, &old.root, &new.root, &new.root);
+    let comparison = Comparison { pairing: &pairing, is_exact, stands_for };
+    let mut delta = comparison.between(&root, &old.root, &new.root, &new.root);
     delta.collapse_secrets();
     delta
 }
@@ -105,5 +104,5 @@ fn describe(Change { path, keys, before, after, .. }: &Change, object: &Recorded
         || before.iter().chain(after).any(may_be_secret);
     let [before, after] = [before, after].map(|side| side.as_ref().map_or_else(|| "absent".to_owned(), to_json));
     let values = if is_hidden { String::new() } else { format!(": {before} in the recording, {after} now") };
-    format!("{} differs at {path}{values}", object.key.0)
+    format!("{} differs at {path}{values}", object.reference)
 }

@@ -2,10 +2,10 @@
 
 use super::header::Header;
 use super::reads::{Reads, Sighting};
-use super::secrets::without_secrets;
-use super::stored::{Key, key};
 use super::volatile;
+use crate::diagnostics::ObjectRef;
 use crate::secrets::Masker;
+use crate::secrets::recorded::without_secrets;
 use crate::yaml::{Path, Value, to_yaml};
 
 /// What a render has read. The same state gives the same recording.
@@ -16,7 +16,7 @@ pub struct Recording {
 }
 
 pub struct Recorded {
-    pub key: Key,
+    pub reference: ObjectRef,
     /// Its secret values are marked, and are still there.
     pub root: Value,
     /// It is a Secret, or the render may put secrets into it.
@@ -32,15 +32,20 @@ impl Recording {
         let mut kinds = Vec::from_iter(&custom_kinds);
         kinds.sort_by_key(|kind| (&kind.group, &kind.name, !preferred_kinds.contains(kind)));
         let record = |sightings: Vec<Sighting>| {
-            let Sighting { marked, usage, takes_secrets, .. } = Sighting::merge(sightings)?;
-            let (key, mut root) = (key(&marked), marked.root);
-            volatile::remove(&mut root, &usage);
-            let read = (!usage.needs_owners).then(|| usage.shown.into_iter().chain(usage.needed).collect());
-            Some(Recorded { key, root, read, takes_secrets })
+            let Sighting { marked, read, takes_secrets, .. } = Sighting::merge(sightings)?;
+            let reference = marked.reference();
+            let mut root = marked.root;
+            volatile::remove(&mut root, &read);
+            let read = (!read.needs_owners).then(|| read.paths().cloned().collect());
+            Some(Recorded { reference, root, read, takes_secrets })
         };
+        let mut objects: Vec<Recorded> = objects.into_values().filter_map(record).collect();
+        objects.sort_by_key(|Recorded { reference, .. }| {
+            (reference.namespace.clone(), reference.kind.clone(), reference.name.clone())
+        });
         Self {
             header: Header::new(has_secret_values, kinds, Vec::from_iter(absent)),
-            objects: objects.into_values().filter_map(record).collect(),
+            objects,
             masker: Masker::new(secret_values),
         }
     }

@@ -48,19 +48,20 @@ impl Header {
             let problem = problem!(InvalidRecording, "this recording is not of format version {FORMAT_VERSION}");
             return Err(item.diagnose_at(&["spec", "version"], problem.help("use a later prerender, or record again")));
         }
-        let header = from_node(item.root.get("spec").unwrap_or(&item.root));
-        header.map_err(|error| {
-            item.diagnose_at(&["spec"], problem!(InvalidRecording, "this recording is damaged: {error}"))
-        })
+        let damaged = |error| problem!(InvalidRecording, "this recording is damaged: {error}");
+        let spec = item.root.get("spec").unwrap_or(&item.root);
+        from_node(spec).map_err(|error| item.diagnose_at(&["spec"], damaged(error)))
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
         self.kinds.iter().map(|kind| Kind {
             plural: kind.plural.clone().into(),
             short_names: kind.names.join(" ").into(),
-            scope: kind
-                .namespaced
-                .map_or(Scope::Unknown, |is_namespaced| if is_namespaced { Scope::Namespaced } else { Scope::Cluster }),
+            scope: match kind.namespaced {
+                Some(true) => Scope::Namespaced,
+                Some(false) => Scope::Cluster,
+                None => Scope::Unknown,
+            },
             ..Kind::guessed(&kind.group, &kind.version, &kind.kind)
         })
     }
@@ -77,9 +78,4 @@ impl From<&Kind> for RecordedKind {
             namespaced: (kind.scope != Scope::Unknown).then_some(kind.scope == Scope::Namespaced),
         }
     }
-}
-
-/// How `absent` and messages name an object.
-pub fn describe(kind: &str, namespace: &str, name: &str) -> String {
-    if namespace.is_empty() { format!("{kind} {name}") } else { format!("{kind} {namespace}/{name}") }
 }

@@ -4,11 +4,11 @@ mod compare;
 mod document;
 mod header;
 mod reads;
-mod secrets;
+
 mod stored;
 mod volatile;
 
 pub use document::Recording;
-pub use header::{Header, describe};
+pub use header::Header;
 pub use reads::Reads;
 pub use stored::Stored;

@@ -2,23 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::header::describe;
-use super::secrets::{APPLIED_COPY, Evidence, within, without_secrets};
-use super::stored::{Stored, key};
+use super::stored::Stored;
+use crate::diagnostics::ObjectRef;
 use crate::kinds::{self, Kind};
+use crate::object::fields_read::{FieldsRead, within};
 use crate::object::{Item, LAST_APPLIED};
 use crate::secrets::Masker;
 use crate::secrets::places::RenderedVersions;
+use crate::secrets::recorded::{APPLIED_COPY, Withholding, without_secrets};
 use crate::secrets::withheld::{WITHHELD, is_withheld};
-use crate::sources::log::Usage;
 use crate::sources::reader::Reader;
-use crate::sources::twin::mark_all;
-use crate::yaml::{Location, Node, to_json};
+use crate::yaml::{Location, to_json};
 
 #[derive(Default)]
 pub struct Reads {
-    /// By namespace, kind, name and API version, which is a recording's order.
-    pub(super) objects: BTreeMap<[String; 4], Vec<Sighting>>,
+    pub(super) objects: BTreeMap<ObjectRef, Vec<Sighting>>,
     pub(super) custom_kinds: BTreeSet<Kind>,
     pub(super) preferred_kinds: BTreeSet<Kind>,
     pub(super) absent: BTreeSet<String>,
@@ -27,10 +25,11 @@ pub struct Reads {
 
 /// One live object, as one render saw it.
 pub struct Sighting {
+    /// As the server returned it.
     served: Item<'static>,
     /// With the values marked that this render would withhold.
     pub marked: Item<'static>,
-    pub usage: Usage,
+    pub read: FieldsRead,
     /// It is a Secret, or the render may put secrets into it.
     pub takes_secrets: bool,
 }
@@ -38,33 +37,33 @@ pub struct Sighting {
 impl Reads {
     /// `earlier` is the recording that is to be replaced.
     pub fn of(reader: &Reader, rendered: &[Item], has_secret_values: bool, earlier: Option<&Stored>) -> Self {
-        let (log, secret_values) = (reader.log.borrow(), reader.secret_values(rendered));
+        let log = reader.log.borrow();
+        let secret_values = reader.secret_values(rendered);
         let masker = Masker::new(secret_values.clone());
         let mut reads = Self { preferred_kinds: log.preferred_kinds.clone(), secret_values, ..Self::default() };
         let mut found = BTreeMap::new();
         for read in log.sorted_reads().into_keys() {
-            reads
-                .custom_kinds
-                .extend(kinds::built_in(&read.kind.group, &read.kind.name).is_none().then(|| read.kind.clone()));
-            let Ok(objects) = reader.backend.recorded_objects(read) else { continue };
-            if let (Some(name), []) = (read.subject.name(), &objects[..]) {
-                reads.absent.insert(describe(&read.kind.name, &read.namespace, name));
+            if kinds::built_in(&read.kind.group, &read.kind.name).is_none() {
+                reads.custom_kinds.insert(read.kind.clone());
             }
-            let order = |item: &Item| {
-                [item.namespace().unwrap_or_default(), item.kind(), item.name(), item.api_version()].map(str::to_owned)
-            };
-            found.extend(objects.into_iter().map(|item| (order(item), item)));
+            let Ok(objects) = reader.backend.recorded_objects(read) else { continue };
+            if objects.is_empty() {
+                reads.absent.extend(read.key().map(|key| key.to_string()));
+            }
+            found.extend(objects.into_iter().map(|item| (item.reference(), item)));
         }
         let twins = RenderedVersions::new(reader.context, rendered, &Vec::from_iter(found.values().copied()));
-        for (order, live) in found {
-            let (usage, twin) = (log.usages.get(&live.reference()).cloned().unwrap_or_default(), twins.of(live));
-            let earlier = earlier.and_then(|stored| stored.objects.get(&key(live)));
+        let secrets = &reader.secrets;
+        for (reference, live) in found {
+            let read = log.fields_read.get(&reference).cloned().unwrap_or_default();
+            let rendered = twins.of(live);
+            let earlier = earlier.and_then(|stored| stored.objects.get(&reference));
             let served = as_served(live);
             let mut marked = served.clone();
-            Evidence { reader, masker: &masker, usage: &usage, rendered: twin, earlier }
+            Withholding { secrets, masker: &masker, read: &read, rendered, earlier }
                 .mark(&mut marked, has_secret_values);
-            let takes_secrets = live.is_secret() || reader.takes_secrets(live, twin);
-            reads.objects.insert(order, vec![Sighting { served, marked, usage, takes_secrets }]);
+            let takes_secrets = live.is_secret() || secrets.takes_secrets(live, rendered);
+            reads.objects.insert(reference, vec![Sighting { served, marked, read, takes_secrets }]);
         }
         reads
     }
@@ -75,8 +74,8 @@ impl FromIterator<Reads> for Reads {
     fn from_iter<I: IntoIterator<Item = Self>>(renders: I) -> Self {
         let mut all = Self::default();
         for reads in renders {
-            for (order, sightings) in reads.objects {
-                all.objects.entry(order).or_default().extend(sightings);
+            for (reference, sightings) in reads.objects {
+                all.objects.entry(reference).or_default().extend(sightings);
             }
             all.custom_kinds.extend(reads.custom_kinds);
             all.preferred_kinds.extend(reads.preferred_kinds);
@@ -93,25 +92,26 @@ impl Sighting {
         if all.len() < 2 {
             return all.pop();
         }
-        let (mut marked, mut usage) = (all[0].served.clone(), Usage::default());
+        let mut marked = all[0].served.clone();
+        let mut read = FieldsRead::default();
         let is_needed = |at: &Location| {
-            all.iter().any(|Self { marked, usage, .. }| {
+            all.iter().any(|Self { marked, read, .. }| {
                 marked.root.at(at).is_some_and(|value| !value.holds_sensitive())
-                    && within(usage.shown.iter().chain(&usage.needed), &marked.root)(at)
+                    && within(read.paths(), &marked.root)(at)
             })
         };
         for sighting in &all {
             let secret = sighting.marked.root.sensitive_places();
-            mark_all(&mut marked.root, secret.iter().filter(|at| sighting.takes_secrets || !is_needed(at)));
-            usage.shown.extend(sighting.usage.shown.iter().cloned());
-            usage.needed.extend(sighting.usage.needed.iter().cloned());
-            usage.needs_owners |= sighting.usage.needs_owners;
+            marked.root.mark_all(secret.iter().filter(|at| sighting.takes_secrets || !is_needed(at)));
+            read.shown.extend(sighting.read.shown.iter().cloned());
+            read.needed.extend(sighting.read.needed.iter().cloned());
+            read.needs_owners |= sighting.read.needs_owners;
         }
         if let Some((at, text)) = marked.root.locate(APPLIED_COPY).zip(applied_copy(&all)) {
-            marked.root.at_mut(&at)?.replace(text.into());
+            marked.root.replace_at(&at, text.into());
         }
         let takes_secrets = all.iter().any(|sighting| sighting.takes_secrets);
-        Some(Self { served: all.pop()?.served, marked, usage, takes_secrets })
+        Some(Self { served: all.pop()?.served, marked, read, takes_secrets })
     }
 }
 
@@ -124,7 +124,7 @@ fn applied_copy(all: &[Sighting]) -> Option<String> {
         let Some((whole, partial)) = served.last_applied().zip(marked.last_applied()) else {
             return Some(WITHHELD.into());
         };
-        mark_all(copy.get_or_insert(whole), &partial.find_all(&is_withheld));
+        copy.get_or_insert(whole).mark_all(&partial.find_all(&is_withheld));
     }
     Some(to_json(&without_secrets(copy?)))
 }
@@ -135,9 +135,11 @@ fn as_served(live: &Item) -> Item<'static> {
     root.set("apiVersion", live.api_version().into());
     root.set("kind", live.kind().into());
     // These maps hold only text, so a fixture's unquoted `1.10` is just that.
-    let text_maps = [root.locate(&["data"]).filter(|_| live.is_config_map()), root.locate(&["metadata", "labels"])];
-    for location in text_maps.into_iter().flatten() {
-        root.at_mut(&location).into_iter().for_each(Node::spell_out);
+    if let (true, Some(data)) = (live.is_config_map(), root.get_mut("data")) {
+        data.spell_out();
+    }
+    if let Some(labels) = root.get_mut("metadata").and_then(|metadata| metadata.get_mut("labels")) {
+        labels.spell_out();
     }
     live.with_root(root.canonical())
 }

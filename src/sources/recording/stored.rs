@@ -3,20 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::header::{Header, describe};
-use crate::diagnostics::{Code, Diagnostic, Sink, problem};
+use super::header::Header;
+use crate::diagnostics::{Code, Diagnostic, ObjectRef, Sink, problem};
 use crate::object::{Item, files};
-
-/// An object's name in messages, and its API version.
-pub type Key = (String, String);
-
-pub fn key(item: &Item) -> Key {
-    (describe(item.kind(), item.namespace().unwrap_or_default(), item.name()), item.api_version().to_owned())
-}
 
 pub struct Stored {
     pub(super) header: Header,
-    pub(super) objects: BTreeMap<Key, Item<'static>>,
+    pub(super) objects: BTreeMap<ObjectRef, Item<'static>>,
 }
 
 impl Stored {
@@ -30,7 +23,7 @@ impl Stored {
         }
         let (headers, objects): (Vec<Item>, Vec<Item>) = items.into_iter().partition(Item::is_recording);
         let header = headers.first().ok_or_else(|| problem!(InvalidRecording, "{} is not a recording", source.name))?;
-        let objects = objects.iter().map(|item| (key(item), item.with_root(item.root.to_value())));
+        let objects = objects.iter().map(|item| (item.reference(), item.with_root(item.root.to_value())));
         Ok(Self { header: Header::read(header)?, objects: objects.collect() })
     }
 

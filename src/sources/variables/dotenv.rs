@@ -3,9 +3,9 @@
 /// A name, its value and its line.
 pub type Assignment = (String, String, usize);
 /// A line, and what is wrong there.
-pub type Fault = (usize, &'static str);
+pub type BadLine = (usize, &'static str);
 
-pub fn parse(text: &str) -> Result<Vec<Assignment>, Fault> {
+pub fn parse(text: &str) -> Result<Vec<Assignment>, BadLine> {
     let (mut assignments, mut lines) = (Vec::new(), (1..).zip(text.lines()));
     while let Some((number, line)) = lines.next() {
         let rest = line.trim_start();
@@ -16,16 +16,13 @@ pub fn parse(text: &str) -> Result<Vec<Assignment>, Fault> {
         }
         let rest =
             rest.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).map_or(rest, str::trim_start);
-        let (name, rest) = rest.split_at(
-            rest.find(|letter: char| !letter.is_alphanumeric() && !"_.-".contains(letter)).unwrap_or(rest.len()),
-        );
+        let name_end = rest.find(|letter: char| !letter.is_alphanumeric() && !"_.-".contains(letter));
+        let (name, rest) = rest.split_at(name_end.unwrap_or(rest.len()));
         // `oc` also takes `NAME: VALUE`. With indentation, that is nested YAML.
         let separators: &[char] = if line.starts_with([' ', '\t']) { &['='] } else { &['=', ':'] };
-        let written = rest
-            .trim_start()
-            .strip_prefix(separators)
-            .filter(|_| !name.is_empty())
-            .ok_or((number, "expected NAME=VALUE; a file of YAML has to end in .yaml or .yml"))?;
+        let (false, Some(written)) = (name.is_empty(), rest.trim_start().strip_prefix(separators)) else {
+            return Err((number, "expected NAME=VALUE; a file of YAML has to end in .yaml or .yml"));
+        };
         let value = match written.trim_start().split_at_checked(1) {
             Some((quote @ ("\"" | "'"), rest)) => {
                 quoted(quote, rest, lines.by_ref().map(|(_, line)| line)).map_err(|cause| (number, cause))?
@@ -54,11 +51,8 @@ fn quoted<'t>(quote: &str, first: &'t str, more: impl Iterator<Item = &'t str>) 
         while let Some(letter) = letters.next() {
             if quote.starts_with(letter) {
                 let rest = letters.as_str().trim_start();
-                return if rest.is_empty() || rest.starts_with('#') {
-                    Ok(value)
-                } else {
-                    Err("text follows the closing quote")
-                };
+                let is_last = rest.is_empty() || rest.starts_with('#');
+                return if is_last { Ok(value) } else { Err("text follows the closing quote") };
             }
             let escapes = [('n', '\n'), ('r', '\r'), ('t', '\t'), ('"', '"'), ('\\', '\\'), ('$', '$')];
             let escape =

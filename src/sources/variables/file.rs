@@ -7,8 +7,12 @@ use crate::diagnostics::{Diagnostic, Problem, problem};
 use crate::object::Source;
 use crate::object::files::{self, has_manifest_extension};
 use crate::secrets::sops::{Keys, Seal, is_ciphertext};
-use crate::sources::twin::mark_all;
+
 use crate::yaml::{self, Node, Value};
+
+/// Bounds on the `sops` section of a `.env` file, so that a damaged one can't take up much memory.
+const DEEPEST_FIELD: usize = 5;
+const LONGEST_LIST: usize = 1000;
 
 /// A name, its value and its line.
 type Definition = (String, Value, usize);
@@ -16,8 +20,7 @@ type Definition = (String, Value, usize);
 pub fn read(path: &Path, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
     let mut definitions = read_any(&files::read(path)?, path, keys.filter(|keys| !keys.is_empty()))?;
     for (_, value, _) in &mut definitions {
-        let encrypted = value.find_all(&is_ciphertext);
-        mark_all(value, &encrypted);
+        value.mark_all(&value.find_all(&is_ciphertext));
     }
     Ok(definitions)
 }
@@ -38,9 +41,8 @@ fn read_any(source: &Source, path: &Path, keys: Option<&Keys>) -> Result<Vec<Def
         && (value.is_sensitive() || is_ciphertext(value))
     {
         let problem = problem!(DecryptionFailed, "{} is encrypted as a whole, and not value by value", source.name);
-        return Err(problem
-            .help("decrypt it to a file whose name ends in .env, .yaml or .json, and encrypt that with SOPS")
-            .into());
+        let help = "decrypt it to a file whose name ends in .env, .yaml or .json, and encrypt that with SOPS";
+        return Err(problem.help(help).into());
     }
     Ok(definitions)
 }
@@ -48,29 +50,19 @@ fn read_any(source: &Source, path: &Path, keys: Option<&Keys>) -> Result<Vec<Def
 fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
     let line_of = |node: &Node| source.line_at(node.entry_span().map_or(0, |span| span.start)).0;
     let documents = yaml::parse(source.text()).into_iter().collect::<Result<Vec<_>, _>>();
-    let documents = documents.map_err(|fault| {
-        error(
-            source,
-            source.line_at(fault.at).0,
-            problem!(InvalidVariableFile, "this file of variables is not valid YAML or JSON"),
-        )
-    })?;
+    let invalid = problem!(InvalidVariableFile, "this file of variables is not valid YAML or JSON");
+    let documents = documents.map_err(|fault| error(source, source.line_at(fault.at).0, invalid))?;
     let roots: Vec<&Node> = documents.iter().map(|document| &document.root).filter(|root| !root.is_null()).collect();
-    if let Some(root) = roots.iter().find(|root| !root.is_map()) {
-        return Err(error(
-            source,
-            line_of(root),
-            problem!(InvalidVariableFile, "a file of variables holds a map of names, not {}", root.type_name()),
-        ));
-    } else if let Some(root) =
-        roots.iter().find(|root| ["apiVersion", "kind", "metadata"].iter().all(|key| root.get(key).is_some()))
-    {
-        let problem = problem!(InvalidVariableFile, "this is a Kubernetes object, and not a map of variables");
-        return Err(error(
-            source,
-            line_of(root),
-            problem.help("pass it as a fixture, and name it under `resolve.envFrom`"),
-        ));
+    for root in &roots {
+        let problem = if !root.is_map() {
+            problem!(InvalidVariableFile, "a file of variables holds a map of names, not {}", root.type_name())
+        } else if ["apiVersion", "kind", "metadata"].iter().all(|key| root.get(key).is_some()) {
+            problem!(InvalidVariableFile, "this is a Kubernetes object, and not a map of variables")
+                .help("pass it as a fixture, and name it under `resolve.envFrom`")
+        } else {
+            continue;
+        };
+        return Err(error(source, line_of(root), problem));
     }
     let section = roots.first().and_then(|root| root.get("sops")).filter(|section| section.get("mac").is_some());
     let seal = section.zip(keys).map(|(section, keys)| Seal::open(section, keys, &source.name)).transpose()?;
@@ -95,9 +87,8 @@ fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definitio
         }
         let written = root.entries().iter().filter(|entry| section.is_none() || entry.key != "sops");
         let entries = written.zip(plain.entries().iter().filter(|entry| section.is_none() || entry.key != "sops"));
-        let is_terraform = entries
-            .clone()
-            .all(|(_, entry)| ["sensitive", "type", "value"].iter().all(|key| entry.value.get(key).is_some()));
+        let is_output = |value: &Value| ["sensitive", "type", "value"].iter().all(|key| value.get(key).is_some());
+        let is_terraform = entries.clone().all(|(_, entry)| is_output(&entry.value));
         for (written, entry) in entries {
             let value = match entry.value.get("value") {
                 Some(output) if is_terraform => {
@@ -125,11 +116,10 @@ fn name_as_written(entry: &yaml::Entry, source: &Source) -> String {
 }
 
 fn read_dotenv(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
-    let parse = |text: &str| {
-        dotenv::parse(text).map_err(|(line, cause)| error(source, line, problem!(InvalidVariableFile, "{cause}")))
-    };
+    let invalid = |line, cause| error(source, line, problem!(InvalidVariableFile, "{cause}"));
     if !source.text().lines().any(|line| line.starts_with("sops_mac=")) {
-        return Ok(parse(source.text())?.into_iter().map(|(name, value, line)| (name, value.into(), line)).collect());
+        let assignments = dotenv::parse(source.text()).map_err(|(line, cause)| invalid(line, cause))?;
+        return Ok(assignments.into_iter().map(|(name, value, line)| (name, value.into(), line)).collect());
     }
     // SOPS splits each line at its first `=`, and encrypts the rest with any quotes.
     let lines = (1..).zip(source.text().lines()).filter(|(_, line)| !line.starts_with('#'));
@@ -146,13 +136,9 @@ fn read_dotenv(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, 
             plain = seal.decrypt(&plain).map_err(|unopened| error(source, number, unopened.problem()))?;
         }
         let text = plain.child(0).and_then(Node::scalar_text).unwrap_or_default().replace('\n', "\\n");
-        let assignments = dotenv::parse(&format!("{name}={text}"))
-            .map_err(|(_, cause)| error(source, number, problem!(InvalidVariableFile, "{cause}")))?;
-        definitions.extend(
-            assignments
-                .into_iter()
-                .map(|(name, value, _)| (name, Value::from(value).sensitive_if(plain.holds_sensitive()), number)),
-        );
+        for (name, value, _) in dotenv::parse(&format!("{name}={text}")).map_err(|(_, cause)| invalid(number, cause))? {
+            definitions.push((name, Value::from(value).sensitive_if(plain.holds_sensitive()), number));
+        }
         plains.push(plain);
     }
     if let Some(seal) = &seal {
@@ -161,30 +147,26 @@ fn read_dotenv(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, 
     Ok(definitions)
 }
 
+/// The child of `node` that a step such as `list_0` or `map_enc` names. It is added if it is missing.
+fn child_made_for<'n>(node: &'n mut Value, step: &str) -> Option<&'n mut Value> {
+    if let Some(index) = step.strip_prefix("list_").and_then(|index| index.parse::<usize>().ok()) {
+        // Names are sorted as text, so 10 comes before 2.
+        (node.child_count()..=index.min(LONGEST_LIST)).for_each(|_| node.push(Value::null()));
+        return node.child_mut(index);
+    }
+    let key = step.strip_prefix("map_").unwrap_or(step);
+    if node.get(key).is_none() {
+        node.set(key, Value::null());
+    }
+    node.get_mut(key)
+}
+
 /// The `sops` section, from names such as `age__list_0__map_enc`. Lists come in order.
 fn unflattened<'n>(fields: impl Iterator<Item = (&'n str, String)>) -> Value {
     let mut section = Value::empty_map();
     for (name, value) in fields {
-        let step = |node: Option<&'_ mut Value>, step: &str| -> Option<usize> {
-            let node = node?;
-            match step.strip_prefix("list_").and_then(|index| index.parse::<usize>().ok()) {
-                Some(index) => {
-                    // Names are sorted as text, so 10 comes before 2.
-                    (node.child_count()..=index.min(1000)).for_each(|_| node.push(Value::null()));
-                    Some(index)
-                }
-                None => {
-                    let key = step.strip_prefix("map_").unwrap_or(step);
-                    if node.get(key).is_none() {
-                        node.set(key, Value::null());
-                    }
-                    node.position(key)
-                }
-            }
-        };
-        let mut location = Vec::new();
-        name.split("__").take(5).for_each(|part| location.extend(step(section.at_mut(&location), part)));
-        if let Some(node) = section.at_mut(&location) {
+        let mut steps = name.split("__").take(DEEPEST_FIELD);
+        if let Some(node) = steps.try_fold(&mut section, child_made_for) {
             node.replace(value.into());
         }
     }

@@ -42,6 +42,8 @@ pub struct Variables {
     by_name: BTreeMap<String, Variable>,
     /// The files that they were read from.
     pub files: Vec<PathBuf>,
+    /// One of the files couldn't be read, so a variable that seems to be missing may not be.
+    pub is_incomplete: bool,
 }
 
 impl Variables {
@@ -58,7 +60,10 @@ impl Variables {
     /// With no keys, an encrypted value stays as it is, marked as secret. Whoever reads it then fails.
     pub fn add_file(&mut self, rank: Rank, path: &Path, keys: Option<&Keys>, diagnostics: &mut Sink) {
         self.files.push(path.to_owned());
-        let Some(definitions) = diagnostics.ok(file::read(path, keys)) else { return };
+        let Some(definitions) = diagnostics.ok(file::read(path, keys)) else {
+            self.is_incomplete = true;
+            return;
+        };
         if definitions.is_empty() {
             diagnostics.push(problem!(EmptyFile, "{} defines no variable", path.display()));
         }

@@ -44,7 +44,7 @@ pub struct Presets<'p> {
 }
 
 fn autoscaler_key(namespace: &str, name: &str) -> Key {
-    Key { group: "autoscaling".into(), kind: AUTOSCALER.into(), namespace: Some(namespace.into()), name: name.into() }
+    Key::new("autoscaling", AUTOSCALER, namespace, name)
 }
 
 impl<'p> Presets<'p> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use elsa::FrozenMap;
 
-use super::backend::{Origin, Subject};
+use super::backend::{Origin, Query};
 use super::object::Object;
 use super::reader::Reader;
 use crate::diagnostics::{Code, Problem, did_you_mean, problem};
@@ -35,14 +35,8 @@ pub struct Sources<'s> {
 
 impl<'s> Sources<'s> {
     pub fn new(items: &'s [Item<'s>], reader: &'s Reader<'s>) -> Self {
-        Self {
-            items,
-            context: reader.context,
-            reader,
-            index: OnceCell::new(),
-            definitions: OnceCell::new(),
-            schemas: FrozenMap::new(),
-        }
+        let context = reader.context;
+        Self { items, context, reader, index: OnceCell::new(), definitions: OnceCell::new(), schemas: FrozenMap::new() }
     }
 
     pub fn get(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
@@ -61,7 +55,7 @@ impl<'s> Sources<'s> {
     }
 
     pub fn get_live(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
-        Ok(self.reader.read(kind, namespace, Subject::Name(name.to_owned()), true)?.pop().map(|item| self.live(item)))
+        Ok(self.reader.read(kind, namespace, Query::Name(name.to_owned()), true)?.pop().map(|item| self.live(item)))
     }
 
     /// The live version of a rendered object. One with only `generateName` is new each time.
@@ -96,14 +90,13 @@ impl<'s> Sources<'s> {
         // A definition's group has a dot, so no later apply can bring any other.
         let may_come = served.is_none() && item.group().contains('.') && item.built_in_schema().is_none();
         if self.reader.origin() != Origin::Cluster || is_coming || may_come {
-            return Ok(served
-                .filter(|served| served != item.api_version())
-                .map(|served| KindName::exact(&served, item.kind())));
+            let other = served.filter(|served| served != item.api_version());
+            return Ok(other.map(|served| KindName::exact(&served, item.kind())));
         }
         Err(not_served(item.kind(), item.api_version(), served))
     }
 
-    /// After nothing was found: a cluster that serves the kind only in other versions may have the objects all the same.
+    /// Fails if the cluster serves the kind only in other versions. Then finding nothing doesn't mean that nothing exists.
     pub fn refuse_unserved_version(&self, name: &KindName) -> Result<(), Problem> {
         let any_version = KindName { version: None, ..name.clone() };
         let is_unusual = |version: &&String| any_version.built_in().is_none_or(|kind| kind.version != **version);
@@ -111,14 +104,13 @@ impl<'s> Sources<'s> {
         if self.reader.origin() != Origin::Cluster || self.reader.is_served(name)? {
             return Ok(());
         }
-        self.reader
-            .kind(&any_version)?
-            .map_or(Ok(()), |kind| Err(not_served(&kind.name, version, Some(kind.api_version()))))
+        let served = self.reader.kind(&any_version)?;
+        served.map_or(Ok(()), |kind| Err(not_served(&kind.name, version, Some(kind.api_version()))))
     }
 
     /// A cluster-scoped live object that the run can do without. None too if it may not be read.
     pub fn get_if_allowed(&self, kind: &KindName, name: &str) -> Lookup<Object<'s>> {
-        match self.reader.read(kind, "", Subject::Name(name.to_owned()), false) {
+        match self.reader.read(kind, "", Query::Name(name.to_owned()), false) {
             Err(problem) if problem.code == Code::ReadRefused => Ok(None),
             found => Ok(found?.pop().map(|item| self.live(item))),
         }
@@ -137,12 +129,8 @@ impl<'s> Sources<'s> {
 
     pub fn list_input(&self, kind: &KindName, namespace: &str, labels: &Labels) -> Result<Vec<Object<'s>>, Problem> {
         let Some(kind) = self.input_kind(kind)? else { return Ok(Vec::new()) };
-        Ok(self
-            .index()
-            .list(self.items, &kind, namespace, &labels.into())?
-            .into_iter()
-            .map(|at| self.input(at))
-            .collect())
+        let positions = self.index().list(self.items, &kind, namespace, &labels.into())?;
+        Ok(positions.into_iter().map(|at| self.input(at)).collect())
     }
 
     pub fn list_live(
@@ -151,7 +139,7 @@ impl<'s> Sources<'s> {
         namespace: &str,
         labels: &LabelSelector,
     ) -> Result<Vec<Object<'s>>, Problem> {
-        let found = self.reader.read(kind, namespace, Subject::Labels(labels.clone()), true)?;
+        let found = self.reader.read(kind, namespace, Query::Labels(labels.clone()), true)?;
         Ok(found.into_iter().map(|item| self.live(item)).collect())
     }
 
@@ -182,11 +170,11 @@ impl<'s> Sources<'s> {
             self.context.catalog.kinds().iter().filter(|rival| rival.group != kind.group && kind_name.names(rival))
         {
             if index.find(self.items, rival, namespace, name)?.is_some() {
-                return Err(kind_name.ambiguous(&kind, rival).into());
+                return Err(kind_name.ambiguous(&kind, rival));
             }
         }
         let found = index.find(self.items, &kind, namespace, name)?;
-        if found.is_some() || kind.scope != Scope::Unknown || index.namesakes(self.items, &kind, name).is_empty() {
+        if found.is_some() || kind.scope != Scope::Unknown || index.namesakes(&kind, name).is_empty() {
             return Ok(found);
         }
         // The input has it in another namespace, which doesn't count if live state says that the kind has none.
@@ -200,12 +188,8 @@ impl<'s> Sources<'s> {
     pub fn given_schema(&self, item: &Item) -> Option<&Arc<Schema>> {
         let spec = self.given_definition(item)?.root.get("spec")?;
         let key = (item.api_version().to_owned(), item.kind().to_owned());
-        self.schemas
-            .get(&key)
-            .unwrap_or_else(|| {
-                self.schemas.insert(key, Box::new(Schema::of_definition(spec, item.version()).map(Arc::new)))
-            })
-            .as_ref()
+        let parse = || Box::new(Schema::of_definition(spec, item.version()).map(Arc::new));
+        self.schemas.get(&key).unwrap_or_else(|| self.schemas.insert(key, parse())).as_ref()
     }
 
     /// The types of an item's fields, as far as they are known without live state.
@@ -227,10 +211,8 @@ impl<'s> Sources<'s> {
             other => other?,
         };
         let spec = definition.map(|definition| definition.get(&["spec"])).transpose()?.flatten();
-        Ok(self
-            .schemas
-            .insert(key, Box::new(spec.and_then(|spec| Schema::of_definition(&spec, item.version())).map(Arc::new)))
-            .as_ref())
+        let schema = spec.and_then(|spec| Schema::of_definition(&spec, item.version()));
+        Ok(self.schemas.insert(key, Box::new(schema.map(Arc::new))).as_ref())
     }
 
     /// The input's definition comes first, as it is the one that will be applied.
@@ -243,8 +225,7 @@ impl<'s> Sources<'s> {
             };
             all.clone().enumerate().filter(|(_, item)| item.is_definition()).filter_map(defined).collect()
         });
-        let key = (!definitions.is_empty()).then(|| (item.group().to_owned(), item.kind().to_owned()))?;
-        all.nth(*definitions.get(&key)?)
+        all.nth(*definitions.get(&(item.group().to_owned(), item.kind().to_owned()))?)
     }
 
     fn live_definition(&self, item: &Item) -> Lookup<Object<'s>> {
@@ -263,15 +244,17 @@ impl<'s> Sources<'s> {
         let (mut names, mut elsewhere) = (Vec::new(), Vec::new());
         let mut search =
             |items: &'s [Item<'s>], index: &Index, kind: &Kind, may_read: &dyn Fn(&str, Option<&str>) -> bool| {
-                names.extend(index.names(items, kind, namespace).into_iter().filter(|_| may_read(namespace, None)));
-                let others = index.namesakes(items, kind, name).iter().filter_map(|&at| items[at].namespace());
+                if may_read(namespace, None) {
+                    names.extend(index.names(items, kind, namespace));
+                }
+                let others = index.namesakes(kind, name).iter().filter_map(|&at| items[at].namespace());
                 elsewhere.extend(others.filter(|other| *other != namespace && may_read(other, Some(name))));
             };
         if let Ok(Some(kind)) = self.input_kind(kind_name) {
             search(self.items, self.index(), &kind, &|_, _| true);
         }
-        if let Some(((items, index), Ok(Some(kind)))) =
-            self.reader.backend.contents().map(|all| (all, self.reader.kind(kind_name)))
+        if let Some((items, index)) = self.reader.backend.contents()
+            && let Ok(Some(kind)) = self.reader.kind(kind_name)
         {
             search(items, index, &kind, &|namespace, name| self.reader.policy.allows(&kind, namespace, name));
         }
