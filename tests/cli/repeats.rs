@@ -1,4 +1,4 @@
-//! In a large input, a field takes the value of an earlier one that is like it. These only look alike.
+//! A value that many references read is cached. Each field must still get the value that is right for it.
 
 use serde_json::json;
 

@@ -70,7 +70,7 @@ fn users_remove_and_keep_more() {
     assert_eq!(run.ok(), "{apiVersion: x.io/v1, kind: Thing, metadata: {name: t}, status: {ip: 1, phase: 2}}");
 }
 
-/// A large file takes other ways: it is read and written on all cores, and much of it is never built.
+/// A large output is written some items at a time.
 #[test]
 fn a_large_export_is_stripped_as_its_parts_are() {
     fn enlarged(list: &str) -> String {
