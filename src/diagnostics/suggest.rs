@@ -5,15 +5,12 @@ pub fn did_you_mean<'k>(wanted: &str, known: impl IntoIterator<Item = &'k str>) 
     const MOST_CANDIDATES: usize = 2000;
     const MOST_COMPARED: usize = 200;
     const LONGEST_NAME: usize = 253;
-    let (lower, limit) = (wanted.to_lowercase(), (wanted.len() / 3).clamp(1, 3));
-    let similar = known
-        .into_iter()
-        .take(MOST_CANDIDATES)
-        .filter(|name| *name != wanted && name.len() <= LONGEST_NAME && name.len().abs_diff(wanted.len()) <= limit);
-    let closest =
-        similar.take(MOST_COMPARED).map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name)).min();
-    closest
-        .filter(|(distance, _)| *distance <= limit)
-        .map(|(_, name)| format!("; did you mean `{name}`?"))
-        .unwrap_or_default()
+    let lower = wanted.to_lowercase();
+    let limit = (wanted.len() / 3).clamp(1, 3);
+    let may_be_close = |name: &&str| name.len() <= LONGEST_NAME && name.len().abs_diff(wanted.len()) <= limit;
+    let similar = known.into_iter().take(MOST_CANDIDATES).filter(may_be_close).filter(|name| *name != wanted);
+    match similar.take(MOST_COMPARED).map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name)).min() {
+        Some((distance, name)) if distance <= limit => format!("; did you mean `{name}`?"),
+        _ => String::new(),
+    }
 }

@@ -103,13 +103,12 @@ impl Render {
     ///
     /// Any fault in the input, the config or a read. All faults are found in one run, and there is no partial output.
     pub fn run(&self) -> Result<Rendered, Failure> {
-        let failure = |error| Failure {
-            messages: vec![Message(problem!(SystemFailure, "can't start a thread: {error}").into())],
-        };
+        let message = |error| Message(problem!(SystemFailure, "can't start a thread: {error}").into());
         // The caller's stack may be too small for deeply nested input.
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || self.run_here());
-            thread.map_err(failure)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            let thread = thread.map_err(|error| Failure { messages: vec![message(error)] })?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
@@ -166,7 +165,8 @@ impl fmt::Debug for Rendered {
 }
 
 /// Why a render failed. It displays as its messages, one on a line.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", Vec::from_iter(messages.iter().map(Message::to_string)).join("\n"))]
 pub struct Failure {
     messages: Vec<Message>,
 }
@@ -177,14 +177,6 @@ impl Failure {
         &self.messages
     }
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.messages.iter().map(Message::to_string).collect::<Vec<_>>().join("\n"))
-    }
-}
-
-impl std::error::Error for Failure {}
 
 /// An error, a warning or a note, with secret values masked. It displays with its file, line and object.
 #[derive(Clone)]

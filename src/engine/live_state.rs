@@ -48,10 +48,8 @@ impl LiveState {
     /// It is not contacted until a render needs something from it. Each render has 30 seconds for its reads.
     pub fn cluster(kubeconfig: impl Into<PathBuf>, context: Option<&str>) -> Self {
         let (kubeconfig, context) = (Some(kubeconfig.into()), context.map(str::to_owned));
-        Self::of_cluster(Cluster::new(
-            Access { kubeconfig, context, timeout: DEFAULT_TIMEOUT, ..Access::default() },
-            |_, _| {},
-        ))
+        let access = Access { kubeconfig, context, timeout: DEFAULT_TIMEOUT, ..Access::default() };
+        Self::of_cluster(Cluster::new(access, |_, _| {}))
     }
 
     pub(crate) fn of_files(files: Files, keys: Option<&Keys>) -> Self {
@@ -81,11 +79,11 @@ impl LiveState {
                 |item: &Item| recordings.iter().any(|source| item.source.is_some_and(|own| std::ptr::eq(own, *source)));
             let (recorded, mut fixtures): (Vec<Item>, Vec<Item>) =
                 files.iter().flat_map(|documents| documents.parse(&mut faults).1).partition(is_recorded);
-            keys.into_iter().for_each(|keys| sops::open_fixtures(&mut fixtures, keys, &mut faults));
+            sops::open_fixtures(&mut fixtures, keys, &mut faults);
             match cluster {
                 Some(cluster) if files.is_empty() => Box::new(cluster),
                 Some(cluster) => Box::new(Layered { cluster, fixtures: Fixtures::new(fixtures, &mut faults) }),
-                None if recordings.is_empty() => Box::new(Fixtures::new(fixtures, &mut faults)),
+
                 None => Box::new(Fixtures::new(replayed(recorded, fixtures, &mut faults), &mut faults)),
             }
         });

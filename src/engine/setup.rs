@@ -98,9 +98,7 @@ impl<'a> Setup<'a> {
         for inline in config.root.items_at(&["spec", "fixtures"]).iter().filter(|fixture| fixture.is_map()) {
             objects.extend(objects_in(inline, config.source?, diagnostics));
         }
-        if let Some(keys) = options.keys() {
-            sops::open_fixtures(&mut objects, keys, diagnostics);
-        }
+        sops::open_fixtures(&mut objects, options.keys(), diagnostics);
         (!self.paths.fixtures.is_empty() || !objects.is_empty()).then(|| Fixtures::new(objects, diagnostics))
     }
 

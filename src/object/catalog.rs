@@ -71,11 +71,8 @@ fn defined_by(definition: &Node) -> Vec<Kind> {
         if definition.str_at(&["spec", "scope"]) == Some("Cluster") { Scope::Cluster } else { Scope::Namespaced };
     let versions = definition.items_at(&["spec", "versions"]).iter();
     let served = versions.filter(|version| version.get("served").and_then(Node::as_bool) != Some(false));
-    let kind_in = |version| Kind {
-        plural: plural.to_owned().into(),
-        short_names: short_names.clone().into(),
-        scope,
-        ..Kind::guessed(group, version, kind)
-    };
+    let (plural, short_names) = (plural.to_owned().into(), short_names.into());
+    let kind = Kind { plural, short_names, scope, ..Kind::guessed(group, "", kind) };
+    let kind_in = |version: &str| Kind { version: version.to_owned().into(), ..kind.clone() };
     served.filter_map(|version| version.str_at(&["name"])).map(kind_in).collect()
 }

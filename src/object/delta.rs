@@ -99,15 +99,8 @@ impl Delta {
         self.for_each_leaf(&mut Path::default(), &mut Vec::new(), &mut |path, keys, delta| {
             if !matches!(delta, Self::Same(_)) {
                 let (before, after) = (delta.side(Side::Before), delta.side(Side::After));
-                changes.push(Change {
-                    path: path.to_string(),
-                    steps: path.clone(),
-                    causes: Vec::new(),
-                    keys: keys.to_vec(),
-                    before,
-                    after,
-                    needs_recreation: false,
-                });
+                let (path, steps, keys) = (path.to_string(), path.clone(), keys.to_vec());
+                changes.push(Change { path, steps, keys, before, after, needs_recreation: false, causes: Vec::new() });
             }
         });
         changes

@@ -50,9 +50,7 @@ pub struct Files {
 
 impl Files {
     pub fn read(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        let mut files = Self::default();
-        paths.into_iter().for_each(|path| files.add_path(path.as_ref()));
-        files
+        Self::of_inputs(&Vec::from_iter(paths.into_iter().map(|path| Input::Path(path.as_ref().to_owned()))))
     }
 
     pub fn of_inputs<'i>(inputs: impl IntoIterator<Item = &'i Input>) -> Self {
@@ -83,10 +81,7 @@ impl Files {
         let found_in = path.is_dir().then(|| path.to_owned());
         for file in files {
             if self.seen.insert(real_path(&file)) {
-                self.add(read(&file).map(|mut source| {
-                    (source.path, source.found_in) = (Some(file), found_in.clone());
-                    source
-                }));
+                self.add(read(&file).map(|source| Source { path: Some(file), found_in: found_in.clone(), ..source }));
             }
         }
     }

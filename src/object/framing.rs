@@ -88,7 +88,7 @@ pub fn objects_in<'a>(node: &Node<'a>, source: &'a Source, diagnostics: &mut Sin
     let mut finder = ObjectFinder { source, found: Vec::new(), diagnostics };
     finder.visit(node, Location::new(), ("", ""));
     let copy = |(home, api_version, kind): (Location, String, String)| {
-        Some(Item::new(node.at(&home)?.clone(), api_version, kind, Some(source)))
+        Some(Item::new(node.at(&home)?.clone(), &api_version, &kind, Some(source)))
     };
     finder.found.into_iter().filter_map(copy).collect()
 }
@@ -137,7 +137,7 @@ impl<'a> Framed<'a> {
 
         for (home, api_version, kind) in finder.found {
             if let Some(node) = self.document.root.at_mut(&home) {
-                let mut item = Item::new(node.take(), api_version, kind, Some(source));
+                let mut item = Item::new(node.take(), &api_version, &kind, Some(source));
                 item.id = Some(ItemId(items.len()));
                 items.push(item);
                 self.homes.push(home);

@@ -53,28 +53,16 @@ pub struct Item<'a> {
 
 impl<'a> Item<'a> {
     /// The items of a typed list carry no `apiVersion` or `kind` of their own, so these are given.
-    pub fn new(
-        root: Node<'a>,
-        api_version: impl Into<String>,
-        kind: impl Into<String>,
-        source: Option<&'a Source>,
-    ) -> Self {
-        Self {
-            root,
-            source,
-            id: None,
-            configured_facts: None,
-            plaintext: None,
-            built_in_facts: OnceLock::new(),
-            api_version: api_version.into(),
-            kind: kind.into(),
-        }
+    pub fn new(root: Node<'a>, api_version: &str, kind: &str, source: Option<&'a Source>) -> Self {
+        let (api_version, kind) = (api_version.to_owned(), kind.to_owned());
+        let built_in_facts = OnceLock::new();
+        Self { root, source, id: None, configured_facts: None, plaintext: None, built_in_facts, api_version, kind }
     }
 
     /// An object with no source, which names its own type.
     pub fn from_value(root: Value) -> Self {
         let [api_version, kind] = ["apiVersion", "kind"].map(|key| root.str_at(&[key]).unwrap_or_default().to_owned());
-        Self::new(root, api_version, kind, None)
+        Self::new(root, &api_version, &kind, None)
     }
 
     /// An object of the same type with other content, and no source.

@@ -133,3 +133,13 @@ impl fmt::Display for LabelSelector {
         formatter.write_str(&self.0.iter().map(term).collect::<Vec<_>>().join(","))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    /// A server gets the printed form.
+    #[test]
+    fn a_selector_prints_as_it_is_written() {
+        let text = "a=b,c=,d in (e,f),g notin (h),i,!j,k>1,l<-2";
+        assert_eq!(text.parse::<super::LabelSelector>().unwrap().to_string(), text);
+    }
+}

@@ -49,16 +49,16 @@ impl Selector {
             Some(kind) => name.names(kind),
             None => name.names(&Kind::guessed(item.group(), item.version(), item.kind())),
         };
-        let has_annotation = |(key, value): (&String, &String)| {
-            let found = item.root.dig(&["metadata", "annotations", key]).and_then(Node::written_text);
-            found.is_some_and(|found| found == *value)
+        let has_all = |field, wanted: &Labels| {
+            let found = |key| item.root.dig(&["metadata", field, key]).and_then(Node::written_text);
+            wanted.0.iter().all(|(key, value)| found(key).is_some_and(|found| found == *value))
         };
         (fits(&self.group, item.group()) || (item.group().is_empty() && fits(&self.group, "core")))
             && self.kind.as_ref().is_none_or(fits_kind)
             && (self.name.is_none() || fits_name())
             && (self.namespace.is_none() || fits_namespace())
-            && self.labels.are_on(item)
-            && self.annotations.0.iter().all(has_annotation)
+            && has_all("labels", &self.labels)
+            && has_all("annotations", &self.annotations)
     }
 
     /// The positions of the matching objects that steps may edit.
@@ -120,12 +120,6 @@ impl std::fmt::Display for Selector {
 /// Keys and the values that they must have. Numbers and booleans count as they are spelt.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
 pub struct Labels(#[schemars(with = "BTreeMap<String, Value>")] pub BTreeMap<String, String>);
-
-impl Labels {
-    fn are_on(&self, item: &Item) -> bool {
-        self.0.iter().all(|(key, value)| item.label(key).is_some_and(|found| found == *value))
-    }
-}
 
 impl std::fmt::Display for Labels {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {

@@ -20,9 +20,9 @@ pub struct Source {
     /// The folder that was searched, if the user didn't name this file itself.
     pub found_in: Option<PathBuf>,
     pub has_utf8_bom: bool,
-    text: String,
-    line_starts: OnceLock<Vec<usize>>,
-    layout: OnceLock<Layout>,
+    pub(super) text: String,
+    pub(super) line_starts: OnceLock<Vec<usize>>,
+    pub(super) layout: OnceLock<Layout>,
 }
 
 impl Source {

@@ -2,7 +2,7 @@
 //!
 //! Each objection is a message. Whatever writes asks `Sink::passes` first, so an error here holds back all output.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use crate::diagnostics::{Diagnostic, problem};
 use crate::object::Item;
@@ -45,13 +45,15 @@ fn objections_to_folder(stage: &Stage, takes_secrets: bool) -> Vec<Diagnostic> {
 
 /// In a stream the later one wins, but a folder has no order.
 fn duplicates(stage: &Stage) -> Vec<Diagnostic> {
-    let mut seen = HashSet::new();
     let named = stage.items.iter().filter(|item| !item.is_local() && item.root.dig(&["metadata", "name"]).is_some());
-    let problem = problem!(DuplicateObject, "this object is in the output twice").help("keep one of the two");
-    named
-        .filter(|item| !seen.insert(stage.context.key_of(item)))
-        .map(|item| item.diagnose(&[], problem.clone()))
-        .collect()
+    let mut seen = HashMap::new();
+    let objection = |item| {
+        let earlier: &Item = seen.insert(stage.context.key_of(item), item)?;
+        let other = earlier.place(&[], None).map(|place| format!("; the other is at {}:{}", place.file, place.line));
+        let help = format!("keep one of the two{}", other.unwrap_or_default());
+        Some(item.diagnose(&[], problem!(DuplicateObject, "this object is in the output twice").help(help)))
+    };
+    named.filter_map(objection).collect()
 }
 
 fn secrets_for_folder(item: &Item, stage: &Stage) -> Vec<Diagnostic> {

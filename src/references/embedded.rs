@@ -67,10 +67,8 @@ pub fn without_references(template: &str) -> String {
     pieces(template).into_iter().map(text).collect()
 }
 
-pub struct Edited {
-    pub text: String,
-    pub warning: Option<Problem>,
-}
+/// The new text, and a warning if the edit may not be what was meant.
+type Edited = (String, Option<Problem>);
 
 /// Sets `path` in the YAML or JSON that `text` holds, or with no value removes it. All other text stays.
 pub fn set_inside(
@@ -102,14 +100,14 @@ pub fn set_inside(
     }
     let warning = edit(written.unwrap_or(&mut fresh), text, path, value)?;
     if json.is_some() && !fresh.is_null() {
-        return Ok(Edited { text: [bom, &to_json(&fresh)].concat(), warning });
+        return Ok(([bom, &to_json(&fresh)].concat(), warning));
     }
     let mut edited = String::new();
     documents.iter().for_each(|document| document.write(&mut edited, &Layout::default));
     if !fresh.is_null() {
         edited.extend([if edited.is_empty() || edited.ends_with('\n') { "" } else { "\n" }, &to_yaml(&fresh)]);
     }
-    Ok(Edited { text: [bom, &edited].concat(), warning })
+    Ok(([bom, &edited].concat(), warning))
 }
 
 /// Gives a warning, if the edit may not be what was meant.

@@ -1,7 +1,7 @@
 //! Reads a SOPS document of the input. Without a key, live state may have the same values in the clear.
 
 use super::evaluator::Evaluator;
-use super::fault::{Fault, Reading};
+use super::fault::{Fault, Given, Reading};
 use crate::diagnostics::{Code, problem};
 use crate::kinds::data::{self, Datum, SECRET_DATA};
 use crate::object::Item;
@@ -31,7 +31,7 @@ impl Evaluator<'_> {
 }
 
 /// `sealed`, which stands at `path`, with live values for the encrypted ones. None if `live` lacks any.
-fn from_live(mut sealed: Value, live: Object, path: &Path) -> Reading<Option<Value>> {
+fn from_live(mut sealed: Value, live: Object, path: &Path) -> Given {
     for location in sealed.find_all(&is_ciphertext) {
         let own = Path([&path.0[..], &Path::of_location(&sealed, &location).0].concat());
         let stored = if live.is_secret() && !live.is_encrypted() { data::stored_path(&own) } else { own.clone() };

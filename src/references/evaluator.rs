@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::deferral::Deferrals;
-use super::fault::{Fault, Reading};
+use super::fault::{Fault, Given, Reading};
 use super::job::{Job, WrittenAt};
 use super::limits::{Budget, LONGEST_CHAIN};
 use super::memo::{Evaluated, Memo, State, Task};
@@ -66,7 +66,7 @@ pub enum Expansion {
 }
 
 impl Expansion {
-    pub fn value(self) -> Reading<Option<Value>> {
+    pub fn value(self) -> Given {
         match self {
             Self::Complete(value) => Ok(value),
             Self::Deferred(_) => Err(Fault::Deferred),
@@ -115,7 +115,7 @@ impl<'e> Evaluator<'e> {
     }
 
     /// Notes what a second run or a recording must know of a site, which has read the trail from `start` on.
-    fn note_reads(&mut self, item: usize, site: usize, start: usize, value: &Reading<Option<Value>>) {
+    fn note_reads(&mut self, item: usize, site: usize, start: usize, value: &Given) {
         let Site { location, form, edits, .. } = &self.sites[item][site];
         let is_deferred = matches!(value, Err(Fault::Deferred));
         if matches!(form, Form::Set(_)) || !edits.is_empty() {
@@ -129,7 +129,7 @@ impl<'e> Evaluator<'e> {
         }
     }
 
-    fn place(&mut self, item: usize, site: usize, value: Option<Value>, at: WrittenAt) -> Reading<Option<Value>> {
+    fn place(&mut self, item: usize, site: usize, value: Option<Value>, at: WrittenAt) -> Given {
         let (object, Site { location, node, .. }) = (&self.sources.items[item], &self.sites[item][site]);
         let Some(value) = self.placement(item).fit(value, location, node)? else { return Ok(None) };
         if value.is_collection() || value.as_bytes().is_some_and(|text| text.len() > LONGEST_ON_ONE_LINE) {
@@ -145,7 +145,7 @@ impl<'e> Evaluator<'e> {
         Ok(Some(value))
     }
 
-    fn expand_site(&mut self, item: usize, site: usize, written_at: WrittenAt) -> Reading<Option<Value>> {
+    fn expand_site(&mut self, item: usize, site: usize, written_at: WrittenAt) -> Given {
         let (object, Site { node, form, location, edits }) = (&self.sources.items[item], &self.sites[item][site]);
         let key = object.root.key_of(location);
         let is_encoded =
@@ -160,15 +160,16 @@ impl<'e> Evaluator<'e> {
                     .map_err(|_| problem!(WrongType, "this value has a reference amid bytes that are not UTF-8"))?;
                 self.expand_file(key, text, written_at)?
             }
-            (Form::Plain, Some(text)) if is_encoded => Expansion::Complete(Some(Value::from_bytes(
-                decode_base64(text).ok_or(problem!(WrongType, "this value is not base64"))?,
-            ))),
+            (Form::Plain, Some(text)) if is_encoded => {
+                let bytes = decode_base64(text).ok_or(problem!(WrongType, "this value is not base64"))?;
+                Expansion::Complete(Some(Value::from_bytes(bytes)))
+            }
             (Form::Plain, _) => Expansion::Complete(Some(node.to_value())),
             (_, Some(text)) => self.expand_file(key, text, written_at)?,
             (_, None) => return self.expand(node, written_at),
         };
         if !edits.is_empty() {
-            expansion = self.edit_inside(expansion, key, item, site)?;
+            expansion = self.edit_inside(expansion, item, site)?;
         }
         if let Expansion::Deferred(Some(template)) = &expansion {
             let template = if is_encoded { encode_base64(template.as_bytes()) } else { template.clone() };
@@ -183,7 +184,7 @@ impl<'e> Evaluator<'e> {
     }
 
     /// Runs `work` once for `task`. It must report its own faults.
-    pub fn once(&mut self, task: Task, work: impl FnOnce(&mut Self) -> Reading<Option<Value>>) -> Reading<Evaluated> {
+    pub fn once(&mut self, task: Task, work: impl FnOnce(&mut Self) -> Given) -> Reading<Evaluated> {
         match self.memo.states.get(&task) {
             Some(State::Finished(result, links)) => {
                 self.tracer.trail.extend(links.iter().cloned());
@@ -211,12 +212,7 @@ impl<'e> Evaluator<'e> {
     }
 
     /// Runs `work` as one use of a reference.
-    pub fn traced(
-        &mut self,
-        written_at: WrittenAt,
-        reference: &str,
-        work: impl FnOnce(&mut Self) -> Reading<Option<Value>>,
-    ) -> Reading<Option<Value>> {
+    pub fn traced(&mut self, written_at: WrittenAt, reference: &str, work: impl FnOnce(&mut Self) -> Given) -> Given {
         let start = self.tracer.trail.len();
         let reading = work(self);
         if matches!(reading, Err(Fault::Deferred)) {

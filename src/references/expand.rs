@@ -3,7 +3,7 @@
 use super::deferral::Partial;
 use super::embedded::{EmbeddedFile, without_references};
 use super::evaluator::{Evaluator, Expansion};
-use super::fault::{Fault, Reading};
+use super::fault::{Fault, Given, Reading};
 use super::filters::{self, Filter, Surroundings};
 use super::job::WrittenAt;
 use super::limits::{LARGEST_VALUE, check_size, too_large};
@@ -16,7 +16,7 @@ use crate::yaml::{Node, Value};
 
 impl Evaluator<'_> {
     /// The plain value of `{value: …}` or `{valueFrom: …}`.
-    pub fn unwrap(&mut self, wrapper: &Node, written_at: WrittenAt) -> Reading<Option<Value>> {
+    pub fn unwrap(&mut self, wrapper: &Node, written_at: WrittenAt) -> Given {
         if let Some(value) = wrapper.get("value") {
             return self.expand(value, written_at);
         }
@@ -27,7 +27,7 @@ impl Evaluator<'_> {
         Ok(values.collect::<Reading<Vec<_>>>()?.into_iter().next().unwrap_or_else(|| Some(wrapper.to_value())))
     }
 
-    fn selected_key(&mut self, selector: &Node, kind: &str, written_at: WrittenAt) -> Reading<Option<Value>> {
+    fn selected_key(&mut self, selector: &Node, kind: &str, written_at: WrittenAt) -> Given {
         let (Some(name), Some(key)) = (selector.str_at(&["name"]), selector.str_at(&["key"])) else {
             return Err(Fault::Error(problem!(MalformedReference, "a key reference needs a `name` and a `key`")));
         };
@@ -40,7 +40,7 @@ impl Evaluator<'_> {
     }
 
     /// A copy of `template` with all references resolved. All its faults are reported.
-    pub fn expand(&mut self, template: &Node, written_at: WrittenAt) -> Reading<Option<Value>> {
+    pub fn expand(&mut self, template: &Node, written_at: WrittenAt) -> Given {
         if let Some(text) = template.as_str() {
             return self.expand_text(text, written_at)?.value();
         }
@@ -197,12 +197,7 @@ impl Evaluator<'_> {
         result.map_err(|fault| self.report(written_at, Some(shown), fault))
     }
 
-    fn filtered(
-        &mut self,
-        reference: &Reference,
-        written_at: WrittenAt,
-        surroundings: Surroundings,
-    ) -> Reading<Option<Value>> {
+    fn filtered(&mut self, reference: &Reference, written_at: WrittenAt, surroundings: Surroundings) -> Given {
         // A variable that only a default names is in use, though this run may not need it.
         reference.defaults().for_each(|default| self.note_variables(default));
         let read = self.budget.charge(0).and_then(|()| self.read_once(reference, written_at));

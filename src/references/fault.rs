@@ -2,6 +2,7 @@
 
 use crate::diagnostics::{Code, Problem};
 use crate::object::FieldFault;
+use crate::yaml::Value;
 
 #[derive(Clone)]
 pub enum Fault {
@@ -17,6 +18,8 @@ pub enum Fault {
 }
 
 pub type Reading<T> = Result<T, Fault>;
+/// What a reference gives. None removes its field, or leaves its variable unset.
+pub type Given = Reading<Option<Value>>;
 
 impl Fault {
     pub fn malformed(cause: impl Into<String>) -> Self {

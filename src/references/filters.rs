@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use sha2::{Digest, Sha256};
 
 use super::definitions::Cast;
-use super::fault::{Fault, Reading};
+use super::fault::{Fault, Given, Reading};
 use super::limits::{LARGEST_VALUE, LONGEST_QUOTED, check_size, too_large};
 use super::numbers::number;
 use super::syntax::Reference;
@@ -113,8 +113,8 @@ pub fn apply<'f, 't>(
     mut reading: Reading<Value>,
     filters: &'f [Filter<'t>],
     surroundings: Surroundings,
-    mut evaluate: impl FnMut(&'f Reference<'t>) -> Reading<Option<Value>>,
-) -> Reading<Option<Value>> {
+    mut evaluate: impl FnMut(&'f Reference<'t>) -> Given,
+) -> Given {
     let (mut is_optional, mut is_hidden) = (false, false);
     for filter in filters {
         reading = match (filter, reading) {
@@ -197,15 +197,15 @@ fn quote(text: &str) -> String {
 }
 
 /// Razee's `type`: it converts only strings, and drops a null.
-pub fn cast(value: Value, cast: Option<Cast>) -> Reading<Option<Value>> {
-    let conversion = match cast {
-        None | Some(Cast::None) => None,
-        Some(Cast::Number) => Some(Conversion::Number),
-        Some(Cast::Boolean) => Some(Conversion::Boolean),
-        Some(Cast::Json) => Some(Conversion::Json),
-        Some(Cast::JsonString) => Some(Conversion::JsonString),
-        Some(Cast::Base64) => Some(Conversion::Base64),
-    };
+pub fn cast(value: Value, cast: Option<Cast>) -> Given {
+    let conversion = cast.and_then(|cast| match cast {
+        Cast::None => None,
+        Cast::Number => Some(Conversion::Number),
+        Cast::Boolean => Some(Conversion::Boolean),
+        Cast::Json => Some(Conversion::Json),
+        Cast::JsonString => Some(Conversion::JsonString),
+        Cast::Base64 => Some(Conversion::Base64),
+    });
     match (conversion, value.content()) {
         (Some(_), Content::Null) => Ok(None),
         (Some(conversion), Content::Text(_) | Content::Bytes(_)) => conversion.apply(value, false).map(Some),

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::evaluator::Evaluator;
-use super::fault::{Fault, Reading};
+use super::fault::{Fault, Given, Reading};
 use super::job::WrittenAt;
 use crate::diagnostics::{did_you_mean, problem};
 use crate::kinds::data::{BINARY_DATA, DataMap, Datum};
@@ -99,7 +99,7 @@ impl Evaluator<'_> {
     }
 
     /// A copy of `node`, which stands at `location`, with its sites resolved. None if it is removed.
-    fn resolved(&mut self, item: usize, node: &Node, location: &[usize]) -> Reading<Option<Value>> {
+    fn resolved(&mut self, item: usize, node: &Node, location: &[usize]) -> Given {
         let (mut copy, mut removed) = (node.to_value(), Vec::new());
         for site in self.sites_under(item, location) {
             let outcome = self.site(item, site)?.map(Arc::unwrap_or_clone);

@@ -33,7 +33,7 @@ impl<'p> Placement<'p> {
 
     /// `template` is what is written at `location`. None removes the field.
     pub fn fit(&self, value: Option<Value>, location: &[usize], template: &Node) -> Result<Option<Value>, Problem> {
-        let steps: Vec<ChildKey> = steps_to(&self.item.root, location).collect();
+        let steps: Vec<ChildKey> = self.item.root.keys_along(location).collect();
         if value.is_none() && matches!(steps[..], [Some("metadata")] | [Some("metadata"), Some("name")]) {
             return Err(problem!(MalformedReference, "an object's name can't be optional"));
         }
@@ -50,7 +50,7 @@ impl<'p> Placement<'p> {
 
     /// Fails unless a secret may be written at `location`.
     pub fn admit_secret(&self, value: &Value, location: &[usize]) -> Result<(), Problem> {
-        let steps: Vec<ChildKey> = steps_to(&self.item.root, location).collect();
+        let steps: Vec<ChildKey> = self.item.root.keys_along(location).collect();
         let is_identity = match steps[..] {
             [Some("metadata")] => {
                 ["name", "namespace"].iter().any(|key| value.get(key).is_some_and(Value::holds_sensitive))
@@ -172,16 +172,6 @@ impl<'p> Placement<'p> {
         let help = if reveals_secret { None } else { help.map(str::to_owned) };
         problem!(WrongType, "{subject} takes {}, and {source} {found}", shape.name()).help_if_any(help)
     }
-}
-
-fn steps_to<'n>(root: &'n Node<'n>, location: &[usize]) -> impl Iterator<Item = ChildKey<'n>> {
-    let mut node = Some(root);
-    let step = move |&index: &usize| {
-        let key = node.and_then(|node| node.key_at(index));
-        node = node.and_then(|node| node.child(index));
-        key
-    };
-    location.iter().map(step)
 }
 
 fn references<'t>(template: &'t Node) -> Vec<Reference<'t>> {

@@ -11,13 +11,8 @@ use crate::yaml::Value;
 
 impl Evaluator<'_> {
     /// Applies a site's edits to its text, whose own references are already resolved.
-    pub fn edit_inside(
-        &mut self,
-        expansion: Expansion,
-        key: Option<&str>,
-        item: usize,
-        site: usize,
-    ) -> Reading<Expansion> {
+    pub fn edit_inside(&mut self, expansion: Expansion, item: usize, site: usize) -> Reading<Expansion> {
+        let key = self.sources.items[item].root.key_of(&self.sites[item][site].location);
         // The second run has the same rules, and applies them all again.
         let Expansion::Complete(Some(mut text)) = expansion else { return Ok(expansion) };
         let mut is_deferred = false;
@@ -34,13 +29,13 @@ impl Evaluator<'_> {
                 }
                 other => other?,
             };
-            let edited = set_inside(key.and_then(EmbeddedFile::named), written, path, value.as_ref())
+            let (edited, warning) = set_inside(key.and_then(EmbeddedFile::named), written, path, value.as_ref())
                 .map_err(|problem| self.report(written_at, None, problem.into()))?;
-            if let Some(warning) = edited.warning {
+            if let Some(warning) = warning {
                 self.warn_once(written_at, warning);
             }
             let is_sensitive = text.is_sensitive() || value.is_some_and(|value| value.holds_sensitive());
-            text = Value::from(edited.text).sensitive_if(is_sensitive);
+            text = Value::from(edited).sensitive_if(is_sensitive);
             self.budget.charge(check_size(&text)?)?;
         }
         let is_scanned = self.job.treatments[item].is_scanned;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::fault::{Fault, Reading};
+use super::fault::{Fault, Given, Reading};
 use crate::diagnostics::{ObjectRef, Subject};
 use crate::kinds::{KindName, Scope};
 use crate::object::ItemId;
@@ -30,8 +30,8 @@ pub enum UseResult {
     Unknown,
 }
 
-impl From<&Reading<Option<Value>>> for UseResult {
-    fn from(reading: &Reading<Option<Value>>) -> Self {
+impl From<&Given> for UseResult {
+    fn from(reading: &Given) -> Self {
         match reading {
             Ok(Some(value)) => Self::Value(value.clone()),
             Ok(None) => Self::Removed,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::definitions::{EnvEntry, KeyRef, OverrideStrategy};
 use super::evaluator::Evaluator;
-use super::fault::{Fault, Reading};
+use super::fault::{Fault, Given, Reading};
 use super::filters::cast;
 use super::job::WrittenAt;
 use super::limits::check_size;
@@ -100,7 +100,7 @@ impl<'e> Evaluator<'e> {
     }
 
     /// The last definition of `name`, merged with as many earlier ones as `overrideStrategy: merge` asks for.
-    fn fold_variable(&mut self, name: &str, visible: usize) -> Reading<Option<Value>> {
+    fn fold_variable(&mut self, name: &str, visible: usize) -> Given {
         let mut layers = Vec::new();
         let mut needs_base = true;
         for number in self.definitions.get(name).cloned().unwrap_or_default().into_iter().rev() {
@@ -145,7 +145,7 @@ impl<'e> Evaluator<'e> {
         }
     }
 
-    fn env_from_data(&mut self, number: usize) -> Reading<Option<Value>> {
+    fn env_from_data(&mut self, number: usize) -> Given {
         let Some((found, view)) = self.env_from_object(number)? else { return Ok(None) };
         let data = match self.data_map(found, view, WrittenAt::EnvFrom(number)) {
             Err(Fault::Missing(_)) if self.job.env_from[number].optional => return Ok(None),
@@ -173,7 +173,7 @@ impl<'e> Evaluator<'e> {
     }
 
     /// As in Razee, every source has to be there, and the strongest gives the value.
-    fn value_from(&mut self, entry: &EnvEntry, written_at: WrittenAt) -> Reading<Option<Value>> {
+    fn value_from(&mut self, entry: &EnvEntry, written_at: WrittenAt) -> Given {
         let mut values = Vec::new();
         for (reference, flavour) in entry.key_refs() {
             values.push(match (self.read_key_ref(reference, flavour, entry.merges(), written_at), &entry.default) {
@@ -194,7 +194,7 @@ impl<'e> Evaluator<'e> {
         (kind, view): Flavour,
         merges: bool,
         written_at: WrittenAt,
-    ) -> Reading<Option<Value>> {
+    ) -> Given {
         let kind = kind_name(reference.api_version.as_deref(), reference.kind.as_deref().or(kind))?;
         let key = self.expand_name(&reference.key, written_at)?;
         match (&reference.name, reference.match_labels.0.is_empty()) {

@@ -1,6 +1,6 @@
 //! Limits what aliases expand to, since a few lines of them can stand for gigabytes.
 
-use crate::error::SyntaxError;
+use crate::error::{Category, SyntaxError};
 use crate::node::{Entry, Node};
 
 const MAX_ALIAS_BYTES: usize = 128 << 20;
@@ -17,10 +17,8 @@ impl AliasBudget {
         let indentation = node.indentation_at(0) / 4 + node.child_count() * depth * 2;
         self.spent += bytes_of_copy(node) + indentation;
         if self.spent > MAX_ALIAS_BYTES {
-            return Err(SyntaxError::too_large(
-                at,
-                format!("aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20),
-            ));
+            let cause = format!("aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20);
+            return Err(SyntaxError { category: Category::TooLarge, ..SyntaxError::new(at, cause) });
         }
         Ok(())
     }

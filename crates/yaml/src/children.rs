@@ -16,6 +16,7 @@ use crate::node::{Entry, Node};
 const FEW: usize = 32;
 
 /// This is two words in size, and a `Vec` beside an index would be five. Most of a run's memory goes to nodes.
+#[derive(Debug)]
 pub enum Children<T, Index> {
     Few(Box<[T]>),
     Many(Box<(Vec<T>, Index)>),
@@ -30,6 +31,7 @@ pub type Items<'a> = Children<Node<'a>, Mutex<FieldIndex>>;
 type FieldIndex = HashMap<String, HashMap<String, Vec<usize>>>;
 
 /// The positions of a map's entries, by the hashes of their keys.
+#[derive(Debug)]
 pub struct KeyIndex {
     hasher: RandomState,
     positions: HashTable<usize>,
@@ -71,11 +73,6 @@ impl<'a> Entries<'a> {
             index.add(list, list.len() - 1);
         }
     }
-
-    /// For edits of the values only. The index is kept, so no key may change or move.
-    pub(crate) fn in_place(&mut self) -> &mut [Entry<'a>] {
-        self.as_mut_slice()
-    }
 }
 
 impl<'a> Items<'a> {
@@ -86,10 +83,6 @@ impl<'a> Items<'a> {
         let mut index = index.lock().unwrap_or_else(PoisonError::into_inner);
         let by_text = index.entry(field.to_owned()).or_insert_with(|| positions_by_text(list, field));
         by_text.get(text).cloned().unwrap_or_default()
-    }
-
-    pub(crate) fn push(&mut self, item: Node<'a>) {
-        self.rearrange(|list| list.push(item));
     }
 
     /// For edits of the items. Any of them may change a field, so the index is cleared.
@@ -116,7 +109,8 @@ fn positions_by_text(items: &[Node], field: &str) -> HashMap<String, Vec<usize>>
 }
 
 impl<T, Index: Default> Children<T, Index> {
-    fn as_mut_slice(&mut self) -> &mut [T] {
+    /// The index is kept, so no key of a map may change or move.
+    pub(crate) fn as_mut_slice(&mut self) -> &mut [T] {
         match self {
             Self::Few(list) => list,
             Self::Many(many) => &mut many.0,
@@ -152,12 +146,6 @@ impl<T, Index> Deref for Children<T, Index> {
 impl<T: Clone, Index: Default> Clone for Children<T, Index> {
     fn clone(&self) -> Self {
         self.to_vec().into()
-    }
-}
-
-impl<T: std::fmt::Debug, Index> std::fmt::Debug for Children<T, Index> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.deref().fmt(formatter)
     }
 }
 

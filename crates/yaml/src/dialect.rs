@@ -42,13 +42,10 @@ pub fn separator_refusal(text: &str, range: Range<usize>) -> Option<SyntaxError>
             && rest_of_line(text, at + 3).trim().bytes().next().is_some_and(|next| next != b'#')
     };
     let mut dashes = memchr::memmem::find_iter(&text.as_bytes()[range.start..], "---").map(|at| range.start + at);
+    let starts_with_marker = text[content..].starts_with("---") || text[content..].starts_with("...");
     if text[content..].starts_with('%') {
         Some(SyntaxError::new(content, "a document can't have a `%` directive"))
-    } else if range.start > 0
-        && content < text.len()
-        && !text[content..].starts_with("---")
-        && !text[content..].starts_with("...")
-    {
+    } else if range.start > 0 && content < text.len() && !starts_with_marker {
         Some(SyntaxError::new(content, "a document after `...` is dropped, unless it starts with `---`"))
     } else {
         dashes.find(has_value_on_its_line).map(|at| SyntaxError::new(at, "only a comment can follow `---` on its line"))

@@ -8,7 +8,7 @@ impl<'a> Node<'a> {
     /// As [`Node::child`], for an edit.
     pub fn child_mut(&mut self, index: usize) -> Option<&mut Node<'a>> {
         let child = match &mut self.content {
-            Content::Map(entries) => &mut entries.in_place().get_mut(index)?.value,
+            Content::Map(entries) => &mut entries.as_mut_slice().get_mut(index)?.value,
             Content::List(items) => items.in_place().get_mut(index)?,
             _ => return None,
         };
@@ -75,7 +75,7 @@ impl<'a> Node<'a> {
             self.replace(Value::list([]));
         }
         if let Content::List(items) = &mut self.content {
-            items.push(value.outside_source());
+            items.rearrange(|list| list.push(value.outside_source()));
             self.flags |= Flags::TOUCHED;
         }
     }

@@ -43,10 +43,6 @@ impl SyntaxError {
         Self { at, cause: cause.into(), document: 0..0, category: Category::Syntax }
     }
 
-    pub(crate) fn too_large(at: usize, cause: String) -> Self {
-        Self { category: Category::TooLarge, ..Self::new(at, cause) }
-    }
-
     /// Whether aliases have expanded past their limit. No later document of the file is read then.
     pub fn is_too_large(&self) -> bool {
         self.category == Category::TooLarge

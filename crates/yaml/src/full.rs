@@ -13,6 +13,9 @@ use crate::node::{Content, Entry, Flags, MAX_DEPTH, Node, Style};
 use crate::text::{content_start, is_blank, is_space, line_start, property_end, rest_of_line, skip_trivia};
 use crate::{build, quirks, scalar};
 
+const UNKNOWN_ESCAPE: &str =
+    "this text in double quotes has an unknown escape; write a backslash as `\\\\`, and `'` as it is";
+
 type Parsed<T> = Result<T, SyntaxError>;
 type Spanned<'a> = (Event<'a>, Range<usize>);
 
@@ -26,10 +29,8 @@ pub fn parse_document<'a>(text: &'a str, range: Range<usize>, budget: &mut Alias
 pub fn kubectl_refusal(text: &str, range: Range<usize>) -> Option<SyntaxError> {
     let mut budget = AliasBudget::default();
     let mut refusal = None;
-    quirks::parse(text, range.clone(), |patched| {
-        parse_patched(text, range.clone(), patched, &mut budget, &mut refusal)
-    })
-    .ok()?;
+    let attempt = |patched: &str| parse_patched(text, range.clone(), patched, &mut budget, &mut refusal);
+    quirks::parse(text, range.clone(), attempt).ok()?;
     refusal
 }
 
@@ -128,33 +129,26 @@ impl<'a, 'e> Builder<'a, 'e> {
     }
 
     fn next(&mut self) -> Parsed<Spanned<'e>> {
-        match self.parser.next_event() {
+        let error = match self.parser.next_event() {
             Some(Ok((event, span))) => {
                 let range = span.byte_range().unwrap_or_default();
-                Ok((event, self.in_file(range.start)..self.in_file(range.end)))
+                return Ok((event, self.in_file(range.start)..self.in_file(range.end)));
             }
-            Some(Err(error)) => Err({
-                let at = self.in_file(error.marker().byte_offset().unwrap_or(0));
-                let with_category = |category| SyntaxError { category, ..SyntaxError::new(at, error.info()) };
-                match error.kind() {
-                    ErrorKind::RecursionLimitExceeded => SyntaxError::too_deep(at),
-                    ErrorKind::InvalidTrailingSingleQuotedScalar | ErrorKind::InvalidTrailingDoubleQuotedScalar => {
-                        with_category(Category::TextAfterQuote)
-                    }
-                    ErrorKind::CommentNotSeparated => with_category(Category::Quirk(Quirk::CloseComment)),
-                    ErrorKind::TabInBlockIndentation => with_category(Category::Quirk(Quirk::LeadingTab)),
-                    ErrorKind::PlainScalarStartsWithDashFlowIndicator => {
-                        with_category(Category::Quirk(Quirk::LoneDash))
-                    }
-                    ErrorKind::UnknownQuotedScalarEscape => SyntaxError::new(
-                        at,
-                        "this text in double quotes has an unknown escape; write a backslash as `\\\\`, and `'` as it is",
-                    ),
-                    _ => with_category(Category::Syntax),
-                }
-            }),
-            None => Err(SyntaxError::new(self.text.len(), "the document ends too early")),
-        }
+            Some(Err(error)) => error,
+            None => return Err(SyntaxError::new(self.text.len(), "the document ends too early")),
+        };
+        let at = self.in_file(error.marker().byte_offset().unwrap_or(0));
+        let category = match error.kind() {
+            ErrorKind::RecursionLimitExceeded => return Err(SyntaxError::too_deep(at)),
+            ErrorKind::UnknownQuotedScalarEscape => return Err(SyntaxError::new(at, UNKNOWN_ESCAPE)),
+            ErrorKind::InvalidTrailingSingleQuotedScalar => Category::TextAfterQuote,
+            ErrorKind::InvalidTrailingDoubleQuotedScalar => Category::TextAfterQuote,
+            ErrorKind::CommentNotSeparated => Category::Quirk(Quirk::CloseComment),
+            ErrorKind::TabInBlockIndentation => Category::Quirk(Quirk::LeadingTab),
+            ErrorKind::PlainScalarStartsWithDashFlowIndicator => Category::Quirk(Quirk::LoneDash),
+            _ => Category::Syntax,
+        };
+        Err(SyntaxError { category, ..SyntaxError::new(at, error.info()) })
     }
 
     /// Turns an offset into the document into one into the file.
@@ -171,11 +165,10 @@ impl<'a, 'e> Builder<'a, 'e> {
         if self.depth > MAX_DEPTH {
             return Err(SyntaxError::too_deep(span.start));
         }
-        let is_flow = matches!(
-            event,
-            Event::SequenceStart { style: StructureStyle::Flow, .. }
-                | Event::MappingStart { style: StructureStyle::Flow, .. }
-        );
+        let is_flow = match event {
+            Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } => style == StructureStyle::Flow,
+            _ => false,
+        };
         let is_token = is_flow || matches!(event, Event::Scalar { .. } | Event::Alias { .. });
         if is_token {
             self.note_tab_before(content_start(self.text, start).min(span.start));
@@ -184,10 +177,8 @@ impl<'a, 'e> Builder<'a, 'e> {
         let (mut node, anchor_id) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let property_count = usize::from(anchor_id != 0) + usize::from(tag.is_some());
-                (
-                    self.scalar(self.borrowed(value, &span), style, tag.as_deref(), property_count, start, span)?,
-                    anchor_id,
-                )
+                let value = self.borrowed(value, &span);
+                (self.scalar(value, style, tag.as_deref(), property_count, start, span)?, anchor_id)
             }
             Event::SequenceStart { style, anchor_id, .. } => (self.list(style, start, span)?, anchor_id),
             Event::MappingStart { style, anchor_id, .. } => (self.map(style, start, span)?, anchor_id),
@@ -218,10 +209,9 @@ impl<'a, 'e> Builder<'a, 'e> {
     }
 
     fn alias(&mut self, id: usize, start: usize, span: Range<usize>) -> Parsed<Node<'a>> {
-        let target = self
-            .anchors
-            .get(&id)
-            .ok_or_else(|| SyntaxError::new(span.start, "an alias can't be inside its own anchor"))?;
+        let Some(target) = self.anchors.get(&id) else {
+            return Err(SyntaxError::new(span.start, "an alias can't be inside its own anchor"));
+        };
         self.budget.charge(target, self.depth, span.start)?;
         if self.depth + target.weight_and_depth().1 > MAX_DEPTH {
             return Err(SyntaxError::too_deep(span.start));
@@ -246,10 +236,8 @@ impl<'a, 'e> Builder<'a, 'e> {
             // granit gives an absent value the text `~`, and the span of a neighbouring token.
             ScalarStyle::Plain { implicit: true, .. } => {
                 value = Cow::Borrowed("");
-                (
-                    Style::Plain,
-                    (0..property_count).fold(start, |at, _| property_end(self.text, skip_trivia(self.text, at))),
-                )
+                let after_property = |at, _| property_end(self.text, skip_trivia(self.text, at));
+                (Style::Plain, (0..property_count).fold(start, after_property))
             }
             ScalarStyle::Plain { .. } => {
                 // `quirks` has put a letter in place of a lone dash.
@@ -328,9 +316,6 @@ impl<'a, 'e> Builder<'a, 'e> {
     /// The two agree only on U+2028 and U+2029 between other characters in quotes.
     fn refuse_unicode_breaks(&self) -> Parsed<()> {
         let document = &self.text[self.offset..];
-        if document.is_ascii() {
-            return Ok(());
-        }
         for (at, found) in document.match_indices(['\u{85}', '\u{2028}', '\u{2029}']) {
             let at = self.offset + at;
             let in_quotes =
@@ -372,7 +357,7 @@ impl<'a, 'e> Builder<'a, 'e> {
             end = item.origin.end as usize;
             items.push(item);
         }
-        items.shrink_to_fit();
+
         let (style, end) = if is_flow { (Style::Flow, self.after_closing(end)) } else { (Style::Block, end) };
         Ok(build::inherit_links(build::parsed(Content::List(items.into()), style, start, end)))
     }
@@ -410,10 +395,8 @@ impl<'a, 'e> Builder<'a, 'e> {
             end = value.origin.end as usize;
             let is_absent = value.origin.start == value.origin.end;
             if is_flow && is_absent && has_colon && key.style == Style::Plain && !self.byte(end).is_some_and(is_space) {
-                return Err(SyntaxError::new(
-                    colon,
-                    "Kubernetes reads this colon as part of the key; put a space after it",
-                ));
+                let cause = "Kubernetes reads this colon as part of the key; put a space after it";
+                return Err(SyntaxError::new(colon, cause));
             }
             has_linked_key |= key.flags.contains(Flags::LINKED);
             is_irregular |= has_linked_key || !has_colon || (is_flow && is_absent);
@@ -428,7 +411,7 @@ impl<'a, 'e> Builder<'a, 'e> {
                 entries.push(Entry { key, value });
             }
         }
-        entries.shrink_to_fit();
+
         let style = match (is_irregular, is_flow) {
             (true, _) => Style::Irregular,
             (false, true) => Style::Flow,

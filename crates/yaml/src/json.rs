@@ -42,13 +42,8 @@ impl<'a> JsonParser<'a> {
 
     fn peek(&mut self) -> Option<u8> {
         let bytes = self.text.as_bytes();
-        while let Some(&byte) = bytes.get(self.at) {
-            if !is_space(byte) {
-                return Some(byte);
-            }
-            self.at += 1;
-        }
-        None
+        self.at += bytes[self.at..].iter().take_while(|byte| is_space(**byte)).count();
+        bytes.get(self.at).copied()
     }
 
     fn eat(&mut self, byte: u8) -> bool {
@@ -85,13 +80,11 @@ impl<'a> JsonParser<'a> {
 
     /// Consumes what follows an entry, and tells whether another one comes.
     fn continues(&mut self, closing: u8) -> Parsed<bool> {
-        if self.eat(b',') {
-            Ok(true)
-        } else if self.eat(closing) {
-            Ok(false)
-        } else {
-            Err(self.error(&format!("expected `,` or `{}`", char::from(closing))))
+        let has_comma = self.eat(b',');
+        if !has_comma && !self.eat(closing) {
+            return Err(self.error(&format!("expected `,` or `{}`", char::from(closing))));
         }
+        Ok(has_comma)
     }
 
     fn map(&mut self, depth: usize) -> Parsed<Node<'a>> {

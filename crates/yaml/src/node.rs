@@ -265,7 +265,7 @@ impl<'a> Node<'a> {
         visit(self);
         match &mut self.content {
             Content::List(items) => items.in_place().iter_mut().for_each(|item| item.for_each_mut(visit)),
-            Content::Map(entries) => entries.in_place().iter_mut().for_each(|entry| entry.value.for_each_mut(visit)),
+            Content::Map(map) => map.as_mut_slice().iter_mut().for_each(|entry| entry.value.for_each_mut(visit)),
             _ => {}
         }
     }

@@ -8,6 +8,9 @@ use crate::node::{MAX_DEPTH, Node, Value};
 /// One place in a tree: the index of a child at each level. Removing a sibling can shift it.
 pub type Location = Vec<usize>;
 
+/// Takes a node that a path leads to, and its location.
+type Found<'f, 'n, 'a> = &'f mut dyn FnMut(&[usize], &'n Node<'a>);
+
 /// What a path has between two slashes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Segment {
@@ -39,23 +42,19 @@ pub fn glob_matches(pattern: &str, text: &str) -> bool {
 impl Segment {
     /// Calls `visit` with each child of `node` that this segment selects, and its index.
     pub fn for_each_match<'n, 'a>(&self, node: &'n Node<'a>, mut visit: impl FnMut(usize, &'n Node<'a>)) {
-        let mut visit_index = |index| {
-            if let Some(child) = node.child(index) {
-                visit(index, child);
-            }
-        };
-        match self {
+        let candidates = match self {
             Self::Key(key) => {
-                if let Some(index) = if node.is_list() { list_index(key) } else { node.position(key) } {
-                    visit_index(index);
+                let index = if node.is_list() { list_index(key) } else { node.position(key) };
+                if let Some((index, child)) = index.and_then(|index| Some((index, node.child(index)?))) {
+                    visit(index, child);
                 }
+                return;
             }
-            Self::Where { key, value } if !value.contains('*') => {
-                let candidates = node.items_that_may_have(key, value).into_iter();
-                candidates.filter(|index| self.selects(node, *index)).for_each(visit_index);
-            }
-            _ => (0..node.child_count()).filter(|index| self.selects(node, *index)).for_each(visit_index),
-        }
+            Self::Where { key, value } if !value.contains('*') => node.items_that_may_have(key, value),
+            _ => Vec::from_iter(0..node.child_count()),
+        };
+        let selected = candidates.into_iter().filter(|&index| self.selects(node, index));
+        selected.filter_map(|index| Some((index, node.child(index)?))).for_each(|(index, child)| visit(index, child));
     }
 
     /// Whether this segment selects the child of `parent` at `index`.
@@ -124,16 +123,10 @@ impl FromStr for Path {
 
 impl fmt::Display for Segment {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let encoded = |text: &str| jsonptr::Token::new(text).encoded().to_owned();
         match self {
-            Self::Key(key) | Self::Glob(key) => formatter.write_str(jsonptr::Token::new(key.as_str()).encoded()),
-            Self::Where { key, value } => {
-                write!(
-                    formatter,
-                    "[{}={}]",
-                    jsonptr::Token::new(key.as_str()).encoded(),
-                    jsonptr::Token::new(value.as_str()).encoded()
-                )
-            }
+            Self::Key(key) | Self::Glob(key) => formatter.write_str(&encoded(key)),
+            Self::Where { key, value } => write!(formatter, "[{}={}]", encoded(key), encoded(value)),
         }
     }
 }
@@ -152,13 +145,8 @@ impl Path {
 
     /// The path of `location`, by keys and indexes.
     pub fn of_location(root: &Node, location: &[usize]) -> Self {
-        let mut node = Some(root);
-        let segments = location.iter().map(|&index| {
-            let key = node.and_then(|node| node.key_at(index)).map_or_else(|| index.to_string(), str::to_owned);
-            node = node.and_then(|node| node.child(index));
-            Segment::Key(key)
-        });
-        Self(segments.collect())
+        let segment = |(index, key): (&usize, Option<&str>)| key.map_or_else(|| index.to_string(), str::to_owned);
+        Self(location.iter().zip(root.keys_along(location)).map(segment).map(Segment::Key).collect())
     }
 
     /// Every place under `root` that this path leads to.
@@ -169,18 +157,8 @@ impl Path {
     }
 
     /// Calls `found` for each match under `node`, whose own location is `location`.
-    pub fn visit<'n, 'a>(
-        &self,
-        node: &'n Node<'a>,
-        location: &mut Location,
-        found: &mut dyn FnMut(&[usize], &'n Node<'a>),
-    ) {
-        fn walk<'n, 'a>(
-            path: &[Segment],
-            node: &'n Node<'a>,
-            at: &mut Location,
-            found: &mut dyn FnMut(&[usize], &'n Node<'a>),
-        ) {
+    pub fn visit<'n, 'a>(&self, node: &'n Node<'a>, location: &mut Location, found: Found<'_, 'n, 'a>) {
+        fn walk<'n, 'a>(path: &[Segment], node: &'n Node<'a>, at: &mut Location, found: Found<'_, 'n, 'a>) {
             let [first, rest @ ..] = path else { return found(at, node) };
             first.for_each_match(node, |index, child| {
                 at.push(index);
@@ -193,41 +171,35 @@ impl Path {
 
     /// Sets every match, creating missing map keys on the way. Gives the places that were set.
     pub fn set(&self, root: &mut Node, value: &Value) -> Result<Vec<Location>, String> {
-        let mut places = Vec::new();
-        self.set_below(root, &mut Location::new(), value, &mut places).map(|()| places)
+        self.set_below(0, root, value)
     }
 
-    fn set_below(
-        &self,
-        node: &mut Node,
-        at: &mut Location,
-        value: &Value,
-        places: &mut Vec<Location>,
-    ) -> Result<(), String> {
-        let Some(segment) = self.0.get(at.len()) else {
+    /// Follows the segments from `depth` on, and gives the places in `node` that were set.
+    fn set_below(&self, depth: usize, node: &mut Node, value: &Value) -> Result<Vec<Location>, String> {
+        let Some(segment) = self.0.get(depth) else {
             node.replace(value.clone());
-            places.push(at.clone());
-            return Ok(());
+            return Ok(vec![Location::new()]);
         };
         let mut matches = Vec::new();
         segment.for_each_match(node, |index, _| matches.push(index));
         if matches.is_empty() {
-            places.extend(self.create(at.len(), node, value)?.map(|below| [&at[..], &below].concat()));
+            return self.create(depth, node, value).map(Vec::from_iter);
         }
+        let mut places = Vec::new();
         for index in matches {
-            at.push(index);
-            node.child_mut(index).map_or(Ok(()), |child| self.set_below(child, at, value, places))?;
-            at.pop();
+            let Some(child) = node.child_mut(index) else { continue };
+            places.extend(self.set_below(depth + 1, child, value)?.iter().map(|below| [&[index], &below[..]].concat()));
         }
-        Ok(())
+        Ok(places)
     }
 
     /// Makes the keys from segment `depth` on, and gives the value's location in `node`. If a pattern is among them, nothing is made.
     fn create(&self, depth: usize, node: &mut Node, value: &Value) -> Result<Option<Location>, String> {
-        let keys = self.0[depth..]
-            .iter()
-            .map(|segment| if let Segment::Key(key) = segment { Some(key.as_str()) } else { None });
-        let Some(keys) = keys.collect::<Option<Vec<_>>>() else { return Ok(None) };
+        let mut keys = Vec::new();
+        for segment in &self.0[depth..] {
+            let Segment::Key(key) = segment else { return Ok(None) };
+            keys.push(key.as_str());
+        }
         let prefix = |length: usize| Self(self.0[..length].to_vec());
         if !node.is_map() && !node.is_null() {
             return Err(format!("{} is {} with no `{}`", prefix(depth), node.type_name(), keys[0]));
@@ -254,14 +226,7 @@ impl<'a> Node<'a> {
 
     /// The location that map keys lead to.
     pub fn locate(&self, keys: &[&str]) -> Option<Location> {
-        let mut node = self;
-        keys.iter()
-            .map(|key| {
-                let index = node.position(key)?;
-                node = node.child(index)?;
-                Some(index)
-            })
-            .collect()
+        (0..keys.len()).map(|depth| self.dig(&keys[..depth])?.position(keys[depth])).collect()
     }
 
     /// The locations of the outermost nodes, this one included, for which `is_wanted` holds.
@@ -281,6 +246,15 @@ impl<'a> Node<'a> {
                 at.pop();
             }
         }
+    }
+
+    /// The key of each step to `location`. A list's item has none.
+    pub fn keys_along(&self, location: &[usize]) -> impl Iterator<Item = Option<&str>> {
+        location.iter().scan(Some(self), |node, &index| {
+            let key = node.and_then(|node| node.key_at(index));
+            *node = node.and_then(|node| node.child(index));
+            Some(key)
+        })
     }
 
     /// The key under which the node at `location` stands, if its parent is a map.

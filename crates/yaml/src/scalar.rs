@@ -19,17 +19,13 @@ pub fn read_non_string(text: &str) -> Result<Option<Content<'static>>, &'static 
         _ if is_infinite_or_nan(text) => return Err("Kubernetes can't read infinity or NaN; quote it to mean text"),
         _ if !text.contains('_') => read_number(text),
         // After a leading dot, Go takes an underscore only between two digits.
-        _ if text.starts_with('.')
-            && !text.match_indices('_').all(|(at, _)| is_digit_at(text, at - 1) && is_digit_at(text, at + 1)) =>
-        {
-            None
-        }
+        _ if text.starts_with('.') && !text.match_indices('_').all(|(at, _)| is_between_digits(text, at)) => None,
         _ => read_number(&text.replace('_', "")),
     })
 }
 
-fn is_digit_at(text: &str, at: usize) -> bool {
-    text.as_bytes().get(at).is_some_and(u8::is_ascii_digit)
+fn is_between_digits(text: &str, at: usize) -> bool {
+    [at - 1, at + 1].iter().all(|&side| text.as_bytes().get(side).is_some_and(u8::is_ascii_digit))
 }
 
 fn is_infinite_or_nan(text: &str) -> bool {

@@ -46,11 +46,8 @@ impl Path {
                 let mut matches = Vec::new();
                 let rest = Self(self.0[depth..].to_vec());
                 rest.visit(node, &mut Vec::new(), &mut |_, found| matches.push(found.to_value()));
-                return if matches.is_empty() {
-                    Err(NoValue { depth, node, miss: Miss::NoMatch })
-                } else {
-                    Ok(Value::list(matches))
-                };
+                let no_match = NoValue { depth, node, miss: Miss::NoMatch };
+                return if matches.is_empty() { Err(no_match) } else { Ok(Value::list(matches)) };
             }
             let mut matches = Vec::new();
             segment.for_each_match(node, |_, child| matches.push(child));

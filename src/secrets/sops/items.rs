@@ -70,10 +70,8 @@ pub fn open_input(
 }
 
 /// Decrypts fixtures in place, since a cluster would hold them decrypted.
-pub fn open_fixtures(items: &mut [Item], keys: &Keys, diagnostics: &mut Sink) {
-    if keys.is_empty() {
-        return;
-    }
+pub fn open_fixtures(items: &mut [Item], keys: Option<&Keys>, diagnostics: &mut Sink) {
+    let Some(keys) = keys.filter(|keys| !keys.is_empty()) else { return };
     let mut opener = Opener { keys, is_from_host: false, unverified: HashMap::new(), diagnostics };
     for item in items {
         opener.refuse_stray_ciphertext(item);

@@ -7,7 +7,7 @@ use http::StatusCode;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::transport::{Breakdown, Side, root_cause, unsupported_certificate};
+use super::transport::{Party, is_about_certificate, is_unreachable, root_cause, unsupported_certificate};
 use crate::diagnostics::{Code, Problem, problem};
 use crate::yaml::{Value, parse_json_value};
 
@@ -20,11 +20,12 @@ const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub struct Connection {
-    client: kube::Client,
-    server: String,
-    timeout: Duration,
+    pub client: kube::Client,
+    /// What messages call the server.
+    pub server: String,
+    pub timeout: Duration,
     /// A failure that every other request would meet too.
-    fatal: OnceCell<Problem>,
+    pub fatal: OnceCell<Problem>,
 }
 
 /// A connection, as one render uses it.
@@ -40,7 +41,7 @@ pub enum Reply {
     Expired,
 }
 
-enum Failure {
+enum Setback {
     /// Another attempt may succeed.
     Passing { cause: String, retry_after: Option<Duration> },
     /// No connection could be made. If that lasts, no other request will fare better.
@@ -51,7 +52,7 @@ enum Failure {
     Fatal(Problem),
 }
 
-impl Failure {
+impl Setback {
     fn passing(cause: String) -> Self {
         Self::Passing { cause, retry_after: None }
     }
@@ -73,12 +74,6 @@ pub fn version_path(group: &str, version: &str) -> String {
     format!("{root}/{}", encode(version))
 }
 
-impl Connection {
-    pub fn new(client: kube::Client, server: String, timeout: Duration) -> Self {
-        Self { client, server, timeout, fatal: OnceCell::new() }
-    }
-}
-
 impl Api<'_> {
     /// Tries until the reply is final. `action` completes "can't …".
     pub async fn get(&self, url: &str, accept: &str, action: &str) -> Result<Reply, Problem> {
@@ -98,16 +93,16 @@ impl Api<'_> {
                 Err(_) => break,
             };
             let (cause, retry_after) = match failure {
-                Failure::Final(problem) => return Err(problem),
-                Failure::Fatal(problem) => return give_up(problem),
-                Failure::Unreachable(cause) if attempt >= MOST_CONNECTION_ATTEMPTS => {
+                Setback::Final(problem) => return Err(problem),
+                Setback::Fatal(problem) => return give_up(problem),
+                Setback::Unreachable(cause) if attempt >= MOST_CONNECTION_ATTEMPTS => {
                     return give_up(Problem::new(Code::ReadFailed, cause));
                 }
-                Failure::Unreachable(cause) => (cause, None),
-                Failure::Passing { cause, retry_after: None } if attempt >= MOST_ATTEMPTS => {
+                Setback::Unreachable(cause) => (cause, None),
+                Setback::Passing { cause, retry_after: None } if attempt >= MOST_ATTEMPTS => {
                     return Err(problem!(ReadFailed, "can't {action}: {cause}"));
                 }
-                Failure::Passing { cause, retry_after } => (cause, retry_after),
+                Setback::Passing { cause, retry_after } => (cause, retry_after),
             };
             let pause = (FIRST_PAUSE * 2_u32.pow(attempt.min(MOST_ATTEMPTS) - 1)).max(retry_after.unwrap_or_default());
             last_cause = Some(cause);
@@ -119,8 +114,8 @@ impl Api<'_> {
         Err(timed_out(*timeout, last_cause.as_deref()))
     }
 
-    async fn attempt(&self, url: &str, accept: &str, action: &str) -> Result<Reply, Failure> {
-        let failed = |cause: &dyn std::fmt::Display| Failure::Final(problem!(ReadFailed, "can't {action}: {cause}"));
+    async fn attempt(&self, url: &str, accept: &str, action: &str) -> Result<Reply, Setback> {
+        let failed = |cause: &dyn std::fmt::Display| Setback::Final(problem!(ReadFailed, "can't {action}: {cause}"));
         let request = http::Request::get(url)
             .header(http::header::ACCEPT, accept)
             .header(http::header::USER_AGENT, concat!("prerender/", env!("CARGO_PKG_VERSION")))
@@ -131,55 +126,51 @@ impl Api<'_> {
         let bytes = Limited::new(body, MOST_REPLY_BYTES).collect().await.map_err(|error| {
             match error.is::<LengthLimitError>() {
                 true => failed(&format!("the reply is larger than {} MiB", MOST_REPLY_BYTES >> 20)),
-                false => Failure::passing(format!("the reply was cut short ({})", root_cause(&*error))),
+                false => Setback::passing(format!("the reply was cut short ({})", root_cause(&*error))),
             }
         })?;
         let body = std::str::from_utf8(&bytes.to_bytes()).ok().and_then(|text| parse_json_value(text).ok());
         let status = body.as_ref().filter(|body| body.str_at(&["kind"]) == Some("Status"));
-        let detail = status
-            .and_then(|status| status.str_at(&["message"]))
-            .map(|message| format!(": {message}"))
-            .unwrap_or_default();
+        let detail = status.and_then(|status| status.str_at(&["message"]));
+        let detail = detail.map(|message| format!(": {message}")).unwrap_or_default();
         let answered = format!("the server answered {}{detail}", head.status);
         match head.status {
             StatusCode::OK => {
-                body.map(Reply::Body).ok_or_else(|| Failure::passing("the reply was cut short, or is not JSON".into()))
+                body.map(Reply::Body).ok_or_else(|| Setback::passing("the reply was cut short, or is not JSON".into()))
             }
             // A 404 from a proxy or from the wrong server must not pass for a missing object.
             StatusCode::NOT_FOUND if status.is_some() || head.headers.contains_key("audit-id") => Ok(Reply::NotFound),
             StatusCode::GONE => Ok(Reply::Expired),
-            StatusCode::UNAUTHORIZED => Err(Failure::Fatal(
+            StatusCode::UNAUTHORIZED => Err(Setback::Fatal(
                 problem!(LoginFailed, "{} refused the credentials (401 Unauthorized)", self.connection.server)
                     .help("log in again"),
             )),
-            StatusCode::FORBIDDEN => Err(Failure::Final(
+            StatusCode::FORBIDDEN => Err(Setback::Final(
                 problem!(ReadRefused, "forbidden to {action}: {answered}")
                     .help("grant that verb on that resource with a Role"),
             )),
             code if code.is_server_error() || code == StatusCode::TOO_MANY_REQUESTS => {
                 let seconds =
                     head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-                Err(Failure::Passing { cause: answered, retry_after: seconds.map(Duration::from_secs) })
+                Err(Setback::Passing { cause: answered, retry_after: seconds.map(Duration::from_secs) })
             }
             _ => Err(failed(&answered)),
         }
     }
 
-    fn transport_failure(&self, error: &kube::Error) -> Failure {
+    fn transport_failure(&self, error: &kube::Error) -> Setback {
         let server = &self.connection.server;
         let cause = root_cause(error);
-        match Breakdown::of(error) {
-            Breakdown::Credentials => {
-                Failure::Fatal(problem!(LoginFailed, "can't renew the credentials of the kubeconfig's user"))
-            }
-            Breakdown::Certificate => {
-                let problem = problem!(ReadFailed, "can't set up TLS with {server}: {cause}");
-                let problem =
-                    problem.help("check the kubeconfig's certificate authority, server name and client certificate");
-                Failure::Fatal(unsupported_certificate(error, Side::Server).unwrap_or(problem))
-            }
-            Breakdown::Unreachable => Failure::Unreachable(format!("can't connect to {server}: {cause}")),
-            Breakdown::Broken => Failure::passing(format!("the connection to {server} broke: {cause}")),
+        if matches!(error, kube::Error::Auth(_)) {
+            Setback::Fatal(problem!(LoginFailed, "can't renew the credentials of the kubeconfig's user"))
+        } else if is_about_certificate(error) {
+            let problem = problem!(ReadFailed, "can't set up TLS with {server}: {cause}")
+                .help("check the kubeconfig's certificate authority, server name and client certificate");
+            Setback::Fatal(unsupported_certificate(error, Party::Server).unwrap_or(problem))
+        } else if is_unreachable(error) {
+            Setback::Unreachable(format!("can't connect to {server}: {cause}"))
+        } else {
+            Setback::passing(format!("the connection to {server} broke: {cause}"))
         }
     }
 }

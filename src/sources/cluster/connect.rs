@@ -7,9 +7,10 @@ use kube::config::AuthInfo;
 use kube::{Client, Config};
 use secrecy::ExposeSecret;
 
+use super::api::Connection;
 use super::credentials;
 use super::kubeconfig::Choice;
-use super::transport::{self, Side};
+use super::transport::{self, Party};
 use crate::diagnostics::{Problem, problem};
 
 /// Which cluster to read, and as whom. It comes from flags alone, never from a config.
@@ -23,8 +24,7 @@ pub struct Access {
     pub timeout: Duration,
 }
 
-/// Gives a client, and what to call its server in a message.
-pub async fn connect(access: &Access, deadline: Instant) -> Result<(Client, String), Problem> {
+pub async fn connect(access: &Access, deadline: Instant) -> Result<Connection, Problem> {
     let mut config = if access.in_cluster {
         Config::incluster().map_err(|error| problem!(LoginFailed, "can't use the pod's service account: {error}"))?
     } else {
@@ -45,13 +45,13 @@ pub async fn connect(access: &Access, deadline: Instant) -> Result<(Client, Stri
     let client = Client::try_from(config).map_err(|error| match error {
         // This error isn't quoted, because its text can hold a token.
         kube::Error::Auth(_) => problem!(LoginFailed, "can't get credentials for the kubeconfig's user"),
-        other => transport::unsupported_certificate(&other, Side::Client).unwrap_or_else(|| {
+        other => transport::unsupported_certificate(&other, Party::Client).unwrap_or_else(|| {
             let help = "a client's key must be RSA of 2048 bits or more, P-256, P-384 or Ed25519. Or read through `kubectl proxy`";
             let help = matches!(other, kube::Error::RustlsTls(_)).then(|| help.to_owned());
             problem!(InvalidKubeconfig, "can't set up a client for {server}: {other}").help_if_any(help)
         }),
     })?;
-    Ok((client, server))
+    Ok(Connection { client, server, timeout: access.timeout, fatal: Default::default() })
 }
 
 /// `kube` would panic on a token that can't go into a header.
@@ -59,11 +59,9 @@ fn check_token(user: &AuthInfo) -> Result<(), Problem> {
     let own = user.token.as_ref().map(ExposeSecret::expose_secret);
     let provided = user.auth_provider.as_ref().and_then(|provider| provider.config.get("id-token"));
     if own.into_iter().chain(provided.map(String::as_str)).any(|token| http::HeaderValue::from_str(token).is_err()) {
-        return Err(problem!(
-            InvalidKubeconfig,
-            "the token of the kubeconfig's user holds a line break or another control character"
-        )
-        .help("take it out; in YAML, `token: |` ends the token with a line break"));
+        let message = "the token of the kubeconfig's user holds a line break or another control character";
+        let help = "take it out; in YAML, `token: |` ends the token with a line break";
+        return Err(problem!(InvalidKubeconfig, "{message}").help(help));
     }
     Ok(())
 }

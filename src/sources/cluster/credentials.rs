@@ -28,17 +28,15 @@ pub fn run_plugin(user: &mut AuthInfo, deadline: Instant) -> Result<(), Problem>
         most_bytes: MOST_OUTPUT,
     };
     let timeout = deadline.saturating_duration_since(Instant::now());
-    let stdout =
-        process::run(&mut command(program, &plugin, is_interactive), streams, timeout).map_err(
-            |error| match &error {
-                RunError::NotStarted(_) => failed(error.to_string()).help_if_any(plugin.install_hint.clone()),
-                RunError::TimedOut => failed(error.to_string()).help("run it by hand, or raise --timeout"),
-                RunError::Failed { stderr, .. } if let Some(last_line) = stderr.trim_end().lines().last() => {
-                    failed(format!("{error}: {}", without_tokens(last_line)))
-                }
-                _ => failed(error.to_string()),
-            },
-        )?;
+    let result = process::run(&mut command(program, &plugin, is_interactive), streams, timeout);
+    let stdout = result.map_err(|error| match &error {
+        RunError::NotStarted(_) => failed(error.to_string()).help_if_any(plugin.install_hint.clone()),
+        RunError::TimedOut => failed(error.to_string()).help("run it by hand, or raise --timeout"),
+        RunError::Failed { stderr, .. } if let Some(last_line) = stderr.trim_end().lines().last() => {
+            failed(format!("{error}: {}", without_tokens(last_line)))
+        }
+        _ => failed(error.to_string()),
+    })?;
     let reply = parse_value(&String::from_utf8_lossy(&stdout)).ok();
     let field = |name| reply.as_ref().and_then(|reply| reply.str_at(&["status", name]));
     let token = field("token");
@@ -72,18 +70,14 @@ fn command(program: &str, plugin: &ExecConfig, is_interactive: bool) -> Command 
     }
     let variables = plugin.env.iter().flatten().filter_map(|variable| variable.get("name").zip(variable.get("value")));
     let mut command = Command::new(program);
-    command.args(plugin.args.iter().flatten()).envs(variables).env(
-        "KUBERNETES_EXEC_INFO",
-        json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec}).to_string(),
-    );
+    let request = json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec});
+    command.args(plugin.args.iter().flatten()).envs(variables).env("KUBERNETES_EXEC_INFO", request.to_string());
     command
 }
 
 /// Shows a line of the plugin's stderr at once. The plugin may be waiting for someone to enter a code from a CI log.
 fn pass_on(line: &str) {
     // A login address is of use only if it is whole.
-    let words = line
-        .split_inclusive(' ')
-        .map(|word| if word.starts_with("https://") { word.to_owned() } else { without_tokens(word) });
-    let _ = std::io::stderr().write_all(words.collect::<String>().as_bytes());
+    let shown = |word: &str| if word.starts_with("https://") { word.to_owned() } else { without_tokens(word) };
+    let _ = std::io::stderr().write_all(line.split_inclusive(' ').map(shown).collect::<String>().as_bytes());
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::proxy;
-use crate::diagnostics::{Problem, problem};
+use crate::diagnostics::{Problem, did_you_mean, problem};
 use crate::yaml::decode_base64;
 
 /// A context, with its cluster and its user.
@@ -36,10 +36,9 @@ fn describe(error: KubeconfigError) -> Problem {
 
 /// Of the files in `KUBECONFIG`, one that is missing is passed over, and the first to set a thing wins.
 fn merged(file: Option<&Path>) -> Result<Kubeconfig, KubeconfigError> {
-    let listed: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("KUBECONFIG").unwrap_or_default())
-        .filter(|path| path.exists())
-        .collect();
-    let files = file.map_or(listed, |file| vec![file.to_owned()]);
+    let variable = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    let listed = std::env::split_paths(&variable).filter(|path| path.exists());
+    let files: Vec<PathBuf> = file.map_or_else(|| listed.collect(), |file| vec![file.to_owned()]);
     if files.is_empty() {
         return Kubeconfig::read();
     }
@@ -67,15 +66,14 @@ impl Choice {
         let Kubeconfig { current_context, contexts, clusters, auth_infos, .. } = merged(file).map_err(describe)?;
         let name =
             context.or(current_context.as_deref()).ok_or_else(|| describe(KubeconfigError::CurrentContextNotSet))?;
+        let hint = did_you_mean(name, contexts.iter().map(|entry| entry.name.as_str()));
         let context = contexts.into_iter().find(|entry| entry.name == name).and_then(|entry| entry.context);
-        let context = context.ok_or_else(|| describe(KubeconfigError::LoadContext(name.to_owned())))?;
+        let context = context.ok_or(problem!(InvalidKubeconfig, "the kubeconfig has no context `{name}`{hint}"))?;
         let cluster = clusters.into_iter().find(|entry| entry.name == context.cluster).and_then(|entry| entry.cluster);
         let cluster =
             cluster.ok_or_else(|| describe(KubeconfigError::LoadClusterOfContext(context.cluster.clone())))?;
-        let user = auth_infos
-            .into_iter()
-            .find(|entry| Some(&entry.name) == context.user.as_ref())
-            .and_then(|entry| entry.auth_info);
+        let user = auth_infos.into_iter().find(|entry| Some(&entry.name) == context.user.as_ref());
+        let user = user.and_then(|entry| entry.auth_info);
         Ok(Self { context, cluster: without_blanks(cluster), user: without_blanks(user.unwrap_or_default()) })
     }
 
@@ -92,11 +90,8 @@ impl Choice {
         config.tls_server_name.clone_from(&cluster.tls_server_name);
 
         // The file is what gets renewed, so it beats a token beside it.
-        match user
-            .token_file
-            .take()
-            .map(|file| std::fs::read_to_string(&file).map_err(|error| format!("{file}: {error}")))
-        {
+        let read = |file: String| std::fs::read_to_string(&file).map_err(|error| format!("{file}: {error}"));
+        match user.token_file.take().map(read) {
             Some(Ok(token)) if !token.trim().is_empty() => user.token = Some(token.trim().into()),
             Some(Err(cause)) if user.token.is_none() => return Err(unusable(cause)),
             _ => {}
@@ -118,10 +113,8 @@ fn authorities(cluster: &Cluster) -> Result<Option<Vec<Vec<u8>>>, Problem> {
         (None, Some(file)) => std::fs::read(file).map_err(|error| unusable(format!("{file}: {error}")))?,
         (None, None) => {
             let system = rustls_native_certs::load_native_certs().certs.into_iter();
-            let usable: Vec<_> = system
-                .filter(|root| RootCertStore::empty().add(root.clone()).is_ok())
-                .map(|root| root.to_vec())
-                .collect();
+            let usable = system.filter(|root| RootCertStore::empty().add(root.clone()).is_ok());
+            let usable: Vec<_> = usable.map(|root| root.to_vec()).collect();
             return Ok((!usable.is_empty()).then_some(usable));
         }
     };

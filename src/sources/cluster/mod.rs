@@ -22,15 +22,12 @@ use crate::diagnostics::{Problem, problem};
 use crate::kinds::{Kind, KindName};
 use crate::object::Item;
 pub use connect::Access;
-use worker::{Answer, Worker};
-
-/// Called during a fetch, with the number of finished reads and their total.
-type Progress = Box<dyn Fn(usize, usize) + Send + Sync>;
+use worker::{Answer, OnProgress, Worker};
 
 /// A cluster that is not contacted until something is needed from it, and the cache of what it has said.
 pub struct Cluster {
     access: Access,
-    progress: Progress,
+    progress: Box<OnProgress>,
     answers: FrozenMap<Request, Box<Result<Answer, Problem>>>,
     /// Locked for the whole of a fetch, so that a second render waits for an object and doesn't ask for it again.
     worker: Mutex<Option<Worker>>,
@@ -61,10 +58,8 @@ impl Backend for Cluster {
         let Answer::Kinds(served) = self.answer(request)? else { return Ok(None) };
         match (name.choose(served.kinds.iter().map(|served| &served.kind))?, &served.silent_group) {
             (None, Some(group)) => {
-                let message = problem!(
-                    ReadFailed,
-                    "can't tell whether the cluster has the kind `{name}`: the API {group} is not answering"
-                );
+                let cause = format!("the API {group} is not answering");
+                let message = problem!(ReadFailed, "can't tell whether the cluster has the kind `{name}`: {cause}");
                 Err(message.help("write the kind with its group, as in `bucket.example.com`").into())
             }
             (chosen, _) => Ok(chosen.cloned()),

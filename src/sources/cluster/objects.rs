@@ -15,14 +15,16 @@ const MOST_LIST_BYTES: usize = 512 << 20;
 /// How often a list starts over because its `continue` token has expired.
 const MOST_RESTARTS: u32 = 4;
 
-pub async fn read(api: &Api<'_>, Read { kind, namespace, query }: &Read) -> Result<Vec<Item<'static>>, Problem> {
+type Objects = Result<Vec<Item<'static>>, Problem>;
+
+pub async fn read(api: &Api<'_>, Read { kind, namespace, query }: &Read) -> Objects {
     match query {
         Query::Name(name) => get(api, kind, namespace, name).await,
         Query::Labels(labels) => list(api, kind, namespace, labels).await,
     }
 }
 
-async fn get(api: &Api<'_>, kind: &Kind, namespace: &str, name: &str) -> Result<Vec<Item<'static>>, Problem> {
+async fn get(api: &Api<'_>, kind: &Kind, namespace: &str, name: &str) -> Objects {
     let action = format!("get {} `{name}` {}", kind.resource(), scope(namespace));
     let request = collection(kind, namespace).get(name, &GetParams::default());
     let request = request.map_err(|error| problem!(ReadFailed, "can't {action}: {error}"))?;
@@ -33,21 +35,15 @@ async fn get(api: &Api<'_>, kind: &Kind, namespace: &str, name: &str) -> Result<
     }
 }
 
-async fn list(
-    api: &Api<'_>,
-    kind: &Kind,
-    namespace: &str,
-    labels: &LabelSelector,
-) -> Result<Vec<Item<'static>>, Problem> {
+async fn list(api: &Api<'_>, kind: &Kind, namespace: &str, labels: &LabelSelector) -> Objects {
     let action = format!("list {} {}", kind.resource(), scope(namespace));
+    let failed = |cause: &str| problem!(ReadFailed, "can't {action}: {cause}");
     let mut params = ListParams::default().limit(PAGE_SIZE).labels(&labels.to_string());
     let mut objects = Vec::new();
     let mut weight = 0;
     let mut restarts = 0;
     loop {
-        let request = collection(kind, namespace)
-            .list(&params)
-            .map_err(|error| problem!(ReadFailed, "can't {action}: {error}"))?;
+        let request = collection(kind, namespace).list(&params).map_err(|error| failed(&error.to_string()))?;
         let page = match api.get(&request.uri().to_string(), JSON, &action).await? {
             Reply::Body(page) if page.get("items").is_some() => page,
             Reply::Expired if restarts < MOST_RESTARTS => {
@@ -57,18 +53,13 @@ async fn list(
                 weight = 0;
                 continue;
             }
-            Reply::Expired => {
-                return Err(problem!(ReadFailed, "can't {action}: the list's token keeps expiring (410)"));
-            }
-            _ => return Err(problem!(ReadFailed, "can't {action}: the reply is not a list")),
+            Reply::Expired => return Err(failed("the list's token keeps expiring (410)")),
+            _ => return Err(failed("the reply is not a list")),
         };
         weight += page.weight_and_depth().0;
         if weight > MOST_LIST_BYTES {
-            return Err(problem!(
-                LimitExceeded,
-                "can't {action}: the list takes more than {} MiB",
-                MOST_LIST_BYTES >> 20
-            ));
+            let limit = MOST_LIST_BYTES >> 20;
+            return Err(problem!(LimitExceeded, "can't {action}: the list takes more than {limit} MiB"));
         }
         objects.extend(page.items_at(&["items"]).iter().map(|object| item(kind, object.to_value())));
         match page.str_at(&["metadata", "continue"]).filter(|token| !token.is_empty()) {

@@ -16,21 +16,15 @@ pub fn choose(
     let setting =
         |name: &str| [name, &name.to_lowercase()].into_iter().filter_map(&variable).find(|value| !value.is_empty());
     let is_secure = server.scheme_str() == Some("https");
-    let inherited = || {
-        setting(if is_secure { "HTTPS_PROXY" } else { "HTTP_PROXY" })
-            .filter(|_| !is_exempt(server, is_secure, &setting("NO_PROXY").unwrap_or_default()))
-    };
-    let Some(proxy) = configured.map(str::to_owned).or_else(inherited) else { return Ok(None) };
+    let is_exempt = is_exempt(server, is_secure, &setting("NO_PROXY").unwrap_or_default());
+    let inherited = if is_exempt { None } else { setting(if is_secure { "HTTPS_PROXY" } else { "HTTP_PROXY" }) };
+    let Some(proxy) = configured.map(str::to_owned).or(inherited) else { return Ok(None) };
     let url = if proxy.contains("://") { proxy } else { format!("http://{proxy}") };
     // It may hold a password, so it isn't quoted.
     let url: Uri = url.parse().map_err(|_| problem!(InvalidKubeconfig, "the proxy's address is not a URL"))?;
-    match url.scheme_str() {
-        Some("http" | "https" | "socks5" | "socks5h") => Ok(Some(url)),
-        _ => Err(problem!(
-            InvalidKubeconfig,
-            "the proxy's address must start with http://, https://, socks5:// or socks5h://"
-        )),
-    }
+    let is_known = matches!(url.scheme_str(), Some("http" | "https" | "socks5" | "socks5h"));
+    let rule = "the proxy's address must start with http://, https://, socks5:// or socks5h://";
+    if is_known { Ok(Some(url)) } else { Err(problem!(InvalidKubeconfig, "{rule}")) }
 }
 
 fn is_exempt(server: &Uri, is_secure: bool, no_proxy: &str) -> bool {

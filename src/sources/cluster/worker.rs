@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::StreamExt;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::api::{self, Api, Connection};
+use super::api::{self, Api};
 use super::connect::{Access, connect};
 use super::discovery::{self, Served};
 use super::objects;
@@ -26,41 +26,41 @@ pub enum Answer {
     Objects(Vec<Item<'static>>),
 }
 
+/// Called during a fetch, with the number of finished reads and their total.
+pub type OnProgress = dyn Fn(usize, usize) + Send + Sync;
 type Answered = (Request, Result<Answer, Problem>);
 
-struct Batch {
+/// What one fetch asks of the worker.
+struct Order {
     requests: BTreeSet<Request>,
     deadline: Instant,
     replies: mpsc::Sender<Answered>,
 }
 
 pub struct Worker {
-    batches: UnboundedSender<Batch>,
+    orders: UnboundedSender<Order>,
     timeout: Duration,
 }
 
 impl Worker {
     /// `deadline` is for getting credentials.
     pub fn start(access: Access, deadline: Instant) -> Self {
-        let ((batches, received), timeout) = (unbounded_channel(), access.timeout);
+        let (orders, received) = unbounded_channel();
+        let timeout = access.timeout;
         // If the thread or its runtime can't start, the closed channel says so.
         let _ = std::thread::Builder::new().stack_size(8 << 20).spawn(move || {
             if let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() {
                 runtime.block_on(serve(&access, deadline, received));
             }
         });
-        Self { batches, timeout }
+        Self { orders, timeout }
     }
 
     /// Answers every request, if only with a failure.
-    pub fn ask(
-        &self,
-        requests: BTreeSet<Request>,
-        deadline: Instant,
-        progress: &dyn Fn(usize, usize),
-    ) -> Vec<Answered> {
-        let ((sender, receiver), mut replies) = (mpsc::channel(), BTreeMap::new());
-        let mut is_running = self.batches.send(Batch { requests: requests.clone(), deadline, replies: sender }).is_ok();
+    pub fn ask(&self, requests: BTreeSet<Request>, deadline: Instant, progress: &OnProgress) -> Vec<Answered> {
+        let (sender, receiver) = mpsc::channel();
+        let mut replies = BTreeMap::new();
+        let mut is_running = self.orders.send(Order { requests: requests.clone(), deadline, replies: sender }).is_ok();
         while is_running && replies.len() < requests.len() && Instant::now() < deadline + GRACE {
             match receiver.recv_timeout(PROGRESS_INTERVAL) {
                 Ok((request, answer)) => _ = replies.insert(request, answer),
@@ -69,23 +69,18 @@ impl Worker {
             }
             progress(replies.len(), requests.len());
         }
-        let unanswered = if is_running {
-            api::timed_out(self.timeout, None)
-        } else {
-            problem!(SystemFailure, "the cluster client could not run")
-        };
-        let answer = |request: Request| {
-            let answer = replies.remove(&request).unwrap_or_else(|| Err(unanswered.clone()));
-            (request, answer)
-        };
-        requests.into_iter().map(answer).collect()
+        let stopped = problem!(SystemFailure, "the cluster client could not run");
+        let unanswered = if is_running { api::timed_out(self.timeout, None) } else { stopped };
+        for request in requests {
+            replies.entry(request).or_insert_with(|| Err(unanswered.clone()));
+        }
+        replies.into_iter().collect()
     }
 }
 
-async fn serve(access: &Access, deadline: Instant, mut batches: UnboundedReceiver<Batch>) {
-    let connection =
-        &connect(access, deadline).await.map(|(client, server)| Connection::new(client, server, access.timeout));
-    while let Some(Batch { requests, deadline, replies }) = batches.recv().await {
+async fn serve(access: &Access, deadline: Instant, mut orders: UnboundedReceiver<Order>) {
+    let connection = &connect(access, deadline).await;
+    while let Some(Order { requests, deadline, replies }) = orders.recv().await {
         let replies = &replies;
         futures_util::stream::iter(requests)
             .for_each_concurrent(MOST_CONNECTIONS, |request| async move {

@@ -13,6 +13,9 @@ const DEEPEST: usize = 64;
 /// YAML limits a key to 1,024 characters. One that comes near that is left to the full parser.
 const LONGEST_KEY: usize = 1000;
 
+/// A list's item has no key.
+type KeyAndValue<'a> = (Option<Cow<'a, str>>, Node<'a>);
+
 /// A plain or quoted scalar on one line.
 enum Token<'a> {
     /// With the position of its colon.
@@ -123,11 +126,8 @@ impl<'a> Parser<'a> {
                 let length = memchr::memchr3(quote, b'\\', b'\n', &self.text.as_bytes()[at + 1..])
                     .filter(|length| self.byte(at + 1 + length) == quote);
                 let closing = at + 1 + length.ok_or(Unsupported::Entry)?;
-                (
-                    &self.text[at + 1..closing],
-                    if quote == b'"' { Style::DoubleQuoted } else { Style::SingleQuoted },
-                    closing + 1,
-                )
+                let style = if quote == b'"' { Style::DoubleQuoted } else { Style::SingleQuoted };
+                (&self.text[at + 1..closing], style, closing + 1)
             }
             b'-' if self.is_space_or_line_end(at + 1) || self.text[at..].starts_with("---") => {
                 return Err(Unsupported::Entry);
@@ -200,12 +200,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Has the full parser read the lines of one map entry or list item, and gives its key and value.
-    fn ask_full_parser(
-        &mut self,
-        entry_start: usize,
-        column: usize,
-        is_in_map: bool,
-    ) -> Attempt<(Option<Cow<'a, str>>, Node<'a>)> {
+    fn ask_full_parser(&mut self, entry_start: usize, column: usize, is_in_map: bool) -> Attempt<KeyAndValue<'a>> {
         let mut end = next_line(self.text, entry_start);
         while end < self.text.len() {
             let at = self.skip_spaces(end);
@@ -221,10 +216,8 @@ impl<'a> Parser<'a> {
         let start = line_start(self.text, entry_start);
         let mut node = full::parse_document(self.text, start..end, &mut AliasBudget::default())
             .map_err(|_| Unsupported::Document)?;
-        if node.flags.contains(Flags::LINKED)
-            || node.weight_and_depth().1 > DEEPEST
-            || self.text[start..].starts_with(['%', '.'])
-        {
+        let starts_with_marker = self.text[start..].starts_with(['%', '.']);
+        if node.flags.contains(Flags::LINKED) || node.weight_and_depth().1 > DEEPEST || starts_with_marker {
             return Err(Unsupported::Document);
         }
         self.find_content(end)?;

@@ -56,13 +56,8 @@ impl<'w> FlowEditor<'w> {
         let inside = (content_start(splicer.text, node.origin.start as usize) + 1).min(first.entry_start as usize);
         splicer.copy_to(inside);
         let opening = &splicer.text[inside..first.entry_start as usize];
-        Self {
-            opening,
-            last_gap: opening,
-            first_entry_start: first.entry_start,
-            last_entry_start: last.entry_start,
-            has_entry: false,
-        }
+        let (first_entry_start, last_entry_start) = (first.entry_start, last.entry_start);
+        Self { opening, last_gap: opening, first_entry_start, last_entry_start, has_entry: false }
     }
 
     /// Takes the source between the cursor and an entry.

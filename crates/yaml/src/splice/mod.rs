@@ -112,46 +112,34 @@ impl<'w> Splicer<'w> {
 
     fn entries(&mut self, node: &'w Node<'w>, parts: Vec<(Origin, Part<'w>)>, mut editor: impl EntryEditor<'w>) {
         let mut read_back = ReadBack::new(node);
+        let parent = editor.parent();
         for (origin, part) in parts {
-            self.part(origin, part, &mut editor, &mut read_back);
+            match part {
+                Part::Child(key, value) => {
+                    read_back.read(key, value);
+                    editor.keep(self, origin);
+                    self.node(value, parent);
+                    if node.is_list() {
+                        self.offer_output();
+                    }
+                }
+                Part::Shadowed(key, value) if read_back.tolerates_shadowed(key) => {
+                    read_back.read(Some(key), value);
+                    editor.keep(self, origin);
+                    self.node(value, parent);
+                }
+                Part::Merge(merge) if read_back.try_merge(merge, &self.anchors) => {
+                    editor.keep(self, origin);
+                    self.merge(merge, parent);
+                }
+                _ => editor.cut(self, origin),
+            }
         }
         for (index, value) in node.children().enumerate().filter(|(_, value)| !value.flags.contains(Flags::IN_SOURCE)) {
             let key = node.key_at(index);
             if !read_back.already_has(key, value) {
                 editor.append(self, key, value);
             }
-        }
-    }
-
-    fn part(
-        &mut self,
-        origin: Origin,
-        part: Part<'w>,
-        editor: &mut impl EntryEditor<'w>,
-        read_back: &mut ReadBack<'w>,
-    ) {
-        let parent = editor.parent();
-        match part {
-            Part::Child(None, item) => {
-                editor.keep(self, origin);
-                self.node(item, parent);
-                self.offer_output();
-            }
-            Part::Child(key, value) => {
-                read_back.read(key, value);
-                editor.keep(self, origin);
-                self.node(value, parent);
-            }
-            Part::Shadowed(key, value) if read_back.tolerates_shadowed(key) => {
-                read_back.read(Some(key), value);
-                editor.keep(self, origin);
-                self.node(value, parent);
-            }
-            Part::Merge(merge) if read_back.try_merge(merge, &self.anchors) => {
-                editor.keep(self, origin);
-                self.merge(merge, parent);
-            }
-            _ => editor.cut(self, origin),
         }
     }
 
