@@ -27,6 +27,10 @@ impl Sink {
         self.extend(earlier);
     }
 
+    pub fn waived(&self) -> &[Code] {
+        &self.waived
+    }
+
     /// An empty sink with the same waivers, for messages that will be added to this one or dropped.
     pub fn scratch(&self) -> Self {
         Self { waived: self.waived.clone(), ..Self::default() }

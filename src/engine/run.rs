@@ -1,5 +1,6 @@
 //! The order of a run. Every command, every fleet and the library come through here.
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 
 use super::live_state::LiveState;
@@ -117,9 +118,9 @@ pub fn run<'a, T>(
     }
     gate::inspect(&mut stage, options.destination);
     let reads = options.record.as_ref().and_then(|record| reads(record, &mut stage));
-    let diagnostics = masked(&mut stage, contents);
-    let manifests = Manifests::new(stage, framing, &contents.input, options.destination);
-    Outcome { report, manifests, reads, paths: paths_read(&setup, options, contents), diagnostics }
+    prepare_messages(&mut stage, contents);
+    let manifests = Manifests::take(&mut stage, framing, &contents.input, options.destination);
+    Outcome { report, manifests, reads, paths: paths_read(&setup, options, contents), diagnostics: stage.diagnostics }
 }
 
 /// For one side of a comparison, which may lack the app. Gives what `work` does, and that side's messages.
@@ -153,28 +154,20 @@ fn reads(Record { keeps_secrets, earlier }: &Record, stage: &mut Stage) -> Optio
     is_certain.then(|| Reads::of(stage.reader, &stage.items, *keeps_secrets, earlier.as_deref()))
 }
 
-/// Takes the messages out of the stage. They hold no secret, and point at the author's files and not at a build's output.
-fn masked(stage: &mut Stage, contents: &Contents) -> Sink {
-    let mut diagnostics = std::mem::take(&mut stage.diagnostics);
-    if !diagnostics.is_empty() {
-        let masker = stage.reader.masker(&stage.items);
-        for diagnostic in diagnostics.iter_mut() {
-            masker.mask_diagnostic(diagnostic);
-            contents.builds.iter().for_each(|build| build.authors.relocate(&mut diagnostic.subject));
-        }
+/// Masks the secrets in the messages, and points them at the author's files in place of a build's output.
+fn prepare_messages(stage: &mut Stage, contents: &Contents) {
+    let masker = LazyCell::new(|| stage.reader.masker(&stage.items));
+    for diagnostic in stage.diagnostics.iter_mut() {
+        masker.mask_diagnostic(diagnostic);
+        contents.builds.iter().for_each(|build| build.authors.relocate(&mut diagnostic.subject));
     }
-    diagnostics
 }
 
 fn paths_read(Setup { paths, .. }: &Setup, options: &Options, contents: &Contents) -> PathsRead {
     let built = contents.builds.iter().flat_map(|build| build.authors.files.clone());
+    let of_caller = options.live.as_ref().map_or(&[][..], LiveState::fixture_paths);
     PathsRead {
-        fixtures: paths
-            .fixtures
-            .iter()
-            .chain(options.live.iter().flat_map(LiveState::fixture_paths))
-            .cloned()
-            .collect(),
+        fixtures: [&paths.fixtures, of_caller].concat(),
         configured: [&paths.schemas[..], &paths.var_files].concat(),
         built: (!contents.is_broken).then(|| built.collect()),
     }

@@ -5,6 +5,10 @@ use jiff::fmt::temporal::Pieces;
 
 /// Microseconds since 1970. None if `text` is no time.
 pub fn instant(text: &str) -> Option<i128> {
+    // A server takes any number of digits after the point, and jiff only nine.
+    let (up_to_point, rest) = text.split_at_checked("2030-01-31T12:00:00.".len())?;
+    let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+    let text = &[up_to_point, &rest[..digits.min(9)], &rest[digits..]].concat();
     // A `jiff::Timestamp` can't hold the last day of the year 9999, which is often written for "never".
     let pieces = Pieces::parse(text).ok()?;
     let local = pieces.date().to_datetime(pieces.time()?);
@@ -27,6 +31,7 @@ mod tests {
     #[test]
     fn offsets_and_the_first_and_last_years_count() {
         assert_eq!(instant("1970-01-01T01:00:01.5+01:00"), Some(1_500_000));
+        assert_eq!(instant("1970-01-01T00:00:00.1234567891Z"), Some(123_456));
         assert_eq!(instant("2030-01-31T12:00:00Z"), instant("2030-01-31T06:30:00-05:30"));
         assert_eq!(instant("0001-01-01T00:00:00Z"), Some(-62_135_596_800_000_000));
         assert_eq!(instant("9999-12-31T23:59:59Z"), Some(253_402_300_799_000_000));

@@ -61,6 +61,8 @@ impl Item<'_> {
     /// An exported object isn't checked, as it may have the codes of another release.
     pub fn refuse_invalid_waivers(&self) -> Option<Diagnostic> {
         let cause = self.waivers().into_iter().find_map(Result::err)?;
+        // The cause quotes the annotation, and a Secret's annotations are never shown.
+        let cause = if self.is_secret() { "this annotation names a code that can't be waived" } else { &cause };
         let problem = Problem::new(Code::InvalidWaiver, cause);
         (!self.came_from_server()).then(|| self.diagnose_at(&["metadata", "annotations", WAIVE], problem))
     }

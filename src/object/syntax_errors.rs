@@ -15,8 +15,11 @@ pub fn syntax_error(source: &Source, error: &SyntaxError) -> Diagnostic {
         Some(_) => String::new(),
         None => format!(", at column {}", line_text[..at].chars().count() + 1),
     };
-    let mut diagnostic = problem!(InvalidSyntax, "invalid YAML or JSON: {error}{column}")
-        .at(Some(source.place(error.at..error.at, snippet)));
+    let place = Some(source.place(error.at..error.at, snippet));
+    if error.is_too_deep() {
+        return problem!(LimitExceeded, "{error}{column}").at(place);
+    }
+    let mut diagnostic = problem!(InvalidSyntax, "invalid YAML or JSON: {error}{column}").at(place);
     let lookalike = document.find('\u{a0}').map(|at| source.line_at(error.document.start + at).0);
     diagnostic.problem.help = match lookalike {
         Some(line) => Some(format!("line {line} has a non-breaking space, which YAML doesn't take for a space")),

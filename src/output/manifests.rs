@@ -18,8 +18,13 @@ pub struct Manifests<'a> {
 }
 
 impl<'a> Manifests<'a> {
-    pub fn new(mut stage: Stage<'a, '_>, framing: Framing<'a>, input: &'a Documents, destination: Destination) -> Self {
-        let second_run = if destination == Destination::Stream { None } else { second_run::config(&stage) };
+    pub fn take(
+        stage: &mut Stage<'a, '_>,
+        framing: Framing<'a>,
+        input: &'a Documents,
+        destination: Destination,
+    ) -> Self {
+        let second_run = if destination == Destination::Stream { None } else { second_run::config(stage) };
         let mut items = std::mem::take(&mut stage.items);
         items.retain(|item| framing.is_resource_list || stage.is_written(item));
         Self { items, framing, input, destination, second_run }

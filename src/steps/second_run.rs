@@ -39,9 +39,14 @@ pub fn config(stage: &Stage) -> Option<Value> {
     let sections = steps.iter().copied().filter(|name| *name != "resolve").chain(["kinds"]);
     let mut spec = Value::map([("namespace", stage.context.namespace.clone().into()), ("steps", json!(steps).into())]);
     sections.filter_map(|name| Some((name, written(&[name])?))).for_each(|(name, section)| spec.set(name, section));
-    let lists = ["inline", "exclude", "allowSecretsIn", "public"]
-        .into_iter()
-        .chain(stage.references.has_deferred_rule.then_some("set"));
+    // Some messages are about secret values, and so come only in the second run.
+    let waived: BTreeSet<&str> = stage.diagnostics.waived().iter().map(|code| code.name()).collect();
+    if !waived.is_empty() {
+        spec.set("waive", json!(waived).into());
+    }
+
+    let rules = stage.references.has_deferred_rule.then_some("set");
+    let lists = ["inline", "exclude", "allowSecretsIn", "public"].into_iter().chain(rules);
     let mut resolve = Value::map(lists.filter_map(|name| Some((name, written(&["resolve", name])?))));
 
     let mut texts = vec![to_json(&spec), to_json(&resolve)];

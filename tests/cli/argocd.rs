@@ -87,6 +87,9 @@ fn an_application_that_relies_on_a_removed_setting_fails_with_the_upgrade_step()
 #[test]
 fn an_application_with_no_objects_fails() {
     argocd(&Folder::with(&[("repo/app/render.yaml", &config("{}"))]), &["generate"], &[]).fails(&["no objects"]);
+    // Argo CD would prune the whole application, so its repository can't waive this.
+    let waiving = Folder::with(&[("repo/app/render.yaml", &config("{waive: [no-objects]}"))]);
+    argocd(&waiving, &["generate"], &[]).fails(&["`no-objects` can't be waived"]);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 use crate::support::{Folder, assert_contains, config, json_values, prerender, read, repository};
 
+const UNMATCHED: &str = "resolve: {exclude: [{name: nobody}]}";
+
 /// `check` fails on its one value, which is a number.
 fn broken(name: &str, annotations: &str) -> String {
     format!(
@@ -55,15 +57,33 @@ fn a_fleet_waives_for_all_its_renders_and_an_apps_config_for_its_own() {
     };
     let folder = Folder::with(&[
         ("fleet.yaml", &fleet("")),
-        ("apps/a/a.yaml", &broken("a", "{}").repeat(2)),
-        ("apps/a/render.yaml", &config("{waive: [duplicate-object]}")),
-        ("apps/b/b.yaml", &broken("b", "{}").repeat(2)),
+        ("apps/a/a.yaml", &broken("a", "{}")),
+        ("apps/a/render.yaml", &config(&format!("{{waive: [unmatched-rule], {UNMATCHED}}}"))),
+        ("apps/b/b.yaml", &broken("b", "{}")),
+        ("apps/b/render.yaml", &config(&format!("{{{UNMATCHED}}}"))),
     ]);
-    let failed = json_values(&folder.prerender(&["fleet", "render", "-q", "--message-format", "json"], "").fails(&[]));
+    let flags = ["fleet", "render", "-q", "--strict", "--message-format", "json"];
+    let failed = json_values(&folder.prerender(&flags, "").fails(&[]));
     assert_eq!(Vec::from_iter(failed.iter().map(|message| &message["renders"][0])), ["eu1/b"]);
-    folder.write("fleet.yaml", fleet("duplicate-object"));
+    folder.write("fleet.yaml", fleet("unmatched-rule"));
     folder.prerender(&["fleet", "render", "--strict"], "").ok();
-    assert_eq!(folder.files_in("rendered/eu1/b").len(), 3);
+    assert_eq!(folder.files_in("rendered/eu1/b").len(), 2);
+}
+
+#[test]
+fn a_deferring_run_passes_its_waivers_on_to_the_second_run() {
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {k: '$(ref:secret/db#k | encoded)'}}";
+    let live = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {k: 'not base64!'}}";
+    let folder = Folder::with(&[("app/a.yaml", secret), ("live.yaml", live)]);
+    folder.prerender(&["app", "--fixtures", "live.yaml", "--strict"], "").fails(&["error[invalid-base64]"]);
+    folder.prerender(&["app", "--defer-secrets", "--out-dir", "out", "--waive", "invalid-base64"], "").ok();
+    folder.prerender(&["out", "--fixtures", "live.yaml", "--strict"], "").ok();
+}
+
+#[test]
+fn a_secrets_annotation_is_not_quoted() {
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {prerender.krm/waive: hunter2}}}";
+    assert!(!prerender(&[], secret).fails(&["error[invalid-waiver]"]).contains("hunter2"));
 }
 
 #[test]

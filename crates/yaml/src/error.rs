@@ -25,6 +25,7 @@ pub enum Category {
     Quirk(Quirk),
     /// The text may be right, but its aliases have used up the budget.
     TooLarge,
+    TooDeep,
 }
 
 /// What the YAML standard forbids, and kubectl reads.
@@ -48,13 +49,19 @@ impl SyntaxError {
         self.category == Category::TooLarge
     }
 
+    /// Whether maps and lists nest past their limit.
+    pub fn is_too_deep(&self) -> bool {
+        self.category == Category::TooDeep
+    }
+
     /// Whether text follows a closing quote, which suggests that an earlier quote was left open.
     pub fn is_text_after_quote(&self) -> bool {
         self.category == Category::TextAfterQuote
     }
 
     pub(crate) fn too_deep(at: usize) -> Self {
-        Self::new(at, format!("maps and lists nest more than {MAX_DEPTH} deep"))
+        let cause = format!("maps and lists nest more than {MAX_DEPTH} deep");
+        Self { category: Category::TooDeep, ..Self::new(at, cause) }
     }
 
     pub(crate) fn within(self, document: Range<usize>) -> Self {

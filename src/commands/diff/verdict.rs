@@ -73,10 +73,8 @@ impl Finding {
             delta.collapse_secrets();
         }
         // Masking may have joined a refused change into one further up.
-        let refused: HashSet<&str> = refused
-            .iter()
-            .flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]).chain([path.as_str()]))
-            .collect();
+        let enclosing = refused.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
+        let refused: HashSet<&str> = enclosing.chain(refused.iter().map(String::as_str)).collect();
         let is_refused = |change: &Change| refused.contains(&*change.path);
         let remarks: Vec<_> =
             delta.iter().flat_map(Delta::changes).map(|change| (is_refused(&change), causes_of(&change))).collect();
