@@ -5,7 +5,7 @@ mod support;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{BINARY, Folder, assert_contains, command, prerender, repository, run};
+use crate::support::{Folder, assert_contains, command, prerender, repository, run};
 
 const PACKAGE: &str = env!("CARGO_PKG_NAME");
 const YAML_PACKAGE: &str = "krm-prerender-yaml";
@@ -52,7 +52,8 @@ fn cache() -> PathBuf {
 
 /// Starts the cache from the dependencies that were built for the tests, which saves minutes.
 fn warm_cache() {
-    let (built, profile) = (Path::new(BINARY).parent().unwrap(), cache().join("debug"));
+    let built = Path::new(env!("CARGO_BIN_EXE_prerender")).parent().unwrap();
+    let profile = cache().join("debug");
     if !profile.exists() {
         std::fs::create_dir_all(&profile).unwrap();
         // Fingerprints go last, so that after an interrupted copy Cargo builds what is missing.
