@@ -12,7 +12,7 @@ use super::flags::Common;
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::commands::explain::{self, Explained, ObjectRead};
-use crate::commands::fleet::explain::Reading;
+use crate::commands::fleet::explain::FleetReference;
 use crate::yaml::{to_json, to_yaml};
 
 const WIDEST_VALUE: usize = 60;
@@ -57,9 +57,9 @@ pub fn command(args: ExplainArgs) -> Result<Exit, Misuse> {
 }
 
 /// Rows that differ only in their cluster are one row.
-pub fn fleet_table(readings: &[Reading]) -> String {
+pub fn fleet_table(readings: &[FleetReference]) -> String {
     let mut rows: BTreeMap<_, Vec<&str>> = BTreeMap::new();
-    for Reading { cluster, app, reference } in readings {
+    for FleetReference { cluster, app, reference } in readings {
         let [place, object, field, source, _, value] = row(reference);
         let key = (app, &reference.file, reference.line, [place, object, field, source, value]);
         rows.entry(key).or_default().push(cluster);

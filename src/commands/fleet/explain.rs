@@ -12,7 +12,7 @@ use crate::object::{Address, CLUSTER_SCOPE};
 use crate::yaml::{Path, Segment, glob_matches};
 
 #[derive(Serialize)]
-pub struct Reading {
+pub struct FleetReference {
     pub cluster: String,
     pub app: String,
     #[serde(flatten)]
@@ -45,7 +45,7 @@ fn overlap(wanted: &str, read: &str) -> bool {
     glob_matches(wanted, read) || steps(wanted).iter().zip(&steps(read)).all(fits)
 }
 
-pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&Address>, diagnostics: &mut Sink) -> Vec<Reading> {
+pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&Address>, diagnostics: &mut Sink) -> Vec<FleetReference> {
     batch.require_apps(&[fleet], &Default::default(), diagnostics);
     let found = batch.run(batch.jobs(fleet, diagnostics), diagnostics, |job, diagnostics| {
         let options = Options { traces: true, ..job.options(&batch.options) };
@@ -59,7 +59,7 @@ pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&Address>, diagnost
         });
         job.report(outcome.diagnostics, diagnostics);
         let reading =
-            |reference| Reading { cluster: job.cluster.name.clone(), app: job.app_name.to_owned(), reference };
+            |reference| FleetReference { cluster: job.cluster.name.clone(), app: job.app_name.to_owned(), reference };
         Vec::from_iter(outcome.report.into_iter().map(reading))
     });
     found.into_iter().flatten().collect()

@@ -46,7 +46,7 @@ pub struct FleetApp {
 /// A field of an entry of `apps`, and what is wrong with it.
 type FieldProblem = (&'static str, Problem);
 /// The apps that one entry of `apps` stands for on a cluster.
-type Expansion = Result<Vec<Arc<FleetApp>>, FieldProblem>;
+type AppsOfEntry = Result<Vec<Arc<FleetApp>>, FieldProblem>;
 
 impl Fleet {
     /// An app at fault is reported and left out, so that the others can still show their faults.
@@ -93,7 +93,7 @@ struct FleetReader<'p> {
     keys: Option<&'p Keys>,
     real_out: PathBuf,
     /// By an entry's number and its texts, with variables filled in. Most clusters fill them alike, and share a search.
-    known: HashMap<(usize, Vec<Option<String>>), Expansion>,
+    known: HashMap<(usize, Vec<Option<String>>), AppsOfEntry>,
     diagnostics: &'p mut Sink,
 }
 
@@ -203,7 +203,7 @@ impl FleetReader<'_> {
         !found.is_ok_and(|apps| apps.is_empty())
     }
 
-    fn find_apps(&self, spec: &AppSpec, cluster: &FleetCluster) -> Expansion {
+    fn find_apps(&self, spec: &AppSpec, cluster: &FleetCluster) -> AppsOfEntry {
         let filled = |field, text: &String| fill(text, cluster).map_err(|problem| (field, problem));
         let namespace = spec.namespace.as_ref().map(|text| filled("namespace", text)).transpose()?;
         let release_name = spec.release_name.as_ref().map(|text| filled("releaseName", text)).transpose()?;
