@@ -32,6 +32,8 @@ fn plugin(folder: &Folder, section: &str, environment: &[(&str, &str)]) -> Run {
         .gid(999)
         .current_dir(folder.path("repo/shop"))
         .env_clear()
+        // As in Argo CD's image, where uid 999 has a home.
+        .env("HOME", folder.path("home"))
         .env("PATH", folder.path("bin"));
     plugin.envs([
         ("ARGOCD_APP_NAME", "team_shop"),
@@ -58,6 +60,7 @@ fn manifests_a_kustomization_and_a_chart_give_the_shells_objects() {
     folder.write("repo/shop/kustomization.yaml", "resources: [app.yaml]\n");
     assert_eq!(objects(&plugin(&folder, "generate", &[]).ok()), expected);
 
+    std::fs::remove_file(folder.path("repo/shop/kustomization.yaml")).unwrap();
     folder.write("repo/shop/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n");
     folder.write(
         "repo/shop/templates/app.yaml",
