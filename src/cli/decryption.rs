@@ -44,6 +44,6 @@ fn path_in(variable: &str) -> Option<PathBuf> {
 fn default_file() -> Option<PathBuf> {
     let in_home = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
     let folder = path_in(if cfg!(windows) { "APPDATA" } else { "XDG_CONFIG_HOME" })
-        .or_else(|| Some(env::home_dir()?.join(in_home)));
+        .or_else(|| Some(path_in("HOME")?.join(in_home)));
     Some(folder?.join("sops/age/keys.txt"))
 }

@@ -32,8 +32,6 @@ fn plugin(folder: &Folder, section: &str, environment: &[(&str, &str)]) -> Run {
         .gid(999)
         .current_dir(folder.path("repo/shop"))
         .env_clear()
-        // As in Argo CD's image, where uid 999 has a home.
-        .env("HOME", folder.path("home"))
         .env("PATH", folder.path("bin"));
     plugin.envs([
         ("ARGOCD_APP_NAME", "team_shop"),

@@ -90,8 +90,8 @@ pub fn build(
         command.arg("--enable-helm");
         command.args(settings.kube_version.iter().map(|version| format!("--helm-kube-version={version}")));
         command.args(settings.api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
-    } else if let Some(home) = std::env::home_dir() {
-        credentials.extend(GIT_CREDENTIALS.map(|name| home.join(name)));
+    } else if let Some(home) = std::env::var_os("HOME") {
+        credentials.extend(GIT_CREDENTIALS.map(|name| Path::new(&home).join(name)));
     }
     let output = workspace.run("kustomize build", &mut command, &credentials)?;
     let source = Source::decode(&output.name, output.text().replace(DISGUISE, "").into_bytes())?;
