@@ -33,9 +33,12 @@ pub fn parse_document(text: &str, range: Range<usize>) -> Option<Node<'_>> {
 
 /// Finds control characters, and those that only some readers take for a line break.
 fn has_unprintable_character(text: &str) -> bool {
-    text.char_indices().any(|(at, character)| match character {
-        ' '..='~' | '\n' | '\t' => false,
+    // Most text is plain ASCII. A fold has no early exit, so the compiler can check many bytes at once.
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n'));
+    let is_unprintable = |(at, character): (usize, char)| match character {
+        '\n' | '\t' => false,
         '\r' => !text[at..].starts_with("\r\n"),
         _ => !is_printable(character),
-    })
+    };
+    !is_plain && text.char_indices().any(is_unprintable)
 }
