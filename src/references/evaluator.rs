@@ -147,7 +147,7 @@ impl<'e> Evaluator<'e> {
 
     fn expand_site(&mut self, item: usize, site: usize, written_at: WrittenAt) -> Given {
         let (object, Site { node, form, location, edits }) = (&self.sources.items[item], &self.sites[item][site]);
-        let key = object.root.key_of(location);
+        let key = object.root.last_key(location);
         let is_encoded =
             matches!(form, Form::Encoded(_)) || (matches!(form, Form::Plain) && is_base64_value(object, location));
         let mut expansion = match (form, node.as_str()) {

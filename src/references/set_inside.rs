@@ -12,7 +12,7 @@ use crate::yaml::Value;
 impl Evaluator<'_> {
     /// Applies a site's edits to its text, whose own references are already resolved.
     pub fn edit_inside(&mut self, expansion: Expansion, item: usize, site: usize) -> Reading<Expansion> {
-        let key = self.sources.items[item].root.key_of(&self.sites[item][site].location);
+        let key = self.sources.items[item].root.last_key(&self.sites[item][site].location);
         // The second run has the same rules, and applies them all again.
         let Expansion::Complete(Some(mut text)) = expansion else { return Ok(expansion) };
         let mut is_deferred = false;

@@ -72,7 +72,7 @@ impl Withholding<'_> {
             suspect.extend(places.unmatched.iter().filter(|at| doubtful.contains(at)).cloned());
             // A field that is plain now may have held one of the object's secrets when it was applied.
             if wanted.as_ref().is_some_and(Node::holds_sensitive) {
-                let is_text = |at: &&Location| text_at(at).is_some() && root.key_of(at) != Some("image");
+                let is_text = |at: &&Location| text_at(at).is_some() && root.last_key(at) != Some("image");
                 suspect.extend(places.changed.iter().filter(is_text).cloned());
             }
         }
@@ -118,9 +118,9 @@ pub fn without_secrets(mut root: Value) -> Value {
 
 /// Whether this is neither the object's type nor metadata that lookups go by, which a Secret may well repeat.
 fn is_content(root: &Node, location: &[usize]) -> bool {
-    match location.get(..1).and_then(|top| root.key_of(top)) {
+    match location.get(..1).and_then(|top| root.last_key(top)) {
         Some("apiVersion" | "kind") => false,
-        Some("metadata") => location.get(..2).and_then(|field| root.key_of(field)) == Some("annotations"),
+        Some("metadata") => location.get(..2).and_then(|field| root.last_key(field)) == Some("annotations"),
         _ => true,
     }
 }

@@ -36,7 +36,7 @@ pub fn fake_text(key: &str, is_base64: bool) -> Value {
 /// Puts a stand-in in place of each withheld value. `key` is that of `node` itself.
 pub fn fake(node: &mut Node, key: &str, is_base64: bool) {
     for location in node.find_all(&is_withheld) {
-        let nearest_key = (0..=location.len()).rev().find_map(|depth| node.key_of(&location[..depth]));
+        let nearest_key = (0..=location.len()).rev().find_map(|depth| node.last_key(&location[..depth]));
         let stand_in = fake_text(nearest_key.unwrap_or(key), is_base64);
         let is_secret = node.at(&location).is_some_and(Node::is_sensitive);
         node.replace_at(&location, stand_in.sensitive_if(is_secret));

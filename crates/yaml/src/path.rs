@@ -258,7 +258,7 @@ impl<'a> Node<'a> {
     }
 
     /// The key under which the node at `location` stands, if its parent is a map.
-    pub fn key_of(&self, location: &[usize]) -> Option<&str> {
+    pub fn last_key(&self, location: &[usize]) -> Option<&str> {
         let (last, parent) = location.split_last()?;
         self.at(parent)?.key_at(*last)
     }

@@ -20,7 +20,7 @@ pub enum FieldType {
 
 impl FieldType {
     pub fn of(item: &Item, steps: &[ChildKey]) -> Self {
-        let is_base64 = |field| item.data_maps().iter().any(|map| map.is_base64 && map.field == field);
+        let is_base64 = |field| item.holds_base64(field);
         if matches!(*steps, [Some(field), _] if is_base64(field)) {
             return Self::Encoded;
         }

@@ -39,8 +39,8 @@ fn names_one_of(namespaces: &HashSet<String>, item: &Item, location: &Location) 
     if is_host_annotation(key) {
         return false;
     }
-    let encoded = item.data_maps().iter().find(|map| map.is_base64 && keys.first() == Some(&map.field));
-    let decoded = encoded.map(|&map| Datum { map, node }.bytes_or_text());
+    let encoded = keys.first().and_then(|field| item.data_map(field)).filter(|map| map.is_base64);
+    let decoded = encoded.map(|map| Datum { map, node }.bytes_or_text());
     let text = decoded.as_deref().map_or(node.as_str().unwrap_or_default().into(), String::from_utf8_lossy);
     if namespaces.contains(&*text) {
         return (item.is("", "Namespace") && keys == ["metadata", "name"])
