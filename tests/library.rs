@@ -38,20 +38,18 @@ fn every_fault_is_a_failure_and_not_a_panic() {
     assert_contains(&fault(thing().config(shop("app.yaml"))), &["holds no Render config"]);
     let broken = Folder::with(&[("live.yaml", "a: b: c")]);
     assert_contains(&fault(thing().live(&LiveState::fixtures([broken.root()]))), &["live.yaml:1", "invalid YAML"]);
-    let warned = thing().variable("UNREAD", "x").run().unwrap();
-    assert_contains(
-        &warned.messages()[0].to_string(),
-        &["warning[unused-variable]: the variable `UNREAD` is never used"],
-    );
 }
 
 #[test]
 fn it_has_the_commands_levels_and_guards() {
-    let warned = || Render::new().text("thing", "{apiVersion: v1, kind: Thing}").variable("UNREAD", "x");
+    let folder = Folder::with(&[("render.yaml", &support::config("{strip: {dropNamespace: true}}"))]);
+    let thing = "{apiVersion: v1, kind: Thing, metadata: {namespace: shop}, spec: {namespace: shop}}";
+    let warned = || Render::new().text("thing", thing).config(folder.path("render.yaml"));
+    assert_contains(&warned().run().unwrap().messages()[0].to_string(), &["warning[dangling-leftover]"]);
     let failure = warned().strict().run().unwrap_err();
-    assert_eq!(Vec::from_iter(failure.messages().iter().map(|message| message.code())), ["unused-variable"]);
-    let waived = warned().strict().waive("unused-variable").run().unwrap();
-    assert_contains(&waived.messages()[0].to_string(), &["note[unused-variable]"]);
+    assert_eq!(Vec::from_iter(failure.messages().iter().map(|message| message.code())), ["dangling-leftover"]);
+    let waived = warned().strict().waive("dangling-leftover").run().unwrap();
+    assert_contains(&waived.messages()[0].to_string(), &["note[dangling-leftover]"]);
     assert_contains(&warned().waive("read-refused").run().unwrap_err().to_string(), &["can't be waived"]);
     let from_kpt = "{apiVersion: v1, kind: Secret, stringData: {k: '$(ref:secret/db/login#password)'}, \
                     metadata: {name: a, annotations: {internal.config.kubernetes.io/package-path: .}}}";

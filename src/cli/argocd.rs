@@ -72,7 +72,7 @@ fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
     live.refuse_conflicts()?;
     let mut run = Run { diagnostics: messages.sink(), messages, inputs: Inputs(vec![".".into()]), ..Run::default() };
     let mut variables = Variables::default();
-    given.into_iter().for_each(|(name, value)| variables.set(Rank::Shared, &name, value));
+    given.into_iter().for_each(|(name, value)| variables.set(Rank::Single, &name, value));
     let Some(application) = run.diagnostics.ok(Application::from_environment()) else { return Ok(run.fail()) };
     let app = application.app(variables, &mut run.diagnostics);
     let Some(app) = run.diagnostics.ok(app) else { return Ok(run.fail()) };

@@ -180,7 +180,7 @@ impl Common {
         options.policy.fakes_secrets = self.recording.fake_secrets;
         let mut variables = Variables::default();
         self.var_files.iter().for_each(|file| variables.add_file(Rank::File, file, options.keys(), diagnostics));
-        self.variables.iter().for_each(|(name, value)| variables.set(Rank::Own, name, value.clone()));
+        self.variables.iter().for_each(|(name, value)| variables.set(Rank::Single, name, value.clone()));
         Ok((App { recipe, namespace: self.namespace.clone(), variables: variables.into(), ..App::default() }, options))
     }
 

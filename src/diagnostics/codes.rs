@@ -95,7 +95,7 @@ codes! {
         UnmatchedRule "unmatched-rule" Warning "A rule matches no object, field, field manager or cluster"
         InvalidVariableFile "invalid-variable-file" Fatal "A file of variables is malformed"
         EmptyFile "empty-file" Warning "A file of variables or of definitions holds none"
-        UnusedVariable "unused-variable" Warning "No reference reads a variable that was given with `--var`"
+        MisspeltName "misspelt-name" Error "A name has no effect, and is nearly that of a variable, a key, a field or a setting"
         LimitExceeded "limit-exceeded" Fatal "Input, or a value, grows past one of the stated limits"
     }
     "References" {

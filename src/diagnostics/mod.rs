@@ -17,4 +17,4 @@ pub use formats::Format;
 pub(crate) use message::problem;
 pub use message::{Diagnostic, MASK, ObjectRef, Place, Problem, Snippet, Subject};
 pub use sink::Sink;
-pub use suggest::did_you_mean;
+pub use suggest::{did_you_mean, is_slip, is_typo};

@@ -61,7 +61,7 @@ impl Render {
 
     /// Sets a variable, which beats the config's.
     pub fn variable(mut self, name: &str, value: &str) -> Self {
-        self.variables.set(Rank::Own, name, value.into());
+        self.variables.set(Rank::Single, name, value.into());
         self
     }
 

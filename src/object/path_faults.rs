@@ -3,6 +3,8 @@
 use super::item::Item;
 use crate::diagnostics::{Problem, did_you_mean, problem};
 use crate::kinds::Schema;
+use crate::yaml::Node;
+use crate::yaml::Segment;
 use crate::yaml::{Miss, NoValue, Path};
 
 pub enum FieldFault {
@@ -39,6 +41,13 @@ impl FieldFault {
             }
         }
     }
+}
+
+/// The key of `path` that `root` lacks, and the keys that the map has in its place. The keys of a secret are left out.
+pub fn dead_end<'n>(path: &'n Path, root: &'n Node<'n>) -> Option<(&'n str, Vec<&'n str>)> {
+    let NoValue { depth, node, .. } = path.select(root, 0).err().filter(|miss| !miss.node.is_sensitive())?;
+    let Segment::Key(key) = &path.0[depth] else { return None };
+    Some((key, node.entries().iter().map(|entry| &*entry.key).collect()))
 }
 
 /// A problem if `key` is not among the fields of the map in `item` that `parent` describes.

@@ -272,7 +272,7 @@ impl<'e> Evaluator<'e> {
         }
     }
 
-    fn subject(&self, written_at: WrittenAt, needle: Option<&str>) -> Subject {
+    pub fn subject(&self, written_at: WrittenAt, needle: Option<&str>) -> Subject {
         let in_config = |path: &str| self.sources.context.config_subject(path, needle);
         let (object, site, rule) = match written_at {
             WrittenAt::Entry(number) => return in_config(&format!("/spec/resolve/env/{number}")),

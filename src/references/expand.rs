@@ -11,6 +11,7 @@ use super::objects::View;
 use super::syntax::{self, Piece, Reference, Referent, field_path};
 use crate::diagnostics::problem;
 use crate::kinds::KindName;
+use crate::object::dead_end;
 use crate::object::{FieldFault, OPENING};
 use crate::yaml::{Node, Value};
 
@@ -245,7 +246,9 @@ impl Evaluator<'_> {
                 let path = path()?.unwrap_or_default();
                 let owner = || format!("the variable `{name}`");
                 let reader = self.sources.reader;
-                let value = path.select(&value, 0).map_err(|miss| FieldFault::new(&miss, &path, &owner()))?;
+                let selected = path.select(&value, 0);
+                self.note_path(&path, selected.as_ref().err().and_then(|_| dead_end(&path, &value)), written_at);
+                let value = selected.map_err(|miss| FieldFault::new(&miss, &path, &owner()))?;
                 if !value.holds_sensitive() {
                     Ok(value)
                 } else if reader.defers_secrets() {
@@ -266,6 +269,7 @@ impl Evaluator<'_> {
                 match (path, field) {
                     (Some(path), field) => {
                         let value = self.field(found, &path, written_at);
+                        self.note_path(&path, value.as_ref().err().and_then(|_| found.dead_end(&path)), written_at);
                         self.tracer.link_value(field.as_deref(), &value);
                         value
                     }

@@ -15,6 +15,7 @@ mod leftovers;
 mod limits;
 mod lookup;
 mod memo;
+mod near_misses;
 mod numbers;
 mod objects;
 mod overrides;

@@ -176,14 +176,16 @@ impl Evaluator<'_> {
 
     fn find_data_key(&mut self, object: Object, key: &str, view: View, written_at: WrittenAt) -> Reading<Value> {
         self.tracer.items_read.extend(object.in_input().and_then(|(_, item)| item.id));
+        self.tracer.near_misses.note_asked_for(key);
         for map in self.present_maps(object, view) {
             match self.field(object, &Path::of_keys(&[map.field, key]), written_at) {
                 Err(Fault::Missing(_)) => {}
                 read => return view.recode(object, key, Datum { map, node: &read? }),
             }
         }
-        let keys = view.maps(object).flat_map(|map| object.keys_at(&[map.field]));
-        let problem = problem!(MissingValue, "{} has no key `{key}`{}", object.reference(), did_you_mean(key, keys));
+        let keys = || view.maps(object).flat_map(|map| object.keys_at(&[map.field]));
+        self.note_missing_key(key, keys(), written_at);
+        let problem = problem!(MissingValue, "{} has no key `{key}`{}", object.reference(), did_you_mean(key, keys()));
         let has_data = object.is_secret() || object.is_config_map() || object.has(&["data"]);
         let help = "a field's path starts with a slash, as in `#/spec/replicas`";
         Err(Fault::Missing(if has_data { problem } else { problem.help(help) }))

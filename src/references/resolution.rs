@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::evaluator::Evaluator;
 use super::fault::Fault;
 use super::job::{Job, Targets, WrittenAt};
+use super::near_misses::NearMisses;
 use super::sites::{self, Site};
 use super::trace::Use;
 use crate::diagnostics::Sink;
@@ -33,8 +34,9 @@ pub struct Findings {
     pub has_deferred_rule: bool,
     /// Whether the whole section of another step is left for the second run.
     pub has_deferred_section: bool,
-    /// The names that references asked for. None until references have been looked for.
-    pub variables_read: Option<BTreeSet<String>>,
+    /// The variables that references asked for.
+    pub variables_read: BTreeSet<String>,
+    pub near_misses: NearMisses,
 }
 
 impl Findings {
@@ -50,7 +52,8 @@ impl Findings {
         self.items_read.extend(more.items_read);
         self.needed_later.extend(more.needed_later);
         self.has_deferred_rule |= more.has_deferred_rule;
-        self.variables_read.get_or_insert_default().extend(more.variables_read.into_iter().flatten());
+        self.variables_read.extend(more.variables_read);
+        self.near_misses.extend(more.near_misses);
     }
 }
 
@@ -95,7 +98,8 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Sink) -> Resoluti
         needed_later: deferrals.needed_later.iter().filter_map(|&at| sources.items[at].id).collect(),
         has_deferred_rule: deferrals.has_deferred_rule,
         has_deferred_section: false,
-        variables_read: Some(tracer.variables_read),
+        variables_read: tracer.variables_read,
+        near_misses: tracer.near_misses,
     };
     Resolution { edits, findings }
 }

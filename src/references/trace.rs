@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::fault::{Fault, Given, Reading};
+use super::near_misses::NearMisses;
 use crate::diagnostics::{ObjectRef, Subject};
 use crate::kinds::{KindName, Scope};
 use crate::object::ItemId;
@@ -91,6 +92,7 @@ pub struct Tracer {
     pub items_read: BTreeSet<ItemId>,
     /// The names that references asked for, whether or not such variables exist.
     pub variables_read: BTreeSet<String>,
+    pub near_misses: NearMisses,
 }
 
 impl Tracer {

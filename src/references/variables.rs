@@ -93,8 +93,9 @@ impl<'e> Evaluator<'e> {
         })?;
         value.ok_or_else(|| {
             let given = job.variables.iter().map(|(name, _)| name.as_str());
-            let known = given.chain(job.env.iter().map(|entry| entry.name.as_str()));
-            let problem = problem!(MissingVariable, "there is no variable `{name}`{}", did_you_mean(name, known));
+            let known = || given.clone().chain(job.env.iter().map(|entry| entry.name.as_str()));
+            self.note_missing_variable(name, known(), written_at);
+            let problem = problem!(MissingVariable, "there is no variable `{name}`{}", did_you_mean(name, known()));
             Fault::Missing(problem.help("define it under `resolve.env`, or pass --var NAME=VALUE or --var-file FILE"))
         })
     }

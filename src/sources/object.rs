@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use super::reader::Reader;
 use crate::diagnostics::{Diagnostic, ObjectRef, Problem, problem};
 use crate::kinds::data::{DataMap, Datum};
+use crate::object::dead_end;
 use crate::object::fields_read::FieldsRead;
 use crate::object::manager::Manager;
 use crate::object::{FieldFault, Item};
@@ -82,6 +83,14 @@ impl<'s> Object<'s> {
     /// The keys of the map that `keys` lead to.
     pub fn keys_at(&self, keys: &[&str]) -> impl Iterator<Item = &'s str> + use<'s> {
         self.item.root.entries_at(keys).iter().map(|entry| &*entry.key)
+    }
+
+    /// The key of `path` that the object lacks, and the keys that it has in its place.
+    pub fn dead_end<'p>(&self, path: &'p Path) -> Option<(&'p str, Vec<&'p str>)>
+    where
+        's: 'p,
+    {
+        dead_end(path, &self.item.root)
     }
 
     /// The keys of a ConfigMap or a Secret, each with the map that has it.

@@ -2,11 +2,11 @@
 
 use super::config::{Config, StepName};
 use super::stage::{Stage, Step};
-use crate::diagnostics::{did_you_mean, problem};
+use crate::diagnostics::problem;
 use crate::object::{Item, OPENING};
 use crate::references::Findings;
 use crate::references::unevaluated::variables_in;
-use crate::sources::Rank;
+
 use crate::yaml::Node;
 
 /// Each link in a chain of references between objects with preserved fields can take a round.
@@ -38,7 +38,7 @@ pub fn run<'i>(stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec<Item<'i>>
     });
     stage.reader.refuse_withheld_copies(&stage.items, &mut stage.diagnostics);
     stage.diagnostics.extend(stage.reader.unrecorded_reads());
-    warn_of_unread_variables(config, stage);
+    refuse_misspelt_names(config, stage);
 }
 
 /// Most renders take one round. Another follows if a reference has read a field of which more is known by the end:
@@ -61,18 +61,12 @@ fn run_until_settled<'i>(stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec
     }
 }
 
-/// A misspelt variable would leave a reference with its default.
-fn warn_of_unread_variables(config: &Config, stage: &mut Stage) {
-    let Some(read) = &stage.references.variables_read else { return };
+/// After a failure, the references that would have read a name may not have been reached.
+fn refuse_misspelt_names(config: &Config, stage: &mut Stage) {
     if stage.has_failed() {
         return;
     }
     let in_paths: Vec<&str> = config.fixture_paths().chain(config.var_file_paths()).flat_map(variables_in).collect();
-    for name in stage.variables.names_of_rank(Rank::Own) {
-        if !read.contains(name) && !in_paths.contains(&name) {
-            let not_given = read.iter().filter(|other| stage.variables.get(other).is_none());
-            let hint = did_you_mean(name, not_given.map(String::as_str));
-            stage.diagnostics.push(problem!(UnusedVariable, "the variable `{name}` is never used{hint}"));
-        }
-    }
+    let Findings { variables_read, near_misses, .. } = &stage.references;
+    stage.diagnostics.extend(near_misses.errors(|name| variables_read.contains(name) || in_paths.contains(&name)));
 }

@@ -18,7 +18,7 @@ pub fn secret_variables(stage: &Stage) -> Vec<String> {
     if !stage.reader.defers_secrets() {
         return Vec::new();
     }
-    let read = stage.references.variables_read.iter().flatten();
+    let read = stage.references.variables_read.iter();
     read.filter(|name| stage.variables.get(name).is_some_and(Node::holds_sensitive)).cloned().collect()
 }
 

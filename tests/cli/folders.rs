@@ -58,7 +58,8 @@ fn a_failed_run_changes_nothing() {
     let folder = Folder::with(&[("app/a.yaml", &map("a", "$(ref:V)"))]);
     folder.prerender(&["app", "--out-dir", "new/deep"], "").fails(&["`V`"]);
     assert_eq!(folder.prerender(&["app", "--var", "V=1", "--out-dir", "new/deep", "--verify"], "").code, 3);
-    folder.prerender(&["app", "--var", "V=1", "--var", "W=1", "--strict", "--out-dir", "new/deep"], "").fails(&["`W`"]);
+    let warned = "{apiVersion: v1, kind: Thing, metadata: {name: t, namespace: a}, spec: {namespace: a}}";
+    folder.prerender(&["--drop-namespace", "--strict", "--out-dir", "new/deep"], warned).fails(&["still names"]);
     assert!(!folder.root().join("new").exists());
 
     write(&folder, &["--var", "V=1"]).ok();

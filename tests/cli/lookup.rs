@@ -58,16 +58,32 @@ fn labels_keep_their_spelling() {
 }
 
 #[test]
-fn a_variable_that_nothing_reads_is_a_warning() {
+fn a_default_does_not_stand_in_for_a_misspelt_variable() {
     let input = object("ConfigMap", "name: app", "data: {count: $(ref:REPLICAS | default 1)}");
-    let run = prerender(&["--var", "REPLCAS=3"], &input);
-    assert_contains(
-        &run.stderr,
-        &["warning[unused-variable]: the variable `REPLCAS` is never used; did you mean `REPLICAS`?"],
-    );
-    run.ok();
-    assert_eq!(prerender(&["--var", "REPLICAS=3"], &input).stderr, "");
-    assert_eq!(prerender(&["strip", "--var", "REPLICAS=3"], &input).stderr, "", "strip reads no variable");
+    let folder = Folder::with(&[("vars.env", "replicas=3\n")]);
+    prerender(&["--var", "REPLCAS=3"], &input).fails(&["error[misspelt-name]", "`REPLICAS`", "`REPLCAS`"]);
+    folder.prerender(&["--var-file", "vars.env"], &input).fails(&["`replicas` exists"]);
+    render("{resolve: {env: [{name: REPLICA, value: 3}]}}", "", &input, &[]).fails(&["`REPLICA` exists"]);
+    prerender(&["--var", "REPLCAS=3", "--waive", "misspelt-name"], &input).ok();
+
+    // One command line serves many apps, so a variable that is merely unread is no fault.
+    assert_eq!(prerender(&["--var", "REGION=eu", "--var", "REPLICAS2=3"], &input).stderr, "");
+    let reads_both = input.replace("count:", "one: $(ref:REPLICA), count:");
+    assert_eq!(prerender(&["--var", "REPLICA=3"], &reads_both).stderr, "");
+}
+
+#[test]
+fn a_default_does_not_stand_in_for_a_misspelt_key_or_field() {
+    let live = object("ConfigMap", "name: cluster, labels: {tier: gold}", "data: {replicas: '12', host1: a, hosts: b}");
+    let read = |value: &str| render("{}", &live, &object("ConfigMap", "name: app", &format!("data: {{{value}}}")), &[]);
+    for misspelt in ["replcias", "Replicas", "/data/replcias", "/metadata/lables/tier"] {
+        read(&format!("k: '$(ref:configmap/cluster#{misspelt} | default 1)'")).fails(&["error[misspelt-name]"]);
+    }
+    for absent in ["host2", "host", "/metadata/annotations/tier"] {
+        assert_eq!(read(&format!("k: '$(ref:configmap/cluster#{absent} | default 1)'")).json()[0]["data"]["k"], "1");
+    }
+    let renamed = "k: '$(ref:configmap/cluster#Replicas | default $(ref:configmap/cluster#replicas))'";
+    assert_eq!(read(renamed).json()[0]["data"]["k"], "12");
 }
 
 #[test]

@@ -6,28 +6,34 @@ use crate::support::{BINARY, Folder, assert_contains, command, json_values, prer
 
 const THING: &str = "{apiVersion: v1, kind: Thing, metadata: {name: t}}\n";
 
+/// `--drop-namespace` warns of its `spec`.
+const IN_SHOP: &str = "{apiVersion: v1, kind: Thing, metadata: {name: t, namespace: shop}, spec: {namespace: shop}}\n";
+
 #[test]
 fn strict_fails_on_a_warning_and_writes_nothing() {
     let folder = Folder::with(&[("live.yaml", "")]);
     let flags = ["--strict", "--fixtures", "live.yaml", "--record", "r.yaml"];
     for command in ["render", "diff", "explain"] {
         folder
-            .prerender(&[&[command, "--var", "A=1"], &flags[..]].concat(), THING)
-            .fails(&["error[unused-variable]: the variable `A`"]);
+            .prerender(&[&[command, "--drop-namespace"], &flags[..]].concat(), IN_SHOP)
+            .fails(&["error[dangling-leftover]"]);
         assert!(!folder.root().join("r.yaml").exists());
     }
-    assert_eq!(folder.prerender(&flags, THING).ok(), THING);
+    assert_eq!(folder.prerender(&flags, IN_SHOP).ok(), IN_SHOP);
 }
 
 #[test]
 fn quiet_shows_only_errors_and_the_log_has_everything() {
     let folder = Folder::with(&[]);
-    let quiet = folder.prerender(&["-q", "--var", "A=1", "--log-file", "log"], THING);
-    assert_eq!((quiet.stderr.clone(), quiet.ok()), (String::new(), THING.to_owned()));
-    assert_contains(&folder.read("log"), &["never used"]);
-    prerender(&["--quiet", "--strict", "--var", "A=1"], THING).fails(&["never used"]);
-    let list = json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": [{"apiVersion": "v1", "kind": "Thing"}]});
-    assert_eq!(json_values(&prerender(&["-q", "--var", "A=1"], &list.to_string()).ok()), [list]);
+    let quiet = folder.prerender(&["-q", "--drop-namespace", "--log-file", "log"], IN_SHOP);
+    assert_eq!((quiet.stderr.clone(), quiet.ok()), (String::new(), IN_SHOP.replacen(", namespace: shop", "", 1)));
+    assert_contains(&folder.read("log"), &["still names the namespace"]);
+    prerender(&["--quiet", "--strict", "--drop-namespace"], IN_SHOP).fails(&["still names the namespace"]);
+    let item = json!({"apiVersion": "v1", "kind": "Thing", "metadata": {"namespace": "a"}, "spec": {"namespace": "a"}});
+    let list = json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": [item]});
+    let has_results =
+        |flags: &[&str]| json_values(&prerender(flags, &list.to_string()).ok())[0].get("results").is_some();
+    assert!(has_results(&["--drop-namespace"]) && !has_results(&["-q", "--drop-namespace"]));
 }
 
 #[test]

@@ -145,7 +145,7 @@ impl FleetReader<'_> {
         variables.set(Rank::Description, "cluster", Value::from(&*spec.name));
         spec.labels.0.iter().for_each(|(name, value)| variables.set(Rank::Description, name, Value::from(&**value)));
         spec.var_files.iter().for_each(|file| variables.add_file(Rank::File, &path(file), self.keys, self.diagnostics));
-        spec.vars.iter().for_each(|(name, value)| variables.set(Rank::Shared, name, value.clone()));
+        spec.vars.iter().for_each(|(name, value)| variables.set(Rank::Single, name, value.clone()));
         FleetCluster {
             name: spec.name.clone(),
             variables: variables.into(),

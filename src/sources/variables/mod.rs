@@ -23,10 +23,8 @@ pub enum Rank {
     Description,
     /// `--var-file`, or a cluster's `varFiles`.
     File,
-    /// A cluster's `vars`, or the `--var` of the Argo CD plugin. These serve many apps, so an app needn't read them.
-    Shared,
-    /// `--var` for this one render. If nothing reads it, it is likely misspelt.
-    Own,
+    /// `--var`, or a cluster's `vars`.
+    Single,
 }
 
 #[derive(Clone)]
@@ -81,11 +79,7 @@ impl Variables {
         self.by_name.get(name)?.place.as_ref()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &Value)> + Clone {
         self.by_name.iter().map(|(name, variable)| (name, &variable.value))
-    }
-
-    pub fn names_of_rank(&self, rank: Rank) -> impl Iterator<Item = &str> {
-        self.by_name.iter().filter(move |(_, variable)| variable.rank == rank).map(|(name, _)| &**name)
     }
 }
