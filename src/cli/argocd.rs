@@ -13,8 +13,10 @@ use super::run::{Misuse, Product, Run, inputs_or_stdin};
 use super::targets::Inputs;
 use crate::app::build::Permissions;
 use crate::diagnostics::{Sink, problem};
+use crate::engine::NamespaceFallback;
 use crate::hosts::argocd::{self, Application, ProjectGrant};
 use crate::object::{Documents, Files};
+use crate::output::Destination;
 use crate::sources::{Rank, Variables};
 use crate::yaml::{Syntax, Value};
 
@@ -81,6 +83,8 @@ fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
     run.options = live.options(&run.progress, decryption);
     run.options.loader.permissions = Permissions { announces_confinement: true, ..builds.permissions() };
     application.choose_live_state(app.load(&run.options.loader), &allow_project, &mut run.options);
+    run.options.destination = Destination::Cluster;
+    run.options.namespace_fallback = NamespaceFallback::Default;
     run.app = app;
     Ok(run.execute(|stage| {
         if stage.context.is_resource_list {

@@ -16,6 +16,7 @@ use crate::commands::diff::{self, Action, DiffOptions, Method};
 use crate::diagnostics::problem;
 use crate::kinds::KindName;
 use crate::object::{Address, LabelSelector, Labels, Selector, Target};
+use crate::output::Destination;
 
 #[derive(Args)]
 pub struct DiffArgs {
@@ -111,6 +112,7 @@ pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
     };
     let mut run = Run::new(&args.common)?;
     args.flags.add_to(&mut run.options);
+    run.options.destination = Destination::Report;
     run.inputs.0.extend(args.base.iter().map(PathBuf::from).filter(|base| base.exists()));
     let mut earlier = None;
     if let Some(base) = &args.base {

@@ -1,9 +1,10 @@
 //! How every command ends: its output, its messages and its exit code.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use super::flags::MessageArgs;
-use crate::diagnostics::{Diagnostic, Sink, abridge, problem};
+use crate::diagnostics::{Code, Diagnostic, Problem, Sink, abridge, problem};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
@@ -64,8 +65,9 @@ pub fn finish(diagnostics: Sink, args: &MessageArgs, write: impl FnOnce(&[Diagno
         && let Err(error) = std::fs::write(path, args.message_format.write(&diagnostics, false))
     {
         let mut late = args.sink();
-        late.push(problem!(LogNotWritten, "can't write {}: {error}", path.display()));
-        diagnostics.extend(late);
+        late.push(log_failure(path, &error));
+        diagnostics.retain(|earlier| earlier.problem.code != Code::LogNotWritten);
+        diagnostics.extend(late.finish());
     }
     if !diagnostics.is_empty() {
         _ = anstream::stderr().write_all(args.message_format.write(&shown(&diagnostics, args), true).as_bytes());
@@ -75,6 +77,10 @@ pub fn finish(diagnostics: Sink, args: &MessageArgs, write: impl FnOnce(&[Diagno
         false if is_out_of_date => Exit::Drift,
         false => Exit::Success,
     }
+}
+
+pub fn log_failure(path: &Path, error: &io::Error) -> Problem {
+    problem!(LogNotWritten, "can't write {}: {error}", path.display())
 }
 
 fn shown(diagnostics: &[Diagnostic], args: &MessageArgs) -> Vec<Diagnostic> {

@@ -13,6 +13,7 @@ use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::commands::explain::{self, Explained, ObjectRead};
 use crate::commands::fleet::explain::FleetReference;
+use crate::output::Destination;
 use crate::yaml::{to_json, to_yaml};
 
 const WIDEST_VALUE: usize = 60;
@@ -41,6 +42,7 @@ pub fn command(args: ExplainArgs) -> Result<Exit, Misuse> {
     let mut run = Run::new(&args.common)?;
     args.flags.add_to(&mut run.options);
     run.options.traces = true;
+    run.options.destination = Destination::Report;
     Ok(run.execute(|stage| {
         let references = explain::references(stage);
         Product::report(match args.output {

@@ -10,12 +10,14 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser, PossibleValue
 use super::builds::BuildArgs;
 use super::decryption::Decrypt;
 use super::duration::duration;
+use super::ending::log_failure;
 use super::progress::Progress;
 use super::run::{Misuse, inputs_or_stdin, refuse_if};
 use crate::app::{App, Recipe};
 use crate::diagnostics::{self, Sink, Waiver};
 use crate::engine::{LiveState, Options};
 use crate::object::{Files, Input};
+use crate::output::deployment::Hooks;
 use crate::secrets::sops::Decryption;
 use crate::sources::{Access, Cluster, Grant, Rank, Variables};
 use crate::yaml::{Syntax, Value};
@@ -27,6 +29,9 @@ pub struct StepArgs {
     pub output: Option<Syntax>,
     #[command(flatten)]
     pub folder: FolderArgs,
+    /// Which of a chart's hooks go to that folder
+    #[arg(long, env = "PRERENDER_HOOKS", value_name = "WHICH", default_value = "install")]
+    pub hooks: Hooks,
     #[command(flatten)]
     pub common: Common,
 }
@@ -55,7 +60,7 @@ pub struct Common {
     /// A Render config [default: the one among PATH's files]
     #[arg(short, long, env = "PRERENDER_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// The namespace of objects that name none [default: the config's, then `default`]
+    /// The namespace of objects that name none [default: the config's, the context's, then `default`]
     #[arg(short, long, env = "PRERENDER_NAMESPACE", value_parser = NonEmptyStringValueParser::new())]
     pub namespace: Option<String>,
     /// Set a variable; it beats the config's
@@ -107,6 +112,11 @@ impl MessageArgs {
         let mut sink = Sink::default();
         sink.set_strict(self.strict);
         sink.waive(&self.waive);
+        // By the time that the log is written, the output is out.
+        if let (Some(path), true) = (&self.log_file, self.strict) {
+            let opened = std::fs::File::options().create(true).append(true).open(path);
+            sink.extend(opened.err().map(|error| log_failure(path, &error)));
+        }
         sink
     }
 }

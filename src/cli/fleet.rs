@@ -22,8 +22,8 @@ use crate::commands::diff;
 use crate::commands::fleet::{self, Batch, Fleet, Only, changes};
 use crate::diagnostics::Sink;
 use crate::engine::Options;
-use crate::object::Address;
-use crate::object::Target;
+use crate::object::{Address, Target};
+use crate::output::Destination;
 use crate::sources::Access;
 
 const DEFAULT_FILE: &str = "fleet.yaml";
@@ -148,6 +148,7 @@ impl FleetArgs {
             loader: Loader { permissions: self.permissions.permissions(), cache: Some(Arc::default()) },
             decryption: self.decrypt.map(|_| Decrypt::Sources.with_keys(None, &mut diagnostics)),
             allows_empty: self.allow_empty,
+            destination: Destination::Report,
             ..Options::default()
         };
         let fleet = Fleet::read(&file, options.keys(), &mut diagnostics);

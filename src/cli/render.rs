@@ -8,6 +8,8 @@ use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::commands;
 use crate::hosts::argocd::refuse_bypasses;
+use crate::hosts::helm;
+use crate::output::deployment::Hooks;
 use crate::steps::StepName;
 
 #[derive(Args)]
@@ -60,7 +62,7 @@ impl FromArgMatches for StepCommand {
 
 /// Runs one step, or else the config's.
 pub fn command(args: RenderArgs, step: Option<StepName>) -> Result<Exit, Misuse> {
-    let StepArgs { output, folder, common } = args.step;
+    let StepArgs { output, folder, hooks, common } = args.step;
     folder.refuse_json(output)?;
     let mut run = Run::with_folder(&common, folder)?;
     args.flags.add_to(&mut run.options);
@@ -68,6 +70,10 @@ pub fn command(args: RenderArgs, step: Option<StepName>) -> Result<Exit, Misuse>
         return Err(Misuse::Flags("the second run gets no flags, so name what is to be preserved in the config"));
     }
     run.options.steps.only = step.map(|step| vec![step]);
+    run.options.drops_later_hooks = run.folder.out_dir.is_some() && hooks == Hooks::Install;
+    if helm::is_host() && run.diagnostics.ok(helm::prepare(common.live.access(), &mut run.options)).is_none() {
+        return Ok(run.fail());
+    }
     Ok(run.execute(|_| Product::Manifests(output)))
 }
 

@@ -35,6 +35,7 @@ impl Earlier {
         if let Some((_, options)) = &mut side {
             options.steps = run.options.steps.clone();
             options.traces = true;
+            options.destination = run.options.destination;
         }
         Ok(Self { side, base, diagnostics })
     }

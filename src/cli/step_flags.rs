@@ -82,6 +82,7 @@ impl From<StripArgs> for StripConfig {
             owned_by: args.owned_by,
             not_owned_by: args.not_owned_by,
             profile: args.profile,
+            may_guess: false,
         }
     }
 }

@@ -4,10 +4,12 @@ use super::ObjectFilter;
 use crate::diagnostics::{Code, Problem, Sink, did_you_mean, problem};
 use crate::kinds::{Kind, KindName, Scope};
 use crate::object::Item;
+use crate::references::is_taken_for_template;
 use crate::sources::{KindList, Sources};
-use crate::steps::resolve::ResolveConfig;
+use crate::steps::resolve::SKIP;
 use crate::steps::strip::StripConfig;
 use crate::steps::{Stage, Step};
+use crate::yaml::Path;
 
 /// Puts the chosen live objects on the stage, sorted by kind and name, and strips them.
 pub fn export(filter: &ObjectFilter, strip: StripConfig, keeps_secrets: bool, stage: &mut Stage) {
@@ -26,14 +28,29 @@ pub fn export(filter: &ObjectFilter, strip: StripConfig, keeps_secrets: bool, st
         return;
     }
     stage.items = objects;
-    StripConfig { defaults: true, drop_generated: true, ..strip }.run(stage);
+    StripConfig { defaults: true, drop_generated: true, may_guess: true, ..strip }.run(stage);
     if !keeps_secrets {
         leave_out_secrets(stage);
     }
-    ResolveConfig::default().warn_of_lookalikes(stage);
+    protect_from_renders(stage);
 }
 
-fn chosen(KindList { mut kinds, silent_group }: KindList, filter: &ObjectFilter, diagnostics: &mut Sink) -> Vec<Kind> {
+/// Live text may look like a reference. An escape would change it for kubectl, and the annotation is right for both.
+fn protect_from_renders(stage: &mut Stage) {
+    let path = Path::of_keys(&["metadata", "annotations", SKIP]);
+    for item in stage.items.iter_mut().filter(|item| item.is_template() || is_taken_for_template(item)) {
+        let problem = match path.set(&mut item.root, &"true".into()) {
+            Ok(_) => problem!(
+                ReferenceLookalike,
+                "this object gets the annotation {SKIP}, so that a render leaves its text as it is"
+            ),
+            Err(cause) => problem!(EditFailed, "can't add the annotation {SKIP}: {cause}"),
+        };
+        stage.diagnostics.push(item.diagnose(&[], problem));
+    }
+}
+
+fn chosen(KindList { mut kinds, silent_groups }: KindList, filter: &ObjectFilter, diagnostics: &mut Sink) -> Vec<Kind> {
     // An Event is never authored, and many accounts may not list them.
     let is_event = |kind: &Kind| kind.name == "Event" && matches!(&*kind.group, "" | "events.k8s.io");
     kinds.retain(|kind| kind.scope != Scope::Cluster && !is_event(kind));
@@ -41,10 +58,12 @@ fn chosen(KindList { mut kinds, silent_group }: KindList, filter: &ObjectFilter,
         let hint = did_you_mean(&name.name, kinds.iter().map(|kind| &*kind.name));
         diagnostics.push(problem!(InvalidOption, "`{name}` is not a kind that can be exported from a namespace{hint}"));
     }
-    if filter.kinds.is_empty()
-        && let Some(group) = silent_group
-    {
-        diagnostics.push(problem!(IncompleteReport, "the API {group} is not answering, so its kinds are left out"));
+    // Metrics are often down, and nobody writes them.
+    let may_have_objects =
+        |group: &&String| !group.split('/').next().is_some_and(|name| name.ends_with("metrics.k8s.io"));
+    for group in silent_groups.iter().filter(may_have_objects).filter(|_| filter.kinds.is_empty()) {
+        let problem = problem!(IncompleteExport, "the API {group} is not answering, so its objects would be left out");
+        diagnostics.push(problem.help("try again, name the kinds with --kind, or waive `incomplete-export`"));
     }
     kinds.retain(|kind| filter.may_choose(kind));
     kinds.sort_by(|left, right| (&left.name, &left.group).cmp(&(&right.name, &right.group)));
@@ -53,7 +72,7 @@ fn chosen(KindList { mut kinds, silent_group }: KindList, filter: &ObjectFilter,
 
 fn add(kind: &Kind, filter: &ObjectFilter, sources: &Sources, objects: &mut Vec<Item>) -> Result<(), Problem> {
     let name = KindName::exact(&kind.api_version(), &kind.name);
-    for object in sources.list_live(&name, &sources.context.namespace, &filter.labels)? {
+    for object in sources.list_live(&name, &sources.context.namespace, &filter.labels).complete()? {
         if filter.chooses_of_kind(&object.outline(), kind, &sources.context.namespace) {
             objects.push(Item::from_value(object.whole()?));
         }

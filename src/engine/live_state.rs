@@ -84,7 +84,10 @@ impl LiveState {
                 Some(cluster) if files.is_empty() => Box::new(cluster),
                 Some(cluster) => Box::new(Layered { cluster, fixtures: Fixtures::new(fixtures, &mut faults) }),
 
-                None => Box::new(Fixtures::new(replayed(recorded, fixtures, &mut faults), &mut faults)),
+                None => {
+                    let all = Fixtures::new(replayed(recorded, fixtures, &mut faults), &mut faults);
+                    Box::new(if recording.is_some() { all.beside_recording() } else { all })
+                }
             }
         });
         Self(Arc::new(Shared { loaded, fixture_paths, faults }))

@@ -2,6 +2,7 @@
 
 mod library;
 mod live_state;
+mod namespace;
 mod options;
 mod paths;
 mod run;
@@ -9,6 +10,7 @@ mod setup;
 
 pub use library::{Failure, Message, Render, Rendered};
 pub use live_state::LiveState;
+pub use namespace::NamespaceFallback;
 pub use options::{Options, Record};
 pub use run::{Outcome, PathsRead, STACK_SIZE, run, run_if_given};
 pub use setup::MIGRATED_FROM;

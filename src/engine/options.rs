@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::live_state::LiveState;
+use super::namespace::NamespaceFallback;
 use crate::app::Loader;
 use crate::object::Input;
 use crate::output::Destination;
@@ -25,6 +26,12 @@ pub struct Options {
     /// Each use of a reference is noted, for a report that says where values come from.
     pub traces: bool,
     pub destination: Destination,
+    pub namespace_fallback: NamespaceFallback,
+    /// The app is rendered for several clusters, and deployed from a folder. So the namespace is written into its
+    /// objects, and its config's fixtures count only if a variable chooses them.
+    pub is_in_fleet: bool,
+    /// Helm's hooks for tests, deletion and rollback are left out.
+    pub drops_later_hooks: bool,
     /// Set if the outcome is to say what was read.
     pub record: Option<Record>,
 }
@@ -37,6 +44,15 @@ pub struct Record {
 }
 
 impl Options {
+    pub(super) fn policy_for_reads(&self) -> Policy {
+        Policy {
+            // Neither a report nor output with stand-ins is applied, so a review needs no key.
+            reads_live_for_encrypted: self.destination == Destination::Report || self.policy.fakes_secrets,
+            is_recorded: self.record.is_some(),
+            ..self.policy.clone()
+        }
+    }
+
     pub fn keys(&self) -> Option<&Keys> {
         self.decryption.as_ref().map(|decryption| &decryption.keys)
     }

@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use super::live_state::LiveState;
 use super::options::Options;
 use crate::app::Repository;
-use crate::diagnostics::{Problem, Sink, problem};
+use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
+use crate::kinds::Kind;
 use crate::object::{Item, OPENING, Source};
+use crate::output::duplicates::as_applied;
 use crate::references::syntax::{Piece, pieces};
 use crate::references::unevaluated::{self, Unfilled};
-use crate::sources::{Rank, Variables};
+use crate::sources::{Backend, Rank, Variables};
 use crate::steps::Config;
 use crate::system::paths::real_path;
 use crate::yaml::glob_matches;
@@ -51,6 +54,36 @@ impl ConfiguredPaths {
         }
     }
 
+    /// An error for each input file that is likely another cluster's fixtures, which would be read first and applied.
+    ///
+    /// An app may change an object that its fixtures have too. But then the two files don't lie side by side.
+    pub fn refuse_other_stand_ins(&self, items: &[Item], options: &Options, backend: &dyn Backend) -> Vec<Diagnostic> {
+        let Some((fixtures, index)) = backend.contents() else { return Vec::new() };
+        let roots = options.live.as_ref().map_or(&self.fixtures[..], LiveState::fixture_paths);
+        let error = |item: &Item| {
+            let (file, folder) = item.source.and_then(|source| source.path.as_ref().zip(source.found_in.as_ref()))?;
+            let is_twin = |fixture: &&Item| {
+                fixture.namespace() == item.namespace()
+                    && !fixture.came_from_server()
+                    && fixture
+                        .source
+                        .and_then(|source| source.path.as_ref())
+                        .is_some_and(|own| roots.iter().any(|root| lies_beside(file, own, root, folder)))
+                    && as_applied(fixture) != as_applied(item)
+            };
+            let kind = Kind::guessed(item.group(), item.version(), item.kind());
+            let twin = index.namesakes(&kind, item.name()).iter().map(|&at| &fixtures[at]).find(is_twin)?;
+            let (own, other) = (file.display(), &twin.source?.name);
+            let problem = problem!(FixtureInInput, "{own} is read as input, but looks like another cluster's {other}")
+                .help(
+                    "keep fixtures outside the input folder, or name them in the config by a variable, as in \
+                `env/$(ref:ENV)`; if it is to be applied, waive `fixture-in-input`",
+                );
+            Some(item.diagnose(&[], problem))
+        };
+        items.iter().filter_map(error).collect()
+    }
+
     /// Gives a test for the files in an input folder that are not to be applied: fixtures and files of variables.
     ///
     /// `others` are such files that the config doesn't name.
@@ -70,6 +103,14 @@ impl ConfiguredPaths {
                 || self.patterns.iter().any(|pattern| pattern.covers(&path) && !pattern.covers(&folder))
         }
     }
+}
+
+/// Whether `file` of the `input` folder would take the place of `fixture`, if a sibling of `root` were the fixtures.
+fn lies_beside(file: &Path, fixture: &Path, root: &Path, input: &Path) -> bool {
+    let [file, fixture, root, input] = [file, fixture, root, input].map(real_path);
+    let (Some(parent), Ok(inside)) = (root.parent(), fixture.strip_prefix(&root)) else { return false };
+    let below_sibling = file.strip_prefix(parent).map(|path| path.iter().skip(1).collect::<PathBuf>());
+    parent.starts_with(&input) && below_sibling.is_ok_and(|path| path == inside)
 }
 
 /// There is no live state yet, so only the given variables and the config's literal ones can be used.

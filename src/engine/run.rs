@@ -4,12 +4,13 @@ use std::cell::LazyCell;
 use std::path::PathBuf;
 
 use super::live_state::LiveState;
+use super::namespace;
 use super::options::{Options, Record};
 use super::setup::Setup;
 use crate::app::{App, Contents};
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::{Catalog, Context, Item};
-use crate::output::{Manifests, gate};
+use crate::output::{Manifests, deployment, gate};
 use crate::secrets::sops;
 use crate::sources::recording::Reads;
 use crate::sources::{Backend, NoBackend, Origin, Reader};
@@ -60,6 +61,7 @@ pub fn run<'a, T>(
 
     let mut faults = Sink::default();
     let fixtures = setup.fixtures(options, &mut faults);
+    let policy = options.policy_for_reads();
     let backend: &dyn Backend = match (&options.live, &fixtures) {
         (Some(live), _) => live.backend(&mut faults),
         (None, Some(fixtures)) => fixtures,
@@ -75,7 +77,10 @@ pub fn run<'a, T>(
     }
     diagnostics.extend(items.iter().filter_map(Item::refuse_invalid_waivers));
 
-    let secrecy = setup.secrecy();
+    diagnostics.extend(setup.paths.refuse_other_stand_ins(&items, options, backend));
+    let (namespace, namespace_source) =
+        namespace::settle(setup.namespace.as_deref(), options.namespace_fallback, backend);
+    let secrecy = setup.secrecy(&namespace);
     let decrypt = |items: &mut [Item], diagnostics: &mut Sink| {
         if let Some(decryption) = &options.decryption {
             let is_from_host = framing.is_resource_list || !contents.builds.is_empty();
@@ -84,7 +89,8 @@ pub fn run<'a, T>(
     };
     decrypt(&mut items, &mut diagnostics);
     let context = Context {
-        namespace: setup.default_namespace(),
+        namespace,
+        namespace_source,
         catalog: Catalog::of(&items, &definitions),
         definitions,
         config: setup.config_item.clone(),
@@ -92,10 +98,11 @@ pub fn run<'a, T>(
     };
     let kinds = setup.config.as_ref().map_or(&[][..], |config| &config.kinds);
     steps::describe_kinds(kinds, &context, &mut items, &mut diagnostics);
-    let assumes_namespace = setup.namespace.is_none() && items.iter().any(Item::needs_namespace);
+    diagnostics.extend(namespace::refuse_chart_for_another(contents, &context));
 
-    let reader = Reader::new(backend, &context, &options.policy, &secrecy, &items, &setup.variables);
+    let reader = Reader::new(backend, &context, &policy, &secrecy, &items, &setup.variables);
     let mut stage = Stage::new(items, diagnostics, config, &reader, &setup.variables, options.traces);
+    gate::inspect_input(&mut stage);
     // Few runs need the items again as they were, so parsing twice is cheaper than always keeping a copy.
     steps::run(&mut stage, || {
         let (mut framing, mut items) = contents.input.parse(&mut Sink::default());
@@ -108,15 +115,18 @@ pub fn run<'a, T>(
         build.finish.iter().for_each(|finish| finish.apply(&mut stage));
         stage.references.uses.iter_mut().for_each(|used| build.authors.relocate(&mut used.at));
     }
+    if options.drops_later_hooks {
+        deployment::leave_out_later_hooks(&mut stage);
+    }
+    if options.is_in_fleet {
+        deployment::write_namespace(&mut stage);
+    }
     if !options.allows_empty && !is_empty && stage.items.iter().all(Item::is_local) && !stage.has_failed() {
         stage.diagnostics.push(problem!(NoObjects, "every object was dropped").help(EMPTY_HELP));
     }
 
     let report = work(&mut stage);
-    if assumes_namespace {
-        stage.diagnostics.extend(reader.other_context_namespace(&context.namespace));
-    }
-    gate::inspect(&mut stage, options.destination);
+    gate::inspect_result(&mut stage, options.destination);
     let reads = options.record.as_ref().and_then(|record| reads(record, &mut stage));
     prepare_messages(&mut stage, contents);
     let manifests = Manifests::take(&mut stage, framing, &contents.input, options.destination);

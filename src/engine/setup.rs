@@ -7,8 +7,9 @@ use super::live_state::LiveState;
 use super::options::Options;
 use super::paths::ConfiguredPaths;
 use crate::app::{App, Contents};
-use crate::diagnostics::{Sink, problem};
+use crate::diagnostics::{Code, Sink, problem};
 use crate::object::{Documents, Files, Framing, Item, objects_in};
+use crate::references::unevaluated::variables_in;
 use crate::secrets::{Secrecy, sops};
 use crate::sources::{Fixtures, Variables};
 use crate::steps::Config;
@@ -27,8 +28,8 @@ pub struct Setup<'a> {
     /// For objects that name none. None if neither the app nor the config gives one.
     pub namespace: Option<String>,
     pub paths: ConfiguredPaths,
-    /// Those of the config. There are none if the caller gives live state.
-    fixtures: Documents,
+    /// Those of the config. None if they don't stand in for the cluster in this run.
+    fixtures: Option<Documents>,
     schemas: [Documents; 2],
 }
 
@@ -58,13 +59,18 @@ impl<'a> Setup<'a> {
         let namespace = (app.namespace.as_deref())
             .or(config.as_ref().and_then(|config| config.namespace.as_deref()))
             .or(config_item.as_ref().and_then(Item::namespace));
+        // In a fleet, fixtures that are the same for every cluster are those of the app's own tests.
+        let is_per_cluster = |path| variables_in(path).any(|name| variables.get(name).is_some());
+        let has_fitting_fixtures =
+            !options.is_in_fleet || config.iter().flat_map(Config::fixture_paths).any(is_per_cluster);
+        let reads_fixtures = options.live.is_none() && has_fitting_fixtures;
         let is_broken = of_paths.has_errors() || contents.is_broken || variables.is_incomplete;
         let setup = Self {
             namespace: namespace.map(str::to_owned),
             config: if is_broken { None } else { config },
             config_item,
             variables,
-            fixtures: options.loader.read(if options.live.is_some() { &[] } else { &paths.fixtures }),
+            fixtures: reads_fixtures.then(|| options.loader.read(&paths.fixtures)),
             schemas: [options.loader.read(&paths.schemas), Documents::Text(Files::of_inputs(&options.schemas))],
             paths,
         };
@@ -93,8 +99,8 @@ impl<'a> Setup<'a> {
 
     /// The config's fixtures. None if it has none, or the caller gives live state.
     pub fn fixtures(&self, options: &Options, diagnostics: &mut Sink) -> Option<Fixtures<'_>> {
-        let (Some(config), None) = (&self.config_item, &options.live) else { return None };
-        let mut objects = self.fixtures.parse(diagnostics).1;
+        let (config, files) = self.config_item.as_ref().zip(self.fixtures.as_ref())?;
+        let mut objects = files.parse(diagnostics).1;
         for inline in config.root.items_at(&["spec", "fixtures"]).iter().filter(|fixture| fixture.is_map()) {
             objects.extend(objects_in(inline, config.source?, diagnostics));
         }
@@ -111,7 +117,8 @@ impl<'a> Setup<'a> {
             definitions.retain(Item::is_definition);
             match files.files().paths.first() {
                 Some(path) if definitions.is_empty() && !faults.has_errors() => {
-                    diagnostics.push(problem!(EmptyFile, "{} holds no CustomResourceDefinition", path.display()))
+                    let problem = problem!(EmptyFile, "{} holds no CustomResourceDefinition", path.display());
+                    diagnostics.push(problem.help("correct the path, or leave it out of the schemas"));
                 }
                 _ => diagnostics.extend(faults.into_iter().filter(|fault| fault.is_error())),
             }
@@ -120,16 +127,12 @@ impl<'a> Setup<'a> {
         all
     }
 
-    pub fn default_namespace(&self) -> String {
-        self.namespace.clone().unwrap_or_else(|| "default".to_owned())
-    }
-
-    pub fn secrecy(&self) -> Secrecy {
+    pub fn secrecy(&self, namespace: &str) -> Secrecy {
         let resolve = self.config.as_ref().and_then(|config| config.resolve.as_ref());
         Secrecy {
             public: resolve.map(|resolve| resolve.public.clone()).unwrap_or_default(),
             holders: resolve.map(|resolve| resolve.allow_secrets_in.clone()).unwrap_or_default(),
-            namespace: self.default_namespace(),
+            namespace: namespace.to_owned(),
         }
     }
 }
@@ -150,8 +153,9 @@ fn find_config<'a>(
     let mut candidates: Vec<Item> = match (function_config, &contents.config) {
         (Some(config), given) => {
             if given.is_some() {
-                diagnostics
-                    .push(problem!(IgnoredConfig, "--config is not used, because the input has a functionConfig"));
+                let problem =
+                    problem!(InvalidConfig, "there are two configs: --config, and the input's functionConfig");
+                diagnostics.push(problem.help("merge them, or leave one out"));
             }
             vec![config]
         }
@@ -165,7 +169,7 @@ fn find_config<'a>(
             .help("merge them, render each with its own files, or name one with --config");
         diagnostics.push(second.diagnose(&[], problem));
     }
-    if diagnostics.has_errors() {
+    if diagnostics.iter().any(|fault| fault.is_error() && fault.problem.code != Code::IgnoredConfig) {
         return (None, None);
     }
     let item = candidates.pop();
@@ -193,7 +197,9 @@ fn configs_among<'a>(items: &[Item<'a>], diagnostics: &mut Sink) -> Vec<Item<'a>
     let (usable, piped): (Vec<Item>, Vec<Item>) =
         items.iter().filter(|item| item.is_render_config()).cloned().partition(is_trusted);
     if usable.is_empty() {
-        let ignored = problem!(IgnoredConfig, "a Render config on stdin is not used").help("pass it with --config");
+        let ignored =
+            problem!(IgnoredConfig, "a Render config on stdin is not used, since any chart could have put it there")
+                .help("name the config with --config; to render without one, pass --waive ignored-config");
         diagnostics.extend(piped.iter().map(|item| item.diagnose(&[], ignored.clone())));
     }
     usable

@@ -1,3 +1,4 @@
 //! What is particular to the programs that run us.
 
 pub mod argocd;
+pub mod helm;

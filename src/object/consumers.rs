@@ -1,6 +1,10 @@
 //! The objects that a workload or an Ingress uses by Kubernetes' own references.
 
+use std::collections::HashSet;
+
+use super::context::Context;
 use super::item::Item;
+use super::key::Key;
 use crate::kinds::KindName;
 use crate::yaml::{Location, Node, Path};
 
@@ -90,7 +94,7 @@ pub fn usages(item: &Item) -> Vec<Usage> {
     }
     if let Some(pod) = item.pod_spec_location() {
         item.containers().iter().for_each(|(container, _)| add(container, &IN_CONTAINER, true));
-        let templates: std::collections::HashSet<&str> = claim_templates(item).collect();
+        let templates: HashSet<&str> = claim_templates(item).collect();
         for (location, volume) in below(&item.root, &pod, "volumes/*") {
             // A claim template takes the place of the volume of its name.
             if !volume.str_at(&["name"]).is_some_and(|name| templates.contains(name)) {
@@ -104,6 +108,15 @@ pub fn usages(item: &Item) -> Vec<Usage> {
         add(&pod, &[("imagePullSecrets/*", UsedKind::Secret, "name", &[])], false);
     }
     found
+}
+
+/// The Secrets that operators will make for `items`. They are in no input.
+pub fn made_by_operators(items: &[Item], context: &Context) -> HashSet<Key> {
+    let made_for = |item: &Item| {
+        let names = item.facts().makes_secret.iter().flat_map(|secret| secret.names(&item.root));
+        Vec::from_iter(names.map(|name| Key::new("", UsedKind::Secret.name(), context.namespace_of(item), name)))
+    };
+    items.iter().filter(|item| !item.is_local()).flat_map(made_for).collect()
 }
 
 /// The names of a StatefulSet's claim templates.

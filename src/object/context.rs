@@ -3,12 +3,27 @@
 use super::catalog::Catalog;
 use super::item::Item;
 use super::selector::{Names, Selector};
+use super::unmatched::unmatched_selector;
 use crate::diagnostics::{Diagnostic, Problem, Sink, Subject, problem};
 use crate::yaml::{Location, Node, Path};
 
+/// Who says where the objects go that name no namespace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NamespaceSource {
+    /// The caller or the config.
+    Given,
+    /// The kubeconfig's context, or a recording that was made with one.
+    LiveState,
+    /// Nobody. It is `default`, unless a later tool gives the objects another.
+    Assumed,
+    /// The host knows, and doesn't tell.
+    Hidden,
+}
+
 pub struct Context<'a> {
-    /// The namespace of the objects that name none.
+    /// The namespace of the objects that name none. It is empty if it is hidden.
     pub namespace: String,
+    pub namespace_source: NamespaceSource,
     /// The config as it was written, for messages.
     pub config: Option<Item<'a>>,
     /// The custom kinds of the input.
@@ -22,6 +37,10 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn namespace_of<'n>(&'n self, item: &'n Item) -> &'n str {
         item.namespace().unwrap_or(&self.namespace)
+    }
+
+    pub fn known_namespace(&self) -> Option<&str> {
+        matches!(self.namespace_source, NamespaceSource::Given | NamespaceSource::LiveState).then_some(&self.namespace)
     }
 
     pub fn matches(&self, selector: &Selector, item: &Item) -> bool {
@@ -47,7 +66,7 @@ impl<'a> Context<'a> {
         problem.about(self.config_subject(path, None))
     }
 
-    /// The objects that the rule at `path` in the config chooses. Choosing none is a warning.
+    /// The objects that the rule at `path` in the config chooses, and that steps may edit.
     pub fn select(
         &self,
         selector: &Selector,
@@ -56,16 +75,34 @@ impl<'a> Context<'a> {
         path: &str,
         diagnostics: &mut Sink,
     ) -> Vec<usize> {
-        match selector.select(items, names, &self.catalog, &self.namespace) {
-            // The run has failed with no objects, as when its input can't be read. The rule is not to blame for that.
-            Ok(_) if items.is_empty() && diagnostics.has_errors() => {}
-            Ok(chosen) if chosen.is_empty() => {
-                let problem = problem!(UnmatchedRule, "this rule matches no object: {selector}");
-                diagnostics.push(self.diagnose_config(path, problem));
-            }
-            Ok(chosen) => return chosen,
-            Err(problem) => diagnostics.push(self.diagnose_config(path, problem)),
+        let matching = self.matching(selector, items, names, path, diagnostics);
+        let editable: Vec<usize> = matching.iter().copied().filter(|&at| items[at].is_editable()).collect();
+        if let (Some(&at), true) =
+            (matching.first(), editable.is_empty() && selector.exact_name().is_some() && !selector.optional)
+        {
+            let problem =
+                problem!(UnmatchedRule, "this rule can't edit {}, which is encrypted with SOPS", items[at].reference());
+            diagnostics.push(self.diagnose_config(path, problem.help("pass `--decrypt all`, or remove the rule")));
         }
+        editable
+    }
+
+    fn matching(
+        &self,
+        selector: &Selector,
+        items: &[Item],
+        names: &Names,
+        path: &str,
+        diagnostics: &mut Sink,
+    ) -> Vec<usize> {
+        let fault = match selector.select(items, names, &self.catalog, &self.namespace) {
+            Ok(chosen) if !chosen.is_empty() => return chosen,
+            // The run has failed with no objects, as when its input can't be read. The rule is not to blame for that.
+            Ok(_) if items.is_empty() && diagnostics.has_errors() => None,
+            Ok(_) => unmatched_selector(selector, items, self),
+            Err(problem) => Some(problem),
+        };
+        diagnostics.extend(fault.map(|problem| self.diagnose_config(path, problem)));
         Vec::new()
     }
 
@@ -74,7 +111,7 @@ impl<'a> Context<'a> {
         let mut is_chosen = vec![false; items.len()];
         let names = Names::default();
         for (number, selector) in selectors.iter().enumerate() {
-            for at in self.select(selector, items, &names, &format!("{path}/{number}"), diagnostics) {
+            for at in self.matching(selector, items, &names, &format!("{path}/{number}"), diagnostics) {
                 is_chosen[at] = true;
             }
         }

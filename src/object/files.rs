@@ -139,8 +139,10 @@ pub fn search(
         match entry {
             Ok(entry) if entry.file_type().is_file() && is_wanted(entry.path()) => files.push(entry.into_path()),
             Ok(entry) if !entry.file_type().is_dir() && is_wanted(entry.path()) => {
-                let warning = problem!(SkippedFile, "skipped {}, which is not a regular file", entry.path().display());
-                diagnostics.push(warning.help("to read a pipe, name it as a PATH"));
+                let problem =
+                    problem!(SkippedFile, "{} is not a regular file, so it isn't read", entry.path().display());
+                diagnostics
+                    .push(problem.help("to read a pipe, name it as a PATH; to pass over it, waive `skipped-file`"));
             }
             Ok(_) => {}
             // A dangling link matters only if it would have been read.

@@ -1,12 +1,12 @@
 //! Finds the objects in the input, whatever wraps them, and remembers where each belongs.
 
 use super::files::is_hidden_name;
-use super::item::{Item, OPENING};
+use super::item::{API_VERSION, Item, OPENING};
 use super::key::ItemId;
 use super::source::Source;
 use super::syntax_errors::syntax_error;
-use crate::diagnostics::{Code, Problem, Sink, problem};
-use crate::kinds::BUILT_IN;
+use crate::diagnostics::{Code, Problem, Sink, is_typo, problem};
+use crate::kinds::{BUILT_IN, split_api_version};
 use crate::yaml::{self, AliasBudget, Document, Location, Node};
 
 /// The documents of the input. Their objects are taken out as items, and are put back for the output.
@@ -146,6 +146,20 @@ impl<'a> Framed<'a> {
     }
 }
 
+/// A chart may write one `kind` twice, and that loses nothing.
+fn hides_another_object(node: &Node) -> bool {
+    let hidden = |key: &str| node.shadowed_entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value);
+    hidden("kind").is_some_and(|kind| Some(kind) != node.get("kind") || hidden("metadata").is_some())
+}
+
+/// The kind of ours that was meant, if this is nearly one.
+fn misspelt_own_kind(api_version: &str, kind: &str) -> Option<&'static str> {
+    let (group, own_group) = (api_version.split('/').next()?, split_api_version(API_VERSION).0);
+    let meant = ["Render", "Fleet", "Recording"].into_iter().find(|own| kind == *own || is_typo(kind, own))?;
+    let is_near = is_typo(group, own_group) || group.to_lowercase().split('.').any(|label| label == "prerender");
+    (is_near && (kind != meant || split_api_version(api_version).0 != own_group)).then_some(meant)
+}
+
 struct ObjectFinder<'f> {
     source: &'f Source,
     found: Vec<(Location, String, String)>,
@@ -158,13 +172,13 @@ impl ObjectFinder<'_> {
     }
 
     /// The later of two keys wins, so two objects with nothing between them read as the second alone.
-    fn report_lost_object(&mut self, object: &Node, first_kind: &Node) {
-        let problem = problem!(SecondKind, "this object has a second `kind`, and so one object may be lost");
+    fn report_lost_object(&mut self, object: &Node) {
+        let problem = problem!(SecondKind, "this object has a second `kind`, and so one object would be lost");
         match object.entries().iter().find(|entry| entry.key.starts_with("---")) {
             Some(glued) => {
                 self.report(&glued.value, problem.recoded(Code::InvalidSyntax).help("put `---` on a line of its own"))
             }
-            None => self.report(first_kind, problem.help("is a `---` missing?")),
+            None => self.report(object.get("kind").unwrap_or(object), problem.help("is a `---` missing?")),
         }
     }
 
@@ -182,8 +196,8 @@ impl ObjectFinder<'_> {
         // A kustomization may leave out its `apiVersion`.
         let is_bare_kustomization = api_version.is_empty() && kind == "Kustomization";
         let api_version = if is_bare_kustomization { "kustomize.config.k8s.io/v1beta1" } else { api_version };
-        if let Some(first) = node.shadowed_entries().iter().find(|entry| entry.key == "kind") {
-            self.report_lost_object(node, &first.value);
+        if hides_another_object(node) {
+            self.report_lost_object(node);
         }
         let trimmed_kind = kind.trim();
         let bad_metadata = node.get("metadata").filter(|metadata| !metadata.is_map() && !metadata.is_null());
@@ -202,6 +216,10 @@ impl ObjectFinder<'_> {
         }) {
             // Taken for a custom kind, a `secret` would not be guarded as a Secret.
             self.report(node, problem!(NotAnObject, "there is no kind `{kind}`; did you mean `{}`?", meant.name));
+        } else if let Some(meant) = misspelt_own_kind(api_version, trimmed_kind) {
+            // Taken for a manifest, a config would be applied, and its rules would not run.
+            let problem = problem!(InvalidConfig, "there is no `{kind}` in {api_version}");
+            self.report(node, problem.help(format!("write `apiVersion: {API_VERSION}` and `kind: {meant}`")));
         } else if api_version.contains(OPENING) || kind.contains(OPENING) {
             self.report(node, problem!(NotAnObject, "`apiVersion` and `kind` can't hold a reference"));
         } else {

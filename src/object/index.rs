@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::context::Context;
 use super::item::Item;
 use super::key::Key;
 use super::label_selector::LabelSelector;
@@ -37,6 +38,8 @@ pub struct Index {
     by_namespace: Positions,
     /// By keys without a namespace.
     by_name: Positions,
+    /// The namespace of the objects that name none. With none, such an object answers for any.
+    home: Option<String>,
 }
 
 impl Index {
@@ -59,15 +62,26 @@ impl Index {
         index
     }
 
-    /// The object of that name. If `namespace` has none, one that names no namespace will do.
+    /// For the index of a run's input. Once the run's namespace is known, the objects that name none are only there.
+    pub fn of_input_to(self, context: &Context) -> Self {
+        Self { home: context.known_namespace().map(str::to_owned), ..self }
+    }
+
+    /// Whether the objects that name no namespace count as being in `namespace`.
+    fn is_home(&self, kind: &Kind, namespace: &str) -> bool {
+        // An object of a kind without a definition may name no namespace because it has none.
+        kind.scope != Scope::Namespaced || self.home.as_ref().is_none_or(|home| home == namespace)
+    }
+
+    /// The object of that name. If `namespace` has none, one that names no namespace may do.
     pub fn find(&self, items: &[Item], kind: &Kind, namespace: &str, name: &str) -> Result<Option<usize>, Problem> {
         let attempts = [
             // kustomize gives a namespace to every custom kind, and a server ignores it if the kind has none.
             (kind.scope == Scope::Cluster).then_some((&self.by_name, "")),
             Some((&self.by_key, namespace)),
             Some((&self.by_former_key, namespace)),
-            Some((&self.by_key, "")),
-            Some((&self.by_former_key, "")),
+            self.is_home(kind, namespace).then_some((&self.by_key, "")),
+            self.is_home(kind, namespace).then_some((&self.by_former_key, "")),
         ];
         let mut results = attempts.into_iter().flatten().map(|(map, namespace)| map.get(kind, namespace, name));
         let Some(found) = results.find(|found| !found.is_empty()) else { return Ok(None) };
@@ -118,6 +132,7 @@ impl Index {
 
     /// The objects in `namespace`, and then those that name none.
     fn in_namespace(&self, kind: &Kind, namespace: &str) -> impl Iterator<Item = usize> {
-        [namespace, ""].map(|namespace| self.by_namespace.get(kind, namespace, "")).into_iter().flatten().copied()
+        let unnamed = if self.is_home(kind, namespace) { self.by_namespace.get(kind, "", "") } else { &[] };
+        self.by_namespace.get(kind, namespace, "").iter().chain(unnamed).copied()
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use super::ciphertext::holds_ciphertext;
 use super::key::ItemId;
 use super::source::Source;
 use crate::diagnostics::{ObjectRef, Problem};
@@ -46,6 +47,8 @@ pub struct Item<'a> {
     pub configured_facts: Option<Arc<Facts>>,
     /// For a SOPS document that the caller wants read: what it holds, or why that can't be had.
     pub plaintext: Option<Arc<Result<Value, Problem>>>,
+    /// Its author named no namespace, and a fleet has written the app's into it.
+    pub has_apps_namespace: bool,
     built_in_facts: OnceLock<&'static Facts>,
     api_version: String,
     kind: String,
@@ -56,7 +59,17 @@ impl<'a> Item<'a> {
     pub fn new(root: Node<'a>, api_version: &str, kind: &str, source: Option<&'a Source>) -> Self {
         let (api_version, kind) = (api_version.to_owned(), kind.to_owned());
         let built_in_facts = OnceLock::new();
-        Self { root, source, id: None, configured_facts: None, plaintext: None, built_in_facts, api_version, kind }
+        Self {
+            root,
+            source,
+            id: None,
+            configured_facts: None,
+            plaintext: None,
+            has_apps_namespace: false,
+            built_in_facts,
+            api_version,
+            kind,
+        }
     }
 
     /// An object with no source, which names its own type.
@@ -202,7 +215,9 @@ impl<'a> Item<'a> {
 
     /// SOPS signs every value, so any edit would break the document.
     pub fn is_encrypted(&self) -> bool {
-        self.root.get("sops").is_some_and(Node::is_map)
+        // A custom kind may have a `sops` field of its own.
+        let is_written_by_sops = |section: &Node| section.get("mac").is_some() || holds_ciphertext(&self.root);
+        self.root.get("sops").is_some_and(|section| section.is_map() && is_written_by_sops(section))
     }
 
     /// Whether steps may edit this object.

@@ -44,7 +44,7 @@ impl Context<'_> {
     }
 }
 
-/// Recordings store this text, for the objects that are absent.
+/// Recordings store this text, for the objects and lists that they note.
 impl fmt::Display for Key {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match &self.namespace {

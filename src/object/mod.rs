@@ -2,6 +2,7 @@
 
 mod address;
 mod catalog;
+mod ciphertext;
 pub mod comparison;
 pub mod config_connector;
 pub mod consumers;
@@ -24,10 +25,12 @@ mod selector;
 mod settings;
 mod source;
 mod syntax_errors;
+mod unmatched;
 
 pub use address::{Address, CLUSTER_SCOPE, fits, kind_namespace_and_name};
 pub use catalog::Catalog;
-pub use context::Context;
+pub use ciphertext::{CIPHERTEXT_START, holds_ciphertext, is_ciphertext};
+pub use context::{Context, NamespaceSource};
 pub use documents::{Documents, FileCache, Parsed};
 pub use files::{Files, Input};
 pub use framing::{Framed, Framing, is_list, is_resource_list, objects_in};
@@ -39,3 +42,4 @@ pub use path_faults::{FieldFault, dead_end, unknown_field};
 pub use selector::{Labels, Names, Selector, Target};
 pub use settings::{ShortOr, read_settings};
 pub use source::Source;
+pub use unmatched::{IF_OPTIONAL, misspelt_path, unmatched_path};

@@ -30,6 +30,8 @@ pub struct Selector {
     pub namespace: Option<String>,
     pub labels: Labels,
     pub annotations: Labels,
+    /// The rule needn't match any object, even if it has an exact name.
+    pub optional: bool,
 }
 
 fn kind_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<KindName>, D::Error> {
@@ -61,7 +63,12 @@ impl Selector {
             && has_all("annotations", &self.annotations)
     }
 
-    /// The positions of the matching objects that steps may edit.
+    /// The name that is no pattern.
+    pub fn exact_name(&self) -> Option<&str> {
+        self.name.as_deref().filter(|name| !name.contains('*'))
+    }
+
+    /// The positions of the matching objects, other than the configs of tools.
     pub fn select(
         &self,
         items: &[Item],
@@ -69,8 +76,8 @@ impl Selector {
         catalog: &Catalog,
         default_namespace: &str,
     ) -> Result<Vec<usize>, Problem> {
-        let is_chosen = |item: &Item| self.matches(item, catalog, default_namespace) && item.is_editable();
-        let chosen: Vec<usize> = match self.name.as_deref().filter(|name| !name.contains('*')) {
+        let is_chosen = |item: &Item| self.matches(item, catalog, default_namespace) && !item.is_tool_config();
+        let chosen: Vec<usize> = match self.exact_name() {
             Some(name) => names.positions(items, name).iter().copied().filter(|&at| is_chosen(&items[at])).collect(),
             None => (0..items.len()).filter(|&at| is_chosen(&items[at])).collect(),
         };

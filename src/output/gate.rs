@@ -1,29 +1,57 @@
-//! The last checks on a run's objects, by where they are going.
+//! The checks that stand before every output: on the objects as they are written, and on the result.
 //!
 //! Each objection is a message. Whatever writes asks `Sink::passes` first, so an error here holds back all output.
 
-use std::collections::HashMap;
-
+use super::duplicates;
 use crate::diagnostics::{Diagnostic, problem};
-use crate::object::Item;
-use crate::steps::{Stage, second_run};
+use crate::object::{Item, is_ciphertext};
+use crate::steps::{Stage, StepName, second_run};
 use crate::yaml::Node;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Destination {
-    /// Stdout, a report, or the library's caller.
+    /// Stdout, or the library's caller.
     #[default]
     Stream,
+    /// A host that applies the stream as it is.
+    Cluster,
     /// One file for each object, which people commit.
     Folder { takes_secrets: bool },
+    /// Nowhere. The objects are only compared or described.
+    Report,
 }
 
-pub fn inspect(stage: &mut Stage, destination: Destination) {
+/// Runs before the steps, since afterwards an author's text can't be told from a value, which may be any text.
+pub fn inspect_input(stage: &mut Stage) {
+    let resolves = stage.config.is_some_and(|config| config.runs(StepName::Resolve));
+    if let Some(resolve) = stage.resolve_config().filter(|_| resolves) {
+        resolve.refuse_unresolvable(stage);
+    }
+}
+
+pub fn inspect_result(stage: &mut Stage, destination: Destination) {
+    // After a failure, names may still hold references, and two objects that differ may seem to be one.
+    if !stage.has_failed() {
+        duplicates::settle(stage, destination);
+    }
     let objections = match destination {
-        Destination::Stream => secrets_for_package(stage),
+        Destination::Stream | Destination::Report => secrets_for_package(stage),
+        Destination::Cluster => ciphertext_for_cluster(stage),
         Destination::Folder { takes_secrets } => objections_to_folder(stage, takes_secrets),
     };
     stage.diagnostics.extend(objections);
+}
+
+/// An operator may decrypt a custom kind, such as SopsSecret. A server takes the ciphertext of its own for the value.
+fn ciphertext_for_cluster(stage: &Stage) -> Vec<Diagnostic> {
+    let problem =
+        problem!(UndecryptedObject, "this object is encrypted with SOPS, and nothing after this run decrypts it")
+            .help("pass `--decrypt all`; under Argo CD, the operator can add --decrypt-project");
+    let is_read_as_it_is =
+        |item: &&Item| item.built_in_kind().is_some() || item.root.get("kind").is_some_and(is_ciphertext);
+    let applied = stage.items.iter().filter(|item| !item.is_local());
+    let encrypted = applied.filter(is_read_as_it_is).filter(|item| item.is_encrypted());
+    encrypted.map(|item| item.diagnose(&[], problem.clone())).collect()
 }
 
 fn objections_to_folder(stage: &Stage, takes_secrets: bool) -> Vec<Diagnostic> {
@@ -31,7 +59,7 @@ fn objections_to_folder(stage: &Stage, takes_secrets: bool) -> Vec<Diagnostic> {
     if stage.context.is_resource_list {
         objections.push(problem!(InvalidOption, "a ResourceList goes back to its host, and not to a folder").into());
     }
-    objections.extend(duplicates(stage));
+
     if !takes_secrets {
         let written = stage.items.iter().filter(|item| stage.is_written(item));
         objections.extend(written.flat_map(|item| secrets_for_folder(item, stage)));
@@ -41,19 +69,6 @@ fn objections_to_folder(stage: &Stage, takes_secrets: bool) -> Vec<Diagnostic> {
         objections.push(problem.help("give the second run its file").into());
     }
     objections
-}
-
-/// In a stream the later one wins, but a folder has no order.
-fn duplicates(stage: &Stage) -> Vec<Diagnostic> {
-    let named = stage.items.iter().filter(|item| !item.is_local() && item.root.dig(&["metadata", "name"]).is_some());
-    let mut seen = HashMap::new();
-    let objection = |item| {
-        let earlier: &Item = seen.insert(stage.context.key_of(item), item)?;
-        let other = earlier.place(&[], None).map(|place| format!("; the other is at {}:{}", place.file, place.line));
-        let help = format!("keep one of the two{}", other.unwrap_or_default());
-        Some(item.diagnose(&[], problem!(DuplicateObject, "this object is in the output twice").help(help)))
-    };
-    named.filter_map(objection).collect()
 }
 
 fn secrets_for_folder(item: &Item, stage: &Stage) -> Vec<Diagnostic> {

@@ -24,7 +24,8 @@ impl<'a> Manifests<'a> {
         input: &'a Documents,
         destination: Destination,
     ) -> Self {
-        let second_run = if destination == Destination::Stream { None } else { second_run::config(stage) };
+        let second_run =
+            if matches!(destination, Destination::Folder { .. }) { second_run::config(stage) } else { None };
         let mut items = std::mem::take(&mut stage.items);
         items.retain(|item| framing.is_resource_list || stage.is_written(item));
         Self { items, framing, input, destination, second_run }

@@ -1,5 +1,7 @@
 //! The ways out: a stream, a folder and a recording's file. The gate stands before them.
 
+pub mod deployment;
+pub mod duplicates;
 pub mod folder;
 pub mod gate;
 mod manifests;

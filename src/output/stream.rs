@@ -49,7 +49,10 @@ impl<'a> Framing<'a> {
     pub fn write_alone(&mut self, item: &mut Item<'a>) -> String {
         let home = item.id.and_then(|ItemId(id)| self.homes.get(id)).filter(|(_, home)| home.is_empty());
         let is_yaml = |number: &usize| self.documents[*number].document.syntax == Syntax::Yaml;
-        let Some(number) = home.map(|(number, _)| *number).filter(is_yaml) else {
+        // kubectl takes the last of a repeated key, and kustomize, which Flux runs on a folder, refuses the file.
+        let has_repeated_key = || !item.root.find_all(&|node| !node.shadowed_entries().is_empty()).is_empty();
+        let Some(number) = home.map(|(number, _)| *number).filter(|number| is_yaml(number) && !has_repeated_key())
+        else {
             return to_yaml(&item.to_typed_value());
         };
         // Only comments from a file are kept. Those between the documents of a build's output aren't the author's.
@@ -89,6 +92,11 @@ impl<'a> Framing<'a> {
             let vacant: Vec<_> = framed.homes.iter().filter(is_vacant).cloned().collect();
             framed.is_dropped |= vacant.iter().any(Vec::is_empty);
             root.remove_all(vacant);
+            // A home has two steps for each List around it. kubectl can't apply a List within a List.
+            if framed.homes.iter().any(|home| home.len() > 2) {
+                let items = Value::list(flattened(root));
+                root.set("items", items);
+            }
         }
         added
     }
@@ -155,6 +163,21 @@ impl Framed<'_> {
     fn write(&self, out: &mut String, emit: &mut dyn FnMut(&str)) {
         self.document.write_in_parts(out, &|| self.source.layout(), &mut |out| pass_on(out, emit));
     }
+}
+
+/// The objects in a List, and in the Lists that it holds. Those of a typed list get their type.
+fn flattened(list: &Node) -> Vec<Value> {
+    let kind = list.str_at(&["kind"]).and_then(|kind| kind.strip_suffix("List")).unwrap_or_default();
+    let implied = [("apiVersion", list.str_at(&["apiVersion"]).unwrap_or_default()), ("kind", kind)];
+    let objects = |item: &Node| {
+        let [api_version, kind] = implied.map(|(key, implied)| item.str_at(&[key]).unwrap_or(implied));
+        if is_list(item) {
+            flattened(item)
+        } else {
+            vec![Item::new(item.clone(), api_version, kind, None).to_typed_value()]
+        }
+    };
+    list.items_at(&["items"]).iter().filter(|item| !item.is_null()).flat_map(objects).collect()
 }
 
 fn append(root: &mut Node, key: &str, values: impl Iterator<Item = Value>) {

@@ -60,6 +60,15 @@ impl Reference<'_> {
         self.head[OPENING.len()..].trim_start()
     }
 
+    /// This reference without its fallbacks, if they could stand in only for the referent itself.
+    pub fn without_fallbacks(&self) -> Option<String> {
+        let may_miss_a_part = self.field.is_some()
+            || self.filters.iter().any(|filter| matches!(filter, Filter::Get(_) | Filter::NonEmpty));
+        let mut text = self.text.to_owned();
+        self.fallbacks.iter().rev().for_each(|span| text.replace_range(span.clone(), ""));
+        (!may_miss_a_part).then_some(text)
+    }
+
     /// This reference with its address and its defaults resolved, so that the second run needn't know their variables.
     ///
     /// `values` has one for each of `defaults`. None leaves a part as it is written.

@@ -2,9 +2,13 @@
 
 use serde::de::IgnoredAny;
 
+use super::numbers::{is_ambiguous, number};
+use super::placement::asks_for_text;
+use super::read_back::{self, Part};
 use super::syntax::{Piece, pieces};
 use crate::diagnostics::{Code, Problem, problem};
-use crate::yaml::{self, Layout, Node, Path, Segment, Value, to_json, to_yaml};
+use crate::object::{OPENING, unmatched_path};
+use crate::yaml::{self, Content, Layout, Node, Path, Segment, Value, to_json, to_yaml};
 
 /// A string whose key says that it is a YAML or JSON file.
 pub struct EmbeddedFile<'f> {
@@ -26,6 +30,16 @@ impl<'f> EmbeddedFile<'f> {
             return values.find_map(Result::err).map(|error| error.line());
         }
         yaml::parse(text).into_iter().find_map(Result::err).map(|error| line_at(text, error.at))
+    }
+
+    /// Quotes the values that need it. Fails if a program that reads the file would still get one of them changed.
+    pub fn protect(&self, parts: &mut [Part]) -> Result<(), Problem> {
+        if read_back::protect(parts, self.is_json) {
+            return Ok(());
+        }
+        let help = "make the reference a whole value, without quotes, and add `| quote`; inside double quotes, add \
+            `| jsonString`; if the value is meant as YAML, add `| indent`";
+        Err(problem!(AlteredValue, "a program that parses `{}` would not get a value as it is", self.name).help(help))
     }
 
     /// Fails if `template` parsed before the values went in, and `filled` doesn't.
@@ -67,16 +81,17 @@ pub fn without_references(template: &str) -> String {
     pieces(template).into_iter().map(text).collect()
 }
 
-/// The new text, and a warning if the edit may not be what was meant.
-type Edited = (String, Option<Problem>);
+/// An edit of the YAML or JSON in a string.
+pub struct Edit<'e> {
+    pub path: &'e Path,
+    /// None removes the field.
+    pub value: Option<&'e Value>,
+    /// What the rule has in the value's place.
+    pub template: &'e Node<'e>,
+}
 
-/// Sets `path` in the YAML or JSON that `text` holds, or with no value removes it. All other text stays.
-pub fn set_inside(
-    file: Option<EmbeddedFile>,
-    text: &str,
-    path: &Path,
-    value: Option<&Value>,
-) -> Result<Edited, Problem> {
+/// Gives `text` with the edit made, and all else as it was. Also gives an error if the path matches no field.
+pub fn set_inside(file: Option<EmbeddedFile>, text: &str, edit: &Edit) -> Result<(String, Option<Problem>), Problem> {
     // The writer would take a BOM for indentation.
     let (bom, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
     let invalid = |syntax, line| {
@@ -98,40 +113,63 @@ pub fn set_inside(
         let message = "`inside` needs YAML or JSON with a map or a list, and this text has neither";
         return Err(Problem::new(Code::EditFailed, message));
     }
-    let warning = edit(written.unwrap_or(&mut fresh), text, path, value)?;
+    let unmatched = edit.apply(written.unwrap_or(&mut fresh), text)?;
     if json.is_some() && !fresh.is_null() {
-        return Ok(([bom, &to_json(&fresh)].concat(), warning));
+        return Ok(([bom, &to_json(&fresh)].concat(), unmatched));
     }
     let mut edited = String::new();
     documents.iter().for_each(|document| document.write(&mut edited, &Layout::default));
     if !fresh.is_null() {
         edited.extend([if edited.is_empty() || edited.ends_with('\n') { "" } else { "\n" }, &to_yaml(&fresh)]);
     }
-    Ok(([bom, &edited].concat(), warning))
+    Ok(([bom, &edited].concat(), unmatched))
 }
 
-/// Gives a warning, if the edit may not be what was meant.
-fn edit(root: &mut Node, text: &str, path: &Path, value: Option<&Value>) -> Result<Option<Problem>, Problem> {
-    let as_read = with_keys_as_read(path, root, text);
-    let places = as_read.find(root);
-    let Some(value) = value else {
-        root.remove_all(places);
-        return Ok(None);
-    };
-    let is_typed =
-        |at: &Vec<usize>| root.at(at).is_some_and(|old| old.as_str().is_none() && old.scalar_text().is_some());
-    let is_retyped = value.as_str().is_some() && places.iter().any(is_typed);
-    let set =
-        as_read.set(root, value).map_err(|cause| problem!(EditFailed, "can't set {path} inside this text: {cause}"))?;
-    Ok(if set.is_empty() {
-        Some(problem!(UnmatchedRule, "{path} matches no field inside this text"))
-    } else if is_retyped {
-        let problem = problem!(RetypedValue, "a string replaces the number or boolean at {path} inside this text");
-        Some(problem.help("to keep the type, add `| number` or `| boolean`"))
-    } else {
-        let problem = problem!(RetypedValue, "the number or boolean for {path} inside this text loses its spelling");
-        (value.written_text() != value.scalar_text()).then(|| problem.help("if it is text, quote it or add `| string`"))
-    })
+impl Edit<'_> {
+    fn apply(&self, root: &mut Node, text: &str) -> Result<Option<Problem>, Problem> {
+        let path = with_keys_as_read(self.path, root, text);
+        let places = path.find(root);
+        let Some(value) = self.value else {
+            root.remove_all(places);
+            return Ok(None);
+        };
+        let replaced = places.iter().filter_map(|at| Some((at, root.at(at)?)));
+        let fitted =
+            replaced.map(|(at, old)| Ok((at, self.fitted(value, Some(old))?))).collect::<Result<Vec<_>, Problem>>()?;
+        let failure = |cause| problem!(EditFailed, "can't set {} inside this text: {cause}", self.path);
+        let set = path.set(root, &self.fitted(value, None)?).map_err(failure)?;
+        fitted.into_iter().for_each(|(at, value)| root.replace_at(at, value));
+        Ok(if set.is_empty() {
+            unmatched_path(&path, &[root]).map(|problem| problem.prefixed("inside this text, "))
+        } else {
+            None
+        })
+    }
+
+    /// A file has no schema, so the value that is replaced says which type its program takes.
+    fn fitted(&self, value: &Value, old: Option<&Node>) -> Result<Value, Problem> {
+        let is_number = |node: &Node| matches!(node.content(), Content::Int(_) | Content::Float(_));
+        let typed = old.filter(|old| is_number(old) || old.as_bool().is_some());
+        let (Some(old), Some(text), false) = (typed, value.as_str().map(str::trim), asks_for_text(self.template))
+        else {
+            // A number is written in its shortest form, which would turn the version 1.10 into 1.1.
+            let is_spelt_oddly = value.written_text() != value.scalar_text() && is_number(value);
+            let spelling = value.written_text().filter(|_| is_spelt_oddly && typed.is_none());
+            return Ok(spelling.map_or_else(|| value.clone(), |text| Value::from(&*text).marked_like(value)));
+        };
+        let converted = match is_number(old) {
+            true => number(text).filter(|_| !is_ambiguous(text)),
+            false => text.to_lowercase().parse::<bool>().ok().map(Value::from),
+        };
+        match converted {
+            Some(converted) => Ok(converted.marked_like(value)),
+            None if !self.template.as_str().is_some_and(|text| text.contains(OPENING)) => Ok(value.clone()),
+            None => {
+                Err(problem!(WrongType, "{} inside this text is {}, and the value isn't", self.path, old.type_name())
+                    .help("to write text there, add `| string`"))
+            }
+        }
+    }
 }
 
 /// We read YAML as Kubernetes does, to which the key `on` is `true`. A path names a key as the text spells it.

@@ -1,12 +1,11 @@
-//! Reads a SOPS document of the input. Without a key, live state may have the same values in the clear.
+//! Reads a SOPS document of the input. Without a key, a report may take its values from live state.
 
 use super::evaluator::Evaluator;
 use super::fault::{Fault, Given, Reading};
-use crate::diagnostics::{Code, problem};
+use crate::diagnostics::{Code, Problem, problem};
 use crate::kinds::data::{self, Datum, SECRET_DATA};
-use crate::object::Item;
-use crate::secrets::sops::{holds_ciphertext, is_ciphertext};
-use crate::sources::Object;
+use crate::object::{Item, holds_ciphertext, is_ciphertext};
+use crate::sources::{Lookup, Object};
 use crate::yaml::{Path, Value};
 
 impl Evaluator<'_> {
@@ -16,9 +15,12 @@ impl Evaluator<'_> {
             path.select(&item.root, 0).ok().filter(|value| item.plaintext.is_none() && holds_ciphertext(value));
         let Some(sealed) = sealed else { return Ok(object.select(path)?) };
         object.refuse_deferred(true)?;
+        if !self.sources.reader.policy().reads_live_for_encrypted {
+            return Ok(object.select(path)?);
+        }
         let live = match self.sources.get_live(&item.kind_name(), object.namespace(), object.name()) {
-            Err(problem) if problem.code == Code::NoLiveState => None,
-            found => found.map_err(Fault::of_lookup)?,
+            Lookup::Unknown(Problem { code: Code::NoLiveState | Code::UnrecordedRead, .. }) => None,
+            answer => answer.known().map_err(Fault::of_lookup)?,
         };
         let Some(value) = live.map(|live| from_live(sealed, live, path)).transpose()?.flatten() else {
             return Ok(object.select(path)?);

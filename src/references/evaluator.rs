@@ -11,7 +11,7 @@ use super::fault::{Fault, Given, Reading};
 use super::job::{Job, WrittenAt};
 use super::limits::{Budget, LONGEST_CHAIN};
 use super::memo::{Evaluated, Memo, State, Task};
-use super::placement::{Placement, says_encoded};
+use super::placement::Placement;
 use super::sites::{Form, Site, is_base64_value};
 use super::trace::{Tracer, Use};
 use crate::diagnostics::{Problem, Sink, Subject, problem};
@@ -136,13 +136,24 @@ impl<'e> Evaluator<'e> {
             // Each line of the value is written with the field's indentation, or at least two spaces for each level.
             self.budget.charge(value.indentation_at(object.column_of(location).max(2 * location.len())))?;
         }
-        let is_claimed_base64 = is_base64_value(object, location) && says_encoded(node);
-        if is_claimed_base64 && value.as_str().is_some_and(|text| decode_base64(text).is_none()) {
-            let problem = problem!(InvalidBase64, "this value is not base64, so a server will refuse it")
-                .help("to have it encoded, remove `| encoded`");
-            self.messages.diagnostics.push(problem.about(self.subject(at, None)));
+        let is_quoted = || self.as_written(item, site).is_some_and(|text| text.starts_with(['"', '\'']));
+        if let Some(problem) = self.placement(item).doubt(&value, location, node, is_quoted) {
+            self.object_to(at, problem);
         }
         Ok(Some(value))
+    }
+
+    /// A site's text in its file, with any quotes.
+    fn as_written(&self, item: usize, site: usize) -> Option<&'e str> {
+        let (context, site) = (self.sources.context, &self.sites[item][site]);
+        let (owner, node) = match site.form {
+            Form::Set(rule) => {
+                (context.config.as_ref()?, context.config_node(&format!("/spec/resolve/set/{rule}/value"))?)
+            }
+            _ => (&self.sources.items[item], site.node),
+        };
+        let text = owner.source?.text();
+        text.get(node.value_span(text)?)
     }
 
     fn expand_site(&mut self, item: usize, site: usize, written_at: WrittenAt) -> Given {
@@ -265,8 +276,13 @@ impl<'e> Evaluator<'e> {
         Fault::Halted
     }
 
-    /// Warns at the reference's place, unless that warning has been given.
-    pub fn warn_once(&mut self, written_at: WrittenAt, problem: Problem) {
+    /// Reports a fault that the user may waive. The value stays as it is, since it is then the result.
+    pub fn object_to(&mut self, written_at: WrittenAt, problem: Problem) {
+        self.messages.diagnostics.push(problem.about(self.subject(written_at, None)));
+    }
+
+    /// As `object_to`, unless another reference has given the same message.
+    pub fn report_once(&mut self, written_at: WrittenAt, problem: Problem) {
         if self.messages.told.insert(problem.clone()) {
             self.messages.diagnostics.push(problem.about(self.subject(written_at, None)));
         }

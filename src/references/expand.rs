@@ -8,11 +8,12 @@ use super::filters::{self, Filter, Surroundings};
 use super::job::WrittenAt;
 use super::limits::{LARGEST_VALUE, check_size, too_large};
 use super::objects::View;
+use super::read_back::Part;
+use super::removals::{is_label_selector, is_void, unsafe_optional};
 use super::syntax::{self, Piece, Reference, Referent, field_path};
 use crate::diagnostics::problem;
 use crate::kinds::KindName;
-use crate::object::dead_end;
-use crate::object::{FieldFault, OPENING};
+use crate::object::{FieldFault, OPENING, dead_end};
 use crate::yaml::{Node, Value};
 
 impl Evaluator<'_> {
@@ -43,7 +44,7 @@ impl Evaluator<'_> {
     /// A copy of `template` with all references resolved. All its faults are reported.
     pub fn expand(&mut self, template: &Node, written_at: WrittenAt) -> Given {
         if let Some(text) = template.as_str() {
-            return self.expand_text(text, written_at)?.value();
+            return self.expand_text(text, None, written_at)?.value();
         }
         if !template.is_collection() {
             return Ok(Some(template.to_value()));
@@ -60,13 +61,19 @@ impl Evaluator<'_> {
             return Ok(Some(Value::list(children.flatten())));
         }
         let entries = template.entries().iter().zip(children);
+        for (entry, value) in entries.clone().filter(|(entry, _)| is_label_selector(&entry.key)) {
+            if value.as_ref().is_some_and(is_void) && !is_void(&entry.value) {
+                self.object_to(written_at, unsafe_optional(format!("empty the label selector `{}`", entry.key)));
+            }
+        }
         Ok(Some(Value::map(entries.filter_map(|(entry, value)| Some((&*entry.key, value?))))))
     }
 
     /// Expands the text under `key`. If that is the name of a YAML or JSON file, the values must not break it.
     pub fn expand_file(&mut self, key: Option<&str>, text: &str, written_at: WrittenAt) -> Reading<Expansion> {
-        let expansion = self.expand_text(text, written_at)?;
-        let checked = match (key.and_then(EmbeddedFile::named), &expansion) {
+        let file = key.and_then(EmbeddedFile::named);
+        let expansion = self.expand_text(text, file.as_ref(), written_at)?;
+        let checked = match (file, &expansion) {
             (Some(file), Expansion::Complete(Some(value))) => {
                 value.as_str().map_or(Ok(()), |filled| file.refuse_broken(text, filled))
             }
@@ -76,7 +83,7 @@ impl Evaluator<'_> {
         checked.map(|()| expansion).map_err(|problem| self.report(written_at, None, Fault::Error(problem)))
     }
 
-    pub fn expand_text(&mut self, text: &str, written_at: WrittenAt) -> Reading<Expansion> {
+    fn expand_text(&mut self, text: &str, file: Option<&EmbeddedFile>, written_at: WrittenAt) -> Reading<Expansion> {
         let pieces = syntax::pieces(text);
         if let [Piece::Reference(only)] = &pieces[..] {
             return match self.reference(only, written_at, "", Ok) {
@@ -84,55 +91,81 @@ impl Evaluator<'_> {
                 other => other.map(Expansion::Complete),
             };
         }
-        let mut bytes = Vec::new();
-        let (mut is_sensitive, mut is_removed, mut is_halted) = (false, false, false);
-        let mut partial = Partial::default();
-        for piece in &pieces {
-            let indentation = match piece {
-                Piece::Reference(reference) if reference.indents_like_its_line() => last_indentation(&bytes),
-                _ => String::new(),
-            };
-            let mut append = |value: Value| {
-                is_sensitive |= value.holds_sensitive();
-                let text = filters::to_bytes(&value);
-                bytes.extend(text.ok_or_else(|| problem!(WrongType, "null can't be part of longer text"))?);
-                if bytes.len() > LARGEST_VALUE { Err(too_large()) } else { Ok(()) }
-            };
-            let result = match piece {
-                Piece::Text(text) => {
-                    bytes.extend(text.as_bytes());
-                    continue;
+        let Some(mut parts) = self.parts(&pieces, written_at)? else {
+            // A line break after a value, as a block scalar has, doesn't make it a file.
+            if file.is_some() || text.trim_end().contains('\n') {
+                self.object_to(written_at, unsafe_optional("remove this whole text, with all else that it holds"));
+            }
+            return Ok(Expansion::Complete(None));
+        };
+        if let Some(Err(problem)) = file.map(|file| file.protect(&mut parts)) {
+            self.object_to(written_at, problem);
+        }
+        let (mut bytes, mut partial, mut is_sensitive) = (Vec::new(), Partial::default(), false);
+        for part in parts {
+            match part {
+                Part::Text(text) => bytes.extend(text.as_bytes()),
+                Part::Deferred(reference) => partial.references.push((bytes.len(), reference)),
+                Part::Value { bytes: value, is_secret, .. } => {
+                    bytes.extend(value);
+                    is_sensitive |= is_secret;
                 }
-                Piece::Reference(reference) => match self.reference(reference, written_at, &indentation, &mut append) {
-                    Err(Fault::Deferred) => {
-                        partial.references.push((bytes.len(), self.restated(reference, written_at)));
-                        continue;
+            }
+        }
+        Ok(match partial.references.is_empty() {
+            true => Expansion::Complete(Some(Value::from_bytes(bytes).sensitive_if(is_sensitive))),
+            false => Expansion::Deferred(partial.template(&bytes)),
+        })
+    }
+
+    /// Evaluates each reference among `pieces`, and reports all faults. None if an `optional` one is missing.
+    fn parts<'p>(&mut self, pieces: &[Piece<'p>], written_at: WrittenAt) -> Reading<Option<Vec<Part<'p>>>> {
+        let (mut parts, mut size) = (Vec::new(), 0);
+        let (mut is_removed, mut is_halted) = (false, false);
+        for piece in pieces {
+            let part = match piece {
+                Piece::Text(text) => Ok(Some(Part::Text(text))),
+                Piece::Reference(reference) => {
+                    let indentation =
+                        if reference.indents_like_its_line() { last_indentation(&parts) } else { String::new() };
+                    let as_part = |value: Value| {
+                        let bytes = filters::to_bytes(&value)
+                            .ok_or_else(|| problem!(WrongType, "null can't be part of longer text"))?;
+                        size += bytes.len();
+                        let is_markup =
+                            value.is_collection() || reference.filters.iter().any(Filter::prepares_for_file);
+                        let part = Part::Value { bytes, is_secret: value.holds_sensitive(), is_markup };
+                        if size > LARGEST_VALUE { Err(too_large()) } else { Ok(part) }
+                    };
+                    match self.reference(reference, written_at, &indentation, as_part) {
+                        Err(Fault::Deferred) => Ok(Some(Part::Deferred(self.restated(reference, written_at)))),
+                        other => other,
                     }
-                    other => other,
-                },
+                }
                 Piece::Malformed(text, fault) => {
                     let is_in_secret = self.is_in_secret(written_at);
                     let shown = if is_in_secret { None } else { Some(*text) };
                     Err(self.report(written_at, shown, fault.problem(is_in_secret).into()))
                 }
             };
-            is_removed |= matches!(result, Ok(None));
-            is_halted |= result.is_err();
-            if bytes.len() > LARGEST_VALUE && is_halted {
-                break;
+            match part {
+                Ok(Some(part)) => parts.push(part),
+                Ok(None) => is_removed = true,
+                Err(_) if size > LARGEST_VALUE => return Err(Fault::Halted),
+                Err(_) => is_halted = true,
             }
         }
-        if is_halted {
-            Err(Fault::Halted)
-        } else if !partial.references.is_empty() && !is_removed {
-            Ok(Expansion::Deferred(partial.template(&bytes)))
-        } else {
-            Ok(Expansion::Complete((!is_removed).then(|| Value::from_bytes(bytes).sensitive_if(is_sensitive))))
-        }
+        if is_halted { Err(Fault::Halted) } else { Ok((!is_removed).then_some(parts)) }
     }
 
     /// A deferred reference as the second run is to get it.
     fn restated(&mut self, reference: &Reference, written_at: WrittenAt) -> String {
+        // This run has the secret variable. If the second one isn't given it too, that must fail and take no default.
+        if matches!(reference.referent, Referent::Variable(name) if self.job.variables.get(name).is_some_and(Node::holds_sensitive))
+            && let Some(text) = reference.without_fallbacks()
+        {
+            return text;
+        }
         let surroundings = Surroundings::default();
         let value = |default: &Reference| {
             let value =
@@ -149,7 +182,7 @@ impl Evaluator<'_> {
         if !text.contains(OPENING) {
             return Ok(text.to_owned());
         }
-        let Some(value) = self.expand_text(text, written_at)?.value()? else {
+        let Some(value) = self.expand_text(text, None, written_at)?.value()? else {
             return Err(Fault::Missing(problem!(MissingValue, "an optional part of the address is missing")));
         };
         let problem = match value.written_text() {
@@ -285,9 +318,11 @@ impl Evaluator<'_> {
     }
 }
 
-/// The white space that starts the last line of `text`. Where only a list's dashes follow it, they count too.
-fn last_indentation(text: &[u8]) -> String {
-    let line = &text[memchr::memrchr(b'\n', text).map_or(0, |newline| newline + 1)..];
+/// The white space that starts the last line of `parts`. Where only a list's dashes follow it, they count too.
+fn last_indentation(parts: &[Part]) -> String {
+    let first = parts.iter().rposition(|part| part.bytes().contains(&b'\n')).unwrap_or(0);
+    let text: Vec<u8> = parts[first..].iter().flat_map(Part::bytes).copied().collect();
+    let line = &text[memchr::memrchr(b'\n', &text).map_or(0, |newline| newline + 1)..];
     let width = line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
     let are_dashes = line[width..].chunks(2).all(|pair| pair == b"- ");
     let start = if are_dashes { line } else { &line[..width] };

@@ -95,6 +95,15 @@ impl Filter<'_> {
         matches!(self, Self::Default(_) | Self::DefaultFrom(_) | Self::Optional)
     }
 
+    /// Whether this says how the value is to stand in a YAML or JSON file.
+    pub fn prepares_for_file(&self) -> bool {
+        use Conversion::{Json, JsonOrString, JsonString, Quote, Yaml};
+        match self {
+            Self::DefaultFrom(reference) => reference.filters.iter().any(Self::prepares_for_file),
+            _ => matches!(self, Self::Indent(_) | Self::Convert(Quote | JsonString | Json | JsonOrString | Yaml)),
+        }
+    }
+
     /// A filter that takes no argument.
     pub fn named(name: &str) -> Option<Self> {
         match name {
@@ -190,7 +199,7 @@ fn indent(text: &str, indentation: &str) -> Reading<String> {
 }
 
 /// JSON's quoting, with the few characters escaped too that YAML takes for line breaks or refuses.
-fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     let escape =
         |letter: char| if is_printable(letter) { letter.to_string() } else { format!("\\u{:04x}", u32::from(letter)) };
     to_json(&text.into()).chars().map(escape).collect()

@@ -26,6 +26,8 @@ pub struct Job<'j> {
 pub struct SetValue<'s> {
     pub value: &'s Value,
     pub inside: Option<&'s Path>,
+    /// Its paths needn't match anything.
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

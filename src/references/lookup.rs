@@ -5,9 +5,9 @@ use super::fault::{Fault, Reading};
 use super::job::WrittenAt;
 use super::trace::{Link, Whereabouts};
 use crate::diagnostics::problem;
-use crate::kinds::{BUILT_IN, KindName};
-use crate::object::{Labels, OPENING};
-use crate::sources::Object;
+use crate::kinds::{BUILT_IN, KindName, Scope};
+use crate::object::{CLUSTER_SCOPE, Item, Labels, OPENING};
+use crate::sources::{Lookup, Object};
 use crate::yaml::Node;
 
 impl<'e> Evaluator<'e> {
@@ -18,7 +18,8 @@ impl<'e> Evaluator<'e> {
             (None, WrittenAt::Site { item, site, .. }) => self.namespace_of_item(item, site)?,
             (None, _) => self.sources.context.namespace.clone(),
         };
-        check_name(&namespace).map(|()| namespace)
+        let is_hidden = written.is_none() && namespace.is_empty() && self.sources.context.namespace.is_empty();
+        if is_hidden { Ok(namespace) } else { check_name(&namespace).map(|()| namespace) }
     }
 
     /// An item's namespace may itself be a reference. That one, which is `asking_site`, reads from the run's namespace.
@@ -44,20 +45,30 @@ impl<'e> Evaluator<'e> {
         live_only: bool,
         written_at: WrittenAt,
     ) -> Reading<Object<'e>> {
+        let names_namespace = namespace.is_some();
         let namespace = self.namespace(namespace, written_at)?;
         let name = self.expand_name(name, written_at)?;
         check_name(&name)?;
-        let lookup = if live_only {
-            self.sources.get_live(kind, &namespace, &name)
-        } else {
-            self.sources.get(kind, &namespace, &name)
+        // Whoever names a namespace takes the kind to have one, so an item that names none is only in the run's.
+        let is_another = names_namespace
+            && namespace != CLUSTER_SCOPE
+            && self.sources.context.known_namespace().is_some_and(|own| own != namespace);
+        let is_elsewhere = |object: &Object| {
+            let is_unplaced = |item: &Item| {
+                item.namespace().is_none() && self.sources.context.catalog.scope_of(item) != Scope::Cluster
+            };
+            is_another && object.in_input().is_some_and(|(_, item)| is_unplaced(item))
+        };
+        let lookup = match (!live_only).then(|| self.sources.get(kind, &namespace, &name)) {
+            Some(Lookup::Present(object)) if is_elsewhere(&object) => self.sources.get_live(kind, &namespace, &name),
+            answer => answer.unwrap_or_else(|| self.sources.get_live(kind, &namespace, &name)),
         };
         self.tracer.link(|| match &lookup {
-            Ok(Some(object)) => Link::found(*object),
-            Ok(None) => Link::not_found(kind, &namespace, &name, Whereabouts::Missing),
-            Err(_) => Link::not_found(kind, &namespace, &name, Whereabouts::NotRead),
+            Lookup::Present(object) => Link::found(*object),
+            Lookup::Absent => Link::not_found(kind, &namespace, &name, Whereabouts::Missing),
+            Lookup::Unknown(_) => Link::not_found(kind, &namespace, &name, Whereabouts::NotRead),
         });
-        if let Some(object) = lookup.map_err(Fault::of_lookup)? {
+        if let Some(object) = lookup.known().map_err(Fault::of_lookup)? {
             // Even a missing key of a Secret is left for the second run, which decides on any default.
             return Ok(object.refuse_deferred(object.is_secret()).map(|()| object)?);
         } else if self.sources.lacks_kind(kind) {

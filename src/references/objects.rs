@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::evaluator::Evaluator;
 use super::fault::{Fault, Given, Reading};
 use super::job::WrittenAt;
-use crate::diagnostics::{did_you_mean, problem};
+use super::trace::Link;
+use crate::diagnostics::{Problem, did_you_mean, problem};
 use crate::kinds::data::{BINARY_DATA, DataMap, Datum};
-use crate::object::FieldFault;
+use crate::object::{FieldFault, Item};
 use crate::sources::Object;
 use crate::yaml::{Location, NoValue, Node, Path, Segment, Value, encode_base64, list_index};
 
@@ -42,6 +43,19 @@ impl View {
     }
 }
 
+fn is_set_by_server(item: &Item, path: &Path) -> bool {
+    let keys: Vec<&str> = path.0.iter().map(|segment| if let Segment::Key(key) = segment { key } else { "" }).collect();
+    match keys[..] {
+        ["status", ..] | ["metadata", "uid" | "creationTimestamp" | "generation" | "resourceVersion"] => true,
+        ["spec", "clusterIP" | "clusterIPs" | "healthCheckNodePort", ..] | ["spec", "ports", _, "nodePort"] => {
+            item.is("", "Service")
+        }
+        ["spec", "volumeName"] => item.is("", "PersistentVolumeClaim"),
+        ["spec", "host"] => item.is("route.openshift.io", "Route"),
+        _ => false,
+    }
+}
+
 impl Evaluator<'_> {
     pub fn field(&mut self, object: Object, path: &Path, written_at: WrittenAt) -> Reading<Value> {
         let Some((position, item)) = object.in_input() else { return Ok(object.select(path)?) };
@@ -53,11 +67,25 @@ impl Evaluator<'_> {
             let value = path.select(preserved, 0).map_err(fault)?;
             return Ok(object.release(path, value)?);
         }
-        let value = object.release(path, self.input_field(position, path)?)?;
-        if let Some(warning) = object.shadow_warning(path, &value) {
-            self.warn_once(written_at, warning);
+        let value = match self.input_field(position, path) {
+            Err(Fault::Missing(problem)) if !item.is_local() && is_set_by_server(item, path) => {
+                return self.field_of_live_version(item, path, problem);
+            }
+            read => object.release(path, read?)?,
+        };
+        if let Some(note) = object.shadow_note(path, &value) {
+            self.report_once(written_at, note);
         }
         Ok(value)
+    }
+
+    /// That a manifest lacks a field which only a server sets doesn't mean that its object does.
+    fn field_of_live_version(&mut self, item: &Item, path: &Path, missing: Problem) -> Reading<Value> {
+        let Some(live) = self.sources.live_version(item).known().map_err(Fault::of_lookup)? else {
+            return Err(Fault::Missing(missing.help("a server sets that field, and the object isn't live yet")));
+        };
+        self.tracer.link(|| Link::found(live));
+        Ok(live.select(path)?)
     }
 
     /// Resolves no more of the item than `path` needs, so that its fields can refer to each other.

@@ -3,12 +3,11 @@
 use super::filters::{Conversion, Filter};
 use super::limits::LONGEST_QUOTED;
 use super::numbers::{is_ambiguous, number};
-
-use super::syntax::{Piece, Reference, pieces};
+use super::syntax::{Piece, Reference, Referent, pieces};
 use crate::diagnostics::{Problem, problem};
-use crate::kinds::{ChildKey, Scalar, Schema, Shape, Types, wants_text};
+use crate::kinds::{ChildKey, KindName, Scalar, Schema, Shape, Types, wants_text};
 use crate::object::Item;
-use crate::yaml::{Content, Node, Value, encode_base64, to_json};
+use crate::yaml::{Content, Node, Value, decode_base64, encode_base64, to_json};
 
 pub struct Placement<'p> {
     pub item: &'p Item<'p>,
@@ -46,6 +45,37 @@ impl<'p> Placement<'p> {
             Receiver { steps: &steps, schema: self.types.at(&steps), template, public_steps: steps.len() },
         )
         .map(Some)
+    }
+
+    /// Why a `value` that fits its field may not be what the author of `template` meant.
+    pub fn doubt(
+        &self,
+        value: &Value,
+        location: &[usize],
+        template: &Node,
+        is_quoted: impl Fn() -> bool,
+    ) -> Option<Problem> {
+        let steps = || Vec::from_iter(self.item.root.keys_along(location));
+        if location
+            .first()
+            .and_then(|&field| self.item.root.key_at(field))
+            .is_some_and(|field| self.item.holds_base64(field))
+        {
+            return if location.len() <= 2 { doubt_about_base64(value, template) } else { None };
+        }
+        let is_untyped_boolean = matches!(value.as_str(), Some("true" | "false"))
+            && self.types.at(&steps()).is_none()
+            && !wants_text(&steps())
+            && sole_reference(template).is_some()
+            && !asks_for_text(template)
+            && !is_quoted();
+        is_untyped_boolean.then(|| {
+            problem!(
+                UnknownType,
+                "no schema says whether this field takes a boolean or a string, and the value could be either"
+            )
+            .help("add `| boolean` or `| string`; to a chart, the string \"false\" is true")
+        })
     }
 
     /// Fails unless a secret may be written at `location`.
@@ -179,7 +209,42 @@ fn references<'t>(template: &'t Node) -> Vec<Reference<'t>> {
     pieces.filter_map(|piece| if let Piece::Reference(reference) = piece { Some(reference) } else { None }).collect()
 }
 
-pub fn says_encoded(template: &Node) -> bool {
+/// The reference that is all of `template`.
+fn sole_reference<'t>(template: &'t Node) -> Option<Reference<'t>> {
+    references(template).pop().filter(|reference| template.as_str() == Some(reference.text))
+}
+
+/// `value` is what goes into a Secret's `data`, where we do the encoding unless the template says `encoded`.
+fn doubt_about_base64(value: &Value, template: &Node) -> Option<Problem> {
+    if says_encoded(template) {
+        let problem = problem!(InvalidBase64, "this value is not base64, so a server will refuse it");
+        let is_invalid = value.as_str().is_some_and(|text| decode_base64(text).is_none());
+        return is_invalid.then(|| problem.help("to have it encoded, remove `| encoded`"));
+    }
+    let reference = sole_reference(template)?;
+    let is_secret = matches!(reference.referent, Referent::Object { kind, .. } if kind.parse().is_ok_and(|kind: KindName| kind.is_secret()));
+    let is_stored_data = is_secret && reference.field.is_some_and(|path| path == "/data" || path.starts_with("/data/"));
+    let changes_text = |filter: &&Filter| {
+        !filter.covers_missing() && !matches!(filter, Filter::NonEmpty | Filter::Convert(Conversion::Trim))
+    };
+    let is_base64 = match reference.filters.iter().rfind(changes_text) {
+        Some(filter) => matches!(filter, Filter::Convert(Conversion::Base64)),
+        None => is_stored_data,
+    };
+    is_base64.then(|| {
+        problem!(DoubleEncoding, "this value is base64 already, and would be encoded again for this field")
+            .help("add `| encoded`; if the pod is to see base64, put the reference under `stringData`")
+    })
+}
+
+pub fn asks_for_text(template: &Node) -> bool {
+    let is_string = |filter: &Filter| matches!(filter, Filter::Convert(Conversion::String));
+    references(template).iter().any(|reference| {
+        reference.filters.iter().rfind(|filter| !matches!(filter, Filter::Optional)).is_some_and(is_string)
+    })
+}
+
+fn says_encoded(template: &Node) -> bool {
     let is_encoded = |filter: &Filter| matches!(filter, Filter::Encoded);
     template.as_str().is_some_and(|text| text.contains("encoded"))
         && references(template).iter().any(|reference| reference.filters.iter().any(is_encoded))
@@ -189,14 +254,13 @@ pub fn says_encoded(template: &Node) -> bool {
 fn convert_scalar(value: &Value, scalar: Scalar, field: Receiver) -> Option<Value> {
     let as_number = |text: &str| if is_ambiguous(text) { None } else { number(text) };
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    let asks_for_text = || {
-        let is_string = |filter: &Filter| matches!(filter, Filter::Convert(Conversion::String));
-        references(field.template).iter().any(|reference| reference.filters.last().is_some_and(is_string))
-    };
+
     match (scalar, value.as_str()) {
         (Scalar::Integer | Scalar::Integer32 | Scalar::Number, Some(text)) => as_number(text),
         (Scalar::Boolean, Some(text)) => text.trim().to_lowercase().parse::<bool>().ok().map(Value::from),
-        (Scalar::IntegerOrText, Some(text)) if is_digits(text.trim()) && !asks_for_text() => as_number(text),
+        (Scalar::IntegerOrText, Some(text)) if is_digits(text.trim()) && !asks_for_text(field.template) => {
+            as_number(text)
+        }
         // A value from a file often ends in a line break, which a server doesn't take here.
         (Scalar::Quantity | Scalar::Base64 | Scalar::Time, Some(text)) => Some(text.trim().into()),
         (Scalar::Text | Scalar::Base64 | Scalar::Time, None) => value.written_text().map(|text| (*text).into()),

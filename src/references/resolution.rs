@@ -1,12 +1,13 @@
 //! Runs the evaluator over a job, and gathers the edits and all else that came of it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::evaluator::Evaluator;
 use super::fault::Fault;
 use super::job::{Job, Targets, WrittenAt};
 use super::near_misses::NearMisses;
+use super::removals;
 use super::sites::{self, Site};
 use super::trace::Use;
 use crate::diagnostics::Sink;
@@ -86,8 +87,15 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Sink) -> Resoluti
     let placed = |(sites, edits): (Vec<Site>, Vec<Option<SiteEdit>>)| {
         Edits(sites.into_iter().zip(edits).filter_map(|(site, edit)| Some((site.location, edit?))).collect())
     };
-    let edits = sites.into_iter().zip(edits).map(placed).collect();
+    let edits: Vec<Edits> = sites.into_iter().zip(edits).map(placed).collect();
     diagnostics.extend(messages.diagnostics);
+    for (item, Edits(edits)) in sources.items.iter().zip(&edits) {
+        let removed: HashSet<_> =
+            edits.iter().filter(|(_, edit)| matches!(edit, SiteEdit::Remove)).map(|(at, _)| at).collect();
+        if !removed.is_empty() {
+            diagnostics.extend(removals::refuse_unsafe(item, &sources.types(item), &removed));
+        }
+    }
     if deferrals.has_deferred_rule {
         deferrals.needed_later.append(&mut deferrals.read_by_rules);
     }

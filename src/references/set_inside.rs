@@ -1,12 +1,13 @@
 //! `set` rules that edit inside a string.
 
-use super::embedded::{EmbeddedFile, set_inside};
+use super::embedded::{Edit, EmbeddedFile, set_inside};
 use super::evaluator::{Evaluator, Expansion};
 use super::fault::{Fault, Reading};
 use super::job::{SetValue, WrittenAt};
 use super::limits::check_size;
 use super::syntax::escape;
 use crate::diagnostics::problem;
+use crate::object::IF_OPTIONAL;
 use crate::yaml::Value;
 
 impl Evaluator<'_> {
@@ -18,21 +19,22 @@ impl Evaluator<'_> {
         let mut is_deferred = false;
         for &rule in &self.sites[item][site].edits {
             let written_at = WrittenAt::Site { item, site, rule: Some(rule) };
-            let SetValue { value, inside } = &self.job.set_values[rule];
+            let SetValue { value: template, inside, is_optional } = &self.job.set_values[rule];
             let (Some(path), Some(written)) = (inside, text.as_str()) else {
                 return Err(problem!(EditFailed, "`inside` needs text, and this is {}", text.type_name()).into());
             };
-            let value = match self.expand(value, written_at) {
+            let value = match self.expand(template, written_at) {
                 Err(Fault::Deferred) => {
                     is_deferred = true;
                     continue;
                 }
                 other => other?,
             };
-            let (edited, warning) = set_inside(key.and_then(EmbeddedFile::named), written, path, value.as_ref())
+            let edit = Edit { path, value: value.as_ref(), template };
+            let (edited, unmatched) = set_inside(key.and_then(EmbeddedFile::named), written, &edit)
                 .map_err(|problem| self.report(written_at, None, problem.into()))?;
-            if let Some(warning) = warning {
-                self.warn_once(written_at, warning);
+            if let Some(problem) = unmatched.filter(|_| !is_optional) {
+                self.object_to(written_at, problem.help(IF_OPTIONAL));
             }
             let is_sensitive = text.is_sensitive() || value.is_some_and(|value| value.holds_sensitive());
             text = Value::from(edited).sensitive_if(is_sensitive);

@@ -1,5 +1,7 @@
 //! The syntax of references.
 
+use std::ops::Range;
+
 use super::filters::{self, Filter};
 use crate::diagnostics::{Problem, did_you_mean, problem};
 use crate::object::{OPENING, kind_namespace_and_name};
@@ -25,6 +27,8 @@ pub struct Reference<'t> {
     /// What follows `#`.
     pub field: Option<&'t str>,
     pub filters: Vec<Filter<'t>>,
+    /// Where `text` has a `default` or an `optional`, with its `|`.
+    pub fallbacks: Vec<Range<usize>>,
 }
 
 /// What a reference reads. Each part may hold references of its own.
@@ -166,14 +170,17 @@ impl<'t> Parser<'t> {
         let referent = self.referent()?;
         let field = self.eat("#").then(|| self.word(b"", "nothing follows `#`")).transpose()?;
         let head = &self.text[..self.at];
-        let mut filters = Vec::new();
+        let (mut filters, mut fallbacks) = (Vec::new(), Vec::new());
         loop {
+            let start = self.at;
             self.skip_space();
             if self.eat(")") {
-                return Ok(Reference { text: &self.text[..self.at], head, referent, field, filters });
+                return Ok(Reference { text: &self.text[..self.at], head, referent, field, filters, fallbacks });
             } else if self.eat("|") {
                 self.skip_space();
-                filters.push(self.filter().map_err(Malformed::in_filter)?);
+                let filter = self.filter().map_err(Malformed::in_filter)?;
+                fallbacks.extend(filter.covers_missing().then_some(start..self.at));
+                filters.push(filter);
             } else if self.rest().contains(')') {
                 return Err("expected `|` or `)`".into());
             } else {

@@ -74,7 +74,8 @@ impl Link {
         let object = ObjectRef {
             api_version: known.as_ref().map(|kind| kind.api_version()).unwrap_or_default(),
             kind: known.as_ref().map_or_else(|| kind.to_string(), |kind| kind.name.to_string()),
-            namespace: known.is_none_or(|kind| kind.scope != Scope::Cluster).then(|| namespace.to_owned()),
+            namespace: (!namespace.is_empty() && known.is_none_or(|kind| kind.scope != Scope::Cluster))
+                .then(|| namespace.to_owned()),
             name: name.to_owned(),
         };
         Self { object, key: None, value: None, resource_version: None, whereabouts }

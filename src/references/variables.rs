@@ -95,6 +95,17 @@ impl<'e> Evaluator<'e> {
             let given = job.variables.iter().map(|(name, _)| name.as_str());
             let known = || given.clone().chain(job.env.iter().map(|entry| entry.name.as_str()));
             self.note_missing_variable(name, known(), written_at);
+            if let Some(file) = &job.variables.empty_output {
+                let problem = problem!(
+                    EmptyFile,
+                    "`{name}` is taken to be missing, while {} defines no variable",
+                    file.display()
+                );
+                self.report_once(
+                    written_at,
+                    problem.help("write the file again; if it is meant to be empty, waive `empty-file`"),
+                );
+            }
             let problem = problem!(MissingVariable, "there is no variable `{name}`{}", did_you_mean(name, known()));
             Fault::Missing(problem.help("define it under `resolve.env`, or pass --var NAME=VALUE or --var-file FILE"))
         })

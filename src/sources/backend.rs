@@ -4,9 +4,11 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use super::recording::Coverage;
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::{Kind, KindName};
 use crate::object::{Index, Item, Key, LabelSelector};
+use crate::yaml::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -23,13 +25,6 @@ pub struct Read {
     /// Empty for a cluster-scoped kind.
     pub namespace: String,
     pub query: Query,
-}
-
-impl Read {
-    /// The object that a `get` asks for. None for a `list`.
-    pub fn key(&self) -> Option<Key> {
-        Some(Key::of_kind(&self.kind, &self.namespace, self.query.name()?))
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,15 +53,15 @@ pub enum Request {
 #[derive(Default)]
 pub struct KindList {
     pub kinds: Vec<Kind>,
-    /// An API group whose discovery failed, so that `kinds` may be incomplete.
-    pub silent_group: Option<String>,
+    /// The API groups whose discovery failed, so that `kinds` may be incomplete.
+    pub silent_groups: Vec<String>,
 }
 
 impl KindList {
     /// Keeps the first version of each kind.
-    pub fn preferred<'k>(kinds: impl Iterator<Item = &'k Kind>, silent_group: Option<String>) -> Self {
+    pub fn preferred<'k>(kinds: impl Iterator<Item = &'k Kind>, silent_groups: Vec<String>) -> Self {
         let mut seen = BTreeSet::new();
-        Self { kinds: kinds.filter(|kind| seen.insert((&kind.group, &kind.name))).cloned().collect(), silent_group }
+        Self { kinds: kinds.filter(|kind| seen.insert((&kind.group, &kind.name))).cloned().collect(), silent_groups }
     }
 }
 
@@ -86,8 +81,8 @@ impl From<Problem> for Unanswered {
 pub trait Backend: Sync {
     fn origin(&self) -> Origin;
 
-    /// The namespace of a cluster's kubeconfig context.
-    fn context_namespace(&self) -> Option<String> {
+    /// Where kubectl would put an object that names no namespace, if the cluster's context or a recording says.
+    fn context_namespace(&self) -> Option<&str> {
         None
     }
 
@@ -102,9 +97,14 @@ pub trait Backend: Sync {
         self.objects(read)
     }
 
-    /// Whether this is a recording that neither has the object that `read` asks for, nor says that it is absent.
-    fn is_unrecorded(&self, _read: &Read) -> bool {
-        false
+    /// Set if this is a recording, of which what isn't there may be unknown. To other backends that is absent.
+    fn coverage(&self) -> Option<&Coverage> {
+        None
+    }
+
+    /// Why `path` may lead to less in this backend's `object` than it does in the cluster.
+    fn gap_in_object(&self, _object: &Item, _path: &Path) -> Option<Problem> {
+        None
     }
 
     /// The kinds whose objects can be listed and created, each in its preferred version.

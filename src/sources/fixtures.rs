@@ -1,31 +1,41 @@
 //! Manifests that stand in for a cluster. A recording is such manifests, under a header that names its custom kinds.
 
-use std::collections::HashSet;
-
 use super::backend::{Backend, KindList, Origin, Query, Read, Unanswered};
-use super::recording::Header;
-use crate::diagnostics::Sink;
+use super::recording::{Coverage, Header};
+use crate::diagnostics::{Problem, Sink};
 use crate::kinds::{Kind, KindName, data};
 use crate::object::{Catalog, Index, Item};
+use crate::yaml::Path;
 
 pub struct Fixtures<'a> {
     items: Vec<Item<'a>>,
     index: Index,
     catalog: Catalog,
-    /// The objects that a recording says don't exist. None unless a recording is among the fixtures.
-    absent: Option<HashSet<String>>,
+    /// None unless a recording is among the fixtures, or is meant to be.
+    coverage: Option<Coverage>,
+    /// The names of the files that are recordings. The objects in other files are whole.
+    recordings: Vec<&'a str>,
+    context_namespace: Option<String>,
 }
 
 impl<'a> Fixtures<'a> {
     pub fn new(mut items: Vec<Item<'a>>, diagnostics: &mut Sink) -> Self {
         let headers = items.iter().filter(|item| item.is_recording());
+        let recordings = headers.clone().filter_map(|item| Some(&*item.source?.name)).collect();
         let headers: Vec<Header> = headers.filter_map(|item| diagnostics.ok(Header::read(item))).collect();
         for secret in items.iter_mut().filter(|item| item.is_secret() && item.is_editable()) {
             data::fold_string_data(&mut secret.root);
         }
         let catalog = Catalog::extending(headers.iter().flat_map(Header::kinds).collect(), &items);
-        let absent = (!headers.is_empty()).then(|| headers.into_iter().flat_map(|header| header.absent).collect());
-        Self { index: Index::of(&items), catalog, items, absent }
+        let context_namespace = headers.iter().find_map(|header| header.namespace.clone());
+        let mut coverage = None::<Coverage>;
+        headers.into_iter().for_each(|header| coverage.get_or_insert_default().extend(header.coverage));
+        Self { index: Index::of(&items), catalog, items, coverage, recordings, context_namespace }
+    }
+
+    /// For fixtures that add to a recording. If that is missing, all that they lack is unknown.
+    pub fn beside_recording(self) -> Self {
+        Self { coverage: Some(self.coverage.unwrap_or_default()), ..self }
     }
 }
 
@@ -46,14 +56,22 @@ impl Backend for Fixtures<'_> {
         Ok(positions.into_iter().map(|at| &self.items[at]).collect())
     }
 
-    fn is_unrecorded(&self, read: &Read) -> bool {
-        let (Some(absent), Some(key)) = (&self.absent, read.key()) else { return false };
-        !absent.contains(&key.to_string()) && self.objects(read).is_ok_and(|found| found.is_empty())
+    fn context_namespace(&self) -> Option<&str> {
+        self.context_namespace.as_deref()
+    }
+
+    fn coverage(&self) -> Option<&Coverage> {
+        self.coverage.as_ref()
+    }
+
+    fn gap_in_object(&self, object: &Item, path: &Path) -> Option<Problem> {
+        let is_recorded = object.source.is_some_and(|source| self.recordings.contains(&&*source.name));
+        self.coverage.as_ref().filter(|_| is_recorded)?.gap_in_object(object, path)
     }
 
     fn authored_kinds(&self) -> Result<KindList, Unanswered> {
         let objects = self.items.iter().filter(|item| !item.is_tool_config());
-        Ok(KindList::preferred(objects.filter_map(|item| self.catalog.kind_of(item)), None))
+        Ok(KindList::preferred(objects.filter_map(|item| self.catalog.kind_of(item)), Vec::new()))
     }
 
     fn contents(&self) -> Option<(&[Item<'_>], &Index)> {

@@ -45,7 +45,7 @@ impl Backend for Layered<'_> {
     }
 }
 
-/// What `Layered` gives, once its cluster has been recorded. A fixture that the recording contradicts gets a warning.
+/// What `Layered` gives, once its cluster has been recorded. A fixture that the recording contradicts gets a note.
 pub fn replayed<'a>(recorded: Vec<Item<'a>>, mut fixtures: Vec<Item<'a>>, diagnostics: &mut Sink) -> Vec<Item<'a>> {
     fn contradicts(recorded: &Node, fixture: &Node) -> bool {
         if !fixture.is_map() {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::backend::Read;
 use crate::diagnostics::ObjectRef;
-use crate::kinds::Kind;
+use crate::kinds::{Kind, KindName};
 use crate::object::fields_read::FieldsRead;
 
 #[derive(Default)]
@@ -16,6 +16,8 @@ pub struct Log {
     pub fields_read: HashMap<ObjectRef, FieldsRead>,
     /// The kinds that were asked for without a version, each in the version that the server prefers.
     pub preferred_kinds: BTreeSet<Kind>,
+    /// The kinds whose objects were asked for, and that are known not to be served.
+    pub absent_kinds: BTreeSet<KindName>,
     /// A server failed to answer, so the log says nothing certain about it.
     pub has_failures: bool,
 }

@@ -6,15 +6,13 @@ use std::sync::Arc;
 
 use elsa::FrozenMap;
 
+use super::answer::{Listing, Lookup};
 use super::backend::{Origin, Query};
 use super::object::Object;
 use super::reader::Reader;
 use crate::diagnostics::{Code, Problem, did_you_mean, problem};
 use crate::kinds::{Kind, KindName, Schema, Scope, Types};
 use crate::object::{Context, Index, Item, LabelSelector, Labels};
-
-/// None if there is no such thing.
-pub type Lookup<T> = Result<Option<T>, Problem>;
 
 fn not_served(kind: &str, version: &str, served: Option<String>) -> Problem {
     let problem = problem!(UnservedVersion, "the cluster doesn't serve {kind} in {version}");
@@ -40,42 +38,52 @@ impl<'s> Sources<'s> {
     }
 
     pub fn get(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
-        match self.find_in_input(kind, namespace, name)? {
-            Some(position) => Ok(Some(self.input(position))),
-            None => self.get_live(kind, namespace, name),
-        }
+        self.get_unless(kind, namespace, name, |_| false)
     }
 
     /// What a cluster will hold once the input is applied, which leaves local config out.
     pub fn get_applied(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
-        match self.find_in_input(kind, namespace, name)?.filter(|&at| !self.items[at].is_local()) {
-            Some(position) => Ok(Some(self.input(position))),
-            None => self.get_live(kind, namespace, name),
+        self.get_unless(kind, namespace, name, |item| item.is_local())
+    }
+
+    fn get_unless(
+        &self,
+        kind: &KindName,
+        namespace: &str,
+        name: &str,
+        is_passed_over: fn(&Item) -> bool,
+    ) -> Lookup<Object<'s>> {
+        match self.find_in_input(kind, namespace, name) {
+            Ok(Some(position)) if !is_passed_over(&self.items[position]) => Lookup::Present(self.input(position)),
+            Ok(_) => self.get_live(kind, namespace, name),
+            Err(problem) => Lookup::Unknown(problem),
         }
     }
 
     pub fn get_live(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
-        Ok(self.reader.read(kind, namespace, Query::Name(name.to_owned()), true)?.pop().map(|item| self.live(item)))
+        self.reader.read(kind, namespace, Query::Name(name.to_owned()), true).only()
     }
 
     /// The live version of a rendered object. One with only `generateName` is new each time.
     pub fn live_version(&self, item: &Item) -> Lookup<Object<'s>> {
         let name = item.root.str_at(&["metadata", "name"]).filter(|name| !name.is_empty());
-        let Some(name) = name else { return Ok(None) };
+        let Some(name) = name else { return Lookup::Absent };
         let namespace = self.context.namespace_of(item);
-        match self.get_live(&item.kind_name(), namespace, name)? {
-            None => match self.other_served_version(item)? {
-                Some(kind) => self.get_live(&kind, namespace, name),
-                None => Ok(None),
-            },
-            found => Ok(found),
+        let answer = self.get_live(&item.kind_name(), namespace, name);
+        if !matches!(answer, Lookup::Absent | Lookup::Unknown(Problem { code: Code::UnrecordedRead, .. })) {
+            return answer;
+        }
+        match self.other_served_version(item) {
+            Ok(Some(kind)) => self.get_live(&kind, namespace, name),
+            Ok(None) => answer,
+            Err(problem) => Lookup::Unknown(problem),
         }
     }
 
     /// For an object that wasn't found, the version under which live state may have it all the same.
     ///
     /// A cluster that serves the kind only in other versions is an error, unless the input's definition adds this one.
-    fn other_served_version(&self, item: &Item) -> Lookup<KindName> {
+    fn other_served_version(&self, item: &Item) -> Result<Option<KindName>, Problem> {
         let is_stable = item.built_in_kind().is_some_and(|kind| kind.version == item.version());
         if is_stable || self.reader.is_served(&item.kind_name())? {
             return Ok(None);
@@ -108,11 +116,11 @@ impl<'s> Sources<'s> {
         served.map_or(Ok(()), |kind| Err(not_served(&kind.name, version, Some(kind.api_version()))))
     }
 
-    /// A cluster-scoped live object that the run can do without. None too if it may not be read.
-    pub fn get_if_allowed(&self, kind: &KindName, name: &str) -> Lookup<Object<'s>> {
-        match self.reader.read(kind, "", Query::Name(name.to_owned()), false) {
-            Err(problem) if problem.code == Code::ReadRefused => Ok(None),
-            found => Ok(found?.pop().map(|item| self.live(item))),
+    /// A cluster-scoped live object that the run can do without. None too if it may not be read, or isn't recorded.
+    pub fn get_if_allowed(&self, kind: &KindName, name: &str) -> Result<Option<Object<'s>>, Problem> {
+        match self.reader.read(kind, "", Query::Name(name.to_owned()), false).only() {
+            Lookup::Unknown(Problem { code: Code::ReadRefused | Code::UnrecordedRead, .. }) => Ok(None),
+            answer => answer.known(),
         }
     }
 
@@ -121,7 +129,7 @@ impl<'s> Sources<'s> {
         let mut found = self.list_input(kind, namespace, labels)?;
         if self.reader.origin() != Origin::Nothing || found.is_empty() {
             let is_visible = |live: &Object| matches!(self.find_in_input(kind, namespace, live.name()), Ok(None));
-            found.extend(self.list_live(kind, namespace, &labels.into())?.into_iter().filter(is_visible));
+            found.extend(self.list_live(kind, namespace, &labels.into()).complete()?.into_iter().filter(is_visible));
             found.sort_by_key(Object::name);
         }
         Ok(found)
@@ -133,36 +141,31 @@ impl<'s> Sources<'s> {
         Ok(positions.into_iter().map(|at| self.input(at)).collect())
     }
 
-    pub fn list_live(
-        &self,
-        kind: &KindName,
-        namespace: &str,
-        labels: &LabelSelector,
-    ) -> Result<Vec<Object<'s>>, Problem> {
-        let found = self.reader.read(kind, namespace, Query::Labels(labels.clone()), true)?;
-        Ok(found.into_iter().map(|item| self.live(item)).collect())
+    pub fn list_live(&self, kind: &KindName, namespace: &str, labels: &LabelSelector) -> Listing<'s> {
+        self.reader.read(kind, namespace, Query::Labels(labels.clone()), true)
+    }
+
+    /// For a list that the run can do without, so that no Role has to allow it.
+    pub fn list_if_allowed(&self, kind: &KindName, namespace: &str) -> Listing<'s> {
+        self.reader.read(kind, namespace, Query::Labels(LabelSelector::default()), false)
     }
 
     pub fn input(&self, position: usize) -> Object<'s> {
         Object { item: &self.items[position], position: Some(position), reader: self.reader }
     }
 
-    fn live(&self, item: &'s Item<'s>) -> Object<'s> {
-        Object { item, position: None, reader: self.reader }
-    }
-
     fn index(&self) -> &Index {
-        self.index.get_or_init(|| Index::of(self.items))
+        self.index.get_or_init(|| Index::of(self.items).of_input_to(self.context))
     }
 
-    fn input_kind(&self, name: &KindName) -> Lookup<Kind> {
+    fn input_kind(&self, name: &KindName) -> Result<Option<Kind>, Problem> {
         match name.built_in() {
             Some(kind) => Ok(Some(kind)),
             None => Ok(name.choose(self.context.catalog.kinds())?.cloned()),
         }
     }
 
-    pub fn find_in_input(&self, kind_name: &KindName, namespace: &str, name: &str) -> Lookup<usize> {
+    pub fn find_in_input(&self, kind_name: &KindName, namespace: &str, name: &str) -> Result<Option<usize>, Problem> {
         let Some(kind) = self.input_kind(kind_name)? else { return Ok(None) };
         let index = self.index();
         // `service/web` means a core Service. If the input has a Knative Service called `web`, it could mean either.
@@ -198,7 +201,7 @@ impl<'s> Sources<'s> {
     }
 
     /// As `given_schema`, or else from live state, if the definition may be read there.
-    pub fn schema(&self, item: &Item) -> Lookup<&Arc<Schema>> {
+    pub fn schema(&self, item: &Item) -> Result<Option<&Arc<Schema>>, Problem> {
         if self.given_definition(item).is_some() || item.built_in_kind().is_some() || item.built_in_schema().is_some() {
             return Ok(self.given_schema(item));
         }
@@ -228,7 +231,7 @@ impl<'s> Sources<'s> {
         all.nth(*definitions.get(&(item.group().to_owned(), item.kind().to_owned()))?)
     }
 
-    fn live_definition(&self, item: &Item) -> Lookup<Object<'s>> {
+    fn live_definition(&self, item: &Item) -> Result<Option<Object<'s>>, Problem> {
         if self.reader.origin() == Origin::Nothing {
             return Ok(None);
         }

@@ -3,6 +3,7 @@
 //! A `Backend` holds the objects, and renders can share one. Each render has a `Reader` of its own, which is the only
 //! way to a backend. Steps use it through `Sources`, and get `Object`s, which never give out their raw content.
 
+mod answer;
 mod backend;
 mod cluster;
 mod fixtures;
@@ -17,11 +18,12 @@ mod shadow;
 mod twin;
 mod variables;
 
+pub use answer::{Lookup, taken_as_new};
 pub use backend::{Backend, KindList, NoBackend, Origin};
 pub use cluster::{Access, Cluster};
 pub use fixtures::Fixtures;
 pub use layered::{Layered, replayed};
-pub use lookup::{Lookup, Sources};
+pub use lookup::Sources;
 pub use object::Object;
 pub use policy::{Grant, Policy};
 pub use reader::Reader;

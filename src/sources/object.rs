@@ -5,13 +5,12 @@
 use std::collections::BTreeMap;
 
 use super::reader::Reader;
-use crate::diagnostics::{Diagnostic, ObjectRef, Problem, problem};
+use crate::diagnostics::{Code, Diagnostic, ObjectRef, Problem, problem};
 use crate::kinds::data::{DataMap, Datum};
-use crate::object::dead_end;
 use crate::object::fields_read::FieldsRead;
 use crate::object::manager::Manager;
-use crate::object::{FieldFault, Item};
-use crate::secrets::sops::{holds_ciphertext, unsealed_ciphertext};
+use crate::object::{FieldFault, Item, dead_end, holds_ciphertext};
+use crate::secrets::sops::unsealed_ciphertext;
 use crate::secrets::withheld::{fake, holds_withheld, is_withheld, refuse_withheld};
 use crate::yaml::{Path, Segment, Value, list_index};
 
@@ -131,6 +130,7 @@ impl<'s> Object<'s> {
 impl<'s> Object<'s> {
     /// The value at `path`, as it is stored.
     pub fn select(&self, path: &Path) -> Result<Value, FieldFault> {
+        self.refuse_cut(path)?;
         self.note(|usage| _ = usage.shown.insert(path.clone()));
         let marked = if self.is_live() { self.reader.secrets.marked_live(self.item) } else { None };
         let value = path.select(marked.as_ref().unwrap_or(self.item.readable()), 0).map_err(|miss| {
@@ -156,7 +156,11 @@ impl<'s> Object<'s> {
         let is_hidden = || (1..keys.len()).any(|depth| self.item.root.dig(&keys[..depth]).is_some_and(is_withheld));
         match self.select(&Path::of_keys(keys)) {
             Ok(value) => Ok(Some(value)),
-            Err(FieldFault::Unreadable(problem)) if self.has(keys) || is_hidden() => Err(problem),
+            Err(FieldFault::Unreadable(problem))
+                if self.has(keys) || is_hidden() || problem.code == Code::UnrecordedRead =>
+            {
+                Err(problem)
+            }
             Err(_) => Ok(None),
         }
     }
@@ -210,6 +214,12 @@ impl<'s> Object<'s> {
         }
         let (key, is_base64) = self.last_key(path);
         self.guard(path, self.reader.unsealed(value, key, is_base64, || self.reference().to_string())?)
+    }
+
+    /// Fails if a recording may have cut some of what `path` leads to.
+    pub(super) fn refuse_cut(&self, path: &Path) -> Result<(), Problem> {
+        let gap = if self.is_live() { self.reader.backend.gap_in_object(self.item, path) } else { None };
+        gap.map_or(Ok(()), Err)
     }
 
     /// The last map key of `path`, and whether the values there are base64.

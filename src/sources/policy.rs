@@ -27,6 +27,10 @@ pub struct Policy {
     pub defers_secrets: bool,
     /// Stand-ins take the place of the values that a recording withholds.
     pub fakes_secrets: bool,
+    /// The live object answers for a SOPS document that no key decrypts. It may have an older value than the input.
+    pub reads_live_for_encrypted: bool,
+    /// The reads go into a recording, so a step may also ask what it would need to know of a later input.
+    pub is_recorded: bool,
 }
 
 impl Policy {

@@ -4,16 +4,18 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Instant;
 
+use super::answer::Listing;
 use super::backend::{Backend, KindList, Origin, Query, Read, Request, Unanswered};
 use super::log::Log;
+use super::object::Object;
 use super::policy::Policy;
 use super::variables::Variables;
 use crate::diagnostics::{Code, ObjectRef, Problem, Sink, problem};
 use crate::kinds::{Kind, KindName, Scope};
 use crate::object::fields_read::FieldsRead;
-use crate::object::{CLUSTER_SCOPE, Context, Item, Key};
+use crate::object::{CLUSTER_SCOPE, Context, Item, Key, NamespaceSource, holds_ciphertext};
 use crate::secrets::places::RenderedVersions;
-use crate::secrets::sops::{holds_ciphertext, stand_in};
+use crate::secrets::sops::stand_in;
 use crate::secrets::withheld::{holds_withheld, refuse_withheld};
 use crate::secrets::{KnownSecrets, Masker, Secrecy};
 use crate::yaml::{Path, Value};
@@ -74,18 +76,12 @@ impl<'a> Reader<'a> {
             Ok(stand_in(&value, key, is_base64))
         } else {
             Err(problem!(DecryptionFailed, "{} is encrypted with SOPS, and there is no key to read it", owner())
-                .help("reading it takes both --decrypt and a key in SOPS_AGE_KEY_FILE; --fake-secrets gives a stand-in; under Argo CD, the operator can add --decrypt-project"))
+                .help("reading it takes both --decrypt and a key in SOPS_AGE_KEY_FILE; `live:` reads the cluster's value, and --fake-secrets gives a stand-in; under Argo CD, the operator can add --decrypt-project"))
         }
     }
 
-    /// A recording can't say whether an object exists that was never asked for, so a default may have stood in for it.
-    pub fn unrecorded_reads(&self) -> Vec<Problem> {
-        let log = self.log.borrow();
-        let required = log.reads.iter().filter(|(_, is_required)| **is_required);
-        let unrecorded = required.map(|(read, _)| read).filter(|read| self.backend.is_unrecorded(read));
-        let keys: BTreeSet<Key> = unrecorded.filter_map(Read::key).collect();
-        let problem = |key| problem!(UnrecordedRead, "the recording doesn't say whether {key} exists");
-        keys.iter().map(|key| problem(key).help("record again")).collect()
+    pub fn policy(&self) -> &Policy {
+        self.policy
     }
 
     pub fn secrecy(&self) -> &Secrecy {
@@ -95,17 +91,6 @@ impl<'a> Reader<'a> {
     /// Each read so far, and whether the run fails if it is refused.
     pub fn reads(&self) -> BTreeMap<Read, bool> {
         self.log.borrow().reads.clone().into_iter().collect()
-    }
-
-    /// A warning if this render has read from the namespace `assumed`, and kubectl would apply its objects to another.
-    pub fn other_context_namespace(&self, assumed: &str) -> Option<Problem> {
-        let has_read = self.log.borrow().reads.keys().any(|read| read.namespace == assumed);
-        let other = has_read.then(|| self.backend.context_namespace())?.filter(|other| other != assumed)?;
-        let problem = problem!(
-            AssumedNamespace,
-            "objects that name no namespace were taken to be in `{assumed}`, but the kubeconfig's context would put them in `{other}`"
-        );
-        Some(problem.help(format!("pass -n {other} or -n {assumed}")))
     }
 
     pub fn has_failures(&self) -> bool {
@@ -267,27 +252,63 @@ impl<'a> Reader<'a> {
         Ok(if namespace == CLUSTER_SCOPE { "" } else { namespace })
     }
 
+    /// Where a host hides the namespace, only fixtures that name none can answer: they are the same in any.
+    fn refuse_hidden_namespace(&self, Read { kind, namespace, query }: &Read) -> Result<(), Problem> {
+        if kind.scope == Scope::Cluster
+            || !namespace.is_empty()
+            || self.context.namespace_source != NamespaceSource::Hidden
+        {
+            return Ok(());
+        }
+        let depends_on_it = match (self.origin(), self.backend.contents(), query) {
+            (Origin::Nothing, ..) => false,
+            (_, Some((all, index)), Query::Name(name)) if self.backend.coverage().is_none() => {
+                index.namesakes(kind, name).iter().any(|&at| all[at].namespace().is_some())
+            }
+            _ => true,
+        };
+        let wanted = Key::of_kind(kind, "", query.name().unwrap_or("*"));
+        let problem =
+            problem!(UnknownDestination, "{wanted} is in the release's namespace, and Helm doesn't say which that is")
+                .help("pass --post-renderer-args=--namespace=NAME, or set the config's `namespace`");
+        if depends_on_it { Err(problem) } else { Ok(()) }
+    }
+
     /// `is_required` says whether the run fails if this read is refused.
-    pub(super) fn read(
+    pub(super) fn read(&self, kind: &KindName, namespace: &str, query: Query, is_required: bool) -> Listing<'_> {
+        let failed = |problem| Listing { found: Vec::new(), gap: Some(problem) };
+        self.try_to_read(kind, namespace, query, is_required).unwrap_or_else(failed)
+    }
+
+    fn try_to_read(
         &self,
-        kind: &KindName,
+        name: &KindName,
         namespace: &str,
         query: Query,
         is_required: bool,
-    ) -> Result<Vec<&'a Item<'a>>, Problem> {
-        let Some(kind) = self.kind(kind)? else {
+    ) -> Result<Listing<'_>, Problem> {
+        let coverage = self.backend.coverage();
+        let Some(kind) = self.kind(name)? else {
             // A kind that isn't served has no objects, but only those who may read there are told so.
-            let admit = |namespace| self.admit(&kind.guess(), namespace, query.name());
-            return admit(namespace).or_else(|problem| admit(CLUSTER_SCOPE).map_err(|_| problem)).map(|_| Vec::new());
+            let admit = |namespace| self.admit(&name.guess(), namespace, query.name());
+            admit(namespace).or_else(|problem| admit(CLUSTER_SCOPE).map_err(|_| problem))?;
+            let gap = coverage.and_then(|coverage| coverage.gap_in_kinds(name));
+            self.log.borrow_mut().absent_kinds.extend(gap.is_none().then(|| name.clone()));
+            return Ok(Listing { found: Vec::new(), gap });
         };
         let read = Read { namespace: self.admit(&kind, namespace, query.name())?.to_owned(), kind, query };
-        let found = self.answer(self.backend.objects(&read));
-        if let (Query::Labels(labels), Ok(found)) = (&read.query, &found) {
+        self.refuse_hidden_namespace(&read)?;
+        *self.log.borrow_mut().reads.entry(read.clone()).or_default() |= is_required;
+        let found = self.answer(self.backend.objects(&read))?;
+        if let Query::Labels(labels) = &read.query {
             // A replay has to find the objects by the same labels.
             let paths = || labels.keys().map(|key| Path::of_keys(&["metadata", "labels", key]));
             found.iter().for_each(|live| self.note(live, |usage| usage.shown.extend(paths())));
         }
-        *self.log.borrow_mut().reads.entry(read).or_default() |= is_required;
-        found
+        let may_lack_some = found.is_empty() || read.query.name().is_none();
+        Ok(Listing {
+            gap: coverage.filter(|_| may_lack_some).and_then(|coverage| coverage.gap_in_objects(&read)),
+            found: found.into_iter().map(|item| Object { item, position: None, reader: self }).collect(),
+        })
     }
 }

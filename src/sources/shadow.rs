@@ -1,4 +1,4 @@
-//! The input answers before fixtures do. That is a trap where the input holds another cluster's copy of a fixture.
+//! The input answers before fixtures do. A note says so, for whoever edits a fixture and sees no change.
 
 use super::object::Object;
 use crate::diagnostics::{Problem, problem};
@@ -8,8 +8,8 @@ use crate::secrets::withheld::holds_withheld;
 use crate::yaml::{Node, Path, Segment};
 
 impl<'s> Object<'s> {
-    /// A warning if this input item gave `value` for `path`, and the fixtures hold another value for that very field.
-    pub fn shadow_warning(&self, path: &Path, value: &Node) -> Option<Problem> {
+    /// A note if this input item gave `value` for `path`, and the fixtures hold another value for that very field.
+    pub fn shadow_note(&self, path: &Path, value: &Node) -> Option<Problem> {
         let fixture = self.hidden_fixture()?;
         let map = match path.0.first() {
             Some(Segment::Key(field)) if self.is_secret() || self.is_config_map() => self.item.data_map(field),

@@ -35,6 +35,7 @@ impl Object<'_> {
     /// Values that a recording withholds stay in it. The pipeline refuses those that reach the output.
     pub fn twin_of(&self, rendered: &Item, purpose: &Purpose) -> Result<Item<'static>, Problem> {
         let (reader, live) = (self.reader, self.item);
+        purpose.paths.iter().try_for_each(|path| self.refuse_cut(path))?;
         self.note(|usage| {
             usage.needed.extend(purpose.paths.iter().cloned());
             usage.needs_owners |= purpose.needs_owners;

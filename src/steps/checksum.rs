@@ -1,6 +1,7 @@
 //! `checksum`: annotates each pod template with a digest of the data that it consumes.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,8 +9,9 @@ use sha2::{Digest as _, Sha256};
 
 use super::stage::{Stage, Step};
 use crate::diagnostics::{Code, Diagnostic, ObjectRef, Problem, Sink, problem};
+use crate::kinds::{Facts, KeyPath};
 use crate::object::consumers::{self, Usage, UsedKind};
-use crate::object::{Item, OPENING};
+use crate::object::{Item, Key, OPENING};
 use crate::secrets::hex;
 use crate::sources::{Object, Sources};
 use crate::yaml::{Path, Value};
@@ -66,14 +68,22 @@ impl Digests {
 
 impl Step for ChecksumConfig {
     fn run(&self, stage: &mut Stage) {
+        stage.items.iter_mut().for_each(assume_pod_template);
         let checksums: Vec<_> = stage.plan(|sources, diagnostics| {
-            let mut digester =
-                Digester { config: self, sources, digests: HashMap::new(), warned: HashSet::new(), diagnostics };
+            let to_be_made = consumers::made_by_operators(sources.items, sources.context);
+            let mut digester = Digester {
+                config: self,
+                sources,
+                to_be_made,
+                digests: HashMap::new(),
+                warned: HashSet::new(),
+                diagnostics,
+            };
             let is_workload = |item: &Item| item.editable_template_keys().is_some() && item.is_rendered();
             let workloads = sources.items.iter().enumerate().filter(|(_, item)| is_workload(item));
             workloads.map(|(position, item)| (position, digester.checksum(item))).collect()
         });
-        stage.diagnostics.extend(stage.items.iter().filter_map(unknown_template));
+
         for (position, checksum) in checksums {
             let item = &mut stage.items[position];
             let template = item.pod_template_keys().unwrap_or_default();
@@ -93,15 +103,14 @@ impl Step for ChecksumConfig {
     }
 }
 
-/// A warning for a custom resource that seems to have a pod template, though the config doesn't say so.
-fn unknown_template(item: &Item) -> Option<Diagnostic> {
-    let is_unknown = item.built_in_kind().is_none() && item.pod_template_keys().is_none() && item.is_rendered();
-    if !is_unknown || item.root.dig(&["spec", "template", "spec", "containers"]).is_none() {
-        return None;
+/// Most custom workloads keep their pods where a Deployment does. Nothing is assumed of a kind that the config describes.
+fn assume_pod_template(item: &mut Item) {
+    let is_unknown =
+        item.built_in_kind().is_none() && item.pod_template_keys().is_none() && item.configured_facts.is_none();
+    if is_unknown && !item.root.items_at(&["spec", "template", "spec", "containers"]).is_empty() {
+        let pod_template = KeyPath::try_from("/spec/template".to_owned()).ok();
+        item.configured_facts = Some(Arc::new(Facts { pod_template, ..item.facts().clone() }));
     }
-    let message = format!("this gets no checksum, because nothing says where a {}'s pod template is", item.kind());
-    let help = format!("add `{{kind: {}, podTemplate: /spec/template}}` to the config's `kinds`", item.kind_name());
-    Some(item.diagnose(&[], Problem::new(Code::IneffectiveChecksum, message).help(help)))
 }
 
 /// Knative refuses a changed template under a revision's name that it has seen.
@@ -122,6 +131,8 @@ enum Checksum {
 struct Digester<'p> {
     config: &'p ChecksumConfig,
     sources: &'p Sources<'p>,
+    /// The Secrets that operators make once the input is applied.
+    to_be_made: HashSet<Key>,
     /// By object, and by whether it is in the input: a live object of the same name may hold other data.
     digests: HashMap<(ObjectRef, bool), Result<Digests, Problem>>,
     /// The objects that have had the warning about a guessable checksum.
@@ -172,15 +183,17 @@ impl Digester<'_> {
     fn salt(&mut self, namespace: &str) -> Result<Option<Digest>, Problem> {
         let Some(Salt { name, key, namespace: own }) = &self.config.salt else { return Ok(None) };
         let namespace = own.as_deref().unwrap_or(namespace);
-        let secret = self.sources.get_applied(&UsedKind::Secret.kind_name(), namespace, name)?;
+        let secret = self.sources.get_applied(&UsedKind::Secret.kind_name(), namespace, name).known()?;
         let secret = secret.ok_or_else(|| self.not_found(UsedKind::Secret, namespace, name))?;
         let salt = self.digests(secret)?.by_key.get(key).cloned();
         salt.ok_or_else(|| problem!(MissingValue, "{} has no key `{key}` for the salt", secret.reference()))?.map(Some)
     }
 
     fn consumed(&mut self, usage: &Usage, namespace: &str) -> Result<Vec<Digest>, Problem> {
-        let Some(object) = self.sources.get_applied(&usage.kind.kind_name(), namespace, &usage.name)? else {
-            return if usage.is_optional {
+        let Some(object) = self.sources.get_applied(&usage.kind.kind_name(), namespace, &usage.name).known()? else {
+            // Pods wait for such a Secret, and then start with its first values.
+            let is_coming = self.to_be_made.contains(&Key::new("", usage.kind.name(), namespace, &usage.name));
+            return if usage.is_optional || is_coming {
                 Ok(Vec::new())
             } else {
                 Err(self.not_found(usage.kind, namespace, &usage.name))

@@ -26,16 +26,22 @@ pub struct KindConfig {
 pub fn describe_kinds(kinds: &[KindConfig], context: &Context, items: &mut [Item], diagnostics: &mut Sink) {
     for (number, config) in kinds.iter().enumerate() {
         let is_named = |item: &&mut Item| context.catalog.kind_of(item).is_some_and(|kind| config.kind.names(kind));
+        let mut fits = Vec::new();
         // `service` must not give a core Service the pod template of a custom one.
         for item in items.iter_mut().filter(|item| item.built_in_kind().is_none()).filter(is_named) {
             let mut facts = item.facts().clone();
             facts.pod_template = config.pod_template.clone().or(facts.pod_template);
             facts.makes_secret = config.makes_secret.clone().or(facts.makes_secret);
             item.configured_facts = Some(Arc::new(facts));
-            if config.pod_template.is_some() && !item.pod_spec().is_some_and(Node::is_map) {
-                let problem = problem!(UnmatchedRule, "{} has no pod template at this path", item.reference());
-                diagnostics.push(context.diagnose_config(&format!("/spec/kinds/{number}/podTemplate"), problem));
-            }
+            fits.push((item.reference(), item.pod_spec().is_some_and(Node::is_map)));
+        }
+        // Some objects of a kind may have no pod template. If none has one, the path is wrong.
+        if let Some((object, _)) =
+            fits.first().filter(|_| config.pod_template.is_some() && fits.iter().all(|(_, fits)| !fits))
+        {
+            let problem = problem!(UnmatchedRule, "{object} has no pod template at this path")
+                .help("the path leads to the map that has the pod's `metadata` and `spec`");
+            diagnostics.push(context.diagnose_config(&format!("/spec/kinds/{number}/podTemplate"), problem));
         }
     }
 }

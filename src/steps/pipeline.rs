@@ -37,7 +37,7 @@ pub fn run<'i>(stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec<Item<'i>>
         }
     });
     stage.reader.refuse_withheld_copies(&stage.items, &mut stage.diagnostics);
-    stage.diagnostics.extend(stage.reader.unrecorded_reads());
+
     refuse_misspelt_names(config, stage);
 }
 

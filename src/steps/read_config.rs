@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::config::{Config, Fixture, StepName};
 use super::preserve::PreserveConfig;
 use super::strip::StripConfig;
-use crate::diagnostics::{Sink, problem};
+use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::{API_VERSION, Item, read_settings};
 use crate::references::{EnvEntry, misplaced_options};
 use crate::yaml::{Location, Node, Value};
@@ -62,6 +62,11 @@ impl Config {
         read_settings(&item.root, skipped, report).map(|render: RenderDocument| render.spec.unwrap_or_default())
     }
 
+    /// Only once the config is complete.
+    pub fn runs(&self, step: StepName) -> bool {
+        self.steps.iter().flatten().any(|other| *other == step)
+    }
+
     pub fn var_file_paths(&self) -> impl Iterator<Item = &str> {
         self.resolve.iter().flat_map(|resolve| &resolve.var_files).map(String::as_str)
     }
@@ -82,6 +87,9 @@ impl Config {
 
     /// Adds what the caller asks for. Afterwards `steps` lists those that run, in order, and each has its section.
     pub fn complete(&mut self, options: &StepOptions, diagnostics: &mut Sink) {
+        if options.only.is_none() {
+            diagnostics.extend(self.refuse_idle_sections(options));
+        }
         self.ensure_section(StepName::Resolve);
         self.strip.get_or_insert_default().extend(options.strip.clone());
         if !options.preserve.names_nothing() {
@@ -100,7 +108,30 @@ impl Config {
             diagnostics.push(problem!(InvalidConfig, "nothing is named to be preserved").help(help));
         }
         steps.iter().for_each(|&name| self.ensure_section(name));
+        if let Some(strip) = &mut self.strip {
+            strip.may_guess = steps == [StepName::Strip];
+        }
         self.steps = Some(steps);
+    }
+
+    /// An error for each section with rules whose step `steps` leaves out. `resolve` also serves the other steps.
+    fn refuse_idle_sections(&self, options: &StepOptions) -> Vec<Problem> {
+        let is_listed = |step| {
+            self.steps.is_none() || self.runs(step) || (step == StepName::Preserve && !options.preserve.names_nothing())
+        };
+        let has_rules = |step| match step {
+            StepName::Resolve => {
+                self.resolve.as_ref().is_some_and(|resolve| !resolve.set.is_empty() || !resolve.inline.is_empty())
+            }
+            StepName::Strip => self.strip.iter().chain([&options.strip]).any(StripConfig::removes_more),
+            StepName::Preserve => self.preserve.as_ref().is_some_and(|preserve| !preserve.names_nothing()),
+            _ => self.section(step).is_some_and(|section| !section.is_empty()),
+        };
+        let error = |(_, name, _): &(_, &str, _)| {
+            problem!(IgnoredConfig, "the rules for `{name}` have no effect, because the config's `steps` leave it out")
+                .help(format!("add `{name}` to `steps`, or remove the rules"))
+        };
+        StepName::ALL.iter().filter(|(step, ..)| !is_listed(*step) && has_rules(*step)).map(error).collect()
     }
 }
 

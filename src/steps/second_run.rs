@@ -32,8 +32,8 @@ pub fn config(stage: &Stage) -> Option<Value> {
         StepName::Resolve | StepName::Checksum => true,
         _ => written(&[name]).is_some(),
     };
-    let has_run = |step: &StepName| config.steps.iter().flatten().any(|other| other == step);
-    let steps = StepName::ALL.iter().filter(|(step, name, _)| has_run(step) && is_repeated(*step, name));
+
+    let steps = StepName::ALL.iter().filter(|(step, name, _)| config.runs(*step) && is_repeated(*step, name));
     let steps: Vec<&str> = steps.map(|(_, name, _)| *name).collect();
 
     let sections = steps.iter().copied().filter(|name| *name != "resolve").chain(["kinds"]);

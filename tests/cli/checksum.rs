@@ -65,15 +65,27 @@ fn knatives_pod_template_is_known_and_a_config_can_name_others() {
     };
     let named =
         |path: &str| run("apps.kruise.io/v1alpha1", "CloneSet", &format!("{{kind: clonesets, podTemplate: {path}}}"));
-    for annotated in [run("serving.knative.dev/v1", "Service", ""), named("/spec/template")] {
+    let unnamed = run("apps.kruise.io/v1alpha1", "CloneSet", "");
+    for annotated in [run("serving.knative.dev/v1", "Service", ""), named("/spec/template"), unnamed] {
         assert!(annotated.stderr.is_empty() && annotated.ok().contains("prerender.krm/checksum"));
     }
-    assert!(named("/spec/tempalte").stderr.contains("CloneSet w has no pod template at this path"));
-    assert!(
-        run("apps.kruise.io/v1alpha1", "CloneSet", "")
-            .stderr
-            .contains("{kind: cloneset.apps.kruise.io, podTemplate: /spec/template}")
-    );
+    named("/spec/tempalte").fails(&["CloneSet w has no pod template at this path"]);
+    let opted_out = run("apps.kruise.io/v1alpha1", "CloneSet", "{kind: clonesets}").ok();
+    assert!(!opted_out.contains("prerender.krm/checksum"));
+}
+
+#[test]
+fn a_secret_that_an_operator_will_make_does_not_block_the_first_install() {
+    let operator = "--- {apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: login}}\n";
+    let web = "--- {apiVersion: apps/v1, kind: Deployment, metadata: {name: web},
+      spec: {template: {spec: {containers: [{envFrom: [{secretRef: {name: login}}]}]}}}}\n";
+    let made = "{apiVersion: v1, kind: Secret, metadata: {name: login, uid: u}, stringData: {k: v}}";
+    let run = |live: &str, input: &str| {
+        Folder::with(&[("live.yaml", live)]).prerender(&["checksum", "--fixtures", "live.yaml"], input)
+    };
+    let input = [operator, web].concat();
+    assert_ne!(run("", &input).ok(), run(made, &input).ok());
+    run("", web).fails(&["Secret default/login is not found"]);
 }
 
 #[test]

@@ -83,9 +83,9 @@ fn a_secret_stays_secret_and_faults_are_named() {
 fn a_value_that_breaks_its_file_is_an_error() {
     let yaml = "tls:\n  ca: |\n    $(ref:cm/c#pem)\n  verify: true\n";
     file("app.yaml", yaml).fails(&["`app.yaml` is no longer valid YAML", "| indent", "| quote"]);
-    file("app.YML", "a: $(ref:cm/c#odd)").fails(&["no longer valid YAML"]);
+    file("app.YML", "a: x$(ref:cm/c#odd)").fails(&["no longer valid YAML"]);
     file("app.json", r#"{"a": "$(ref:cm/c#pem)", "b": $(ref:cm/c#port)}"#).fails(&["no longer valid JSON", "| quote"]);
-    let secret = holder("Secret", "stringData", "app.yaml", "a: $(ref:secret/s#pw)\n");
+    let secret = holder("Secret", "stringData", "app.yaml", "a: x$(ref:secret/s#pw)\n");
     assert!(!render("{}", &secret, &[]).fails(&["no longer valid YAML"]).contains("zq7"));
     let half_deferred = holder("Secret", "stringData", "app.yaml", &format!("{yaml}pw: $(ref:secret/s#pw | quote)\n"));
     render("{}", &half_deferred, &["--defer-secrets"]).fails(&["no longer valid YAML"]);
@@ -155,8 +155,8 @@ fn what_inside_cannot_edit_is_named() {
     run("f", "a: b: c", "/a").fails(&["syntax error at its line 1"]);
     run("f", "a: 1\n---\na: 2", "/a").fails(&["has several"]);
     run("f", "a: text", "/a/b").fails(&["can't set /a/b inside"]);
-    assert_contains(&run("f", "a: 1", "/a").stderr, &["warning", "add `| number`"]);
-    assert_contains(&run("f", "a: []", "/a/*").stderr, &["warning", "matches no field"]);
+    run("f", "a: []", "/a/[name=b]/c").fails(&["inside this text, no field matches", "optional: true"]);
+    assert_eq!(only_value(run("f", "a: []", "/a/*")), "a: []");
 }
 
 #[test]
@@ -171,7 +171,63 @@ fn inside_goes_by_the_files_own_syntax() {
     assert_eq!(only_value(edit("a.yaml", "\u{feff}a: |\n  1\n", "/b", "hi")), "\u{feff}a: |\n  1\nb: hi\n");
     assert_eq!(only_value(edit("a.json", "\u{feff}{\"a\":1}", "/b", "hi")), "\u{feff}{\"a\":1,\"b\":\"hi\"}");
     edit("a.ini", "a=1\nb=2", "/a", "2").fails(&["has neither"]);
-    assert_contains(&edit("a.yaml", "v: '1.9'", "/v", "1.10").stderr, &["loses its spelling"]);
+}
+
+#[test]
+fn a_value_inside_takes_the_type_of_the_one_that_it_replaces() {
+    let edit = |text: &str, value: &str| {
+        let spec = format!("{{resolve: {{set: [{{select: {{}}, path: /data/a.yaml, inside: /v, value: {value}}}]}}}}");
+        render(&spec, &holder("ConfigMap", "data", "a.yaml", text), &["--var", "NO_=false"])
+    };
+    for (text, value, expected) in [
+        ("v: true", "$(ref:NO_)", "v: false"),
+        ("v: true", "$(ref:NO_ | string)", "v: \"false\""),
+        ("v: 80", "$(ref:cm/c#port)", "v: 8080"),
+        ("v: '80'", "$(ref:cm/c#port)", "v: '8080'"),
+        ("v: 80", "auto", "v: auto"),
+        ("v: old", "1.10", "v: \"1.10\""),
+        ("v: old", "2", "v: 2"),
+    ] {
+        assert_eq!(only_value(edit(text, value)), expected, "{value}");
+    }
+    edit("v: 80", "$(ref:cm/c#host)").fails(&["/v inside this text is a number", "| string"]);
+}
+
+#[test]
+fn a_value_reads_back_from_its_file_as_itself() {
+    let fill = |key: &str, text: &str, value: &str, kind: &str| {
+        let map = if kind == "Secret" { "stringData" } else { "data" };
+        let source = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "v"}, map: {"k": value}});
+        let input = holder("Secret", "stringData", key, &text.replace('@', &format!("$(ref:{kind}/v#k)")));
+        Folder::with(&[("live.json", &source.to_string())]).prerender(&["--fixtures", "live.json"], &input.to_string())
+    };
+    let quoted = |value: &str| format!("a: {}\n", json!(value));
+    for value in ["s3cret #42", "*star", "&amp b", "!tag x", "a: b", "'x'", " lead", "", "%x", "|"] {
+        assert_eq!(only_value(fill("a.yaml", "a: @\n", value, "ConfigMap")), quoted(value), "{value}");
+    }
+    for value in ["0123", "1e5", "no", "null", "[abc]"] {
+        assert_eq!(only_value(fill("a.yaml", "a: @\n", value, "Secret")), quoted(value), "{value}");
+        assert_eq!(only_value(fill("a.yaml", "a: @\n", value, "ConfigMap")), format!("a: {value}\n"));
+    }
+    for value in ["8080", "true", "p4ss", "a#b c", "{\"a\": 1}"] {
+        assert_eq!(only_value(fill("a.yaml", "a: @\n", value, "Secret")), format!("a: {value}\n"));
+    }
+    assert_eq!(only_value(fill("a.yaml", "a: [@, b]\n", "x, y", "ConfigMap")), "a: [\"x, y\", b]\n");
+    assert_eq!(only_value(fill("a.yaml", "a: @\nb: 1\n", "from-a-file\n", "Secret")), "a: from-a-file\n\nb: 1\n");
+    assert_eq!(only_value(fill("a.yaml", "a:\n  @\n", "b: 1", "ConfigMap")), "a:\n  b: 1\n");
+
+    for (key, text, value) in [
+        ("a.yaml", "url: x@\n", "zq7 #b"),
+        ("a.yaml", "a: '@'\n", "zq7''s"),
+        ("a.yaml", "a: @\n", "zq7\nadmin: true"),
+        ("a.json", r#"{"a": "@"}"#, r"zq7\new"),
+        ("a.json", r#"{"a": "@"}"#, r#"zq7", "admin": "true"#),
+    ] {
+        assert!(
+            !fill(key, text, value, "Secret").fails(&["error[altered-value]", "| quote"]).contains("zq7"),
+            "{value}"
+        );
+    }
 }
 
 #[test]

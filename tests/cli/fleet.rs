@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Folder, Run, assert_contains, config, json_values};
+use crate::support::{Folder, Run, assert_contains, config, config_map as map, json_values};
 
 const CLUSTERS: &str = "
   - {name: eu1, labels: {env: prod}, vars: {COUNT: 3}, fixtures: [clusters/eu1.yaml]}
@@ -11,10 +11,6 @@ const CLUSTERS: &str = "
 
 fn fleet_file(clusters: &str, apps: &str) -> String {
     format!("apiVersion: prerender.krm/v1\nkind: Fleet\nspec:\n  clusters: {clusters}\n  apps: {apps}\n")
-}
-
-fn map(name: &str, data: &str) -> String {
-    format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata: {data}\n")
 }
 
 /// Three clusters with the apps `a` and `b`, and a copy of it all under `old`.
@@ -36,21 +32,107 @@ fn fleet(folder: &Folder, line: &str) -> Run {
 }
 
 #[test]
-fn each_folder_is_what_a_single_run_writes() {
+fn each_folder_is_what_a_single_run_writes_with_the_apps_namespace() {
     let folder = shop();
     folder.write("apps/a/render.yaml", config("{strip: {remove: [/data/own]}}"));
     fleet(&folder, "render --strict").ok();
-    assert_eq!(folder.read("rendered/eu1/a/configmap-a.yaml"), map("a", "{host: 'eu1.io'}")[4..]);
+    assert_eq!(folder.read("rendered/eu1/a/configmap-a.yaml"), map("a, namespace: shop", "{host: 'eu1.io'}")[4..]);
     for (cluster, env, count) in [("eu1", "prod", 3), ("us1", "prod", 3), ("dev", "dev", 1)] {
         for app in ["a", "b"] {
             let variables = format!("--var env={env} --var cluster={cluster} --var COUNT={count}");
-            let line = format!(
-                "apps/{app} -n shop --fixtures clusters/{cluster}.yaml {variables} --verify --out-dir rendered/{cluster}/{app}"
-            );
-            folder.prerender(&Vec::from_iter(line.split(' ')), "").ok();
+            let line = format!("apps/{app} -n shop --fixtures clusters/{cluster}.yaml {variables}");
+            let single = folder.prerender(&Vec::from_iter(line.split(' ')), "").ok();
+            let written = folder.read(&format!("rendered/{cluster}/{app}/configmap-{app}.yaml"));
+            assert_eq!(written.replace(", namespace: shop", ""), single[4..]);
         }
     }
     fleet(&folder, "render --verify").ok();
+}
+
+/// One cluster, to which each folder under `apps` goes, in the namespace `shop`.
+fn one_cluster(cluster: &str, app: &str, files: &[(&str, &str)]) -> Folder {
+    let folder = Folder::with(files);
+    folder.write(
+        "fleet.yaml",
+        fleet_file(&format!("[{{name: eu1, {cluster}}}]"), &format!("[{{path: 'apps/*', namespace: shop, {app}}}]")),
+    );
+    folder
+}
+
+#[test]
+fn the_namespace_goes_only_into_objects_that_can_have_one_and_name_none() {
+    let objects = "--- {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: other}}
+--- {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}
+--- {apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: a}}
+--- {apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: a}}";
+    let folder = one_cluster("", "", &[("apps/a/all.yaml", objects)]);
+    fleet(&folder, "render").ok();
+    let files = folder.files_in("rendered/eu1/a");
+    let placed =
+        Vec::from_iter(files.iter().filter(|(_, text)| text.contains("namespace: shop")).map(|(name, _)| name));
+    assert_eq!(placed, ["certificate-a.yaml"]);
+
+    folder.write("apps/a/sealed.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: s}, sops: {mac: x}}");
+    fleet(&folder, "render").fails(&["error[unplaced-object]", "MAC"]);
+}
+
+#[test]
+fn hooks_for_later_events_stay_out_of_a_folder() {
+    let hook =
+        |events: &str| map(&format!("{}, annotations: {{helm.sh/hook: '{events}'}}", events.replace(',', "-")), "{}");
+    let hooks = ["pre-delete", "test", "post-rollback,post-delete", "pre-install", "pre-upgrade,pre-rollback"]
+        .map(hook)
+        .concat();
+    let count =
+        |folder: &Folder, name: &str| folder.files_in(name).keys().filter(|name| name.ends_with(".yaml")).count();
+    for (setting, flag, expected) in [("", "--hooks=install", 2), ("hooks: all", "--hooks=all", 5)] {
+        let folder = one_cluster("", setting, &[("apps/a/hooks.yaml", &hooks)]);
+        fleet(&folder, "render").ok();
+        folder.prerender(&["apps/a", flag, "--out-dir", "single"], "").ok();
+        assert_eq!([count(&folder, "rendered"), count(&folder, "single")], [expected; 2]);
+        assert_eq!(folder.prerender(&["apps/a"], "").ok(), hooks);
+    }
+}
+
+#[test]
+fn two_apps_may_share_an_object_only_if_it_is_the_same() {
+    let folder = one_cluster(
+        "",
+        "",
+        &[("apps/a/c.yaml", &map("c", "{a: x, b: z}")), ("apps/b/c.yaml", &map("c, namespace: shop", "{b: z, a: x}"))],
+    );
+    fleet(&folder, "render --strict").ok();
+    folder.write("apps/b/c.yaml", map("c", "{a: other}"));
+    fleet(&folder, "render").fails(&["error[shared-object]", "a and b", "ConfigMap shop/c"]);
+}
+
+#[test]
+fn an_apps_own_fixtures_serve_a_cluster_only_if_its_variable_chooses_them() {
+    let app = map("a", "{host: '$(ref:cm/cluster#host | default \"none\")'}");
+    let stand_in = map("cluster", "{host: from-fixtures}");
+    let folder = one_cluster("", "", &[("apps/a/a.yaml", &app), ("apps/a/test/eu1.yaml", &stand_in)]);
+    folder.write("apps/a/render.yaml", config("{fixtures: [test/]}"));
+    fleet(&folder, "render").fails(&["error[no-live-state]", "`fixtures` or a `recording`"]);
+    folder.write("apps/a/render.yaml", config("{fixtures: ['test/$(ref:cluster).yaml']}"));
+    fleet(&folder, "render").ok();
+    assert_contains(&folder.read("rendered/eu1/a/configmap-a.yaml"), &["from-fixtures"]);
+}
+
+#[test]
+fn while_a_recording_is_missing_what_the_fixtures_lack_is_unknown() {
+    let reading = |name: &str| map("a", &format!("{{count: '$(ref:cm/{name}#count | default 1)'}}"));
+    let files = [("apps/a/a.yaml", &*reading("common")), ("common.yaml", &map("common", "{count: '3'}"))];
+    let folder = one_cluster("recording: misspelt.yaml, fixtures: [common.yaml]", "", &files);
+    fleet(&folder, "render").ok();
+    folder.write("apps/a/a.yaml", reading("scale"));
+    fleet(&folder, "render").fails(&["misspelt.yaml doesn't exist", "error[unrecorded-read]"]);
+}
+
+#[test]
+fn an_app_that_goes_nowhere_is_not_removed() {
+    let folder =
+        one_cluster("labels: {env: prod}", "clusters: {env: production}", &[("apps/a/a.yaml", &map("a", "{}"))]);
+    fleet(&folder, "render").fails(&["goes nowhere", "remove its entry"]);
 }
 
 #[test]

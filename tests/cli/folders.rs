@@ -259,6 +259,7 @@ fn a_stray_namespace_doesnt_tell_two_cluster_scoped_objects_apart() {
         )
     };
     let folder = Folder::with(&[]);
-    folder.prerender(&["--out-dir", "out"], &(role("a") + &role("b"))).fails(&["error[duplicate-object]"]);
+    let other = role("b").replace("name: r,", "name: r, labels: {a: b},");
+    folder.prerender(&["--out-dir", "out"], &(role("a") + &other)).fails(&["error[duplicate-object]"]);
     assert!(!folder.root().join("out").exists());
 }

@@ -73,7 +73,7 @@ fn a_hidden_file_of_some_tools_settings_is_skipped() {
 fn what_cannot_be_read_in_a_folder_is_named_with_its_cause() {
     let folder = Folder::with(&[("d/a.yaml", HEAD)]);
     run(command("mkfifo").arg(folder.path("d/b.yaml")), "").ok();
-    assert_contains(&folder.prerender(&["d"], "").stderr, &["d/b.yaml, which is not a regular file"]);
+    folder.prerender(&["d"], "").fails(&["d/b.yaml is not a regular file"]);
     std::os::unix::fs::symlink("nope", folder.path("d/c.yaml")).unwrap();
     folder.prerender(&["d"], "").fails(&["d/c.yaml: No such file or directory"]);
 }
@@ -98,8 +98,9 @@ fn a_lone_dash_in_brackets_and_a_comment_right_after_a_separator_are_read() {
 #[test]
 fn no_object_is_lost_to_a_faulty_separator() {
     let other = HEAD.replace("name: w", "name: v");
-    prerender(&[], &format!("{HEAD}---{other}")).fails(&["one object may be lost", "<stdin>:4"]);
-    assert_contains(&prerender(&[], &format!("{HEAD}{other}")).stderr, &["is a `---` missing?"]);
+    prerender(&[], &format!("{HEAD}---{other}")).fails(&["one object would be lost", "<stdin>:4"]);
+    prerender(&[], &format!("{HEAD}{other}")).fails(&["is a `---` missing?"]);
+    prerender(&[], "kind: ConfigMap\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: w}\n").ok();
     let ended = format!("{HEAD}...\n{other}");
     prerender(&["check"], &ended).fails(&["a document after `...` is dropped"]);
     assert_eq!(prerender(&[], &ended).ok(), format!("{HEAD}...\n---\n{other}"));

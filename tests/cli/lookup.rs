@@ -97,25 +97,21 @@ fn an_object_in_another_namespace_is_suggested_if_it_may_be_read() {
 }
 
 #[test]
-fn an_input_object_that_hides_another_value_in_the_fixtures_is_a_warning() {
+fn an_input_object_that_hides_another_value_in_the_fixtures_gets_a_note() {
     let cluster = |domain: &str| object("ConfigMap", "name: cluster", &format!("data: {{domain: {domain}, same: 1}}"));
     let run = |reference: &str, flags: &[&str]| {
         let app = object("Thing", "name: app", &format!("v: $(ref:{reference})"));
-        let folder = Folder::with(&[
-            ("env/dev/c.yaml", &cluster("dev")),
-            ("env/prod/c.yaml", &cluster("prod")),
-            ("app.yaml", &app),
-        ]);
+        let folder =
+            Folder::with(&[("env/dev/c.yaml", &cluster("dev")), ("own/c.yaml", &cluster("prod")), ("app.yaml", &app)]);
         folder.prerender(&[&["--fixtures", "env/dev", "."], flags].concat(), "")
     };
     for reference in ["cm/cluster#domain", "cm/cluster", "cm/cluster#/data/domain"] {
         let warned = run(reference, &[]);
         assert_contains(
             &warned.stderr,
-            &["warning[shadowed-fixture]: `domain` of ConfigMap cluster", "env/prod/c.yaml:5", "env/dev/c.yaml:5"],
+            &["note[shadowed-fixture]: `domain` of ConfigMap cluster", "own/c.yaml:5", "env/dev/c.yaml:5"],
         );
         warned.ok();
-        run(reference, &["--strict"]).fails(&["another value"]);
     }
     for reference in ["cm/cluster#same", "live:cm/cluster#domain"] {
         assert_eq!(run(reference, &[]).stderr, "");
@@ -136,15 +132,14 @@ fn a_secret_is_compared_with_its_fixture_decoded_and_never_shown() {
 const LIVE_PASSWORD: &str = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: live-value}}";
 
 #[test]
-fn keep_live_keeps_a_new_key_and_preserve_says_that_it_removes_one() {
+fn a_new_key_is_kept_until_there_is_a_live_value() {
     let input = object("Secret", "name: db", "data: {password: ZnJlc2g=, replication: bmV3}");
-    let run = render("{}", LIVE_PASSWORD, &input, &["--preserve", "secret:db:/data/*"]);
-    assert_contains(&run.stderr, &["the key `replication` is removed", "--keep-live"]);
-    assert_eq!(last(run)["data"], json!({"password": "bGl2ZS12YWx1ZQ=="}));
+    let by_pattern = render("{}", LIVE_PASSWORD, &input, &["--preserve", "secret:db:/data/*"]);
+    let as_a_whole = render("{}", LIVE_PASSWORD, &input, &["--preserve", "secret:db:/data"]);
     let by_flag = render("{}", LIVE_PASSWORD, &input, &["--keep-live", "secret:db:/data/*", "--strict"]);
     let by_config =
         render("{preserve: {keepLive: [/data/password, /data/replication]}}", LIVE_PASSWORD, &input, &["--strict"]);
-    for run in [by_flag, by_config] {
+    for run in [by_pattern, as_a_whole, by_flag, by_config] {
         assert_eq!(last(run)["data"], json!({"password": "bGl2ZS12YWx1ZQ==", "replication": "bmV3"}));
     }
     assert_eq!(last(render("{}", "", &input, &["--keep-live", "/data/*"]))["data"]["password"], "ZnJlc2g=");

@@ -23,6 +23,15 @@ fn strict_fails_on_a_warning_and_writes_nothing() {
 }
 
 #[test]
+fn a_log_that_cannot_be_written_fails_a_strict_run_before_any_output() {
+    let folder = Folder::with(&[]);
+    assert_eq!(folder.prerender(&["--log-file", "missing/log"], THING).ok(), THING);
+    folder.prerender(&["--strict", "--log-file", "missing/log"], THING).fails(&["error[log-not-written]"]);
+    folder.prerender(&["--strict", "--log-file", "missing/log", "--out-dir", "out"], THING).fails(&["missing/log"]);
+    assert!(!folder.root().join("out").exists());
+}
+
+#[test]
 fn quiet_shows_only_errors_and_the_log_has_everything() {
     let folder = Folder::with(&[]);
     let quiet = folder.prerender(&["-q", "--drop-namespace", "--log-file", "log"], IN_SHOP);

@@ -147,6 +147,11 @@ fn affinity(name: &str, input: &Value, output: &Value) {
     let mut expected = output["Affinity"].clone();
     if name == "affinity-overwrites-existing" {
         expected["podAntiAffinity"] = input["app"]["Affinity"]["podAntiAffinity"].clone();
+    } else if name == "affinity-global-deployment-gets-none" {
+        // Portainer drops a DaemonSet's placement, though Kubernetes honours it.
+        let terms = json!([{"matchExpressions": [{"key": "disk", "operator": "In", "values": ["ssd"]}]}]);
+        expected =
+            json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}});
     }
     assert_eq!(
         pod(wire(json!({"placement": placement(&input["formValues"])}), &app.to_string()))["affinity"],

@@ -150,7 +150,7 @@ fn the_other_presets_keep_their_fields() {
 }
 
 #[test]
-fn a_managers_annotations_replay_and_an_unknown_manager_is_a_warning() {
+fn a_managers_annotations_replay_and_one_that_owns_nothing_is_no_fault() {
     let live = "apiVersion: v1\nkind: Endpoints\nmetadata:\n  name: a\n  namespace: default
   annotations: {control-plane.alpha.kubernetes.io/leader: one, seen: two}\n  managedFields:
   - {manager: m, operation: Update, fieldsV1: {'f:metadata': {'f:annotations': {'f:control-plane.alpha.kubernetes.io/leader': {}}}}}
@@ -161,8 +161,8 @@ fn a_managers_annotations_replay_and_an_unknown_manager_is_a_warning() {
     let first = run(&["m", "--fixtures", "live.yaml", "--record", "recorded.yaml"]).ok();
     assert!(first.contains("leader: one"), "{first}");
     assert_eq!(run(&["m", "--fixtures", "recorded.yaml"]).ok(), first);
-    let misspelt = run(&["mm", "--fixtures", "live.yaml"]).stderr;
-    assert!(misspelt.contains("`mm` owns nothing"), "{misspelt}");
+    assert_eq!(run(&["other", "--strict", "--fixtures", "live.yaml"]).ok(), input);
+    run(&["M", "--fixtures", "live.yaml"]).fails(&["error[misspelt-name]", "did you mean `m`?"]);
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn a_recording_of_format_1_replays() {
         &prerender(&["fixtures/shop", "--fixtures", stored, "--fake-secrets"], "").ok(),
         &["203.0.113.10", "FAKE-password"],
     );
-    let later = Folder::with(&[("r.yaml", &read(stored).replace("version: 1", "version: 2"))]);
+    let later = Folder::with(&[("r.yaml", &read(stored).replace("version: 1", "version: 3"))]);
     prerender(&["fixtures/shop", "--fixtures", &later.path("r.yaml")], "").fails(&["format version"]);
 }
 

@@ -135,7 +135,7 @@ fn the_input_comes_first_and_chains_resolve_in_any_order() {
 #[test]
 fn set_inline_and_exclude_follow_their_selectors() {
     let spec = "{resolve: {
-      set: [{select: {kind: Secret}, path: /data/new, value: $(ref:configmap/c#host)}, {select: {name: nobody}, path: /a, value: 1}],
+      set: [{select: {kind: Secret}, path: /data/new, value: $(ref:configmap/c#host)}, {select: {name: nobody}, path: /a, value: 1, optional: true}],
       inline: [{kind: SQLUser}], allowSecretsIn: [{kind: sqlusers}], exclude: [{kind: cm, name: '*'}]}}";
     let user = "spec: {host: {value: h}, password: {valueFrom: {secretKeyRef: {name: s, key: password}}}}";
     let run = render(
@@ -143,7 +143,7 @@ fn set_inline_and_exclude_follow_their_selectors() {
         &[object("Secret", ""), object("SQLUser", user), object("ConfigMap", "data: {a: $(ref:x)}")].concat(),
         &[],
     );
-    assert_contains(&run.stderr, &["warning[unmatched-rule]: this rule matches no object"]);
+
     let objects = run.json();
     assert_eq!(objects[0]["data"], json!({"new": "ZGI="}));
     assert_eq!(objects[1]["spec"], json!({"host": "h", "password": "hunter2"}));
@@ -151,28 +151,29 @@ fn set_inline_and_exclude_follow_their_selectors() {
 }
 
 #[test]
-fn comments_keys_skipped_objects_and_sops_are_not_scanned() {
-    let input = "apiVersion: v1 # $(ref:a)\nkind: Thing\n$(ref:b): 1\n---
+fn comments_skipped_objects_and_sops_are_not_scanned() {
+    let input = "apiVersion: v1 # $(ref:a)\nkind: Thing\n---
 {apiVersion: v1, kind: Thing, metadata: {annotations: {prerender.krm/skip: \"true\"}}, v: $(ref:c)}\n---
-{apiVersion: v1, kind: Secret, metadata: {creationTimestamp: null}, stringData: {a: $(ref:d)}, sops: {version: 3}}\n";
+{apiVersion: v1, kind: Secret, metadata: {creationTimestamp: null}, stringData: {a: $$(ref:d)}, sops: {mac: x}}\n";
     assert_eq!(prerender(&[], input).ok(), input);
 }
 
 #[test]
-fn a_reference_that_a_sops_section_leaves_unresolved_gets_a_warning() {
-    let thing = |value: &str| object("Thing", &format!("sops: {{enabled: true}}\nv: {value}"));
-    prerender(&["--strict"], &thing("$(ref:A)")).fails(&["not resolved", "`sops` section", "/v"]);
-    prerender(&["--strict"], &thing("$$(ref:A)")).ok();
+fn only_a_section_that_sops_wrote_marks_a_document_as_encrypted() {
+    let thing = |section: &str, value: &str| object("Thing", &format!("sops: {section}\nv: {value}"));
+    assert_contains(&prerender(&["--var", "A=a"], &thing("{enabled: true}", "$(ref:A)")).ok(), &["v: a"]);
+    prerender(&["--var", "A=a"], &thing("{mac: x}", "$(ref:A)")).fails(&["error[unresolved-reference]", "SOPS", "/v"]);
+    prerender(&["--strict"], &thing("{mac: x}", "$$(ref:A)")).ok();
 }
 
 #[test]
-fn an_export_warns_of_text_that_a_render_would_change() {
-    let live = object("ConfigMap", "data: {a: $(ref:A), b: $$(ref:B), c: $(C)}");
-    let exported =
-        Folder::with(&[("live.yaml", &live)]).prerender(&["export", "-n", "app", "--fixtures", "live.yaml"], "");
-    assert_contains(&exported.stderr, &["/data/a", "/data/b", "a further `$`"]);
-    assert!(!exported.stderr.contains("/data/c"));
-    assert_contains(&exported.ok(), &["a: $(ref:A)", "b: $$(ref:B)"]);
+fn a_render_of_an_export_gives_the_live_text_back() {
+    for data in ["{a: '$(ref:A)'}", "{a: '$$(ref:A)'}", "{a: '${ref:A}'}", "{'$(ref:A)': a}", "{a: $(C)}"] {
+        let folder = Folder::with(&[("live.yaml", &object("ConfigMap", &format!("data: {data}")))]);
+        let exported = folder.prerender(&["export", "-n", "app", "--fixtures", "live.yaml"], "").ok();
+        assert_eq!(exported.contains("prerender.krm/skip"), data.contains("ref:"));
+        assert_eq!(prerender(&["--var", "A=a"], &exported).ok(), exported);
+    }
 }
 
 #[test]

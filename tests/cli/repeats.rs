@@ -47,10 +47,13 @@ fn one_string_gives_each_namespace_kind_and_field_its_own_value() {
 }
 
 #[test]
-fn each_repeat_is_explained_and_gets_its_own_warning() {
+fn each_repeat_is_explained_and_gets_its_own_message() {
     let secret = |n| object("v1", "Secret", &format!("o{n}"), "a", "data:\n  a: $(ref:configmap/c#count | encoded)");
     let (folder, input) = (folder(), (0..COUNT * 3).map(secret).collect::<String>());
-    folder.prerender(&["--fixtures", "live.yaml", "--log-file", "log"], &input).ok();
+    folder.prerender(&["--fixtures", "live.yaml", "--log-file", "log"], &input).fails(&["not base64"]);
     assert_eq!(folder.read("log").matches("this value is not base64").count(), COUNT * 3);
-    assert_contains(&folder.prerender(&["explain", "--fixtures", "live.yaml"], &input).ok(), &["o1199"]);
+    assert_contains(
+        &folder.prerender(&["explain", "--waive", "invalid-base64", "--fixtures", "live.yaml"], &input).ok(),
+        &["o1199"],
+    );
 }

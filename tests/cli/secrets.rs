@@ -173,8 +173,7 @@ fn verify_says_when_a_stored_recording_shows_what_is_now_withheld() {
         &run.stderr,
         &["r.yaml shows /spec/template/spec/containers/[name=c]/env/[name=URL]/value of Deployment web"],
     );
-    run.ok();
-    scene.run("diff --record r.yaml --verify --strict").fails(&["would withhold"]);
+    assert_eq!(run.code, 3);
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn users_remove_and_keep_more() {
         &config("{strip: {remove: [{select: {kind: Thing}, path: /spec}, /nothing], keep: [/status]}}"),
     )]);
     let run = folder.prerender(&["-c", "r.yaml"], input);
-    assert_contains(&run.stderr, &["no field matches /nothing"]);
+    assert_eq!(run.stderr, "", "a field that is absent needn't be removed");
     assert_eq!(run.ok(), "{apiVersion: x.io/v1, kind: Thing, metadata: {name: t}, status: {ip: 1, phase: 2}}");
 }
 

@@ -121,7 +121,7 @@ sops: {mac: "ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]", version: 3.7.
 "#;
 
 #[test]
-fn with_no_key_a_reference_falls_through_or_gets_a_stand_in() {
+fn with_no_key_only_a_review_takes_a_live_value_or_a_stand_in() {
     let folder = Folder::with(&[
         (
             "plain.yaml",
@@ -138,8 +138,15 @@ fn with_no_key_a_reference_falls_through_or_gets_a_stand_in() {
         folder.prerender(&Vec::from_iter(["-", "-o", "json"].into_iter().chain(line.split(' '))), &app)
     };
     let token = |run: Run| run.json().remove(0)["stringData"]["token"].take();
-    assert_eq!(token(render("secret/vars#TOKEN", "sealed.yaml --fixtures plain.yaml --strict")), "made-up");
-    assert_eq!(token(render("TOKEN", "sealed.yaml --fixtures plain.yaml -c config.yaml")), "made-up");
+    // The live value may be the one that the input is to replace.
+    render("secret/vars#TOKEN", "sealed.yaml --fixtures plain.yaml").fails(&["encrypted with SOPS", "`live:`"]);
+    assert_eq!(token(render("live:secret/vars#TOKEN", "sealed.yaml --fixtures plain.yaml")), "made-up");
+    assert_eq!(token(render("TOKEN", "sealed.yaml --fixtures plain.yaml -c config.yaml --fake-secrets")), "made-up");
+    let reader = "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {token: $(ref:secret/vars#TOKEN)}}";
+    assert_contains(
+        &folder.prerender(&["explain", "-", "sealed.yaml", "--fixtures", "plain.yaml"], reader).ok(),
+        &["(secret)"],
+    );
     for line in ["sealed.yaml", "--fixtures sealed.yaml", "sealed.yaml --fixtures sealed.yaml"] {
         render("secret/vars#TOKEN | default \"d\"", line).fails(&["encrypted with SOPS", "--decrypt"]);
         assert_eq!(token(render("secret/vars#TOKEN", &format!("{line} --fake-secrets"))), "FAKE-TOKEN");
@@ -149,6 +156,7 @@ fn with_no_key_a_reference_falls_through_or_gets_a_stand_in() {
     render("V", "--var-file v.yaml").fails(&["the variable `V` is encrypted"]);
     assert_eq!(token(render("V", "--var-file v.yaml --fake-secrets")), "FAKE-V");
     assert_eq!(token(render("V", "--var-file v.yaml --defer-secrets")), "$(ref:V)");
+    assert_eq!(token(render("V | default 1 | trim", "--var-file v.yaml --defer-secrets")), "$(ref:V | trim)");
 }
 
 #[test]

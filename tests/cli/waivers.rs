@@ -1,6 +1,6 @@
 //! The table of messages, and the three ways to waive one.
 
-use crate::support::{Folder, assert_contains, config, json_values, prerender, read, repository};
+use crate::support::{Folder, assert_contains, command, config, json_values, prerender, read, repository, run};
 
 const UNMATCHED: &str = "resolve: {exclude: [{name: nobody}]}";
 
@@ -41,12 +41,13 @@ fn an_annotation_waives_only_for_its_own_object() {
 }
 
 #[test]
-fn a_waived_warning_passes_strict_even_if_it_came_before_the_config() {
-    let folder = Folder::with(&[("app/a.yaml", &broken("a", "{}")), ("empty.env", "")]);
-    let arguments = ["app", "--strict", "--var-file", "empty.env"];
-    folder.prerender(&arguments, "").fails(&["error[empty-file]"]);
-    folder.write("app/render.yaml", config("{waive: [empty-file]}"));
-    assert_contains(&folder.prerender(&arguments, "").ok(), &["name: a"]);
+fn a_waiver_holds_for_a_message_that_came_before_the_config() {
+    let folder = Folder::with(&[("app/a.yaml", &broken("a", "{}"))]);
+
+    run(command("mkfifo").arg(folder.path("app/b.yaml")), "").ok();
+    folder.prerender(&["app"], "").fails(&["error[skipped-file]"]);
+    folder.write("app/render.yaml", config("{waive: [skipped-file]}"));
+    assert_contains(&folder.prerender(&["app", "--strict"], "").ok(), &["name: a"]);
 }
 
 #[test]

@@ -28,8 +28,17 @@ fn files(folder: &Folder) -> BTreeMap<String, String> {
     paths.map(|path| (path.strip_prefix(folder.root()).unwrap().display().to_string(), read(&path))).collect()
 }
 
+/// The example has a password, and the recipes leave the guard on.
+fn allow_secrets(folder: &Folder) {
+    let config = folder.read("render.yaml");
+    if !config.contains("allowSecretsInPackage") {
+        folder.write("render.yaml", config + "  resolve: {allowSecretsInPackage: true}\n");
+    }
+}
+
 /// Runs with `-o`, which must give the example's objects, and leave the package alone.
 fn check_example(folder: &Folder, arguments: &[&str]) {
+    allow_secrets(folder);
     let (before, output) = (files(folder), Folder::with(&[]));
     kpt(folder, &[arguments, &["-o", &output.path("rendered")]].concat()).ok();
     assert_same_as_the_shell(&output.read("rendered/app.yaml"));
@@ -75,6 +84,7 @@ fn image_takes_variables() {
 #[test]
 fn exec_fails_with_file_and_field_and_writes_nothing() {
     let Some(folder) = exec_recipe() else { return };
+    allow_secrets(&folder);
     edit(&folder, "app.yaml", "#replicas", "#replica");
     let (before, results) = (files(&folder), Folder::with(&[]));
     let stderr = kpt(&folder, &["render", "--allow-exec", "--results-dir", &results.path("")]).fails(&["[error]"]);
@@ -89,13 +99,13 @@ fn exec_fails_with_file_and_field_and_writes_nothing() {
 #[test]
 fn exec_writes_a_secret_in_place_only_if_the_config_opts_in() {
     let Some(folder) = exec_recipe() else { return };
-    edit(&folder, "render.yaml", "allowSecretsInPackage: true", "exclude: []");
+
     let before = files(&folder);
     let stderr = kpt(&folder, &["render", "--allow-exec"]).fails(&["allowSecretsInPackage", "`-o DIR`"]);
     assert!(!stderr.contains(PASSWORD), "{stderr}");
     assert_eq!(files(&folder), before);
 
-    edit(&folder, "render.yaml", "exclude: []", "allowSecretsInPackage: true");
+    allow_secrets(&folder);
     kpt(&folder, &["render", "--allow-exec"]).ok();
     assert_same_as_the_shell(&folder.read("app.yaml"));
     assert!(files(&folder).keys().eq(before.keys()));

@@ -135,6 +135,11 @@ impl Folder {
             .collect()
     }
 
+    /// Runs the program with the words of `line`.
+    pub fn run(&self, line: &str, stdin: &str) -> Run {
+        self.prerender(&Vec::from_iter(line.split_whitespace()), stdin)
+    }
+
     pub fn prerender(&self, arguments: &[&str], stdin: &str) -> Run {
         run(command(BINARY).current_dir(self.root()).args(arguments), stdin)
     }
@@ -143,6 +148,17 @@ impl Folder {
 pub fn read(path: impl AsRef<Path>) -> String {
     let path = repository().join(path);
     std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+/// A ConfigMap, as a document that others may follow. `name` may go on with more of its metadata.
+pub fn config_map(name: &str, data: &str) -> String {
+    format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata: {data}\n")
+}
+
+/// A Deployment with one container, `web`, and `spec` among the fields of its spec.
+pub fn deployment(name: &str, spec: &str) -> String {
+    let template = "template: {spec: {containers: [{name: web, image: 'web:1'}]}}";
+    format!("---\napiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: {name}}}\nspec: {{{template}, {spec}}}\n")
 }
 
 /// A `Render` config with this `spec`, given in flow style.

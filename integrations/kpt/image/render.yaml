@@ -6,10 +6,6 @@ metadata:
     config.kubernetes.io/local-config: "true"
 spec:
   namespace: shop
-  resolve:
-    # Always render with -o: without it, kpt writes the password into this folder.
-    # Remove this if you resolve no secrets.
-    allowSecretsInPackage: true
   # A pipeline can mount no files, so the objects stand here.
   fixtures:
   - apiVersion: v1

@@ -11,13 +11,11 @@ use crate::yaml::Node;
 pub fn refuse_dangling(sources: &Sources, diagnostics: &mut Sink) {
     let applied = || sources.items.iter().filter(|item| !item.is_local());
     // What controllers will make is in no input. A StatefulSet's claims are listed without the number at their end.
-    let mut to_be_made = HashSet::new();
+    let mut to_be_made = consumers::made_by_operators(sources.items, sources.context);
     for item in applied() {
         let namespace = sources.context.namespace_of(item);
         let claims = consumers::claim_templates(item).map(|name| format!("{name}-{}", item.name()));
         to_be_made.extend(claims.map(|name| key_of(UsedKind::Claim, namespace, &name)));
-        let secrets = item.facts().makes_secret.iter().flat_map(|secret| secret.names(&item.root));
-        to_be_made.extend(secrets.map(|name| key_of(UsedKind::Secret, namespace, name)));
     }
     let mut offers = HashMap::new();
     for item in applied().filter(|item| !item.is_encrypted()) {
@@ -32,7 +30,7 @@ pub fn refuse_dangling(sources: &Sources, diagnostics: &mut Sink) {
             }
             let kind = usage.kind.kind_name();
             let used = key_of(usage.kind, namespace, &usage.name);
-            match sources.get_applied(&kind, namespace, &usage.name) {
+            match sources.get_applied(&kind, namespace, &usage.name).known() {
                 Ok(Some(found)) => match offers.entry(used.clone()).or_insert_with(|| offered(found, usage.kind)) {
                     Ok(Some(offer)) => {
                         for (key, location) in usage.keys.iter().filter(|(key, _)| !offer.contains(key)) {

@@ -15,17 +15,19 @@ mod sides;
 mod verdict;
 mod versions;
 
+use prune::RenderedKeys;
+use sides::Tables;
+use verdict::{Finding, reported_name};
+
 use crate::diagnostics::{Code, Problem, Sink, problem};
 use crate::kinds::Scope;
 use crate::object::Item;
 use crate::object::delta::Delta;
-use crate::sources::Sources;
+use crate::sources::{Lookup, Sources, taken_as_new};
 use crate::steps::Stage;
+
 pub use options::{DiffOptions, Method};
-use prune::RenderedKeys;
-use sides::Tables;
 pub use verdict::{Action, Verdict};
-use verdict::{Finding, reported_name};
 
 pub fn compare(options: &DiffOptions, stage: &mut Stage) -> Vec<Verdict> {
     let tables = Tables::load().map_err(|cause| Problem::new(Code::SystemFailure, cause));
@@ -80,8 +82,15 @@ impl Differ<'_> {
         if item.is_encrypted() {
             self.report(item, problem!(NotCompared, "this object is encrypted, so it is not compared"));
             return Ok(None);
-        } else if let Some(live) = sources.live_version(item)? {
-            return self.compare_with_live(item, live).map(Some);
+        }
+        match sources.live_version(item) {
+            Lookup::Present(live) => return self.compare_with_live(item, live).map(Some),
+            Lookup::Absent => {}
+            // Whether it is created or only may change, the report's result is that there is drift.
+            Lookup::Unknown(problem) if problem.code == Code::UnrecordedRead => {
+                self.report(item, taken_as_new(problem))
+            }
+            Lookup::Unknown(problem) => return Err(problem),
         }
         // Another application may bring the definition before this is applied, so a missing one is no error.
         if sources.context.catalog.scope_of(item) == Scope::Unknown && sources.cluster_lacks(&item.kind_name()) {

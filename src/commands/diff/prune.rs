@@ -58,7 +58,8 @@ pub fn live_only(filter: &ObjectFilter, sources: &Sources, diagnostics: &mut Sin
             continue;
         }
         for namespace in &namespaces {
-            let objects = diagnostics.ok(sources.list_live(name, namespace, &filter.labels)).unwrap_or_default();
+            let objects =
+                diagnostics.ok(sources.list_live(name, namespace, &filter.labels).complete()).unwrap_or_default();
             found.extend(objects.into_iter().map(|object| (object.reference(), (object.outline(), object))));
         }
     }

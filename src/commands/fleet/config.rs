@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::diagnostics::{Sink, Waiver, problem};
 use crate::object::{API_VERSION, Item, Labels, read_settings};
+use crate::output::deployment::Hooks;
 use crate::yaml::Value;
 
 /// Lists clusters and applications for `prerender fleet`. Paths start at this file's folder.
@@ -77,7 +78,7 @@ pub struct AppSpec {
     pub name: Option<String>,
     /// Plain manifests, a kustomization or a chart. Takes `*` and variables.
     pub path: String,
-    /// For objects that name none. Takes variables.
+    /// It is written into the objects that name none. Takes variables.
     pub namespace: Option<String>,
     /// Only the clusters that have these labels. The key `cluster` stands for the name.
     #[serde(default)]
@@ -87,6 +88,9 @@ pub struct AppSpec {
     pub values: Vec<String>,
     /// A chart's release. The default is the app's name. Takes variables.
     pub release_name: Option<String>,
+    /// Which of Helm's hooks are rendered.
+    #[serde(default)]
+    pub hooks: Hooks,
 }
 
 /// None if it has any fault: with a misspelt `clusters`, an app would go to every cluster.

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::plan::{Fleet, FleetApp, FleetCluster};
 use crate::app::App;
 use crate::diagnostics::{Code, Sink, problem};
-use crate::engine::{LiveState, Options};
+use crate::engine::{LiveState, NamespaceFallback, Options};
 use crate::object::{Documents, Files, Parsed};
+use crate::output::deployment::Hooks;
 use crate::sources;
 use crate::system::paths::real_path;
 
@@ -17,6 +18,7 @@ pub struct RenderJob<'j> {
     pub cluster: &'j FleetCluster,
     pub app_name: &'j str,
     pub app: App,
+    hooks: Hooks,
     fleet: &'j Fleet,
     live: Arc<ClusterState>,
 }
@@ -51,7 +53,14 @@ pub fn jobs<'j>(
                 variables: Arc::clone(&cluster.variables),
                 contents: Arc::clone(contents.entry(&listed.recipe).or_default()),
             };
-            jobs.push(RenderJob { cluster, app_name: &listed.name, app, fleet, live: Arc::clone(&live) });
+            jobs.push(RenderJob {
+                cluster,
+                app_name: &listed.name,
+                app,
+                hooks: listed.hooks,
+                fleet,
+                live: Arc::clone(&live),
+            });
         }
     }
     jobs
@@ -68,6 +77,9 @@ impl RenderJob<'_> {
         let mut options = common.clone();
         options.live = self.live.state.get_or_init(|| self.live_state(common)).clone();
         options.policy.defers_secrets = self.fleet.defers_secrets;
+        options.is_in_fleet = true;
+        options.namespace_fallback = NamespaceFallback::Default;
+        options.drops_later_hooks = self.hooks == Hooks::Install;
         options
     }
 
@@ -84,7 +96,7 @@ impl RenderJob<'_> {
         diagnostics.extend(found.into_iter().map(|mut diagnostic| {
             diagnostic.subject.renders = vec![self.name()];
             let help = match diagnostic.problem.code {
-                Code::NoLiveState => "give the cluster `fixtures` or a `recording`",
+                Code::NoLiveState => "give the cluster `fixtures` or a `recording`; an app's own fixtures count only if a variable of the cluster chooses them",
                 Code::MissingVariable => "add it to the cluster's `vars`, or under `resolve.env` in the app's Render",
                 Code::WithheldValue | Code::SecretInFolder => {
                     "set `secrets: defer`, to leave it for the Argo CD plugin"
@@ -97,7 +109,7 @@ impl RenderJob<'_> {
     }
 }
 
-/// Without its recording, a cluster would seem to be empty. So its jobs go, unless it has fixtures.
+/// Without its recording, nothing is known of a cluster. So its jobs go, unless it has fixtures that may answer every read.
 pub fn require_recordings(jobs: &mut Vec<RenderJob>, diagnostics: &mut Sink) {
     let mut unusable = Vec::new();
     for cluster in jobs.chunk_by(|left, right| left.cluster.name == right.cluster.name).map(|jobs| jobs[0].cluster) {

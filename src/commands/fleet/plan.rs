@@ -10,6 +10,7 @@ use crate::app::build::helm;
 use crate::app::{BuildSettings, Recipe, Tool};
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
 use crate::object::{Documents, Files, Input, Item, OPENING};
+use crate::output::deployment::Hooks;
 use crate::output::folder::is_folder_name;
 use crate::references::unevaluated::{self, Unfilled};
 use crate::secrets::sops::Keys;
@@ -41,6 +42,7 @@ pub struct FleetApp {
     pub namespace: Option<String>,
     pub path: PathBuf,
     pub recipe: Recipe,
+    pub hooks: Hooks,
 }
 
 /// A field of an entry of `apps`, and what is wrong with it.
@@ -129,11 +131,20 @@ impl FleetReader<'_> {
             }
             if chosen_count == 0 {
                 let AppSpec { clusters: labels, path, .. } = app;
-                let problem = problem!(UnmatchedRule, "no cluster has the labels {labels}, so {path} goes nowhere");
+                let problem = problem!(UnmatchedRule, "no cluster has the labels {labels}, so {path} goes nowhere")
+                    .help("correct the labels; to retire the app, remove its entry");
                 self.refuse_app(number, ("clusters", problem), Vec::new());
             } else if !unmatched.is_empty() {
                 let code = if unmatched.len() == chosen_count { Code::InvalidFleet } else { Code::UnmatchedRule };
-                self.refuse_app(number, ("path", Problem::new(code, "nothing matches this path")), unmatched);
+                self.refuse_app(
+                    number,
+                    (
+                        "path",
+                        Problem::new(code, "nothing matches this path")
+                            .help("correct the path, or choose the app's `clusters`"),
+                    ),
+                    unmatched,
+                );
             }
         }
         Some(clusters)
@@ -227,7 +238,7 @@ impl FleetReader<'_> {
                 return Err(("path", problem));
             }
             let recipe = Recipe { inputs: vec![Input::Path(path.clone())], build, ..Recipe::default() };
-            Ok(Arc::new(FleetApp { name, namespace: namespace.clone(), path, recipe }))
+            Ok(Arc::new(FleetApp { name, namespace: namespace.clone(), path, recipe, hooks: spec.hooks }))
         };
         paths.into_iter().map(app).collect()
     }

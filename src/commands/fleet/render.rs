@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use sha2::{Digest, Sha256};
+
 use super::batch::Batch;
 use super::job::RenderJob;
 use super::plan::Fleet;
@@ -10,9 +12,11 @@ use crate::engine::{self, Outcome};
 use crate::kinds::Scope;
 use crate::object::{Item, Key};
 use crate::output::Destination;
+use crate::output::duplicates::as_applied;
 use crate::output::folder::{Folder, refuse_overlap};
 use crate::steps::Stage;
 use crate::system::paths::{relative, resolved};
+use crate::yaml::to_json;
 
 /// Nothing is written unless every render succeeds.
 pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mut Sink) {
@@ -29,7 +33,7 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
         let mut options = job.options(&batch.options);
         options.destination = Destination::Folder { takes_secrets: false };
         let Outcome { report: objects, mut manifests, paths, diagnostics: mut found, .. } =
-            engine::run(&job.app, &options, diagnostics.scratch(), |stage| placed_objects(stage, &job));
+            engine::run(&job.app, &options, diagnostics.scratch(), |stage| placed_objects(stage));
         let mut update = None;
         if !found.has_errors() {
             let is_apart = refuse_overlap(&fleet.out, paths.all());
@@ -50,34 +54,48 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
 struct AppObjects<'r> {
     cluster: &'r str,
     app: &'r str,
-    objects: Vec<(Key, Vec<Code>)>,
+    objects: Vec<PlacedObject>,
 }
 
-/// The key and the waived codes of each object whose namespace is known, or that has none.
-fn placed_objects(stage: &Stage, job: &RenderJob) -> Vec<(Key, Vec<Code>)> {
+struct PlacedObject {
+    key: Key,
+    /// Whole objects for all clusters would take much memory.
+    digest: [u8; 32],
+    waived: Vec<Code>,
+}
+
+/// The objects whose namespace is known, or that have none.
+fn placed_objects(stage: &Stage) -> Vec<PlacedObject> {
     let is_placed = |item: &Item| {
-        item.namespace().or(job.app.namespace.as_deref()).is_some()
+        item.namespace().or(stage.context.known_namespace()).is_some()
             || stage.context.catalog.scope_of(item) == Scope::Cluster
     };
+    let placed = |item: &Item| PlacedObject {
+        key: stage.context.key_of(item),
+        digest: Sha256::digest(to_json(&as_applied(item).sorted())).into(),
+        waived: item.waived_codes(),
+    };
     let named = stage.items.iter().filter(|item| !item.is_local() && item.root.dig(&["metadata", "name"]).is_some());
-    named.filter(|item| is_placed(item)).map(|item| (stage.context.key_of(item), item.waived_codes())).collect()
+    named.filter(|item| is_placed(item)).map(placed).collect()
 }
 
-/// Two apps that render one object for a cluster would undo each other's applies.
+/// Two apps that render one object in two ways for a cluster would undo each other's applies.
 fn shared_objects(apps: &[AppObjects]) -> Vec<Diagnostic> {
     let mut owners = HashMap::new();
-    let mut warnings = Vec::new();
+    let mut errors = Vec::new();
     for AppObjects { cluster, app, objects } in apps {
-        for (key, waived) in objects {
-            let (owner, waived_by_owner) = *owners.entry(key).or_insert((app, waived));
-            if owner != app {
+        for object @ PlacedObject { key, .. } in objects {
+            let (owner, owners_copy) = *owners.entry(key).or_insert((app, object));
+            if owner != app && owners_copy.digest != object.digest {
                 let [first, second] = [owner.min(app), owner.max(app)];
-                let problem = problem!(SharedObject, "the apps {first} and {second} both have {key}");
+                let problem =
+                    problem!(SharedObject, "the apps {first} and {second} both have {key}, and the two differ")
+                        .help("keep it in one app, or make the two the same");
                 let renders = vec![(*cluster).to_owned()];
-                let waived = [&waived[..], waived_by_owner].concat();
-                warnings.push(problem.about(Subject { renders, waived, ..Subject::default() }));
+                let waived = [&object.waived[..], &owners_copy.waived].concat();
+                errors.push(problem.about(Subject { renders, waived, ..Subject::default() }));
             }
         }
     }
-    warnings
+    errors
 }

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::fields::{text, texts};
-use crate::diagnostics::{Code, Sink};
+use crate::diagnostics::{Code, Problem, Sink};
 use crate::kinds::KindName;
 use crate::object::Item;
-use crate::sources::{Lookup, Object, Sources};
+use crate::sources::{Object, Sources};
 use crate::yaml::{Node, Value};
 
 /// What a server gives a mounted file.
@@ -102,15 +102,22 @@ pub fn all_of(workload: &Item, namespace: &str, sources: &Sources, diagnostics: 
 
 impl<'r> Surveyor<'r> {
     /// What `read` takes from the object. None if there is no such object, or no live state to look for it in.
-    fn look_up<T>(&mut self, kind: &str, name: &str, read: impl FnOnce(Object<'r>) -> Lookup<T>) -> Option<T> {
+    fn look_up<T>(
+        &mut self,
+        kind: &str,
+        name: &str,
+        read: impl FnOnce(Object<'r>) -> Result<Option<T>, Problem>,
+    ) -> Option<T> {
         let found = self.sources.get(&KindName::exact("v1", kind), self.namespace, name);
-        let problem = match found.and_then(|found| found.map_or(Ok(None), read)) {
+        let problem = match found.known().and_then(|found| found.map_or(Ok(None), read)) {
             Ok(taken) => return taken,
             Err(problem) => problem,
         };
         match problem.code {
             Code::NoLiveState => {}
-            Code::ReadRefused | Code::DeferredSecret => self.diagnostics.push(problem.recoded(Code::IncompleteReport)),
+            Code::ReadRefused | Code::DeferredSecret | Code::UnrecordedRead => {
+                self.diagnostics.push(problem.recoded(Code::IncompleteReport))
+            }
             _ => self.diagnostics.push(problem),
         }
         None

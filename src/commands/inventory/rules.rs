@@ -143,8 +143,7 @@ fn labels(application: &AppSummary, strength: &str, left_out: &mut Vec<String>) 
         let is_usual = requirement.term == 0
             && requirement.weight.unwrap_or(1) == 1
             && !requirement.values.iter().any(|value| value.contains(MASK))
-            && strength != "nodeSelector"
-            && application.object.kind != "DaemonSet";
+            && strength != "nodeSelector";
         match (&*requirement.operator, &requirement.values[..]) {
             ("Exists", []) if is_usual => Some((requirement.key.clone(), json!(""))),
             ("In", [value]) if is_usual && !value.is_empty() => Some((requirement.key.clone(), json!(value))),

@@ -102,7 +102,7 @@ impl ModuleScope<'_> {
         if field == "resource_id" {
             return Ok(None);
         }
-        match self.sources.live_version(item) {
+        match self.sources.live_version(item).known() {
             Err(problem) if problem.code == Code::NoLiveState => Ok(None),
             twin => twin?.map_or(Ok(None), |twin| self.require_ready(twin).and_then(|()| self.stated(twin, field))),
         }

@@ -9,12 +9,12 @@ use super::scope::{ModuleScope, TfResource};
 use super::text::{escape, fill};
 use crate::diagnostics::{Code, Problem, problem};
 use crate::kinds::KindName;
-use crate::sources::{Lookup, Object};
+use crate::sources::Object;
 use crate::yaml::{Node, Value};
 
 const ANNOTATION_PREFIX: &str = "cnrm.cloud.google.com/";
 
-fn annotation(object: Object, name: &str) -> Lookup<Value> {
+fn annotation(object: Object, name: &str) -> Result<Option<Value>, Problem> {
     object.get(&["metadata", "annotations", &format!("{ANNOTATION_PREFIX}{name}")])
 }
 
@@ -37,7 +37,7 @@ impl ModuleScope<'_> {
     /// Which of `levels`, such as project or folder, holds the object, and that container's ID.
     /// The object's annotations come first, then those of its Namespace, and last the Namespace's name as a project.
     pub fn container(&self, object: Object, levels: &[&str], reads_own: bool) -> Result<(usize, String), Problem> {
-        let annotated = |holder: Object| -> Lookup<(usize, String)> {
+        let annotated = |holder: Object| -> Result<Option<(usize, String)>, Problem> {
             let mut found = Vec::new();
             for (at, level) in levels.iter().enumerate() {
                 found.extend(annotation(holder, &format!("{level}-id"))?.map(|id| (at, id)));
@@ -53,7 +53,7 @@ impl ModuleScope<'_> {
             return Ok(found);
         }
         let namespace = object.namespace();
-        let inherited = match self.sources.get_applied(&KindName::exact("v1", "Namespace"), "", namespace) {
+        let inherited = match self.sources.get_applied(&KindName::exact("v1", "Namespace"), "", namespace).known() {
             Err(problem) if problem.code == Code::NoLiveState => None,
             found => found?.map_or(Ok(None), annotated)?,
         };

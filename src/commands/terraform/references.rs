@@ -25,7 +25,7 @@ impl<'s> ModuleScope<'s> {
             let hint = self.sources.hint(kind, namespace, name);
             problem!(MissingObject, "dangling reference: {shown_kind} {namespace}/{name} is not in {place}{hint}")
         };
-        match self.sources.get_applied(kind, namespace, name) {
+        match self.sources.get_applied(kind, namespace, name).known() {
             Ok(found) => found.ok_or_else(|| dangling("the input or live state")),
             Err(problem) if problem.code == Code::NoLiveState => {
                 Err(dangling("the input").help("add it, or pass --cluster or --fixtures"))

@@ -18,8 +18,11 @@ const LONGEST_STEM: usize = 200;
 ///
 /// People commit these files, so a change to a name or a digest would rename them in every repository.
 pub fn file_names(items: &[Item]) -> Vec<String> {
-    // A file's name goes by what the file says, so it has the namespace as written, whatever the kind's scope.
-    let key = |item: &Item| Key::new(item.group(), item.kind(), item.namespace().unwrap_or_default(), item.name());
+    // A file's name has the namespace that the object's author wrote, whatever the kind's scope.
+    let key = |item: &Item| {
+        let namespace = item.namespace().filter(|_| !item.has_apps_namespace);
+        Key::new(item.group(), item.kind(), namespace.unwrap_or_default(), item.name())
+    };
     let keys: Vec<Key> = items.iter().map(key).collect();
     let mut stems: Vec<String> = keys.iter().map(|key| stem(key, false)).collect();
     let mut groups: HashMap<String, HashSet<&str>> = HashMap::new();

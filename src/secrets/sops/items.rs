@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::keys::Keys;
 use super::seal::Seal;
-use super::value::{holds_ciphertext, stand_in};
+use super::value::stand_in;
 use crate::diagnostics::{Code, Problem, Sink, problem};
-use crate::object::{Item, OPENING, Source, is_host_annotation, is_list};
+use crate::object::{Item, OPENING, Source, holds_ciphertext, is_host_annotation, is_list};
 use crate::secrets::secrecy::Secrecy;
 use crate::yaml::{self, Node, Value};
 
@@ -107,6 +107,15 @@ impl Opener<'_> {
             let problem = problem!(DecryptionFailed, "a List that is encrypted as a whole can't be read");
             return Err(problem.help("encrypt its items as documents of their own"));
         }
+        if item.source.is_some_and(|source| source.path.is_none())
+            && let Some(location) = seal.exposed_value(&item.root)
+        {
+            let problem = problem!(DecryptionFailed, "this value is in the clear, where SOPS would have encrypted it")
+                .help("it was put there without SOPS; edit the file with `sops`");
+            let mut error = item.diagnose(&location, problem);
+            error.subject.conceal_text();
+            self.diagnostics.push(error);
+        }
         let Some(source) = item.source else { return Ok(plaintext) };
         let annotations = item.root.entries_at(&["metadata", "annotations"]);
         if source.path.is_none()
@@ -124,8 +133,7 @@ impl Opener<'_> {
             let is_sorted = |node: &Node| node.entries().is_sorted_by_key(|entry| &entry.key);
             let is_from_pipe = source.path.is_none() && is_sorted(&item.root) && is_sorted(section);
 
-            let help =
-                "kustomize's edits break the MAC, but each encrypted value was verified; --build avoids this warning";
+            let help = "kustomize's edits break the MAC, but each encrypted value was verified";
             let problem = if is_from_pipe { problem.recoded(Code::UnverifiedMac).help(help) } else { problem };
             self.diagnostics.push(item.diagnose(&[], problem));
         }

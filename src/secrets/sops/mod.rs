@@ -8,4 +8,4 @@ mod value;
 pub use items::{Decryption, open_fixtures, open_input, unsealed_ciphertext};
 pub use keys::Keys;
 pub use seal::Seal;
-pub use value::{holds_ciphertext, is_ciphertext, stand_in};
+pub use value::stand_in;

@@ -3,10 +3,12 @@
 use sha2::{Digest, Sha256, Sha512};
 
 use super::keys::Keys;
-use super::value::{DataKey, is_ciphertext, is_comment};
+use super::value::{DataKey, is_comment};
 use crate::diagnostics::{Problem, problem};
+use crate::object::is_ciphertext;
 use crate::secrets::encodings::hex;
 use crate::yaml::{Content, Location, Node, Value};
+use regex::Regex;
 
 const OTHER_KEY_STORES: [(&str, &str); 6] = [
     ("pgp", "PGP"),
@@ -96,6 +98,32 @@ impl<'s> Seal<'s> {
             Content::List(_) => Value::list(children.into_iter().map(|(_, child)| child)),
             _ => node.to_value(),
         })
+    }
+
+    /// The first value that is in the clear, though the document's own rule has SOPS encrypt it.
+    ///
+    /// Where a host has broken the MAC, this still shows a value that was swapped or added. Hosts add only metadata.
+    pub fn exposed_value(&self, root: &Node) -> Option<Location> {
+        let setting = |name: &str| self.section.str_at(&[name]).filter(|text| !text.is_empty());
+        // Comments choose the values then, and a host drops those.
+        if ["encrypted_comment_regex", "unencrypted_comment_regex"].into_iter().any(|name| setting(name).is_some()) {
+            return None;
+        }
+        let pattern = |stem: &str| {
+            let of_suffix = || Some(format!("{}$", regex::escape(setting(&format!("{stem}_suffix"))?)));
+            setting(&format!("{stem}_regex")).map(str::to_owned).or_else(of_suffix).map(|text| Regex::new(&text))
+        };
+        let (encrypted, unencrypted) =
+            (pattern("encrypted").transpose().ok()?, pattern("unencrypted").transpose().ok()?);
+        let must_be_encrypted = |location: &Location| {
+            let keys = || root.keys_along(location).flatten();
+            !matches!(keys().next(), Some("sops" | "metadata"))
+                && encrypted.as_ref().is_none_or(|pattern| keys().any(|key| pattern.is_match(key)))
+                && !unencrypted.as_ref().is_some_and(|pattern| keys().any(|key| pattern.is_match(key)))
+        };
+        // SOPS leaves an empty string as it is.
+        let is_clear = |node: &Node| node.scalar_text().is_some_and(|text| !text.is_empty()) && !is_ciphertext(node);
+        root.find_all(&is_clear).into_iter().find(must_be_encrypted)
     }
 
     /// Checks the MAC, which shows that no value was added, removed, reordered or changed. `documents` are the whole file's.

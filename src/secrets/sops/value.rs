@@ -5,21 +5,12 @@ use aes_gcm::aead::{Aead, Payload};
 use aes_gcm::aes::Aes256;
 use aes_gcm::{AesGcm, KeyInit};
 
+use crate::object::{CIPHERTEXT_START, is_ciphertext};
 use crate::secrets::withheld::fake_text;
 use crate::yaml::{Node, Value, decode_base64};
 
-const CIPHERTEXT_START: &str = "ENC[AES256_GCM,";
-
 /// SOPS's nonces have 32 bytes, and not the usual 12.
 pub struct DataKey(AesGcm<Aes256, U32>);
-
-pub fn is_ciphertext(node: &Node) -> bool {
-    node.as_str().is_some_and(|text| text.starts_with(CIPHERTEXT_START))
-}
-
-pub fn holds_ciphertext(node: &Node) -> bool {
-    is_ciphertext(node) || node.children().any(holds_ciphertext)
-}
 
 /// The type is written in the clear.
 fn type_of<'n>(node: &'n Node) -> Option<&'n str> {

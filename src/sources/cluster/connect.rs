@@ -74,10 +74,18 @@ fn name_server(config: &Config) -> String {
 }
 
 impl Access {
+    /// Whether the current context is taken, of several.
+    pub fn leaves_context_open(&self) -> bool {
+        !self.in_cluster
+            && self.context.is_none()
+            && Choice::read(self.kubeconfig.as_deref(), None).is_ok_and(|choice| choice.has_rivals)
+    }
+
     /// Where kubectl would put an object that names no namespace, if the context says.
     pub fn context_namespace(&self) -> Option<String> {
         if self.in_cluster {
-            return None;
+            let of_account = || Config::incluster().ok().map(|config| config.default_namespace.trim().to_owned());
+            return std::env::var("POD_NAMESPACE").ok().filter(|namespace| !namespace.is_empty()).or_else(of_account);
         }
         let choice = Choice::read(self.kubeconfig.as_deref(), self.context.as_deref()).ok()?;
         choice.context.namespace.filter(|namespace| !namespace.is_empty())

@@ -12,8 +12,8 @@ use crate::yaml::{Node, from_node_without};
 
 pub struct Served {
     pub kinds: Vec<ServedKind>,
-    /// A group that could not say what it serves.
-    pub silent_group: Option<String>,
+    /// The groups that could not say what they serve.
+    pub silent_groups: Vec<String>,
 }
 
 pub struct ServedKind {
@@ -40,7 +40,7 @@ pub async fn kinds(api: &Api<'_>, group: Option<&str>, version: Option<&str>) ->
         },
         (None, _) => return in_all_groups(api).await,
     };
-    Ok(Served { kinds, silent_group: None })
+    Ok(Served { kinds, silent_groups: Vec::new() })
 }
 
 async fn read<T: DeserializeOwned>(api: &Api<'_>, url: &str, accept: &str) -> Result<Option<T>, Problem> {
@@ -62,7 +62,7 @@ fn parse<T: DeserializeOwned>(body: &Node) -> Option<T> {
 }
 
 async fn in_all_groups(api: &Api<'_>) -> Result<Served, Problem> {
-    let mut served = Served { kinds: Vec::new(), silent_group: None };
+    let mut served = Served { kinds: Vec::new(), silent_groups: Vec::new() };
     let reply = read(api, "/apis", ACCEPT_AGGREGATED_DISCOVERY_V2).await?;
     match reply.ok_or_else(|| problem!(ReadFailed, "the server has no /apis"))? {
         AllGroups::APIGroupDiscoveryList(list) => {
@@ -71,7 +71,7 @@ async fn in_all_groups(api: &Api<'_>) -> Result<Served, Problem> {
                 for listed in group.versions {
                     let version = listed.version.unwrap_or_default();
                     if listed.freshness.as_deref() == Some("Stale") {
-                        served.silent_group = Some(format!("{name}/{version}"));
+                        served.silent_groups.push(format!("{name}/{version}"));
                     }
                     let resources = listed.resources.into_iter().filter_map(from_aggregated);
                     served.kinds.extend(resources.filter_map(|resource| served_kind(&name, &version, resource)));
@@ -82,7 +82,7 @@ async fn in_all_groups(api: &Api<'_>) -> Result<Served, Problem> {
             for group in list.groups {
                 match in_group(api, &group).await {
                     Ok(kinds) => served.kinds.extend(kinds),
-                    Err(_) => served.silent_group = Some(group.name),
+                    Err(_) => served.silent_groups.push(group.name),
                 }
             }
         }

@@ -17,6 +17,8 @@ use crate::yaml::decode_base64;
 /// A context, with its cluster and its user.
 pub struct Choice {
     pub context: Context,
+    /// The kubeconfig has other contexts too.
+    pub has_rivals: bool,
     cluster: Cluster,
     user: AuthInfo,
 }
@@ -67,6 +69,7 @@ impl Choice {
         let name =
             context.or(current_context.as_deref()).ok_or_else(|| describe(KubeconfigError::CurrentContextNotSet))?;
         let hint = did_you_mean(name, contexts.iter().map(|entry| entry.name.as_str()));
+        let has_rivals = contexts.len() > 1;
         let context = contexts.into_iter().find(|entry| entry.name == name).and_then(|entry| entry.context);
         let context = context.ok_or(problem!(InvalidKubeconfig, "the kubeconfig has no context `{name}`{hint}"))?;
         let cluster = clusters.into_iter().find(|entry| entry.name == context.cluster).and_then(|entry| entry.cluster);
@@ -74,7 +77,12 @@ impl Choice {
             cluster.ok_or_else(|| describe(KubeconfigError::LoadClusterOfContext(context.cluster.clone())))?;
         let user = auth_infos.into_iter().find(|entry| Some(&entry.name) == context.user.as_ref());
         let user = user.and_then(|entry| entry.auth_info);
-        Ok(Self { context, cluster: without_blanks(cluster), user: without_blanks(user.unwrap_or_default()) })
+        Ok(Self {
+            context,
+            has_rivals,
+            cluster: without_blanks(cluster),
+            user: without_blanks(user.unwrap_or_default()),
+        })
     }
 
     pub fn config(self) -> Result<Config, Problem> {

@@ -12,21 +12,23 @@ mod worker;
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use elsa::sync::FrozenMap;
+use worker::{Answer, OnProgress, Worker};
 
 use super::backend::{Backend, KindList, Origin, Read, Request, Unanswered};
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::{Kind, KindName};
 use crate::object::Item;
+
 pub use connect::Access;
-use worker::{Answer, OnProgress, Worker};
 
 /// A cluster that is not contacted until something is needed from it, and the cache of what it has said.
 pub struct Cluster {
     access: Access,
+    context_namespace: OnceLock<Option<String>>,
     progress: Box<OnProgress>,
     answers: FrozenMap<Request, Box<Result<Answer, Problem>>>,
     /// Locked for the whole of a fetch, so that a second render waits for an object and doesn't ask for it again.
@@ -35,7 +37,13 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(access: Access, progress: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
-        Self { access, progress: Box::new(progress), answers: FrozenMap::new(), worker: Mutex::default() }
+        Self {
+            access,
+            context_namespace: OnceLock::new(),
+            progress: Box::new(progress),
+            answers: FrozenMap::new(),
+            worker: Mutex::default(),
+        }
     }
 
     fn answer(&self, request: Request) -> Result<&Answer, Unanswered> {
@@ -49,14 +57,14 @@ impl Backend for Cluster {
         Origin::Cluster
     }
 
-    fn context_namespace(&self) -> Option<String> {
-        self.access.context_namespace()
+    fn context_namespace(&self) -> Option<&str> {
+        self.context_namespace.get_or_init(|| self.access.context_namespace()).as_deref()
     }
 
     fn kind(&self, name: &KindName) -> Result<Option<Kind>, Unanswered> {
         let request = Request::Kinds { group: name.group.clone(), version: name.version.clone() };
         let Answer::Kinds(served) = self.answer(request)? else { return Ok(None) };
-        match (name.choose(served.kinds.iter().map(|served| &served.kind))?, &served.silent_group) {
+        match (name.choose(served.kinds.iter().map(|served| &served.kind))?, served.silent_groups.first()) {
             (None, Some(group)) => {
                 let cause = format!("the API {group} is not answering");
                 let message = problem!(ReadFailed, "can't tell whether the cluster has the kind `{name}`: {cause}");
@@ -74,14 +82,14 @@ impl Backend for Cluster {
     }
 
     fn authored_kinds(&self) -> Result<KindList, Unanswered> {
-        let (mut kinds, mut silent_group) = (Vec::new(), None);
+        let (mut kinds, mut silent_groups) = (Vec::new(), Vec::new());
         for group in [Some(String::new()), None] {
             if let Answer::Kinds(served) = self.answer(Request::Kinds { group, version: None })? {
                 kinds.extend(served.kinds.iter().filter(|served| served.is_authored).map(|served| &served.kind));
-                silent_group.clone_from(&served.silent_group);
+                silent_groups.extend_from_slice(&served.silent_groups);
             }
         }
-        Ok(KindList::preferred(kinds.into_iter(), silent_group))
+        Ok(KindList::preferred(kinds.into_iter(), silent_groups))
     }
 
     fn fetch(&self, mut requests: BTreeSet<Request>, deadline: &OnceCell<Instant>) {

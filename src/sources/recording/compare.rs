@@ -10,7 +10,7 @@ use crate::kinds::Slot;
 use crate::object::comparison::Comparison;
 use crate::object::delta::{Change, Delta};
 use crate::object::pairing::Pairing;
-use crate::object::{Item, LAST_APPLIED};
+use crate::object::{Item, Key, LAST_APPLIED};
 use crate::secrets::Masker;
 use crate::secrets::withheld::is_withheld;
 use crate::yaml::{Node, Path, Value, to_json};
@@ -27,7 +27,7 @@ impl Recording {
         let name = file.display();
         let Drift { differences, exposed } = self.compare(stored, !diagnostics.has_errors());
         diagnostics.extend(exposed.iter().map(|field| {
-            problem!(ExposedSecret, "{name} shows {field}, which a new recording would withhold")
+            problem!(OutOfDate, "{name} shows {field}, which a new recording would withhold")
                 .help("record again; if the file showed a password, change that too")
         }));
         if differences.is_empty() {
@@ -56,7 +56,7 @@ impl Recording {
                         exposed.extend(delta.find_same(shows_secret).map(|path| format!("{path} of {name}")));
                     }
                 }
-                None if self.header.absent.contains(&name.to_string()) => {
+                None if self.header.coverage.absent.contains(&Key::of_reference(name).to_string()) => {
                     differences.push(format!("{name} is in the recording, and no longer exists"))
                 }
                 None if is_complete => differences.push(format!("{name} is in the recording, and is no longer read")),
@@ -67,10 +67,11 @@ impl Recording {
             let added = now.keys().filter(|key| !stored.objects.contains_key(**key));
             differences.extend(added.map(|name| format!("{name} exists, and is not in the recording")));
             let kinds = |header: &Header| header.kinds().collect::<Vec<_>>();
-            if differences.is_empty()
-                && (stored.header.absent != self.header.absent || kinds(&stored.header) != kinds(&self.header))
-            {
-                differences.push("the recording names other custom kinds or absent objects".to_owned());
+            let (old, new) = (&stored.header, &self.header);
+            if old.namespace != new.namespace {
+                differences.push("the recording has another namespace for the objects that name none".to_owned());
+            } else if differences.is_empty() && (old.coverage != new.coverage || kinds(old) != kinds(new)) {
+                differences.push("the recording notes other custom kinds, absent objects, lists or fields".to_owned());
             }
         }
         Drift { differences, exposed }

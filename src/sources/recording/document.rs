@@ -27,7 +27,7 @@ pub struct Recorded {
 
 impl Recording {
     pub fn of(reads: Reads, has_secret_values: bool) -> Self {
-        let Reads { objects, custom_kinds, preferred_kinds, absent, secret_values } = reads;
+        let Reads { objects, custom_kinds, preferred_kinds, namespace, coverage, secret_values } = reads;
         // A name without a version finds the first, so the server's preference is kept.
         let mut kinds = Vec::from_iter(&custom_kinds);
         kinds.sort_by_key(|kind| (&kind.group, &kind.name, !preferred_kinds.contains(kind)));
@@ -44,7 +44,7 @@ impl Recording {
             (reference.namespace.clone(), reference.kind.clone(), reference.name.clone())
         });
         Self {
-            header: Header::new(has_secret_values, kinds, Vec::from_iter(absent)),
+            header: Header::new(has_secret_values, namespace, &kinds, coverage),
             objects,
             masker: Masker::new(secret_values),
         }

@@ -3,24 +3,28 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::coverage::Coverage;
 use crate::diagnostics::{Diagnostic, problem};
 use crate::kinds::{Kind, Scope};
 use crate::object::{API_VERSION, Item};
-use crate::yaml::{Value, from_node};
+use crate::yaml::{Node, Value, from_node};
 
-const FORMAT_VERSION: i64 = 1;
+/// Version 2 adds `namespace`, and all of `Coverage` but `absent`.
+const LATEST_VERSION: i64 = 2;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Header {
     version: i64,
     pub has_secret_values: bool,
+    /// The namespace of the kubeconfig's context, if the render took it for the objects that name none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
     /// The names of the custom kinds that were read, which only a server knows.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     kinds: Vec<RecordedKind>,
-    /// Objects that were asked for and didn't exist.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub absent: Vec<String>,
+    #[serde(flatten)]
+    pub coverage: Coverage,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,8 +39,10 @@ struct RecordedKind {
 }
 
 impl Header {
-    pub fn new<'k>(has_secret_values: bool, kinds: impl IntoIterator<Item = &'k Kind>, absent: Vec<String>) -> Self {
-        Self { version: FORMAT_VERSION, has_secret_values, kinds: kinds.into_iter().map(Into::into).collect(), absent }
+    pub fn new(has_secret_values: bool, namespace: Option<String>, kinds: &[&Kind], coverage: Coverage) -> Self {
+        // A recording that needs nothing newer keeps its bytes, and earlier releases can still read it.
+        let version = if namespace.is_none() && coverage.fits_first_format() { 1 } else { LATEST_VERSION };
+        Self { version, has_secret_values, namespace, kinds: kinds.iter().map(|&kind| kind.into()).collect(), coverage }
     }
 
     pub fn to_value(&self) -> Value {
@@ -44,8 +50,8 @@ impl Header {
     }
 
     pub fn read(item: &Item) -> Result<Self, Diagnostic> {
-        if item.root.dig(&["spec", "version"]) != Some(&Value::from(FORMAT_VERSION)) {
-            let problem = problem!(InvalidRecording, "this recording is not of format version {FORMAT_VERSION}");
+        if !matches!(item.root.dig(&["spec", "version"]).and_then(Node::as_int), Some(1..=LATEST_VERSION)) {
+            let problem = problem!(InvalidRecording, "this recording is not of format version 1 or {LATEST_VERSION}");
             return Err(item.diagnose_at(&["spec", "version"], problem.help("use a later prerender, or record again")));
         }
         let damaged = |error| problem!(InvalidRecording, "this recording is damaged: {error}");

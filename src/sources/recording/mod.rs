@@ -1,6 +1,7 @@
 //! A recording: what a run read, as fixtures under a header.
 
 mod compare;
+mod coverage;
 mod document;
 mod header;
 mod reads;
@@ -8,6 +9,7 @@ mod reads;
 mod stored;
 mod volatile;
 
+pub use coverage::Coverage;
 pub use document::Recording;
 pub use header::Header;
 pub use reads::Reads;

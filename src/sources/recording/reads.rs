@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::coverage::Coverage;
 use super::stored::Stored;
 use crate::diagnostics::ObjectRef;
 use crate::kinds::{self, Kind};
 use crate::object::fields_read::{FieldsRead, within};
-use crate::object::{Item, LAST_APPLIED};
+use crate::object::{Item, LAST_APPLIED, NamespaceSource};
 use crate::secrets::Masker;
 use crate::secrets::places::RenderedVersions;
 use crate::secrets::recorded::{APPLIED_COPY, Withholding, without_secrets};
@@ -19,7 +20,8 @@ pub struct Reads {
     pub(super) objects: BTreeMap<ObjectRef, Vec<Sighting>>,
     pub(super) custom_kinds: BTreeSet<Kind>,
     pub(super) preferred_kinds: BTreeSet<Kind>,
-    pub(super) absent: BTreeSet<String>,
+    pub(super) namespace: Option<String>,
+    pub(super) coverage: Coverage,
     pub(super) secret_values: BTreeSet<Vec<u8>>,
 }
 
@@ -41,14 +43,22 @@ impl Reads {
         let secret_values = reader.secret_values(rendered);
         let masker = Masker::new(secret_values.clone());
         let mut reads = Self { preferred_kinds: log.preferred_kinds.clone(), secret_values, ..Self::default() };
+        let context = reader.context;
+        let is_used = rendered.iter().any(Item::needs_namespace)
+            || log.reads.keys().any(|read| read.namespace == context.namespace);
+        if context.namespace_source == NamespaceSource::LiveState && is_used {
+            reads.namespace = Some(context.namespace.clone());
+        }
+        log.absent_kinds.iter().for_each(|kind| reads.coverage.note_absent_kind(kind));
         let mut found = BTreeMap::new();
         for read in log.sorted_reads().into_keys() {
             if kinds::built_in(&read.kind.group, &read.kind.name).is_none() {
                 reads.custom_kinds.insert(read.kind.clone());
             }
             let Ok(objects) = reader.backend.recorded_objects(read) else { continue };
-            if objects.is_empty() {
-                reads.absent.extend(read.key().map(|key| key.to_string()));
+            // What an earlier recording can't answer is still unknown in the one that is made from it.
+            if reader.backend.coverage().is_none_or(|coverage| coverage.gap_in_objects(read).is_none()) {
+                reads.coverage.note_read(read, objects.is_empty());
             }
             found.extend(objects.into_iter().map(|item| (item.reference(), item)));
         }
@@ -56,6 +66,8 @@ impl Reads {
         let secrets = &reader.secrets;
         for (reference, live) in found {
             let read = log.fields_read.get(&reference).cloned().unwrap_or_default();
+            let known = read.paths().filter(|path| reader.backend.gap_in_object(live, path).is_none());
+            known.for_each(|path| reads.coverage.note_field(live, path));
             let rendered = twins.of(live);
             let earlier = earlier.and_then(|stored| stored.objects.get(&reference));
             let served = as_served(live);
@@ -79,7 +91,7 @@ impl FromIterator<Reads> for Reads {
             }
             all.custom_kinds.extend(reads.custom_kinds);
             all.preferred_kinds.extend(reads.preferred_kinds);
-            all.absent.extend(reads.absent);
+            all.coverage.extend(reads.coverage);
             all.secret_values.extend(reads.secret_values);
         }
         all

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::object::LAST_APPLIED;
 use crate::object::fields_read::{FieldsRead, needed_by};
-use crate::yaml::{Location, Node, Path, Value};
+use crate::yaml::{Location, Node, Path, Segment, Value, glob_matches};
 
 const STABLE_METADATA: [&str; 6] = ["name", "namespace", "labels", "annotations", "ownerReferences", "finalizers"];
 /// Annotations that controllers rewrite while nothing that matters changes.
@@ -23,6 +23,33 @@ pub fn remove(object: &mut Value, read: &FieldsRead) {
     }
     object.remove_all(unwanted);
     object.remove_if_empty(&["metadata", "annotations"]);
+}
+
+/// Whether `remove` can take away some of what `path` leads to.
+pub fn may_be_cut(path: &Path) -> bool {
+    let may_be = |segment: &Segment, key: &str| match segment {
+        Segment::Key(own) => own == key,
+        Segment::Glob(pattern) => glob_matches(pattern, key),
+        Segment::Where { .. } => false,
+    };
+    let may_churn = |segment: &Segment| {
+        let mut prefixes = CHURNING_ANNOTATIONS.iter().chain(&[LAST_APPLIED]);
+        match segment {
+            Segment::Key(key) => prefixes.any(|prefix| key.starts_with(prefix)),
+            Segment::Glob(pattern) => {
+                let start = pattern.split('*').next().unwrap_or_default();
+                prefixes.any(|prefix| start.starts_with(prefix) || prefix.starts_with(start))
+            }
+            Segment::Where { .. } => false,
+        }
+    };
+    match &path.0[..] {
+        [top, ..] if may_be(top, "status") => true,
+        [top, ..] if !may_be(top, "metadata") => false,
+        [_, Segment::Key(field), rest @ ..] if field == "annotations" => rest.first().is_none_or(may_churn),
+        [_, Segment::Key(field), ..] => !STABLE_METADATA.contains(&field.as_str()),
+        _ => true,
+    }
 }
 
 fn volatile(object: &Node, uses_owners: bool) -> Vec<Location> {

@@ -14,8 +14,8 @@ pub fn parse(text: &str) -> Result<Vec<Assignment>, BadLine> {
         } else if rest.is_empty() || rest.starts_with('#') {
             continue;
         }
-        let rest =
-            rest.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).map_or(rest, str::trim_start);
+        let exported = rest.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t']));
+        let rest = exported.map_or(rest, str::trim_start);
         let name_end = rest.find(|letter: char| !letter.is_alphanumeric() && !"_.-".contains(letter));
         let (name, rest) = rest.split_at(name_end.unwrap_or(rest.len()));
         // `oc` also takes `NAME: VALUE`. With indentation, that is nested YAML.
@@ -30,11 +30,28 @@ pub fn parse(text: &str) -> Result<Vec<Assignment>, BadLine> {
             _ if written.trim() == "<sensitive>" => {
                 return Err((number, "Terraform has hidden this value; use `output -json`"));
             }
+            _ if holds_another_assignment(without_comment(written), exported.is_some()) => {
+                return Err((
+                    number,
+                    "a shell would set several variables here; give each a line, or put the value in quotes",
+                ));
+            }
             _ => without_comment(written).trim().to_owned(),
         };
         assignments.push((name.to_owned(), value, number));
     }
     Ok(assignments)
+}
+
+/// Without `export`, the line may be for Docker, to which `OPTIONS=-x a=b` is one value.
+fn holds_another_assignment(value: &str, is_exported: bool) -> bool {
+    let is_name =
+        |name: &str| !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let mut later_words = value.split_whitespace().skip(usize::from(!value.starts_with([' ', '\t']) || !is_exported));
+    later_words.any(|word| {
+        (is_exported && word.split_once('=').is_some_and(|(name, _)| is_name(name)))
+            || (word == "export" && value.contains(';'))
+    })
 }
 
 /// `#` starts a comment only after white space, so that `a#b` stays whole.

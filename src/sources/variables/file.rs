@@ -4,10 +4,9 @@ use std::path::Path;
 
 use super::dotenv;
 use crate::diagnostics::{Diagnostic, Problem, problem};
-use crate::object::Source;
 use crate::object::files::{self, has_manifest_extension};
-use crate::secrets::sops::{Keys, Seal, is_ciphertext};
-
+use crate::object::{Source, is_ciphertext};
+use crate::secrets::sops::{Keys, Seal};
 use crate::yaml::{self, Node, Value};
 
 /// Bounds on the `sops` section of a `.env` file, so that a damaged one can't take up much memory.
@@ -30,7 +29,16 @@ fn error(source: &Source, line: usize, problem: Problem) -> Diagnostic {
 }
 
 fn read_any(source: &Source, path: &Path, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
-    if !has_manifest_extension(path) && !source.text().trim_start().starts_with('{') {
+    // Much of HCL would pass for NAME=VALUE, with its lists, nulls and escapes taken for text.
+    if path
+        .extension()
+        .is_some_and(|extension| ["tfvars", "tf", "hcl"].iter().any(|hcl| extension.eq_ignore_ascii_case(hcl)))
+    {
+        let problem = problem!(InvalidVariableFile, "{} is HCL, which prerender doesn't read", source.name);
+        return Err(problem
+            .help("write it as JSON in a .tfvars.json file, or pass the output of `terraform output -json`")
+            .into());
+    } else if !has_manifest_extension(path) && !source.text().trim_start().starts_with('{') {
         return read_dotenv(source, keys);
     }
     let definitions = read_structured(source, keys)?;

@@ -8,7 +8,7 @@ mod file;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::diagnostics::{Sink, problem};
+use crate::diagnostics::Sink;
 use crate::secrets::sops::Keys;
 use crate::yaml::Value;
 
@@ -42,6 +42,8 @@ pub struct Variables {
     pub files: Vec<PathBuf>,
     /// One of the files couldn't be read, so a variable that seems to be missing may not be.
     pub is_incomplete: bool,
+    /// A JSON file with no variables, which is what `terraform output` gives in the wrong folder or workspace.
+    pub empty_output: Option<PathBuf>,
 }
 
 impl Variables {
@@ -62,8 +64,8 @@ impl Variables {
             self.is_incomplete = true;
             return;
         };
-        if definitions.is_empty() {
-            diagnostics.push(problem!(EmptyFile, "{} defines no variable", path.display()));
+        if definitions.is_empty() && path.extension().is_some_and(|extension| extension == "json") {
+            self.empty_output = Some(path.to_owned());
         }
         for (name, value, line) in definitions {
             self.define(&name, Variable { value, rank, place: Some((path.display().to_string(), line)) });

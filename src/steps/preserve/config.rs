@@ -1,7 +1,5 @@
 //! The config's `preserve` section.
 
-use std::cell::Cell;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,7 +10,7 @@ use crate::object::{Selector, ShortOr, Target};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "camelCase")]
 pub struct PreserveConfig {
-    /// Fields that keep their live value: `[KIND:[NAME:]]/PATH`, or a selector and a path. Absent live, they are removed.
+    /// Fields that keep their live value: `[KIND:[NAME:]]/PATH`, or a selector and a path. Absent live, they are removed, except for the keys of a ConfigMap or a Secret.
     pub paths: Vec<ShortOr<Target>>,
     /// Fields that keep their live value where there is one, and otherwise the input's. Written as `paths` are.
     pub keep_live: Vec<ShortOr<Target>>,
@@ -30,8 +28,6 @@ pub struct PathRule<'c> {
     pub removes: bool,
     /// Where the config has it.
     pub in_config: String,
-    /// Whether its path has matched a field. None until the rule chooses an object that is live.
-    pub has_matched: Cell<Option<bool>>,
 }
 
 impl PreserveConfig {
@@ -52,7 +48,7 @@ impl PreserveConfig {
         for (name, list, removes) in [("paths", &self.paths, true), ("keepLive", &self.keep_live, false)] {
             for (number, ShortOr(target)) in list.iter().enumerate() {
                 let in_config = format!("/spec/preserve/{name}/{number}");
-                rules.push(PathRule { target, removes, in_config, has_matched: Cell::new(None) });
+                rules.push(PathRule { target, removes, in_config });
             }
         }
         rules

@@ -28,12 +28,11 @@ pub struct Copier<'c> {
     removes: bool,
     /// The map keys that lead to where the copying stands.
     keys: Vec<String>,
-    pub has_matched: bool,
 }
 
 impl<'c> Copier<'c> {
     pub fn new(pairing: &'c Pairing<'c>, removes: bool) -> Self {
-        Self { pairing, removes, keys: Vec::new(), has_matched: false }
+        Self { pairing, removes, keys: Vec::new() }
     }
 
     /// Runs `copy` on the map's child at `key`. A missing child is made only if something is copied into it.
@@ -77,7 +76,7 @@ impl<'c> Copier<'c> {
                 self.enter(desired, &key, is_list, |copier, child| copier.path(rest, child, value))?;
                 continue;
             }
-            self.has_matched = true;
+
             match value {
                 Some(value) => put(desired, &key, value.to_value()),
                 None if self.removes => removed.extend(desired.locate(&[&key])),
@@ -119,7 +118,7 @@ impl<'c> Copier<'c> {
                 && partners_in(desired, item).is_ok_and(|partners| partners.is_empty())
         };
         let added: Vec<Value> = live_items.iter().enumerate().filter(is_new).map(|(_, item)| item.to_value()).collect();
-        self.has_matched |= !added.is_empty() || (rest.is_empty() && !partners.is_empty());
+
         let mut removed = Vec::new();
         for (index, partner) in partners {
             match (desired.child_mut(index), partner) {
@@ -127,7 +126,7 @@ impl<'c> Copier<'c> {
                 (Some(item), Some(partner)) => self.path(rest, item, Some(partner))?,
                 _ if rest.is_empty() && self.removes => removed.push(vec![index]),
                 // An item that isn't live is new, and is left alone like a new object.
-                _ => self.has_matched = true,
+                _ => {}
             }
         }
         desired.remove_all(removed);

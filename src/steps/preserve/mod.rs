@@ -5,20 +5,22 @@ mod copy;
 mod preservation;
 mod presets;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+
+use config::PathRule;
+use preservation::{Preservation, Selection};
+use presets::Presets;
 
 use super::stage::{Stage, Step};
-use crate::diagnostics::{Code, Problem, Sink, problem};
+use crate::diagnostics::{Code, Problem, Sink, is_typo, problem};
 use crate::object::field_set::FieldSet;
 use crate::object::manager::Manager;
-use crate::object::{Item, ItemId, Names, config_connector};
-use crate::sources::Sources;
-use crate::yaml::Node;
-use config::PathRule;
+use crate::object::{Item, ItemId, Names, config_connector, misspelt_path, unmatched_path};
+use crate::sources::{Lookup, Sources, taken_as_new};
+use crate::yaml::{Node, Path, Segment};
+
 pub use config::PreserveConfig;
-use preservation::{Preservation, Selection};
 pub use presets::Preset;
-use presets::Presets;
 
 impl Step for PreserveConfig {
     fn needs_originals(&self) -> bool {
@@ -34,7 +36,7 @@ impl Step for PreserveConfig {
             let read_by_reference = item.id.filter(|id| stage.references.items_read.contains(id));
             let before = (read_by_reference.is_some() || stage.reader.defers_secrets()).then(|| item.root.clone());
             let managed_spec = item.id.and_then(|id| managed_specs.get(&id));
-            if let Err(problem) = preservation.apply(item, managed_spec, &mut stage.diagnostics) {
+            if let Err(problem) = preservation.apply(item, managed_spec) {
                 stage.diagnostics.push(item.diagnose(&[], problem));
             }
             let Some(before) = before else { continue };
@@ -48,32 +50,37 @@ impl Step for PreserveConfig {
                 stage.overrides.add(id, before.to_value(), item.root.to_value());
             }
         }
-        let mut report = |path: &str, problem| stage.diagnostics.push(stage.context.diagnose_config(path, problem));
-        for (number, name) in self.managers.iter().enumerate() {
-            let mut managers = preservations.iter().flat_map(|(_, preservation)| Manager::all_of(&preservation.live));
-            if !preservations.is_empty() && !managers.any(|manager| manager.name == name && self.chooses(&manager)) {
-                let problem =
-                    problem!(UnmatchedRule, "the field manager `{name}` owns nothing to preserve in the live objects");
-                report(&format!("/spec/preserve/managers/{number}"), problem);
-            }
-        }
-        for rule in rules.iter().filter(|rule| rule.has_matched.get() == Some(false)) {
-            let path = &rule.target.path;
-            report(&rule.in_config, problem!(UnmatchedRule, "no field matches {path}, in the input or live"));
-        }
+        self.refuse_misspelt_managers(&preservations, stage);
     }
 }
 
 impl PreserveConfig {
+    /// A manager that owns nothing may not have written yet, so only a misspelt one is a fault.
+    fn refuse_misspelt_managers(&self, preservations: &[(usize, Preservation)], stage: &mut Stage) {
+        let managers = preservations.iter().flat_map(|(_, preservation)| Manager::all_of(&preservation.live));
+        let known: BTreeSet<&str> = managers.map(|manager| manager.name).collect();
+        for (number, name) in self.managers.iter().enumerate().filter(|(_, name)| !known.contains(name.as_str())) {
+            if let Some(meant) = known.iter().find(|other| is_typo(name, other)) {
+                let problem =
+                    problem!(MisspeltName, "no live object has the field manager `{name}`; did you mean `{meant}`?");
+                stage
+                    .diagnostics
+                    .push(stage.context.diagnose_config(&format!("/spec/preserve/managers/{number}"), problem));
+            }
+        }
+    }
+
     /// What to copy into each item that is live, with the item's position.
     fn plan<'c>(&'c self, rules: &'c [PathRule], sources: &Sources, sink: &mut Sink) -> Vec<(usize, Preservation<'c>)> {
         let Sources { context, items, .. } = *sources;
         let names = Names::default();
         let mut rules_by_item = vec![Vec::new(); items.len()];
-        for rule in rules {
-            for at in context.select(&rule.target.select, items, &names, &rule.in_config, sink) {
-                rules_by_item[at].push(rule);
-            }
+        let chosen: Vec<_> = rules
+            .iter()
+            .map(|rule| context.select(&rule.target.select, items, &names, &rule.in_config, sink))
+            .collect();
+        for (rule, positions) in rules.iter().zip(&chosen) {
+            positions.iter().for_each(|&at| rules_by_item[at].push(rule));
         }
         let overlaid = context.select_any(&self.overlay, items, "/spec/preserve/overlay", sink);
         let presets = Presets::new(&self.presets, sources);
@@ -84,14 +91,51 @@ impl PreserveConfig {
                 continue;
             }
             let selection = Selection { config: self, rules, is_overlaid: overlaid[position] };
-            match Preservation::plan(selection, &presets, item, sources) {
+            let planned = match sources.live_version(item) {
+                Lookup::Present(live) => Preservation::plan(selection, &presets, item, live, sources).map(Some),
+                Lookup::Absent => Ok(None),
+                // A pull request may add a workload, and its author may have no cluster to record.
+                Lookup::Unknown(problem)
+                    if problem.code == Code::UnrecordedRead && !is_selected && presets.may_be_new(item) =>
+                {
+                    sink.push(item.diagnose(&[], taken_as_new(problem)));
+                    Ok(None)
+                }
+                Lookup::Unknown(problem) => Err(problem),
+            };
+            match planned {
                 Ok(preservation) => preservations.extend(preservation.map(|preservation| (position, preservation))),
                 Err(problem) if problem.code == Code::DeferredSecret => {}
                 Err(problem) => item.report_once(problem, sink),
             }
         }
+        for (rule, positions) in rules.iter().zip(&chosen) {
+            let fault = refuse_wrong_path(&rule.target.path, positions, items, &preservations);
+            sink.extend(
+                fault
+                    .filter(|_| !rule.target.select.optional)
+                    .map(|problem| context.diagnose_config(&rule.in_config, problem)),
+            );
+        }
+        presets.prepare_recording();
         preservations
     }
+}
+
+/// A field that is neither in the input nor live may come later. But the list item that is to hold it must exist.
+fn refuse_wrong_path(
+    path: &Path,
+    chosen: &[usize],
+    items: &[Item],
+    preservations: &[(usize, Preservation)],
+) -> Option<Problem> {
+    let live = |at: &usize| {
+        Some(&preservations[preservations.binary_search_by_key(at, |(position, _)| *position).ok()?].1.live)
+    };
+    let roots: Vec<&Node> = chosen.iter().map(|&at| &items[at].root).chain(chosen.iter().filter_map(live)).collect();
+    let last_item = path.0.iter().rev().skip(1).position(|segment| matches!(segment, Segment::Where { .. }));
+    let holder = last_item.map(|from_end| Path(path.0[..path.0.len() - 1 - from_end].to_vec()));
+    misspelt_path(path, &roots).or_else(|| unmatched_path(&holder.filter(|_| !roots.is_empty())?, &roots))
 }
 
 /// The part of each spec that people manage. Only the input as it was read says so, since `strip` erases that.

@@ -6,14 +6,16 @@ use std::sync::Arc;
 use super::config::{PathRule, PreserveConfig};
 use super::copy::{Copier, put};
 use super::presets::Presets;
-use crate::diagnostics::{Problem, Sink, problem};
+use crate::diagnostics::{Problem, problem};
 use crate::kinds::Schema;
 use crate::kinds::data::{self, SECRET_DATA, STRING_DATA};
 use crate::object::field_set::FieldSet;
 use crate::object::pairing::Pairing;
 use crate::object::{Item, LAST_APPLIED, config_connector};
-use crate::sources::{Lookup, Purpose, Sources};
-use crate::yaml::{Node, Path, Value};
+use crate::sources::{Object, Purpose, Sources};
+use crate::yaml::{Node, Path, Segment, Value};
+
+const OWNERS: &[&str] = &["metadata", "managedFields"];
 
 /// What the config's selectors ask for in one object.
 pub struct Selection<'c> {
@@ -30,9 +32,13 @@ pub struct Preservation<'c> {
 }
 
 impl<'c> Preservation<'c> {
-    /// None if the item isn't live.
-    pub fn plan(selection: Selection<'c>, presets: &Presets, item: &Item, sources: &Sources) -> Lookup<Self> {
-        let Some(live) = sources.live_version(item)? else { return Ok(None) };
+    pub fn plan(
+        selection: Selection<'c>,
+        presets: &Presets,
+        item: &Item,
+        live: Object,
+        sources: &Sources,
+    ) -> Result<Self, Problem> {
         let Selection { config, rules, .. } = &selection;
         let needs_owners = !rules.is_empty() || !config.managers.is_empty();
         // Both are asked for before either can fail, so that they are fetched together.
@@ -42,14 +48,18 @@ impl<'c> Preservation<'c> {
         let mut paths: Vec<Path> = rules.iter().map(|rule| stored_path(item, rule)).collect();
         paths.extend(preset_paths.iter().cloned());
         paths.extend(live.annotations_owned_by(|manager| config.chooses(manager)));
+        // A recording that was made without `managers` has cut them, and it would seem that they own nothing.
+        if !config.managers.is_empty() && !live.has(OWNERS) {
+            paths.push(Path::of_keys(OWNERS));
+        }
         let mut live = live.twin_of(item, &Purpose { paths: &paths, needs_owners })?.root.canonical();
         // This annotation holds every value of the object, and must never be preserved.
         live.remove_all(Vec::from_iter(live.locate(&["metadata", "annotations", LAST_APPLIED])));
-        Ok(Some(Self { live, schema, selection, preset_paths }))
+        Ok(Self { live, schema, selection, preset_paths })
     }
 
     /// `managed_spec` is the part of the item's spec that an overlay takes from the input.
-    pub fn apply(&self, item: &mut Item, managed_spec: Option<&FieldSet>, sink: &mut Sink) -> Result<(), Problem> {
+    pub fn apply(&self, item: &mut Item, managed_spec: Option<&FieldSet>) -> Result<(), Problem> {
         let Selection { config, rules, is_overlaid } = &self.selection;
         let all = FieldSet::of_managers(&self.live, |_| true)?;
         let of_same_kind = item.with_root(Value::null());
@@ -72,17 +82,14 @@ impl<'c> Preservation<'c> {
                 return Err(problem!(EditFailed, "{} can't be preserved", rule.target.path));
             }
             let path = stored_path(item, rule);
-            // A new key that is written in `stringData` is in neither object's `data`.
-            let is_new_key = written.as_ref().is_some_and(|written| !path.find(&folded(written)).is_empty());
-            let mut copier = Copier::new(&pairing, rule.removes);
-            copier.path(&path.0, &mut item.root, Some(&self.live))?;
-            rule.has_matched.set(Some(rule.has_matched.get() == Some(true) || copier.has_matched || is_new_key));
+            let is_data = matches!(path.0.first(), Some(Segment::Key(field)) if written.is_some() && item.data_map(field).is_some());
+            Copier::new(&pairing, rule.removes && !is_data).path(&path.0, &mut item.root, Some(&self.live))?;
         }
         if let Some(written) = written {
             if item.is_secret() {
                 self.drop_overriding_string_data(&written, item);
             }
-            warn_of_lost_keys(&written, item, sink);
+            restore_new_keys(&written, item)?;
         }
         Ok(())
     }
@@ -114,22 +121,12 @@ fn stored_path(item: &Item, rule: &PathRule) -> Path {
     if item.is_secret() { data::stored_path(&rule.target.path) } else { rule.target.path.clone() }
 }
 
-fn folded(item: &Item) -> Value {
-    let mut root = item.root.to_value();
-    data::fold_string_data(&mut root);
-    root
-}
-
-/// A key that is new in the input is absent live, so preserving it keeps it from ever being made.
-fn warn_of_lost_keys(written: &Item, preserved: &Item, sink: &mut Sink) {
-    let kept = preserved.data();
-    for (key, data::Datum { map, .. }) in written.data() {
-        if !kept.contains_key(key) && !written.root.get(map.field).is_some_and(Node::is_sensitive) {
-            let problem =
-                problem!(LostKey, "the key `{key}` is removed, because it is preserved and the live object lacks it");
-            let help = "to keep the input's value until there is a live one, use --keep-live or `preserve.keepLive`";
-            let location = written.root.locate(&[map.field, key]).unwrap_or_default();
-            sink.push(written.diagnose(&location, problem.help(help)));
-        }
+/// A key that is new in the input is absent live. If a whole live map took its place, it would never be made.
+fn restore_new_keys(written: &Item, preserved: &mut Item) -> Result<(), Problem> {
+    let kept: BTreeSet<String> = preserved.data().into_keys().map(str::to_owned).collect();
+    for (key, data::Datum { map, node }) in written.data().into_iter().filter(|(key, _)| !kept.contains(*key)) {
+        let restored = Path::of_keys(&[map.field, key]).set(&mut preserved.root, &node.to_value());
+        restored.map_err(|cause| problem!(EditFailed, "can't keep a new key in `{}`: {cause}", map.field))?;
     }
+    Ok(())
 }

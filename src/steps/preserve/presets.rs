@@ -2,12 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::diagnostics::Problem;
-use crate::kinds::{KindName, quantity::nanos};
+use crate::diagnostics::{Code, Problem};
+use crate::kinds::KindName;
+use crate::kinds::quantity::nanos;
 use crate::object::{Item, Key, LabelSelector};
 use crate::sources::{Object, Sources};
 use crate::steps::autoscalers::{SCALE_TARGET, target, targets_for};
@@ -39,8 +41,22 @@ pub struct Presets<'p> {
     targets: HashSet<Key>,
     /// The live autoscalers that the input's will replace, because they have the same names.
     replaced: HashSet<Key>,
-    /// What the live autoscalers of each namespace target.
-    live_targets: RefCell<HashMap<String, Result<HashSet<Key>, Problem>>>,
+    /// By namespace.
+    live: RefCell<HashMap<String, Result<Rc<LiveAutoscalers>, Problem>>>,
+}
+
+#[derive(Default)]
+struct LiveAutoscalers {
+    /// What they target, other than those that the input replaces.
+    targets: HashSet<Key>,
+    /// What all of them target.
+    known_workloads: HashSet<Key>,
+    /// Why there may be more.
+    gap: Option<Problem>,
+}
+
+fn autoscaler_kind() -> KindName {
+    KindName::exact("autoscaling/v2", AUTOSCALER)
 }
 
 fn autoscaler_key(namespace: &str, name: &str) -> Key {
@@ -56,7 +72,7 @@ impl<'p> Presets<'p> {
             targets.extend(autoscaler.root.dig(SCALE_TARGET).and_then(|reference| target(reference, namespace)));
             replaced.insert(autoscaler_key(namespace, autoscaler.name()));
         }
-        Self { chosen, sources, targets, replaced, live_targets: RefCell::default() }
+        Self { chosen, sources, targets, replaced, live: RefCell::default() }
     }
 
     /// Whether the item's live version is needed.
@@ -73,27 +89,65 @@ impl<'p> Presets<'p> {
         targets_for(self.sources.context.key_of(item)).iter().any(|target| targets.contains(target))
     }
 
-    fn is_scaled(&self, item: &Item) -> Result<bool, Problem> {
+    /// Whether an object that a recording was never asked about can be taken for a new one.
+    ///
+    /// Its replicas are at stake only if an autoscaler has scaled it, and the recording may show that none has.
+    pub fn may_be_new(&self, item: &Item) -> bool {
+        let is_unscaled = |live: Rc<LiveAutoscalers>| live.gap.is_none() && !self.is_among(item, &live.known_workloads);
+        !self.may_be_scaled(item)
+            || item.root.dig(REPLICAS).is_none()
+            || self.live_autoscalers(item).is_ok_and(is_unscaled)
+    }
+
+    /// Has a recording list the autoscalers wherever the app has objects, so that `may_be_new` has its answer later.
+    pub fn prepare_recording(&self) {
+        let Sources { items, context, reader, .. } = self.sources;
+        if self.chosen.contains(&Preset::Hpa) && reader.policy().is_recorded {
+            let namespaces: HashSet<String> = items.iter().filter_map(|item| context.key_of(item).namespace).collect();
+            for namespace in namespaces {
+                let listing = self.sources.list_if_allowed(&autoscaler_kind(), &namespace);
+                listing.found.iter().for_each(|autoscaler| _ = autoscaler.get(SCALE_TARGET));
+            }
+        }
+    }
+
+    fn is_scaled(&self, item: &Item, live: Object) -> Result<bool, Problem> {
         if !self.may_be_scaled(item) {
             return Ok(false);
         } else if self.is_among(item, &self.targets) {
             return Ok(true);
         }
-        let namespace = self.sources.context.namespace_of(item);
-        let mut known = self.live_targets.borrow_mut();
-        let targets = known.entry(namespace.to_owned()).or_insert_with(|| self.read_live_targets(namespace));
-        Ok(self.is_among(item, targets.as_ref().map_err(Problem::clone)?))
+        let autoscalers = self.live_autoscalers(item)?;
+        match &autoscalers.gap {
+            _ if self.is_among(item, &autoscalers.targets) => Ok(true),
+            Some(gap) if live.get(REPLICAS)?.as_ref() != item.root.dig(REPLICAS) => Err(gap.clone()),
+            _ => Ok(false),
+        }
     }
 
-    fn read_live_targets(&self, namespace: &str) -> Result<HashSet<Key>, Problem> {
-        let kind = KindName::exact("autoscaling/v2", AUTOSCALER);
-        let mut targets = HashSet::new();
-        for autoscaler in self.sources.list_live(&kind, namespace, &LabelSelector::default())? {
+    fn live_autoscalers(&self, item: &Item) -> Result<Rc<LiveAutoscalers>, Problem> {
+        let namespace = self.sources.context.namespace_of(item);
+        self.live
+            .borrow_mut()
+            .entry(namespace.to_owned())
+            .or_insert_with(|| self.read_autoscalers(namespace).map(Rc::new))
+            .clone()
+    }
+
+    fn read_autoscalers(&self, namespace: &str) -> Result<LiveAutoscalers, Problem> {
+        let listing = self.sources.list_live(&autoscaler_kind(), namespace, &LabelSelector::default());
+        let mut live = match listing.gap {
+            Some(problem) if problem.code != Code::UnrecordedRead => return Err(problem),
+            gap => LiveAutoscalers { gap, ..LiveAutoscalers::default() },
+        };
+        for autoscaler in listing.found {
+            let workload = autoscaler.get(SCALE_TARGET)?.and_then(|reference| target(&reference, namespace));
+            live.known_workloads.extend(workload.clone());
             if !self.replaced.contains(&autoscaler_key(namespace, autoscaler.name())) {
-                targets.extend(autoscaler.get(SCALE_TARGET)?.and_then(|reference| target(&reference, namespace)));
+                live.targets.extend(workload);
             }
         }
-        Ok(targets)
+        Ok(live)
     }
 
     /// The paths that don't depend on live state.
@@ -129,7 +183,7 @@ impl<'p> Presets<'p> {
         {
             paths.push(Path::of_keys(CLAIM_SIZE));
         }
-        if self.is_scaled(item)? {
+        if self.is_scaled(item, live)? {
             paths.push(Path::of_keys(REPLICAS));
         }
         Ok(paths)

@@ -40,4 +40,7 @@ pub struct SetRule {
     /// Edits this field of the YAML or JSON in the string at `path`, and keeps the rest of that text.
     pub inside: Option<Path>,
     pub value: Value,
+    /// The rule needn't match any object or field.
+    #[serde(default)]
+    pub optional: bool,
 }

@@ -7,14 +7,16 @@ pub use config::ResolveConfig;
 
 use super::stage::{Stage, Step};
 use crate::diagnostics::{Diagnostic, problem};
-use crate::object::{Item, OPENING};
+use crate::object::{Item, OPENING, Selector};
 use crate::references::{self, Job, SetValue, Targets, Treatment};
+
+/// The annotation that keeps an object from being scanned for references.
+pub const SKIP: &str = "prerender.krm/skip";
 
 impl Step for ResolveConfig {
     fn run(&self, stage: &mut Stage) {
         let mut treatments = self.treatments(stage);
-        let scanned = stage.items.iter().zip(&treatments).filter(|(_, treatment)| treatment.is_scanned);
-        stage.diagnostics.extend(scanned.flat_map(|(item, _)| warn_if_passed_over(item)));
+
         set::write(&self.set, stage, &mut treatments);
         let has_reference_in_name =
             |item: &Item| item.name().contains(OPENING) || item.namespace().is_some_and(|name| name.contains(OPENING));
@@ -25,18 +27,13 @@ impl Step for ResolveConfig {
     }
 }
 
-/// Some objects pass through untouched, though their authors may expect otherwise.
-fn warn_if_passed_over(item: &Item) -> Vec<Diagnostic> {
-    if item.is_template() && !item.came_from_server() {
-        let message = "this OpenShift Template passes through as it is, and its objects are not made";
-        let help = "convert it with `prerender migrate --from openshift`; \
-            if it is meant, annotate it with `prerender.krm/skip: \"true\"`";
-        vec![item.diagnose(&[], problem!(UnprocessedTemplate, "{message}").help(help))]
-    } else if item.is_encrypted() {
-        references::in_encrypted(item)
-    } else {
-        Vec::new()
-    }
+fn unprocessed_template(item: &Item) -> Diagnostic {
+    let problem =
+        problem!(UnprocessedTemplate, "this OpenShift Template would pass through, and its objects not be made").help(
+            "convert it with `prerender migrate --from openshift`; \
+        if it is meant for a catalogue, annotate it with `prerender.krm/skip: \"true\"`",
+        );
+    item.diagnose(&[], problem)
 }
 
 impl ResolveConfig {
@@ -54,18 +51,31 @@ impl ResolveConfig {
         }
     }
 
-    /// Reports each reference that this step would work on in an object that is to be applied.
+    /// Reports what its author expects this step to work on, and what the step would pass over.
+    pub fn refuse_unresolvable(&self, stage: &mut Stage) {
+        let templates = self.refuse_unresolvable_references(stage).into_iter().map(|at| &stage.items[at]);
+        let errors = templates.filter(|item| item.is_template() && !item.came_from_server()).map(unprocessed_template);
+        stage.diagnostics.extend(errors);
+    }
+
+    /// Reports each reference that is still in an object that is to be applied.
     pub fn refuse_unresolved(&self, stage: &mut Stage) {
-        let treatments = self.treatments(stage);
+        self.refuse_unresolvable_references(stage);
+        let treatments = self.quiet_treatments(stage);
         let applied = stage.items.iter().zip(&treatments).filter(|(item, _)| !item.is_local());
         stage.diagnostics.extend(applied.flat_map(|(item, treatment)| references::unresolved(item, treatment)));
     }
 
-    /// For an export: warns of each text that this step would take for a reference, or for an escaped one.
-    pub fn warn_of_lookalikes(&self, stage: &mut Stage) {
-        let treatments = self.treatments(stage);
-        let exported = stage.items.iter().zip(&treatments);
-        stage.diagnostics.extend(exported.flat_map(|(item, treatment)| references::lookalikes(item, treatment)));
+    /// Gives the positions of the items that are scanned for references.
+    fn refuse_unresolvable_references(&self, stage: &mut Stage) -> Vec<usize> {
+        let treatments = self.quiet_treatments(stage);
+        let is_scanned = |&at: &usize| treatments[at].is_scanned && !stage.items[at].is_tool_config();
+        let scanned: Vec<usize> = (0..treatments.len()).filter(is_scanned).collect();
+        let config = stage.context.config.iter().filter(|config| config.is_render_config());
+        stage
+            .diagnostics
+            .extend(scanned.iter().map(|&at| &stage.items[at]).chain(config).flat_map(references::unresolvable));
+        scanned
     }
 
     /// Works out which selectors choose which item.
@@ -75,9 +85,13 @@ impl ResolveConfig {
         };
         let excluded = chosen(&self.exclude, "exclude");
         let inlined = chosen(&self.inline, "inline");
-        let trusted = chosen(&self.allow_secrets_in, "allowSecretsIn");
+        // If one of these is misspelt, the secret that it was to allow is refused.
+        let holders = Vec::from_iter(
+            self.allow_secrets_in.iter().map(|selector| Selector { optional: true, ..selector.clone() }),
+        );
+        let trusted = chosen(&holders, "allowSecretsIn");
         let treatment = |(at, item): (usize, &Item)| Treatment {
-            is_scanned: !excluded[at] && item.annotation("prerender.krm/skip").is_none_or(|skip| skip != "true"),
+            is_scanned: !excluded[at] && item.annotation(SKIP).is_none_or(|skip| skip != "true"),
             is_inlined: inlined[at],
             takes_secrets: trusted[at],
             ..Treatment::default()
@@ -85,7 +99,7 @@ impl ResolveConfig {
         stage.items.iter().enumerate().map(treatment).collect()
     }
 
-    /// The same, with no warning about a selector that chooses nothing.
+    /// The same, with no message about a selector that chooses nothing.
     fn quiet_treatments(&self, stage: &mut Stage) -> Vec<Treatment> {
         let earlier = std::mem::take(&mut stage.diagnostics);
         let treatments = self.treatments(stage);
@@ -97,8 +111,11 @@ impl ResolveConfig {
         // `Stage::plan` borrows the whole stage, so the job can't borrow these from it.
         let settings = stage.settings_to_resolve.clone();
         let overrides = std::mem::take(&mut stage.earlier_overrides);
-        let set_values: Vec<_> =
-            self.set.iter().map(|rule| SetValue { value: &rule.value, inside: rule.inside.as_ref() }).collect();
+        let set_values: Vec<_> = self
+            .set
+            .iter()
+            .map(|rule| SetValue { value: &rule.value, inside: rule.inside.as_ref(), is_optional: rule.optional })
+            .collect();
         let job = Job {
             targets,
             treatments,

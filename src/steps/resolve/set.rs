@@ -2,7 +2,7 @@
 
 use super::config::SetRule;
 use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
-use crate::object::{Context, Item, Names, unknown_field};
+use crate::object::{Context, IF_OPTIONAL, Item, Names, Selector, unknown_field, unmatched_path};
 use crate::references::Treatment;
 use crate::sources::Sources;
 use crate::steps::stage::Stage;
@@ -13,10 +13,11 @@ pub fn write(rules: &[SetRule], stage: &mut Stage, treatments: &mut [Treatment])
     let mut names = Names::default();
     for (number, rule) in rules.iter().enumerate() {
         let in_config = format!("/spec/resolve/set/{number}");
-        let chosen = context.select(&rule.select, &stage.items, &names, &in_config, &mut stage.diagnostics);
+        let selector = Selector { optional: rule.optional || rule.select.optional, ..rule.select.clone() };
+        let chosen = context.select(&selector, &stage.items, &names, &in_config, &mut stage.diagnostics);
         let mut report = |problem| stage.diagnostics.push(diagnose_path(number, problem, context));
         let mut has_effect = chosen.is_empty();
-        for at in chosen {
+        for &at in &chosen {
             let item = &mut stage.items[at];
             let name = item.name().to_owned();
             let outcome = write_into(item, rule, number, &mut treatments[at]);
@@ -28,8 +29,9 @@ pub fn write(rules: &[SetRule], stage: &mut Stage, treatments: &mut [Treatment])
                 report(problem!(EditFailed, "can't set {} in {}: {cause}", rule.path, item.reference()));
             }
         }
-        if !has_effect {
-            report(problem!(UnmatchedRule, "this path matches no field"));
+        if !has_effect && !rule.optional {
+            let roots: Vec<&Node> = chosen.iter().map(|&at| &stage.items[at].root).collect();
+            unmatched_path(&rule.path, &roots).into_iter().for_each(|problem| report(problem.help(IF_OPTIONAL)));
         }
     }
     if !rules.is_empty() {

@@ -25,6 +25,9 @@ pub struct StripConfig {
     pub not_owned_by: Vec<String>,
     /// Another tool's rules, in place of the built-in ones.
     pub profile: Option<Profile>,
+    /// Set if stripping is all that the run does. Its input is then an export, and not a manifest that began as one.
+    #[serde(skip)]
+    pub may_guess: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -35,6 +38,12 @@ pub enum Profile {
 }
 
 impl StripConfig {
+    /// Whether it asks for more than the built-in rules do.
+    pub fn removes_more(&self) -> bool {
+        let switches = [self.defaults, self.drop_generated, self.drop_namespace, self.profile.is_some()];
+        !self.remove.is_empty() || self.filters_by_owner() || switches.contains(&true)
+    }
+
     pub fn extend(&mut self, more: Self) {
         self.remove.extend(more.remove);
         self.keep.extend(more.keep);

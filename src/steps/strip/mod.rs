@@ -11,19 +11,21 @@ mod removal;
 mod rule;
 mod tailor;
 
-use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use generated::GeneratedRule;
+use removal::Removal;
+
+use self::rule::Within;
 use super::stage::{Stage, Step};
 use crate::diagnostics::{Code, Sink, problem};
 use crate::kinds::{DEFAULTS, KindName, Schema, TRACKING, defaults_in};
-use crate::object::{Item, Names, ShortOr};
+use crate::object::{Item, Names, ShortOr, misspelt_path};
 use crate::sources::Sources;
-use crate::yaml::Path;
+use crate::yaml::Node;
+
 pub use config::{Profile, StripConfig};
-use generated::GeneratedRule;
-use removal::Removal;
 pub use rule::{Rule, When, built_in_rules};
 pub use tailor::applied_fields;
 
@@ -47,14 +49,10 @@ impl Step for StripConfig {
     }
 }
 
-/// A user's rule, and what it has matched.
+/// A user's rule, and the positions of the items that its selector chooses.
 struct UserRule<'c> {
     rule: &'c Rule,
-    /// Where the config has it.
-    in_config: String,
-    /// The positions of the items that its selector chooses.
     objects: Vec<usize>,
-    has_matched: Cell<bool>,
 }
 
 impl<'c> UserRule<'c> {
@@ -71,8 +69,15 @@ impl<'c> UserRule<'c> {
                     Vec::new()
                 }
             };
-            // A rule that chooses no object has had its message, and needs none about its paths.
-            Self { rule, in_config, has_matched: objects.is_empty().into(), objects }
+            let roots: Vec<&Node> = objects.iter().map(|&at| &items[at].root).collect();
+            // A field that is absent needn't be removed or kept, so only a misspelt path is a fault.
+            let paths = rule.paths().filter(|_| rule.within == Within::Object && rule.under.is_empty());
+            diagnostics.extend(
+                paths
+                    .filter_map(|path| misspelt_path(path, &roots))
+                    .map(|problem| context.diagnose_config(&in_config, problem)),
+            );
+            Self { rule, objects }
         };
         rules.iter().enumerate().map(prepare).collect()
     }
@@ -99,17 +104,17 @@ fn fault_in(rule: &Rule, keeps: bool) -> Option<&'static str> {
     }
 }
 
-/// Drops whole objects, and makes the edits that aren't removals.
-fn prepare(config: &StripConfig, generated: Option<&[GeneratedRule]>, stage: &mut Stage) {
+/// Makes the edits that aren't removals. Gives, for each item, whether the whole of it is to be dropped.
+fn prepare(config: &StripConfig, generated: Option<&[GeneratedRule]>, stage: &mut Stage) -> Vec<bool> {
     let is_tailor = config.profile == Some(Profile::Tailor);
-    stage.items.retain_mut(|item| {
+    let is_dropped = |item: &mut Item| {
         if !item.is_rendered() {
-            return true;
+            return false;
         }
         let generated = generated.and_then(|rules| generated::reason_to_drop(item, rules, stage.context));
         if let Some(reason) = generated.or_else(|| if is_tailor { tailor::reason_to_drop(item) } else { None }) {
             stage.diagnostics.push(problem!(DroppedObject, "dropped {}: {reason}", item.reference()));
-            return false;
+            return true;
         }
         if is_tailor && let Err(problem) = tailor::restore_images(item) {
             stage.diagnostics.push(item.diagnose(&[], problem));
@@ -117,8 +122,9 @@ fn prepare(config: &StripConfig, generated: Option<&[GeneratedRule]>, stage: &mu
         if config.filters_by_owner() {
             owners::trim_spec(config, item);
         }
-        true
-    });
+        false
+    };
+    stage.items.iter_mut().map(is_dropped).collect()
 }
 
 fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<&'static Rule>, String> {
@@ -167,17 +173,18 @@ fn strip(config: &StripConfig, stage: &mut Stage) -> Result<(), String> {
     let generated = config.drop_generated.then(generated::rules).transpose()?;
     let built_in = built_in(config, &stage.items)?;
     let old_namespaces = if config.drop_namespace { namespaces::of(&stage.items) } else { HashSet::new() };
-    prepare(config, generated.as_deref(), stage);
+    // Objects are dropped last, so that a rule which names one of them still has a match.
+    let is_dropped = prepare(config, generated.as_deref(), stage);
     let removes = UserRule::all("remove", &config.remove, stage);
     let keeps = UserRule::all("keep", &config.keep, stage);
     let Stage { items, context, diagnostics, .. } = stage;
     let [own_removes, own_keeps] = [&removes, &keeps].map(|rules| UserRule::by_item(rules));
     let mut rules_by_kind: HashMap<KindName, Vec<&Rule>> = HashMap::new();
     for (at, item) in items.iter_mut().enumerate() {
-        if !item.is_rendered() {
+        if !item.is_rendered() || is_dropped[at] {
             continue;
         }
-        let mut removal = Removal::new(item);
+        let mut removal = Removal::new(item, config.may_guess);
         if config.filters_by_owner() {
             owners::remove_unwanted(config, item, &mut removal, diagnostics);
         }
@@ -185,9 +192,7 @@ fn strip(config: &StripConfig, stage: &mut Stage) -> Result<(), String> {
             removal.doomed.extend(item.root.locate(&["metadata", "namespace"]));
         }
         for user in own_keeps.get(&at).into_iter().flatten() {
-            let kept = user.rule.matches(item, &removal.doomed);
-            user.has_matched.update(|has_matched| has_matched || !kept.is_empty());
-            removal.kept.extend(kept);
+            removal.kept.extend(user.rule.matches(item, &removal.doomed));
         }
         // Built-in rules select by group and kind alone.
         let of_kind = || built_in.iter().copied().filter(|rule| context.matches(&rule.select, item)).collect();
@@ -201,9 +206,7 @@ fn strip(config: &StripConfig, stage: &mut Stage) -> Result<(), String> {
             }
         }
         for user in own_removes.get(&at).into_iter().flatten() {
-            if removal.add(user.rule) {
-                user.has_matched.set(true);
-            }
+            removal.add(user.rule);
         }
         removal.spare_kept();
         diagnostics.extend(removal.doubts());
@@ -211,13 +214,11 @@ fn strip(config: &StripConfig, stage: &mut Stage) -> Result<(), String> {
         diagnostics.extend(istio::overwritten_fields(item, &doomed));
         item.root.remove_all(doomed);
     }
+    let mut is_dropped = is_dropped.into_iter();
+    items.retain(|_| is_dropped.next() == Some(false));
     if config.drop_namespace {
         namespaces::mentions(&old_namespaces, items, diagnostics);
     }
-    for user in removes.iter().chain(&keeps).filter(|user| !user.has_matched.get()) {
-        let paths: Vec<String> = user.rule.paths().map(Path::to_string).collect();
-        let problem = problem!(UnmatchedRule, "no field matches {}", paths.join(" or "));
-        diagnostics.push(context.diagnose_config(&user.in_config, problem));
-    }
+
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::config::StripConfig;
 use super::removal::Removal;
-use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
+use crate::diagnostics::{Code, Diagnostic, Problem, Sink, is_typo, problem};
 use crate::object::field_set::FieldSet;
 use crate::object::manager::Manager;
 use crate::object::{Item, config_connector, is_host_annotation};
@@ -36,6 +36,9 @@ pub fn trim_spec(config: &StripConfig, item: &mut Item) {
 }
 
 pub fn remove_unwanted(config: &StripConfig, item: &Item, removal: &mut Removal, diagnostics: &mut Sink) {
+    if let Some(warning) = other_versions(config, item) {
+        return diagnostics.push(warning);
+    }
     match unwanted(config, item) {
         Ok(Some(unwanted)) => removal.doomed.extend(unwanted),
         Ok(None) => {
@@ -44,7 +47,7 @@ pub fn remove_unwanted(config: &StripConfig, item: &Item, removal: &mut Removal,
         }
         Err(problem) => diagnostics.push(item.diagnose_at(&["metadata", "managedFields"], problem)),
     }
-    diagnostics.extend(other_versions(config, item));
+
     identity(item).iter().for_each(|location| removal.spare(location));
 }
 
@@ -77,16 +80,24 @@ fn identity(item: &Item) -> Vec<Location> {
 pub fn check_managers(config: &StripConfig, items: &[Item], diagnostics: &mut Sink) {
     let known: BTreeSet<&str> =
         items.iter().flat_map(|item| Manager::all_of(&item.root)).map(|manager| manager.name).collect();
-    let is_unknown = |name: &String| !known.is_empty() && !known.contains(name.as_str());
+    if known.is_empty() {
+        // To Config Connector, a spec that names no owners is managed whole.
+        let needs_owners = items.iter().any(|item| item.is_rendered() && !is_config_connector(item));
+        let problem = problem!(UnknownManager, "no object says which field managers own its fields");
+        return diagnostics.extend(needs_owners.then(|| problem.help("export with --show-managed-fields")));
+    }
+    let is_unknown = |name: &String| !known.contains(name.as_str());
     let keeps_nothing = !config.owned_by.is_empty() && config.owned_by.iter().all(is_unknown);
     for name in config.owned_by.iter().chain(&config.not_owned_by).filter(|name| is_unknown(name)) {
-        let problem = problem!(UnmatchedRule, "no object has the field manager `{name}`")
-            .help(format!("there are {}", Vec::from_iter(known.iter().copied()).join(", ")));
-        diagnostics.push(if keeps_nothing { problem.recoded(Code::UnknownManager) } else { problem });
+        if keeps_nothing || known.iter().any(|other| is_typo(name, other)) {
+            let problem = problem!(MisspeltName, "no object has the field manager `{name}`")
+                .help(format!("there are {}", Vec::from_iter(known.iter().copied()).join(", ")));
+            diagnostics.push(if keeps_nothing { problem.recoded(Code::UnknownManager) } else { problem });
+        }
     }
 }
 
-/// Warns of a manager that wrote another API version. Its fields are named as they are there, so some may not match.
+/// Warns of a manager that wrote another API version. A field may have another name there, and would seem not to be its.
 /// Only an autoscaler's are converted.
 fn other_versions(config: &StripConfig, item: &Item) -> Option<Diagnostic> {
     let is_deciding = |manager: &Manager| config.keeps(manager) != config.owned_by.is_empty();
@@ -95,6 +106,6 @@ fn other_versions(config: &StripConfig, item: &Item) -> Option<Diagnostic> {
     let Manager { name, api_version, .. } = Manager::all_of(&item.root)
         .find(|manager| manager.subresource.is_empty() && is_deciding(manager) && is_other(manager))?;
     let message =
-        format!("`{name}` wrote this as {api_version}, so it seems not to own a field that has another name there");
+        format!("all fields are kept, because `{name}` wrote this as {api_version}, where they may have other names");
     Some(item.diagnose(&[], Problem::new(Code::UnknownAuthor, message).help(format!("export it as {api_version}"))))
 }

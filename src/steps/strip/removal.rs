@@ -18,16 +18,19 @@ pub struct Removal<'i> {
     pub kept: BTreeSet<Location>,
     /// Removed fields, each with how many levels of its parents go too if nothing is left in them.
     prunes: Vec<(Location, usize)>,
-    /// Removed although nothing shows who wrote them.
+    /// Whether a field goes if nothing shows who wrote it.
+    may_guess: bool,
+    /// The fields of which nothing shows that.
     doubtful: Vec<Location>,
     /// Kept although the server may have picked their values.
     perhaps_allocated: Vec<Location>,
 }
 
 impl<'i> Removal<'i> {
-    pub fn new(item: &'i Item<'i>) -> Self {
+    pub fn new(item: &'i Item<'i>, may_guess: bool) -> Self {
         Self {
             item,
+            may_guess,
             authorship: Authorship::new(item),
             doomed: BTreeSet::new(),
             kept: BTreeSet::new(),
@@ -37,19 +40,15 @@ impl<'i> Removal<'i> {
         }
     }
 
-    /// Tells whether the rule matched a field.
-    pub fn add(&mut self, rule: &Rule) -> bool {
+    pub fn add(&mut self, rule: &Rule) {
         if rule.when != When::Always && !self.authorship.came_from_server {
-            return false;
+            return;
         }
-        let matches = rule.matches(self.item, &self.doomed);
-        let has_matched = !matches.is_empty();
-        for location in matches {
+        for location in rule.matches(self.item, &self.doomed) {
             if self.should_remove(rule, &location) {
                 self.remove(location, rule);
             }
         }
-        has_matched
     }
 
     fn should_remove(&mut self, rule: &Rule, location: &Location) -> bool {
@@ -67,7 +66,7 @@ impl<'i> Removal<'i> {
                     Authored::Yes if may_be_allocated() => self.perhaps_allocated.push(location.clone()),
                     _ => {}
                 }
-                authored != Authored::Yes
+                authored == Authored::No || (authored == Authored::Unknown && self.may_guess)
             }
             When::Added => !self.authorship.is_hand_written(location, &rule.by),
             When::Injected => self.authorship.is_injected(location),
@@ -132,6 +131,7 @@ impl<'i> Removal<'i> {
     pub fn spare_kept(&mut self) {
         for kept in std::mem::take(&mut self.kept) {
             self.spare(&kept);
+            self.doubtful.retain(|location| !location.starts_with(&kept));
             self.perhaps_allocated.retain(|location| !location.starts_with(&kept));
         }
     }
@@ -166,12 +166,18 @@ impl<'i> Removal<'i> {
             let message = format!("removed {paths}, although nothing shows whether the author or the server set that");
             warning(message, "export with --show-managed-fields, or pass --keep PATH")
         });
+        let as_written = paths(&self.doubtful, false).filter(|_| !self.may_guess).map(|paths| {
+            let message = format!(
+                "kept {paths} as written, although this object was copied from a server that may have set that"
+            );
+            warning(message, "if the server did, take it out, or run `prerender strip` on the file")
+        });
         let kept = paths(&self.perhaps_allocated, false).map(|paths| {
             let message =
                 format!("kept {paths}, although the server picked that if the applied manifest left it blank");
             warning(message, "pass --remove PATH if it did, or --keep PATH if the author chose the value")
         });
-        removed.into_iter().chain(kept)
+        removed.into_iter().chain(as_written).chain(kept)
     }
 
     /// All that is to be removed, with the parents that this leaves empty.

@@ -10,7 +10,7 @@ use crate::diagnostics::{Code, Problem, Sink, did_you_mean, problem};
 use crate::kinds::data::BINARY_DATA;
 use crate::kinds::{KindName, quantity};
 use crate::object::{Item, Labels};
-use crate::sources::{Object, Sources};
+use crate::sources::{Lookup, Object, Sources};
 use crate::yaml::{Location, Node, Value};
 
 #[derive(Default)]
@@ -87,13 +87,8 @@ impl<'p> Wirer<'p> {
             self.check(&field, result);
         }
         let NodePlacement { required, preferred } = &rule.placement;
-        if self.workload.kind() != "DaemonSet" {
-            wiring.required = requirements(required);
-            wiring.preferred = requirements(preferred);
-        } else if !required.0.is_empty() || !preferred.0.is_empty() {
-            let problem = problem!(DoubtfulWiring, "a DaemonSet runs on every node, so it gets no placement");
-            self.report("/placement", problem);
-        }
+        wiring.required = requirements(required);
+        wiring.preferred = requirements(preferred);
         if let Some(autoscale) = &rule.autoscale {
             let autoscaler = self.autoscaler(autoscale);
             wiring.objects.extend(self.check("/autoscale", autoscaler));
@@ -138,11 +133,10 @@ impl<'p> Wirer<'p> {
                 .help("remove its `config.kubernetes.io/local-config` annotation, or create it in the cluster");
         let hint = || self.sources.hint(&kind_name, namespace, name);
         match self.sources.get_applied(&kind_name, namespace, name) {
-            Ok(Some(found)) => Ok(found),
-            Ok(None) if is_local => Err(never_applied),
-            Ok(None) => Err(problem!(MissingObject, "{object} was not found{}", hint())),
-            Err(problem) if is_local && problem.code == Code::NoLiveState => Err(never_applied),
-            Err(problem) => Err(problem),
+            Lookup::Present(found) => Ok(found),
+            Lookup::Absent | Lookup::Unknown(Problem { code: Code::NoLiveState, .. }) if is_local => Err(never_applied),
+            Lookup::Absent => Err(problem!(MissingObject, "{object} was not found{}", hint())),
+            Lookup::Unknown(problem) => Err(problem),
         }
     }
 

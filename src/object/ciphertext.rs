@@ -1,0 +1,13 @@
+//! Recognises the values that SOPS has encrypted.
+
+use crate::yaml::Node;
+
+pub const CIPHERTEXT_START: &str = "ENC[AES256_GCM,";
+
+pub fn is_ciphertext(node: &Node) -> bool {
+    node.as_str().is_some_and(|text| text.starts_with(CIPHERTEXT_START))
+}
+
+pub fn holds_ciphertext(node: &Node) -> bool {
+    is_ciphertext(node) || node.children().any(holds_ciphertext)
+}
