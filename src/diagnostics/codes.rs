@@ -204,7 +204,7 @@ codes! {
         UncertainDiff "uncertain-diff" Warning "Applying may change more or less than `diff` shows"
         IneffectiveChange "ineffective-change" Warning "Applying won't make a change that the manifest asks for"
         IncompleteReport "incomplete-report" Warning "A report or an export leaves out what it can't read or express"
-                IncompleteExport "incomplete-export" Error "An API doesn't answer, so an export would lack its objects"
+        IncompleteExport "incomplete-export" Error "An API doesn't answer, so an export would lack its objects"
         ReferenceLookalike "reference-lookalike" Note "Exported or decrypted text looks like a reference, and stays text"
         NotForTerraform "not-for-terraform" Fatal "An object, a mapping or a provider's schema can't be turned into Terraform"
         DroppedFromModule "dropped-from-module" Warning "An object or a field is left out of the Terraform module"

@@ -25,6 +25,13 @@ fn example() -> Folder {
     folder
 }
 
+/// The folder `app` has what `--build` with `flags` gives, in the namespace that those name.
+fn assert_holds_a_single_run(folder: &Folder, app: &str, flags: &str) {
+    let namespace = flags.split(' ').skip_while(|word| *word != "-n").nth(1).unwrap();
+    let single = shell(folder, &format!("prerender --build {flags} | yq '.metadata.namespace = \"{namespace}\"'")).ok();
+    assert_eq!(objects(&shell(folder, &format!("yq . rendered/{app}/*.yaml")).ok()), objects(&single));
+}
+
 #[test]
 fn the_example_is_current_and_holds_what_single_runs_give() {
     let folder = example();
@@ -33,9 +40,7 @@ fn the_example_is_current_and_holds_what_single_runs_give() {
     assert_contains(&read("docs/fleet.md"), &[fleet.split_once('\n').unwrap().1]);
     for (app, flags) in [("web", "web/overlays/prod -n shop"), ("gateway", "charts/gateway -n edge --values prod.yaml")]
     {
-        let single = shell(&folder, &format!("prerender --build {flags} --fixtures recordings/us1.yaml")).ok();
-        let files = shell(&folder, &format!("yq . rendered/us1/{app}/*.yaml")).ok();
-        assert_eq!(objects(&files), objects(&single));
+        assert_holds_a_single_run(&folder, &format!("us1/{app}"), &format!("{flags} --fixtures recordings/us1.yaml"));
     }
 }
 
@@ -174,7 +179,8 @@ fn recordings_of_two_servers_render_what_the_servers_do() {
             ("web", "web/overlays/prod -n shop"),
             ("gateway", "charts/gateway -n edge --values prod.yaml"),
         ] {
-            shell(&folder, &format!("prerender --kubeconfig kubeconfig --context to-{name} --build {flags} --verify --out-dir rendered/{name}/{app}")).ok();
+            let flags = format!("{flags} --kubeconfig kubeconfig --context to-{name}");
+            assert_holds_a_single_run(&folder, &format!("{name}/{app}"), &flags);
         }
         assert_contains(
             &folder.read(&format!("rendered/{name}/monitor/configmap-monitor.yaml")),

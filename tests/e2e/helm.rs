@@ -47,6 +47,18 @@ fn a_failure_fails_helm_and_is_explained_in_the_log_file() {
     assert_eq!(folder.read("prerender.log"), "");
 }
 
+#[test]
+fn the_releases_namespace_is_not_taken_for_default() {
+    let folder = chart();
+    let rendered = |flag: &str| {
+        let flags = ["--post-renderer-args=--fixtures=cluster", &format!("--post-renderer-args={flag}")];
+        helm(&folder, &[&["template", "shop", "chart", "-n", "shop", "--post-renderer=prerender"][..], &flags].concat())
+    };
+    rendered("--quiet").fails(&["prerender"]);
+    assert_contains(&folder.read("prerender.log"), &["error[unknown-destination]"]);
+    assert_same_as_the_shell(&rendered("--namespace=shop").ok());
+}
+
 const RELEASE: &str = "apiVersion: v1
 kind: ConfigMap
 metadata: {name: app, labels: {app.kubernetes.io/managed-by: {{ .Release.Service }} }}

@@ -156,7 +156,7 @@ fn what_kubectl_accepts_works_or_names_its_remedy() {
     a_plugin_is_skipped_beside_a_token_and_else_is_heard(&bench);
     certificates_that_rustls_refuses_get_a_remedy(&bench);
     proxies_are_chosen_alike(&bench, &format!("127.0.0.1:{port}"));
-    a_contexts_namespace_gets_a_warning(&bench);
+    a_contexts_namespace_is_used_and_replayed(&bench);
     a_version_that_is_not_served_is_an_error(&bench);
 }
 
@@ -235,15 +235,23 @@ fn proxies_are_chosen_alike(bench: &Bench, proxy: &str) {
     bench.assert_read(&kubeconfig, &[("HTTPS_PROXY", DEAD_PROXY), ("NO_PROXY", "*")]);
 }
 
-fn a_contexts_namespace_gets_a_warning(bench: &Bench) {
+fn a_contexts_namespace_is_used_and_replayed(bench: &Bench) {
     let kubeconfig = bench.kubeconfig(&json!({}), &json!({}), &json!({"namespace": "shop"}));
     let create = ["create", "-f", "-", "--dry-run=client", "-o=jsonpath={.metadata.namespace}"];
     let unplaced = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}"#;
     assert_eq!(bench.run("kubectl", &create, &kubeconfig, &[], unplaced).ok(), "shop");
-    let ours = bench.both(&kubeconfig, &[]).1;
-    assert_contains(&ours.stderr, &["warning", "`shop`", "`default`"]);
-    assert_eq!(ours.json()[0]["v"], "found");
-    assert_eq!(bench.run(BINARY, &["--cluster", "-n", "default"], &kubeconfig, &[], INPUT).stderr, "");
+    bench.cluster.kubectl(&["create", "namespace", "shop"], "").ok();
+    bench.cluster.kubectl(&["create", "configmap", "c", "-n", "shop", "--from-literal=k=of-shop"], "").ok();
+    let recording = bench.folder.path("recording.yaml");
+    let read = |flags: &[&str]| bench.run(BINARY, flags, &kubeconfig, &[], INPUT).json()[0]["v"].take();
+    assert_eq!(read(&["--cluster", "--record", &recording]), "of-shop");
+    assert_eq!(read(&["--fixtures", &recording]), "of-shop");
+    assert_eq!(read(&["--cluster", "-n", "default"]), "found");
+
+    bench.folder.write("chart/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}");
+    bench.folder.write("chart/templates/a.yaml", unplaced.replace(r#""a""#, r#""a-{{ .Release.Namespace }}""#));
+    let build = ["--cluster", "--build", &bench.folder.path("chart")];
+    bench.run(BINARY, &build, &kubeconfig, &[], "").fails(&["the chart is built for `default`", "-n shop"]);
 }
 
 fn a_version_that_is_not_served_is_an_error(bench: &Bench) {

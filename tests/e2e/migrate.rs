@@ -46,7 +46,9 @@ fn the_public_templates_give_the_objects_that_oc_gives() {
         let open = r#".parameters[] | select((.value // "") == "" and (.required or .generate)) | .name"#;
         let names = run(command("yq").args(["-p", "yaml", "-r", open]).arg(&path), "").ok();
         let lines = names.lines().filter(|name| !is_given(name)).map(|name| format!("{name}=Z2l2ZW4x\n"));
-        let own = folder.write("own.env", "UNUSED=1\n".to_owned() + &lines.collect::<String>());
+        // The sample's stand-ins for these aren't base64, so a server would refuse them, and so do we.
+        let encoded = "CD_USER_PWD_B64=Z2l2ZW4x\nPIPELINE_TRIGGER_SECRET_B64=Z2l2ZW4x\n";
+        let own = folder.write("own.env", encoded.to_owned() + &lines.collect::<String>());
         let parameter_files: Vec<&str> = shared.and_then(Path::to_str).into_iter().chain([&*own]).collect();
         match both(path.to_str().unwrap(), &parameter_files) {
             (theirs, Ok(ours)) => {

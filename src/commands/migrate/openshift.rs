@@ -130,8 +130,10 @@ impl Parameters {
             text = &text[end..];
         }
         template.push_literal(text);
-        if field == FieldType::IntegerOrText
-            && let Some(reference) = template.whole()
+        // `${NAME}` always gives a string, which a reference has to ask for where its value could be something else.
+        let is_flag = |name: &str| matches!(self.0[name].default.as_deref(), Some("true" | "false"));
+        if let Some(reference) = template.whole()
+            && (field == FieldType::IntegerOrText || (field == FieldType::Unknown && is_flag(&reference.name)))
         {
             reference.filters.push("string".into());
         }
