@@ -14,6 +14,7 @@ mod dialect;
 mod diff;
 mod export;
 mod faults;
+mod fidelity;
 mod fleet;
 mod helm;
 mod kpt;

@@ -74,6 +74,8 @@ fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> 
     let mut flags = Vec::new();
     for name in &settings.values_files {
         match copy_of(name)? {
+            // As in Argo CD, only a file's first mention counts, by whichever path.
+            Some(copy) if flags.contains(&format!("--values={copy}")) => {}
             Some(copy) => flags.push(format!("--values={copy}")),
             None if settings.ignores_missing_files && !name.contains("://") => {}
             None => return Err(not_plain(name)),

@@ -1,25 +1,17 @@
 //! Runs `kustomize build` with plugins off, so that the steps find what they would as its last transformer.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde_json::json;
-
+use super::bookkeeping::{Bookkeeper, ORIGIN};
 use super::kustomization::{self, Parts};
-use super::renaming::{self, NEEDS_HASH};
+use super::renaming::{self, FORMER_NAMES, FORMER_NAMESPACES, NEEDS_HASH};
 use super::schemas;
 use super::workspace::Workspace;
 use crate::diagnostics::{Problem, problem};
 use crate::object::{Item, Source};
 use crate::steps::Stage;
-use crate::yaml::{Node, Value, parse_value, to_yaml};
+use crate::yaml::{Node, Value, parse_value};
 
-const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
-const FORMER_NAMES: &str = "internal.config.kubernetes.io/previousNames";
-const FORMER_NAMESPACES: &str = "internal.config.kubernetes.io/previousNamespaces";
-const TRANSFORMERS: &str = "alpha.config.kubernetes.io/transformations";
-const ORIGIN: &str = "config.kubernetes.io/origin";
-/// kustomize acts on its own annotations and then drops them. With this before their names, they reach us.
-const DISGUISE: &str = "kept-for-prerender.";
 /// Files of the home folder that Git needs for a remote base. Helm could quote them, so a build that runs it gets none.
 const GIT_CREDENTIALS: [&str; 5] = [".gitconfig", ".git-credentials", ".config/git", ".netrc", ".ssh"];
 
@@ -47,18 +39,19 @@ pub struct Settings {
 }
 
 /// What kustomize would do after its last transformer, and we do after the steps.
-#[derive(Clone, Copy)]
 pub struct FinalEdits {
+    /// The name of the build's output. A run may have other inputs too.
+    pub(super) output: String,
     /// The author asked for the annotations that name each object's file. Otherwise they were only for our messages.
     keeps_origins: bool,
 }
 
-/// `folder` is a real path. Gives the output, and the `Render` configs that the kustomizations list as transformers.
+/// `folder` is a real path.
 pub fn build(
     workspace: &mut Workspace,
     folder: &Path,
     settings: &Settings,
-) -> Result<(Source, Vec<PathBuf>, FinalEdits), Problem> {
+) -> Result<(Source, Parts, FinalEdits), Problem> {
     let mut components = Vec::new();
     for name in &settings.components {
         if workspace.include(folder, name)?.is_some() || !settings.ignores_missing_components {
@@ -66,36 +59,51 @@ pub fn build(
         }
     }
     let mut keeps_origins = false;
+    let mut is_component = false;
     let parts = kustomization::prepare(workspace, folder, &mut |kustomization| {
         let patches = parse_value(settings.patches.as_deref().unwrap_or("[]")).ok().filter(Node::is_list);
         let patches = patches.ok_or(problem!(BuildFailed, "the patches are not a YAML list"))?;
+        // As in Argo CD, a patch that is given twice is applied twice, and a component is not.
         append(kustomization, "patches", patches.items());
-        append(kustomization, "components", &components);
-        let kept = [("move", LOCAL_CONFIG), ("copy", FORMER_NAMES), ("copy", FORMER_NAMESPACES), ("copy", NEEDS_HASH)];
-        append(kustomization, "transformers", &kept.map(disguising));
-        let origins = Value::from("originAnnotations");
-        keeps_origins = kustomization.items_at(&["buildMetadata"]).contains(&origins);
-        append(kustomization, "buildMetadata", &[origins]);
+        for component in components.chunks(1) {
+            if !list(kustomization, "components").iter().any(|listed| component.contains(listed)) {
+                append(kustomization, "components", component);
+            }
+        }
+        keeps_origins = list(kustomization, "buildMetadata").contains(&"originAnnotations".into());
+        is_component = kustomization.str_at(&[&key_for(kustomization, "kind")]) == Some("Component");
         Ok(())
     })?;
     let copy = workspace.copy_of(folder);
     for arguments in edits(settings) {
         workspace.run("kustomize edit", workspace.command("kustomize", &copy).arg("edit").args(arguments), &[])?;
     }
-    let mut command = workspace.command("kustomize", &copy);
-    command.args(["build", "."]);
+    let mut flags = Vec::new();
     let mut credentials = Vec::new();
     if parts.has_charts {
         admit_helm(workspace, &parts)?;
-        command.arg("--enable-helm");
-        command.args(settings.kube_version.iter().map(|version| format!("--helm-kube-version={version}")));
-        command.args(settings.api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
+        flags.push("--enable-helm".to_owned());
+        flags.extend(settings.kube_version.iter().map(|version| format!("--helm-kube-version={version}")));
+        flags.extend(settings.api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
     } else if let Some(home) = std::env::var_os("HOME") {
         credentials.extend(GIT_CREDENTIALS.map(|name| Path::new(&home).join(name)));
     }
-    let output = workspace.run("kustomize build", &mut command, &credentials)?;
-    let source = Source::decode(&output.name, output.text().replace(DISGUISE, "").into_bytes())?;
-    Ok((source, parts.configs, FinalEdits { keeps_origins }))
+    let workspace = &*workspace;
+    let run = |folder: &Path| {
+        let mut command = workspace.command("kustomize", folder);
+        workspace.run("kustomize build", command.args(["build", "."]).args(&flags), &credentials)
+    };
+    let bookkeeper = Bookkeeper { workspace, folder, is_component, run: &run };
+    let source = std::thread::scope(|scope| {
+        // Two builds at once would both download a chart into the same folder.
+        let start = || std::thread::Builder::new().spawn_scoped(scope, || bookkeeper.survey()).ok();
+        let surveying = if parts.has_charts { None } else { start() };
+        let built = run(&copy)?;
+        let survey = surveying.and_then(|thread| thread.join().ok()).unwrap_or_else(|| bookkeeper.survey())?;
+        bookkeeper.annotate(&built, &survey)
+    })?;
+    let finish = FinalEdits { output: source.name.clone(), keeps_origins };
+    Ok((source, parts, finish))
 }
 
 /// Fails unless kustomize may run Helm for the charts that the repository's own files name.
@@ -113,29 +121,21 @@ fn admit_helm(workspace: &Workspace, parts: &Parts) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Adds what the list lacks. Like kustomize, this finds `field` in whichever letter case.
-fn append(kustomization: &mut Value, field: &str, more: &[Value]) {
-    let key = kustomization.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(field));
-    let key = key.map_or(field, |entry| &entry.key).to_owned();
-    let present = kustomization.items_at(&[&key]);
-    let list: Vec<Value> = present.iter().chain(more.iter().filter(|item| !present.contains(item))).cloned().collect();
-    if !more.is_empty() {
-        kustomization.set(&key, Value::list(list));
-    }
+/// Like kustomize, this finds `field` in whichever letter case.
+fn key_for(kustomization: &Value, field: &str) -> String {
+    let entry = kustomization.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(field));
+    entry.map_or(field, |entry| &entry.key).to_owned()
 }
 
-/// A built-in transformer that moves or copies an annotation to its disguised name.
-fn disguising((operation, annotation): (&str, &str)) -> Value {
-    let [from, path] =
-        ["", DISGUISE].map(|prefix| format!("/metadata/annotations/{prefix}{}", annotation.replace('/', "~1")));
-    let transformer = json!({
-        "apiVersion": "builtin",
-        "kind": "PatchTransformer",
-        "metadata": {"name": format!("prerender-{}", annotation.replace('/', "-").to_lowercase())},
-        "target": {"annotationSelector": annotation},
-        "patch": json!([{"op": operation, "from": from, "path": path}]).to_string(),
-    });
-    transformer.to_string().into()
+fn list<'k>(kustomization: &'k Value, field: &str) -> &'k [Value] {
+    kustomization.items_at(&[&key_for(kustomization, field)])
+}
+
+fn append(kustomization: &mut Value, field: &str, more: &[Value]) {
+    if !more.is_empty() {
+        let longer = Value::list([list(kustomization, field), more].concat());
+        kustomization.set(&key_for(kustomization, field), longer);
+    }
 }
 
 /// The arguments of each `kustomize edit`.
@@ -166,7 +166,7 @@ fn edits(settings: &Settings) -> Vec<Vec<String>> {
 }
 
 impl FinalEdits {
-    pub fn apply(self, stage: &mut Stage) {
+    pub fn apply(&self, stage: &mut Stage) {
         let Stage { items, diagnostics, references, .. } = stage;
         // The second run would look for the name that the author wrote.
         let is_renamed =
@@ -175,31 +175,17 @@ impl FinalEdits {
         let problem = problem!(DeferredSecret, "a deferred reference reads this object, and kustomize renames it");
         let problem = problem.help("refer to a Secret in the cluster");
         diagnostics.extend(needed_later.filter(is_renamed).map(|item| item.diagnose(&[], problem.clone())));
-        renaming::follow_former_names(items);
+        renaming::follow_former_names(items, diagnostics);
         renaming::renew_hashes(items);
-        for item in items {
-            forget_our_patches(item);
+        for item in items.iter_mut().filter(|item| item.source.is_none_or(|source| source.name == self.output)) {
             let origin = if self.keeps_origins { None } else { Some(ORIGIN) };
             let ours = [FORMER_NAMES, FORMER_NAMESPACES, NEEDS_HASH].into_iter().chain(origin);
             let mut found: Vec<_> =
                 ours.filter_map(|key| item.root.locate(&["metadata", "annotations", key])).collect();
-            if found.len() == item.root.entries_at(&["metadata", "annotations"]).len() {
+            if !found.is_empty() && found.len() == item.root.entries_at(&["metadata", "annotations"]).len() {
                 found = Vec::from_iter(item.root.locate(&["metadata", "annotations"]));
             }
             item.root.remove_all(found);
         }
-    }
-}
-
-/// With `buildMetadata: [transformerAnnotations]`, kustomize lists each transformer that an object has passed.
-fn forget_our_patches(item: &mut Item) {
-    let is_theirs =
-        |entry: &&Node| !entry.str_at(&["configuredBy", "name"]).is_some_and(|name| name.starts_with("prerender-"));
-    let Some(location) = item.root.locate(&["metadata", "annotations", TRANSFORMERS]) else { return };
-    let Some(list) = item.annotation(TRANSFORMERS).and_then(|text| parse_value(&text).ok()) else { return };
-    let theirs = Value::list(list.items().iter().filter(is_theirs).cloned());
-    match item.root.at_mut(&location) {
-        Some(annotation) if theirs.child_count() > 0 => annotation.replace(to_yaml(&theirs).into()),
-        _ => item.root.remove_all(vec![location]),
     }
 }

@@ -4,10 +4,12 @@
 //! little else.
 
 mod authors;
+mod bookkeeping;
 mod dependencies;
 pub mod helm;
 mod kustomization;
 pub mod kustomize;
+mod name_fields;
 mod renaming;
 mod sandbox;
 mod schemas;
@@ -50,11 +52,11 @@ pub fn build(
     let real = real_path(folder);
     let own_config = config::in_folder(folder, diagnostics)?.and_then(|config| config.path);
     let mut workspace = Workspace::new(repository, permissions, diagnostics)?;
-    let (mut source, transformers, finish) = match program {
+    let (mut source, transformers, mut finish) = match program {
         Program::Helm(settings) => (helm::build(&mut workspace, &real, settings)?, Vec::new(), None),
         Program::Kustomize(settings) => {
-            let (source, transformers, finish) = kustomize::build(&mut workspace, &real, settings)?;
-            (source, transformers, Some(finish))
+            let (source, parts, finish) = kustomize::build(&mut workspace, &real, settings)?;
+            (source, parts.configs, Some(finish))
         }
     };
     let config = own_config.or(transformers.first().map(|file| shown_as(folder, file)));
@@ -66,6 +68,9 @@ pub fn build(
     }
     if folder != Path::new(".") {
         source.name = format!("{} {}>", source.name.trim_end_matches('>'), folder.display());
+    }
+    if let Some(finish) = &mut finish {
+        finish.output.clone_from(&source.name);
     }
     let authors = Authors::new(&source.name, folder, workspace.copied_files());
     Ok((source, Build { config, is_transformer: !transformers.is_empty(), finish, authors }))

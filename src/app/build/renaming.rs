@@ -1,43 +1,99 @@
 //! The renaming that kustomize does after its last transformer, done again for resolved objects.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::object::consumers::usages;
-use crate::object::{Item, Key};
+use super::name_fields::{NameField, beside, name_fields};
+use crate::diagnostics::{Sink, problem};
+use crate::object::Item;
 use crate::yaml::{Node, Value};
 
+pub const FORMER_NAMES: &str = "internal.config.kubernetes.io/previousNames";
+pub const FORMER_NAMESPACES: &str = "internal.config.kubernetes.io/previousNamespaces";
+/// Marks a generated object. Its value is the `hash` of the object as kustomize has built it.
 pub const NEEDS_HASH: &str = "internal.config.kubernetes.io/needsHashSuffix";
 
 /// kustomize renames an object wherever it is used. This does so for the uses that a reference or a step wrote later.
-pub fn follow_former_names(items: &mut [Item]) {
-    // Like kustomize, this ignores the group, and goes by the namespace as it is written.
-    let key = |kind: &str, item: &Item, name: &str| Key::new("", kind, item.namespace().unwrap_or_default(), name);
-    let applied = || items.iter().filter(|item| !item.is_local());
-    let mut new_names = HashMap::new();
-    for item in applied() {
-        let stem = item.annotation(NEEDS_HASH).and(item.name().rsplit_once('-')).map(|(stem, _)| stem);
-        for former in item.former_names().chain(stem) {
-            new_names.insert(key(item.kind(), item, former), item.name().to_owned());
+pub fn follow_former_names(items: &mut [Item], diagnostics: &mut Sink) {
+    // Like kustomize, this ignores the group.
+    let mut bearers: HashMap<(&str, &str), Vec<&Item>> = HashMap::new();
+    for item in items.iter().filter(|item| !item.is_local()) {
+        for name in BTreeSet::from_iter(item.former_names().chain([item.name()])) {
+            bearers.entry((item.kind(), name)).or_default().push(item);
         }
     }
-    // A name that some object still has means that object.
-    applied().for_each(|item| _ = new_names.remove(&key(item.kind(), item, item.name())));
-    if new_names.is_empty() {
-        return;
-    }
-    for item in items {
-        for usage in usages(item) {
-            let new_name = new_names.get(&key(usage.kind.name(), item, &usage.name));
-            if let Some((name, field)) = new_name.zip(item.root.at_mut(&usage.location)) {
-                field.replace(name.clone().into());
+    let mut edits = Vec::new();
+    for (number, user) in items.iter().enumerate() {
+        for field in name_fields(user) {
+            let Some(name) = name_from_a_step(user, &field.location) else { continue };
+            let bearers = bearers.get(&(&*field.kind, name)).map_or(&[][..], Vec::as_slice);
+            match meant_by(user, &field, name, bearers)[..] {
+                [] => {}
+                [only] => {
+                    let namespace = only.namespace().filter(|_| field.has_namespace).map(str::to_owned);
+                    edits.push((number, field.location, only.name().to_owned(), namespace));
+                }
+                [first, second, ..] => {
+                    let [first, second] = [first, second].map(Item::name);
+                    let problem = problem!(AmbiguousReference, "kustomize gives this name to {first} and to {second}");
+                    diagnostics
+                        .push(user.diagnose(&field.location, problem.help("give the one that you mean in full")));
+                }
             }
         }
     }
+    for (number, location, name, namespace) in edits {
+        let root = &mut items[number].root;
+        root.replace_at(&location, name.into());
+        if let Some(namespace) = namespace
+            && let Some(holder) = location.split_last().and_then(|(_, above)| root.at_mut(above))
+        {
+            holder.set("namespace", namespace.into());
+        }
+    }
+}
+
+/// None if the name stands in the build's output. kustomize has seen such a name, and has had its reasons to leave it.
+fn name_from_a_step<'i>(item: &'i Item, location: &[usize]) -> Option<&'i str> {
+    let node = item.root.at(location)?;
+    let written = item.source.and_then(|source| source.text().get(node.value_span(source.text())?));
+    node.as_str().filter(|name| written.is_none_or(|written| written.trim_matches(['"', '\'']) != *name))
+}
+
+/// Those among `bearers`, which have or once had `name`, that the field may mean.
+fn meant_by<'i>(user: &Item, field: &NameField, name: &str, bearers: &[&'i Item<'i>]) -> Vec<&'i Item<'i>> {
+    let given = beside(user, &field.location, "namespace").filter(|_| field.has_namespace);
+    let is_in_reach = |other: &&Item| match given {
+        Some(namespace) => {
+            let former = other.annotation(FORMER_NAMESPACES).unwrap_or_default();
+            other.namespace() == Some(namespace) || former.split(',').any(|former| former == namespace)
+        }
+        None => {
+            [user, *other].iter().any(|item| item.is_known_as_cluster_scoped()) || other.namespace() == user.namespace()
+        }
+    };
+    let mut found: Vec<&Item> = bearers.iter().copied().filter(is_in_reach).collect();
+    // A name that some object still has means that object.
+    if found.iter().any(|other| other.name() == name && (given.is_none() || other.namespace() == given)) {
+        return Vec::new();
+    }
+    // Where one base is used twice, each copy's objects use those with their own prefix and suffix.
+    let is_sibling = |other: &&Item| affixes(other).is_some() && affixes(other) == affixes(user);
+    if found.len() > 1 && found.iter().any(is_sibling) {
+        found.retain(is_sibling);
+    }
+    found.dedup_by(|one, other| !field.has_namespace && one.name() == other.name());
+    found
+}
+
+/// What kustomize has put before and after the name that the author wrote, other than a hash.
+fn affixes<'i>(item: &'i Item) -> Option<(&'i str, &'i str)> {
+    let stem = item.annotation(NEEDS_HASH).and(item.name().rsplit_once('-')).map(|(stem, _)| stem);
+    stem.unwrap_or(item.name()).split_once(item.former_names().next()?)
 }
 
 /// Gives each generated ConfigMap and Secret the name that kustomize would give its resolved content.
@@ -46,11 +102,14 @@ pub fn follow_former_names(items: &mut [Item]) {
 pub fn renew_hashes(items: &mut [Item]) {
     // Two namespaces can generate one text, which then resolves differently in each.
     let mut renamed: BTreeMap<String, Vec<(Option<String>, String)>> = BTreeMap::new();
-    let is_hashed = |item: &&Item| item.annotation(NEEDS_HASH).is_some() && (item.is_config_map() || item.is_secret());
-    for item in items.iter().filter(is_hashed) {
-        let Some((stem, _)) = item.name().rsplit_once('-') else { continue };
-        let names = renamed.entry(item.name().to_owned()).or_default();
-        names.push((item.namespace().map(str::to_owned), format!("{stem}-{}", hash(item))));
+    for item in items.iter().filter(|item| item.is_config_map() || item.is_secret()) {
+        let Some((as_built, (stem, _))) = item.annotation(NEEDS_HASH).zip(item.name().rsplit_once('-')) else {
+            continue;
+        };
+        // kustomize fills in its `vars` after it has named an object, so the name needn't fit even untouched content.
+        let hash = hash(&item.root);
+        let name = if hash == as_built { item.name().to_owned() } else { format!("{stem}-{hash}") };
+        renamed.entry(item.name().to_owned()).or_default().push((item.namespace().map(str::to_owned), name));
     }
     renamed.retain(|old, names| names.iter().any(|(_, new)| new != old));
     if renamed.is_empty() {
@@ -76,14 +135,15 @@ pub fn renew_hashes(items: &mut [Item]) {
 }
 
 /// kustomize's suffix: the start of the SHA-256 of the content as Go writes it in JSON, in letters that spell no words.
-fn hash(item: &Item) -> String {
-    let field = |key: &str| item.root.get(key).map_or(json!(""), |value| json!(value));
-    let mut content = json!({"kind": item.kind(), "name": "", "data": field("data")});
-    if item.is_secret() {
+pub fn hash(object: &Node) -> String {
+    let field = |key: &str| object.get(key).map_or(json!(""), |value| json!(value));
+    let is_secret = object.str_at(&["kind"]) == Some("Secret");
+    let mut content = json!({"kind": field("kind"), "name": "", "data": field("data")});
+    if is_secret {
         content["type"] = field("type");
     }
-    let second_map = if item.is_secret() { "stringData" } else { "binaryData" };
-    if item.root.get(second_map).is_some_and(Node::is_map) {
+    let second_map = if is_secret { "stringData" } else { "binaryData" };
+    if object.get(second_map).is_some_and(Node::is_map) {
         content[second_map] = field(second_map);
     }
     content.sort_all_objects();
