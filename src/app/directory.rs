@@ -1,10 +1,11 @@
 //! Reads a folder of plain manifests.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use walkdir::DirEntry;
 
+use super::unbuilt;
 use crate::diagnostics::{Problem, problem};
 use crate::object::Source;
 use crate::object::files::{self, Files};
@@ -30,14 +31,14 @@ fn matcher(pattern: Option<&str>) -> Result<Option<GlobMatcher>, Problem> {
     Ok(Some(glob.map_err(|error| problem!(InvalidOption, "{error}"))?.compile_matcher()))
 }
 
-pub fn read(folder: &Path, settings: &Settings, input: &mut Files) -> Result<(), Problem> {
+/// Gives the kustomizations, charts and Jsonnet among the files that are not left out.
+pub fn read(folder: &Path, settings: &Settings, input: &mut Files) -> Result<Vec<PathBuf>, Problem> {
     let include = matcher(settings.include.as_deref())?;
     let exclude = matcher(settings.exclude.as_deref())?;
-    let is_jsonnet = |path: &Path| path.extension().is_some_and(|extension| extension == "jsonnet");
     let is_wanted = |path: &Path| {
         let inside = path.strip_prefix(folder).unwrap_or(path);
         let has_capitals = path.extension().is_some_and(|extension| extension != extension.to_ascii_lowercase());
-        (files::has_manifest_extension(path) || is_jsonnet(path))
+        (files::has_manifest_extension(path) || unbuilt::is_recipe(path))
             && !(settings.is_as_argocd && has_capitals)
             && include.as_ref().is_none_or(|include| include.is_match(inside))
             && !exclude.as_ref().is_some_and(|exclude| exclude.is_match(inside))
@@ -47,11 +48,9 @@ pub fn read(folder: &Path, settings: &Settings, input: &mut Files) -> Result<(),
             && entry.file_name() != ".git"
             && !(settings.is_as_argocd && entry.path_is_symlink())
     };
-    let found = files::search(folder, enters, is_wanted, &mut input.faults);
-    if let Some(jsonnet) = found.iter().find(|path| is_jsonnet(path)) {
-        let problem = problem!(BuildFailed, "{} is Jsonnet, which prerender can't evaluate", jsonnet.display());
-        return Err(problem.help("commit its output in its place, or exclude it"));
-    }
+    let mut found = files::search(folder, enters, is_wanted, &mut input.faults);
+    let recipes = found.iter().filter(|path| unbuilt::is_recipe(path)).cloned().collect();
+    found.retain(|path| files::has_manifest_extension(path));
     input.add_files(folder, found);
     input.sources.retain(|source| {
         if is_unrelated(source) {
@@ -61,7 +60,7 @@ pub fn read(folder: &Path, settings: &Settings, input: &mut Files) -> Result<(),
         }
         !source.text().contains(SKIP_MARKER)
     });
-    Ok(())
+    Ok(recipes)
 }
 
 /// Whether a file is broken YAML that looks like no manifest, such as another tool's template.

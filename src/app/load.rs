@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::build::{self, Build, KUSTOMIZATIONS, Permissions, Program, helm, is_kustomization};
-use super::{Recipe, Repository, Tool, config, directory};
-use crate::diagnostics::{Problem, Sink, problem};
-use crate::object::{Documents, FileCache, Files, Input, Parsed};
+use super::build::{self, Build, Permissions, Program, helm};
+use super::{Recipe, Repository, Tool, config, directory, unbuilt, unused_configs};
+use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
+use crate::object::{Documents, FileCache, Files, Input, Parsed, Source, files};
 use crate::system::paths::{folder_name, real_path};
 
 #[derive(Clone, Default)]
@@ -22,6 +22,8 @@ pub struct Contents {
     /// The files that hold the config, if it isn't to be looked for among the input's objects.
     pub config: Option<Documents>,
     pub builds: Vec<Build>,
+    /// Stand-ins for the files that are refused as unbuilt. The refusal lapses if the file turns out to be a fixture.
+    pub unbuilt: Vec<Source>,
     /// A folder could not be built, so its objects and its config are missing.
     pub is_broken: bool,
 }
@@ -32,6 +34,26 @@ struct Gathered {
     files: Files,
     configs: Vec<PathBuf>,
     builds: Vec<Build>,
+    unbuilt: Vec<Source>,
+}
+
+impl Gathered {
+    fn refuse_unbuilt(&mut self, folder: &Path, recipes: Vec<PathBuf>, tool: Tool) {
+        for (source, error) in unbuilt::refuse(folder, recipes, tool) {
+            self.unbuilt.push(source);
+            self.files.faults.push(error);
+        }
+    }
+
+    fn unused_configs(&self, config: Option<&Files>, is_tenant: bool) -> Vec<Diagnostic> {
+        let in_bases = self.builds.iter().flat_map(|build| &build.inner_configs);
+        // With neither, the run looks for the config among the input's objects, and then none of them is passed over.
+        let in_input = if config.is_some() || is_tenant { &self.files.sources[..] } else { &[] };
+        let used = config.and_then(|files| files.sources.first());
+        let mut errors = unused_configs::refuse(used, in_bases.clone().chain(in_input), is_tenant);
+        errors.extend(in_bases.filter_map(unused_configs::refuse_broken));
+        errors
+    }
 }
 
 impl Loader {
@@ -48,30 +70,44 @@ impl Loader {
                 is_broken = true;
             }
         }
-        let Gathered { mut files, configs, builds } = found;
-        let unbuilt = unbuilt_folder(&files, recipe.build.tool);
-        files.faults.extend(unbuilt);
         let config = match &recipe.config {
             Some(given) => Some(Files::of_inputs([given])),
-            None => (!configs.is_empty()).then(|| Files::read(configs)),
+            None => (!found.configs.is_empty()).then(|| Files::read(&found.configs)),
         };
-        Contents { input: self.documents(files), config: config.map(|files| self.documents(files)), builds, is_broken }
+        if recipe.config.is_none() && !is_broken {
+            found.files.faults.extend(found.unused_configs(config.as_ref(), recipe.tenant.is_some()));
+        }
+        let Gathered { files, builds, unbuilt, .. } = found;
+        let config = config.map(|files| self.documents(files));
+        Contents { input: self.documents(files), config, builds, unbuilt, is_broken }
     }
 
     fn add_path(&self, path: &Path, recipe: &Recipe, found: &mut Gathered) -> Result<(), Problem> {
         let settings = &recipe.build;
-        let program = match settings.tool {
+        let tool = match settings.tool {
+            Tool::Detect => Tool::for_folder(path, settings.source_type).ok_or_else(|| {
+                problem!(AmbiguousFolder, "{} is both a chart and a kustomization", path.display())
+                    .help("pass --source-type helm, or --source-type kustomize")
+            })?,
+            chosen => chosen,
+        };
+        let program = match tool {
+            Tool::Helm if settings.tool == Tool::Detect => Program::Helm(&with_defaults(&settings.helm, path)),
             Tool::Helm => Program::Helm(&settings.helm),
-            Tool::Detect if helm::is_chart(path) => Program::Helm(&with_defaults(&settings.helm, path)),
             Tool::Kustomize => Program::Kustomize(&settings.kustomize),
-            Tool::Detect if is_kustomization(path) => Program::Kustomize(&settings.kustomize),
             Tool::Directory => {
-                directory::read(path, &settings.directory, &mut found.files)?;
+                let recipes = directory::read(path, &settings.directory, &mut found.files)?;
+                found.refuse_unbuilt(path, recipes, tool);
                 found.configs.extend(config::in_folder(path, &mut Sink::default())?.and_then(|config| config.path));
                 return Ok(());
             }
             Tool::None | Tool::Detect => {
                 found.files.add_path(path);
+                if path.is_dir() {
+                    let recipes =
+                        files::search(path, |entry| !files::is_hidden(entry), unbuilt::is_recipe, &mut Sink::default());
+                    found.refuse_unbuilt(path, recipes, settings.tool);
+                }
                 return Ok(());
             }
         };
@@ -109,26 +145,4 @@ fn with_defaults(settings: &helm::Settings, chart: &Path) -> helm::Settings {
         namespace: settings.namespace.clone().or_else(|| config::namespace_in(chart)),
         ..settings.clone()
     }
-}
-
-/// Read as plain files, a kustomization's patches would pass for whole objects, and its bases would be missing.
-fn unbuilt_folder(files: &Files, tool: Tool) -> Option<Problem> {
-    let help = match tool {
-        Tool::None => "to build it, pass --build with that folder",
-        Tool::Detect => "name that folder itself, to build it",
-        Tool::Helm | Tool::Kustomize | Tool::Directory => return None,
-    };
-    let is_for_a_build = |file: &&Path| {
-        file.file_name().is_some_and(|name| name == "Chart.yaml" || KUSTOMIZATIONS.iter().any(|other| name == *other))
-    };
-    let found = || files.sources.iter().filter(|source| source.found_in.is_some());
-    // A file that is named `Kustomization` has no extension, and so is not among those that were read.
-    let was_searched = |path: &&PathBuf| found().any(|source| source.found_in.as_ref() == Some(path));
-    let folder = match files.paths.iter().filter(|path| is_kustomization(path)).find(was_searched) {
-        Some(folder) => folder,
-        None => found().filter_map(|source| source.path.as_deref()).find(is_for_a_build)?.parent()?,
-    };
-    let sort = if helm::is_chart(folder) { "chart" } else { "kustomization" };
-    let shown = folder.display();
-    Some(problem!(UnbuiltFolder, "{shown} is a {sort}, and its files are read as plain manifests").help(help))
 }

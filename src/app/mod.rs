@@ -10,8 +10,14 @@ pub mod directory;
 pub mod git;
 mod load;
 mod repository;
+mod unbuilt;
+mod unused_configs;
 
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::object::Input;
 use crate::sources::Variables;
@@ -19,6 +25,7 @@ pub use base::Base;
 use build::{helm, kustomize};
 pub use load::{Contents, Loader};
 pub use repository::Repository;
+pub use unbuilt::only_lists_files;
 
 #[derive(Default)]
 pub struct App {
@@ -45,6 +52,8 @@ pub struct Recipe {
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct BuildSettings {
     pub tool: Tool,
+    /// Under `Tool::Detect`, what builds a folder that is both a chart and a kustomization. None refuses such a folder.
+    pub source_type: Option<SourceType>,
     pub helm: helm::Settings,
     pub kustomize: kustomize::Settings,
     pub directory: directory::Settings,
@@ -56,12 +65,32 @@ pub enum Tool {
     /// Nothing is built. Each manifest below the folder is read.
     #[default]
     None,
-    /// Helm for a chart, or else kustomize for a kustomization, or else none.
+    /// Helm for a chart, kustomize for a kustomization, or else none.
     Detect,
     Helm,
     Kustomize,
     /// Plain manifests, chosen as Argo CD chooses them.
     Directory,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum SourceType {
+    Helm,
+    Kustomize,
+}
+
+impl Tool {
+    /// What builds `path`. None if it is both a chart and a kustomization, and there is no `source_type`: Argo CD would
+    /// build the kustomization, and Helm's users expect the chart.
+    pub fn for_folder(path: &Path, source_type: Option<SourceType>) -> Option<Self> {
+        match (helm::is_chart(path), build::is_kustomization(path), source_type) {
+            (false, false, _) => Some(Self::None),
+            (true, false, _) | (true, true, Some(SourceType::Helm)) => Some(Self::Helm),
+            (false, true, _) | (true, true, Some(SourceType::Kustomize)) => Some(Self::Kustomize),
+            (true, true, None) => None,
+        }
+    }
 }
 
 impl App {

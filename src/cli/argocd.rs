@@ -12,7 +12,7 @@ use super::flags::{LiveArgs, MessageArgs, variable};
 use super::run::{Misuse, Product, Run, inputs_or_stdin};
 use super::targets::Inputs;
 use crate::app::build::Permissions;
-use crate::diagnostics::{Sink, problem};
+use crate::diagnostics::{Sink, Waiver, problem};
 use crate::engine::NamespaceFallback;
 use crate::hosts::argocd::{self, Application, ProjectGrant};
 use crate::object::{Documents, Files};
@@ -33,6 +33,9 @@ pub enum ArgocdCommand {
         /// Files, folders, or - for stdin [default: stdin]
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
+        /// Make the messages of this code notes
+        #[arg(long, env = "PRERENDER_WAIVE", value_name = "CODE", value_delimiter = ',')]
+        waive: Vec<Waiver>,
     },
 }
 
@@ -65,7 +68,7 @@ pub fn command(command: ArgocdCommand) -> Result<Exit, Misuse> {
         ArgocdCommand::Generate(args) => generate(*args),
         ArgocdCommand::Parameters => Ok(parameters()),
         ArgocdCommand::Discover => Ok(discover()),
-        ArgocdCommand::Convert { paths } => convert(&paths),
+        ArgocdCommand::Convert { paths, waive } => convert(&paths, &waive),
     }
 }
 
@@ -85,8 +88,11 @@ fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
     application.choose_live_state(app.load(&run.options.loader), &allow_project, &mut run.options);
     run.options.destination = Destination::Cluster;
     run.options.namespace_fallback = NamespaceFallback::Default;
+    let tool = app.recipe.build.tool;
     run.app = app;
     Ok(run.execute(|stage| {
+        application.refuse_unused_settings(tool, stage);
+        application.explain_missing_live_state(&mut stage.diagnostics);
         if stage.context.is_resource_list {
             stage.diagnostics.push(problem!(NotAnObject, "Argo CD can't apply a ResourceList"));
             return Product::report(String::new());
@@ -116,9 +122,10 @@ fn discover() -> Exit {
     ending::print(if is_ours { "prerender\n" } else { "" }.to_owned(), diagnostics, &MessageArgs::default())
 }
 
-fn convert(paths: &[PathBuf]) -> Result<Exit, Misuse> {
+fn convert(paths: &[PathBuf], waivers: &[Waiver]) -> Result<Exit, Misuse> {
     let files = Documents::Text(Files::of_inputs(&inputs_or_stdin(paths)?));
     let mut diagnostics = Sink::default();
+    diagnostics.waive(waivers);
     let (mut framing, mut items) = files.parse(&mut diagnostics);
     argocd::convert(&mut items, &mut diagnostics);
     Ok(ending::print(framing.write(items, &[], None), diagnostics, &MessageArgs::default()))

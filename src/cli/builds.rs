@@ -9,7 +9,10 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use super::duration::duration;
 use super::run::{Misuse, refuse_if};
 use crate::app::build::{Confinement, Permissions, helm};
-use crate::app::{BuildSettings, Tool};
+use crate::app::{BuildSettings, SourceType, Tool, only_lists_files};
+use crate::diagnostics::{Code, Diagnostic};
+use crate::hosts::argocd::is_application;
+use crate::steps::Stage;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Builds")]
@@ -17,6 +20,9 @@ pub struct BuildArgs {
     /// Build each PATH that is a kustomization or a chart
     #[arg(long, env = "PRERENDER_BUILD", value_parser = BoolishValueParser::new())]
     pub build: bool,
+    /// What builds a PATH that is both [default: helm, with --values or --release-name]
+    #[arg(long, env = "PRERENDER_SOURCE_TYPE", value_name = "TOOL")]
+    pub source_type: Option<SourceType>,
     /// A chart's values file, from here or else from the chart's folder
     #[arg(long, env = "PRERENDER_VALUES", value_name = "FILE", value_delimiter = ',')]
     pub values: Vec<PathBuf>,
@@ -64,10 +70,19 @@ impl PermissionArgs {
 }
 
 impl BuildArgs {
+    fn is_for_chart(&self) -> bool {
+        !self.values.is_empty() || self.release_name.is_some()
+    }
+
+    fn source_type(&self) -> Option<SourceType> {
+        self.source_type.or(self.is_for_chart().then_some(SourceType::Helm))
+    }
+
     pub fn refuse_conflicts(&self, paths: &[PathBuf]) -> Result<(), Misuse> {
-        let is_for_chart = !self.values.is_empty() || self.release_name.is_some();
-        let has_chart = || self.build && paths.iter().any(|path| helm::is_chart(path));
-        refuse_if(is_for_chart && !has_chart(), "--values and --release-name need --build, and a PATH that is a chart")
+        let is_built_by_helm = |path: &PathBuf| Tool::for_folder(path, self.source_type()) == Some(Tool::Helm);
+        let has_chart = || self.build && paths.iter().any(is_built_by_helm);
+        let misuse = "--values and --release-name need --build, and a PATH that is a chart";
+        refuse_if(self.is_for_chart() && !has_chart(), misuse)
     }
 
     /// The path of each values file: as it is given, or else in a chart's folder.
@@ -85,6 +100,24 @@ impl BuildArgs {
             own_values_files: self.values_files(paths),
             ..helm::Settings::default()
         };
-        BuildSettings { tool: if self.build { Tool::Detect } else { Tool::None }, helm, ..BuildSettings::default() }
+        BuildSettings {
+            tool: if self.build { Tool::Detect } else { Tool::None },
+            source_type: self.source_type(),
+            helm,
+            ..BuildSettings::default()
+        }
     }
+}
+
+/// `check` needs no build where it sees all objects without one, or is there to judge Argo CD's Applications.
+pub fn excuse_unbuilt_for_check(stage: &mut Stage) {
+    let is_seen_whole =
+        |error: &Diagnostic| error.subject.place.as_ref().is_some_and(|place| only_lists_files(Path::new(&place.file)));
+    let has_applications = stage.items.iter().any(is_application);
+    let has_objects = stage.items.iter().any(|item| !item.is_local());
+    stage.diagnostics.retain(|error| match error.problem.code {
+        Code::UnbuiltFolder => !(has_applications || (has_objects && is_seen_whole(error))),
+        Code::UnbuiltJsonnet => !has_applications,
+        _ => true,
+    });
 }

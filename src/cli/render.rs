@@ -81,6 +81,7 @@ pub fn check(common: &Common) -> Result<Exit, Misuse> {
     let mut run = Run::new(common)?;
     run.options.steps.only = Some(Vec::new());
     Ok(run.execute(|stage| {
+        super::builds::excuse_unbuilt_for_check(stage);
         commands::check::check(stage);
         refuse_bypasses(&stage.items, &mut stage.diagnostics);
         if stage.context.is_resource_list { Product::Manifests(None) } else { Product::report(String::new()) }

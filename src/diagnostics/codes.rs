@@ -161,7 +161,10 @@ codes! {
         IneffectiveChecksum "ineffective-checksum" Warning "A Knative revision has a fixed name, which must change with its checksum"
     }
     "Builds, Git and Argo CD" {
-        UnbuiltFolder "unbuilt-folder" Warning "A kustomization or a chart is read as plain files"
+        UnbuiltFolder "unbuilt-folder" Error "A kustomization or a chart would be read as plain files"
+        UnbuiltJsonnet "unbuilt-jsonnet" Error "A folder of manifests holds Jsonnet, whose objects would be missing"
+        AmbiguousFolder "ambiguous-folder" Fatal "A folder is both a chart and a kustomization, and nothing says which to build"
+        UnusedConfig "unused-config" Error "A `Render` in a base or a subfolder has rules that the app's config lacks"
         BuildFailed "build-failed" Fatal "kustomize or Helm failed, or can't be given what it needs"
         OutsideRepository "outside-repository" Guard "A build or a config names a file outside its repository"
         BuildRefused "build-refused" Guard "A build needs something that only the caller can permit"
@@ -169,7 +172,8 @@ codes! {
         InvalidBase "invalid-base" Fatal "The base of a comparison can't be found or copied"
         AbsentFromBase "absent-from-base" Warning "The base lacks an input, so its objects count as new"
         BaseDiffers "base-differs" Note "The base lacks a config, a values file or a fixture"
-        UnusedParameter "unused-parameter" Warning "A parameter of the plugin has no effect on this build"
+        UnusedParameter "unused-parameter" Error "A parameter of the plugin has no effect on this build"
+        DoubtfulNull "doubtful-null" Error "`argocd convert` can't tell whether Argo CD has ever seen a null among a chart's values"
         RetiredSetting "retired-setting" Fatal "A setting has been removed, and the message says what replaces it"
         NotConvertible "not-convertible" Fatal "A setting of an Application, or a placeholder, has no equivalent here"
         ConvertedDifferently "converted-differently" Warning "After `migrate` or `argocd convert`, something may work in another way"

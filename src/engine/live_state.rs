@@ -56,6 +56,12 @@ impl LiveState {
         Self::of_layers(None, vec![Documents::Text(files)], None, keys)
     }
 
+    /// Every read fails, and the config's fixtures are not used.
+    pub(crate) fn none() -> Self {
+        let loaded = Loaded::new(Vec::new(), |_| -> AnyBackend { Box::new(crate::sources::NoBackend) });
+        Self(Arc::new(Shared { loaded, fixture_paths: Vec::new(), faults: Sink::default() }))
+    }
+
     pub(crate) fn of_cluster(cluster: Cluster) -> Self {
         Self::of_layers(Some(cluster), Vec::new(), None, None)
     }

@@ -94,7 +94,8 @@ impl<'a> Setup<'a> {
         let recordings: Vec<&PathBuf> = recordings.filter_map(|header| header.source?.path.as_ref()).collect();
         let is_side_file = self.paths.test_for_side_files(of_caller.chain(recordings).map(PathBuf::as_path));
         framing.drop_sources(items, &is_side_file);
-        contents.input.files().sources.iter().filter(|source| is_side_file(source)).map(|source| &source.name).collect()
+        let sources = contents.input.files().sources.iter().chain(&contents.unbuilt);
+        sources.filter(|source| is_side_file(source)).map(|source| &source.name).collect()
     }
 
     /// The config's fixtures. None if it has none, or the caller gives live state.

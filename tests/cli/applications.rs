@@ -38,11 +38,55 @@ fn each_source_of_a_set_is_converted_and_keeps_its_templates() {
 }
 
 #[test]
-fn a_null_that_argo_cd_may_never_have_seen_gets_a_warning() {
-    let source = json!({"helm": {"valuesObject": {"limits": {"cpu": null}}}});
-    let converted = prerender(&["argocd", "convert"], &application(&json!({"source": source})));
-    assert_contains(&converted.stderr, &["warning", "valuesObject/limits/cpu", "client-side"]);
-    assert_contains(&converted.ok(), &["cpu: null"]);
+fn a_null_that_argo_cd_may_never_have_seen_is_refused() {
+    let application = application(&json!({"source": {"helm": {"valuesObject": {"limits": {"cpu": null}}}}}));
+    prerender(&["argocd", "convert"], &application).fails(&["valuesObject/limits/cpu", "client-side"]);
+    assert_contains(&prerender(&["argocd", "convert", "--waive", "doubtful-null"], &application).ok(), &["cpu: null"]);
+    let exported = application.replace(r#""name":"shop""#, r#""name":"shop","uid":"1""#);
+    assert_contains(&prerender(&["argocd", "convert"], &exported).ok(), &["cpu: null"]);
+}
+
+#[test]
+fn a_destination_other_than_argo_cds_own_cluster_becomes_a_parameter() {
+    let named = |text: String, source: &str| {
+        let converted = prerender(&["argocd", "convert"], &text).ok();
+        assert_eq!(prerender(&["argocd", "convert"], &converted).ok(), converted);
+        let converted: Value = serde_json::from_str(&converted).unwrap();
+        let parameters = converted.pointer(&format!("{source}/plugin/parameters")).unwrap().as_array().unwrap();
+        let parameter = parameters.iter().find(|parameter| parameter["name"] == "destination-cluster");
+        parameter.map(|parameter| parameter["string"].as_str().unwrap().to_owned())
+    };
+    let of = |destination: Value, source: Value| {
+        named(application(&json!({"destination": destination, "source": source})), "/spec/source")
+    };
+    assert_eq!(of(json!({"name": "eu1"}), json!({})).unwrap(), "eu1");
+    assert_eq!(of(json!({"server": "https://eu1"}), json!({"plugin": {"name": "prerender"}})).unwrap(), "https://eu1");
+    assert_eq!(of(json!({"name": "in-cluster"}), json!({})), None);
+    assert_eq!(of(json!({"server": "https://kubernetes.default.svc"}), json!({})), None);
+
+    let mut spec = json!({"template": {"spec": {"destination": {"server": "{{.server}}"}, "source": {}}}});
+    assert_eq!(named(set(&spec), "/spec/template/spec/source").unwrap(), "{{.server}}");
+    spec["generators"] = json!([{"list": {"template": {"spec": {"destination": {"name": "eu1"}}}}}]);
+    assert_eq!(named(set(&spec), "/spec/template/spec/source").unwrap(), "unknown");
+}
+
+#[test]
+fn the_hydrators_source_is_checked_and_converted_like_any_other() {
+    let hydrator =
+        json!({"drySource": {"path": "shop", "directory": {"recurse": true}}, "syncSource": {"path": "shop"}});
+    let folder = Folder::with(&[
+        ("apps/shop.yaml", &application(&json!({"sourceHydrator": hydrator}))),
+        ("apps/kustomization.yaml", "resources: [shop.yaml]\nnamePrefix: team-"),
+        ("shop/render.yaml", &config("{}")),
+    ]);
+    let message = folder.prerender(&["check", "apps"], "").fails(&["with `directory`", "shop/render.yaml"]);
+    assert!(!message.contains("unbuilt-folder"), "{message}");
+    let converted = folder.prerender(&["argocd", "convert", "apps/shop.yaml"], "").json().remove(0);
+    assert_eq!(
+        converted["spec"]["sourceHydrator"]["drySource"]["plugin"]["parameters"][1]["name"],
+        "directory-recurse"
+    );
+    assert_eq!(converted["spec"]["sourceHydrator"]["syncSource"], hydrator["syncSource"]);
 }
 
 #[test]

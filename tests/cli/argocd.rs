@@ -120,15 +120,97 @@ fn a_directory_is_read_to_any_depth_unless_parameters_say_otherwise() {
     let folder = Folder::with(&[
         ("repo/app/a.yaml", &thing("top")),
         ("repo/app/archive/old.yaml", &thing("retired")),
-        ("repo/app/dev/kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n"),
         ("repo/app/skip.yaml", &format!("# +argocd:skip-file-rendering\n{}", thing("skipped"))),
     ]);
     assert_eq!(names(&folder, &[]), ["top", "retired"]);
-    assert!(!argocd(&folder, &["generate"], &[]).ok().contains("Kustomization"));
     assert_eq!(names(&folder, &[("directory-recurse", "false")]), ["top"]);
     assert_eq!(names(&folder, &[("source-type", "directory")]), ["top"]);
     assert_eq!(names(&folder, &[("directory-include", "*/old.yaml")]), ["retired"]);
     assert_eq!(names(&folder, &[("directory-exclude", "{archive,dev}/*")]), ["top"]);
+}
+
+#[test]
+fn a_kustomization_or_chart_among_plain_manifests_is_an_error_unless_it_is_left_out() {
+    for recipe in ["kustomization.yaml", "Kustomization", "Chart.yaml"] {
+        let folder = Folder::with(&[
+            ("repo/app/a.yaml", &thing("top")),
+            (&format!("repo/app/dev/{recipe}"), "{}"),
+            ("repo/app/dev/patch.yaml", &thing("patch")),
+        ]);
+        argocd(&folder, &["generate"], &[]).fails(&["error[unbuilt-folder]", "dev", "`directory-exclude`"]);
+        for parameter in [("directory-exclude", "dev/*"), ("directory-include", "a.yaml"), ("source-type", "argocd")] {
+            assert_eq!(names(&folder, &[parameter]), ["top"]);
+        }
+        folder.write("repo/app/render.yaml", config("{fixtures: [dev]}"));
+        assert_eq!(names(&folder, &[]), ["top"]);
+    }
+}
+
+#[test]
+fn the_rules_of_a_config_in_a_subfolder_are_not_dropped() {
+    let folder =
+        Folder::with(&[("repo/app/a.yaml", &thing("a")), ("repo/app/db/render.yaml", &config("{checksum: {}}"))]);
+    argocd(&folder, &["generate"], &[]).fails(&["error[unused-config]", "`checksum`", "db/render.yaml"]);
+    folder.write("repo/app/render.yaml", config("{checksum: {}}"));
+    assert_eq!(names(&folder, &[]), ["a"]);
+}
+
+#[test]
+fn a_setting_that_the_build_does_not_take_is_an_error_unless_it_is_a_variable() {
+    let with = |folder: &Folder, name: &str, text: &str| {
+        argocd(
+            folder,
+            &["generate"],
+            &[("ARGOCD_APP_PARAMETERS", &json!([{"name": name, "string": text}]).to_string())],
+        )
+    };
+    let plain = Folder::with(&[("repo/app/a.yaml", &thing("a"))]);
+    for (name, meant) in [
+        ("value-files", "values-files"),
+        ("valueFiles", "values-files"),
+        ("helm.valueFiles", "values-files"),
+        ("releaseName", "release-name"),
+        ("namePrefix", "kustomize-name-prefix"),
+        ("directory-exlude", "directory-exclude"),
+        ("recurse", "directory-recurse"),
+        ("sourceType", "source-type"),
+        ("use_fixtures", "use-fixtures"),
+    ] {
+        with(&plain, name, "x").fails(&["error[misspelt-name]", &format!("`{meant}`")]);
+        assert_contains(&with(&repository(name, "{}"), name, "x").ok(), &["v: x"]);
+    }
+    with(&plain, "kustomize-name-prefix", "x").fails(&["error[unused-parameter]"]);
+    assert_contains(&with(&repository("release-name", "{}"), "release-name", "x").ok(), &["v: x"]);
+    for (name, text) in
+        [("replicas", "3"), ("namespace", "a"), ("value", "a"), ("release-name", ""), ("helm-skip-crds", "false")]
+    {
+        assert_eq!(with(&plain, name, text).ok(), thing("a"));
+    }
+
+    // One `plugin.env` may serve charts and folders alike.
+    assert_eq!(argocd(&plain, &["generate"], &[("ARGOCD_ENV_RELEASE_NAME", "a")]).ok(), thing("a"));
+    argocd(&plain, &["generate"], &[("ARGOCD_ENV_DIRECTORY_EXCLUDE", "a")]).fails(&["`directory-exclude`"]);
+    argocd(&plain, &["generate"], &[("ARGOCD_ENV_directory-exclude", "a")]).fails(&["`plugin.parameters`"]);
+    plain.write("repo/app/render.yaml", config("{waive: [misspelt-name]}"));
+    assert_eq!(with(&plain, "valueFiles", "x").ok(), thing("a"));
+}
+
+#[test]
+fn an_application_for_another_cluster_reads_neither_the_hub_nor_its_test_fixtures() {
+    let folder = repository("cm/c#k | default \"fallback\"", "{fixtures: [../own.yaml]}");
+    folder.write("repo/own.yaml", LIVE.replace("found", "recorded"));
+    let generate = |cluster: &str, use_fixtures: &str| {
+        let parameters = json!([{"name": "destination-cluster", "string": cluster}, {"name": "use-fixtures", "string": use_fixtures}]);
+        let flags = ["generate", "--fixtures", "../live.yaml", "--allow", "team"];
+        argocd(&folder, &flags, &[("ARGOCD_APP_PARAMETERS", &parameters.to_string())])
+    };
+    generate("eu1", "").fails(&["the destination is eu1", "`use-fixtures`"]);
+    assert_contains(&generate("eu1", "true").ok(), &["v: recorded"]);
+    for own in ["in-cluster", "https://kubernetes.default.svc"] {
+        assert_contains(&generate(own, "").ok(), &["v: found"]);
+    }
+    folder.write("repo/app/a.yaml", thing("reads-nothing"));
+    assert_eq!(generate("eu1", "").ok(), thing("reads-nothing"));
 }
 
 #[test]

@@ -47,6 +47,7 @@ mod strip;
 mod targets;
 mod terraform;
 mod types;
+mod unbuilt;
 mod unknown;
 mod validation;
 mod variable_files;

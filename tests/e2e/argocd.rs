@@ -157,7 +157,7 @@ fn converted_applications_sync_the_objects_that_they_did_natively() {
     let native: String =
         sources.iter().map(|(name, source)| argocd.application(name, source.clone()).to_string()).collect();
     let before = sync_all(&native);
-    let after = sync_all(&prerender(&["argocd", "convert"], &native).ok());
+    let after = sync_all(&prerender(&["argocd", "convert", "--waive", "doubtful-null"], &native).ok());
     for ((name, before), after) in sources.keys().zip(before).zip(after) {
         assert!(!before.is_empty(), "{name}");
         assert_eq!(before, after, "{name}");

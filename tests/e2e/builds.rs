@@ -52,7 +52,22 @@ fn a_parameter_chooses_between_a_chart_and_a_kustomization() {
         ("app/kustomization.yaml", "resources: [b.yaml]"),
         ("app/b.yaml", &config_map("from-kustomize", "v")),
     ]);
-    generate(&folder, &[]).fails(&["error[retired-setting]", "source-type"]);
+    generate(&folder, &[]).fails(&["error[ambiguous-folder]", "source-type"]);
+    let build = |flags: &[&str]| run(host("prerender", &folder).args(["--build", "app"]).args(flags), "");
+    build(&[]).fails(&["error[ambiguous-folder]", "--source-type"]);
+    assert_eq!(names(build(&["--source-type", "kustomize"])), ["from-kustomize"]);
+    assert_eq!(names(build(&["--source-type", "helm"])), ["from-helm"]);
+    assert_eq!(names(build(&["--release-name", "a"])), ["from-helm"]);
+    let fleet = |more: &str| {
+        let spec = format!("{{clusters: [{{name: a}}], apps: [{{path: app, {more}}}]}}");
+        folder.write("fleet.yaml", format!("apiVersion: prerender.krm/v1\nkind: Fleet\nspec: {spec}"));
+        run(host("prerender", &folder).args(["fleet", "render"]), "")
+    };
+    fleet("").fails(&["error[ambiguous-folder]", "`sourceType`"]);
+    for (more, name) in [("sourceType: kustomize", "from-kustomize"), ("releaseName: a", "from-helm")] {
+        fleet(more).ok();
+        assert_contains(&folder.files_in("rendered/a/app").into_values().collect::<String>(), &[name]);
+    }
     for (choice, name) in [("helm", "from-helm"), ("kustomize", "from-kustomize"), ("argocd", "from-kustomize")] {
         assert_eq!(names(with_parameters(&folder, &json!([{"name": "source-type", "string": choice}]))), [name]);
     }
@@ -80,10 +95,69 @@ fn helms_settings_are_parameters() {
     ]);
     assert_eq!(objects(&with_parameters(&folder, &parameters).ok()), objects(&config_map("shop-data", "v1.2.3")));
     with_parameters(&folder, &json!([{"name": "helm-parameters", "string": "tag=v1"}])).fails(&["needs a `map`"]);
-    assert_contains(
-        &with_parameters(&folder, &json!([{"name": "relese-name", "string": "a"}])).stderr,
-        &["`release-name`"],
+    with_parameters(&folder, &json!([{"name": "relese-name", "string": "a"}])).fails(&["`release-name`"]);
+    generate(&folder, &[("ARGOCD_ENV_RELEASE_NAME", "a")]).fails(&["`release-name`"]);
+}
+
+#[test]
+fn the_rules_in_a_bases_config_are_not_dropped() {
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: db, namespace: shop}\ndata: {password: VALUE}\n";
+    let keeps = "{preserve: {keepLive: ['secret:db:/data/*']}}";
+    let folder = Folder::with(&[
+        ("app/kustomization.yaml", "resources: [../middle]"),
+        ("middle/kustomization.yaml", "resources: [../base]"),
+        ("base/kustomization.yaml", "resources: [db.yaml]"),
+        ("base/db.yaml", &secret.replace("VALUE", "bmV3")),
+        ("base/render.yaml", &config(keeps)),
+        ("live.yaml", &secret.replace("VALUE", "b2xk")),
+    ]);
+    let build = |flags: &[&str]| {
+        run(host("prerender", &folder).args(["--build", "app", "--fixtures", "live.yaml"]).args(flags), "")
+    };
+    build(&[]).fails(&["error[unused-config]", "`preserve.keepLive`", "base/render.yaml"]);
+    generate(&folder, &[]).fails(&["error[unused-config]", "base/render.yaml"]);
+    assert_contains(&build(&["--config", "base/render.yaml"]).ok(), &["b2xk"]);
+    folder.write("app/render.yaml", config("{preserve: {keepLive: ['secret:*:/data/other']}}"));
+    build(&[]).fails(&["error[unused-config]", "the config is app/render.yaml"]);
+    folder.write("app/render.yaml", config(keeps));
+    assert_contains(&build(&[]).ok(), &["b2xk"]);
+
+    folder.write("app/render.yaml", config("{}"));
+    folder.write(
+        "base/render.yaml",
+        config("{namespace: test, fixtures: [absent], resolve: {env: [{name: A, value: a}]}}"),
     );
+    assert_contains(&build(&[]).ok(), &["bmV3"]);
+    folder.write("base/render.yaml", config("{checksum: "));
+    build(&[]).fails(&["error[unused-config]", "can't be read"]);
+}
+
+#[test]
+fn the_rules_in_a_dependencys_config_are_not_dropped() {
+    let folder = charts("file://../common");
+    folder.write("common/render.yaml", config("{checksum: {}}"));
+    generate(&folder, &[]).fails(&["error[unused-config]", "common/render.yaml"]);
+}
+
+#[test]
+fn a_misspelt_config_in_a_built_folder_is_not_passed_over() {
+    let folder = Folder::with(&[
+        ("app/kustomization.yaml", "# Rendered by prerender.\nresources: [a.yaml]"),
+        ("app/a.yaml", &config_map("renderer", "v")),
+        ("app/values.yaml", "prerender: {kind: Render}"),
+    ]);
+    assert_eq!(names(generate(&folder, &[])), ["renderer"]);
+    for (right, wrong) in [
+        ("kind: Render", "kind: render"),
+        ("kind: Render", "kind: Rendr"),
+        ("kind:", "Kind:"),
+        ("prerender.krm/", "prerender/"),
+        ("prerender.krm/", "Prerender.krm/"),
+        ("prerender.krm/", "prerneder.krm/"),
+    ] {
+        folder.write("app/config.yaml", config("{checksum: {}}").replace(right, wrong));
+        generate(&folder, &[]).fails(&["config.yaml"]);
+    }
 }
 
 fn chart_needing(repository: &str) -> String {

@@ -22,7 +22,7 @@ const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 /// kustomize acts on its own annotations and then drops them. With this before their names, they reach us.
 const DISGUISE: &str = "kept-for-prerender.";
 
-/// Runs `kustomize build` in a folder of the workspace.
+/// Runs `kustomize build` on a folder of the workspace.
 pub type Runner<'r> = &'r (dyn Fn(&Path) -> Result<Source, Problem> + Sync);
 
 pub struct Bookkeeper<'b> {
@@ -35,7 +35,7 @@ pub struct Bookkeeper<'b> {
 
 impl Bookkeeper<'_> {
     /// Builds the objects with kustomize's notes on them. Only those notes, and the objects' names, can be trusted.
-    pub fn survey(&self) -> Result<Source, Problem> {
+    pub fn survey(&self, with_origins: bool) -> Result<Source, Problem> {
         // A JSON patch adds the present name to the former ones. So a generated name without its hash is among them.
         let kept = [("move", LOCAL_CONFIG), ("copy", NEEDS_HASH), ("copy", FORMER_NAMES), ("copy", FORMER_NAMESPACES)];
         let patches = kept.map(|(operation, annotation)| {
@@ -43,9 +43,8 @@ impl Bookkeeper<'_> {
                 ["", DISGUISE].map(|prefix| format!("/metadata/annotations/{prefix}{}", annotation.replace('/', "~1")));
             patch(annotation, &json!([{"op": operation, "from": from, "path": path}]))
         });
-        // Origins only serve messages, so we do without them if they break the author's patches.
-        self.build_wrapped(json!({"patches": patches, "buildMetadata": ["originAnnotations"]}))
-            .or_else(|_| self.build_wrapped(json!({"patches": patches})))
+        let metadata = Vec::from_iter(with_origins.then_some("originAnnotations"));
+        self.build_wrapped(json!({"patches": patches, "buildMetadata": metadata}))
     }
 
     /// The author's build, with the local-config objects added and the survey's notes as annotations.

@@ -7,6 +7,9 @@ use super::{dependencies, schemas};
 use crate::diagnostics::{Problem, problem};
 use crate::object::Source;
 
+/// The file that makes a folder a chart.
+pub const CHART: &str = "Chart.yaml";
+
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Settings {
     pub release_name: Option<String>,
@@ -30,7 +33,7 @@ pub struct Settings {
 }
 
 pub fn is_chart(folder: &Path) -> bool {
-    folder.join("Chart.yaml").exists()
+    folder.join(CHART).exists()
 }
 
 /// `chart` is a real folder. Each value is joined to its flag, or follows `--`, so that none can be taken for a flag.

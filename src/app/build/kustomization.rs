@@ -25,6 +25,8 @@ pub fn is_kustomization(folder: &Path) -> bool {
 pub struct Parts {
     /// The `Render` configs that were listed as functions. They are taken out, since plugins stay off.
     pub configs: Vec<PathBuf>,
+    /// The real paths of the outermost folder, and of its bases and components.
+    pub folders: Vec<PathBuf>,
     pub has_charts: bool,
     /// A base or a chart is to be fetched, and so can't be checked.
     pub has_remote_parts: bool,
@@ -71,7 +73,7 @@ pub fn prepare(
 ) -> Result<Parts, Problem> {
     workspace.include(top, ".")?;
     let mut parts = Parts::default();
-    walk(top, |folder, file| {
+    parts.folders = walk(top, |folder, file| {
         let name = workspace.name(file).display().to_string();
         let invalid = |error| problem!(InvalidSyntax, "{name} is not valid YAML: {error}");
         let mut kustomization = parse_value(files::read(file)?.text()).map_err(invalid)?;

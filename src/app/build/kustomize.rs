@@ -7,7 +7,7 @@ use super::kustomization::{self, Parts};
 use super::renaming::{self, FORMER_NAMES, FORMER_NAMESPACES, NEEDS_HASH};
 use super::schemas;
 use super::workspace::Workspace;
-use crate::diagnostics::{Problem, problem};
+use crate::diagnostics::{Code, Problem, problem};
 use crate::object::{Item, Source};
 use crate::steps::Stage;
 use crate::yaml::{Node, Value, parse_value};
@@ -89,17 +89,21 @@ pub fn build(
         credentials.extend(GIT_CREDENTIALS.map(|name| Path::new(&home).join(name)));
     }
     let workspace = &*workspace;
-    let run = |folder: &Path| {
-        let mut command = workspace.command("kustomize", folder);
-        workspace.run("kustomize build", command.args(["build", "."]).args(&flags), &credentials)
+    let run = |target: &Path| {
+        let mut command = workspace.command("kustomize", &copy);
+        workspace.run("kustomize build", command.arg("build").arg(target).args(&flags), &credentials)
     };
     let bookkeeper = Bookkeeper { workspace, folder, is_component, run: &run };
     let source = std::thread::scope(|scope| {
         // Two builds at once would both download a chart into the same folder.
-        let start = || std::thread::Builder::new().spawn_scoped(scope, || bookkeeper.survey()).ok();
+        let start = || std::thread::Builder::new().spawn_scoped(scope, || bookkeeper.survey(true)).ok();
         let surveying = if parts.has_charts { None } else { start() };
-        let built = run(&copy)?;
-        let survey = surveying.and_then(|thread| thread.join().ok()).unwrap_or_else(|| bookkeeper.survey())?;
+        let built = run(Path::new("."))?;
+        let survey = match surveying.and_then(|thread| thread.join().ok()).unwrap_or_else(|| bookkeeper.survey(true)) {
+            // Origins only serve messages, so we do without them if they break the author's patches.
+            Err(problem) if problem.code == Code::BuildFailed => bookkeeper.survey(false)?,
+            survey => survey?,
+        };
         bookkeeper.annotate(&built, &survey)
     })?;
     let finish = FinalEdits { output: source.name.clone(), keeps_origins };

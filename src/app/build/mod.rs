@@ -15,6 +15,7 @@ mod sandbox;
 mod schemas;
 mod workspace;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{Repository, config};
@@ -34,6 +35,8 @@ pub enum Program<'p> {
 /// What a run needs to know of a build, other than its output.
 pub struct Build {
     pub config: Option<PathBuf>,
+    /// The configs of the bases and of the charts that it builds on, which are not used.
+    pub inner_configs: Vec<Source>,
     /// A kustomization lists the config as a transformer.
     pub is_transformer: bool,
     /// What is left to do once the steps have run.
@@ -52,13 +55,20 @@ pub fn build(
     let real = real_path(folder);
     let own_config = config::in_folder(folder, diagnostics)?.and_then(|config| config.path);
     let mut workspace = Workspace::new(repository, permissions, diagnostics)?;
-    let (mut source, transformers, mut finish) = match program {
-        Program::Helm(settings) => (helm::build(&mut workspace, &real, settings)?, Vec::new(), None),
+    let (mut source, transformers, folders, mut finish) = match program {
+        Program::Helm(settings) => {
+            let source = helm::build(&mut workspace, &real, settings)?;
+            let charts = workspace.copied_files().into_iter().filter(|file| file.ends_with(helm::CHART));
+            (source, Vec::new(), charts.filter_map(|file| file.parent().map(Path::to_owned)).collect(), None)
+        }
         Program::Kustomize(settings) => {
             let (source, parts, finish) = kustomize::build(&mut workspace, &real, settings)?;
-            (source, parts.configs, Some(finish))
+            (source, parts.configs, parts.folders, Some(finish))
         }
     };
+    let inner = BTreeSet::from_iter(folders).into_iter().filter(|inner| *inner != real);
+    let inner_configs =
+        inner.flat_map(|inner| config::all_in_folder(&shown_as(folder, &inner), &mut Sink::default())).collect();
     let config = own_config.or(transformers.first().map(|file| shown_as(folder, file)));
     if let Some(other) = transformers.iter().find(|other| config.as_deref().map(real_path).as_ref() != Some(other)) {
         let name = shown_as(folder, other).display().to_string();
@@ -73,5 +83,5 @@ pub fn build(
         finish.output.clone_from(&source.name);
     }
     let authors = Authors::new(&source.name, folder, workspace.copied_files());
-    Ok((source, Build { config, is_transformer: !transformers.is_empty(), finish, authors }))
+    Ok((source, Build { config, inner_configs, is_transformer: !transformers.is_empty(), finish, authors }))
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::app::SourceType;
 use crate::diagnostics::{Sink, Waiver, problem};
 use crate::object::{API_VERSION, Item, Labels, read_settings};
 use crate::output::deployment::Hooks;
@@ -83,6 +84,8 @@ pub struct AppSpec {
     /// Only the clusters that have these labels. The key `cluster` stands for the name.
     #[serde(default)]
     pub clusters: Labels,
+    /// What builds a folder that is both a chart and a kustomization. With `values` or `releaseName`, the default is Helm.
+    pub source_type: Option<SourceType>,
     /// A chart's values files, from the chart's folder or else from this file's. They take variables.
     #[serde(default)]
     pub values: Vec<String>,

@@ -101,7 +101,9 @@ impl RenderJob<'_> {
                 Code::WithheldValue | Code::SecretInFolder => {
                     "set `secrets: defer`, to leave it for the Argo CD plugin"
                 }
-                Code::UnbuiltFolder => "make that folder the app's `path`",
+                Code::UnbuiltFolder => "make that folder the app's `path`, or waive `unbuilt-folder`",
+                Code::AmbiguousFolder => "set the app's `sourceType` to `helm` or `kustomize`",
+                Code::UnusedConfig => "put it in a Render in the app's own folder, or waive `unused-config`",
                 _ => return diagnostic,
             };
             diagnostic.help(help)

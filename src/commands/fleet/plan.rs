@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use super::config::{AppSpec, ClusterSpec, SecretHandling, read_spec};
 use super::globs;
-use crate::app::build::helm;
-use crate::app::{BuildSettings, Recipe, Tool};
+use crate::app::{BuildSettings, Recipe, SourceType, Tool};
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
 use crate::object::{Documents, Files, Input, Item, OPENING};
 use crate::output::deployment::Hooks;
@@ -225,14 +224,16 @@ impl FleetReader<'_> {
             if !is_folder_name(&name) || name.contains(OPENING) {
                 return Err(("name", problem!(InvalidFleet, "`{name}` can't be an app's name").help(NAME_HELP)));
             }
-            let mut build = BuildSettings { tool: Tool::Detect, ..BuildSettings::default() };
-            if helm::is_chart(&path) {
+            let is_for_chart = !values.is_empty() || release_name.is_some();
+            let source_type = spec.source_type.or(is_for_chart.then_some(SourceType::Helm));
+            let mut build = BuildSettings { tool: Tool::Detect, source_type, ..BuildSettings::default() };
+            if Tool::for_folder(&path, source_type) == Some(Tool::Helm) {
                 build.helm.release_name = Some(release_name.clone().unwrap_or_else(|| name.clone()));
                 build.helm.namespace.clone_from(&namespace);
                 build.helm.kube_version.clone_from(&cluster.kube_version);
                 let files = values.iter().map(|file| self.values_file(&path, file));
                 build.helm.own_values_files = files.collect::<Result<_, _>>()?;
-            } else if !values.is_empty() || release_name.is_some() {
+            } else if is_for_chart {
                 let path = path.display();
                 let problem = problem!(InvalidFleet, "`values` and `releaseName` are for a chart, and {path} is none");
                 return Err(("path", problem));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::parameters::build_variables;
+use super::sources::is_blank;
 use crate::diagnostics::{Problem, problem};
 use crate::yaml::{Value, parse_json_value};
 
@@ -65,8 +66,9 @@ fn read_parameters(json: &str) -> Result<BTreeMap<String, Value>, Problem> {
     for parameter in list.items() {
         let name = parameter.str_at(&["name"]);
         let name = name.ok_or(problem!(InvalidOption, "a parameter in ARGOCD_APP_PARAMETERS has no name"))?;
-        let value =
-            ["string", "array", "map"].iter().filter_map(|key| parameter.get(key)).find(|value| !value.is_null());
+        let given = ["string", "array", "map"].iter().filter_map(|key| parameter.get(key));
+        // A blank `string` must not hide the `array` beside it.
+        let value = given.filter(|value| !value.is_null()).min_by_key(|value| is_blank(value));
         parameters.extend(value.map(|value| (name.to_owned(), value.to_value())));
     }
     Ok(parameters)

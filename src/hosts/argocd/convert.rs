@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::parameters::{self, SECTIONS, SOURCE_TYPE, TEXTS, ValueType, is_build_variable, substitute};
-use super::sources;
+use super::parameters::{self, DESTINATION, SECTIONS, SOURCE_TYPE, TEXTS, ValueType, is_build_variable, substitute};
+use super::{destination, sources};
 use crate::diagnostics::{Sink, problem};
 use crate::object::Item;
 use crate::yaml::{Location, Node, Path, Value, to_yaml};
@@ -22,12 +22,16 @@ pub fn convert(items: &mut [Item], diagnostics: &mut Sink) {
             let problem = problem!(NotConvertible, "this has no `source` or `sources` to convert");
             diagnostics.push(item.diagnose_at(&["spec"], problem));
         }
+        let cluster = destination::other_cluster(item).map(str::to_owned);
         for location in &locations {
             let plugin =
                 SourceConverter { item, location, diagnostics, parameters: Vec::new(), texts: Map::new() }.run();
             if let Some((plugin, source)) = plugin.zip(item.root.at_mut(location)) {
                 SECTIONS.iter().for_each(|section| source.remove(section));
                 source.set("plugin", plugin);
+            }
+            if let Some((cluster, source)) = cluster.as_ref().zip(item.root.at_mut(location)) {
+                name_destination(source, cluster);
             }
         }
     }
@@ -36,12 +40,30 @@ pub fn convert(items: &mut [Item], diagnostics: &mut Sink) {
     }
 }
 
+/// Without this the plugin would read Argo CD's own cluster. A source that already names one keeps it.
+fn name_destination(source: &mut Node, cluster: &str) {
+    let is_named = |parameter: &Node| parameter.str_at(&["name"]) == Some(DESTINATION);
+    let Some(plugin) = source.get_mut("plugin") else { return };
+    if plugin.items_at(&["parameters"]).iter().any(is_named) {
+        return;
+    }
+    let parameter: Value = json!({"name": DESTINATION, "string": cluster}).into();
+    match plugin.get_mut("parameters") {
+        Some(parameters) => parameters.push(parameter),
+        None => plugin.set("parameters", Value::list([parameter])),
+    }
+}
+
 /// An ApplicationSet can set a source in more places than its template, and Argo CD merges those.
 fn refuse_other_templates(item: &Item, diagnostics: &mut Sink) {
     let has_settings = |source: &Node| SECTIONS.iter().any(|section| source.get(section).is_some());
     let is_in_template = |node: &Node| {
         let Some(spec) = node.dig(&["template", "spec"]) else { return false };
-        spec.items_at(&["sources"]).iter().chain(spec.get("source")).any(has_settings)
+        spec.items_at(&["sources"])
+            .iter()
+            .chain(spec.get("source"))
+            .chain(spec.dig(&sources::DRY_SOURCE))
+            .any(has_settings)
     };
     for location in find_below(&item.root, &["spec", "generators"], &is_in_template) {
         let problem = problem!(NotConvertible, "the settings in a generator's `template` can't be carried over");
@@ -106,7 +128,7 @@ impl SourceConverter<'_> {
                 self.refuse(&[section, &field.key], &reason);
             }
         }
-        self.warn_of_nulls(source);
+        self.refuse_nulls(source);
         if !self.texts.is_empty() {
             self.parameters.push(json!({"name": TEXTS, "map": self.texts}));
         }
@@ -114,14 +136,18 @@ impl SourceConverter<'_> {
     }
 
     /// A client-side apply drops a null from an Application, but not from the text of a parameter.
-    fn warn_of_nulls(&mut self, source: &Node) {
+    fn refuse_nulls(&mut self, source: &Node) {
         let keys = ["helm", "valuesObject"];
-        if !source.dig(&keys).is_some_and(Node::is_map) {
+        // What a server holds is what Argo CD sees.
+        if !source.dig(&keys).is_some_and(Node::is_map) || self.item.came_from_server() {
             return;
         }
         for at in find_below(source, &keys, &|node| node.is_null()) {
-            let problem = problem!(ConvertedDifferently, "this null now removes the chart's value")
-                .help("if the Application was applied client-side, Argo CD never saw it; then take it out");
+            let problem = problem!(DoubtfulNull, "this null would remove the chart's value, and may not do so now")
+                .help(
+                    "if the Application is applied client-side, Argo CD has never seen it, so take it out; \
+                 otherwise pass --waive doubtful-null",
+                );
             self.diagnostics.push(self.item.diagnose(&[self.location.clone(), at].concat(), problem));
         }
     }

@@ -6,7 +6,7 @@ use super::application::Application;
 use super::parameters::USE_FIXTURES;
 use crate::app::Contents;
 use crate::diagnostics::Sink;
-use crate::engine::Options;
+use crate::engine::{LiveState, Options};
 use crate::object::{Item, OPENING};
 use crate::sources::Grant;
 use crate::yaml::{Node, glob_matches};
@@ -39,6 +39,12 @@ impl Application {
         if chooses_fixtures || (options.live.is_none() && contents.builds.iter().any(|build| build.is_transformer)) {
             // The fixtures are the tenant's own files, so there is nothing to keep from it.
             options.live = None;
+            options.policy.grants = None;
+            return;
+        }
+        if self.other_cluster().is_some() && options.live.is_some() {
+            // The config's fixtures don't stand in unasked: with a cluster at hand, they have only served its tests.
+            options.live = Some(LiveState::none());
             options.policy.grants = None;
             return;
         }

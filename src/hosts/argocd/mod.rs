@@ -5,10 +5,12 @@
 mod application;
 mod bypass;
 mod convert;
+mod destination;
 mod grants;
 mod parameters;
 mod settings;
 mod sources;
+mod unused;
 
 use std::path::{Path, PathBuf};
 
@@ -26,6 +28,7 @@ pub use bypass::refuse_bypasses;
 pub use convert::convert;
 pub use grants::ProjectGrant;
 use parameters::{Parameter, SOURCE_TYPE, VALUES_FILES};
+pub use sources::is_application;
 
 /// The application's folder, as messages name it.
 const HERE: &str = ".";

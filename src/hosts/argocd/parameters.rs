@@ -2,9 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
+use crate::app::Tool;
+
 pub const SOURCE_TYPE: &str = "source-type";
 pub const VALUES_FILES: &str = "values-files";
 pub const USE_FIXTURES: &str = "use-fixtures";
+pub const DESTINATION: &str = "destination-cluster";
 pub const TEXTS: &str = "yaml-texts";
 
 /// The sections of an Application's source that choose one of Argo CD's own builds.
@@ -85,7 +88,17 @@ pub const ALL: &[Parameter] = &[
     parameter(TEXTS, ValueType::Map, &["helm", "kustomize"], "Texts to put into values or kustomize-patches, by a path such as values/image/tag."),
     parameter(SOURCE_TYPE, ValueType::Text, &[], "helm, kustomize or directory; or argocd, to choose as Argo CD does."),
     parameter(USE_FIXTURES, ValueType::Switch, &[], "Read the config's fixtures, even if the sidecar may read a cluster."),
+    parameter(DESTINATION, ValueType::Text, &[], "The destination's name or address. Argo CD's own cluster is read only if that is it."),
 ];
+
+/// The section of an Application's source that stands for the plugin's `tool`.
+pub fn section_of(tool: Tool) -> &'static str {
+    match tool {
+        Tool::Helm => "helm",
+        Tool::Kustomize => "kustomize",
+        Tool::Directory | Tool::Detect | Tool::None => "directory",
+    }
+}
 
 impl Parameter {
     pub fn belongs_to(&self, section: &str) -> bool {

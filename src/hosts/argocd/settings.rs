@@ -6,7 +6,7 @@ use super::application::Application;
 use super::parameters::{self, SOURCE_TYPE, TEXTS, VALUES_FILES, ValueType, is_build_variable, substitute};
 use crate::app::build::{helm, is_kustomization, kustomize};
 use crate::app::{BuildSettings, Tool, directory};
-use crate::diagnostics::{Problem, Sink, did_you_mean, problem};
+use crate::diagnostics::{Problem, Sink, problem};
 use crate::yaml::{self, Node, parse_value, to_yaml};
 
 /// The names in a list, or between the commas of a string.
@@ -18,41 +18,42 @@ fn texts(value: &Node) -> Vec<String> {
 
 impl Application {
     pub fn build_settings(&self, folder: &Path, diagnostics: &mut Sink) -> Result<BuildSettings, Problem> {
-        let (tool, section) = self.tool(folder)?;
-        self.check_parameters(section, diagnostics);
+        let tool = self.tool(folder)?;
+        self.check_types(parameters::section_of(tool), diagnostics);
         // Without its values files, a chart would be deployed with its defaults.
         let is_set = |name: &str| self.variables.contains_key(name);
         if tool == Tool::Helm && is_set("VALUES_FILES") && !is_set(VALUES_FILES) {
             let help = format!("list those files in the `array` of a parameter named `{VALUES_FILES}`");
             return Err(problem!(RetiredSetting, "`VALUES_FILES` doesn't choose a chart's values files").help(help));
         }
-        Ok(BuildSettings { tool, helm: self.helm(), kustomize: self.kustomize(), directory: self.directory() })
+        Ok(BuildSettings {
+            tool,
+            source_type: None,
+            helm: self.helm(),
+            kustomize: self.kustomize(),
+            directory: self.directory(),
+        })
     }
 
-    /// The tool that builds the folder, and the name of its section in an Application's source.
-    fn tool(&self, folder: &Path) -> Result<(Tool, &'static str), Problem> {
+    fn tool(&self, folder: &Path) -> Result<Tool, Problem> {
         match (self.text(SOURCE_TYPE).as_deref(), is_kustomization(folder), helm::is_chart(folder)) {
-            (None, true, true) => Err(problem!(RetiredSetting, "this folder is both a chart and a kustomization")
-                .help(format!("set the parameter `{SOURCE_TYPE}`: `helm` gives what earlier releases of the plugin did, and `kustomize` what Argo CD does"))),
-            (Some("kustomize"), ..) | (None | Some("argocd"), true, _) => Ok((Tool::Kustomize, "kustomize")),
-            (Some("helm"), ..) | (None | Some("argocd"), _, true) => Ok((Tool::Helm, "helm")),
-            (None | Some("directory" | "argocd"), ..) => Ok((Tool::Directory, "directory")),
-            (Some(other), ..) => {
-                Err(problem!(InvalidOption, "`{SOURCE_TYPE}` is `{other}`, and not helm, kustomize, directory or argocd"))
-            }
+            (None, true, true) => Err(problem!(AmbiguousFolder, "this folder is both a chart and a kustomization")
+                .help(format!(
+                    "set the parameter `{SOURCE_TYPE}` to `helm`, or to `kustomize`, which Argo CD would choose"
+                ))),
+            (Some("kustomize"), ..) | (None | Some("argocd"), true, _) => Ok(Tool::Kustomize),
+            (Some("helm"), ..) | (None | Some("argocd"), _, true) => Ok(Tool::Helm),
+            (None | Some("directory" | "argocd"), ..) => Ok(Tool::Directory),
+            (Some(other), ..) => Err(problem!(
+                InvalidOption,
+                "`{SOURCE_TYPE}` is `{other}`, and not helm, kustomize, directory or argocd"
+            )),
         }
     }
 
-    /// A setting that is dropped in silence could rename or prune objects. Any other parameter is only a variable.
-    fn check_parameters(&self, section: &str, diagnostics: &mut Sink) {
-        for (name, value) in &self.parameters {
-            let Some(known) = parameters::ALL.iter().find(|known| known.name == name) else {
-                let hint = did_you_mean(name, parameters::ALL.iter().map(|known| known.name));
-                if !hint.is_empty() && name.contains('-') {
-                    diagnostics.push(problem!(UnusedParameter, "the parameter `{name}` is only a variable{hint}"));
-                }
-                continue;
-            };
+    fn check_types(&self, section: &str, diagnostics: &mut Sink) {
+        for known in parameters::ALL.iter().filter(|known| known.belongs_to(section)) {
+            let Some((name, value)) = self.parameters.get_key_value(known.name) else { continue };
             let (fits, needed) = match known.takes {
                 ValueType::Text => (value.as_str().is_some(), "a `string`"),
                 ValueType::Switch => {
@@ -61,10 +62,7 @@ impl Application {
                 ValueType::List => (!value.is_map(), "an `array`"),
                 ValueType::Map => (value.is_map(), "a `map`"),
             };
-            if !known.belongs_to(section) {
-                let reason = format!("since this is a {section} build");
-                diagnostics.push(problem!(UnusedParameter, "the parameter `{name}` is only a variable, {reason}"));
-            } else if !fits {
+            if !fits {
                 diagnostics.push(problem!(InvalidOption, "the parameter `{name}` needs {needed}"));
             }
         }

@@ -4,6 +4,9 @@ use super::parameters::SECTIONS;
 use crate::object::Item;
 use crate::yaml::{Location, Node, Path};
 
+/// The source that Argo CD's hydrator builds, as it would any other.
+pub const DRY_SOURCE: [&str; 2] = ["sourceHydrator", "drySource"];
+
 /// Where the object's sources are. None if it is neither an Application nor an ApplicationSet.
 pub fn locations(item: &Item) -> Option<Vec<Location>> {
     let spec: &[&str] = match (item.group(), item.kind()) {
@@ -11,8 +14,8 @@ pub fn locations(item: &Item) -> Option<Vec<Location>> {
         ("argoproj.io", "ApplicationSet") => &["spec", "template", "spec"],
         _ => return None,
     };
-    let [one, many] =
-        ["source", "sources"].map(|field| Path::of_keys(&[spec, &[field]].concat()).find(&item.root).pop());
+    let [one, many, dry] = [&["source"][..], &["sources"], &DRY_SOURCE]
+        .map(|keys| Path::of_keys(&[spec, keys].concat()).find(&item.root).pop());
     let count = |list: &Location| item.root.at(list).map_or(0, Node::child_count);
     let many = many.iter().flat_map(|list| (0..count(list)).map(|index| [&list[..], &[index]].concat()));
     // A source with nothing but a `ref` only lends its files to another.
@@ -20,7 +23,18 @@ pub fn locations(item: &Item) -> Option<Vec<Location>> {
         source.is_map()
             && (source.get("ref").is_none() || ["path", "chart"].iter().any(|key| source.get(key).is_some()))
     };
-    Some(one.into_iter().chain(many).filter(|location| item.root.at(location).is_some_and(is_built)).collect())
+    Some(
+        one.into_iter()
+            .chain(many)
+            .chain(dry)
+            .filter(|location| item.root.at(location).is_some_and(is_built))
+            .collect(),
+    )
+}
+
+/// Whether this is an Application or an ApplicationSet.
+pub fn is_application(item: &Item) -> bool {
+    locations(item).is_some()
 }
 
 /// Whether Argo CD takes a setting with this value as left out.
