@@ -71,7 +71,8 @@ fn each_distinct_build_runs_once() {
             .unwrap();
     }
     let calls = shell(&folder, "PATH=$PWD/bin:$PATH prerender fleet render --confinement check && sort calls").ok();
-    assert_eq!(calls, "helm\nkustomize\nkustomize\n");
+    // Each of the two kustomizations is built as it is, and once more for kustomize's notes on its objects.
+    assert_eq!(calls, format!("helm\n{}", "kustomize\n".repeat(4)));
 }
 
 #[test]
