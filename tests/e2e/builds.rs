@@ -309,6 +309,9 @@ fn a_message_names_the_authors_file() {
         ("base/settings.yaml", &config_map("a", "$(ref:UNSET)")),
     ]);
     generate(&folder, &[]).fails(&["base/settings.yaml", "UNSET"]);
+    // Only kustomize can tell which of two files with the same text an object came from.
+    folder.write("app/unlisted.yaml", config_map("b", "$(ref:UNSET)"));
+    generate(&folder, &[]).fails(&["base/settings.yaml", "UNSET"]);
 }
 
 #[test]
