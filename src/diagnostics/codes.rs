@@ -211,7 +211,8 @@ codes! {
         IncompleteExport "incomplete-export" Error "An API doesn't answer, so an export would lack its objects"
         ReferenceLookalike "reference-lookalike" Note "Exported or decrypted text looks like a reference, and stays text"
         NotForTerraform "not-for-terraform" Fatal "An object, a mapping or a provider's schema can't be turned into Terraform"
-        DroppedFromModule "dropped-from-module" Warning "An object or a field is left out of the Terraform module"
+        DroppedFromModule "dropped-from-module" Error "The Terraform module would lack a cloud resource, or one of its settings"
+        NotForModule "not-for-module" Note "What Terraform has no say in is left out: an output, a server's ID, or an object that is no cloud resource"
     }
 }
 

@@ -265,23 +265,26 @@ fn text_stays_text() {
 }
 
 #[test]
-fn all_that_is_dropped_gets_a_warning() {
-    let run = convert(
-        &(app("{state: up, rule: [{oldField: 1}], members: [{group: g}]}") + &object("Other", "name: o", "{}")),
-        "",
-        &[],
-    );
-    assert_contains(
-        &run.stderr,
-        &[
-            "`state` of google_app is output only",
-            "no such field `rule.old_field`",
-            "none of netRef, user",
-            "no mapping for Other",
-        ],
-    );
-    assert_eq!(app_body(run), json!({"rule": [{}], "members": []}));
-    convert(&object("Other", "name: o", "{}"), "", &[]).fails(&["no object became"]);
+fn an_incomplete_module_is_an_error_that_can_be_waived() {
+    let input = app("{rule: [{oldField: 1}], members: [{group: g}]}") + &object("Other", "name: o", "{}");
+    let causes = ["no such field `rule.old_field`", "none of netRef, user", "no mapping for Other"];
+    convert(&input, "", &[]).fails(&[&causes[..], &["--waive dropped-from-module"]].concat());
+    let waiver = ["--waive", "dropped-from-module"];
+    assert_eq!(app_body(convert(&input, "", &waiver)), json!({"rule": [{}], "members": []}));
+    convert(&object("Other", "name: o", "{}"), "", &waiver).fails(&["no object became"]);
+}
+
+#[test]
+fn outputs_and_objects_that_are_no_cloud_resources_are_left_out_with_a_note() {
+    let others = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+---\n{apiVersion: core.cnrm.cloud.google.com/v1beta1, kind: ConfigConnectorContext, metadata: {name: c}}";
+    let run = convert(&(app("{state: up}") + others), "", &["--strict"]);
+    assert_contains(&run.stderr, &["`state` of google_app is output only", "Namespace is no cloud resource"]);
+    assert_eq!(app_body(run), json!({}));
+}
+
+#[test]
+fn a_value_of_the_wrong_type_is_an_error() {
     convert(&app("{size: many}"), "", &[]).fails(&["needs a number"]);
 }
 

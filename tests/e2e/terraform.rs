@@ -80,6 +80,8 @@ fn the_samples_validate() {
     initialise(&folder, [].iter());
     let schema = folder.write("schema.json", trimmed_schema(&folder, &mappings));
     let arguments = ["terraform", "--mappings", mappings.to_str().unwrap(), "--provider-schema", &schema];
+    // Some samples have kinds or fields that the provider lacks.
+    let arguments = [&arguments[..], &["--waive", "dropped-from-module"]].concat();
     let runs: Vec<_> = samples.par_iter().map(|(name, input)| (name, folder.prerender(&arguments, input))).collect();
 
     let mut modules = Vec::new();

@@ -97,7 +97,7 @@ impl<'c> ResourceConverter<'c> {
         for entry in entries {
             let converted = self.below(&entry.key, |this| this.field(&entry.key, &entry.value, block, path));
             let Some((name, value)) = converted else { continue };
-            if body.contains_key(&name) {
+            if body.get(&name).is_some_and(|earlier| *earlier != value) {
                 self.report_at(&entry.key, problem!(DroppedFromModule, "dropped: another field sets `{path}{name}`"));
             } else {
                 body.insert(name, value);
@@ -124,7 +124,7 @@ impl<'c> ResourceConverter<'c> {
             _ if prefix.is_some() => ("parent", &PARENT_FIELD),
             Some((name, field)) if field.is_configurable => (name.as_str(), field),
             Some((name, _)) => {
-                return Err(problem!(DroppedFromModule, "dropped: `{path}{name}` of {owner} is output only"));
+                return Err(problem!(NotForModule, "dropped: `{path}{name}` of {owner} is output only"));
             }
             None => {
                 let name = if node.is_sensitive() { String::new() } else { format!(" `{path}{}`", snake_case(wanted)) };

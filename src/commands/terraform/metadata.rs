@@ -124,7 +124,7 @@ impl ResourceConverter<'_> {
             let (at, id) = self.scope.container(object, &levels, true)?;
             let ContainerMapping { tf_field: field, value_template: template, .. } = &containers[at];
             let is_written = annotation(object, &format!("{}-id", levels[at]))?.is_some();
-            // Only what the author wrote is worth a warning that it is dropped.
+            // Only what the author wrote is worth the error that it is dropped.
             if is_written || block.accepts(field) || self.parent_prefix(field).is_some() {
                 write(spec, field, &template.as_deref().unwrap_or("{{value}}").replace("{{value}}", &id).into())?;
             }
@@ -138,7 +138,7 @@ impl ResourceConverter<'_> {
         let has_id = item.root.dig(&["spec", "resourceID"]).is_some_and(|id| !id.is_null());
         let (field, template) = match &mapping.resource_id.target_field {
             Some(_) if has_id && mapping.has_generated_id() => {
-                let problem = problem!(DroppedFromModule, "dropped: the server chooses this ID");
+                let problem = problem!(NotForModule, "dropped: the server chooses this ID");
                 self.report_at("resourceID", problem.help("import the existing resource"));
                 return Ok(());
             }

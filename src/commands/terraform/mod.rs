@@ -14,8 +14,8 @@ mod text;
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::diagnostics::{Sink, problem};
-use crate::object::Context;
+use crate::diagnostics::{Code, Sink, problem};
+use crate::object::{Context, Item};
 use crate::sources::Sources;
 use crate::steps::Stage;
 use convert::ResourceConverter;
@@ -25,6 +25,8 @@ pub use provider::Provider;
 pub use rules::Rules;
 pub use scope::ModuleSettings;
 use scope::{ModuleScope, TfResource};
+
+const WAY_OUT: &str = "to get the module without it, and complete that by hand, pass --waive dropped-from-module";
 
 pub fn module(settings: &ModuleSettings, stage: &mut Stage) -> Module {
     stage.plan(|sources, diagnostics| {
@@ -37,8 +39,13 @@ pub fn module(settings: &ModuleSettings, stage: &mut Stage) -> Module {
             module.resources.entry(resource.mapping.name.clone()).or_default().insert(resource.name.clone(), body);
         }
         diagnostics.extend(std::mem::take(&mut module.diagnostics));
-        // A quoted line could hold a password that nothing marks as one.
-        diagnostics.iter_mut().for_each(|diagnostic| diagnostic.subject.conceal_text());
+        for diagnostic in diagnostics.iter_mut() {
+            // A quoted line could hold a password that nothing marks as one.
+            diagnostic.subject.conceal_text();
+            if diagnostic.problem.code == Code::DroppedFromModule {
+                diagnostic.problem.help.get_or_insert_with(|| WAY_OUT.into());
+            }
+        }
         module
     })
 }
@@ -61,11 +68,21 @@ fn choose_resources<'s>(
                 let name = text::identifier(item.name());
                 resources.insert(position, TfResource { item, object, mapping, block, name });
             }
+            Ok(None) if !is_cloud_resource(item) => {
+                let note = problem!(NotForModule, "left out: {} is no cloud resource of Config Connector", item.kind());
+                diagnostics.push(item.diagnose(&[], note));
+            }
             Ok(None) => diagnostics.push(left_out(format!("there is no mapping for {}", item.kind()))),
             Err(problem) => diagnostics.push(item.diagnose_at(&["spec", "location"], problem)),
         }
     }
     resources
+}
+
+/// The groups under `core` hold the settings of Config Connector itself.
+fn is_cloud_resource(item: &Item) -> bool {
+    let service = item.group().strip_suffix(".cnrm.cloud.google.com");
+    service.is_some_and(|service| service.rsplit('.').next() != Some("core"))
 }
 
 /// Resources with the same address get their namespace in front of their name. If they still clash, that is an error.

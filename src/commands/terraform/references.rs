@@ -74,7 +74,7 @@ impl ResourceConverter<'_> {
             let Some((key, form, value)) = forms.find_map(|(key, form)| Some((key, form, given(key)?))) else {
                 return Err(problem!(DroppedFromModule, "dropped: it has none of {keys}"));
             };
-            if node.child_count() > 1 {
+            if node.children().filter(|value| !value.is_null()).count() > 1 {
                 self.report(problem!(DroppedFromModule, "all but `{key}` is dropped: only one of {keys} counts"));
             }
             return self.reference(value, form, field);
