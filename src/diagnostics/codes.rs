@@ -177,6 +177,7 @@ codes! {
         RetiredSetting "retired-setting" Fatal "A setting has been removed, and the message says what replaces it"
         NotConvertible "not-convertible" Fatal "A setting of an Application, or a placeholder, has no equivalent here"
         ConvertedDifferently "converted-differently" Warning "After `migrate` or `argocd convert`, something may work in another way"
+        UnfinishedMigration "unfinished-migration" Error "After `migrate`, a placeholder would stay as text or get another value"
         NextStep "next-step" Note "What is left for you to do after `migrate`"
     }
     "Output and fleets" {

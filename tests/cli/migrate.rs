@@ -347,3 +347,74 @@ fn nothing_is_rewritten_if_a_path_is_wrong() {
     assert_eq!(folder.read("app/a.yaml"), object);
     folder.prerender(&["migrate", "--from", "flux", "--write", "empty"], "").fails(&["no objects to migrate"]);
 }
+
+/// Migrates a folder with this kustomization, whose other files have placeholders.
+fn migrate_kustomization(kustomization: &str, flags: &[&str]) -> (Run, Folder) {
+    let folder = Folder::with(&[
+        ("flux.yaml", KUSTOMIZATION),
+        ("app/kustomization.yaml", kustomization),
+        ("app/app.conf", "url=https://${both}\n"),
+        ("app/plain.conf", "url=https://example.com\n"),
+        ("app/patch.yaml", "- {op: add, path: /data/a, value: '${both}'}\n"),
+        ("app/object.yaml", &thing("a-${both}")),
+    ]);
+    (folder.prerender(&[&["migrate", "--from", "flux", "--write", "flux.yaml", "app"], flags].concat(), ""), folder)
+}
+
+#[test]
+fn a_placeholder_that_would_stay_in_a_generators_file_or_a_patch_is_an_error() {
+    for (kustomization, file) in [
+        ("configMapGenerator: [{name: a, files: [key=app.conf]}]", "app.conf"),
+        ("configMapGenerator: [{name: a, envs: [app.conf]}]", "app.conf"),
+        ("configMapGenerator: [{name: a, files: [patch.yaml]}]", "patch.yaml"),
+        ("patches: [{path: patch.yaml}]", "patch.yaml"),
+        ("patchesJson6902: [{path: app.conf}]", "app.conf"),
+    ] {
+        migrate_kustomization(kustomization, &[]).0.fails(&["error[unfinished-migration]", file]);
+        migrate_kustomization(kustomization, &["--waive", "unfinished-migration"]).0.ok();
+    }
+}
+
+#[test]
+fn what_flux_leaves_alone_in_a_kustomization_stays_and_is_no_error() {
+    let off = "{annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled}}";
+    let sources = "name: a, files: [app.conf, patch.yaml], literals: ['a=$$ ${b}']";
+    for kustomization in [
+        "configMapGenerator: [{name: a, files: [plain.conf, object.yaml]}]".to_owned(),
+        format!("secretGenerator: [{{{sources}}}]"),
+        format!("configMapGenerator: [{{{sources}, options: {off}}}]"),
+        format!("generatorOptions: {off}\nconfigMapGenerator: [{{{sources}}}]"),
+    ] {
+        let (run, folder) = migrate_kustomization(&kustomization, &[]);
+        run.ok();
+        assert_eq!(folder.read("app/kustomization.yaml"), kustomization);
+        assert_contains(&folder.read("app/object.yaml"), &["a-$(ref:both)"]);
+    }
+}
+
+#[test]
+fn a_value_loses_its_line_breaks_as_it_does_under_flux() {
+    let input =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: vars}, data: {host: \"a.example\\n\", count: \"3\\n\"}}
+---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: k},
+ spec: {postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}}}
+---\n";
+    let objects =
+        rendered("flux", &(input.to_owned() + &thing("\n  url: https://${host:=b}/\n  count: ${count}")), &[]);
+    assert_eq!(objects[2]["spec"], json!({"url": "https://a.example/", "count": 3}));
+}
+
+#[test]
+fn what_would_get_another_value_is_an_error() {
+    let patched = KUSTOMIZATION.replace("  postBuild:", "  patches: [{patch: 'spec: {postBuild: {}}'}]\n  postBuild:");
+    migrate("flux", &patched).fails(&["error[unfinished-migration]", "this patch"]);
+    migrate("flux", &thing("${quote}${a}${quote}")).fails(&["error[unfinished-migration]", "`quote` is a quote"]);
+    migrate("flux", &thing("${app}.${zone}.${app}")).ok();
+    let beside = |name: &str| {
+        let config = crate::support::config(&format!("{{resolve: {{env: [{{name: {name}, value: api}}]}}}}"));
+        migrate("openshift", &format!("{TEMPLATE}---\n{config}"))
+    };
+    beside("NAME").fails(&["error[unfinished-migration]", "beats this Template's default"]);
+    beside("HOST").ok();
+}

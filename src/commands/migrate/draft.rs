@@ -36,6 +36,10 @@ pub struct Draft<'d> {
 }
 
 impl Spot {
+    pub fn is_within(&self, outer: &Self) -> bool {
+        self.0 == outer.0 && self.1.starts_with(&outer.1)
+    }
+
     fn child(&self, index: usize) -> Self {
         Self(self.0, [&self.1[..], &[index]].concat())
     }

@@ -1,17 +1,20 @@
 //! Flux's `postBuild` substitution.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
 
 use serde_json::json;
 
 use super::draft::{Draft, Spot};
 use super::field::FieldType;
 use super::flux_syntax::{has_placeholder, parse};
+use super::kustomization;
 use super::needs::{Needs, literal};
 use super::template::{Meaning, NewReference, Template};
-use crate::diagnostics::{Problem, problem};
+use crate::diagnostics::{Code, Problem, problem};
 use crate::object::{Item, files};
-use crate::yaml::{Path, Syntax, Value, parse_json_value, parse_value};
+use crate::system::paths::real_path;
+use crate::yaml::{Node, Path, Syntax, Value, parse_json_value, parse_value};
 
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 /// Marks a migrated document. `$${NAME}` becomes `${NAME}`, which a second run would otherwise take for a placeholder.
@@ -25,6 +28,10 @@ struct FluxVariables {
     secrets: Vec<(String, Option<BTreeSet<String>>)>,
     /// Whether some Kustomization has a `postBuild`. None if the input has no Kustomization.
     is_substituted: Option<bool>,
+    /// The variables whose values have line breaks, which Flux deletes.
+    with_line_breaks: HashSet<String>,
+    /// The files that kustomizations read as patches or into generated objects, and whether Flux substitutes in them.
+    used_files: HashMap<PathBuf, bool>,
     /// Each variable and cause that has had its warning.
     warned: HashSet<(String, &'static str)>,
 }
@@ -40,6 +47,7 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
             if !is_kustomization(&item) {
                 continue;
             }
+            refuse_patched_post_build(draft, &spot);
             let section = draft.find(&spot, &["spec", "postBuild"]);
             *variables.is_substituted.get_or_insert(false) |= section.is_some();
             let Some(section) = section else { continue };
@@ -49,6 +57,8 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
             draft.report(&section, needs.join(own).err().unwrap_or(next_step));
         }
     }
+    let inputs: HashSet<PathBuf> = drafts.iter().filter_map(real_path_of).collect();
+    drafts.iter_mut().for_each(|draft| variables.find_used_files(draft, &inputs));
     for draft in drafts {
         for objects in draft.objects().chunk_by(|left, right| left.0 == right.0) {
             if !draft.document(&objects[0]).text().contains(DONE) {
@@ -86,15 +96,14 @@ impl FluxVariables {
             for (key, datum) in found.map(Item::data).unwrap_or_default() {
                 data.insert(key.to_owned(), String::from_utf8_lossy(&datum.bytes_or_text()).into_owned());
             }
-            let dropped = |what: String| {
-                problem!(ConvertedDifferently, "Flux deletes the line breaks in {what}, and a reference keeps them")
-                    .help("add `| trim` where that matters")
-            };
-            for (key, _) in data.iter().filter(|(_, value)| value.contains('\n')) {
-                draft.report(&spot, dropped(format!("`{key}` of {kind} {name}")));
+            for (key, value) in data.iter_mut().filter(|(_, value)| value.contains('\n')) {
+                *value = value.replace('\n', "");
+                self.with_line_breaks.insert(key.clone());
             }
             if found.is_none_or(Item::is_encrypted) {
-                draft.report(&spot, dropped(format!("any value of {kind} {name}")));
+                let cause = format!("Flux deletes the line breaks in any value of {kind} {name}");
+                let problem = problem!(ConvertedDifferently, "{cause}, and a reference keeps them");
+                draft.report(&spot, problem.help("add `| trim` where that matters"));
             }
             match kind {
                 "Secret" => self.secrets.push((name.to_owned(), found.map(|_| data.into_keys().collect()))),
@@ -116,22 +125,48 @@ impl FluxVariables {
             }
             if text == written {
                 self.values.insert(name.clone(), written);
+                self.with_line_breaks.remove(&name);
             }
             needs.env.push(literal(&name, text.into()));
         }
         needs
     }
 
+    /// Refuses those that have a placeholder and aren't among the `inputs`. The others are judged in their turn.
+    fn find_used_files(&mut self, draft: &mut Draft, inputs: &HashSet<PathBuf>) {
+        for object in draft.objects() {
+            if !kustomization::is_kustomization(&draft.item(&object), draft) {
+                continue;
+            }
+            for file in kustomization::used_files(draft, &object) {
+                let is_missed =
+                    file.is_substituted && self.is_substituted != Some(false) && !inputs.contains(&file.real_path);
+                if is_missed && files::read(&file.real_path).is_ok_and(|source| has_placeholder(source.text())) {
+                    draft.report(&file.spot, left_in(&file.name));
+                }
+                *self.used_files.entry(file.real_path).or_default() |= file.is_substituted;
+            }
+        }
+    }
+
+    /// None if no kustomization reads the file as a patch or into a generated object.
+    fn substitutes_in(&self, draft: &Draft) -> Option<bool> {
+        self.used_files.get(&real_path_of(draft)?).copied()
+    }
+
     fn rewrite(&mut self, draft: &mut Draft, object: &Spot) {
         let item = draft.item(object);
-        let is_opted_out =
-            [item.label(OPT_OUT), item.annotation(OPT_OUT)].iter().flatten().any(|value| value == "disabled");
-        if is_opted_out || item.is_render_config() {
+        let is_left_alone =
+            item.root.get("metadata").is_some_and(is_opted_out) || self.substitutes_in(draft) == Some(false);
+        if is_left_alone || item.is_render_config() {
             return;
         }
-        let strings = draft.strings(object, &has_placeholder);
-        if matches!(item.kind(), "Kustomization" | "Component") || item.root.get("configMapGenerator").is_some() {
-            warn_of_generator_files(draft, object);
+        let mut strings = draft.strings(object, &has_placeholder);
+        if kustomization::is_kustomization(&item, draft) {
+            let generators = kustomization::generators(draft, object).into_iter();
+            let unseen = generators.filter(|(_, is_substituted)| !is_substituted);
+            let literals = Vec::from_iter(unseen.filter_map(|(generator, _)| draft.find(&generator, &["literals"])));
+            strings.retain(|(spot, ..)| !literals.iter().any(|list| spot.is_within(list)));
         }
         if let Some((first, ..)) = strings.first()
             && let Some(problem) = self.reason_to_leave(&item, draft)
@@ -147,6 +182,11 @@ impl FluxVariables {
         let mut keeps_dollars = false;
         for (spot, text, field) in strings {
             let Some(mut template) = draft.ok(&spot, parse(&text)) else { continue };
+            for reference in
+                template.references_mut().filter(|reference| self.with_line_breaks.contains(&reference.name))
+            {
+                reference.filters.insert(0, r#"replace "\n" """#.into());
+            }
             self.drop_quote_variables(draft, &spot, &mut template);
             self.keep_type(draft, &spot, &mut template, field);
             if !item.is_secret() {
@@ -164,17 +204,20 @@ impl FluxVariables {
 
     /// Why the placeholders of this object can't be rewritten, or must not be.
     fn reason_to_leave(&self, item: &Item, draft: &Draft) -> Option<Problem> {
-        let file_stem = draft.source.path.as_ref().and_then(|path| path.file_stem());
-        Some(if item.is_encrypted() {
-            problem!(NotConvertible, "editing this would break the SOPS document")
-                .help("decrypt it, migrate it, and encrypt it again")
-        } else if item.kind().is_empty() && file_stem.is_none_or(|name| name != "kustomization") {
-            problem!(ConvertedDifferently, "this is no Kubernetes object, so its placeholders stay as they are")
-                .help("if kustomize reads it as a patch or into a ConfigMap, rewrite them by hand")
-        } else if self.is_substituted == Some(false) {
+        let is_object = !item.kind().is_empty() || kustomization::is_kustomization(item, draft);
+        Some(if self.is_substituted == Some(false) {
             let cause = "no Kustomization in the input has a `postBuild`";
             problem!(ConvertedDifferently, "{cause}, so Flux leaves this as it is")
                 .help("so does migrate; if another Kustomization substitutes here, name that one too")
+        } else if item.is_encrypted() {
+            problem!(NotConvertible, "editing this would break the SOPS document")
+                .help("decrypt it, migrate it, and encrypt it again")
+        } else if !is_object && self.substitutes_in(draft) == Some(true) {
+            left_in(&draft.source.name)
+        } else if !is_object {
+            let cause = "this is no Kubernetes object, and no kustomization in the input reads it";
+            problem!(ConvertedDifferently, "{cause}, so its placeholders stay as they are")
+                .help("if another kustomization reads it, name that one too")
         } else {
             return None;
         })
@@ -202,7 +245,14 @@ impl FluxVariables {
             Some(_) => {}
             None => {
                 let advice = format!("if `{}` is a quote that keeps this value a string, remove it", opening.name);
-                let problem = problem!(ConvertedDifferently, "{advice}: here it would be part of the text");
+                let mut problem = problem!(ConvertedDifferently, "{advice}: here it would be part of the text");
+                // Text such as `${app}.${zone}.${app}` is ordinary, so only the name can tell.
+                let name = opening.name.to_lowercase();
+                if name.contains("quot") || ["q", "qq", "dq", "sq"].contains(&&*name) {
+                    let help =
+                        "name the object that defines it too; if it is no quote, pass --waive unfinished-migration";
+                    problem = problem.recoded(Code::UnfinishedMigration).help(help);
+                }
                 draft.report_at(spot, "$", problem);
             }
         }
@@ -263,16 +313,30 @@ fn converted(text: &str) -> String {
     parse(text).map_or_else(|_| text.to_owned(), |template| template.to_text())
 }
 
-/// Flux substitutes after the build, so also in the files that a generator reads.
-fn warn_of_generator_files(draft: &mut Draft, kustomization: &Spot) {
-    let Some(folder) = draft.source.path.as_deref().and_then(std::path::Path::parent) else { return };
-    for generator in draft.children(kustomization, &["configMapGenerator"]) {
-        for spot in ["files", "envs"].map(|list| draft.children(&generator, &[list])).concat() {
-            let name = draft.node(&spot).as_str().and_then(|entry| entry.rsplit('=').next()).unwrap_or_default();
-            if files::read(&folder.join(name)).is_ok_and(|file| has_placeholder(file.text())) {
-                let cause = format!("Flux also substitutes in {name}");
-                draft.report(&spot, problem!(ConvertedDifferently, "{cause}, which has to be rewritten by hand"));
-            }
+/// Whether the `labels` or `annotations` of this map switch Flux's substitution off.
+pub fn is_opted_out(holder: &Node) -> bool {
+    ["labels", "annotations"].iter().any(|map| holder.str_at(&[map, OPT_OUT]) == Some("disabled"))
+}
+
+/// The error for a file whose placeholders would be applied as text once `postBuild` is gone.
+fn left_in(file: &str) -> Problem {
+    problem!(UnfinishedMigration, "Flux also substitutes in {file}, which migrate can't rewrite").help(
+        "write `$(ref:NAME)` for `${NAME}` there, and `$` for `$$`; if what is left is only text, pass \
+         --waive unfinished-migration",
+    )
+}
+
+fn real_path_of(draft: &Draft) -> Option<PathBuf> {
+    draft.source.path.as_deref().map(real_path)
+}
+
+/// A Kustomization can give the ones that it applies a `postBuild`, by a patch.
+fn refuse_patched_post_build(draft: &mut Draft, kustomization: &Spot) {
+    for patch in draft.children(kustomization, &["spec", "patches"]) {
+        if draft.node(&patch).str_at(&["patch"]).is_some_and(|text| text.contains("postBuild")) {
+            let problem = problem!(UnfinishedMigration, "migrate doesn't read the `postBuild` that this patch gives")
+                .help("write it into the Kustomizations that get it, or pass --waive unfinished-migration");
+            draft.report_at(&patch, "postBuild", problem);
         }
     }
 }

@@ -4,6 +4,7 @@ mod draft;
 mod field;
 mod flux;
 mod flux_syntax;
+mod kustomization;
 mod mustache;
 mod needs;
 mod openshift;

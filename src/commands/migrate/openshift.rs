@@ -59,10 +59,11 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
             let entry = parameter.default.as_ref().map(|default| literal(name, escape(default).into()));
             parameter.has_own_default = defaults[name].len() > 1;
             match needs.entries(name).last().cloned() {
-                Some(other) if Some(&other) != entry.as_ref() => {
+                Some(other) if entry.as_ref().is_some_and(|entry| *entry != other) => {
                     let cause = format!("the Render defines `{name}` already");
-                    let problem = problem!(ConvertedDifferently, "{cause}, which beats this Template's default");
-                    draft.report(&parameter.spot, problem);
+                    let problem = problem!(UnfinishedMigration, "{cause}, which beats this Template's default");
+                    let help = "rename one of them; if the Render's value is meant, pass --waive unfinished-migration";
+                    draft.report(&parameter.spot, problem.help(help));
                 }
                 None if !parameter.has_own_default => needs.env.extend(entry),
                 _ => {}

@@ -33,6 +33,7 @@ pub fn migrate(sources: &[Source], dialect: Dialect, diagnostics: &mut Sink) -> 
     }
     let mut drafts: Vec<Draft> = sources.iter().map(Draft::new).collect();
     for draft in &mut drafts {
+        draft.diagnostics = diagnostics.scratch();
         draft.source.items(&mut draft.diagnostics);
         draft.diagnostics.retain(Diagnostic::is_error);
     }
