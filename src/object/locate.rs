@@ -18,6 +18,24 @@ impl Item<'_> {
         problem.about(self.subject(location, None))
     }
 
+    /// A message that points at the key of the field at `location`, and doesn't show its value.
+    pub fn diagnose_key(&self, location: &[usize], problem: Problem) -> Diagnostic {
+        let mut subject = self.subject(location, None);
+        subject.place = self.place_of_key(location).or(subject.place);
+        problem.about(subject)
+    }
+
+    fn place_of_key(&self, location: &[usize]) -> Option<Place> {
+        let (source, key) = (self.source?, self.root.last_key(location)?);
+        let text = source.text();
+        let entry = self.root.at(location)?.entry_span()?;
+        let start = entry.start + usize::from(text[entry.start..].starts_with(['"', '\'']));
+        let line = source.line_at(start).1;
+        let lead = " ".repeat(text[line.start..start].chars().take(Snippet::MARGIN).count());
+        let snippet = Snippet::new(&format!("{lead}{key}:"), lead.len()..lead.len() + key.len());
+        text[start..line.end.max(start)].starts_with(key).then(|| source.place(start..start + key.len(), Some(snippet)))
+    }
+
     /// Adds an error about the whole object, unless it repeats the last one: a failed read fails many objects alike.
     pub fn report_once(&self, problem: Problem, diagnostics: &mut Sink) {
         if diagnostics.last().is_none_or(|last| last.problem != problem) {

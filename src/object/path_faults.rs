@@ -1,7 +1,7 @@
 //! Messages about a path that leads to no value, or to a field that the schema doesn't have.
 
 use super::item::Item;
-use crate::diagnostics::{Problem, did_you_mean, problem};
+use crate::diagnostics::{Problem, did_you_mean, is_typo, problem};
 use crate::kinds::Schema;
 use crate::yaml::Node;
 use crate::yaml::Segment;
@@ -51,8 +51,15 @@ pub fn dead_end<'n>(path: &'n Path, root: &'n Node<'n>) -> Option<(&'n str, Vec<
 }
 
 /// A problem if `key` is not among the fields of the map in `item` that `parent` describes.
+///
+/// A near miss of a field is an error. Any other key may be a field of a newer release, and is only a warning.
 pub fn unknown_field(item: &Item, parent: &Schema, key: &str) -> Option<Problem> {
     let fields = parent.fields().filter(|fields| !fields.keeps_unknown && parent.field(key).is_none())?;
-    let hint = did_you_mean(key, fields.named.keys().map(String::as_str));
-    Some(problem!(UnknownField, "the schema of {} has no field `{key}` here{hint}", item.kind()))
+    let names = || fields.named.keys().map(String::as_str);
+    let cause = format!("the schema of {} has no field `{key}` here", item.kind());
+    Some(match names().find(|name| is_typo(key, name)) {
+        Some(meant) => problem!(MisspeltName, "{cause}; did you mean `{meant}`?")
+            .help("if a newer release has this field, pass --waive misspelt-name"),
+        None => problem!(UnknownField, "{cause}{}", did_you_mean(key, names())),
+    })
 }

@@ -116,7 +116,7 @@ fn alpha_kinds_and_the_pod_templates_of_custom_ones_have_types() {
 }
 
 #[test]
-fn set_takes_the_type_too_and_warns_of_a_path_that_the_schema_lacks() {
+fn set_takes_the_type_too_and_refuses_a_misspelt_path() {
     let set = |path: &str, value: &str| {
         let spec = format!("{{resolve: {{set: [{{select: {{}}, path: {path}, value: {value}}}]}}}}");
         render(&spec, &with("apps/v1", "Deployment", "/spec/template/spec/containers/0/name", "web"), &[])
@@ -130,13 +130,11 @@ fn set_takes_the_type_too_and_warns_of_a_path_that_the_schema_lacks() {
     for (path, meant) in
         [("/spec/replcas", "replicas"), ("/spec/template/spec/containers/*/resource/limits", "resources")]
     {
-        let run = set(path, "3");
-        assert_contains(
-            &run.stderr,
-            &["warning[unknown-field]: the schema of Deployment has no field", &format!("did you mean `{meant}`?")],
-        );
-        run.ok();
+        set(path, "3").fails(&["error[misspelt-name]", &format!("did you mean `{meant}`?")]);
     }
+    let newer = set("/spec/fieldOfTheFuture", "3");
+    assert_contains(&newer.stderr, &["warning[unknown-field]: the schema of Deployment has no field"]);
+    newer.ok();
 }
 
 /// Replaces each number and boolean by a reference to its text in `data`.

@@ -82,18 +82,72 @@ fn rules_between_fields_hold() {
 #[test]
 fn what_a_newer_cluster_might_take_is_a_warning() {
     for (from, to, phrase) in [
-        ("replicas", "minReadySecnds", "no field `minReadySecnds` here; did you mean `minReadySeconds`?"),
+        ("replicas", "fieldOfTheFuture", "no field `fieldOfTheFuture` here"),
         ("replicas: 3", "strategy: {type: Rolling}", "takes one of \"Recreate\", \"RollingUpdate\""),
-        ("apps/v1", "apps/v1beta2", "Deployment is known in apps/v1, and not in apps/v1beta2"),
-        ("apps/v1", "v1", "Deployment is known in apps/v1, and not in v1"),
-        ("apps/v1\nkind: Deployment", "policy/v1beta1\nkind: PodSecurityPolicy", "has no kind `PodSecurityPolicy`"),
-        ("Deployment", "Deploymnt", "did you mean `Deployment`?"),
+        ("apps/v1", "apps/v2beta1", "Deployment is known in apps/v1, and not in apps/v2beta1"),
+        ("apps/v1\nkind: Deployment", "v1\nkind: RoleBinding", "and not in v1"),
+        ("Deployment", "Rollout", "apps/v1 has no kind `Rollout`"),
     ] {
         let input = WEB.replacen(from, to, 1);
         let run = check(&input, &[]);
         assert_contains(&run.stderr, &["warning", phrase]);
         run.ok();
         check(&input, &["--strict"]).fails(&[phrase]);
+    }
+}
+
+#[test]
+fn a_near_miss_or_a_removed_version_is_an_error_that_can_be_waived() {
+    let type_fields = "apps/v1\nkind: Deployment";
+    for (from, to, code, phrase) in [
+        ("replicas", "replcias", "misspelt-name", "app.yaml:5:3"),
+        ("image: nginx", "image: nginx\n        imagePullPolicy: always", "misspelt-name", "did you mean `Always`?"),
+        ("Deployment", "Deploymnt", "misspelt-name", "app.yaml:2:7"),
+        ("apps/v1", "app/v1", "misspelt-name", "known in apps/v1"),
+        (type_fields, "rbac.authorisation.k8s.io/v1\nkind: Role", "misspelt-name", "known in rbac.authorization"),
+        ("apps/v1", "v1", "invalid-field", "and not in v1"),
+        ("apps/v1", "extensions/v1beta1", "removed-api", "use apps/v1"),
+        ("apps/v1", "apps/v1beta2", "removed-api", "app.yaml:1:13"),
+        (type_fields, "autoscaling/v2beta2\nkind: HorizontalPodAutoscaler", "removed-api", "use autoscaling/v2"),
+        (type_fields, "policy/v1beta1\nkind: PodSecurityPolicy", "removed-api", "remove it"),
+    ] {
+        let input = WEB.replacen(from, to, 1);
+        check(&input, &[]).fails(&[&format!("error[{code}]"), phrase]);
+        check(&input, &["--waive", code]).ok();
+    }
+}
+
+#[test]
+fn a_custom_kind_is_misspelt_only_if_its_letters_are_those_of_a_defined_one() {
+    let run = |kind: &str| {
+        check(&read("fixtures/schemas/pool.yaml").replace("kind: Pool", kind), &["--strict", "--schemas", "pools.yaml"])
+    };
+    run("kind: Polo").fails(&["did you mean `Pool`?"]);
+    run("kind: Pools").ok();
+    check(&WEB.replace("apps/v1", "apps.example.com/v1beta1"), &["--strict"]).ok();
+}
+
+#[test]
+fn a_key_that_is_repeated_with_another_value_is_an_error() {
+    let with = |lines: &str| format!("{WEB}        {}\n", lines.replace('\n', "\n        "));
+    let lost = with("resources: {limits: {memory: 1Gi}}\nresources: {}");
+    check(&lost, &[]).fails(&["error[repeated-key]", "another value on line 14", "app.yaml:15:9"]);
+    check(&lost, &["--waive", "repeated-key"]).ok();
+    check(&with("image: nginx"), &["--strict"]).ok();
+    check(&with("resources: {limits: &all {cpu: 1, memory: 1}, requests: {<<: *all, cpu: 0}}"), &["--strict"]).ok();
+    let secret =
+        r#"{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"a": "zq7", "a": "zq8"}}"#;
+    assert!(!check(secret, &[]).fails(&["repeated-key"]).contains("zq"));
+}
+
+#[test]
+fn a_key_in_brackets_must_be_on_one_line() {
+    let map = |data: &str| format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata: {data}\n");
+    for data in ["{a: b, c\n  d: e}", "{a\n  : b}", "{'a\n  b': c}"] {
+        check(&map(data), &[]).fails(&["error[kubectl-syntax]", "a key must be on one line"]);
+    }
+    for data in ["{a: b\n  c,\n  d:\n  e}", "{? a\n  b: c}"] {
+        assert!(!check(&map(data), &[]).stderr.contains("kubectl-syntax"), "{data}");
     }
 }
 

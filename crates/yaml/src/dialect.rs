@@ -24,6 +24,18 @@ pub fn plain_in_flow_objection(text: &str) -> Option<Objection> {
     }
 }
 
+/// For a key inside `{}` or `[]` that has no `?` before it. `written` runs from its start to its colon.
+pub fn flow_key_objection(written: &str) -> Option<Objection> {
+    const LONGEST_KEY: usize = 1024;
+    if written.contains('\n') {
+        Some(Objection::Refuses("a key must be on one line with its colon; is a value or a comma missing?"))
+    } else if written.chars().count() > LONGEST_KEY {
+        Some(Objection::Refuses("a key of more than 1,024 characters needs a `? ` before it"))
+    } else {
+        None
+    }
+}
+
 /// For the value of a `|` or `>` scalar, whose first line starts with `header`.
 pub fn block_scalar_objection(header: &str, value: &str) -> Option<Objection> {
     let gives_indentation = header.bytes().take(3).any(|byte| byte.is_ascii_digit());

@@ -389,6 +389,12 @@ impl<'a, 'e> Builder<'a, 'e> {
             let is_own =
                 || self.byte(colon + 1).is_none_or(is_space) && (!is_explicit || column(colon) == column(entry_start));
             let has_colon = self.byte(colon) == Some(b':') && (is_flow || is_own());
+            if is_flow && has_colon && !is_explicit {
+                self.note_objection(
+                    entry_start,
+                    self.text.get(entry_start..colon).and_then(dialect::flow_key_objection),
+                )?;
+            }
             let next = self.next()?;
             let mut value = self.node(next, if has_colon { colon + 1 } else { key_end })?;
             value.origin.entry_start = entry_start as u32;

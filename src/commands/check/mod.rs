@@ -2,6 +2,8 @@
 
 mod dangling;
 mod dialect;
+mod object_type;
+mod repeated_keys;
 mod rules;
 mod validate;
 
@@ -14,6 +16,9 @@ pub fn check(stage: &mut Stage) {
             validate::validate(sources, diagnostics);
             dangling::refuse_dangling(sources, diagnostics);
         });
+    }
+    for item in stage.items.iter().filter(|item| !item.is_local()) {
+        repeated_keys::refuse_repeated_keys(item, &mut stage.diagnostics);
     }
     dialect::refuse_what_kubectl_does(stage);
 }

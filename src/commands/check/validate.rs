@@ -1,12 +1,13 @@
 //! Validates each object against its schema, as a server would.
 //!
-//! What a newer cluster might accept, such as an unknown field, is only a warning. No message quotes a value.
+//! What a newer cluster might accept, such as an unknown field, is only a warning, unless it is a near miss
+//! of what is known. No message quotes a value.
 
 use std::sync::Arc;
 
-use super::rules;
-use crate::diagnostics::{Code, Diagnostic, Problem, Sink, did_you_mean, problem};
-use crate::kinds::{Fields, Scalar, Schema, Shape, built_in_types, split_api_version};
+use super::{object_type, rules};
+use crate::diagnostics::{Code, Diagnostic, Problem, Sink, is_typo, problem};
+use crate::kinds::{Fields, Scalar, Schema, Shape};
 use crate::object::{Item, OPENING, unknown_field};
 use crate::sources::Sources;
 use crate::yaml::{Location, Node, Value, parse_value, to_json};
@@ -23,7 +24,7 @@ pub fn validate(sources: &Sources, diagnostics: &mut Sink) {
         let mut walk = Validator { item, is_built_in: custom.is_none(), location: Location::new(), diagnostics };
         match item.types(custom).schema {
             Some(schema) => walk.object(schema),
-            None => walk.object_without_schema(sources.given_definition(item).is_some()),
+            None => walk.object_without_schema(sources),
         }
     }
 }
@@ -51,29 +52,13 @@ impl Validator<'_> {
         }
     }
 
-    /// Checks the metadata, and whether the kind or version looks mistyped. `is_defined` says that its CRD is known.
-    fn object_without_schema(&mut self, is_defined: bool) {
+    fn object_without_schema(&mut self, sources: &Sources) {
         let item = self.item;
         let metadata = item.root.position("metadata").zip(item.types(None).at(&[Some("metadata")]));
         if let Some((index, schema)) = metadata {
             self.visit_child(&item.root, index, schema);
         }
-        let in_group = || built_in_types().filter(|(api_version, _)| split_api_version(api_version).0 == item.group());
-        // The group of a custom kind has a dot, and is not one of Kubernetes' own.
-        let may_be_custom = item.group().contains('.') && in_group().next().is_none();
-        let namesakes = built_in_types().filter(|(_, kind)| *kind == item.kind() && !may_be_custom);
-        let versions: Vec<&str> = namesakes.map(|(api_version, _)| api_version).collect();
-        let hint = did_you_mean(item.kind(), in_group().map(|(_, kind)| kind));
-        let kind = item.kind();
-        let api_version = item.api_version();
-        let problem = match (is_defined, &versions[..]) {
-            (true, _) => problem!(UnknownKind, "the definition of {kind} has no schema for {api_version}"),
-            // OpenShift serves its own kinds in the core group too, and others add theirs to groups under k8s.io.
-            (false, []) if hint.is_empty() && (item.group().is_empty() || item.group().contains('.')) => return,
-            (false, []) => problem!(UnknownKind, "{api_version} has no kind `{kind}`{hint}"),
-            _ => problem!(UnknownKind, "{kind} is known in {}, and not in {api_version}", versions.join(" and ")),
-        };
-        self.diagnostics.push(item.diagnose_at(&["apiVersion"], problem));
+        self.diagnostics.extend(object_type::fault(item, sources));
     }
 
     fn require_name(&mut self) {
@@ -121,12 +106,19 @@ impl Validator<'_> {
             }
             _ if schema.choices.is_empty() || schema.choices.iter().any(|choice| choice == node) => {}
             _ if self.is_in_status() || self.is_missing(Some(node)) => {}
-            _ => {
-                let choices: Vec<String> = schema.choices.iter().map(to_json).collect();
-                let problem = problem!(InvalidField, "this field takes one of {}", choices.join(", "));
-                self.report(if self.is_built_in { problem.recoded(Code::UnknownField) } else { problem })
-            }
+            _ => self.wrong_choice(node, &schema.choices),
         }
+    }
+
+    fn wrong_choice(&mut self, node: &Node, choices: &[Value]) {
+        let listed: Vec<String> = choices.iter().map(to_json).collect();
+        let cause = format!("this field takes one of {}", listed.join(", "));
+        let is_meant = |choice: &&str| node.as_str().is_some_and(|text| is_typo(text, choice));
+        self.report(match choices.iter().filter_map(Node::as_str).find(is_meant) {
+            _ if !self.is_built_in => Problem::new(Code::InvalidField, cause),
+            Some(meant) => problem!(MisspeltName, "{cause}; did you mean `{meant}`?"),
+            None => Problem::new(Code::UnknownField, cause),
+        })
     }
 
     fn visit_list(&mut self, list: &Node, items: &Schema) {
@@ -161,7 +153,7 @@ impl Validator<'_> {
             if let Some(below) = schema.field(&entry.key) {
                 self.visit_child(map, index, below);
             } else if let Some(problem) = unknown_field(self.item, schema, &entry.key) {
-                self.diagnostics.push(self.item.diagnose(&[&self.location[..], &[index]].concat(), problem));
+                self.diagnostics.push(self.item.diagnose_key(&[&self.location[..], &[index]].concat(), problem));
             }
         }
         if self.is_in_status() {
