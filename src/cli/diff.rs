@@ -12,7 +12,7 @@ use super::revisions::Earlier;
 use super::run::{Misuse, Product, Run, refuse_if};
 use super::step_flags::StepFlags;
 use crate::commands::ObjectFilter;
-use crate::commands::diff::{self, Action, DiffOptions, Method};
+use crate::commands::diff::{self, DiffOptions, Method, Verdict};
 use crate::diagnostics::problem;
 use crate::kinds::KindName;
 use crate::object::{Address, LabelSelector, Labels, Selector, Target};
@@ -132,6 +132,6 @@ pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
             stage.diagnostics.push(problem!(NoObjects, "no object is left to compare").help(help));
         }
         let text = diff_formats::report(&verdicts, args.base.as_deref().unwrap_or("live"), args.output);
-        Product::Report(Report { text, has_drift: verdicts.iter().any(|verdict| verdict.action != Action::Unchanged) })
+        Product::Report(Report { text, has_drift: verdicts.iter().any(Verdict::is_drift) })
     }))
 }

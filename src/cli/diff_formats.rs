@@ -7,7 +7,8 @@ use clap::ValueEnum;
 use serde_json::json;
 use similar::TextDiff;
 
-use crate::commands::diff::{Action, Verdict};
+use crate::commands::diff::{Action, Remark, Verdict};
+use crate::diagnostics::Code;
 use crate::object::delta::Change;
 use crate::yaml::{Value, to_yaml};
 
@@ -32,23 +33,36 @@ pub fn action_word(action: Action) -> &'static str {
 
 pub struct Counts {
     by_action: [(&'static str, usize); 5],
-    /// How many of the unchanged objects may have a change that can't be seen.
+    /// The objects that show no change, and may have one. They don't count as unchanged.
     uncertain: usize,
+    /// The objects that show no change in what isn't encrypted. Nor do these.
+    not_compared: usize,
 }
 
 impl Counts {
-    pub fn new(count: impl Fn(Action) -> usize, uncertain: usize) -> Self {
-        Self { by_action: ACTIONS.map(|(action, word)| (word, count(action))), uncertain }
+    pub fn new(count: impl Fn(Action) -> usize) -> Self {
+        Self { by_action: ACTIONS.map(|(action, word)| (word, count(action))), uncertain: 0, not_compared: 0 }
+    }
+
+    fn of(verdicts: &[Verdict]) -> Self {
+        let is_apart = |verdict: &&Verdict| {
+            let has_encrypted_values = verdict.remarks.iter().any(|remark| remark.code == Code::NotCompared);
+            verdict.action == Action::Unchanged && (verdict.uncertain || has_encrypted_values)
+        };
+        let (apart, others): (Vec<_>, Vec<_>) = verdicts.iter().partition(is_apart);
+        let uncertain = apart.iter().filter(|verdict| verdict.uncertain).count();
+        let by_action = Self::new(|action| others.iter().filter(|verdict| verdict.action == action).count());
+        Self { uncertain, not_compared: apart.len() - uncertain, ..by_action }
     }
 
     pub fn summary(&self) -> String {
-        let uncertain = self.uncertain;
         let phrase = |(word, count)| match word {
-            "unchanged" if uncertain > 0 => format!("{} {word}, {uncertain} uncertain", count - uncertain),
             "unchanged" => format!("{count} {word}"),
             _ => format!("{count} to {word}"),
         };
-        self.by_action.map(phrase).join(", ")
+        let apart = [(self.uncertain, "uncertain"), (self.not_compared, "with encrypted values not compared")];
+        let apart = apart.into_iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}"));
+        Vec::from_iter(self.by_action.into_iter().map(phrase).chain(apart)).join(", ")
     }
 
     pub fn text_report(&self, diffs: impl Iterator<Item = String>) -> String {
@@ -56,44 +70,60 @@ impl Counts {
     }
 
     pub fn json_report(&self, has_drift: bool, objects: serde_json::Value) -> String {
-        let summary: serde_json::Value = self.by_action.into_iter().collect();
+        let apart = [("uncertain", self.uncertain), ("notCompared", self.not_compared)];
+        let apart = apart.into_iter().filter(|(_, count)| *count > 0);
+        let summary: serde_json::Value = self.by_action.into_iter().chain(apart).collect();
         format!("{:#}\n", json!({"drift": has_drift, "summary": summary, "objects": objects}))
     }
 }
 
 /// `base` names the earlier side.
 pub fn report(verdicts: &[Verdict], base: &str, format: DiffFormat) -> String {
-    let uncertain = verdicts.iter().filter(|verdict| verdict.action == Action::Unchanged && verdict.uncertain).count();
-    let counts = Counts::new(|action| verdicts.iter().filter(|verdict| verdict.action == action).count(), uncertain);
-    let drifted = Vec::from_iter(verdicts.iter().filter(|verdict| verdict.action != Action::Unchanged));
+    let counts = Counts::of(verdicts);
+    // The summary counts the encrypted objects. A section for each would be in every report, and hide the changes.
+    let is_shown = |verdict: &&Verdict| {
+        verdict.is_drift() || verdict.remarks.iter().any(|remark| remark.code != Code::NotCompared)
+    };
+    let shown = verdicts.iter().filter(is_shown);
     match format {
-        DiffFormat::Text => counts.text_report(drifted.iter().map(|verdict| unified(verdict, base))),
-        DiffFormat::Json => counts.json_report(!drifted.is_empty(), json!(verdicts)),
+        DiffFormat::Text => counts.text_report(shown.map(|verdict| unified(verdict, base))),
+        DiffFormat::Json => counts.json_report(verdicts.iter().any(Verdict::is_drift), json!(verdicts)),
         DiffFormat::Markdown => {
             let section = |verdict: &Verdict| {
                 let object = code_span(&verdict.object.to_string());
-                format!("\n### {object}: {}\n\n{}", action_word(verdict.action), fenced(&unified(verdict, base)))
+                format!("\n### {object}: {}\n\n{}", outcome_word(verdict), fenced(&unified(verdict, base)))
             };
-            format!("**{}**\n{}", counts.summary(), drifted.into_iter().map(section).collect::<String>())
+            format!("**{}**\n{}", counts.summary(), shown.map(section).collect::<String>())
         }
     }
 }
 
+fn outcome_word(verdict: &Verdict) -> &'static str {
+    if verdict.action == Action::Unchanged && verdict.uncertain { "uncertain" } else { action_word(verdict.action) }
+}
+
+fn remark_line(Remark { message, help, .. }: &Remark) -> String {
+    let help = help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+    format!("! {message}{help}").replace(char::is_control, " ") + "\n"
+}
+
 fn unified(verdict: &Verdict, base: &str) -> String {
     let [object, base] = [&verdict.object.to_string(), base].map(|text| text.replace(char::is_control, " "));
+    let remarks: String = verdict.remarks.iter().map(remark_line).collect();
     let (old, new) = match verdict.action {
         Action::Create => ("absent", "new"),
         Action::Delete => (&*base, "absent from the input"),
         Action::Recreate => (&*base, "rendered, needs re-creation"),
-        Action::Update | Action::Unchanged => (&*base, "rendered"),
+        Action::Update => (&*base, "rendered"),
+        Action::Unchanged => return format!("=== {object} ({})\n{remarks}", outcome_word(verdict)),
     };
-    let remarks = |change: &Change| match change.needs_recreation {
+    let note = |change: &Change| match change.needs_recreation {
         true => format!("! {} can't be changed in place\n", change.path.escape_debug()),
         false => causes(change, &change.path),
     };
-    let notes: String = verdict.changes.iter().map(remarks).collect();
+    let notes: String = verdict.changes.iter().map(note).collect();
     let hunks = hunks(verdict.before.as_ref(), verdict.after.as_ref());
-    format!("--- {object} ({old})\n+++ {object} ({new})\n{hunks}{notes}")
+    format!("--- {object} ({old})\n+++ {object} ({new})\n{hunks}{notes}{remarks}")
 }
 
 pub fn hunks(before: Option<&Value>, after: Option<&Value>) -> String {

@@ -17,7 +17,7 @@ const ROOM_FOR_NAMES: usize = 8_000;
 const MOST_NAMED_CLUSTERS: usize = 25;
 
 pub fn report(Changes { groups, counts }: &Changes, format: DiffFormat) -> String {
-    let counts = Counts::new(|action| counts.get(&action).copied().unwrap_or(0), 0);
+    let counts = Counts::new(|action| counts.get(&action).copied().unwrap_or(0));
     match format {
         DiffFormat::Text => counts.text_report(groups.iter().map(text)),
         DiffFormat::Json => counts.json_report(!groups.is_empty(), json!(groups)),

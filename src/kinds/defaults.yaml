@@ -30,6 +30,15 @@
     /ephemeral/volumeClaimTemplate/spec/volumeMode: Filesystem
     /hostPath/type: ""
     /iscsi/iscsiInterface: default
+    /rbd/pool: rbd
+    /rbd/user: admin
+    /rbd/keyring: /etc/ceph/keyring
+    /azureDisk/cachingMode: ReadWrite
+    /azureDisk/fsType: ext4
+    /azureDisk/kind: Shared
+    /azureDisk/readOnly: false
+    /scaleIO/storageMode: ThinProvisioned
+    /scaleIO/fsType: xfs
 - when: default
   within: podTemplate
   under: [/spec/volumes/*/image]
@@ -248,6 +257,15 @@
     /spec/persistentVolumeReclaimPolicy: Retain
     /spec/hostPath/type: ""
     /spec/iscsi/iscsiInterface: default
+    /spec/rbd/pool: rbd
+    /spec/rbd/user: admin
+    /spec/rbd/keyring: /etc/ceph/keyring
+    /spec/azureDisk/cachingMode: ReadWrite
+    /spec/azureDisk/fsType: ext4
+    /spec/azureDisk/kind: Shared
+    /spec/azureDisk/readOnly: false
+    /spec/scaleIO/storageMode: ThinProvisioned
+    /spec/scaleIO/fsType: xfs
 - {select: {kind: storageclass.storage.k8s.io}, when: default, fields: {/reclaimPolicy: Delete, /volumeBindingMode: Immediate}}
 - select: {kind: csidriver.storage.k8s.io}
   when: default

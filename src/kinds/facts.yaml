@@ -5,7 +5,7 @@ Pod.core: {podTemplate: "", required: [/spec]}
 PodTemplate.core: {podTemplate: /template, required: [/template]}
 ReplicationController.core: {podTemplate: /spec/template, required: [/spec/template]}
 PersistentVolumeClaim.core: {required: [/spec/accessModes, /spec/resources/requests/storage], immutable: [/spec/accessModes, /spec/storageClassName, /spec/volumeMode, /spec/volumeName, /spec/selector, /spec/dataSource, /spec/dataSourceRef]}
-PersistentVolume.core: {required: [/spec/accessModes, /spec/capacity/storage], immutable: [/spec/volumeMode, /spec/nodeAffinity, /spec/csi, /spec/hostPath, /spec/local, /spec/nfs, /spec/iscsi, /spec/fc, /spec/flexVolume, /spec/awsElasticBlockStore, /spec/azureDisk, /spec/azureFile, /spec/gcePersistentDisk, /spec/cinder, /spec/vsphereVolume, /spec/portworxVolume]}
+PersistentVolume.core: {required: [/spec/accessModes, /spec/capacity/storage], immutable: [/spec/volumeMode, /spec/nodeAffinity, /spec/csi, /spec/hostPath, /spec/local, /spec/nfs, /spec/iscsi, /spec/fc, /spec/flexVolume, /spec/awsElasticBlockStore, /spec/azureDisk, /spec/azureFile, /spec/gcePersistentDisk, /spec/cinder, /spec/vsphereVolume, /spec/portworxVolume, /spec/rbd, /spec/cephfs, /spec/glusterfs, /spec/scaleIO, /spec/storageos, /spec/quobyte, /spec/flocker, /spec/photonPersistentDisk]}
 Secret.core: {immutable: [/type]}
 Service.core: {required: [/spec], immutable: [/spec/clusterIP, /spec/loadBalancerClass]}
 ResourceQuota.core: {immutable: [/spec/scopes]}

@@ -4,6 +4,10 @@
 - {select: {group: rbac.authorization.k8s.io}, when: default, fields: {/roleRef/apiGroup: rbac.authorization.k8s.io}}
 - {select: {kind: statefulset.apps}, when: default, path: /spec/volumeClaimTemplates/*/status}
 - {select: {kind: namespace.core}, when: default, path: /spec/finalizers}
+# A volume that names no source is an emptyDir.
+- {when: default, within: podTemplate, under: [/spec/volumes/*], unless: [{path: /*/*}], fields: {/emptyDir: {}}}
+# Tailor writes its own records again.
+- {when: default, path: /metadata/annotations/tailor.opendevstack.org~1*}
 # A controller fills these in again at once.
 - {select: {kind: clusterrole}, when: default, if: [{path: /aggregationRule}], path: /rules}
 

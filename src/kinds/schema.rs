@@ -28,7 +28,8 @@ pub struct Schema {
     /// Its definition has the rule `self == oldSelf`.
     pub is_immutable: bool,
     pub patch: Patch,
-    is_atomic: bool,
+    /// None if it doesn't say. A field may differ in this from its type, as a volume's `claimRef` does.
+    is_atomic: Option<bool>,
 }
 
 /// How a client-side apply treats a field of a built-in kind. By default it merges maps and replaces lists.
@@ -158,7 +159,7 @@ impl Schema {
                 rule == "self==oldSelf" || rule == "oldSelf==self"
             }),
             patch: Patch::parse(open_api),
-            is_atomic: open_api.str_at(&["x-kubernetes-map-type"]) == Some("atomic"),
+            is_atomic: open_api.str_at(&["x-kubernetes-map-type"]).map(|map_type| map_type == "atomic"),
         };
         if is_set("x-kubernetes-embedded-resource") { schema.with_envelope() } else { schema }
     }
@@ -246,7 +247,7 @@ impl Schema {
 
     /// Whether this is a map that applying replaces whole.
     pub fn is_atomic_map(&self) -> bool {
-        self.is_atomic || self.target().is_some_and(|target| target.is_atomic)
+        self.is_atomic.or_else(|| self.target()?.is_atomic) == Some(true)
     }
 }
 

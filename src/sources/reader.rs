@@ -1,7 +1,7 @@
 //! One render's way to live state. It applies the render's policy, and keeps its log.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use super::answer::Listing;
@@ -10,7 +10,7 @@ use super::log::Log;
 use super::object::Object;
 use super::policy::Policy;
 use super::variables::Variables;
-use crate::diagnostics::{Code, ObjectRef, Problem, Sink, problem};
+use crate::diagnostics::{Code, Problem, Sink, problem};
 use crate::kinds::{Kind, KindName, Scope};
 use crate::object::fields_read::FieldsRead;
 use crate::object::{CLUSTER_SCOPE, Context, Item, Key, NamespaceSource, holds_ciphertext};
@@ -197,19 +197,6 @@ impl<'a> Reader<'a> {
 
     pub fn authored_kinds(&self) -> Result<KindList, Problem> {
         self.answer(self.backend.authored_kinds())
-    }
-
-    /// The unread fixtures that share a file with a hand-written one that this render compared.
-    pub fn unread_neighbours(&self, is_compared: impl Fn(&Item) -> bool) -> Vec<ObjectRef> {
-        let (Some((all, _)), None) = (self.backend.contents(), &self.policy.grants) else { return Vec::new() };
-        let read = self.objects_read();
-        let is_manifest =
-            |item: &&&Item| !item.came_from_server() && item.last_applied().is_none() && is_compared(item);
-        let files: HashSet<_> = read.iter().filter(is_manifest).filter_map(|item| Some(&item.source?.name)).collect();
-        let read: HashSet<ObjectRef> = read.iter().map(|item| item.reference()).collect();
-        let is_neighbour = |item: &&Item| item.source.is_some_and(|source| files.contains(&source.name));
-        let neighbours = all.iter().filter(|item| !item.is_local()).filter(is_neighbour);
-        neighbours.map(Item::reference).filter(|object| !read.contains(object)).collect()
     }
 
     /// Asks even about a built-in kind, which `kind` takes to be served in any version.

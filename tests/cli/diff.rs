@@ -35,7 +35,8 @@ fn tailors_pairs_give_its_verdicts() {
         (stream, "-annotation", "-annotation-changed", 3),
         (stream, "-annotation", "-different-annotation", 3),
         (stream, "-unmanaged", "-annotation", 0),
-        (stream, "-unmanaged", "", 0),
+        // Tailor takes an annotation for another's if nothing shows who wrote it. Here that is uncertain.
+        (stream, "-unmanaged", "", 3),
         (stream, "-unmanaged", "-other-change", 3),
         (config, "", "", 3),
         (config, "-annotation-other", "", 3),
@@ -111,12 +112,12 @@ fn filters_and_prune_choose_objects() {
 }
 
 #[test]
-fn malformed_history_is_a_warning() {
+fn malformed_history_is_uncertain() {
     let metadata =
         "name: a, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{'}, managedFields: [{fieldsV1: 1}]";
     let run = diff(&object("ConfigMap", metadata, "data: {key: value}"), &object("ConfigMap", "name: a", ""), &[]);
     assert_contains(&run.stderr, &["last-applied", "managedFields", "ConfigMap a"]);
-    run.ok();
+    assert_eq!(run.code, 3);
 }
 
 #[test]
@@ -160,4 +161,87 @@ fn a_stray_namespace_does_not_get_a_cluster_scoped_object_pruned() {
     };
     let run = diff(&role("a"), &role("b"), &["-o", "json", "--prune", "-l", "app=shop"]);
     assert_eq!(actions(&run), ["unchanged reader"]);
+}
+
+const CIPHERTEXT: &str = "'ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]'";
+
+/// `rest` has `SEALED` for each encrypted value.
+fn encrypted(kind: &str, metadata: &str, rest: &str) -> String {
+    object(kind, metadata, &format!("{rest}\nsops: {{version: 3.9.0, mac: SEALED}}")).replace("SEALED", CIPHERTEXT)
+}
+
+#[test]
+fn an_encrypted_secret_is_compared_by_its_existence_and_its_keys() {
+    let owned =
+        "managedFields: [{manager: kustomize-controller, operation: Apply, fieldsV1: {f:data: {f:a: {}, f:b: {}}}}]";
+    let stored = object("Secret", &format!("name: s, {owned}"), "type: Opaque\ndata: {a: aHVudGVyMg==, b: /w==}");
+    let withheld = stored.replace("aHVudGVyMg==", "(withheld by prerender)");
+    for (live, flags) in [(&stored, &[][..]), (&withheld, &[]), (&withheld, &["--fake-secrets"])] {
+        for field in ["data", "stringData"] {
+            let run = |metadata: &str, data: &str| {
+                let run = diff(live, &encrypted("Secret", metadata, &format!("{field}: {{{data}}}")), flags);
+                assert!(
+                    ["aHVudGVy", "hunter", "ENC[", "sops"].iter().all(|text| !run.stdout.contains(text)),
+                    "{run:?}"
+                );
+                run
+            };
+            let same = run("name: s", "a: SEALED, b: SEALED");
+            assert_contains(&same.stderr, &["note[not-compared]"]);
+            assert_contains(&same.ok(), &["0 unchanged, 1 with encrypted values not compared"]);
+            for (metadata, data, phrase) in [
+                ("name: new", "a: SEALED", "1 to create"),
+                ("name: s", "a: SEALED, b: SEALED, c: SEALED", "+  c:"),
+                ("name: s", "b: SEALED", "-  a:"),
+                ("name: s, labels: {team: shop}", "a: SEALED, b: SEALED", "+    team: shop"),
+            ] {
+                let run = run(metadata, data);
+                assert_eq!(run.code, 3, "{run:?}");
+                assert_contains(&run.stdout, &[phrase]);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_live_values_of_another_encrypted_kind_stay_hidden() {
+    let live = object("ConfigMap", "name: c", "data: {url: first-word, gone: second-word, mode: slow}");
+    let applied = r#"name: c, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"data":{"gone":""}}'}"#;
+    let wanted = encrypted("ConfigMap", "name: c", "data: {url: SEALED, mode: fast}");
+    let run = diff(&live.replace("name: c", applied), &wanted, &[]);
+    assert_contains(&run.stdout, &["-  gone:", "+  mode: fast", "! its encrypted values are not compared"]);
+    assert!(run.code == 3 && !run.stdout.contains("-word"), "{run:?}");
+}
+
+#[test]
+fn an_encrypted_fixture_that_equals_the_input_is_no_drift() {
+    let secret = encrypted("Secret", "name: s", "stringData: {a: SEALED}");
+    let of_operator = encrypted("SopsSecret", "name: s", "spec: {a: SEALED}").replace("v1", "example.com/v1");
+    assert_contains(&diff(&secret, &secret, &[]).ok(), &["1 with encrypted values not compared"]);
+    assert_contains(&diff(&of_operator, &of_operator, &[]).ok(), &["1 unchanged"]);
+    assert_eq!(actions(&diff(&of_operator, &of_operator.replace("data:A", "data:B"), &["-o", "json"])), ["update s"]);
+}
+
+#[test]
+fn what_is_uncertain_or_not_looked_up_is_drift_in_every_format() {
+    let map = |data: &str| object("ConfigMap", "name: a", &format!("data: {{{data}}}"));
+    let secret = object("Secret", "name: a", "stringData: {a: b}");
+    for (live, wanted, flags, phrase) in [
+        (map("a: b, c: d"), map("a: b"), &[][..], "whether applying removes /data/c"),
+        (secret.clone(), secret, &["--defer-secrets"], "--defer-secrets reads no Secret"),
+        (map(""), encrypted("Secret", "name: SEALED", ""), &[], "kind or name is encrypted"),
+    ] {
+        for (format, mark) in [("text", "1 uncertain"), ("markdown", "`: uncertain"), ("json", "\"drift\": true")] {
+            let run = diff(&live, &wanted, &[&["-q", "-o", format], flags].concat());
+            assert_eq!(run.code, 3, "{run:?}");
+            assert_contains(&run.stdout, &[mark, phrase]);
+        }
+    }
+}
+
+#[test]
+fn other_objects_among_the_fixtures_are_no_drift() {
+    let map = |name: &str| object("ConfigMap", &format!("name: {name}"), "data: {a: b}");
+    let run = diff(&(map("a") + &map("b")), &map("a"), &[]);
+    assert_eq!((run.code, &*run.stderr), (0, ""));
 }

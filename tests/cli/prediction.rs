@@ -27,6 +27,10 @@ fn changes(run: &Run) -> Vec<String> {
     changes
 }
 
+fn is_uncertain(run: &Run) -> bool {
+    run.code == 3 && json_values(&run.stdout)[0]["objects"][0]["uncertain"] == true
+}
+
 #[test]
 fn what_the_server_or_the_tool_puts_back_is_no_drift() {
     for name in [
@@ -60,13 +64,13 @@ fn a_refused_change_is_marked() {
 }
 
 #[test]
-fn a_removal_that_the_server_ignores_is_a_warning() {
+fn a_removal_that_the_server_ignores_is_in_the_report() {
     for (name, path) in [
         ("removal-that-server-ignores", "/spec/template/spec/serviceAccountName"),
         ("stringdata-removal-ignored", "/data/old"),
     ] {
         let run = case(name, &[]);
-        assert_contains(&run.stderr, &[&format!("leaves {path} as it is")]);
+        assert_contains(&run.stdout, &["\"ineffective-change\"", &format!("leaves {path} as it is")]);
         assert!(changes(&run).is_empty());
         assert_eq!(case(name, &["--strict"]).code, 1);
     }
@@ -91,10 +95,10 @@ fn without_evidence_it_is_not_sure() {
     {
         let run = diff(&live, &map("", "a: b"), &[]);
         assert_contains(&run.stderr, &["nothing shows what was applied", doubted]);
-        assert_eq!(run.json()[0]["objects"][0]["uncertain"], true);
+        assert!(is_uncertain(&run));
         let text =
             Folder::with(&[("live.yaml", &live)]).prerender(&["diff", "--fixtures", "live.yaml"], &map("", "a: b"));
-        assert_contains(&text.ok(), &["0 unchanged, 1 uncertain"]);
+        assert_contains(&text.stdout, &["0 unchanged, 1 uncertain"]);
         assert_eq!(diff(&live, &map("", "a: b"), &["--apply-mode", "client"]).stderr, "");
     }
     assert_eq!(diff(&map("annotations: {cattle.io/status: x}", "a: b"), &map("", "a: b"), &[]).stderr, "");
@@ -111,7 +115,7 @@ fn a_fixture_in_another_version_is_converted_or_doubted() {
     };
     let run = diff(&thing("v2"), &thing("v1"), &[]);
     assert_contains(&run.stderr, &["the live object is in example.com/v2"]);
-    assert_eq!(run.json()[0]["objects"][0]["uncertain"], true);
+    assert!(is_uncertain(&run));
 }
 
 #[test]
@@ -140,7 +144,7 @@ fn a_patch_of_items_that_share_a_key_is_uncertain() {
 }
 
 #[test]
-fn a_merge_that_keeps_a_forbidden_field_is_a_warning() {
+fn a_merge_that_keeps_a_forbidden_field_is_in_the_report() {
     let head = "apiVersion: apps/v1\nkind: StatefulSet";
     let live = applied(
         head,
@@ -148,7 +152,7 @@ fn a_merge_that_keeps_a_forbidden_field_is_a_warning() {
         json!({"updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"partition": 0}}}),
     );
     let run = diff(&live, &format!("{head}\nmetadata: {{name: a}}\nspec: {{updateStrategy: {{type: OnDelete}}}}"), &[]);
-    assert_contains(&run.stderr, &["the server will refuse this: /spec/updateStrategy/rollingUpdate"]);
+    assert_contains(&run.stdout, &["the server will refuse this: /spec/updateStrategy/rollingUpdate"]);
 }
 
 #[test]
@@ -169,4 +173,116 @@ fn an_empty_selector_chooses_all_and_a_bad_one_is_refused() {
         assert_eq!(run.code, 2, "{selector}");
         assert_contains(&run.stderr, &["KEY notin (A,B)"]);
     }
+}
+
+/// An object whose `fields` kubectl has applied on the server, in `version`.
+fn server_applied(head: &str, version: &str, fields: Value, rest: &str) -> String {
+    let entry = json!({"manager": "kubectl", "operation": "Apply", "apiVersion": version, "fieldsV1": fields});
+    format!("{head}\nmetadata: {{name: a, managedFields: [{entry}]}}\n{rest}")
+}
+
+#[test]
+fn a_volumes_claim_is_merged_field_by_field() {
+    let head = "apiVersion: v1\nkind: PersistentVolume";
+    let fields = json!({"f:spec": {"f:claimRef": {"f:name": {}}}});
+    let live = server_applied(head, "v1", fields, "spec: {claimRef: {name: share, uid: u1}}");
+    let manifest = |name: &str| format!("{head}\nmetadata: {{name: a}}\nspec: {{claimRef: {{name: {name}}}}}");
+    assert!(changes(&diff(&live, &manifest("share"), &[])).is_empty());
+    assert_eq!(changes(&diff(&live, &manifest("other"), &[])), ["update /spec/claimRef/name"]);
+}
+
+#[test]
+fn a_volume_gets_its_defaults_back() {
+    let head = "apiVersion: apps/v1\nkind: DaemonSet";
+    let spec = |volume: &Value| json!({"template": {"spec": {"volumes": [volume]}}});
+    for (written, stored, count) in [
+        (json!({"name": "v"}), json!({"name": "v", "emptyDir": {}}), 0),
+        (json!({"name": "v"}), json!({"name": "v", "emptyDir": {"medium": "Memory"}}), 1),
+        (json!({"name": "v", "nfs": {"path": "/a"}}), json!({"name": "v", "emptyDir": {}}), 2),
+        (json!({"name": "v", "rbd": {"image": "a"}}), json!({"name": "v", "rbd": {"image": "a", "pool": "rbd"}}), 0),
+    ] {
+        let manifest = format!("{head}\nmetadata: {{name: a}}\nspec: {}", spec(&written));
+        let run = diff(&applied(head, spec(&stored), spec(&stored)), &manifest, &[]);
+        assert_eq!(changes(&run).len(), count, "{stored}");
+    }
+}
+
+#[test]
+fn an_empty_map_that_the_server_takes_for_a_change_is_refused() {
+    for (head, field) in [
+        ("apiVersion: storage.k8s.io/v1\nkind: StorageClass", "parameters"),
+        ("apiVersion: v1\nkind: ConfigMap\nimmutable: true", "binaryData"),
+        ("apiVersion: v1\nkind: Secret\nimmutable: true", "data"),
+    ] {
+        let live = format!("{head}\nmetadata: {{name: a}}\n");
+        let manifest = format!("{live}{field}: {{}}");
+        let run = diff(&live, &manifest, &[]);
+        assert_eq!(run.code, 3, "{run:?}");
+        assert_contains(&run.stdout, &["\"refused-update\"", &format!("remove `{field}`")]);
+        diff(&manifest, &manifest, &[]).ok();
+    }
+    let mutable = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n";
+    diff(mutable, &format!("{mutable}data: {{}}"), &[]).ok();
+}
+
+#[test]
+fn a_field_that_was_applied_in_another_version_may_go_unseen() {
+    let head = "apiVersion: example.com/v2\nkind: Thing";
+    let manifest = format!("{head}\nmetadata: {{name: a}}\nspec: {{size: 1}}");
+    let run = |owned: Value| {
+        diff(&server_applied(head, "example.com/v1", json!({"f:spec": owned}), "spec: {size: 1}"), &manifest, &[])
+    };
+    run(json!({"f:size": {}})).ok();
+    let renamed = run(json!({"f:size": {}, "f:colour": {}}));
+    assert!(is_uncertain(&renamed));
+    assert_contains(&renamed.stdout, &["may remove /spec/colour"]);
+}
+
+#[test]
+fn an_autoscaler_that_goes_back_a_version_loses_its_behavior_and_keeps_its_target() {
+    let head = |version: &str| format!("apiVersion: autoscaling/{version}\nkind: HorizontalPodAutoscaler");
+    let manifest = format!("{}\nmetadata: {{name: a}}\nspec: {{maxReplicas: 3}}", head("v1"));
+    let run = |owned: Value| {
+        let spec = "spec: {maxReplicas: 3, targetCPUUtilizationPercentage: 60}";
+        diff(&server_applied(&head("v1"), "autoscaling/v2", json!({"f:spec": owned}), spec), &manifest, &[])
+    };
+    assert_contains(&run(json!({"f:metrics": {}})).ok(), &["leaves /spec/targetCPUUtilizationPercentage as it is"]);
+    assert!(is_uncertain(&run(json!({"f:metrics": {}, "f:behavior": {"f:scaleUp": {}}}))));
+    let export =
+        format!("{}\nmetadata: {{name: a}}\nspec: {{maxReplicas: 3, behavior: {{scaleUp: {{}}}}}}", head("v2"));
+    assert!(is_uncertain(&diff(&export, &manifest, &[])));
+    diff(&export, &manifest, &["--apply-mode=client"]).ok();
+}
+
+#[test]
+fn what_only_a_server_wrote_is_no_doubt() {
+    let claim = |more: &str| format!("apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {{name: a, {more}}}");
+    diff(&claim("uid: u1, finalizers: [kubernetes.io/pvc-protection]"), &claim(""), &[]).ok();
+    assert!(is_uncertain(&diff(&claim("uid: u1, finalizers: [example.com/backup]"), &claim(""), &[])));
+}
+
+#[test]
+fn the_pod_template_of_a_custom_kind_gets_no_defaults_back() {
+    let spec = json!({"template": {"spec": {"hostname": "a", "dnsPolicy": "ClusterFirst"}}});
+    for (head, count) in
+        [("apiVersion: apps/v1\nkind: Deployment", 0), ("apiVersion: argoproj.io/v1alpha1\nkind: Rollout", 1)]
+    {
+        let manifest = format!("{head}\nmetadata: {{name: a}}\nspec: {{template: {{spec: {{hostname: a}}}}}}");
+        assert_eq!(changes(&diff(&applied(head, spec.clone(), spec.clone()), &manifest, &[])).len(), count, "{head}");
+    }
+}
+
+#[test]
+fn without_evidence_a_new_null_and_a_volume_that_the_author_named_are_in_doubt() {
+    let map = |data: &str| format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata: {{{data}}}");
+    assert!(is_uncertain(&diff(&map("a: b"), &map("a: b, c: null"), &[])));
+    diff(&map("a: b"), &map("a: b, c: null"), &["--apply-mode=client"]).ok();
+    diff(&map("c: null"), &map("c: null"), &[]).ok();
+
+    let claim = |metadata: &str, spec: &str| {
+        format!("apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {{name: a, {metadata}}}\nspec: {{{spec}}}")
+    };
+    assert!(is_uncertain(&diff(&claim("uid: u1", "volumeName: v"), &claim("", ""), &[])));
+    let bound = claim("uid: u1, annotations: {pv.kubernetes.io/bound-by-controller: 'yes'}", "volumeName: v");
+    diff(&bound, &claim("", ""), &[]).ok();
 }

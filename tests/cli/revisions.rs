@@ -21,7 +21,7 @@ fn changes(files: &[(&str, [&str; 2])], flags: &[&str]) -> Value {
 }
 
 #[test]
-fn removed_keys_and_objects_show_and_fixtures_say_that_they_cannot_show_them() {
+fn removed_keys_and_objects_show() {
     let old = [map("a", "{keep: x, gone: y1}"), map("b", "{k: v}")].concat();
     let folder = Folder::with(&[("old.yaml", &old), ("new.yaml", &map("a", "{keep: x}"))]);
     let run = folder.prerender(&["diff", "--base", "old.yaml", "new.yaml"], "");
@@ -29,10 +29,6 @@ fn removed_keys_and_objects_show_and_fixtures_say_that_they_cannot_show_them() {
     assert_contains(
         &run.stdout,
         &["-  gone: y1", "ConfigMap default/b (absent from the input)", "1 to update", "1 to delete"],
-    );
-    assert_contains(
-        &folder.prerender(&["diff", "--fixtures", "old.yaml", "new.yaml"], "").stderr,
-        &["ConfigMap b", "--base"],
     );
     folder.write(
         "new.yaml",

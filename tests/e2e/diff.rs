@@ -197,3 +197,48 @@ fn a_bound_claim_grows_only_if_its_class_allows_it() {
         }
     }
 }
+
+#[test]
+fn agrees_with_the_server_on_empty_maps_defaults_and_versions() {
+    let cluster = Cluster::shared();
+    let scaler = |version: &str, rest: &str| {
+        let target = "maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}";
+        format!("apiVersion: autoscaling/{version}\nkind: HorizontalPodAutoscaler\nspec: {{{target}, {rest}}}")
+    };
+    let cpu = "metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]";
+    let slow = format!("{cpu}, behavior: {{scaleDown: {{stabilizationWindowSeconds: 60}}}}");
+    let target = "targetCPUUtilizationPercentage: 60";
+    let twice = |text: &str| [text.to_owned(), text.to_owned()];
+    let pairs = [
+        twice("apiVersion: storage.k8s.io/v1\nkind: StorageClass\nprovisioner: example.com/a\nparameters: {}"),
+        twice("apiVersion: v1\nkind: ConfigMap\nimmutable: true\nbinaryData: {}"),
+        twice("apiVersion: v1\nkind: ConfigMap\nimmutable: true\ndata: {}"),
+        twice("apiVersion: v1\nkind: Secret\nimmutable: true\ndata: {}"),
+        twice(
+            "apiVersion: v1\nkind: PodTemplate\ntemplate: {spec: {containers: [{name: a, image: a}], volumes: [{name: v}]}}",
+        ),
+        [scaler("v2", &slow), scaler("v1", target)],
+        [scaler("v2", cpu), scaler("v1", target)],
+        [scaler("v2", cpu), scaler("v1", "")],
+        [scaler("v1", target), scaler("v2", "")],
+    ];
+    for (side, flags) in [("client", &[][..]), ("server", &["--server-side"])] {
+        for (number, pair) in pairs.iter().enumerate() {
+            let [first, second] =
+                pair.clone().map(|text| format!("{text}\nmetadata: {{name: corner-{side}-{number}}}"));
+            cluster.apply("diff-corners", flags, &first);
+            let kubectl = |arguments: &[&str]| {
+                let run =
+                    cluster.kubectl(&[arguments, &["-n", "diff-corners", "-o", "json", "-f", "-"]].concat(), &second);
+                json_values(&run.stdout).pop().map(|output| {
+                    let object = output.pointer("/items/0").unwrap_or(&output);
+                    let behavior = &object["metadata"]["annotations"]["autoscaling.alpha.kubernetes.io/behavior"];
+                    [&object["spec"], &object["template"], behavior].map(Value::clone)
+                })
+            };
+            let (before, after) = (kubectl(&["get"]), kubectl(&[&["apply", "--dry-run=server"], flags].concat()));
+            let ours = cluster.prerender(&["diff", "-n", "diff-corners"], &second);
+            assert_eq!(ours.code, if before == after { 0 } else { 3 }, "{second}\n{before:?}\n{after:?}\n{ours:?}");
+        }
+    }
+}

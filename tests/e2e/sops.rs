@@ -299,3 +299,20 @@ fn a_decrypted_value_shows_only_in_manifests() {
     }
     assert!(delivered >= 15, "{delivered}");
 }
+
+#[test]
+fn diff_compares_encrypted_values_if_it_has_the_key() {
+    let vault = Vault::new();
+    vault.encrypt("login.yaml", LOGIN, ONLY_DATA);
+    vault.0.write("same.yaml", LOGIN);
+    vault.0.write("other.yaml", LOGIN.replace("hunter2-x", "hunter3-x"));
+    for (live, flags, code, phrase) in [
+        ("other", "", 0, "1 with encrypted values not compared"),
+        ("same", "--decrypt sources", 0, "1 unchanged"),
+        ("other", "--decrypt sources", 3, "1 to update"),
+        ("other", "--decrypt all", 3, "1 to update"),
+    ] {
+        let run = vault.shell(&format!("prerender diff {flags} --fixtures {live}.yaml login.yaml"));
+        assert!(run.code == code && run.stdout.contains(phrase) && !run.stdout.contains("aHVudGVy"), "{run:?}");
+    }
+}

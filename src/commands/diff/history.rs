@@ -22,7 +22,8 @@ pub enum Histories {
     /// There are others if one tool took the object over from another.
     Found { likeliest: History, others: Vec<History> },
     /// No record of an earlier apply. `first_apply` assumes there was none, and `at_most` that it wrote all it could.
-    Unknown { first_apply: History, at_most: History },
+    /// `on_server` is a first apply too, and is there if that may as well be made server-side.
+    Unknown { first_apply: History, at_most: History, on_server: Option<Box<History>> },
 }
 
 /// Whether this tool has the earlier manifest, and leaves no copy in the object. What it owns stands in for one.
@@ -107,7 +108,9 @@ impl HistoryReader<'_> {
             self.history(Method::Helm, &|manager| !manager.is_system())
         };
         let method = self.options.method.unwrap_or(Method::Client);
-        Histories::Unknown { first_apply: History { applied: None, ..self.history(method, &|_| false) }, at_most }
+        let first_apply = History { applied: None, ..self.history(method, &|_| false) };
+        let on_server = self.options.method.is_none().then(|| Box::new(self.history(Method::Server, &|_| false)));
+        Histories::Unknown { first_apply, at_most, on_server }
     }
 }
 

@@ -98,7 +98,7 @@ impl Merge {
         }
         let merged = with_possible_defaults(wanted, live, past.applied);
         // If we still own the value and didn't apply those fields, only the server can have added them.
-        if merged != *wanted && (past.applied.is_none() || past.ours.is_none()) {
+        if adds_something(slot, wanted, &merged) && (past.applied.is_none() || past.ours.is_none()) {
             self.caveats.doubted.push(slot.path());
         }
         merged
@@ -114,6 +114,8 @@ impl Merge {
             let past = past_of(key);
             let found = live.get(key);
             let merged = match self.method {
+                // A server stores no null in its own kinds, so this is a hand-written fixture that equals the manifest.
+                _ if self.is_strategic && entry.value.is_null() && found.is_some_and(Node::is_null) => found.cloned(),
                 // A null deletes, but a JSON merge sends it only when it is new.
                 Method::Client | Method::Helm if entry.value.is_null() => {
                     if !self.is_strategic && past.applied.is_some_and(Node::is_null) { found.cloned() } else { None }
@@ -209,6 +211,18 @@ impl Merge {
         };
         stays.then(|| live.clone())
     }
+}
+
+/// Whether `merged` has a field that `wanted` lacks, other than a blank one that means the same as none.
+fn adds_something(slot: &Slot, wanted: &Node, merged: &Node) -> bool {
+    merged.children().enumerate().any(|(index, child)| {
+        let key = merged.key_at(index);
+        let below = slot.below(key);
+        match key.map_or(wanted.child(index), |key| wanted.get(key)) {
+            Some(written) => adds_something(&below, written, child),
+            None => !below.is_void(child),
+        }
+    })
 }
 
 /// `wanted`, with the fields that `live` has besides and that weren't `applied`.

@@ -1,6 +1,7 @@
 //! `diff`: what applying the rendered objects would change.
 
 mod causes;
+mod encrypted;
 mod history;
 mod masking;
 mod merge;
@@ -15,27 +16,26 @@ mod sides;
 mod verdict;
 mod versions;
 
-use prune::RenderedKeys;
 use sides::Tables;
 use verdict::{Finding, reported_name};
 
 use crate::diagnostics::{Code, Problem, Sink, problem};
 use crate::kinds::Scope;
-use crate::object::Item;
 use crate::object::delta::Delta;
-use crate::sources::{Lookup, Sources, taken_as_new};
+use crate::object::{Item, is_ciphertext};
+use crate::sources::{Lookup, Purpose, Sources, taken_as_new};
 use crate::steps::Stage;
 
 pub use options::{DiffOptions, Method};
-pub use verdict::{Action, Verdict};
+pub use verdict::{Action, Remark, Verdict};
+
+/// Predicting an apply needs to know who owns each live field.
+const FOR_APPLY: Purpose = Purpose { paths: &[], needs_owners: true };
 
 pub fn compare(options: &DiffOptions, stage: &mut Stage) -> Vec<Verdict> {
     let tables = Tables::load().map_err(|cause| Problem::new(Code::SystemFailure, cause));
     let Some(tables) = stage.diagnostics.ok(tables) else { return Vec::new() };
     let findings = stage.plan(|sources, diagnostics| Differ { options, tables: &tables, sources, diagnostics }.find());
-    if !options.prunes {
-        stage.diagnostics.extend(unseen_removals(stage));
-    }
     let masker = (!options.reveals_secrets).then(|| stage.reader.masker(&stage.items));
     findings.into_iter().map(|finding| finding.verdict(masker.as_ref(), &|_| Vec::new())).collect()
 }
@@ -55,14 +55,19 @@ impl Differ<'_> {
         for item in
             sources.items.iter().filter(|item| !item.is_local() && options.filter.chooses(item, sources.context))
         {
-            match self.finding(item) {
-                Ok(finding) => findings.extend(finding),
-                Err(problem) if problem.code == Code::DeferredSecret => self.report(
-                    item,
-                    problem!(NotCompared, "--defer-secrets reads no Secret, so this one is not compared"),
-                ),
-                Err(problem) => item.report_once(problem, self.diagnostics),
-            }
+            let finding = match self.finding(item) {
+                Ok(finding) => finding,
+                Err(problem) if problem.code == Code::DeferredSecret => {
+                    let doubt = problem!(UncertainDiff, "--defer-secrets reads no Secret, so this one is not compared");
+                    self.uncompared(item, doubt.help("to leave Secrets out, pass --exclude secret"))
+                }
+                Err(problem) => {
+                    item.report_once(problem, self.diagnostics);
+                    continue;
+                }
+            };
+            self.diagnostics.extend(finding.remarks.iter().map(|remark| item.diagnose(&[], remark.clone())));
+            findings.push(finding);
         }
         if options.prunes {
             // Only the name is shown: nothing marks the secrets in an object that is no longer rendered.
@@ -72,42 +77,47 @@ impl Differ<'_> {
         findings
     }
 
-    fn report(&mut self, item: &Item, problem: Problem) {
-        self.diagnostics.push(item.diagnose(&[], problem));
+    /// For an object of which it isn't even known whether it exists.
+    fn uncompared(&self, item: &Item, doubt: Problem) -> Finding {
+        let object = reported_name(item, self.sources.context);
+        Finding { remarks: vec![doubt], ..Finding::new(object, Action::Unchanged, None) }
     }
 
-    /// None if the item can't be compared.
-    fn finding(&mut self, item: &Item) -> Result<Option<Finding>, Problem> {
+    fn finding(&mut self, item: &Item) -> Result<Finding, Problem> {
         let sources = self.sources;
-        if item.is_encrypted() {
-            self.report(item, problem!(NotCompared, "this object is encrypted, so it is not compared"));
-            return Ok(None);
+        let identity = [&["apiVersion"][..], &["kind"], &["metadata", "name"], &["metadata", "namespace"]];
+        if item.is_encrypted() && identity.iter().filter_map(|keys| item.readable().dig(keys)).any(is_ciphertext) {
+            let doubt = problem!(UncertainDiff, "this object's kind or name is encrypted, so it can't be looked up");
+            return Ok(self.uncompared(item, doubt.help("pass --decrypt sources, with the key")));
         }
-        match sources.live_version(item) {
-            Lookup::Present(live) => return self.compare_with_live(item, live).map(Some),
-            Lookup::Absent => {}
+        let opened = item.is_encrypted().then(|| encrypted::opened(item));
+        let shown = opened.as_ref().unwrap_or(item);
+        match sources.live_version(shown) {
+            Lookup::Present(live) if item.is_encrypted() => self.compare_encrypted(item, shown, live),
+            Lookup::Present(live) => {
+                let mut finding = self.compare_with_live(item, live, live.twin_of(item, &FOR_APPLY)?)?;
+                finding.remarks.extend(self.stand_in_doubt(item, live));
+                Ok(finding)
+            }
+            Lookup::Absent => Ok(self.creation(shown, item)),
             // Whether it is created or only may change, the report's result is that there is drift.
             Lookup::Unknown(problem) if problem.code == Code::UnrecordedRead => {
-                self.report(item, taken_as_new(problem))
+                Ok(Finding { remarks: vec![taken_as_new(problem)], ..self.creation(shown, item) })
             }
-            Lookup::Unknown(problem) => return Err(problem),
+            Lookup::Unknown(problem) => Err(problem),
         }
+    }
+
+    /// `written` is `item` as it stands in its file.
+    fn creation(&mut self, item: &Item, written: &Item) -> Finding {
+        let sources = self.sources;
         // Another application may bring the definition before this is applied, so a missing one is no error.
         if sources.context.catalog.scope_of(item) == Scope::Unknown && sources.cluster_lacks(&item.kind_name()) {
             let kind = format!("{} in {}", item.kind(), item.api_version());
-            self.report(item, problem!(UnknownKind, "the cluster has no {kind}, and the input doesn't define it"));
+            let problem = problem!(UnknownKind, "the cluster has no {kind}, and the input doesn't define it");
+            self.diagnostics.push(written.diagnose_at(&["kind"], problem));
         }
         let wanted = sources.reader.secrecy().stored_form(item, sides::comparable(item.root.to_value()));
-        Ok(Some(Finding::new(reported_name(item, sources.context), Action::Create, Some(Delta::added(&wanted)))))
+        Finding::new(reported_name(item, sources.context), Action::Create, Some(Delta::added(&wanted)))
     }
-}
-
-/// Fixtures that no server wrote are likely an earlier revision. Objects that only they have would be removed unseen.
-fn unseen_removals(stage: &Stage) -> Option<Problem> {
-    let rendered = RenderedKeys::of(stage.items.iter(), stage.context);
-    let others = stage.reader.unread_neighbours(|fixture| rendered.has_namesake(&fixture.reference()));
-    let first = others.iter().find(|other| !rendered.has(other))?;
-    let warning =
-        problem!(UncertainDiff, "the fixtures also hold {first}, and can't show whether it was removed from the input");
-    Some(warning.help("to compare two revisions, pass --base; to list what only live state has, --prune"))
 }

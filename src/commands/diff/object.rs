@@ -1,8 +1,8 @@
 //! Compares one live object with what applying its manifest would make of it.
 
 use super::Differ;
-use super::history::{self, Histories};
-use super::options::without;
+use super::history::{self, Histories, History};
+use super::options::{Method, without};
 use super::prediction::{Apply, Prediction};
 use super::refill::Refill;
 use super::refusal::UpdateCheck;
@@ -16,37 +16,40 @@ use crate::object::field_set::FieldSet;
 use crate::object::pairing::Pairing;
 use crate::object::{Item, LAST_APPLIED};
 use crate::secrets::withheld::refuse_withheld;
-use crate::sources::{Object, Purpose};
+use crate::sources::Object;
+use crate::steps::strip::Within;
 use crate::yaml::{Node, Path, Segment, Value};
 
-/// How many fields one warning names.
+/// How many fields one remark names.
 const MOST_NAMED: usize = 5;
 
-/// A warning that the comparison may have missed a change.
+/// A remark that the comparison may have missed a change.
 fn doubt(message: String, help: impl Into<String>) -> Problem {
     Problem::new(Code::UncertainDiff, message).help(help)
 }
 
 impl Differ<'_> {
-    pub(super) fn compare_with_live(&mut self, item: &Item, object: Object) -> Result<Finding, Problem> {
+    /// `fixture` is the copy of `object` in which the secret fields are marked.
+    pub(super) fn compare_with_live(&self, item: &Item, object: Object, fixture: Item) -> Result<Finding, Problem> {
         let Self { options, tables, sources, .. } = *self;
         let custom = sources.schema(item)?.map(|schema| &**schema);
-        let twin = object.twin_of(item, &Purpose { needs_owners: true, ..Purpose::default() })?;
-        let mut doubts = malformed_history(&twin);
-        let twin = item.with_root(versions::convert(&twin, item).unwrap_or_else(|| {
-            let version = twin.api_version();
+        let mut doubts = malformed_history(&fixture);
+        let twin = item.with_root(versions::convert(&fixture, item).unwrap_or_else(|| {
+            let version = fixture.api_version();
             let message = format!("the live object is in {version}, and its fields may differ in this version");
             doubts.push(doubt(message, format!("export or record it as {}", item.api_version())));
-            twin.root.to_value()
+            fixture.root.to_value()
         }));
         let wanted = sides::wanted(item, &twin, tables, sources.context);
         let live = sides::live(&twin);
         let owners = FieldSet::of_managers(&twin.root, |_| true).ok().flatten();
         let pairing = Pairing { types: item.types(custom), fields: owners.as_ref() };
         let root = Slot::root(&pairing.types, item.is_typed(custom));
-        let rules = tables.refills.iter().filter(|rule| sources.context.matches(&rule.select, item)).collect();
+        // A server gives a pod's defaults only to its own kinds, and not to the template of a custom one.
+        let rules = tables.refills.iter().filter(|rule| root.is_typed || rule.within == Within::Object);
+        let rules = rules.filter(|rule| sources.context.matches(&rule.select, item)).collect();
         let refill = Refill { item, rules, custom, pairing: &pairing };
-        let apply = Apply { root: &root, wanted: &wanted, live: &live, refill, reader: sources.reader };
+        let apply = Apply { root: &root, wanted: &wanted, twin: &twin, live: &live, refill, reader: sources.reader };
 
         let ignored = options.ignored_in(item, sources.context);
         let named =
@@ -55,7 +58,16 @@ impl Differ<'_> {
             Comparison::new(&pairing).between(&root, &without(before, &ignored), &without(after, &ignored), &named)
         };
         let histories = history::read(&twin, &wanted, options, &|| tables.without_bookkeeping(&twin, sources.context));
-        let Prediction { object: predicted, caveats } = choose(histories, &apply, &between, &mut doubts);
+        let (Prediction { object: predicted, caveats }, history) = choose(histories, &apply, &between, &mut doubts);
+        let may_be_server_side = options.method.is_none_or(|method| method == Method::Server);
+        let hidden = versions::hidden_removals(&twin, &fixture, &history, may_be_server_side);
+        let is_ignored = |path: &&Path| ignored.iter().any(|ignored| path.0.starts_with(&ignored.0));
+        if let Some(paths) =
+            list(hidden.iter().filter(|path| !is_ignored(path)).map(|path| public_part(path, [&live, &wanted])))
+        {
+            let message = format!("applying may remove {paths}, which only another API version shows");
+            doubts.push(doubt(message, "to keep that, write the manifest in the version that has it"));
+        }
         let delta = between(&live, &predicted);
         // A withheld value would pass for drift.
         let data = without(&live, &ignored).get("data").map(|data| Value::map([("data", data.to_value())]));
@@ -66,12 +78,13 @@ impl Differ<'_> {
         let compared = [&live, &wanted].map(|root| without(root, &ignored));
         let is_compared = |path: &Path| compared.iter().any(|root| !path.find(root).is_empty());
         let shown = |path: &Path| public_part(path, [&live, &wanted]);
+        let mut remarks = Vec::new();
         for (path, reason) in caveats.unchanged.iter().filter(|(path, _)| is_compared(path)) {
-            self.report(item, problem!(IneffectiveChange, "applying this leaves {} as it is: {reason}", shown(path)));
+            remarks.push(problem!(IneffectiveChange, "applying this leaves {} as it is: {reason}", shown(path)));
         }
         if let Some(paths) = list(caveats.doubted.iter().filter(|path| is_compared(path)).map(shown)) {
             let message = format!("without the kind's schema, it can't be told what the server makes of {paths}");
-            doubts.push(doubt(message, "give its definition with --schemas, or allow reading it"));
+            doubts.push(doubt(message, "give its definition with --schemas, allow reading it, or --ignore the field"));
         }
         let changes = delta.changes();
         let is_patched = |(path, is_edited): &&(Path, bool)| {
@@ -84,13 +97,10 @@ impl Differ<'_> {
             let message = format!("two items of {paths} have one name or number, so {risk}");
             doubts.push(doubt(message, "apply this change server-side, or with `kubectl replace`"));
         }
-        if item.is_secret() && object.has_stand_ins() {
-            let message = "the recording withholds this Secret's values, so stand-ins were compared";
-            doubts.push(doubt(message.into(), "compare with the cluster, or leave Secrets out with --exclude secret"));
-        }
-        let is_uncertain = !doubts.is_empty();
         let update = UpdateCheck { item, before: &live, after: &predicted, custom, live: object, sources };
-        doubts.into_iter().chain(update.obstacle()).for_each(|problem| self.report(item, problem));
+        let obstacle = update.obstacle().or_else(|| update.empty_for_absent(&wanted));
+        let would_apply = delta.has_changes() || obstacle.is_some();
+        remarks.extend(doubts.into_iter().chain(obstacle));
 
         let mut refused = Vec::new();
         for change in changes {
@@ -98,13 +108,25 @@ impl Differ<'_> {
                 refused.push(change.path);
             }
         }
-        let (action, delta) = match (delta.has_changes(), refused.is_empty()) {
+        let (action, delta) = match (would_apply, refused.is_empty()) {
             (false, _) => (Action::Unchanged, None),
             (true, true) => (Action::Update, Some(delta)),
             (true, false) => (Action::Recreate, Some(delta)),
         };
         let object = ObjectRef { namespace: twin.namespace().map(str::to_owned), ..item.reference() };
-        Ok(Finding { object, action, delta, refused, is_uncertain })
+        Ok(Finding { object, action, delta, refused, remarks })
+    }
+
+    /// A doubt if secret values were compared with what `--fake-secrets` gives, and not with the live ones.
+    pub(super) fn stand_in_doubt(&self, item: &Item, live: Object) -> Option<Problem> {
+        if !live.has_stand_ins() {
+            return None;
+        }
+        let written = self.sources.reader.secrecy().stored_form(item, sides::comparable(item.root.to_value()));
+        let compared = without(&written, &self.options.ignored_in(item, self.sources.context));
+        let message = "the recording withholds this object's secret values, so stand-ins were compared";
+        let help = "compare with the cluster, or leave them out with --ignore or --exclude";
+        compared.holds_sensitive().then(|| doubt(message.into(), help))
     }
 }
 
@@ -124,10 +146,10 @@ fn malformed_history(live: &Item) -> Vec<Problem> {
 type Between<'b> = &'b dyn Fn(&Value, &Value) -> Delta;
 
 /// Predicts the apply. Where the possible histories disagree it adds a doubt, and of two tools it takes the one that
-/// would change more.
-fn choose(histories: Histories, apply: &Apply, between: Between, doubts: &mut Vec<Problem>) -> Prediction {
+/// would change more. Also gives the likeliest history.
+fn choose(histories: Histories, apply: &Apply, between: Between, doubts: &mut Vec<Problem>) -> (Prediction, History) {
     match histories {
-        Histories::Unknown { first_apply, at_most } => {
+        Histories::Unknown { first_apply, at_most, on_server } => {
             let (prediction, at_most) = (apply.predict(&first_apply), apply.predict(&at_most));
             let mut removable = between(&prediction.object, &at_most.object);
             removable.collapse_secrets();
@@ -138,7 +160,8 @@ fn choose(histories: Histories, apply: &Apply, between: Between, doubts: &mut Ve
                 );
                 doubts.push(doubt(message, "export fixtures with --show-managed-fields, or pass --apply-mode"));
             }
-            prediction
+            doubts.extend(on_server.and_then(|history| stored_nulls(apply, &history, between)));
+            (prediction, first_apply)
         }
         Histories::Found { likeliest, others } => {
             let size = |prediction: &Prediction| between(apply.live, &prediction.object).changes().len();
@@ -153,9 +176,20 @@ fn choose(histories: Histories, apply: &Apply, between: Between, doubts: &mut Ve
                     chosen = std::cmp::max_by_key(rival, chosen, size);
                 }
             }
-            chosen
+            (chosen, likeliest)
         }
     }
+}
+
+/// A client-side apply sends no new null, and a server-side one may store it.
+fn stored_nulls(apply: &Apply, on_server: &History, between: Between) -> Option<Problem> {
+    let is_null = |path: &Path| path.find(apply.wanted).iter().any(|at| apply.wanted.at(at).is_some_and(Node::is_null));
+    let Prediction { object, caveats } = apply.predict(on_server);
+    let added = between(apply.live, &object).changes().into_iter().filter(|change| change.before.is_none());
+    let nulls = added.map(|change| change.steps).chain(caveats.doubted).filter(is_null);
+    let paths = list(nulls.map(|path| public_part(&path, [apply.live, apply.wanted])))?;
+    let message = format!("nothing shows how this is applied, and a server-side apply may store the null of {paths}");
+    Some(doubt(message, "export fixtures with --show-managed-fields, or pass --apply-mode"))
 }
 
 /// `path`, as far as it doesn't lead into a secret value.

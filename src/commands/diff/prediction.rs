@@ -4,8 +4,10 @@ use super::history::History;
 use super::merge::{Caveats, Merge, Past};
 use super::options::Method;
 use super::refill::Refill;
+use super::versions;
 use crate::kinds::Slot;
 use crate::kinds::data::{SECRET_DATA, STRING_DATA};
+use crate::object::Item;
 use crate::sources::Reader;
 use crate::yaml::{Node, Path, Value};
 
@@ -17,6 +19,8 @@ pub struct Prediction {
 pub struct Apply<'a> {
     pub root: &'a Slot<'a>,
     pub wanted: &'a Value,
+    /// The whole live object, and the part of it that an apply can change.
+    pub twin: &'a Item<'a>,
     pub live: &'a Value,
     pub refill: Refill<'a>,
     pub reader: &'a Reader<'a>,
@@ -57,6 +61,14 @@ impl Apply<'_> {
                 spec.remove("finalizers");
             } else if item.is("", "Service") && spec.str_at(&["sessionAffinity"]) != Some("ClientIP") {
                 spec.remove("sessionAffinityConfig");
+            } else if item.is("", "PersistentVolumeClaim") {
+                // The server drops a data source that names no kind.
+                spec.remove_if_empty(&["dataSource"]);
+            } else if let Some(field) = versions::kept_target(self.twin, history)
+                && let (None, Some(target)) = (spec.get(field), self.live.dig(&["spec", field]))
+            {
+                spec.set(field, target.clone());
+                unchanged.push((Path::of_keys(&["spec", field]), "it was applied in another API version"));
             }
         }
 

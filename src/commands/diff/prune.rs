@@ -13,24 +13,24 @@ const COMMON_KINDS: &str = "ConfigMap Secret Service ServiceAccount PersistentVo
     DaemonSet Job CronJob Ingress NetworkPolicy HorizontalPodAutoscaler PodDisruptionBudget Role RoleBinding";
 
 /// Tells whether a live object is one of the rendered ones.
-pub struct RenderedKeys {
+struct RenderedKeys {
     keys: HashSet<Key>,
     without_namespaces: HashSet<Key>,
 }
 
 impl RenderedKeys {
-    pub fn of<'i>(items: impl Iterator<Item = &'i Item<'i>>, context: &Context) -> Self {
+    fn of<'i>(items: impl Iterator<Item = &'i Item<'i>>, context: &Context) -> Self {
         let keys: HashSet<Key> = items.map(|item| context.key_of(item)).collect();
         Self { without_namespaces: keys.iter().map(|key| Key { namespace: None, ..key.clone() }).collect(), keys }
     }
 
     /// Whether an object of its kind and name is rendered, in any namespace.
-    pub fn has_namesake(&self, live: &ObjectRef) -> bool {
+    fn has_namesake(&self, live: &ObjectRef) -> bool {
         self.without_namespaces.contains(&Key { namespace: None, ..Key::of_reference(live) })
     }
 
     /// A live object without a namespace pairs with its namesake in any. A stray namespace doesn't count.
-    pub fn has(&self, live: &ObjectRef) -> bool {
+    fn has(&self, live: &ObjectRef) -> bool {
         let key = Key::of_reference(live);
         match key.namespace {
             None => self.has_namesake(live),

@@ -69,10 +69,28 @@ impl UpdateCheck<'_> {
         let is_refused =
             strategy.str_at(&["type"]) == Some(other_type) && strategy.get("rollingUpdate").is_some_and(Node::is_map);
         let problem = problem!(
-            IneffectiveChange,
+            RefusedUpdate,
             "the server will refuse this: /spec/{field}/rollingUpdate stays, and {other_type} doesn't allow it"
         );
         is_refused.then(|| problem.help("remove that field and set the type with one `kubectl patch` first"))
+    }
+
+    /// A server stores no empty map, and yet these checks of its take one for a change. `wanted` is the manifest.
+    pub fn empty_for_absent(&self, wanted: &Value) -> Option<Problem> {
+        let is_frozen = is_true(self.before.get("immutable"));
+        let field = match (self.item.group(), self.item.kind()) {
+            ("storage.k8s.io", "StorageClass") => "parameters",
+            ("", "ConfigMap") if is_frozen => "binaryData",
+            ("", "Secret") if is_frozen => "data",
+            _ => return None,
+        };
+        let is_empty = |root: &Value| root.get(field).is_some_and(Node::is_empty_collection);
+        let is_refused = is_empty(wanted) && is_empty(self.after) && self.before.get(field).is_none();
+        let problem = problem!(
+            RefusedUpdate,
+            "the server will refuse this: it takes the empty /{field} for a change, and that field can't change"
+        );
+        is_refused.then(|| problem.help(format!("remove `{field}` from the manifest")))
     }
 
     fn pod_allows(&self, keys: &[&str], change: &Change) -> bool {

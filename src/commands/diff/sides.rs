@@ -28,7 +28,22 @@ impl Tables {
     /// `live` without the fields that servers and controllers are known to write.
     pub fn without_bookkeeping(&self, live: &Item, context: &Context) -> Value {
         let mut root = live.root.to_value();
-        root.remove_all(matches(&self.bookkeeping, live, context));
+        let mut removed = BTreeSet::from_iter(matches(&self.bookkeeping, live, context));
+        // The controller marks the claims that it has chosen a volume for. In any other, the author named it.
+        if live.is("", "PersistentVolumeClaim") && live.annotation("pv.kubernetes.io/bound-by-controller").is_none() {
+            removed.retain(|location| Some(location) != root.locate(&["spec", "volumeName"]).as_ref());
+        }
+        // A list or map that holds nothing else is theirs too, such as a claim's finalizers or a Job's selector.
+        let mut pending = removed.clone();
+        while let Some(mut parent) = pending.pop_last() {
+            parent.pop();
+            let count = root.at(&parent).map_or(0, Node::child_count);
+            if !parent.is_empty() && (0..count).all(|index| removed.contains(&[&parent[..], &[index]].concat())) {
+                removed.insert(parent.clone());
+                pending.insert(parent);
+            }
+        }
+        root.remove_all(Vec::from_iter(removed));
         root
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use crate::diagnostics::ObjectRef;
+use crate::diagnostics::{Code, ObjectRef, Problem};
 use crate::kinds::Scope;
 use crate::object::delta::{Change, Delta, Side};
 use crate::object::{Context, Item};
@@ -27,14 +27,37 @@ pub struct Verdict {
     pub object: ObjectRef,
     pub action: Action,
     pub changes: Vec<Change>,
-    /// There may be other changes than these. A warning says why.
+    /// There may be other changes than these. A remark says why.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub uncertain: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<Remark>,
     /// The fields that the input names or removes, as they were and as they are wanted.
     #[serde(skip)]
     pub before: Option<Value>,
     #[serde(skip)]
     pub after: Option<Value>,
+}
+
+impl Verdict {
+    /// Whether applying changes the object, or may.
+    pub fn is_drift(&self) -> bool {
+        self.action != Action::Unchanged || self.uncertain
+    }
+}
+
+/// What a reviewer has to know besides the changes. It is in the report, as a pull request shows no stderr.
+#[derive(Serialize)]
+pub struct Remark {
+    #[serde(serialize_with = "code_name")]
+    pub code: Code,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
+}
+
+fn code_name<S: Serializer>(code: &Code, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(code.name())
 }
 
 /// The comparison of one object, whose values are not yet masked.
@@ -44,7 +67,7 @@ pub struct Finding {
     pub delta: Option<Delta>,
     /// The paths of the changes that need re-creation.
     pub refused: Vec<String>,
-    pub is_uncertain: bool,
+    pub remarks: Vec<Problem>,
 }
 
 /// Names a rendered object with the namespace that it will be in. A kind without a definition may have none.
@@ -63,12 +86,15 @@ fn without_empty_metadata(mut object: Value) -> Value {
 
 impl Finding {
     pub fn new(object: ObjectRef, action: Action, delta: Option<Delta>) -> Self {
-        Self { object, action, delta, refused: Vec::new(), is_uncertain: false }
+        Self { object, action, delta, refused: Vec::new(), remarks: Vec::new() }
     }
 
     /// Without a masker, secret values are shown. `causes_of` is given each change before it is masked.
     pub fn verdict(self, masker: Option<&Masker>, causes_of: &dyn Fn(&Change) -> Vec<String>) -> Verdict {
-        let Self { mut object, action, mut delta, refused, is_uncertain } = self;
+        let Self { mut object, action, mut delta, refused, remarks } = self;
+        let uncertain = remarks.iter().any(|remark| remark.code == Code::UncertainDiff);
+        let mut remarks =
+            Vec::from_iter(remarks.into_iter().map(|Problem { code, message, help }| Remark { code, message, help }));
         if let (Some(delta), Some(_)) = (&mut delta, masker) {
             delta.collapse_secrets();
         }
@@ -76,21 +102,22 @@ impl Finding {
         let enclosing = refused.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
         let refused: HashSet<&str> = enclosing.chain(refused.iter().map(String::as_str)).collect();
         let is_refused = |change: &Change| refused.contains(&*change.path);
-        let remarks: Vec<_> =
+        let details: Vec<_> =
             delta.iter().flat_map(Delta::changes).map(|change| (is_refused(&change), causes_of(&change))).collect();
         if let Some((delta, masker)) = delta.as_mut().zip(masker) {
             delta.mask(masker, false);
         }
         let mut changes = delta.as_ref().map(Delta::changes).unwrap_or_default();
-        for (change, remarks) in changes.iter_mut().zip(remarks) {
-            (change.needs_recreation, change.causes) = remarks;
+        for (change, details) in changes.iter_mut().zip(details) {
+            (change.needs_recreation, change.causes) = details;
         }
         if let Some(masker) = masker {
             let texts = changes.iter_mut().flat_map(|change| change.causes.iter_mut().chain([&mut change.path]));
+            let texts = texts.chain(remarks.iter_mut().map(|remark| &mut remark.message));
             texts.chain([&mut object.name]).for_each(|text| *text = masker.mask(text).into_owned());
         }
         let [before, after] =
             [Side::Before, Side::After].map(|side| delta.as_ref()?.side(side).map(without_empty_metadata));
-        Verdict { object, action, changes, uncertain: is_uncertain, before, after }
+        Verdict { object, action, changes, uncertain, remarks, before, after }
     }
 }

@@ -17,7 +17,6 @@ use std::sync::{Arc, OnceLock};
 use generated::GeneratedRule;
 use removal::Removal;
 
-use self::rule::Within;
 use super::stage::{Stage, Step};
 use crate::diagnostics::{Code, Sink, problem};
 use crate::kinds::{DEFAULTS, KindName, Schema, TRACKING, defaults_in};
@@ -26,7 +25,7 @@ use crate::sources::Sources;
 use crate::yaml::Node;
 
 pub use config::{Profile, StripConfig};
-pub use rule::{Rule, When, built_in_rules};
+pub use rule::{Rule, When, Within, built_in_rules};
 pub use tailor::applied_fields;
 
 const ALWAYS: &str = include_str!("always.yaml");
