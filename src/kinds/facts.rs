@@ -23,6 +23,8 @@ pub const TRACKING: &str = include_str!("tracking.yaml");
 pub struct Facts {
     pub pod_template: Option<KeyPath>,
     pub makes_secret: Option<MadeSecret>,
+    /// For a custom kind. Its definition has the last word, where that is at hand.
+    pub cluster_scoped: bool,
     /// The fields that a server refuses to change once the object exists.
     pub immutable: Vec<KeyPath>,
     /// The fields that this kind needs, though their types allow leaving them out.

@@ -53,3 +53,21 @@ Configuration.serving.knative.dev: {podTemplate: /spec/template}
 ExternalSecret.external-secrets.io: {makesSecret: {name: [/spec/target/name, /metadata/name], unless: {/spec/target/creationPolicy: [Merge, None]}}}
 SealedSecret.bitnami.com: {makesSecret: {name: [/metadata/name]}}
 Certificate.cert-manager.io: {makesSecret: {name: [/spec/secretName]}}
+
+# Well-known custom kinds whose objects have no namespace. Their definitions are seldom beside them.
+ClusterIssuer.cert-manager.io: {clusterScoped: true}
+Bundle.trust.cert-manager.io: {clusterScoped: true}
+ClusterSecretStore.external-secrets.io: {clusterScoped: true}
+ClusterExternalSecret.external-secrets.io: {clusterScoped: true}
+ClusterPolicy.kyverno.io: {clusterScoped: true}
+ConstraintTemplate.templates.gatekeeper.sh: {clusterScoped: true}
+GatewayClass.gateway.networking.k8s.io: {clusterScoped: true}
+VolumeSnapshotClass.snapshot.storage.k8s.io: {clusterScoped: true}
+CiliumClusterwideNetworkPolicy.cilium.io: {clusterScoped: true}
+CiliumLoadBalancerIPPool.cilium.io: {clusterScoped: true}
+NodePool.karpenter.sh: {clusterScoped: true}
+EC2NodeClass.karpenter.k8s.aws: {clusterScoped: true}
+Composition.apiextensions.crossplane.io: {clusterScoped: true}
+CompositeResourceDefinition.apiextensions.crossplane.io: {clusterScoped: true}
+Provider.pkg.crossplane.io: {clusterScoped: true}
+SecurityContextConstraints.security.openshift.io: {clusterScoped: true}

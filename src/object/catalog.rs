@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::item::Item;
-use crate::kinds::{Kind, Scope, built_in_scope};
+use crate::kinds::{Kind, Scope, built_in_scope, facts};
 use crate::yaml::Node;
 
 /// The kinds that some objects define or belong to, other than the built-in ones.
@@ -15,7 +15,8 @@ impl Catalog {
     pub fn of(items: &[Item], definitions: &[Item]) -> Self {
         let mut catalog = Self::extending(Vec::new(), items);
         for defined in definitions.iter().flat_map(|definition| defined_by(&definition.root)) {
-            for guess in catalog.0.iter_mut().filter(|kind| kind.scope == Scope::Unknown) {
+            let is_guess = |kind: &Kind| kind.scope == Scope::Unknown || facts(&kind.group, &kind.name).cluster_scoped;
+            for guess in catalog.0.iter_mut().filter(|kind| is_guess(kind)) {
                 if guess.group == defined.group && guess.name == defined.name {
                     *guess = Kind { version: guess.version.clone(), ..defined.clone() };
                 }
@@ -37,7 +38,8 @@ impl Catalog {
                 && item.built_in_kind().is_none()
                 && !kinds.iter().any(is_known)
             {
-                let scope = built_in_scope(item.api_version(), item.kind()).unwrap_or(Scope::Unknown);
+                let usual = if item.facts().cluster_scoped { Scope::Cluster } else { Scope::Unknown };
+                let scope = built_in_scope(item.api_version(), item.kind()).unwrap_or(usual);
                 kinds.push(Kind { scope, ..Kind::guessed(item.group(), item.version(), item.kind()) });
             }
         }

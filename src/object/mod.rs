@@ -38,7 +38,7 @@ pub use index::Index;
 pub use item::{API_VERSION, CONFIG_FILE, Item, LAST_APPLIED, OPENING, is_host_annotation};
 pub use key::{ItemId, Key};
 pub use label_selector::LabelSelector;
-pub use path_faults::{FieldFault, dead_end, unknown_field};
+pub use path_faults::{FieldFault, dead_end, impossible_path, unknown_field};
 pub use selector::{Labels, Names, Selector, Target};
 pub use settings::{ShortOr, read_settings};
 pub use source::Source;

@@ -50,6 +50,17 @@ pub fn dead_end<'n>(path: &'n Path, root: &'n Node<'n>) -> Option<(&'n str, Vec<
     Some((key, node.entries().iter().map(|entry| &*entry.key).collect()))
 }
 
+/// A fault if no object of this built-in kind can have `path`. Releases add fields further down, but not at the top.
+pub fn impossible_path(item: &Item, path: &Path) -> Option<Problem> {
+    let (Segment::Key(key), schema) = (path.0.first()?, item.built_in_schema()?) else { return None };
+    let is_possible = key == "status" || schema.field(key).is_some() || item.root.get(key).is_some();
+    let holder = if item.data_maps().is_empty() { "spec" } else { "data" };
+    (!is_possible).then(|| {
+        problem!(MisspeltName, "no {} has the field /{key}", item.kind())
+            .help(format!("a path starts at the top of the object, as in /{holder}/…"))
+    })
+}
+
 /// A problem if `key` is not among the fields of the map in `item` that `parent` describes.
 ///
 /// A near miss of a field is an error. Any other key may be a field of a newer release, and is only a warning.

@@ -11,7 +11,7 @@ use super::objects::View;
 use super::read_back::Part;
 use super::removals::{is_label_selector, is_void, unsafe_optional};
 use super::syntax::{self, Piece, Reference, Referent, field_path};
-use crate::diagnostics::problem;
+use crate::diagnostics::{Code, problem};
 use crate::kinds::KindName;
 use crate::object::{FieldFault, OPENING, dead_end};
 use crate::yaml::{Node, Value};
@@ -301,7 +301,12 @@ impl Evaluator<'_> {
                 let found = found?;
                 match (path, field) {
                     (Some(path), field) => {
-                        let value = self.field(found, &path, written_at);
+                        let value = match (self.field(found, &path, written_at), found.impossible_path(&path)) {
+                            (Err(Fault::Missing(_)), Some(never)) => {
+                                Err(never.recoded(Code::MalformedReference).into())
+                            }
+                            (value, _) => value,
+                        };
                         self.note_path(&path, value.as_ref().err().and_then(|_| found.dead_end(&path)), written_at);
                         self.tracer.link_value(field.as_deref(), &value);
                         value

@@ -86,7 +86,8 @@ impl Search<'_> {
     fn check_value(&mut self, text: &str) {
         let (problem, opening) = if let Some(opening) = mistyped_opening(text) {
             let problem = problem!(MistypedReference, "a reference opens with `{OPENING}`, and not with `{opening}`");
-            (problem.help(format!("correct it; {IF_MEANT}, or waive `mistyped-reference`")), opening)
+            let if_meant = "if the text is meant, annotate the object with `prerender.krm/waive: mistyped-reference`";
+            (problem.help(format!("correct it; {if_meant}")), opening)
         } else if self.is_encrypted && has_opening(text) {
             let problem =
                 problem!(UnresolvedReference, "a reference can't be resolved in a document that SOPS has encrypted");

@@ -10,6 +10,9 @@ use crate::object::OPENING;
 /// No reference is longer, for this purpose. It keeps the search linear.
 const LONGEST_BODY: usize = 400;
 
+/// `ref`, and the slips that fingers make of it.
+const WORDS: [&str; 4] = ["ref", "refs", "rfe", "erf"];
+
 /// The ways in which people open a placeholder, each with its end. An opening comes before those that it ends in.
 const BRACKETS: [(&str, &str); 7] =
     [("$(", ")"), ("${{", "}"), ("${", "}"), ("{{", "}"), ("$[", "]"), ("(", ")"), ("$", " ")];
@@ -18,10 +21,10 @@ const BRACKETS: [(&str, &str); 7] =
 pub fn mistyped_opening(text: &str) -> Option<&str> {
     memchr::memchr_iter(b':', text.as_bytes()).find_map(|colon| {
         let before_colon = text[..colon].trim_end_matches(' ');
-        let (before_word, word) = before_colon.split_at_checked(before_colon.len().checked_sub(3)?)?;
-        if !word.eq_ignore_ascii_case("ref") {
-            return None;
-        }
+        let before_word = WORDS.iter().find_map(|meant| {
+            let (before, word) = before_colon.split_at_checked(before_colon.len().checked_sub(meant.len())?)?;
+            word.eq_ignore_ascii_case(meant).then_some(before)
+        })?;
         let strip = |&(open, close)| Some((before_word.trim_end_matches(' ').strip_suffix(open)?, open, close));
         let (before, open, close) = BRACKETS.iter().find_map(strip)?;
         let (opening, rest) = text[before.len()..].split_at(colon + 1 - before.len());
@@ -59,6 +62,8 @@ mod tests {
             ("${ref:configmap/cluster#host}", "${ref:"),
             ("a ${ref:HOST | default \"x\"} b", "${ref:"),
             ("$(Ref:HOST)", "$(Ref:"),
+            ("$(refs:HOST)", "$(refs:"),
+            ("$(rfe:HOST)", "$(rfe:"),
             ("$( ref:HOST)", "$( ref:"),
             ("$(ref :secret/db#password)", "$(ref :"),
             ("${REF:secret/db#password}", "${REF:"),
@@ -78,7 +83,7 @@ mod tests {
         let others = [
             "$(ref:HOST) $$(ref:HOST) $${ref:HOST} $(ref:secret/db#password)",
             "${ref:-main} ${ref:0:7} ${ref:start:length} ${ref:=main} ${ref:?unset} ${REF:main}",
-            "$(REF:.c=.o) $(REF:refs/heads/%=%) $(REF)",
+            "$(REF:.c=.o) $(REF:refs/heads/%=%)  $(REF) $(refs:.c=.o) $(perf:a)",
             "$ref: '#/definitions/a'\n$ref: schemas/pet.yaml#/Pet\nhref: a/b#c",
             "see (ref: https://example.com/a#b) (ref: kubernetes/kubernetes#123) é:",
         ];

@@ -7,8 +7,9 @@ use crate::kinds::{ChildKey, Schema, Types};
 use crate::object::Item;
 use crate::yaml::{Location, Node};
 
-/// By kind, the lists and maps that allow everything once they are empty or gone.
-const RESTRICTIONS: [(&str, &[&str]); 4] = [
+/// By kind, the fields that allow everything once they are empty or gone.
+const RESTRICTIONS: [(&str, &[&str]); 5] = [
+    ("Ingress", &["host"]),
     ("NetworkPolicy", &["from", "to", "ports", "port", "podSelector", "namespaceSelector"]),
     ("Role", &["resourceNames"]),
     ("ClusterRole", &["resourceNames"]),
@@ -51,7 +52,7 @@ fn harm(item: &Item, types: &Types, location: &Location, removed: &HashSet<&Loca
         let is_required = parent.is_some_and(|fields| fields.required.iter().any(|name| name == key))
             || (is_image && item.built_in_kind().is_some());
         if restrictions.contains(&key) && is_emptied() {
-            return Some(format!("leave no `{key}`, and a {} without that allows everything", item.kind()));
+            return Some(format!("leave no `{key}`, and without that this {} allows everything", item.kind()));
         } else if depth < location.len() && is_label_selector(key) && is_emptied() {
             return Some(format!("empty the label selector `{key}`, which changes what it selects"));
         } else if depth == location.len() && is_required {

@@ -9,7 +9,7 @@ use crate::diagnostics::{Code, Diagnostic, ObjectRef, Problem, problem};
 use crate::kinds::data::{DataMap, Datum};
 use crate::object::fields_read::FieldsRead;
 use crate::object::manager::Manager;
-use crate::object::{FieldFault, Item, dead_end, holds_ciphertext};
+use crate::object::{FieldFault, Item, dead_end, holds_ciphertext, impossible_path};
 use crate::secrets::sops::unsealed_ciphertext;
 use crate::secrets::withheld::{fake, holds_withheld, is_withheld, refuse_withheld};
 use crate::yaml::{Path, Segment, Value, list_index};
@@ -90,6 +90,10 @@ impl<'s> Object<'s> {
         's: 'p,
     {
         dead_end(path, &self.item.root)
+    }
+
+    pub fn impossible_path(&self, path: &Path) -> Option<Problem> {
+        impossible_path(self.item, path)
     }
 
     /// The keys of a ConfigMap or a Secret, each with the map that has it.

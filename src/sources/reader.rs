@@ -261,6 +261,23 @@ impl<'a> Reader<'a> {
         if depends_on_it { Err(problem) } else { Ok(()) }
     }
 
+    /// With no namespace given, an object that only exists in another is more likely to be meant than to be absent.
+    fn doubt_assumed_namespace(&self, Read { kind, namespace, query }: &Read) -> Option<Problem> {
+        let is_assumed =
+            self.context.namespace_source == NamespaceSource::Assumed && *namespace == self.context.namespace;
+        let ((all, index), name) = (self.backend.contents().filter(|_| is_assumed)?, query.name()?);
+        let mut others = index.namesakes(kind, name).iter().filter_map(|&at| all[at].namespace());
+        let other = others.find(|other| self.policy.allows(kind, other, Some(name)))?;
+        let wanted = Key::of_kind(kind, namespace, name);
+        all.iter().all(|item| item.namespace() != Some(namespace)).then(|| {
+            problem!(
+                UnknownDestination,
+                "no namespace was given, and {wanted} doesn't exist, though one in `{other}` does"
+            )
+            .help(format!("pass -n {other} or -n {namespace}, or set the config's `namespace`"))
+        })
+    }
+
     /// `is_required` says whether the run fails if this read is refused.
     pub(super) fn read(&self, kind: &KindName, namespace: &str, query: Query, is_required: bool) -> Listing<'_> {
         let failed = |problem| Listing { found: Vec::new(), gap: Some(problem) };
@@ -293,8 +310,9 @@ impl<'a> Reader<'a> {
             found.iter().for_each(|live| self.note(live, |usage| usage.shown.extend(paths())));
         }
         let may_lack_some = found.is_empty() || read.query.name().is_none();
+        let gap = || coverage.map_or_else(|| self.doubt_assumed_namespace(&read), |known| known.gap_in_objects(&read));
         Ok(Listing {
-            gap: coverage.filter(|_| may_lack_some).and_then(|coverage| coverage.gap_in_objects(&read)),
+            gap: may_lack_some.then(gap).flatten(),
             found: found.into_iter().map(|item| Object { item, position: None, reader: self }).collect(),
         })
     }

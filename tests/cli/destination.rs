@@ -34,6 +34,21 @@ fn an_input_object_with_no_namespace_is_only_in_the_runs() {
 }
 
 #[test]
+fn a_forgotten_namespace_is_not_taken_for_a_first_deploy() {
+    let folder = Folder::with(&[("live.yaml", &config_map("app, namespace: shop", "{host: live}"))]);
+    let inputs = [
+        ("--keep-live cm:app:/data/*", config_map("app", "{host: new}")),
+        ("", app("live:cm/app#host | default \"new\"")),
+    ];
+    for (flags, input) in inputs {
+        let run = |namespace: &str| folder.run(&format!("--fixtures live.yaml -o json {flags} {namespace}"), &input);
+        run("").fails(&["error[unknown-destination]", "pass -n shop or -n default"]);
+        assert_eq!(run("-n shop").json()[0]["data"]["host"], "live");
+        assert_eq!(run("-n default").json()[0]["data"]["host"], "new");
+    }
+}
+
+#[test]
 fn under_helm_a_read_that_depends_on_the_namespace_needs_it_given() {
     let live = ["default", "shop"]
         .map(|namespace| config_map(&format!("cluster, namespace: {namespace}"), &format!("{{host: db.{namespace}}}")));

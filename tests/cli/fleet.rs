@@ -107,6 +107,17 @@ fn two_apps_may_share_an_object_only_if_it_is_the_same() {
 }
 
 #[test]
+fn two_apps_share_an_object_of_a_well_known_kind_that_has_no_namespace() {
+    let pool =
+        |cpu| format!("{{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {{name: p}}, spec: {{cpu: {cpu}}}}}");
+    let apps = "[{path: a, namespace: a}, {path: b, namespace: b}]";
+    let file =
+        format!("{{apiVersion: prerender.krm/v1, kind: Fleet, spec: {{clusters: [{{name: eu1}}], apps: {apps}}}}}");
+    let folder = Folder::with(&[("fleet.yaml", &file), ("a/p.yaml", &pool(1)), ("b/p.yaml", &pool(100))]);
+    fleet(&folder, "render").fails(&["error[shared-object]", "NodePool p"]);
+}
+
+#[test]
 fn an_apps_own_fixtures_serve_a_cluster_only_if_its_variable_chooses_them() {
     let app = map("a", "{host: '$(ref:cm/cluster#host | default \"none\")'}");
     let stand_in = map("cluster", "{host: from-fixtures}");

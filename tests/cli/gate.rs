@@ -8,7 +8,7 @@ use crate::support::{Folder, assert_contains, config, config_map, prerender};
 fn a_mistyped_reference_is_refused_wherever_one_would_be_resolved() {
     let mistyped = config_map("app", "{k: '${ref:configmap/cluster#host}'}");
     for command in ["render", "resolve", "check"] {
-        prerender(&[command], &mistyped).fails(&["error[mistyped-reference]", "`${ref:`", "prerender.krm/skip"]);
+        prerender(&[command], &mistyped).fails(&["error[mistyped-reference]", "`${ref:`", "prerender.krm/waive"]);
     }
     let encoded = "{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {k: JHtyZWY6UEFTU1dPUkR9}}";
     prerender(&[], encoded).fails(&["error[mistyped-reference]"]);

@@ -16,6 +16,7 @@ fn it_does_not_widen_what_an_object_allows_or_selects() {
     let role =
         "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: r}, rules: [{resourceNames: [@]}]}";
     let monitor = "{apiVersion: monitoring.coreos.com/v1, kind: PodMonitor, metadata: {name: m}, spec: {selector: {matchLabels: {a: @, b: @}}}}";
+    let ingress = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: i}, spec: {rules: [{host: @}]}}";
     let rules = [
         "{from: [{namespaceSelector: {matchLabels: {team: @}}}]}",
         "{from: [{namespaceSelector: {matchLabels: @}}]}",
@@ -23,7 +24,7 @@ fn it_does_not_widen_what_an_object_allows_or_selects() {
         "{from: [@]}",
         "{ports: [{protocol: TCP, port: @}]}",
     ];
-    for input in rules.map(policy).into_iter().chain([role, monitor].map(|text| text.replace('@', MISSING))) {
+    for input in rules.map(policy).into_iter().chain([role, monitor, ingress].map(|text| text.replace('@', MISSING))) {
         prerender(&[], &input).fails(&["error[unsafe-optional]", "`default`"]);
         prerender(&["--waive", "unsafe-optional"], &input).ok();
     }

@@ -119,3 +119,14 @@ fn a_file_of_variables_that_would_be_misread_is_refused() {
     assert_contains(&render("v.env", "export A='x a=b'").ok(), &["x a=b"]);
     assert_eq!(render("v.env", "# none yet\n").stderr, "");
 }
+
+#[test]
+fn a_path_that_no_object_of_the_kind_can_have_is_not_absent() {
+    let folder = Folder::with(&[("live.yaml", &config_map("app", "{level: debug}"))]);
+    let run = |flags: &str, level: &str| {
+        folder.run(&format!("--fixtures live.yaml {flags}"), &config_map("app", &format!("{{level: '{level}'}}")))
+    };
+    run("", "$(ref:live:cm/app#/level | default \"info\")").fails(&["no ConfigMap has the field /level", "/data/"]);
+    run("--keep-live cm:app:/level", "info").fails(&["no ConfigMap has the field /level"]);
+    run("--keep-live cm:app:/binaryData/logo", "$(ref:live:cm/app#/binaryData/logo | default \"info\")").ok();
+}

@@ -158,7 +158,9 @@ fn choose(histories: Histories, apply: &Apply, between: Between, doubts: &mut Ve
                 let message = format!(
                     "nothing shows what was applied before, so it can't be told whether applying removes {paths}"
                 );
-                doubts.push(doubt(message, "export fixtures with --show-managed-fields, or pass --apply-mode"));
+                let help = "export fixtures with --show-managed-fields; if kubectl applies it client-side, pass \
+                            --apply-mode client";
+                doubts.push(doubt(message, help));
             }
             doubts.extend(on_server.and_then(|history| stored_nulls(apply, &history, between)));
             (prediction, first_apply)

@@ -15,7 +15,7 @@ use super::stage::{Stage, Step};
 use crate::diagnostics::{Code, Problem, Sink, is_typo, problem};
 use crate::object::field_set::FieldSet;
 use crate::object::manager::Manager;
-use crate::object::{Item, ItemId, Names, config_connector, misspelt_path, unmatched_path};
+use crate::object::{Item, ItemId, Names, config_connector, impossible_path, misspelt_path, unmatched_path};
 use crate::sources::{Lookup, Sources, taken_as_new};
 use crate::yaml::{Node, Path, Segment};
 
@@ -135,7 +135,10 @@ fn refuse_wrong_path(
     let roots: Vec<&Node> = chosen.iter().map(|&at| &items[at].root).chain(chosen.iter().filter_map(live)).collect();
     let last_item = path.0.iter().rev().skip(1).position(|segment| matches!(segment, Segment::Where { .. }));
     let holder = last_item.map(|from_end| Path(path.0[..path.0.len() - 1 - from_end].to_vec()));
-    misspelt_path(path, &roots).or_else(|| unmatched_path(&holder.filter(|_| !roots.is_empty())?, &roots))
+    // A rule for several kinds is right if one of them can have the field.
+    let impossible = || chosen.iter().map(|&at| impossible_path(&items[at], path)).collect::<Option<Vec<_>>>()?.pop();
+    let unmatched = || unmatched_path(&holder.filter(|_| !roots.is_empty())?, &roots);
+    misspelt_path(path, &roots).or_else(impossible).or_else(unmatched)
 }
 
 /// The part of each spec that people manage. Only the input as it was read says so, since `strip` erases that.
