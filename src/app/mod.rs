@@ -12,6 +12,7 @@ mod load;
 mod repository;
 mod unbuilt;
 mod unused_configs;
+pub mod work_tree;
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};

@@ -12,6 +12,7 @@ use crate::commands::{ObjectFilter, export};
 use crate::diagnostics::problem;
 use crate::engine::Options;
 use crate::kinds::KindName;
+use crate::secrets::PublicKey;
 use crate::yaml::Syntax;
 
 #[derive(Args)]
@@ -28,6 +29,9 @@ pub struct ExportArgs {
     output: Option<Syntax>,
     #[command(flatten)]
     folder: FolderArgs,
+    /// A Secret's key whose value other objects may hold, as `secret/NAME#KEY`. Takes `*`
+    #[arg(long, env = "PRERENDER_PUBLIC", value_name = "KEY", value_delimiter = ',', value_parser = |text: &str| PublicKey::try_from(text.to_owned()))]
+    public: Vec<PublicKey>,
     /// Leave the folder alone, and exit 3 if it is out of date
     #[arg(long, env = "PRERENDER_VERIFY", value_parser = BoolishValueParser::new())]
     verify: bool,
@@ -43,7 +47,7 @@ pub struct ExportArgs {
 }
 
 pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
-    let ExportArgs { namespace, filter, output, folder, verify, allow_empty, messages, live, strip } = args;
+    let ExportArgs { namespace, filter, output, folder, public, verify, allow_empty, messages, live, strip } = args;
     let recording = RecordArgs { verify, ..RecordArgs::default() };
     refuse_if(verify && folder.out_dir.is_none(), "--verify needs --out-dir")?;
     live.refuse_conflicts()?;
@@ -59,7 +63,7 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
     run.inputs.0.extend(live.kubeconfig);
     run.folder_source = Some(format!("the namespace {namespace}"));
     Ok(run.execute(|stage| {
-        export::export(&filter, strip.into(), keeps_secrets, stage);
+        export::export(&filter, strip.into(), keeps_secrets, public, stage);
         if stage.items.is_empty() && !allow_empty && !stage.has_failed() {
             let problem = problem!(NoObjects, "there is nothing to export from the namespace `{namespace}`");
             let help = "check its name and the filters; if that is meant, pass --allow-empty";

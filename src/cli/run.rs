@@ -10,7 +10,7 @@ use super::progress::Progress;
 use super::targets::Inputs;
 use crate::app::App;
 use crate::diagnostics::Sink;
-use crate::engine::{self, Options, Outcome, Record};
+use crate::engine::{self, Options, Outcome};
 use crate::object::Input;
 use crate::output::folder::{Folder, refuse_overlap};
 use crate::output::{self, Destination};
@@ -91,10 +91,11 @@ impl Run {
 
     /// `work` sees the objects once the steps have run.
     pub fn execute(mut self, work: impl FnOnce(&mut Stage) -> Product) -> Exit {
-        if self.folder.out_dir.is_some() {
-            self.options.destination = Destination::Folder { takes_secrets: self.folder.write_secrets };
+        if let Some(folder) = &self.folder.out_dir {
+            self.options.destination = Destination::folder(folder, self.folder.write_secrets);
         }
-        self.options.record = self.recording.request(&mut self.diagnostics);
+        let record = self.recording.request(&mut self.diagnostics);
+        self.options.records = record.is_some();
         let Outcome { report: product, mut manifests, reads, paths, mut diagnostics } =
             engine::run(&self.app, &self.options, self.diagnostics, work);
         self.progress.clear();
@@ -110,8 +111,8 @@ impl Run {
                     diagnostics.ok(Folder::open(root, self.folder_source, self.recording.verify).and_then(prepare));
             }
         }
-        if let (Some(path), Some(reads), Some(record)) = (&self.recording.record, reads, &self.options.record) {
-            let recording = Recording::of(reads, record.keeps_secrets);
+        if let (Some(path), Some(reads), Some(record)) = (&self.recording.record, reads, &record) {
+            let recording = Recording::of(vec![reads], record.keeps_secrets, record.earlier.as_ref());
             match &record.earlier {
                 Some(earlier) if self.recording.verify => recording.verify(earlier, path, &mut diagnostics),
                 _ => output::recording::write(&recording, path, &mut diagnostics),
@@ -132,15 +133,21 @@ impl Run {
     }
 }
 
+struct Record {
+    keeps_secrets: bool,
+    /// The recording that the new one replaces, or is compared with.
+    earlier: Option<Stored>,
+}
+
 impl RecordArgs {
     /// What the run is to record, if anything.
     fn request(&self, diagnostics: &mut Sink) -> Option<Record> {
         let path = self.record.as_ref()?;
         if self.verify {
             let stored = diagnostics.ok(Stored::read(path))?;
-            return Some(Record { keeps_secrets: stored.has_secret_values(), earlier: Some(Arc::new(stored)) });
+            return Some(Record { keeps_secrets: stored.has_secret_values(), earlier: Some(stored) });
         }
-        let earlier = if path.is_file() { Stored::read(path).ok().map(Arc::new) } else { None };
+        let earlier = if path.is_file() { Stored::read(path).ok() } else { None };
         Some(Record { keeps_secrets: self.record_secrets, earlier })
     }
 }

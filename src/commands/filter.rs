@@ -16,8 +16,12 @@ pub struct ObjectFilter {
 impl ObjectFilter {
     /// Whether any object of this kind can be chosen.
     pub fn may_choose(&self, kind: &Kind) -> bool {
-        let excludes = |rule: &Selector| rule.name.is_none() && rule.kind.as_ref().is_some_and(|name| name.names(kind));
-        (self.kinds.is_empty() || self.kinds.iter().any(|name| name.names(kind))) && !self.excluded.iter().any(excludes)
+        (self.kinds.is_empty() || self.kinds.iter().any(|name| name.names(kind))) && !self.excludes(kind)
+    }
+
+    /// Whether the whole kind is excluded by name.
+    pub fn excludes(&self, kind: &Kind) -> bool {
+        self.excluded.iter().any(|rule| rule.name.is_none() && rule.kind.as_ref().is_some_and(|name| name.names(kind)))
     }
 
     pub fn chooses(&self, item: &Item, context: &Context) -> bool {

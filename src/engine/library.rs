@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use super::live_state::LiveState;
-use super::options::{Options, Record};
+use super::options::Options;
 use super::run::{STACK_SIZE, run};
 use crate::app::{App, Recipe};
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
@@ -93,7 +93,7 @@ impl Render {
 
     /// Also makes a recording of what this render reads, with secret values withheld.
     pub fn record(mut self) -> Self {
-        self.options.record = Some(Record::default());
+        self.options.records = true;
         self
     }
 
@@ -128,7 +128,7 @@ impl Render {
         }
         let mut manifests = String::new();
         outcome.manifests.write(&results, None, &mut |part| manifests.push_str(part));
-        let recording = outcome.reads.map(|reads| Recording::of(reads, false).to_text());
+        let recording = outcome.reads.map(|reads| Recording::of(vec![reads], false, None).to_text());
         Ok(Rendered { manifests, messages, recording })
     }
 }

@@ -11,6 +11,6 @@ mod setup;
 pub use library::{Failure, Message, Render, Rendered};
 pub use live_state::LiveState;
 pub use namespace::NamespaceFallback;
-pub use options::{Options, Record};
+pub use options::Options;
 pub use run::{Outcome, PathsRead, STACK_SIZE, run, run_if_given};
 pub use setup::MIGRATED_FROM;

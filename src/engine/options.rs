@@ -9,7 +9,6 @@ use crate::object::Input;
 use crate::output::Destination;
 use crate::secrets::sops::{Decryption, Keys};
 use crate::sources::Policy;
-use crate::sources::recording::Stored;
 use crate::steps::StepOptions;
 
 #[derive(Clone, Default)]
@@ -32,15 +31,8 @@ pub struct Options {
     pub is_in_fleet: bool,
     /// Helm's hooks for tests, deletion and rollback are left out.
     pub drops_later_hooks: bool,
-    /// Set if the outcome is to say what was read.
-    pub record: Option<Record>,
-}
-
-#[derive(Clone, Default)]
-pub struct Record {
-    pub keeps_secrets: bool,
-    /// The recording that the new one replaces, or is compared with.
-    pub earlier: Option<Arc<Stored>>,
+    /// The outcome is to say what was read.
+    pub records: bool,
 }
 
 impl Options {
@@ -48,7 +40,7 @@ impl Options {
         Policy {
             // Neither a report nor output with stand-ins is applied, so a review needs no key.
             reads_live_for_encrypted: self.destination == Destination::Report || self.policy.fakes_secrets,
-            is_recorded: self.record.is_some(),
+            is_recorded: self.records,
             ..self.policy.clone()
         }
     }

@@ -1,11 +1,10 @@
 //! The order of a run. Every command, every fleet and the library come through here.
 
-use std::cell::LazyCell;
 use std::path::PathBuf;
 
 use super::live_state::LiveState;
 use super::namespace;
-use super::options::{Options, Record};
+use super::options::Options;
 use super::setup::Setup;
 use crate::app::{App, Contents};
 use crate::diagnostics::{Problem, Sink, problem};
@@ -126,8 +125,8 @@ pub fn run<'a, T>(
     }
 
     let report = work(&mut stage);
-    gate::inspect_result(&mut stage, options.destination);
-    let reads = options.record.as_ref().and_then(|record| reads(record, &mut stage));
+    gate::inspect_result(&mut stage, options.destination, contents);
+    let reads = if options.records { reads(&mut stage) } else { None };
     prepare_messages(&mut stage, contents);
     let manifests = Manifests::take(&mut stage, framing, &contents.input, options.destination);
     Outcome { report, manifests, reads, paths: paths_read(&setup, options, contents), diagnostics: stage.diagnostics }
@@ -155,20 +154,21 @@ fn no_objects(app: &App, contents: &Contents, has_local_config: bool) -> Problem
         .help_if_any(app.recipe.tenant.is_none().then_some(EMPTY_HELP))
 }
 
-fn reads(Record { keeps_secrets, earlier }: &Record, stage: &mut Stage) -> Option<Reads> {
+fn reads(stage: &mut Stage) -> Option<Reads> {
     let has_live_state = stage.reader.origin() != Origin::Nothing;
     if !has_live_state && !stage.has_failed() {
         stage.diagnostics.push(problem!(NoLiveState, "there is nothing to record").help("pass --cluster"));
     }
     let is_certain = has_live_state && !stage.reader.has_failures() && stage.config.is_some();
-    is_certain.then(|| Reads::of(stage.reader, &stage.items, *keeps_secrets, earlier.as_deref()))
+    is_certain.then(|| Reads::of(stage.reader, &stage.items))
 }
 
 /// Masks the secrets in the messages, and points them at the author's files in place of a build's output.
 fn prepare_messages(stage: &mut Stage, contents: &Contents) {
-    let masker = LazyCell::new(|| stage.reader.masker(&stage.items));
+    if stage.diagnostics.iter_mut().next().is_some() {
+        stage.reader.masker(&stage.items).mask_diagnostics(stage.diagnostics.iter_mut());
+    }
     for diagnostic in stage.diagnostics.iter_mut() {
-        masker.mask_diagnostic(diagnostic);
         contents.builds.iter().for_each(|build| build.authors.relocate(&mut diagnostic.subject));
     }
 }

@@ -8,7 +8,7 @@ use crate::yaml::glob_matches;
 pub const CLUSTER_SCOPE: &str = "_";
 
 /// Some objects, and perhaps a field of them. Each part takes `*`, and is None if it stands for any.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Address {
     pub kind: Option<KindName>,
     pub namespace: Option<String>,

@@ -18,6 +18,17 @@ pub struct FieldsRead {
 }
 
 impl FieldsRead {
+    /// All that any of several renders has read.
+    pub fn join<'r>(renders: impl Iterator<Item = &'r Self>) -> Self {
+        renders.fold(Self::default(), |mut all, read| {
+            all.shown.extend(read.shown.iter().cloned());
+            all.needed.extend(read.needed.iter().cloned());
+            all.needs_owners |= read.needs_owners;
+            all.was_listed |= read.was_listed;
+            all
+        })
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.shown.iter().chain(&self.needed)
     }

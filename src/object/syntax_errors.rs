@@ -10,7 +10,9 @@ pub fn syntax_error(source: &Source, error: &SyntaxError) -> Diagnostic {
     let line = source.line_at(error.at).1;
     let at = error.at.min(line.end) - line.start;
     let line_text = &source.text()[line];
-    let snippet = (!may_hold_secrets(document)).then(|| Snippet::new(line_text, at..at));
+    // A stray `---` cuts a Secret in two, and its values may name any kind.
+    let may_be_cut_off = !starts_like_object(document) && has_telltale(&source.text()[..error.document.start]);
+    let snippet = (!may_hold_secrets(document) && !may_be_cut_off).then(|| Snippet::new(line_text, at..at));
     let column = match snippet {
         Some(_) => String::new(),
         None => format!(", at column {}", line_text[..at].chars().count() + 1),
@@ -34,17 +36,34 @@ pub fn syntax_error(source: &Source, error: &SyntaxError) -> Diagnostic {
     diagnostic
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn has_telltale(text: &str) -> bool {
+    const TELLTALES: [&str; 6] = ["secret", "secrets", "secretlist", "stringdata", "render", "sops"];
+    words(text).any(|word| TELLTALES.iter().any(|telltale| word.eq_ignore_ascii_case(telltale)))
+}
+
+/// Whether the document has an object's own fields at the left margin, where no part of a value can be.
+fn starts_like_object(document: &str) -> bool {
+    let content =
+        || document.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '-']));
+    let has_field = |field: &str| content().any(|line| line.starts_with(field));
+    content().next().is_some_and(|line| !line.starts_with([' ', '\t']))
+        && ["apiVersion:", "kind:"].into_iter().all(has_field)
+}
+
 /// Broken text has no fields to go by, so this goes by its words, in any letter case.
 ///
 /// A document that names no kind may be the second half of a Secret. One of an unknown kind with `data` may be a
 /// Secret whose kind is misspelt.
 fn may_hold_secrets(document: &str) -> bool {
-    const TELLTALES: [&str; 6] = ["secret", "secrets", "secretlist", "stringdata", "render", "sops"];
-    let words = || document.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words = || words(document);
     let has = |wanted: &str| words().any(|word| word.eq_ignore_ascii_case(wanted));
     let kinds = words().zip(words().skip(1)).filter(|(word, _)| word.eq_ignore_ascii_case("kind"));
     let kinds: Vec<&str> = kinds.map(|(_, kind)| kind).collect();
     let is_known = |name: &&str| *name == "List" || BUILT_IN.iter().any(|kind| kind.name == *name);
     let names_config_map_or_the_like = kinds.iter().all(is_known) && kinds.iter().any(|name| *name != "List");
-    kinds.is_empty() || TELLTALES.into_iter().any(has) || (has("data") && !names_config_map_or_the_like)
+    kinds.is_empty() || has_telltale(document) || (has("data") && !names_config_map_or_the_like)
 }

@@ -2,11 +2,13 @@
 //!
 //! Each objection is a message. Whatever writes asks `Sink::passes` first, so an error here holds back all output.
 
-use super::duplicates;
+use std::path::{Path, PathBuf};
+
+use super::{duplicates, folder_secrets};
+use crate::app::{Contents, work_tree};
 use crate::diagnostics::{Diagnostic, problem};
 use crate::object::{Item, is_ciphertext};
 use crate::steps::{Stage, StepName, second_run};
-use crate::yaml::Node;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Destination {
@@ -16,9 +18,15 @@ pub enum Destination {
     /// A host that applies the stream as it is.
     Cluster,
     /// One file for each object, which people commit.
-    Folder { takes_secrets: bool },
+    Folder { takes_secrets: bool, is_in_work_tree: bool },
     /// Nowhere. The objects are only compared or described.
     Report,
+}
+
+impl Destination {
+    pub fn folder(path: &Path, takes_secrets: bool) -> Self {
+        Self::Folder { takes_secrets, is_in_work_tree: work_tree::top_of(path).is_some() }
+    }
 }
 
 /// Runs before the steps, since afterwards an author's text can't be told from a value, which may be any text.
@@ -29,7 +37,7 @@ pub fn inspect_input(stage: &mut Stage) {
     }
 }
 
-pub fn inspect_result(stage: &mut Stage, destination: Destination) {
+pub fn inspect_result(stage: &mut Stage, destination: Destination, contents: &Contents) {
     // After a failure, names may still hold references, and two objects that differ may seem to be one.
     if !stage.has_failed() {
         duplicates::settle(stage, destination);
@@ -37,7 +45,13 @@ pub fn inspect_result(stage: &mut Stage, destination: Destination) {
     let objections = match destination {
         Destination::Stream | Destination::Report => secrets_for_package(stage),
         Destination::Cluster => ciphertext_for_cluster(stage),
-        Destination::Folder { takes_secrets } => objections_to_folder(stage, takes_secrets),
+        Destination::Folder { takes_secrets: true, .. } => objections_to_folder(stage),
+        Destination::Folder { is_in_work_tree, .. } => {
+            let built = contents.builds.iter().flat_map(|build| &build.authors.files);
+            let inputs = contents.input.files().sources.iter().filter_map(|source| source.path.as_ref());
+            let read = Vec::from_iter(inputs.chain(built).map(PathBuf::as_path));
+            [folder_secrets::objections(stage, &read, is_in_work_tree), objections_to_folder(stage)].concat()
+        }
     };
     stage.diagnostics.extend(objections);
 }
@@ -54,37 +68,15 @@ fn ciphertext_for_cluster(stage: &Stage) -> Vec<Diagnostic> {
     encrypted.map(|item| item.diagnose(&[], problem.clone())).collect()
 }
 
-fn objections_to_folder(stage: &Stage, takes_secrets: bool) -> Vec<Diagnostic> {
+fn objections_to_folder(stage: &Stage) -> Vec<Diagnostic> {
     let mut objections = Vec::new();
     if stage.context.is_resource_list {
         objections.push(problem!(InvalidOption, "a ResourceList goes back to its host, and not to a folder").into());
     }
 
-    if !takes_secrets {
-        let written = stage.items.iter().filter(|item| stage.is_written(item));
-        objections.extend(written.flat_map(|item| secrets_for_folder(item, stage)));
-    }
     for name in second_run::secret_variables(stage) {
         let problem = problem!(SecretLeftOut, "the secret variable `{name}` is not written to the folder");
         objections.push(problem.help("give the second run its file").into());
-    }
-    objections
-}
-
-fn secrets_for_folder(item: &Item, stage: &Stage) -> Vec<Diagnostic> {
-    let refusal = problem!(SecretInFolder, "this secret value would be written to a folder")
-        .help("leave it for a second run with --defer-secrets, or pass --write-secrets");
-    let mut objections: Vec<_> =
-        item.root.secret_places().iter().map(|at| item.diagnose(at, refusal.clone())).collect();
-    let is_plain = |key: &str, value: &Node| {
-        !value.holds_sensitive()
-            && value.written_text().is_some_and(|text| !text.is_empty() && !value.is_null())
-            && !stage.reader.secrecy().is_public(item, key)
-    };
-    let is_passed_on = item.is_secret() && !item.is_encrypted() && !stage.has_failed();
-    if is_passed_on && item.data().iter().any(|(key, datum)| is_plain(key, datum.node)) {
-        let problem = problem!(ExposedSecret, "this Secret's values are written to the folder unencrypted");
-        objections.push(item.diagnose(&[], problem.help("if they aren't secret, list them under `resolve.public`")));
     }
     objections
 }

@@ -45,7 +45,7 @@ impl<'a> Manifests<'a> {
 
     /// One file for each object.
     pub fn files(&mut self) -> Vec<OutputFile> {
-        let takes_secrets = self.destination == Destination::Folder { takes_secrets: true };
+        let takes_secrets = matches!(self.destination, Destination::Folder { takes_secrets: true, .. });
         let names = file_names(&self.items);
         let file = |(item, name): (&mut Item<'a>, String)| {
             let is_private = takes_secrets && (item.is_secret() || item.root.holds_sensitive());

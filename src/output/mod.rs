@@ -3,6 +3,7 @@
 pub mod deployment;
 pub mod duplicates;
 pub mod folder;
+mod folder_secrets;
 pub mod gate;
 mod manifests;
 pub mod recording;

@@ -23,6 +23,11 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// Whether `part` is in `text`, under however many layers of encoding.
+pub fn holds_encoded(text: &[u8], part: &[u8]) -> bool {
+    any_decoding(text, |decoded| memchr::memmem::find(decoded, part).is_some())
+}
+
 /// Whether `is_wanted` holds for `text`, or for what URL-decoding, JSON-unescaping and base64 make of it, in any order.
 ///
 /// Text with too many layers to search counts as a match.

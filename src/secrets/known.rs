@@ -3,17 +3,21 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::masker::Masker;
 use super::places::Places;
 use super::secrecy::{Secrecy, add_marked};
+use super::values::SecretValues;
 use crate::diagnostics::ObjectRef;
-use crate::object::{Context, Item, ItemId};
+use crate::object::{Context, Item, ItemId, OPENING};
 use crate::yaml::{Location, Node, Path, Value};
 
 pub struct KnownSecrets<'a> {
     pub secrecy: &'a Secrecy,
     context: &'a Context<'a>,
     /// The values of the input's Secrets and secret variables as they were read, since steps may drop or change them.
-    input_values: BTreeSet<Vec<u8>>,
+    input_values: Arc<SecretValues>,
     /// The live fields that are secret because the rendered fields in their places are.
     live_places: RefCell<HashMap<ObjectRef, BTreeSet<Path>>>,
     /// The input's fields that took a default because the Secret or key that they refer to is missing.
@@ -28,23 +32,22 @@ impl<'a> KnownSecrets<'a> {
         variables: impl Iterator<Item = &'v Value>,
     ) -> Self {
         let mut input_values = BTreeSet::new();
-        variables.for_each(|value| add_marked(value, &mut input_values));
         for secret in input.iter().filter(|item| is_secret_or_decrypted(item)) {
-            secrecy.add_input_values(secret, &mut input_values);
+            secrecy.add_values(secret, |_| true, &mut input_values);
         }
+        drop_references(&mut input_values);
+        variables.for_each(|value| add_marked(value, &mut input_values));
+        let input_values = Arc::new(input_values.into());
         Self { secrecy, context, input_values, live_places: RefCell::default(), defaulted: RefCell::default() }
     }
 
-    /// Every secret value of the input, of the `rendered` objects and of the `live` ones.
-    pub fn values(&self, rendered: &[Item], live: &[&Item]) -> BTreeSet<Vec<u8>> {
-        let mut values = self.input_values.clone();
-        for item in rendered {
-            self.secrecy.add_input_values(item, &mut values);
-        }
-        for secret in live.iter().filter(|item| is_secret_or_decrypted(item)) {
-            self.secrecy.add_values(secret, &mut values);
-        }
-        values
+    /// Knows every secret value of the input, of the `rendered` objects, of the `live` ones and of the fixtures.
+    pub fn masker(&self, rendered: &[Item], live: &[&Item], fixtures: Option<Arc<SecretValues>>) -> Masker {
+        let mut made = BTreeSet::new();
+        rendered.iter().for_each(|item| self.secrecy.add_values(item, |node| !node.is_as_written(), &mut made));
+        drop_references(&mut made);
+        let own = [Arc::clone(&self.input_values), Arc::new(made.into()), of_live(self.secrecy, live.iter().copied())];
+        Masker::new(own.into_iter().chain(fixtures), rendered)
     }
 
     /// Notes a field that took a default in place of a secret. The live field in its place may still hold that secret.
@@ -80,6 +83,37 @@ impl<'a> KnownSecrets<'a> {
         places.retain(|place| known.entry(live.reference()).or_default().insert(Path::of_location(&live.root, place)));
         places
     }
+}
+
+/// The secret values of some fixtures, gathered once for all the renders that agree on which keys are public.
+#[derive(Default)]
+pub struct SharedSecrets(Mutex<Vec<(Secrecy, Arc<SecretValues>)>>);
+
+impl SharedSecrets {
+    pub fn of(&self, fixtures: &[Item], secrecy: &Secrecy) -> Arc<SecretValues> {
+        let mut gathered = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let agrees = |other: &Secrecy| {
+            other.public == secrecy.public && (other.public.is_empty() || other.namespace == secrecy.namespace)
+        };
+        if let Some((_, values)) = gathered.iter().find(|(other, _)| agrees(other)) {
+            return Arc::clone(values);
+        }
+        let values = of_live(secrecy, fixtures.iter());
+        gathered.push((secrecy.clone(), Arc::clone(&values)));
+        values
+    }
+}
+
+/// Live text that looks like a reference is a value like any other.
+fn of_live<'l>(secrecy: &Secrecy, live: impl Iterator<Item = &'l Item<'l>>) -> Arc<SecretValues> {
+    let mut values = BTreeSet::new();
+    live.filter(|item| is_secret_or_decrypted(item)).for_each(|item| secrecy.add_values(item, |_| true, &mut values));
+    Arc::new(values.into())
+}
+
+/// In the input, a reference stands for a secret, and isn't one.
+fn drop_references(values: &mut BTreeSet<Vec<u8>>) {
+    values.retain(|value| memchr::memmem::find(value, OPENING.as_bytes()).is_none());
 }
 
 fn is_secret_or_decrypted(item: &Item) -> bool {

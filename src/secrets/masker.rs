@@ -1,45 +1,102 @@
 //! The second guard on all that is shown, other than manifests: a search for known secret values.
 //!
 //! The first guard is the mark on each secret value. This one catches a copy that no mark follows: a password that
-//! someone also pasted into a ConfigMap, or that a server echoes.
+//! someone also pasted into a live ConfigMap, or that a server echoes.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use sha2::{Digest, Sha256};
+use foldhash::HashSet;
 
-use super::encodings::{any_decoding, hex};
+use super::encodings::any_decoding;
+use super::patterns::{LONGEST, START};
+use super::values::{SecretValues, decodings};
 use crate::diagnostics::{Diagnostic, MASK};
-use crate::yaml::{Node, Value, decode_base64, encode_base64, parse_value, to_json};
+use crate::object::Item;
+use crate::yaml::Node;
 
-/// Shorter values occur in ordinary words, and masking those would tell what they are.
-const SHORTEST_MASKED: usize = 5;
-/// A line of a long value counts by itself from this length on.
-const SHORTEST_LINE: usize = 20;
-/// The start of a long value is enough to find it.
-const LONGEST_PATTERN: usize = 512;
+/// The fields that no chart or program puts a password in.
+const NAMING_FIELDS: [&str; 3] = ["name", "namespace", "image"];
+const DIGEST_LENGTH: usize = 64;
 
+type Place = Range<usize>;
+type Words = HashSet<Box<[u8]>>;
+
+#[derive(Default)]
 pub struct Masker {
-    secrets: BTreeSet<Vec<u8>>,
-    /// Finds whole values. None if it couldn't be built, and then all text counts as secret.
-    whole: Option<AhoCorasick>,
-    /// Finds short values and the fields of structured ones.
-    fragments: OnceLock<Option<AhoCorasick>>,
+    /// Several renders may share one of these, and with it the work of preparing a search.
+    secrets: Vec<Arc<SecretValues>>,
+    /// The text that the manifests show anyway. To hide a word of it would only tell that a Secret holds that word.
+    clear: Vec<u8>,
+    /// The secret values in that text, and their fragments, as far as they are ordinary words.
+    clear_values: OnceLock<Words>,
+    clear_fragments: OnceLock<Words>,
 }
 
 impl Masker {
-    pub fn new(secrets: BTreeSet<Vec<u8>>) -> Self {
-        let forms = secrets.iter().flat_map(|secret| written_forms(secret));
-        let whole = finder(forms.filter(|form| form.len() >= SHORTEST_MASKED), MatchKind::LeftmostLongest);
-        Self { secrets, whole, fragments: OnceLock::new() }
+    /// An ordinary word that `manifests` have in the clear is not masked.
+    pub fn new(secrets: impl IntoIterator<Item = Arc<SecretValues>>, manifests: &[Item]) -> Self {
+        let secrets = Vec::from_iter(secrets.into_iter().filter(|secrets| !secrets.values.is_empty()));
+        let mut clear = Vec::new();
+        for item in manifests.iter().filter(|_| !secrets.is_empty()).filter(|item| !item.is_tool_config()) {
+            if item.is_secret() || item.plaintext.is_some() {
+                clear.extend(item.name().bytes().chain([0]));
+            } else {
+                // A chart, or whatever wrote to stdin, may have put a real password anywhere else.
+                add_clear_text(&item.root, item.source.is_some_and(|source| source.path.is_some()), &mut clear);
+            }
+        }
+        Self { secrets, clear, ..Self::default() }
+    }
+
+    /// A masker that searches all the values of several. Each keeps its own prepared search.
+    pub fn of_both(mut self, other: Self) -> Self {
+        self.secrets.extend(other.secrets);
+        Self { secrets: self.secrets, clear: [self.clear, other.clear].concat(), ..Self::default() }
+    }
+
+    /// As `of_both`, for so many maskers that one new search is quicker than all of theirs.
+    pub fn of_all(maskers: Vec<Self>) -> Self {
+        let mut sets = Vec::from_iter(maskers.iter().flat_map(|masker| &masker.secrets));
+        sets.sort_by_key(|set| Arc::as_ptr(set));
+        sets.dedup_by_key(|set| Arc::as_ptr(set));
+        let values = BTreeSet::from_iter(sets.into_iter().flat_map(|set| set.values.iter().cloned()));
+        let clear = maskers.iter().flat_map(|masker| &masker.clear).copied().collect();
+        Self { clear, ..Self::new([Arc::new(values.into())], &[]) }
+    }
+
+    fn values_in(&self, text: &[u8]) -> impl Iterator<Item = Place> {
+        self.secrets.iter().flat_map(|secrets| secrets.whole().find(text))
+    }
+
+    /// Only those that stand as words of their own.
+    fn fragments_in(&self, text: &[u8]) -> impl Iterator<Item = Place> {
+        let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| !byte.is_ascii_alphanumeric() && byte.is_ascii());
+        let found = self.secrets.iter().flat_map(|secrets| secrets.fragments().find(text));
+        found.filter(move |place| is_edge(text[..place.start].last()) && is_edge(text.get(place.end)))
+    }
+
+    fn clear_words(&self, places: impl Iterator<Item = Place>) -> Words {
+        let words =
+            HashSet::from_iter(places.map(|place| &self.clear[place])).into_iter().filter(|found| is_ordinary(found));
+        // Many a word is valid base64, and is searched for in its decoded form too.
+        words.flat_map(|word| decodings(word).map(|decoded| decoded.trim_ascii().into()).chain([word.into()])).collect()
+    }
+
+    /// Where `text` holds a secret or its digest as it is.
+    fn places(&self, text: &[u8]) -> impl Iterator<Item = Place> {
+        let clear = || self.clear_values.get_or_init(|| self.clear_words(self.values_in(&self.clear)));
+        let has_digest = text.split(|byte| !byte.is_ascii_hexdigit()).any(|digits| digits.len() >= DIGEST_LENGTH);
+        let digests = self.secrets.iter().filter(move |_| has_digest).flat_map(|secrets| secrets.digests().find(text));
+        self.values_in(text).filter(move |place| !clear().contains(&text[place.clone()])).chain(digests)
     }
 
     /// Whether `text` holds a known secret, under however many layers of encoding.
     pub fn finds(&self, text: &str) -> bool {
-        let Some(whole) = &self.whole else { return true };
-        whole.patterns_len() > 0 && any_decoding(text.as_bytes(), |decoded| whole.is_match(decoded))
+        !self.secrets.is_empty() && any_decoding(text.as_bytes(), |decoded| self.places(decoded).next().is_some())
     }
 
     /// Whether any scalar or key in `value` holds a known secret.
@@ -49,47 +106,68 @@ impl Masker {
             || value.children().any(|child| self.finds_in(child))
     }
 
+    /// The part of a secret by which `finds` knows it in `text`.
+    pub fn evidence(&self, text: &str) -> Option<Vec<u8>> {
+        let found = RefCell::new(None);
+        any_decoding(text.as_bytes(), |decoded| {
+            self.places(decoded).next().is_some_and(|place| found.replace(Some(decoded[place].to_vec())).is_none())
+        });
+        found.into_inner()
+    }
+
     /// Stricter than `finds`, for live text that has no counterpart in the input.
     ///
     /// It also takes a secret of any length, or one field of a JSON or YAML secret, if it stands as a word of its own.
     pub fn suspects(&self, text: &str) -> bool {
-        if self.secrets.is_empty() {
-            return false;
-        } else if self.finds(text) {
-            return true;
-        }
-        let fragments = || finder(self.secrets.iter().flat_map(|secret| fragments(secret)), MatchKind::Standard);
-        let Some(fragments) = self.fragments.get_or_init(fragments) else { return true };
-        any_decoding(text.as_bytes(), |decoded| {
-            let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| !byte.is_ascii_alphanumeric() && byte.is_ascii());
+        let clear = || self.clear_fragments.get_or_init(|| self.clear_words(self.fragments_in(&self.clear)));
+        let has_fragment = |decoded: &[u8]| {
             let is_noise = |letter: char| letter.is_control() && !letter.is_whitespace();
-            let is_text = || std::str::from_utf8(decoded).is_ok_and(|text| !text.contains(is_noise));
-            let mut matches = fragments.find_overlapping_iter(decoded);
-            matches.any(|found| is_edge(decoded[..found.start()].last()) && is_edge(decoded.get(found.end())))
-                && is_text()
-        })
+            std::str::from_utf8(decoded).is_ok_and(|text| !text.contains(is_noise))
+                && self.fragments_in(decoded).any(|place| !clear().contains(&decoded[place]))
+        };
+        !self.secrets.is_empty() && (self.finds(text) || any_decoding(text.as_bytes(), has_fragment))
     }
 
     /// `text` with `***` in place of each known secret.
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let Some(whole) = self.whole.as_ref() else { return MASK.into() };
         if !self.finds(text) {
             return text.into();
         }
+        let mut places = Vec::from_iter(self.places(text.as_bytes()));
+        places.sort_by_key(|place| place.start);
         let (mut masked, mut rest) = (Vec::<u8>::new(), 0);
-        for found in whole.find_iter(text) {
-            masked.extend(text.as_bytes()[rest..found.start()].iter().chain(MASK.as_bytes()));
-            // A long value goes on past its pattern, and nothing says where it ends.
-            rest = if found.len() == LONGEST_PATTERN { text.len() } else { found.end() };
-            if rest == text.len() {
-                break;
+        for place in places {
+            if let Some(before) = text.as_bytes().get(rest..place.start) {
+                masked.extend(before.iter().chain(MASK.as_bytes()));
             }
+            // A long value goes on past its pattern, and nothing says where it ends.
+            rest = rest.max(if place.len() == LONGEST { text.len() } else { place.end });
         }
         masked.extend(&text.as_bytes()[rest..]);
         // An encoded secret has no place that could be cut out, so the word that holds it goes whole.
         let masked = String::from_utf8_lossy(&masked);
         let words: Vec<&str> = masked.split(' ').map(|word| if self.finds(word) { MASK } else { word }).collect();
         Some(words.join(" ")).filter(|masked| !self.finds(masked)).map_or(MASK.into(), Cow::Owned)
+    }
+
+    /// Messages are short, so a search is prepared only for the secrets that start like some part of one.
+    pub fn mask_diagnostics<'d>(self, diagnostics: impl Iterator<Item = &'d mut Diagnostic>) {
+        let diagnostics = Vec::from_iter(diagnostics);
+        let starts = RefCell::new(HashSet::<[u8; START]>::default());
+        for Diagnostic { problem, subject, .. } in diagnostics.iter().map(|diagnostic| &**diagnostic) {
+            let snippet = subject.place.as_ref().and_then(|place| Some(&place.snippet.as_ref()?.text));
+            for text in std::iter::once(&problem.message).chain(&problem.help).chain(snippet) {
+                any_decoding(text.as_bytes(), |decoded| {
+                    starts.borrow_mut().extend(decoded.windows(START).filter_map(<[u8]>::first_chunk));
+                    false
+                });
+            }
+        }
+        let starts = starts.into_inner();
+        let may_occur = |form: &[u8]| form.first_chunk().is_none_or(|start| starts.contains(start));
+        let secrets = self.secrets.iter().map(|secrets| secrets.narrowed(may_occur)).collect();
+        let narrowed = Self { secrets, clear: self.clear, ..Self::default() };
+        diagnostics.into_iter().for_each(|diagnostic| narrowed.mask_diagnostic(diagnostic));
     }
 
     pub fn mask_diagnostic(&self, diagnostic: &mut Diagnostic) {
@@ -106,53 +184,27 @@ impl Masker {
     }
 }
 
-fn finder(patterns: impl Iterator<Item = Vec<u8>>, kind: MatchKind) -> Option<AhoCorasick> {
-    let patterns = patterns.filter(|pattern| !pattern.is_empty()).map(|mut pattern| {
-        pattern.truncate(LONGEST_PATTERN);
-        pattern
-    });
-    AhoCorasick::builder().match_kind(kind).build(patterns.collect::<BTreeSet<_>>()).ok()
+/// Whether this reads like `postgres`, `eu-west-1` or `db2.example.com`, and not like a generated password.
+fn is_ordinary(text: &[u8]) -> bool {
+    let is_word = |word: &[u8]| {
+        let (letters, number) = word.split_at(word.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
+        let has_one_case =
+            letters.iter().skip(1).all(u8::is_ascii_lowercase) || letters.iter().all(u8::is_ascii_uppercase);
+        has_one_case && number.iter().all(u8::is_ascii_digit) && (letters.is_empty() || number.len() <= 2)
+    };
+    text.split(|byte| !byte.is_ascii_alphanumeric()).all(is_word)
 }
 
-/// The secret, and what `base64decode` makes of it, as often as that works.
-fn decodings(secret: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let decode =
-        |bytes: &Vec<u8>| decode_base64(std::str::from_utf8(bytes).ok()?).filter(|decoded| !decoded.is_empty());
-    std::iter::successors(Some(secret.to_vec()), decode)
-}
-
-/// The usual ways in which a secret stands in text. Searching for these lets the rest of that text be shown.
-fn written_forms(secret: &[u8]) -> Vec<Vec<u8>> {
-    // A digest can be tried against guesses, above all that of a short value.
-    let digest = hex(&Sha256::digest(secret));
-    let mut forms = Vec::from_iter((!secret.is_empty()).then(|| digest.into_bytes()));
-    for value in decodings(secret).filter(|value| value.len() >= SHORTEST_MASKED) {
-        let text = String::from_utf8_lossy(&value);
-        let quoted = to_json(&Value::from(&*text));
-        let lines = text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
-        forms.extend([&quoted[1..quoted.len() - 1], encode_base64(&value).trim_end_matches('=')].map(Vec::from));
-        forms.extend(lines.map(Vec::from));
-        forms.push(value.trim_ascii().to_vec());
-    }
-    forms
-}
-
-/// What `trim`, `lower`, `upper`, `json`, `yaml` and `get` can make of a secret.
-fn fragments(secret: &[u8]) -> Vec<Vec<u8>> {
-    fn add_fields(node: &Node, found: &mut Vec<Vec<u8>>) {
-        if let (Some(text), None) = (node.scalar_text(), node.as_bool()) {
-            found.push(text.as_bytes().to_vec());
+/// Adds the names in `node`, and if it `is_from_file`, all other text that is still as its author wrote it.
+fn add_clear_text(node: &Node, is_from_file: bool, clear: &mut Vec<u8>) {
+    for (index, child) in node.children().enumerate().filter(|(_, child)| !child.is_sensitive()) {
+        let is_name = || node.key_at(index).is_some_and(|key| NAMING_FIELDS.contains(&key));
+        match child.as_str() {
+            Some(text) if (is_from_file && child.is_as_written()) || is_name() => {
+                clear.extend(text.bytes().chain([0]));
+            }
+            Some(_) => {}
+            None => add_clear_text(child, is_from_file, clear),
         }
-        node.children().for_each(|child| add_fields(child, found));
     }
-    let mut found = Vec::new();
-    for value in decodings(secret) {
-        if let Some(parsed) = std::str::from_utf8(&value).ok().and_then(|text| parse_value(text).ok()) {
-            add_fields(&parsed, &mut found);
-        }
-        let text = String::from_utf8_lossy(value.trim_ascii());
-        found.extend([text.to_lowercase(), text.to_uppercase()].map(String::into_bytes));
-        found.push(value.trim_ascii().to_vec());
-    }
-    found
 }

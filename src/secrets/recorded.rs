@@ -1,61 +1,79 @@
 //! Decides which values of an object a recording withholds, and marks them.
 
+use std::sync::Arc;
+
 use super::doubt::{Doubt, DoubtfulFields};
-use super::known::KnownSecrets;
 use super::masker::Masker;
 use super::places::Places;
+use super::replaced::replaced_by_secrets;
+use super::secrecy::Secrecy;
 use super::withheld::{WITHHELD, is_withheld};
 use crate::object::fields_read::{FieldsRead, named_fields, within};
 use crate::object::{Item, LAST_APPLIED};
 use crate::yaml::{Location, Node, Value, to_json};
 
-pub const APPLIED_COPY: &[&str] = &["metadata", "annotations", LAST_APPLIED];
+const APPLIED_COPY: &[&str] = &["metadata", "annotations", LAST_APPLIED];
 
-/// All that says whether a field of one live object is secret.
+/// What one render knows of one live object.
+#[derive(Clone)]
+pub struct View {
+    pub secrecy: Arc<Secrecy>,
+    /// The render's version of it, with its secret fields marked.
+    pub rendered: Option<Value>,
+    /// It is no Secret, and the render may put secrets into it.
+    pub takes_secrets: bool,
+    pub read: FieldsRead,
+}
+
+/// What holds for one live object, whichever render has read it.
 pub struct Withholding<'e> {
-    pub secrets: &'e KnownSecrets<'e>,
+    /// Knows the secret values of all the renders.
     pub masker: &'e Masker,
-    pub read: &'e FieldsRead,
-    pub rendered: Option<&'e Item<'e>>,
     /// The object in the recording that is being replaced. What that withheld may be a secret that has since been rotated.
     pub earlier: Option<&'e Item<'e>>,
+    /// The secret values are to be recorded, so the last-applied copy is not rewritten.
+    pub keeps_values: bool,
 }
 
 impl Withholding<'_> {
-    /// Marks each value that a recording withholds. With `keeps_values`, the last-applied copy is not rewritten.
-    pub fn mark(&self, live: &mut Item<'static>, keeps_values: bool) {
-        let mut secret = self.secret_fields(live, None, self.earlier.map(|earlier| &earlier.root));
+    /// Marks what any view withholds, except a value that was only suspected and that another render needs.
+    pub fn mark(&self, live: &Item<'static>, views: &[View]) -> Item<'static> {
         let applied = live.root.locate(APPLIED_COPY);
-        let rewritten = self.applied_without_secrets(live);
-        secret.retain(|location| Some(location) != applied.as_ref());
-        if names_a_secret(live, &secret) {
-            secret.extend(live.root.locate(&["metadata", "managedFields"]));
+        let marked_by = |view| {
+            let mut secret = self.secret_fields(view, live, None, self.earlier.map(|earlier| &earlier.root));
+            secret.retain(|location| Some(location) != applied.as_ref());
+            if names_a_secret(live, &secret) {
+                secret.extend(live.root.locate(&["metadata", "managedFields"]));
+            }
+            let mut root = live.root.clone();
+            root.mark_all(&secret);
+            root
+        };
+        let copies = Vec::from_iter(views.iter().map(|view| (view, marked_by(view))));
+        let is_needed = |at: &Location| {
+            copies.iter().any(|(view, root)| {
+                root.at(at).is_some_and(|value| !value.holds_sensitive()) && within(view.read.paths(), root)(at)
+            })
+        };
+        let mut marked = live.clone();
+        for (view, root) in &copies {
+            let is_certain = view.takes_secrets || live.is_secret();
+            marked.root.mark_all(root.sensitive_places().iter().filter(|at| is_certain || !is_needed(at)));
         }
-        live.root.mark_all(&secret);
-        match (applied.and_then(|at| live.root.at_mut(&at)), rewritten) {
-            (Some(annotation), Some(_)) if keeps_values => annotation.mark_sensitive(),
+        match (applied.and_then(|at| marked.root.at_mut(&at)), self.applied_without_secrets(live, views)) {
+            (Some(annotation), Some(_)) if self.keeps_values => annotation.mark_sensitive(),
             (Some(annotation), Some(text)) => annotation.replace(text.into()),
             _ => {}
         }
-    }
-
-    fn doubt(&self, live: &Item) -> Option<Doubt> {
-        // ConfigMaps, Services and the like are what references are meant to read, and have no place for passwords.
-        let may_carry_secrets =
-            live.built_in_kind().is_none() || live.pod_template_keys().is_some() || self.read.was_listed;
-        if self.secrets.takes_secrets(live, self.rendered) {
-            Some(Doubt::TakesSecrets)
-        } else {
-            (self.rendered.is_none() && !live.is_secret() && may_carry_secrets).then_some(Doubt::NotRendered)
-        }
+        marked
     }
 
     /// The secret fields of `live`, or else of `applied`, its last-applied copy.
-    fn secret_fields(&self, live: &Item, applied: Option<&Item>, earlier: Option<&Node>) -> Vec<Location> {
+    fn secret_fields(&self, view: &View, live: &Item, applied: Option<&Item>, earlier: Option<&Node>) -> Vec<Location> {
         let root = &applied.unwrap_or(live).root;
-        let wanted = self.rendered.map(|item| self.secrets.marked_rendered(item));
+        let wanted = &view.rendered;
         let places = Places::find(live, root, wanted.as_ref(), &|node| node.is_sensitive());
-        let mut secret = [self.secrets.secrecy.hidden_fields(live, root), places.secret.clone()].concat();
+        let mut secret = [view.secrecy.hidden_fields(live, root), places.secret.clone()].concat();
         if live.is_secret() {
             // In the copy, the keys are in `stringData` if they were written there.
             if wanted.as_ref().and_then(|wanted| wanted.get("data")).is_some_and(Node::is_sensitive) {
@@ -66,8 +84,9 @@ impl Withholding<'_> {
 
         let text_at = |at: &Location| root.at(at).and_then(Node::as_str);
         let mut suspect = places.unresolved.clone();
-        let (shown, needed) = (within(&self.read.shown, root), within(&self.read.needed, root));
-        if let Some(doubt) = self.doubt(live) {
+        suspect.extend(wanted.iter().flat_map(|wanted| replaced_by_secrets(applied.unwrap_or(live), wanted)));
+        let (shown, needed) = (within(&view.read.shown, root), within(&view.read.needed, root));
+        if let Some(doubt) = view.doubt(live) {
             let doubtful = DoubtfulFields::new(applied.unwrap_or(live), doubt);
             suspect.extend(places.unmatched.iter().filter(|at| doubtful.contains(at)).cloned());
             // A field that is plain now may have held one of the object's secrets when it was applied.
@@ -82,7 +101,7 @@ impl Withholding<'_> {
         }
 
         // A copy of a known secret value is withheld wherever it stands.
-        let named = named_fields(&self.read.needed, root);
+        let named = named_fields(&view.read.needed, root);
         let copies = root.find_all(&|node| node.as_str().is_some_and(|text| self.masker.finds(text)));
         let is_plain_in_input = |at: &Location| named.contains(at) && places.is_same(at);
         suspect.extend(copies.into_iter().filter(|at| is_content(root, at) && !is_plain_in_input(at)));
@@ -94,17 +113,31 @@ impl Withholding<'_> {
     }
 
     /// The last-applied annotation with its secrets withheld. None if it has none. It keeps its keys, which `diff` needs.
-    fn applied_without_secrets(&self, live: &Item) -> Option<String> {
+    fn applied_without_secrets(&self, live: &Item, views: &[View]) -> Option<String> {
         let text = live.annotation(LAST_APPLIED)?;
         let Some(mut applied) = live.last_applied() else {
-            return (live.is_secret() || self.doubt(live).is_some() || self.masker.finds(&text))
-                .then(|| WITHHELD.to_owned());
+            let is_doubtful = views.iter().any(|view| view.doubt(live).is_some());
+            return (live.is_secret() || is_doubtful || self.masker.finds(&text)).then(|| WITHHELD.to_owned());
         };
-        let earlier = self.earlier.and_then(Item::last_applied);
-        let mut secret = self.secret_fields(live, Some(&live.with_root(applied.clone())), earlier.as_ref());
-        secret.extend(applied.locate(APPLIED_COPY));
-        applied.mark_all(&secret);
+        let (copy, earlier) = (live.with_root(applied.clone()), self.earlier.and_then(Item::last_applied));
+        for view in views {
+            applied.mark_all(&self.secret_fields(view, live, Some(&copy), earlier.as_ref()));
+        }
+        applied.mark_all(&copy.root.locate(APPLIED_COPY));
         applied.holds_sensitive().then(|| to_json(&without_secrets(applied)))
+    }
+}
+
+impl View {
+    fn doubt(&self, live: &Item) -> Option<Doubt> {
+        // ConfigMaps, Services and the like are what references are meant to read, and have no place for passwords.
+        let may_carry_secrets =
+            live.built_in_kind().is_none() || live.pod_template_keys().is_some() || self.read.was_listed;
+        if self.takes_secrets {
+            Some(Doubt::TakesSecrets)
+        } else {
+            (self.rendered.is_none() && !live.is_secret() && may_carry_secrets).then_some(Doubt::NotRendered)
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::kinds::KindName;
 use crate::kinds::data::{self, Datum};
-use crate::object::{Address, Item, OPENING, Selector, fits};
+use crate::object::{Address, Item, Selector, fits};
 use crate::yaml::{Location, Node, Path, Segment, Value};
 
 /// What a Secret shows in reports and recordings, besides its keys. Any other field may be a misspelt `stringData`.
@@ -29,7 +29,7 @@ const OPEN_METADATA: [&str; 12] = [
 ];
 
 /// A Secret's key that isn't secret: `secret/NAME#KEY` in any namespace, or `secret/NAMESPACE/NAME#KEY`. Takes `*`.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct PublicKey(#[schemars(with = "String")] Address);
 
@@ -47,7 +47,7 @@ impl TryFrom<String> for PublicKey {
 }
 
 /// What the config says about secrets.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Secrecy {
     pub public: Vec<PublicKey>,
     /// The objects other than Secrets that may hold secret values: `allowSecretsIn`.
@@ -125,25 +125,22 @@ impl Secrecy {
         hidden
     }
 
-    /// The secret values in an object of the input: a Secret's data, or whatever is marked in any other kind.
-    pub fn add_input_values(&self, item: &Item, values: &mut BTreeSet<Vec<u8>>) {
-        let mut found = BTreeSet::new();
-        self.add_values(item, &mut found);
-        // A reference stands for a secret, and isn't one.
-        values.extend(found.into_iter().filter(|value| memchr::memmem::find(value, OPENING.as_bytes()).is_none()));
-    }
-
-    /// The secret values in a live object. Text there that looks like a reference is a value like any other.
-    pub fn add_values(&self, item: &Item, values: &mut BTreeSet<Vec<u8>>) {
+    /// The secret values in an object: a Secret's data as far as it `is_new`, or whatever is marked in any other kind.
+    pub fn add_values(&self, item: &Item, is_new: impl Fn(&Node) -> bool, values: &mut BTreeSet<Vec<u8>>) {
         if !item.is_secret() {
             return add_marked(item.readable(), values);
         }
-        // The last-applied copy may still have a value that has since been replaced.
-        let applied = item.last_applied();
-        for root in std::iter::once(item.readable()).chain(&applied) {
-            for &map in item.data_maps() {
-                let secret = data::of(root, &[map]).into_iter().filter(|(key, _)| !self.is_public(item, key));
-                values.extend(secret.map(|(_, datum)| Datum::bytes_or_text(datum)));
+        self.for_each_value(item, |_, datum| values.extend(is_new(datum.node).then(|| datum.bytes_or_text())));
+    }
+
+    /// Visits each key of a Secret that isn't public. The last-applied copy may have a value that has since been replaced.
+    pub fn for_each_value(&self, secret: &Item, mut visit: impl FnMut(&str, Datum)) {
+        let applied = secret.last_applied();
+        for root in std::iter::once(secret.readable()).chain(&applied) {
+            for (key, datum) in secret.data_maps().iter().flat_map(|&map| data::of(root, &[map])) {
+                if !self.is_public(secret, key) {
+                    visit(key, datum);
+                }
             }
         }
     }

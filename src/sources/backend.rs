@@ -2,12 +2,14 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::recording::Coverage;
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::{Kind, KindName};
 use crate::object::{Index, Item, Key, LabelSelector};
+use crate::secrets::{Secrecy, SecretValues};
 use crate::yaml::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,6 +117,11 @@ pub trait Backend: Sync {
 
     /// The only call that does I/O. `deadline` is the render's, and its first fetch sets it.
     fn fetch(&self, _requests: BTreeSet<Request>, _deadline: &OnceCell<Instant>) {}
+
+    /// The secret values of the objects that are at hand, whether or not a render reads them.
+    fn secret_values(&self, _secrecy: &Secrecy) -> Option<Arc<SecretValues>> {
+        None
+    }
 
     /// Every object, if they are all at hand without asking a server.
     fn contents(&self) -> Option<(&[Item<'_>], &Index)> {

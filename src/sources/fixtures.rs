@@ -1,10 +1,13 @@
 //! Manifests that stand in for a cluster. A recording is such manifests, under a header that names its custom kinds.
 
+use std::sync::Arc;
+
 use super::backend::{Backend, KindList, Origin, Query, Read, Unanswered};
 use super::recording::{Coverage, Header};
 use crate::diagnostics::{Problem, Sink};
 use crate::kinds::{Kind, KindName, data};
 use crate::object::{Catalog, Index, Item};
+use crate::secrets::{Secrecy, SecretValues, SharedSecrets};
 use crate::yaml::Path;
 
 pub struct Fixtures<'a> {
@@ -16,6 +19,7 @@ pub struct Fixtures<'a> {
     /// The names of the files that are recordings. The objects in other files are whole.
     recordings: Vec<&'a str>,
     context_namespace: Option<String>,
+    secrets: SharedSecrets,
 }
 
 impl<'a> Fixtures<'a> {
@@ -30,7 +34,15 @@ impl<'a> Fixtures<'a> {
         let context_namespace = headers.iter().find_map(|header| header.namespace.clone());
         let mut coverage = None::<Coverage>;
         headers.into_iter().for_each(|header| coverage.get_or_insert_default().extend(header.coverage));
-        Self { index: Index::of(&items), catalog, items, coverage, recordings, context_namespace }
+        Self {
+            index: Index::of(&items),
+            catalog,
+            items,
+            coverage,
+            recordings,
+            context_namespace,
+            secrets: SharedSecrets::default(),
+        }
     }
 
     /// For fixtures that add to a recording. If that is missing, all that they lack is unknown.
@@ -72,6 +84,10 @@ impl Backend for Fixtures<'_> {
     fn authored_kinds(&self) -> Result<KindList, Unanswered> {
         let objects = self.items.iter().filter(|item| !item.is_tool_config());
         Ok(KindList::preferred(objects.filter_map(|item| self.catalog.kind_of(item)), Vec::new()))
+    }
+
+    fn secret_values(&self, secrecy: &Secrecy) -> Option<Arc<SecretValues>> {
+        Some(self.secrets.of(&self.items, secrecy))
     }
 
     fn contents(&self) -> Option<(&[Item<'_>], &Index)> {

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::backend::{Backend, Origin, Read, Request, Unanswered};
@@ -11,6 +12,7 @@ use crate::diagnostics::{Sink, problem};
 use crate::kinds::{Kind, KindName};
 use crate::object::{Item, Key};
 use crate::secrets::withheld::is_withheld;
+use crate::secrets::{Secrecy, SecretValues};
 use crate::yaml::Node;
 
 pub struct Layered<'a> {
@@ -38,6 +40,10 @@ impl Backend for Layered<'_> {
         let name = KindName::exact(&read.kind.api_version(), &read.kind.name);
         let is_only_in_fixtures = self.fixtures.kind(&name)?.is_some() && self.cluster.kind(&name)?.is_none();
         if is_only_in_fixtures { Ok(Vec::new()) } else { self.cluster.objects(read) }
+    }
+
+    fn secret_values(&self, secrecy: &Secrecy) -> Option<Arc<SecretValues>> {
+        self.fixtures.secret_values(secrecy)
     }
 
     fn fetch(&self, requests: BTreeSet<Request>, deadline: &OnceCell<Instant>) {

@@ -13,6 +13,7 @@ use super::reader::Reader;
 use crate::diagnostics::{Code, Problem, did_you_mean, problem};
 use crate::kinds::{Kind, KindName, Schema, Scope, Types};
 use crate::object::{Context, Index, Item, LabelSelector, Labels};
+use crate::yaml::Path;
 
 fn not_served(kind: &str, version: &str, served: Option<String>) -> Problem {
     let problem = problem!(UnservedVersion, "the cluster doesn't serve {kind} in {version}");
@@ -148,6 +149,19 @@ impl<'s> Sources<'s> {
     /// For a list that the run can do without, so that no Role has to allow it.
     pub fn list_if_allowed(&self, kind: &KindName, namespace: &str) -> Listing<'s> {
         self.reader.read(kind, namespace, Query::Labels(LabelSelector::default()), false)
+    }
+
+    /// The live Secrets from which references have taken values, in the order of their names.
+    pub fn secrets_referred_to(&self) -> Vec<Object<'s>> {
+        let mut secrets = self.reader.objects_read();
+        let log = self.reader.log.borrow();
+        let is_data = |path: &Path| *path != Path::of_keys(&["metadata", "uid"]);
+        let was_read =
+            |secret: &Item| log.fields_read.get(&secret.reference()).is_some_and(|read| read.shown.iter().any(is_data));
+        secrets.retain(|item| item.is_secret() && was_read(item));
+        secrets.sort_by_key(|item| item.reference());
+        secrets.dedup_by_key(|item| item.reference());
+        secrets.into_iter().map(|item| Object { item, position: None, reader: self.reader }).collect()
     }
 
     pub fn input(&self, position: usize) -> Object<'s> {

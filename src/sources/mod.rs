@@ -18,7 +18,7 @@ mod shadow;
 mod twin;
 mod variables;
 
-pub use answer::{Lookup, taken_as_new};
+pub use answer::{Listing, Lookup, taken_as_new};
 pub use backend::{Backend, KindList, NoBackend, Origin};
 pub use cluster::{Access, Cluster};
 pub use fixtures::Fixtures;

@@ -62,6 +62,12 @@ impl<'s> Object<'s> {
         self.item.root.str_at(&["type"]) == Some("kubernetes.io/service-account-token")
     }
 
+    /// Whether it is in a file of the input, with all of its data as it stands there.
+    pub fn is_written_in_file(&self) -> bool {
+        let is_in_file = !self.is_live() && self.item.source.is_some_and(|source| source.path.is_some());
+        is_in_file && self.item.data().values().all(|datum| datum.node.is_as_written())
+    }
+
     pub fn is_config_map(&self) -> bool {
         self.item.is_config_map()
     }

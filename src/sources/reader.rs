@@ -58,6 +58,11 @@ impl<'a> Reader<'a> {
         self.backend.origin()
     }
 
+    /// The file of each fixture, with repeats.
+    pub fn fixture_files(&self) -> impl Iterator<Item = &'a std::path::Path> {
+        self.backend.contents().into_iter().flat_map(|(all, _)| all).filter_map(|item| item.source?.path.as_deref())
+    }
+
     pub fn defers_secrets(&self) -> bool {
         self.policy.defers_secrets
     }
@@ -113,17 +118,8 @@ impl<'a> Reader<'a> {
 
     /// Knows every secret value that this render has met, in `items` or anywhere else.
     pub fn masker(&self, items: &[Item]) -> Masker {
-        Masker::new(self.secret_values(items))
-    }
-
-    /// One masker for several renders, each with its items.
-    pub fn shared_masker<'r>(renders: impl Iterator<Item = (&'r Reader<'r>, &'r [Item<'r>])>) -> Masker {
-        Masker::new(renders.flat_map(|(reader, items)| reader.secret_values(items)).collect())
-    }
-
-    pub(super) fn secret_values(&self, items: &[Item]) -> BTreeSet<Vec<u8>> {
-        let live = self.backend.contents().map_or_else(|| self.objects_read(), |(all, _)| all.iter().collect());
-        self.secrets.values(items, &live)
+        let live = if self.backend.contents().is_some() { Vec::new() } else { self.objects_read() };
+        self.secrets.masker(items, &live, self.backend.secret_values(self.secrecy()))
     }
 
     /// Notes which live fields stand where `rendered` has secrets. True if one of them was read as if it were not secret.

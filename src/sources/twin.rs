@@ -4,11 +4,12 @@ use super::object::Object;
 
 use crate::diagnostics::Problem;
 use crate::kinds::data::SECRET_DATA;
-use crate::object::fields_read::named_fields;
+use crate::object::fields_read::{named_fields, within};
 use crate::object::manager::Manager;
 use crate::object::{Item, LAST_APPLIED};
 use crate::secrets::doubt::{Doubt, DoubtfulFields};
 use crate::secrets::places::Places;
+use crate::secrets::replaced::replaced_by_secrets;
 use crate::secrets::withheld::{fake, holds_withheld, refuse_withheld};
 use crate::yaml::Path;
 
@@ -59,6 +60,8 @@ impl Object<'_> {
                 copy.mark_all(&live.root.locate(&["metadata", "annotations", LAST_APPLIED]));
             }
         }
+        let is_kept = within(purpose.paths, &live.root);
+        copy.mark_all(replaced_by_secrets(live, &rendered.root).iter().filter(|at| !is_kept(at)));
         if reader.policy.fakes_secrets {
             if let (true, Some(data)) = (live.is_secret(), copy.get_mut(SECRET_DATA.field)) {
                 fake(data, SECRET_DATA.field, true);

@@ -17,7 +17,8 @@ fn checksum(flags: &[&str], input: &str) -> String {
 
 #[test]
 fn only_consumed_data_counts() {
-    let of = |secret, data| checksum(&[], &input(secret, data));
+    let folder = Folder::with(&[]);
+    let of = |secret, data| checksum(&[&folder.write("app.yaml", input(secret, data))], "");
     let first = of("stringData: {a: x}", "{k: v, l: w}");
     assert_eq!(first, of("data: {unused: eQ==, a: eA==}", "{l: w, k: v}"));
     assert_ne!(first, of("stringData: {a: z}", "{k: v, l: w}"));
@@ -26,10 +27,41 @@ fn only_consumed_data_counts() {
 
 #[test]
 fn a_second_run_changes_nothing() {
-    let once = prerender(&["checksum"], &input("stringData: {a: x}", "{}"));
-    assert!(once.stderr.contains("could be guessed"));
-    let once = once.ok();
+    let once = prerender(&["checksum"], &input("stringData: {a: Zq7xT2mw9K}", "{}")).ok();
     assert_eq!(prerender(&["checksum"], &once).ok(), once);
+}
+
+#[test]
+fn a_copied_secret_is_keyed_with_the_uid_of_its_source() {
+    let folder = Folder::with(&[("render.yaml", &config("{checksum: {}}"))]);
+    let of = |reference: &str, uid: &str, other_uid: &str| {
+        let secret = |name, uid, value| {
+            format!(
+                "--- {{apiVersion: v1, kind: Secret, metadata: {{name: {name}, uid: {uid}}}, stringData: {{k: '{value}'}}}}\n"
+            )
+        };
+        folder.write("live.yaml", secret("pin", uid, "47/11") + &secret("other", other_uid, "unrelated"));
+        let unrelated =
+            "--- {apiVersion: v1, kind: Secret, metadata: {name: t}, stringData: {k: $(ref:secret/other#k)}}";
+        let input = input(&format!("stringData: {{a: '{reference}'}}"), "{}") + unrelated;
+        let mut objects = folder.run("-c render.yaml --fixtures live.yaml -o json --strict", &input).json();
+        objects[0]["spec"]["template"]["metadata"]["annotations"].take()
+    };
+    for reference in ["$(ref:secret/pin#k)", "db://u:$(ref:secret/pin#k | urlencode)@host.example.com/shop"] {
+        assert_ne!(of(reference, "one", "a"), of(reference, "two", "a"));
+        assert_eq!(of(reference, "one", "a"), of(reference, "one", "b"));
+    }
+}
+
+#[test]
+fn short_values_with_no_key_are_refused_unless_the_input_shows_them_anyway() {
+    let folder = Folder::with(&[("render.yaml", &config("{checksum: {}}"))]);
+    folder.write("app.yaml", input("stringData: {a: $(ref:PIN)}", "{}"));
+    folder.run("-c render.yaml app.yaml --var PIN=4711", "").fails(&["error[guessable-checksum]", "`checksum.salt`"]);
+    folder.run("-c render.yaml app.yaml --var PIN=Zq7xT2mw9K --strict", "").ok();
+    folder.write("app.yaml", input("stringData: {a: '4711'}", "{}"));
+    let run = folder.run("-c render.yaml app.yaml", "");
+    assert!(run.code == 0 && run.stderr.contains("warning[exposed-secret]"), "{run:?}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::support::{Folder, config, prerender};
 
-const SECRET: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\ndata: {encoded: dG9wLXNlY3JldC0y}\nstringData:\n  plain: top-secret-1\n";
+const SECRET: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\ndata: {encoded: dG9wLXNlY3JldC0y}\nstringData:\n  plain: top-secret-x7Q\n";
 
 /// The fault comes on the line after a secret value.
 fn failure(rest: &str, phrases: &[&str]) -> String {
@@ -63,7 +63,7 @@ fn a_cycle() {
 #[test]
 fn a_secret_bound_for_a_config_map() {
     failure(
-        &config_map("  a: top-secret-1 $(ref:secret/s#plain)"),
+        &config_map("  a: top-secret-x7Q $(ref:secret/s#plain)"),
         &["secret value can't be written to a ConfigMap", "app.yaml:12"],
     );
 }

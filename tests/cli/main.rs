@@ -52,4 +52,5 @@ mod unknown;
 mod validation;
 mod variable_files;
 mod waivers;
+mod ways_out;
 mod wire;

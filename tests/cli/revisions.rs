@@ -72,8 +72,8 @@ fn the_secrets_of_both_sides_stay_masked() {
     let (reference, render) = ("$(ref:secret/db#k)", config("{resolve: {allowSecretsIn: [{}]}}"));
     let old =
         [secret("s", reference), secret("gone", "hidden-gone"), map("m", &format!("{{k: '{reference}'}}"))].concat();
-    let new = [secret("s", reference), secret("new", "hidden-new"), map("m", "{k: open, pasted: hidden-1}")].concat();
-    let live = [secret("db", "hidden-1"), secret("db", "hidden-2")];
+    let new = [secret("s", reference), secret("new", "hidden-new"), map("m", "{k: open, pasted: hidden-x7Q}")].concat();
+    let live = [secret("db", "hidden-x7Q"), secret("db", "hidden-2")];
     let files =
         [("app/a.yaml", [&*old, &new]), ("app/render.yaml", [&render, &render]), ("live.yaml", [&live[0], &live[1]])];
     let report = changes(&files, &["--fixtures", "live.yaml"]).to_string();

@@ -23,6 +23,7 @@ mod kustomize;
 mod library;
 mod migrate;
 mod ownership;
+mod planted;
 mod reading;
 mod replay;
 mod schema;

@@ -254,6 +254,11 @@ impl<'a> Node<'a> {
         (self.origin.end > 0).then_some(self.origin.entry_start as usize..self.origin.end as usize)
     }
 
+    /// Whether this was parsed, and hasn't been replaced since. Its children may have been.
+    pub fn is_as_written(&self) -> bool {
+        self.entry_span().is_some() && !self.flags.contains(Flags::REPLACED)
+    }
+
     /// The source bytes of this node's value, if it was parsed from `source`.
     pub fn value_span(&self, source: &str) -> Option<Range<usize>> {
         let end = self.entry_span()?.end;

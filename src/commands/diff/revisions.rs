@@ -11,7 +11,7 @@ use crate::object::delta::Delta;
 use crate::object::pairing::Pairing;
 use crate::object::{Item, Key};
 use crate::secrets::Masker;
-use crate::sources::{Reader, Sources};
+use crate::sources::Sources;
 use crate::steps::{Stage, second_run};
 use crate::yaml::Value;
 
@@ -65,7 +65,7 @@ pub fn may_differ(stages: Stages, options: &DiffOptions) -> bool {
 }
 
 fn masker(stages: Stages) -> Masker {
-    Reader::shared_masker(stages.iter().flatten().map(|stage| (stage.reader, &stage.items[..])))
+    stages.iter().flatten().map(|stage| stage.reader.masker(&stage.items)).fold(Masker::default(), Masker::of_both)
 }
 
 /// Causes are named if both renders have noted their references.

@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::batch::Batch;
 use super::job;
 use super::plan::{Fleet, FleetCluster};
 use crate::diagnostics::{Sink, did_you_mean, problem};
-use crate::engine::{self, Options, Record};
+use crate::engine::{self, Options};
 use crate::output::{self, write_failure};
 use crate::sources::recording::{Reads, Recording, Stored};
 use crate::sources::{self, Access};
@@ -18,7 +17,7 @@ struct ChosenCluster<'t> {
     cluster: &'t FleetCluster,
     file: &'t Path,
     access: &'t Access,
-    earlier: Option<Arc<Stored>>,
+    earlier: Option<Stored>,
 }
 
 /// `contexts` are clusters' names, each with the way to reach it. Nothing is written unless every render succeeds.
@@ -28,15 +27,13 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
     for ChosenCluster { file, earlier, .. } in &mut chosen {
         // A file that is not a recording is someone's work, and must not be replaced.
         if is_verifying || file.metadata().is_ok_and(|file| file.len() > 0) {
-            *earlier = diagnostics.ok(Stored::read(file)).map(Arc::new);
+            *earlier = diagnostics.ok(Stored::read(file));
         }
     }
     let servers = chosen.iter().map(|one| (one.cluster, Some(sources::Cluster::new(one.access.clone(), |_, _| {}))));
     // A recording serves all of its cluster's apps, so none can be left out.
     let results = batch.run(job::jobs(fleet, servers, |_, _| true), diagnostics, |job, diagnostics| {
-        let earlier =
-            chosen.iter().find(|one| one.cluster.name == job.cluster.name).and_then(|one| one.earlier.clone());
-        let options = Options { record: Some(Record { keeps_secrets: false, earlier }), ..job.options(&batch.options) };
+        let options = Options { records: true, ..job.options(&batch.options) };
         let outcome = engine::run(&job.app, &options, diagnostics.scratch(), |_| ());
         // The messages stay apart for each cluster, since an outdated recording excuses only its own cluster's errors.
         let mut own = diagnostics.scratch();
@@ -49,7 +46,10 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
         let (reads, found): (Vec<Option<Reads>>, Vec<Sink>) = results.by_ref().take(cluster.apps.len()).unzip();
         let mut of_cluster = diagnostics.scratch();
         of_cluster.extend(found.into_iter().flatten());
-        let recording = reads.into_iter().collect::<Option<Reads>>().map(|reads| Recording::of(reads, false));
+        let reads: Option<Vec<Reads>> = reads.into_iter().collect();
+        let recording = reads.map(|reads| Recording::of(reads, false, earlier.as_ref()));
+        // One app's message may quote a value that only another knows to be secret.
+        recording.iter().for_each(|recording| recording.mask(&mut of_cluster));
         match (recording, earlier) {
             (Some(recording), Some(earlier)) if is_verifying => recording.verify(earlier, file, &mut of_cluster),
             (Some(recording), _) if !is_verifying => recordings.push((recording, file)),

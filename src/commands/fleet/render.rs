@@ -31,7 +31,7 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
     let removals = diagnostics.ok(folder.list_folders(&jobs.iter().map(RenderJob::name).collect(), is_in_scope));
     let results = batch.run(jobs, diagnostics, |job, diagnostics| {
         let mut options = job.options(&batch.options);
-        options.destination = Destination::Folder { takes_secrets: false };
+        options.destination = Destination::folder(&fleet.out, false);
         let Outcome { report: objects, mut manifests, paths, diagnostics: mut found, .. } =
             engine::run(&job.app, &options, diagnostics.scratch(), |stage| placed_objects(stage));
         let mut update = None;

@@ -1,11 +1,13 @@
 //! Makes a recording from what renders have read.
 
 use super::header::Header;
-use super::reads::{Reads, Sighting};
+use super::reads::{Holders, Reads, Sightings};
+use super::stored::Stored;
 use super::volatile;
-use crate::diagnostics::ObjectRef;
+use crate::diagnostics::{ObjectRef, Sink};
+use crate::object::fields_read::FieldsRead;
 use crate::secrets::Masker;
-use crate::secrets::recorded::without_secrets;
+use crate::secrets::recorded::{Withholding, without_secrets};
 use crate::yaml::{Path, Value, to_yaml};
 
 /// What a render has read. The same state gives the same recording.
@@ -26,28 +28,35 @@ pub struct Recorded {
 }
 
 impl Recording {
-    pub fn of(reads: Reads, has_secret_values: bool) -> Self {
-        let Reads { objects, custom_kinds, preferred_kinds, namespace, coverage, secret_values } = reads;
+    /// What is secret is settled across all the `renders`. `earlier` is the recording that is to be replaced.
+    pub fn of(renders: Vec<Reads>, has_secret_values: bool, earlier: Option<&Stored>) -> Self {
+        let Reads { objects, holders, custom_kinds, preferred_kinds, namespace, coverage, masker } =
+            Reads::join(renders);
+        let holders = Holders::of(holders);
         // A name without a version finds the first, so the server's preference is kept.
         let mut kinds = Vec::from_iter(&custom_kinds);
         kinds.sort_by_key(|kind| (&kind.group, &kind.name, !preferred_kinds.contains(kind)));
-        let record = |sightings: Vec<Sighting>| {
-            let Sighting { marked, read, takes_secrets, .. } = Sighting::merge(sightings)?;
-            let reference = marked.reference();
+        let record = |(reference, Sightings { served, mut views }): (ObjectRef, Sightings)| {
+            views.extend(holders.views_of(&served));
+            let earlier = earlier.and_then(|stored| stored.objects.get(&reference));
+            let marked =
+                Withholding { masker: &masker, earlier, keeps_values: has_secret_values }.mark(&served, &views);
+            let read = FieldsRead::join(views.iter().map(|view| &view.read));
+            let takes_secrets = served.is_secret() || views.iter().any(|view| view.takes_secrets);
             let mut root = marked.root;
             volatile::remove(&mut root, &read);
             let read = (!read.needs_owners).then(|| read.paths().cloned().collect());
-            Some(Recorded { reference, root, read, takes_secrets })
+            Recorded { reference, root, read, takes_secrets }
         };
-        let mut objects: Vec<Recorded> = objects.into_values().filter_map(record).collect();
+        let mut objects: Vec<Recorded> = objects.into_iter().map(record).collect();
         objects.sort_by_key(|Recorded { reference, .. }| {
             (reference.namespace.clone(), reference.kind.clone(), reference.name.clone())
         });
-        Self {
-            header: Header::new(has_secret_values, namespace, &kinds, coverage),
-            objects,
-            masker: Masker::new(secret_values),
-        }
+        Self { header: Header::new(has_secret_values, namespace, &kinds, coverage), objects, masker }
+    }
+
+    pub fn mask(&self, diagnostics: &mut Sink) {
+        diagnostics.iter_mut().for_each(|diagnostic| self.masker.mask_diagnostic(diagnostic));
     }
 
     pub fn has_secret_values(&self) -> bool {

@@ -1,48 +1,65 @@
 //! What one render has read, or several that share a recording.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use super::coverage::Coverage;
-use super::stored::Stored;
 use crate::diagnostics::ObjectRef;
-use crate::kinds::{self, Kind};
-use crate::object::fields_read::{FieldsRead, within};
-use crate::object::{Item, LAST_APPLIED, NamespaceSource};
+use crate::kinds::{self, Kind, Scope};
+use crate::object::{Item, NamespaceSource};
 use crate::secrets::Masker;
 use crate::secrets::places::RenderedVersions;
-use crate::secrets::recorded::{APPLIED_COPY, Withholding, without_secrets};
-use crate::secrets::withheld::{WITHHELD, is_withheld};
+use crate::secrets::recorded::View;
 use crate::sources::reader::Reader;
-use crate::yaml::{Location, to_json};
 
 #[derive(Default)]
 pub struct Reads {
-    pub(super) objects: BTreeMap<ObjectRef, Vec<Sighting>>,
+    pub(super) objects: BTreeMap<ObjectRef, Sightings>,
+    pub(super) holders: Vec<Holder>,
     pub(super) custom_kinds: BTreeSet<Kind>,
     pub(super) preferred_kinds: BTreeSet<Kind>,
     pub(super) namespace: Option<String>,
     pub(super) coverage: Coverage,
-    pub(super) secret_values: BTreeSet<Vec<u8>>,
+    pub(super) masker: Masker,
 }
 
-/// One live object, as one render saw it.
-pub struct Sighting {
-    /// As the server returned it.
-    served: Item<'static>,
-    /// With the values marked that this render would withhold.
-    pub marked: Item<'static>,
-    pub read: FieldsRead,
-    /// It is a Secret, or the render may put secrets into it.
-    pub takes_secrets: bool,
+/// One live object, and what each render that read it knows of it.
+pub struct Sightings {
+    pub served: Item<'static>,
+    pub views: Vec<View>,
+}
+
+/// A rendered object that takes secrets. Its live version holds them too, whichever render reads that.
+pub struct Holder {
+    /// It has no namespace if it may be in any.
+    object: ObjectRef,
+    view: View,
+}
+
+/// By name.
+pub struct Holders(HashMap<String, Vec<Holder>>);
+
+impl Holders {
+    pub fn of(holders: Vec<Holder>) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        holders.into_iter().for_each(|holder| by_name.entry(holder.object.name.clone()).or_default().push(holder));
+        Self(by_name)
+    }
+
+    pub fn views_of(&self, live: &Item) -> Vec<View> {
+        let is_same = |Holder { object, .. }: &&Holder| {
+            let namespaces = object.namespace.as_deref().zip(live.namespace());
+            object.kind == live.kind() && namespaces.is_none_or(|(rendered, live)| rendered == live)
+        };
+        self.0.get(live.name()).into_iter().flatten().filter(is_same).map(|holder| holder.view.clone()).collect()
+    }
 }
 
 impl Reads {
-    /// `earlier` is the recording that is to be replaced.
-    pub fn of(reader: &Reader, rendered: &[Item], has_secret_values: bool, earlier: Option<&Stored>) -> Self {
+    pub fn of(reader: &Reader, rendered: &[Item]) -> Self {
         let log = reader.log.borrow();
-        let secret_values = reader.secret_values(rendered);
-        let masker = Masker::new(secret_values.clone());
-        let mut reads = Self { preferred_kinds: log.preferred_kinds.clone(), secret_values, ..Self::default() };
+        let masker = reader.masker(rendered);
+        let mut reads = Self { preferred_kinds: log.preferred_kinds.clone(), masker, ..Self::default() };
         let context = reader.context;
         let is_used = rendered.iter().any(Item::needs_namespace)
             || log.reads.keys().any(|read| read.namespace == context.namespace);
@@ -63,82 +80,53 @@ impl Reads {
             found.extend(objects.into_iter().map(|item| (item.reference(), item)));
         }
         let twins = RenderedVersions::new(reader.context, rendered, &Vec::from_iter(found.values().copied()));
-        let secrets = &reader.secrets;
+        let (secrets, secrecy) = (&reader.secrets, Arc::new(reader.secrecy().clone()));
+        let view = |live: &Item, rendered: Option<&Item>, read| View {
+            secrecy: Arc::clone(&secrecy),
+            rendered: rendered.map(|item| secrets.marked_rendered(item)),
+            takes_secrets: secrets.takes_secrets(live, rendered),
+            read,
+        };
+        let is_unread = |item: &&Item| {
+            let namespace = Some(context.namespace_of(item).to_owned());
+            ![None, namespace]
+                .into_iter()
+                .any(|namespace| found.contains_key(&ObjectRef { namespace, ..item.reference() }))
+        };
+        for item in
+            rendered.iter().filter(|item| !item.is_local() && secrets.takes_secrets(item, Some(item))).filter(is_unread)
+        {
+            let namespace = item.namespace().or(context.known_namespace());
+            let namespace = namespace.filter(|_| context.catalog.scope_of(item) != Scope::Cluster).map(str::to_owned);
+            let object = ObjectRef { namespace, ..item.reference() };
+            reads.holders.push(Holder { object, view: view(item, Some(item), Default::default()) });
+        }
         for (reference, live) in found {
             let read = log.fields_read.get(&reference).cloned().unwrap_or_default();
             let known = read.paths().filter(|path| reader.backend.gap_in_object(live, path).is_none());
             known.for_each(|path| reads.coverage.note_field(live, path));
-            let rendered = twins.of(live);
-            let earlier = earlier.and_then(|stored| stored.objects.get(&reference));
-            let served = as_served(live);
-            let mut marked = served.clone();
-            Withholding { secrets, masker: &masker, read: &read, rendered, earlier }
-                .mark(&mut marked, has_secret_values);
-            let takes_secrets = live.is_secret() || secrets.takes_secrets(live, rendered);
-            reads.objects.insert(reference, vec![Sighting { served, marked, read, takes_secrets }]);
+            let views = vec![view(live, twins.of(live), read)];
+            reads.objects.insert(reference, Sightings { served: as_served(live), views });
         }
         reads
     }
-}
 
-/// Joins what several renders have read from the same live state.
-impl FromIterator<Reads> for Reads {
-    fn from_iter<I: IntoIterator<Item = Self>>(renders: I) -> Self {
-        let mut all = Self::default();
+    /// What several renders have read from the same live state.
+    pub(super) fn join(renders: Vec<Self>) -> Self {
+        let (mut all, mut maskers) = (Self::default(), Vec::new());
         for reads in renders {
-            for (reference, sightings) in reads.objects {
-                all.objects.entry(reference).or_default().extend(sightings);
+            for (reference, Sightings { served, views }) in reads.objects {
+                all.objects.entry(reference).or_insert(Sightings { served, views: Vec::new() }).views.extend(views);
             }
+            all.holders.extend(reads.holders);
             all.custom_kinds.extend(reads.custom_kinds);
             all.preferred_kinds.extend(reads.preferred_kinds);
+            all.namespace = all.namespace.or(reads.namespace);
             all.coverage.extend(reads.coverage);
-            all.secret_values.extend(reads.secret_values);
+            maskers.push(reads.masker);
         }
-        all
+        Self { masker: Masker::of_all(maskers), ..all }
     }
-}
-
-impl Sighting {
-    /// Withholds what any render does, except a value that was only suspected and that another render needs.
-    pub fn merge(mut all: Vec<Self>) -> Option<Self> {
-        if all.len() < 2 {
-            return all.pop();
-        }
-        let mut marked = all[0].served.clone();
-        let mut read = FieldsRead::default();
-        let is_needed = |at: &Location| {
-            all.iter().any(|Self { marked, read, .. }| {
-                marked.root.at(at).is_some_and(|value| !value.holds_sensitive())
-                    && within(read.paths(), &marked.root)(at)
-            })
-        };
-        for sighting in &all {
-            let secret = sighting.marked.root.sensitive_places();
-            marked.root.mark_all(secret.iter().filter(|at| sighting.takes_secrets || !is_needed(at)));
-            read.shown.extend(sighting.read.shown.iter().cloned());
-            read.needed.extend(sighting.read.needed.iter().cloned());
-            read.needs_owners |= sighting.read.needs_owners;
-        }
-        if let Some((at, text)) = marked.root.locate(APPLIED_COPY).zip(applied_copy(&all)) {
-            marked.root.replace_at(&at, text.into());
-        }
-        let takes_secrets = all.iter().any(|sighting| sighting.takes_secrets);
-        Some(Self { served: all.pop()?.served, marked, read, takes_secrets })
-    }
-}
-
-/// The last-applied annotation without all that any render withholds of it. None if none withholds anything.
-fn applied_copy(all: &[Sighting]) -> Option<String> {
-    let rewritten =
-        all.iter().filter(|seen| seen.marked.annotation(LAST_APPLIED) != seen.served.annotation(LAST_APPLIED));
-    let mut copy = None;
-    for Sighting { served, marked, .. } in rewritten {
-        let Some((whole, partial)) = served.last_applied().zip(marked.last_applied()) else {
-            return Some(WITHHELD.into());
-        };
-        copy.get_or_insert(whole).mark_all(&partial.find_all(&is_withheld));
-    }
-    Some(to_json(&without_secrets(copy?)))
 }
 
 /// The object as a server would return it, whether it came from one or from fixtures.

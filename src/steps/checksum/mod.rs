@@ -1,5 +1,7 @@
 //! `checksum`: annotates each pod template with a digest of the data that it consumes.
 
+mod keys;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -7,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest as _, Sha256};
 
+use self::keys::{DigestKey, Keys};
 use super::stage::{Stage, Step};
 use crate::diagnostics::{Code, Diagnostic, ObjectRef, Problem, Sink, problem};
 use crate::kinds::{Facts, KeyPath};
@@ -51,18 +54,17 @@ fn digest<'p>(parts: impl IntoIterator<Item = &'p [u8]>) -> Digest {
 struct Digests {
     by_key: BTreeMap<String, Result<Digest, Problem>>,
     whole: Result<Digest, Problem>,
-    holds_secrets: bool,
 }
 
 impl Digests {
     fn of(object: Object) -> Result<Self, Problem> {
         let data = object.data()?;
-        let holds_secrets = data.values().flatten().any(Value::is_sensitive);
+
         let digested = |key: &str, value: Value| digest([key.as_bytes(), value.as_bytes().unwrap_or_default()]);
         let by_key: BTreeMap<_, _> =
             data.into_iter().map(|(key, value)| (key.to_owned(), value.map(|value| digested(key, value)))).collect();
         let all: Result<Vec<Digest>, Problem> = by_key.values().cloned().collect();
-        Ok(Self { whole: all.map(|all| digest(all.iter().map(|part| &part[..]))), by_key, holds_secrets })
+        Ok(Self { whole: all.map(|all| digest(all.iter().map(|part| &part[..]))), by_key })
     }
 }
 
@@ -76,7 +78,8 @@ impl Step for ChecksumConfig {
                 sources,
                 to_be_made,
                 digests: HashMap::new(),
-                warned: HashSet::new(),
+                keys: Keys::new(sources),
+                key_texts: HashMap::new(),
                 diagnostics,
             };
             let is_workload = |item: &Item| item.editable_template_keys().is_some() && item.is_rendered();
@@ -135,8 +138,8 @@ struct Digester<'p> {
     to_be_made: HashSet<Key>,
     /// By object, and by whether it is in the input: a live object of the same name may hold other data.
     digests: HashMap<(ObjectRef, bool), Result<Digests, Problem>>,
-    /// The objects that have had the warning about a guessable checksum.
-    warned: HashSet<ObjectRef>,
+    keys: Keys<'p>,
+    key_texts: HashMap<(ObjectRef, bool), String>,
     diagnostics: &'p mut Sink,
 }
 
@@ -199,7 +202,7 @@ impl Digester<'_> {
                 Err(self.not_found(usage.kind, namespace, &usage.name))
             };
         };
-        let uid = if self.config.salt.is_some() { String::new() } else { self.uid(object)? };
+        let key = if self.config.salt.is_some() { String::new() } else { self.key(object)? };
         let digests = self.digests(object)?;
         let mut values = if usage.keys.is_empty() { vec![digests.whole.clone()?] } else { Vec::new() };
         for (key, _) in &usage.keys {
@@ -209,24 +212,19 @@ impl Digester<'_> {
                 None => return Err(problem!(MissingValue, "{} has no key `{key}`", object.reference())),
             }
         }
-        let [kind, name, uid] = [usage.kind.name(), &usage.name, &uid].map(str::as_bytes);
-        Ok(values.iter().map(|value| digest([uid, kind, name, value])).collect())
+        let [kind, name, key] = [usage.kind.name(), &usage.name, &key].map(str::as_bytes);
+        Ok(values.iter().map(|value| digest([key, kind, name, value])).collect())
     }
 
-    /// A live Secret's uid, which stands in for a salt. A Secret in the input gets none: it has no uid until it is
-    /// applied, and taking that afterwards would roll the pods twice.
-    fn uid(&mut self, object: Object) -> Result<String, Problem> {
-        if object.is_secret()
-            && object.in_input().is_none()
-            && let Some(uid) = object.text(&["metadata", "uid"])?.filter(|uid| !uid.is_empty())
-        {
-            return Ok(uid);
+    /// What stands in for a salt. An objection to it is reported once.
+    fn key(&mut self, object: Object) -> Result<String, Problem> {
+        let identity = (object.reference(), object.in_input().is_some());
+        if let Some(text) = self.key_texts.get(&identity) {
+            return Ok(text.clone());
         }
-        if !object.is_encrypted() && self.digests(object)?.holds_secrets && self.warned.insert(object.reference()) {
-            let problem =
-                problem!(GuessableChecksum, "a short secret value in this object could be guessed from the checksum");
-            self.diagnostics.push(object.diagnose(problem.help("set `checksum.salt` in the config")));
-        }
-        Ok(String::new())
+        let DigestKey { text, objection } = self.keys.of(object)?;
+        self.diagnostics.extend(objection.map(|problem| object.diagnose(problem)));
+        self.key_texts.insert(identity, text.clone());
+        Ok(text)
     }
 }

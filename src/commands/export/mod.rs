@@ -1,10 +1,13 @@
 //! `export`: the objects of a namespace, as their author wrote them.
 
+mod copies;
+
 use super::ObjectFilter;
 use crate::diagnostics::{Code, Problem, Sink, did_you_mean, problem};
 use crate::kinds::{Kind, KindName, Scope};
 use crate::object::Item;
 use crate::references::is_taken_for_template;
+use crate::secrets::PublicKey;
 use crate::sources::{KindList, Sources};
 use crate::steps::resolve::SKIP;
 use crate::steps::strip::StripConfig;
@@ -12,7 +15,13 @@ use crate::steps::{Stage, Step};
 use crate::yaml::Path;
 
 /// Puts the chosen live objects on the stage, sorted by kind and name, and strips them.
-pub fn export(filter: &ObjectFilter, strip: StripConfig, keeps_secrets: bool, stage: &mut Stage) {
+pub fn export(
+    filter: &ObjectFilter,
+    strip: StripConfig,
+    keeps_secrets: bool,
+    public: Vec<PublicKey>,
+    stage: &mut Stage,
+) {
     let objects = stage.plan(|sources, diagnostics| {
         let kinds = diagnostics.ok(sources.reader.authored_kinds());
         let mut objects = Vec::new();
@@ -30,6 +39,7 @@ pub fn export(filter: &ObjectFilter, strip: StripConfig, keeps_secrets: bool, st
     stage.items = objects;
     StripConfig { defaults: true, drop_generated: true, may_guess: true, ..strip }.run(stage);
     if !keeps_secrets {
+        copies::refuse(filter, public, stage);
         leave_out_secrets(stage);
     }
     protect_from_renders(stage);
@@ -80,22 +90,11 @@ fn add(kind: &Kind, filter: &ObjectFilter, sources: &Sources, objects: &mut Vec<
     Ok(())
 }
 
-/// Also warns of each copy of their values in another object.
 fn leave_out_secrets(stage: &mut Stage) {
-    let masker = stage.reader.masker(&stage.items);
-    for item in stage.items.iter().filter(|item| !item.is_secret()) {
-        let copies = item.root.find_all(&|node| node.as_str().is_some_and(|text| masker.finds(text)));
-        for at in copies.iter().filter(|at| item.root.key_at(at[0]) != Some("metadata")) {
-            let warning = problem!(ExposedSecret, "this field holds the value of a Secret")
-                .help("if that is secret, put a reference in its place before you commit");
-            stage.diagnostics.push(item.diagnose(at, warning));
-        }
-    }
     let secrets: Vec<String> =
         stage.items.extract_if(.., |item| item.is_secret()).map(|secret| secret.name().to_owned()).collect();
     if !secrets.is_empty() {
         let warning = problem!(SecretLeftOut, "these Secrets are left out: {}", secrets.join(", "));
-        let help = "pass --write-secrets to export them, or --exclude secret to say nothing of them";
-        stage.diagnostics.push(warning.help(help));
+        stage.diagnostics.push(warning.help("to export them, pass --write-secrets"));
     }
 }
