@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 
 use crate::app::work_tree;
-use crate::diagnostics::{Diagnostic, problem};
+use crate::diagnostics::{Code, Diagnostic, problem};
 use crate::kinds::data::Datum;
 use crate::object::{Item, LAST_APPLIED};
 use crate::secrets::lines;
@@ -47,6 +47,12 @@ pub fn objections(stage: &Stage, read: &[&Path], is_in_work_tree: bool) -> Vec<D
             objections
                 .push(item.diagnose(&[], problem.help("if they aren't secret, list them under `resolve.public`")));
         }
+    }
+    // No mark follows a stand-in into a digest.
+    if objections.iter().all(|objection| objection.problem.code == Code::ExposedSecret) && stage.reader.gave_stand_ins()
+    {
+        let problem = problem!(SecretInFolder, "the folder's files would depend on the stand-ins of --fake-secrets");
+        objections.push(problem.help("leave what needs a secret for a second run, with --defer-secrets").into());
     }
     objections
 }

@@ -257,6 +257,7 @@ impl<'s> Object<'s> {
         self.refuse_deferred(value.holds_sensitive())?;
         if self.is_live() && self.reader.policy.fakes_secrets {
             let (key, is_base64) = self.last_key(path);
+            self.reader.gave_stand_ins.update(|earlier| earlier || holds_withheld(&value));
             fake(&mut value, key, is_base64);
         }
         refuse_withheld(&value, || self.reference().to_string()).map(|()| value)

@@ -28,6 +28,7 @@ pub struct Reader<'a> {
     pub(super) log: RefCell<Log>,
     /// A step was given a whole object in which a recording withholds values.
     pub(super) gave_withheld: Cell<bool>,
+    pub(super) gave_stand_ins: Cell<bool>,
     /// What is still to be fetched.
     pending: RefCell<BTreeSet<Request>>,
     deadline: OnceCell<Instant>,
@@ -49,6 +50,7 @@ impl<'a> Reader<'a> {
             secrets: KnownSecrets::new(secrecy, context, input, variables.iter().map(|(_, value)| value)),
             log: RefCell::default(),
             gave_withheld: Cell::new(false),
+            gave_stand_ins: Cell::new(false),
             pending: RefCell::default(),
             deadline: OnceCell::new(),
         }
@@ -56,6 +58,11 @@ impl<'a> Reader<'a> {
 
     pub fn origin(&self) -> Origin {
         self.backend.origin()
+    }
+
+    /// Whether a step has read a stand-in for a value that a recording withholds.
+    pub fn gave_stand_ins(&self) -> bool {
+        self.gave_stand_ins.get()
     }
 
     /// The file of each fixture, with repeats.

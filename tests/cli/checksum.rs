@@ -65,6 +65,14 @@ fn short_values_with_no_key_are_refused_unless_the_input_shows_them_anyway() {
 }
 
 #[test]
+fn a_digest_of_stand_ins_goes_to_no_folder() {
+    let folder = Folder::with(&[("live.yaml", &input("stringData: {a: Zq7xT2mw9K}", "{}"))]);
+    folder.run("checksum --fixtures live.yaml --record recording.yaml", WORKLOAD).ok();
+    folder.run("checksum --fixtures recording.yaml --fake-secrets", WORKLOAD).ok();
+    folder.run("checksum --fixtures recording.yaml --fake-secrets --out-dir out", WORKLOAD).fails(&["stand-ins"]);
+}
+
+#[test]
 fn a_missing_source_is_an_error() {
     prerender(&["checksum"], WORKLOAD).fails(&["Secret default/s"]);
     prerender(&["checksum"], &input("stringData: {b: x}", "{}")).fails(&["has no key `a`"]);
