@@ -17,7 +17,7 @@ spec:
         # Without this, applications can read only the fixtures in their repository.
         - name: PRERENDER_IN_CLUSTER
           value: "true"
-        # What each AppProject may read, between commas. Name your own here.
+        # What each AppProject may read, between commas. Name your own here: nothing else is read.
         - name: PRERENDER_ALLOW_PROJECT
           value: shop=shop,shop=db/secret/login
         # What every application may read besides.

@@ -25,6 +25,7 @@ jobs:
     timeout-minutes: 15
     steps:
     # This is the pull request merged into its target, so the first parent is what it will change.
+    # If the fleet reads submodules or files in Git LFS, add `submodules: true` or `lfs: true`.
     - uses: actions/checkout@v5
       with:
         fetch-depth: 2
@@ -40,7 +41,8 @@ jobs:
         curl --fail --silent --show-error --location "$ARCHIVE" | tar -xz -C "$RUNNER_TEMP/bin" prerender
         echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
     - name: Compare with the target branch
-      # Exit 3 means that something changes. The report stays out of the log, where a value could pass for a command.
+      # Exit 3 means that something changes, or that this mends a target branch that doesn't render.
+      # The report stays out of the log, where a value could pass for a command.
       run: |
         prerender fleet diff --quiet --base HEAD^1 --output markdown > "$RUNNER_TEMP/diff.md" || [[ $? == 3 ]]
         cat "$RUNNER_TEMP/diff.md" >> "$GITHUB_STEP_SUMMARY"

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::build::{self, Build, Permissions, Program, helm};
-use super::{Recipe, Repository, Tool, config, directory, unbuilt, unused_configs};
+use super::{Base, Recipe, Repository, Tool, config, directory, unbuilt, unused_configs};
 use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
 use crate::object::{Documents, FileCache, Files, Input, Parsed, Source, files};
 use crate::system::paths::{folder_name, real_path};
@@ -14,6 +14,8 @@ pub struct Loader {
     pub permissions: Permissions,
     /// Set where many renders read the same files. Each file is then parsed once, and a render copies its trees.
     pub cache: Option<Arc<FileCache>>,
+    /// Set if the files are those of a comparison's base, which has a file only once that has been asked for.
+    pub base: Option<Arc<Base>>,
 }
 
 /// The objects and the config of a recipe. Faults in reading or building them come with `input`.
@@ -58,6 +60,9 @@ impl Gathered {
 
 impl Loader {
     pub(super) fn load(&self, recipe: &Recipe) -> Contents {
+        let paths =
+            recipe.inputs.iter().filter_map(|input| if let Input::Path(path) = input { Some(path) } else { None });
+        paths.for_each(|path| self.bring(path));
         let mut found = Gathered::default();
         let mut is_broken = false;
         for input in &recipe.inputs {
@@ -127,6 +132,13 @@ impl Loader {
 
     fn documents(&self, files: Files) -> Documents {
         if self.cache.is_some() { Documents::Parsed(Parsed::new(files)) } else { Documents::Text(files) }
+    }
+
+    /// Makes a path ready to be read.
+    pub fn bring(&self, path: &Path) {
+        if let Some(base) = &self.base {
+            base.bring([path.to_owned()]);
+        }
     }
 
     /// Reads the files that a config names.

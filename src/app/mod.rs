@@ -10,6 +10,7 @@ pub mod directory;
 pub mod git;
 mod load;
 mod repository;
+mod revision;
 mod unbuilt;
 mod unused_configs;
 pub mod work_tree;
@@ -22,7 +23,7 @@ use serde::Deserialize;
 
 use crate::object::Input;
 use crate::sources::Variables;
-pub use base::Base;
+pub use base::{Base, excuse_base};
 use build::{helm, kustomize};
 pub use load::{Contents, Loader};
 pub use repository::Repository;

@@ -48,7 +48,7 @@ pub struct GenerateArgs {
     pub messages: MessageArgs,
     #[command(flatten)]
     pub live: LiveArgs,
-    /// Let a project's applications read this, and no longer their destination namespaces
+    /// Let a project's applications read this; with no grant, they read nothing
     #[arg(
         long,
         env = "PRERENDER_ALLOW_PROJECT",
@@ -82,7 +82,8 @@ fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
     let app = application.app(variables, &mut run.diagnostics);
     let Some(app) = run.diagnostics.ok(app) else { return Ok(run.fail()) };
     let key_file = decrypt_project.iter().find(|(projects, _)| application.is_in(projects));
-    let decryption = key_file.map(|(_, file)| Decrypt::All.with_keys(Some(file), &mut run.diagnostics));
+    let usable = key_file.filter(|_| !application.may_be_hydrated());
+    let decryption = usable.map(|(_, file)| Decrypt::All.with_keys(Some(file), &mut run.diagnostics));
     run.options = live.options(&run.progress, decryption);
     run.options.loader.permissions = Permissions { announces_confinement: true, ..builds.permissions() };
     application.choose_live_state(app.load(&run.options.loader), &allow_project, &mut run.options);
@@ -92,6 +93,7 @@ fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
     run.app = app;
     Ok(run.execute(|stage| {
         application.refuse_unused_settings(tool, stage);
+        application.keep_secrets_out_of_git(key_file.is_some(), stage);
         application.explain_missing_live_state(&mut stage.diagnostics);
         if stage.context.is_resource_list {
             stage.diagnostics.push(problem!(NotAnObject, "Argo CD can't apply a ResourceList"));

@@ -23,7 +23,7 @@ pub struct DiffArgs {
     /// The report's format
     #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "text")]
     output: DiffFormat,
-    /// Compare with the same render of a Git revision or another checkout, or with a file, and not with live state
+    /// Compare with the same render of a Git revision (its merge base with HEAD) or another checkout, or with a file, and not with live state
     #[arg(long, env = "PRERENDER_BASE", value_name = "REV|DIR|FILE", value_parser = NonEmptyStringValueParser::new())]
     base: Option<String>,
     /// Don't compare this field
@@ -122,16 +122,16 @@ pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
         earlier = Some(opened);
     }
     Ok(run.execute(|stage| {
-        let verdicts = match earlier {
+        let (verdicts, is_base_broken) = match earlier {
             Some(earlier) => earlier.compare(&options, stage),
-            None if stage.has_failed() => Vec::new(),
-            None => diff::compare(&options, stage),
+            None if stage.has_failed() => (Vec::new(), false),
+            None => (diff::compare(&options, stage), false),
         };
         if verdicts.is_empty() && !args.common.allow_empty && !stage.has_failed() {
             let help = "check the filters; if that is meant, pass --allow-empty";
             stage.diagnostics.push(problem!(NoObjects, "no object is left to compare").help(help));
         }
-        let text = diff_formats::report(&verdicts, args.base.as_deref().unwrap_or("live"), args.output);
-        Product::Report(Report { text, has_drift: verdicts.iter().any(Verdict::is_drift) })
+        let text = diff_formats::report(&verdicts, args.base.as_deref().unwrap_or("live"), is_base_broken, args.output);
+        Product::Report(Report { text, has_drift: is_base_broken || verdicts.iter().any(Verdict::is_drift) })
     }))
 }

@@ -19,6 +19,8 @@ pub enum DiffFormat {
     Markdown,
 }
 
+const MOST_BROKEN_NAMES: usize = 25;
+
 const ACTIONS: [(Action, &str); 5] = [
     (Action::Create, "create"),
     (Action::Update, "update"),
@@ -37,11 +39,18 @@ pub struct Counts {
     uncertain: usize,
     /// The objects that show no change in what isn't encrypted. Nor do these.
     not_compared: usize,
+    /// The renders that fail in the base, or else the base's name.
+    pub broken_in_base: Vec<String>,
 }
 
 impl Counts {
     pub fn new(count: impl Fn(Action) -> usize) -> Self {
-        Self { by_action: ACTIONS.map(|(action, word)| (word, count(action))), uncertain: 0, not_compared: 0 }
+        Self {
+            by_action: ACTIONS.map(|(action, word)| (word, count(action))),
+            uncertain: 0,
+            not_compared: 0,
+            broken_in_base: Vec::new(),
+        }
     }
 
     fn of(verdicts: &[Verdict]) -> Self {
@@ -65,21 +74,43 @@ impl Counts {
         Vec::from_iter(self.by_action.into_iter().map(phrase).chain(apart)).join(", ")
     }
 
+    /// A line that says what the counts can't show, if the base is broken. `write` gives a name its form.
+    fn caveat(&self, write: fn(&str) -> String) -> Option<String> {
+        let named =
+            Vec::from_iter(self.broken_in_base.iter().take(MOST_BROKEN_NAMES).map(|name| write(name))).join(", ");
+        let more = if self.broken_in_base.len() > MOST_BROKEN_NAMES { ", …" } else { "" };
+        let line =
+            format!("The base doesn't render ({named}{more}). Those objects count as new, and deletions don't show.");
+        (!self.broken_in_base.is_empty()).then(|| line.replace(char::is_control, " "))
+    }
+
+    pub fn markdown_heading(&self) -> String {
+        let caveat = self.caveat(code_span).map(|line| format!("\n> {line}\n")).unwrap_or_default();
+        format!("**{}**\n{caveat}", self.summary())
+    }
+
     pub fn text_report(&self, diffs: impl Iterator<Item = String>) -> String {
-        diffs.map(|diff| paint(&diff) + "\n").collect::<String>() + &self.summary() + "\n"
+        let caveat = self.caveat(str::to_owned).map(|line| paint(&format!("! {line}"))).unwrap_or_default();
+        diffs.map(|diff| paint(&diff) + "\n").collect::<String>() + &caveat + &self.summary() + "\n"
     }
 
     pub fn json_report(&self, has_drift: bool, objects: serde_json::Value) -> String {
         let apart = [("uncertain", self.uncertain), ("notCompared", self.not_compared)];
         let apart = apart.into_iter().filter(|(_, count)| *count > 0);
         let summary: serde_json::Value = self.by_action.into_iter().chain(apart).collect();
-        format!("{:#}\n", json!({"drift": has_drift, "summary": summary, "objects": objects}))
+        let mut report = json!({"drift": has_drift, "summary": summary, "objects": objects});
+        if !self.broken_in_base.is_empty() {
+            report["drift"] = json!(true);
+            report["brokenBase"] = json!(self.broken_in_base);
+        }
+        format!("{report:#}\n")
     }
 }
 
 /// `base` names the earlier side.
-pub fn report(verdicts: &[Verdict], base: &str, format: DiffFormat) -> String {
-    let counts = Counts::of(verdicts);
+pub fn report(verdicts: &[Verdict], base: &str, is_base_broken: bool, format: DiffFormat) -> String {
+    let mut counts = Counts::of(verdicts);
+    counts.broken_in_base.extend(is_base_broken.then(|| base.to_owned()));
     // The summary counts the encrypted objects. A section for each would be in every report, and hide the changes.
     let is_shown = |verdict: &&Verdict| {
         verdict.is_drift() || verdict.remarks.iter().any(|remark| remark.code != Code::NotCompared)
@@ -93,7 +124,7 @@ pub fn report(verdicts: &[Verdict], base: &str, format: DiffFormat) -> String {
                 let object = code_span(&verdict.object.to_string());
                 format!("\n### {object}: {}\n\n{}", outcome_word(verdict), fenced(&unified(verdict, base)))
             };
-            format!("**{}**\n{}", counts.summary(), shown.map(section).collect::<String>())
+            counts.markdown_heading() + &shown.map(section).collect::<String>()
         }
     }
 }

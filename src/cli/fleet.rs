@@ -40,7 +40,7 @@ pub enum FleetCommand {
     },
     /// Show what changes where since another revision, and why; exit 3 if anything does
     Diff {
-        /// A Git revision, or another checkout
+        /// A Git revision (its merge base with HEAD), or another checkout
         #[arg(long, env = "PRERENDER_BASE", value_name = "REV|DIR", value_parser = NonEmptyStringValueParser::new())]
         base: String,
         /// The report's format
@@ -123,7 +123,8 @@ pub fn command(command: FleetCommand) -> Exit {
         FleetCommand::Diff { base, output, ignore, fleet } => fleet.execute(|fleet, batch, diagnostics| {
             let options = diff::DiffOptions { ignored: ignore, ..diff::DiffOptions::default() };
             let changes = changes::since(&base, fleet, batch, &options, diagnostics).unwrap_or_default();
-            Report { text: fleet_formats::report(&changes, output), has_drift: !changes.groups.is_empty() }
+            let has_drift = !changes.groups.is_empty() || !changes.broken_in_base.is_empty();
+            Report { text: fleet_formats::report(&changes, output), has_drift }
         }),
         FleetCommand::Record { access, verify, fleet } => fleet.execute(|fleet, batch, diagnostics| {
             fleet::record(fleet, batch, &access.by_cluster(), verify, diagnostics);
@@ -145,13 +146,13 @@ impl FleetArgs {
         let progress = Progress::default();
         let mut diagnostics = self.messages.sink();
         let options = Options {
-            loader: Loader { permissions: self.permissions.permissions(), cache: Some(Arc::default()) },
+            loader: Loader { permissions: self.permissions.permissions(), cache: Some(Arc::default()), base: None },
             decryption: self.decrypt.map(|_| Decrypt::Sources.with_keys(None, &mut diagnostics)),
             allows_empty: self.allow_empty,
             destination: Destination::Report,
             ..Options::default()
         };
-        let fleet = Fleet::read(&file, options.keys(), &mut diagnostics);
+        let fleet = Fleet::read(&file, options.keys(), None, &mut diagnostics);
         let show_progress = |done, total| progress.show("rendering", done, total);
         let batch = Batch { only: &self.only, options, progress: &show_progress };
         let mut inputs = Inputs(fleet.iter().flat_map(Fleet::inputs).chain([&file]).cloned().collect());

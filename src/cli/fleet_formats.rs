@@ -16,8 +16,9 @@ const LONGEST_DIFF: usize = 6_000;
 const ROOM_FOR_NAMES: usize = 8_000;
 const MOST_NAMED_CLUSTERS: usize = 25;
 
-pub fn report(Changes { groups, counts }: &Changes, format: DiffFormat) -> String {
-    let counts = Counts::new(|action| counts.get(&action).copied().unwrap_or(0));
+pub fn report(Changes { groups, counts, broken_in_base }: &Changes, format: DiffFormat) -> String {
+    let mut counts = Counts::new(|action| counts.get(&action).copied().unwrap_or(0));
+    counts.broken_in_base.clone_from(broken_in_base);
     match format {
         DiffFormat::Text => counts.text_report(groups.iter().map(text)),
         DiffFormat::Json => counts.json_report(!groups.is_empty(), json!(groups)),
@@ -63,7 +64,7 @@ fn markdown(groups: &[Group], counts: &Counts) -> String {
     let title = |group: &Group| {
         format!("{}: {} {}", code_span(&group.app), action_word(group.action), code_span(&group.object.to_string()))
     };
-    let mut comment = format!("**{}**\n", counts.summary());
+    let mut comment = counts.markdown_heading();
     let mut left_out = Vec::new();
     for group in groups {
         let (diff, cut) = shortened(lines(group));

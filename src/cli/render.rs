@@ -7,7 +7,7 @@ use super::flags::{Common, StepArgs};
 use super::run::{Misuse, Product, Run};
 use super::step_flags::StepFlags;
 use crate::commands;
-use crate::hosts::argocd::refuse_bypasses;
+use crate::hosts::argocd::{refuse_bypasses, refuse_hydrators_of_secrets};
 use crate::hosts::helm;
 use crate::output::deployment::Hooks;
 use crate::steps::StepName;
@@ -84,6 +84,7 @@ pub fn check(common: &Common) -> Result<Exit, Misuse> {
         super::builds::excuse_unbuilt_for_check(stage);
         commands::check::check(stage);
         refuse_bypasses(&stage.items, &mut stage.diagnostics);
+        refuse_hydrators_of_secrets(&stage.items, &mut stage.diagnostics);
         if stage.context.is_resource_list { Product::Manifests(None) } else { Product::report(String::new()) }
     }))
 }

@@ -1,12 +1,13 @@
 //! `diff --base`: the same render of another revision, as the side to compare with.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::flags::Common;
 use super::run::Run;
-use crate::app::{App, Base};
+use crate::app::{App, Base, excuse_base};
 use crate::commands::diff::{self, Verdict, revisions};
-use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
+use crate::diagnostics::{Code, Problem, Sink, problem};
 use crate::engine::{self, Options};
 use crate::steps::Stage;
 use crate::system::paths::folder_name;
@@ -15,7 +16,7 @@ pub struct Earlier {
     /// None if the base has none of the inputs.
     side: Option<(App, Options)>,
     /// None if `--base` names a file, which is rendered in place of the inputs.
-    base: Option<Base>,
+    base: Option<Arc<Base>>,
     diagnostics: Sink,
 }
 
@@ -28,31 +29,38 @@ impl Earlier {
             flags.paths = vec![name.into()];
         } else {
             let opened = Base::open(name, common.paths.first().map_or(Path::new("."), PathBuf::as_path), None)?;
-            move_paths(&mut flags, base.insert(opened), &mut run.diagnostics)?;
+            move_paths(&mut flags, base.insert(Arc::new(opened)), &mut run.diagnostics)?;
         }
         let mut diagnostics = run.diagnostics.scratch();
         let mut side = if flags.paths.is_empty() { None } else { flags.describe(&run.progress, &mut diagnostics).ok() };
         if let Some((_, options)) = &mut side {
             options.steps = run.options.steps.clone();
             options.traces = true;
+            options.loader.base.clone_from(&base);
             options.destination = run.options.destination;
         }
         Ok(Self { side, base, diagnostics })
     }
 
-    /// `stage` is this revision's, and its steps have run.
-    pub fn compare(self, options: &diff::DiffOptions, stage: &mut Stage) -> Vec<Verdict> {
+    /// `stage` is this revision's, and its steps have run. Also says whether the base is broken.
+    pub fn compare(self, options: &diff::DiffOptions, stage: &mut Stage) -> (Vec<Verdict>, bool) {
         let side = self.side.as_ref().map(|(app, options)| (app, options));
-        let (verdicts, mut of_base) = engine::run_if_given(side, self.diagnostics, |old| {
+        let (mut verdicts, of_base) = engine::run_if_given(side, self.diagnostics, |old| {
             let has_failed = stage.has_failed() || old.is_some_and(Stage::has_failed);
             if has_failed { Vec::new() } else { revisions::compare([old, Some(stage)], options) }
         });
-        of_base.retain(Diagnostic::is_error);
-        stage.diagnostics.extend(match &self.base {
-            Some(base) => base.errors_among(of_base),
-            None => of_base,
-        });
-        verdicts
+        let is_broken = of_base.has_errors();
+        if is_broken && !stage.has_failed() {
+            verdicts = revisions::compare([None, Some(stage)], options);
+            stage.diagnostics.extend(match &self.base {
+                Some(base) => base.excuse(of_base),
+                None => excuse_base(of_base),
+            });
+        }
+        if let Some(base) = &self.base {
+            base.finish(is_broken, &mut stage.diagnostics);
+        }
+        (verdicts, is_broken)
     }
 }
 
@@ -60,6 +68,9 @@ impl Earlier {
 fn move_paths(flags: &mut Common, base: &Base, notes: &mut Sink) -> Result<(), Problem> {
     let lacks =
         |path: &Path, outcome: &str| problem!(BaseDiffers, "{} has no {}, so {outcome}", base.name(), path.display());
+    let values = flags.builds.values_files(&flags.paths);
+    let named = [&flags.paths, &flags.var_files, &values, &flags.live.fixtures, &flags.schemas].into_iter().flatten();
+    base.bring(named.chain(&flags.config).filter_map(|path| base.counterpart(path)));
     let ours = std::mem::take(&mut flags.paths);
     for path in &ours {
         match base.input(path)? {
@@ -81,7 +92,7 @@ fn move_paths(flags: &mut Common, base: &Base, notes: &mut Sink) -> Result<(), P
     };
     flags.config = flags.config.take().and_then(|path| moved(path, false));
     flags.var_files = flags.var_files.drain(..).filter_map(|path| moved(path, true)).collect();
-    flags.builds.values = flags.builds.values_files(&ours).into_iter().filter_map(|path| moved(path, false)).collect();
+    flags.builds.values = values.into_iter().filter_map(|path| moved(path, false)).collect();
     for paths in [&mut flags.live.fixtures, &mut flags.schemas] {
         *paths = paths.drain(..).filter_map(|path| moved(path, true)).collect();
     }

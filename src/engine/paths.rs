@@ -37,6 +37,7 @@ impl ConfiguredPaths {
         let folder = item.source.and_then(|source| source.path.as_deref()?.parent()).unwrap_or(Path::new(""));
         let admit = |name: String| {
             let path = folder.join(name);
+            options.loader.bring(&path);
             tenant.map_or(Ok(()), |repository| repository.admit(&path)).map(|()| path)
         };
         let var_files = config.var_file_paths().map(|path| fill(path, variables, config).and_then(admit));

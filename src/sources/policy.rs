@@ -21,8 +21,10 @@ impl FromStr for Grant {
 pub struct Policy {
     /// None lets everything be read.
     pub grants: Option<Vec<Grant>>,
-    /// The Argo CD project whose grants these are, if the operator grants by project.
+    /// The Argo CD project whose grants these are.
     pub project: Option<String>,
+    /// Argo CD may commit the output, so no Secret is read, whatever the grants say.
+    pub is_for_hydrator: bool,
     /// No secret value is read. What needs one is left for a second run.
     pub defers_secrets: bool,
     /// Stand-ins take the place of the values that a recording withholds.

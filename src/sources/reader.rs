@@ -226,11 +226,16 @@ impl<'a> Reader<'a> {
         let is_allowed = self.policy.allows(kind, namespace, name)
             || (self.policy.allows(kind, CLUSTER_SCOPE, name) && may_be_cluster_scoped());
         if !is_allowed {
-            let help = match &self.policy.project {
-                Some(project) => format!("the operator can add `--allow-project {project}={}`", address()),
-                None => format!("the caller can add `--allow {}`", address()),
+            let (flag, help) = match &self.policy.project {
+                Some(project) => {
+                    ("--allow-project", format!("the operator can add `--allow-project {project}={}`", address()))
+                }
+                None => ("--allow", format!("the caller can add `--allow {}`", address())),
             };
-            return Err(problem!(ReadRefused, "--allow doesn't cover {}", address()).help(help));
+            return Err(problem!(ReadRefused, "{flag} doesn't cover {}", address()).help(help));
+        }
+        if self.policy.is_for_hydrator && kind.name == "Secret" && kind.group.is_empty() {
+            return Err(problem!(HydratedSecret, "the source hydrator gets no Secret, and this needs {}", address()));
         }
         if namespace == CLUSTER_SCOPE && kind.scope == Scope::Namespaced {
             let kind = &kind.name;

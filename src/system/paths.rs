@@ -1,4 +1,4 @@
-//! Compares and shortens paths.
+//! Compares, shortens and links paths.
 
 use std::path::{Path, PathBuf};
 
@@ -34,4 +34,16 @@ pub fn work_tree(path: &Path) -> Option<PathBuf> {
 /// The last name of its real path.
 pub fn folder_name(path: &Path) -> Option<String> {
     Some(real_path(path).file_name()?.to_str()?.to_owned())
+}
+
+/// Makes `link` lead to `target`, which is a copy of `original` or is yet to become one.
+#[cfg(unix)]
+pub fn make_link(_original: &Path, target: &Path, link: &Path) -> std::io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(windows)]
+pub fn make_link(original: &Path, target: &Path, link: &Path) -> std::io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    if original.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
 }

@@ -25,14 +25,82 @@ fn argocd(folder: &Folder, arguments: &[&str], environment: &[(&str, &str)]) -> 
 }
 
 #[test]
-fn an_application_reads_its_own_namespace_unless_the_operator_widens_that() {
-    let spec = "{namespace: other, fixtures: [../live.yaml]}";
-    assert!(argocd(&repository("cm/c#k", spec), &["generate"], &[]).ok().contains("v: found"));
-    let folder = repository("cm/other/c#k", spec);
-    argocd(&folder, &["generate"], &[("ARGOCD_ENV_PRERENDER_ALLOW", "*")]).fails(&["--allow doesn't cover other/"]);
-    argocd(&folder, &["generate"], &[("ARGOCD_APP_NAMESPACE", "")]).fails(&["--allow doesn't cover other/"]);
-    argocd(&folder, &["generate"], &[("ARGOCD_APP_NAMESPACE", "*")]).fails(&["not the name of a namespace"]);
-    assert!(argocd(&folder, &["generate", "--allow", "other"], &[]).ok().contains("v: found"));
+fn only_the_operators_grants_let_live_state_be_read_and_own_fixtures_need_none() {
+    let own = repository("cm/other/c#k", "{fixtures: [../live.yaml]}");
+    assert_contains(&argocd(&own, &["generate"], &[]).ok(), &["v: found"]);
+    let folder = repository("cm/c#k", "{}");
+    let generate = |flags: &[&str], setting: (&str, &str)| {
+        let arguments = [&["generate", "--fixtures", "../live.yaml"], flags].concat();
+        argocd(&folder, &arguments, &[("ARGOCD_APP_PROJECT_NAME", "shop"), setting])
+    };
+    let own_wish = ("ARGOCD_ENV_PRERENDER_ALLOW", "*");
+    let refusal = ["--allow-project shop=team/configmap/c"];
+    generate(&[], own_wish).fails(&refusal);
+    generate(&["--allow", "other"], own_wish).fails(&refusal);
+    generate(&[], ("ARGOCD_APP_NAMESPACE", "*")).fails(&["not the name of a namespace"]);
+    assert_contains(&generate(&["--allow", "team"], own_wish).ok(), &["v: found"]);
+}
+
+#[test]
+fn a_render_that_may_be_for_the_hydrator_gets_no_secret() {
+    let secret = |name: &str, value: &str| {
+        format!("{{apiVersion: v1, kind: Secret, metadata: {{name: {name}}}, stringData: {{k: '{value}'}}}}")
+    };
+    let folder = Folder::with(&[
+        ("repo/app/a.yaml", &secret("copy", "$(ref:secret/login#k | default \"none\")")),
+        ("repo/live.yaml", &secret("login", "hidden-value")),
+    ]);
+    let granted = ["generate", "--fixtures", "../live.yaml", "--allow", "team/secret/login"];
+    let cluster = [("KUBE_VERSION", "1.34.3"), ("KUBE_API_VERSIONS", "v1")];
+    for (spec, arguments) in [
+        ("{}", &granted[..]),
+        ("{resolve: {public: ['secret/login#k']}}", &granted),
+        ("{fixtures: [../live.yaml]}", &["generate"]),
+    ] {
+        folder.write("repo/app/render.yaml", config(spec));
+        assert_contains(&argocd(&folder, arguments, &cluster).ok(), &["hidden-value"]);
+        for told in [&cluster[..0], &cluster[..1], &cluster[1..]] {
+            let message = argocd(&folder, arguments, told).fails(&["error[hydrated-secret]", "External Secrets"]);
+            assert!(!message.contains("hidden-value"), "{message}");
+        }
+    }
+}
+
+#[test]
+fn check_fails_a_hydrator_whose_source_needs_a_secret() {
+    let check = |field: &str, file: &str, text: &str| {
+        let source = "{repoURL: 'https://example.com/shop.git', path: shop}";
+        let source = if field == "source" { source.to_owned() } else { format!("{{drySource: {source}}}") };
+        let application = format!(
+            "{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: a}}, spec: {{{field}: {source}}}}}"
+        );
+        let folder = Folder::with(&[
+            ("a.yaml", &application),
+            ("shop/render.yaml", &config("{}")),
+            ("shop/kustomization.yaml", "resources: [../base]"),
+            ("base/kustomization.yaml", "{}"),
+            (file, text),
+        ]);
+        folder.run("check a.yaml", "")
+    };
+    let sealed = |kind: &str| {
+        format!("{{{kind}, metadata: {{name: s}}, data: {{k: 'ENC[AES256_GCM,data:AA==]'}}, sops: {{mac: x}}}}")
+    };
+    for (file, text) in [
+        ("shop/a.yaml", "k: $(ref:secret/login#k)"),
+        ("base/a.env", "K=$(ref:live:Secret/db/login#k)"),
+        ("shop/render.yaml", &config("{resolve: {envFrom: [{secretMapRef: {name: login}}]}}")),
+        ("base/a.yaml", &sealed("apiVersion: v1, kind: Secret")),
+    ] {
+        check("sourceHydrator", file, text).fails(&["error[hydrator-needs-secret]", file]);
+        check("source", file, text).ok();
+    }
+    for text in [
+        "k: $(ref:cm/secret#k) $$(ref:secret/login#k)\n# $(ref:secret/login#k)",
+        &sealed("apiVersion: isindir.github.com/v1alpha3, kind: SopsSecret"),
+    ] {
+        check("sourceHydrator", "shop/a.yaml", text).ok();
+    }
 }
 
 #[test]

@@ -89,10 +89,52 @@ fn a_base_that_cannot_be_compared_is_named() {
         ("empty/other", ""),
     ]);
     let diff = |base: &str, more: &[&str]| folder.prerender(&[&["diff", "--base", base, "app"], more].concat(), "");
-    diff("old", &[]).fails(&["in old, ", "`V`", "old:app/a.yaml:2"]);
+    for (format, said) in
+        [("text", "doesn't render (old)"), ("markdown", "doesn't render (`old`)"), ("json", "brokenBase")]
+    {
+        let mended = diff("old", &["--strict", "-o", format]);
+        assert_eq!(mended.code, 3, "{mended:?}");
+        assert_contains(&mended.stdout, &[said, "create"]);
+        assert_contains(&mended.stderr, &["note[broken-base]: in old, ", "`V`", "old:app/a.yaml:2"]);
+    }
     diff(".", &[]).fails(&["compared with itself"]);
     diff("main", &[]).fails(&["not in a Git repository"]);
     let new = diff("empty", &[]);
     assert_contains(&format!("{new:?}"), &["code: 3", "1 to create", "empty has no app"]);
     assert_eq!([diff("old", &["--cluster"]).code, diff("old", &["-"]).code], [2, 2]);
+}
+
+#[test]
+fn a_fleet_whose_base_is_broken_exits_3_and_says_so() {
+    let fleet = |cluster: &str, apps: &str| {
+        format!(
+            "{{apiVersion: prerender.krm/v1, kind: Fleet, spec: {{clusters: [{{name: eu{cluster}}}], apps: [{apps}]}}}}"
+        )
+    };
+    let both = fleet("", "{path: a}, {path: b}");
+    let (good, typo) = (map("a", "{}"), map("a", "{k: $(ref:TYPO)}"));
+    let twice = [map("a", "{k: x}"), good.clone()].concat();
+    // Each has the base's Fleet and app, this revision's Fleet, and then what the report says.
+    for (old_fleet, old_app, new_fleet, broken, created) in [
+        (&*both, &typo, &both, json!(["eu/a"]), 1),
+        (&both, &twice, &both, json!(["eu/a"]), 1),
+        (&both, &typo, &fleet("", "{path: b}"), json!(["eu/a"]), 0),
+        ("{", &good, &both, json!(["fleet.yaml"]), 2),
+        (&fleet("", "{path: a}, {path: b}, {path: gone}"), &good, &both, json!(["fleet.yaml"]), 0),
+        (&fleet(", varFiles: [gone.env]", "{path: a}"), &good, &both, json!(["fleet.yaml", "eu/a"]), 2),
+    ] {
+        let other = map("b", "{}");
+        let folder =
+            Folder::with(&[("old/fleet.yaml", old_fleet), ("old/a/a.yaml", old_app), ("old/b/b.yaml", &other)]);
+        for (name, text) in [("fleet.yaml", new_fleet), ("a/a.yaml", &good), ("b/b.yaml", &other)] {
+            folder.write(name, text);
+        }
+        let run = folder.run("fleet diff --strict --base old -o json", "");
+        assert_eq!(run.code, 3, "{run:?}");
+        let report = json_values(&run.stdout).remove(0);
+        let said = json!([report["drift"], report["brokenBase"], report["summary"]["create"]]);
+        assert_eq!(said, json!([true, broken, created]), "{run:?}");
+        folder.write("b/b.yaml", &typo);
+        folder.run("fleet diff --base old", "").fails(&["error[missing-variable]"]);
+    }
 }

@@ -9,7 +9,7 @@ use crate::builds::config_map;
 use crate::support::cluster::Cluster;
 use crate::support::hosts::{copy, path_with_binary};
 use crate::support::network::Network;
-use crate::support::{Folder, assert_contains, command, prerender, read, repository, run};
+use crate::support::{Folder, assert_contains, command, config, prerender, read, repository, run};
 
 struct ArgoCd {
     hub: Cluster,
@@ -19,20 +19,25 @@ struct ArgoCd {
 impl ArgoCd {
     /// It syncs from a copy of `source`. The sidecar may read the hub, as far as `grants` go.
     fn start(hub: Cluster, source: &str, grants: &str) -> Self {
-        let argocd = Self { hub, repository: Folder::with(&[]) };
-        copy(source, &argocd.repository);
+        let repository = Folder::with(&[]);
+        copy(source, &repository);
+        Self::start_with(hub, repository, &[("PRERENDER_ALLOW_PROJECT", grants)])
+    }
+
+    fn start_with(hub: Cluster, files: Folder, settings: &[(&str, &str)]) -> Self {
+        let argocd = Self { hub, repository: files };
         argocd.git(&["init", "--initial-branch=main"]);
         argocd.commit();
         let mut up = argocd.hub.command(repository().join("tools/test-argocd"));
         up.arg("up").arg(&argocd.hub.folder).arg("integrations/argocd/plugin.yaml").env("PATH", path_with_binary());
         up.env("PRERENDER_KUBECONFIG", argocd.hub.kubeconfig());
-        run(up.envs([("PRERENDER_ALLOW_PROJECT", grants), ("PRERENDER_ENABLE_HELM", "true")]), "").ok();
+        run(up.envs(settings.iter().copied()).env("PRERENDER_ENABLE_HELM", "true"), "").ok();
         argocd
     }
 
-    fn git(&self, arguments: &[&str]) {
+    fn git(&self, arguments: &[&str]) -> String {
         let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false"];
-        run(command("git").current_dir(self.repository.root()).args(identity).args(arguments), "").ok();
+        run(command("git").current_dir(self.repository.root()).args(identity).args(arguments), "").ok()
     }
 
     fn commit(&self) {
@@ -273,4 +278,57 @@ fn a_fleets_folder_syncs_as_the_guide_says_and_the_plugin_fills_in_deferred_secr
         hub.kubectl(&["get", "-n", "shop", "configmap/plain", "-o=jsonpath={.data.k}"], "").ok(),
         "eu1.example.com"
     );
+}
+
+#[test]
+fn the_hydrator_commits_no_secret_and_an_ordinary_application_gets_it() {
+    let Some(network) = Network::new(&[]) else { return };
+    let secret = |name: &str, value: &str| {
+        format!("apiVersion: v1\nkind: Secret\nmetadata:\n  name: {name}\nstringData:\n  k: {value}\n")
+    };
+    let files = Folder::with(&[
+        ("open/a.yaml", &config_map("open", "$(ref:configmap/db/cluster#domain)")),
+        ("live/a.yaml", &secret("live", "$(ref:secret/db/login#k)")),
+        ("sealed/a.yaml", &secret("sealed", "hidden-sealed")),
+    ]);
+    let keys = Folder::with(&[]);
+    let key = keys.path("key");
+    run(command("age-keygen").args(["-o", &key]), "").ok();
+    let recipient = run(command("age-keygen").args(["-y", &key]), "").ok();
+    let encrypt = ["encrypt", "--in-place", "--encrypted-regex=^stringData$", "--age", recipient.trim()];
+    run(command("sops").args(encrypt).arg(files.path("sealed/a.yaml")), "").ok();
+    let names = ["open", "live", "sealed"];
+    for name in names {
+        files.write(&format!("{name}/render.yaml"), config("{}"));
+    }
+    let (top, decryption) = (files.root().display().to_string(), format!("default={key}"));
+    let settings =
+        [("PRERENDER_ALLOW_PROJECT", "default=db"), ("PRERENDER_DECRYPT_PROJECT", &decryption), ("HYDRATE_INTO", &top)];
+    let argocd = ArgoCd::start_with(Cluster::start_in(Some(network), &[]), files, &settings);
+    argocd.hub.apply("db", &[], &format!("{}\n---\n{}", secret("login", "hidden-live"), cluster_facts("example.com")));
+
+    // The ordinary ones go first, so that Argo CD's cache holds the secrets when the hydrator asks.
+    for name in ["live", "sealed"] {
+        argocd.hub.namespace(name);
+        argocd.apply(&argocd.application(name, json!({"path": name})).to_string());
+        assert_eq!(argocd.sync(name)[0]["stringData"]["k"], format!("hidden-{name}"));
+    }
+    for name in names {
+        let mut application = argocd.application(name, json!({"path": name, "targetRevision": "main"}));
+        let dry = application["spec"].as_object_mut().unwrap().remove("source");
+        let branch = json!({"targetBranch": format!("env/{name}"), "path": "out"});
+        application["spec"]["sourceHydrator"] = json!({"drySource": dry, "syncSource": branch});
+        argocd.apply(&application.to_string());
+    }
+    let [open, live, sealed] = names.map(|name| {
+        let operation = |application: &Value| application["status"]["sourceHydrator"]["currentOperation"].clone();
+        operation(&argocd.wait_for(name, |application| operation(application)["finishedAt"].is_string()))
+    });
+    assert_eq!(open["phase"], "Hydrated", "{open:#}");
+    assert_contains(&argocd.git(&["show", "env/open:out/manifest.yaml"]), &["k: example.com"]);
+    for refused in [live, sealed] {
+        assert_contains(&refused.to_string(), &["Failed", "this is for the hydrator"]);
+    }
+    let history = argocd.git(&["log", "--all", "--patch"]);
+    assert!(!history.contains("hidden-") && !history.contains("aGlkZGVu"), "{history}");
 }

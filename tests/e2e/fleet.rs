@@ -9,7 +9,7 @@ use crate::support::cluster::Cluster;
 use crate::support::hosts::{copy, edit, host, objects, path_with_binary};
 use crate::support::{Folder, Run, assert_contains, command, read, run};
 
-fn shell(folder: &Folder, script: &str) -> Run {
+pub fn shell(folder: &Folder, script: &str) -> Run {
     let mut bash = host("bash", folder);
     for role in ["AUTHOR", "COMMITTER"] {
         bash.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.com");

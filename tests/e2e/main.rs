@@ -26,6 +26,7 @@ mod ownership;
 mod planted;
 mod reading;
 mod replay;
+mod revisions;
 mod schema;
 mod sidecar;
 mod sops;

@@ -209,16 +209,20 @@ fn under_argo_cd_only_the_operator_decrypts_and_only_for_its_project() {
     let vault = Vault::new();
     vault.0.write("repo/app.yaml", APP);
     vault.encrypt("repo/login.yaml", LOGIN, ONLY_DATA);
-    let generate = |project: &str| {
+    let generate_for = |project: &str, kube_version: &str| {
         let grants = format!("shop={},rival={}", vault.0.path("key"), vault.0.path("quantum"));
         let mut plugin = plugin(&vault.0, "repo", ".");
         plugin.envs([
             ("PRERENDER_DECRYPT_PROJECT", &*grants),
             ("ARGOCD_APP_PROJECT_NAME", project),
+            ("KUBE_VERSION", kube_version),
+            ("KUBE_API_VERSIONS", "v1"),
             ("SOPS_AGE_KEY_FILE", &vault.0.path("key")),
         ]);
         run(plugin.envs([("PRERENDER_DECRYPT", "all"), ("ARGOCD_ENV_PRERENDER_DECRYPT", "all")]), "")
     };
+    let generate = |project: &str| generate_for(project, "1.34.3");
+    assert!(!generate_for("shop", "").fails(&["this is for the hydrator"]).contains("hunter2"));
     let values = objects(&generate("shop").ok()).into_iter().map(|mut object| object["stringData"].take());
     assert_eq!(
         json!(Vec::from_iter(values)),

@@ -27,6 +27,14 @@ fn declared(chart: &Path) -> Vec<Dependency> {
     lists.flat_map(|list| list.items_at(&["dependencies"]).iter().map(dependency).collect::<Vec<_>>()).collect()
 }
 
+/// The paths of the dependencies that lie in the repository, from the chart's folder.
+pub fn local_paths(chart: &Path) -> Vec<String> {
+    declared(chart)
+        .iter()
+        .filter_map(|dependency| Some(dependency.repository.strip_prefix("file://")?.into()))
+        .collect()
+}
+
 impl Dependency {
     fn is_packed_in(&self, file: &Path) -> bool {
         let rest = file.file_name().and_then(|file| file.to_str()?.strip_suffix(".tgz")?.strip_prefix(&self.name));

@@ -10,6 +10,7 @@ pub mod helm;
 mod kustomization;
 pub mod kustomize;
 mod name_fields;
+mod named_paths;
 mod renaming;
 mod sandbox;
 mod schemas;
@@ -24,6 +25,7 @@ use crate::object::Source;
 use crate::system::paths::real_path;
 use authors::{Authors, shown_as};
 pub use kustomization::{KUSTOMIZATIONS, is_kustomization, with_bases};
+pub use named_paths::named_paths;
 pub use sandbox::{Confinement, Permissions};
 use workspace::Workspace;
 
@@ -37,8 +39,6 @@ pub struct Build {
     pub config: Option<PathBuf>,
     /// The configs of the bases and of the charts that it builds on, which are not used.
     pub inner_configs: Vec<Source>,
-    /// A kustomization lists the config as a transformer.
-    pub is_transformer: bool,
     /// What is left to do once the steps have run.
     pub finish: Option<kustomize::FinalEdits>,
     pub authors: Authors,
@@ -83,5 +83,5 @@ pub fn build(
         finish.output.clone_from(&source.name);
     }
     let authors = Authors::new(&source.name, folder, workspace.copied_files());
-    Ok((source, Build { config, inner_configs, is_transformer: !transformers.is_empty(), finish, authors }))
+    Ok((source, Build { config, inner_configs, finish, authors }))
 }

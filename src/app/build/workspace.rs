@@ -13,6 +13,7 @@ use super::sandbox::{Permissions, Sandbox};
 use crate::app::repository::{Repository, outside_repository};
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::{Source, files};
+use crate::system::paths::make_link;
 use crate::system::process::{DEFAULT_TIMEOUT, RunError};
 
 pub struct Workspace<'w> {
@@ -185,15 +186,4 @@ impl<'w> Workspace<'w> {
 
 fn make_parent(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)
-}
-
-#[cfg(unix)]
-fn make_link(_original: &Path, target: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
-}
-
-#[cfg(windows)]
-fn make_link(original: &Path, target: &Path, link: &Path) -> io::Result<()> {
-    use std::os::windows::fs::{symlink_dir, symlink_file};
-    if original.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
 }

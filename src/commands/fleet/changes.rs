@@ -1,6 +1,7 @@
 //! `fleet diff`: what changes between two revisions, with the clusters on which each change is the same.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -30,6 +31,8 @@ pub struct Changes {
     pub groups: Vec<Group>,
     /// An object counts once for each cluster.
     pub counts: BTreeMap<Action, usize>,
+    /// Each `CLUSTER/APP` that fails in the base, and the Fleet's file if that has faults there.
+    pub broken_in_base: Vec<String>,
 }
 
 /// `base` is a Git revision or another checkout. None if it can't be opened.
@@ -40,18 +43,20 @@ pub fn since(
     options: &diff::DiffOptions,
     diagnostics: &mut Sink,
 ) -> Option<Changes> {
-    let base = &diagnostics.ok(Base::open(base, &new.file, Some(&new.out)))?;
+    let base = &Arc::new(diagnostics.ok(Base::open(base, &new.file, Some(&new.out)))?);
     let file = diagnostics.ok(base.input(&new.file))?;
     let mut of_base = diagnostics.scratch();
     let mut old = None;
     if file.exists() {
-        old = Fleet::read(&file, batch.options.keys(), &mut of_base);
+        old = Fleet::read(&file, batch.options.keys(), Some(base), &mut of_base);
     } else {
         let file = new.file.display();
         diagnostics.push(problem!(AbsentFromBase, "{} has no {file}, so every object counts as new", base.name()));
     }
     let old_jobs = old.as_ref().map(|old| batch.jobs(old, &mut of_base)).unwrap_or_default();
-    diagnostics.extend(base.errors_among(of_base));
+    let mut changes = Changes::default();
+    changes.broken_in_base.extend(of_base.has_errors().then(|| new.file.display().to_string()));
+    diagnostics.extend(base.excuse(of_base));
     batch.require_apps(&Vec::from_iter(old.iter().chain([new])), &Default::default(), diagnostics);
     let mut old_jobs: BTreeMap<String, RenderJob> = old_jobs.into_iter().map(|job| (job.name(), job)).collect();
     let new_jobs = batch.jobs(new, diagnostics);
@@ -60,17 +65,17 @@ pub fn since(
 
     let results = batch.run(pairs, diagnostics, |pair, messages| {
         let job = pair.iter().flatten().next()?;
-        let mut verdicts = compare(&pair, base, batch, options, messages)?;
+        let (mut verdicts, is_broken) = compare(&pair, base, batch, options, messages)?;
         let total = verdicts.len();
         verdicts.retain(|verdict| verdict.action != Action::Unchanged);
         // The report needs only the changes, and whole objects for all clusters would take much memory.
         verdicts.iter_mut().for_each(|verdict| (verdict.before, verdict.after) = (None, None));
         verdicts.shrink_to_fit();
-        Some((job.cluster.name.clone(), job.app_name.to_owned(), total - verdicts.len(), verdicts))
+        Some((job.cluster.name.clone(), job.app_name.to_owned(), total - verdicts.len(), verdicts, is_broken))
     });
-    let mut changes = Changes::default();
     let mut by_object = BTreeMap::<_, Vec<_>>::new();
-    for (cluster, app, unchanged, verdicts) in results.into_iter().flatten() {
+    for (cluster, app, unchanged, verdicts, is_broken) in results.into_iter().flatten() {
+        changes.broken_in_base.extend(is_broken.then(|| format!("{cluster}/{app}")));
         *changes.counts.entry(Action::Unchanged).or_default() += unchanged;
         for Verdict { object, action, changes: found, .. } in verdicts {
             *changes.counts.entry(action).or_default() += 1;
@@ -82,38 +87,49 @@ pub fn since(
         let group = |(clusters, changes)| Group { app: app.clone(), clusters, object: object.clone(), action, changes };
         changes.groups.extend(by_clusters(found).into_iter().map(group));
     }
+    base.finish(!changes.broken_in_base.is_empty(), diagnostics);
     Some(changes)
 }
 
-/// Renders one app for one cluster in both revisions, and compares them. None if either side fails.
+/// Renders one app for one cluster in both revisions, and compares them. None if this revision's render fails.
+///
+/// Also says whether the base's render fails. The app then counts as new.
 fn compare(
     [old, new]: &[Option<RenderJob>; 2],
-    base: &Base,
+    base: &Arc<Base>,
     batch: &Batch,
     options: &diff::DiffOptions,
     diagnostics: &mut Sink,
-) -> Option<Vec<Verdict>> {
-    // Tracing the references takes time, and most apps haven't changed. Those that have are rendered again, to say why.
-    for traces in [false, true] {
-        // An app that was empty is no fault of this revision's.
-        let old_options = old.as_ref().map(|job| Options { traces, allows_empty: true, ..job.options(&batch.options) });
+) -> Option<(Vec<Verdict>, bool)> {
+    // An app that was empty is no fault of this revision's.
+    let mut for_base = Options { allows_empty: true, ..batch.options.clone() };
+    for_base.loader.base = Some(Arc::clone(base));
+    let attempt = |old: Option<&RenderJob>, traces: bool| {
+        let old_options = old.map(|job| Options { traces, ..job.options(&for_base) });
         let new_options = new.as_ref().map(|job| Options { traces, ..job.options(&batch.options) });
-        let old_side = old.as_ref().map(|job| &job.app).zip(old_options.as_ref());
+        let old_side = old.map(|job| &job.app).zip(old_options.as_ref());
         let new_side = new.as_ref().map(|job| &job.app).zip(new_options.as_ref());
-        let ((verdicts, of_new), of_old) = run_if_given(old_side, diagnostics.scratch(), |old| {
+        run_if_given(old_side, diagnostics.scratch(), |old| {
             run_if_given(new_side, diagnostics.scratch(), |new| verdicts([old, new], traces, options))
-        });
-        if verdicts.is_some() || of_old.has_errors() || of_new.has_errors() {
-            if let Some(job) = old {
-                job.report(base.errors_among(of_old), diagnostics);
-            }
-            if let Some(job) = new {
-                job.report(of_new, diagnostics);
-            }
-            return verdicts;
-        }
+        })
+    };
+    // Tracing the references takes time, and most apps haven't changed. Those that have are rendered again, to say why.
+    let (mut outcome, of_old) = attempt(old.as_ref(), false);
+    // A fault in the cluster's variables has been reported with the Fleet, and lets no step run.
+    let is_broken = of_old.has_errors() || old.as_ref().is_some_and(|job| job.app.variables.is_incomplete);
+    if !outcome.1.has_errors() && (is_broken || outcome.0.is_none()) {
+        outcome = attempt(old.as_ref().filter(|_| !is_broken), true).0;
     }
-    None
+    let (verdicts, of_new) = outcome;
+    if let Some(job) = old.as_ref().filter(|_| !of_new.has_errors()) {
+        let mut of_job = Sink::default();
+        job.report(of_old, &mut of_job);
+        diagnostics.extend(base.excuse(of_job));
+    }
+    if let Some(job) = new {
+        job.report(of_new, diagnostics);
+    }
+    Some((verdicts?, is_broken))
 }
 
 /// None if a side has failed, or the sides may differ and haven't been traced.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::config::{AppSpec, ClusterSpec, SecretHandling, read_spec};
 use super::globs;
-use crate::app::{BuildSettings, Recipe, SourceType, Tool};
+use crate::app::{Base, BuildSettings, Recipe, SourceType, Tool};
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
 use crate::object::{Documents, Files, Input, Item, OPENING};
 use crate::output::deployment::Hooks;
@@ -51,7 +51,9 @@ type AppsOfEntry = Result<Vec<Arc<FleetApp>>, FieldProblem>;
 
 impl Fleet {
     /// An app at fault is reported and left out, so that the others can still show their faults.
-    pub fn read(file: &Path, keys: Option<&Keys>, diagnostics: &mut Sink) -> Option<Self> {
+    ///
+    /// `base` is given if the file is one of its files.
+    pub fn read(file: &Path, keys: Option<&Keys>, base: Option<&Base>, diagnostics: &mut Sink) -> Option<Self> {
         let documents = Documents::Text(Files::read([file]));
         let earlier = diagnostics.len();
         let mut items = documents.parse(diagnostics).1;
@@ -70,7 +72,7 @@ impl Fleet {
         diagnostics.waive(&spec.waive);
         let out = tidy(&folder.join(spec.out.as_deref().unwrap_or("rendered")));
         let mut reader =
-            FleetReader { item, folder, keys, real_out: resolved(&out), known: HashMap::new(), diagnostics };
+            FleetReader { item, folder, keys, base, real_out: resolved(&out), known: HashMap::new(), diagnostics };
         let clusters = reader.clusters(&spec.clusters, &spec.apps)?;
         Some(Self { file: file.to_owned(), out, defers_secrets: spec.secrets == SecretHandling::Defer, clusters })
     }
@@ -92,6 +94,7 @@ struct FleetReader<'p> {
     item: &'p Item<'p>,
     folder: &'p Path,
     keys: Option<&'p Keys>,
+    base: Option<&'p Base>,
     real_out: PathBuf,
     /// By an entry's number and its texts, with variables filled in. Most clusters fill them alike, and share a search.
     known: HashMap<(usize, Vec<Option<String>>), AppsOfEntry>,
@@ -113,11 +116,23 @@ impl FleetReader<'_> {
     }
 
     fn clusters(&mut self, specs: &[ClusterSpec], apps: &[AppSpec]) -> Option<Vec<FleetCluster>> {
+        if let Some(base) = self.base {
+            let files =
+                specs.iter().flat_map(|spec| spec.var_files.iter().chain(&spec.fixtures).chain(&spec.recording));
+            base.bring(files.map(|file| tidy(&self.folder.join(file))));
+        }
         let mut clusters: Vec<FleetCluster> = specs.iter().map(|spec| self.cluster(spec)).collect();
         let faults = self.cluster_faults(specs, &clusters);
         if !faults.is_empty() {
             self.diagnostics.extend(faults);
             return None;
+        }
+        if let Some(base) = self.base {
+            let chosen =
+                |(spec, cluster)| apps.iter().filter(move |app| goes_to(app, spec)).map(move |app| (app, cluster));
+            base.bring(
+                specs.iter().zip(&clusters).flat_map(chosen).flat_map(|(app, cluster)| self.paths_of(app, cluster)),
+            );
         }
         for (number, app) in apps.iter().enumerate() {
             let mut chosen_count = 0;
@@ -147,6 +162,14 @@ impl FleetReader<'_> {
             }
         }
         Some(clusters)
+    }
+
+    /// Each place where an entry of `apps` may have files. Its stars are left in.
+    fn paths_of(&self, spec: &AppSpec, cluster: &FleetCluster) -> Vec<PathBuf> {
+        let Ok(path) = fill(&spec.path, cluster).map(|path| self.folder.join(path)) else { return Vec::new() };
+        let values = spec.values.iter().filter_map(|file| fill(file, cluster).ok());
+        let values = values.flat_map(|file| [path.join(&file), self.folder.join(&file)]);
+        values.chain([path.clone()]).map(|path| tidy(&path)).collect()
     }
 
     fn cluster(&mut self, spec: &ClusterSpec) -> FleetCluster {

@@ -37,7 +37,6 @@ impl Application {
         let listed = get("ARGOCD_APP_PARAMETERS");
         let parameters = read_parameters(listed.as_deref().unwrap_or("null"))?;
         variables.extend(parameters.clone());
-        // It becomes a grant, in which `*`, `_` and `/` would mean more than one namespace.
         let namespace = get("ARGOCD_APP_NAMESPACE");
         let is_allowed = |letter: char| matches!(letter, 'a'..='z' | '0'..='9' | '-');
         if namespace.as_ref().is_some_and(|name| name.starts_with('-') || !name.chars().all(is_allowed)) {

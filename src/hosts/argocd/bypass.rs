@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::sources;
 use crate::app::build::with_bases;
-use crate::app::{config, git};
+use crate::app::config;
+use crate::app::git::Git;
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::{CONFIG_FILE, Item, files};
 use crate::system::paths;
@@ -47,7 +48,7 @@ fn bypass(item: &Item, source: &Node) -> Option<Problem> {
 }
 
 /// The folder around the Application's file that has `path`. It is taken to be the repository that the source names.
-fn checkout_with(item: &Item, path: &str) -> Option<PathBuf> {
+pub fn checkout_with(item: &Item, path: &str) -> Option<PathBuf> {
     let file = item.source.and_then(|source| source.path.as_deref());
     let start = file.unwrap_or(Path::new(".")).canonicalize().ok()?;
     let has_path = |folder: &Path| Path::new(path).is_relative() && folder.join(path).is_dir();
@@ -59,11 +60,11 @@ fn checkout_with(item: &Item, path: &str) -> Option<PathBuf> {
 }
 
 /// One repository has many addresses, so only their last parts are compared.
-fn is_of_another_repository(checkout: &Path, source: &Node) -> bool {
+pub fn is_of_another_repository(checkout: &Path, source: &Node) -> bool {
     let name =
         |url: &str| url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next().map(str::to_lowercase);
     let Some(wanted) = source.str_at(&["repoURL"]).and_then(name) else { return false };
-    let ours: Vec<String> = git::known_urls(checkout).iter().filter_map(|url| name(url)).collect();
+    let ours: Vec<String> = Git::at(checkout).known_urls().iter().filter_map(|url| name(url)).collect();
     !ours.is_empty() && !ours.contains(&wanted)
 }
 

@@ -36,27 +36,24 @@ impl Application {
         // An application that chooses fixtures by a variable is for another cluster than the one that Argo CD runs in.
         let chooses_fixtures = self.is_on(USE_FIXTURES)
             || contents.config.iter().any(|files| files.parse(&mut Sink::default()).1.iter().any(is_per_cluster));
-        if chooses_fixtures || (options.live.is_none() && contents.builds.iter().any(|build| build.is_transformer)) {
+        if chooses_fixtures || options.live.is_none() {
             // The fixtures are the tenant's own files, so there is nothing to keep from it.
             options.live = None;
             options.policy.grants = None;
             return;
         }
-        if self.other_cluster().is_some() && options.live.is_some() {
+        if self.other_cluster().is_some() {
             // The config's fixtures don't stand in unasked: with a cluster at hand, they have only served its tests.
             options.live = Some(LiveState::none());
             options.policy.grants = None;
             return;
         }
-        options.policy.project = if grants.is_empty() { None } else { self.project.clone() };
-        // With no grant at all, nothing is read.
+        options.policy.project.clone_from(&self.project);
+        options.policy.is_for_hydrator = self.may_be_hydrated();
+        // With no grant, nothing is read. The destination is none: the tenant chooses it, and Argo CD checks it against
+        // the project only after the plugin has run.
         let granted = options.policy.grants.get_or_insert_default();
         granted.extend(grants.iter().filter(|grant| self.is_in(&grant.project)).map(|grant| grant.grant.clone()));
-        // With project grants, the destination grants nothing in a cluster: the tenant chooses it, and Argo CD checks
-        // it against the project only after the plugin has run.
-        if grants.is_empty() || options.live.is_none() {
-            granted.extend(self.namespace.iter().filter_map(|namespace| namespace.parse().ok()));
-        }
     }
 
     /// Whether its AppProject fits a pattern.

@@ -7,6 +7,7 @@ mod bypass;
 mod convert;
 mod destination;
 mod grants;
+mod hydrator;
 mod parameters;
 mod settings;
 mod sources;
@@ -27,6 +28,7 @@ pub use application::Application;
 pub use bypass::refuse_bypasses;
 pub use convert::convert;
 pub use grants::ProjectGrant;
+pub use hydrator::refuse_hydrators_of_secrets;
 use parameters::{Parameter, SOURCE_TYPE, VALUES_FILES};
 pub use sources::is_application;
 
