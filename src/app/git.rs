@@ -49,6 +49,10 @@ impl Entry {
         })
     }
 
+    fn listed_by(ls_tree: &mut Command, folder: &Path) -> Result<Vec<Self>, Problem> {
+        Ok(output(ls_tree, "")?.split(|byte| *byte == 0).filter_map(|line| Self::parse(folder, line)).collect())
+    }
+
     pub fn entry_type(&self) -> EntryType {
         match &*self.mode {
             "040000" => EntryType::Folder,
@@ -146,11 +150,15 @@ impl Git {
         Err(problem!(InvalidBase, "{revision} and HEAD have no commit in common here").help(help))
     }
 
-    /// What `tree` holds, which is at `folder`. With `is_deep`, the files at any depth take the place of its folders.
-    pub fn list(&self, tree: &str, folder: &Path, is_deep: bool) -> Result<Vec<Entry>, Problem> {
-        let mut command = self.command(&["ls-tree", "-z", "--full-tree"]);
-        let listing = output(command.args(is_deep.then_some("-r")).arg(tree), "")?;
-        Ok(listing.split(|byte| *byte == 0).filter_map(|line| Entry::parse(folder, line)).collect())
+    /// What `tree` holds, which is at `folder`.
+    pub fn entries(&self, tree: &str, folder: &Path) -> Result<Vec<Entry>, Problem> {
+        Entry::listed_by(&mut self.command(&["ls-tree", "-z", "--full-tree", tree]), folder)
+    }
+
+    /// The files, links and submodules at any depth below some folders of `commit`.
+    pub fn entries_below(&self, commit: &str, folders: &[&Path]) -> Result<Vec<Entry>, Problem> {
+        let mut command = self.command(&["--literal-pathspecs", "ls-tree", "-rz", "--full-tree", commit, "--"]);
+        Entry::listed_by(command.args(folders.iter().map(|folder| format!("./{}", slashed(folder)))), Path::new(""))
     }
 
     pub fn is_partial_clone(&self) -> bool {

@@ -4,7 +4,7 @@
 //! the same file as it is from the checkout, and one that comes back in stays in the copy.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::{fs, mem};
@@ -21,6 +21,8 @@ use crate::yaml::glob_matches;
 
 /// As many links as Linux follows in one path. A loop ends there, and is for the reader to report.
 const MOST_LINKS: usize = 40;
+/// A command line is short on some systems.
+const MOST_ARGUMENTS: usize = 100;
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 pub struct Revision {
@@ -34,7 +36,7 @@ pub struct Revision {
     /// The repository, and then the submodules that have been entered.
     modules: Vec<Module>,
     /// The entries of each folder that a path has led through.
-    listings: HashMap<PathBuf, Vec<Entry>>,
+    listings: HashMap<PathBuf, BTreeMap<OsString, Entry>>,
     filled: HashSet<PathBuf>,
     /// The files and links that have been copied, or are in `pending`.
     taken: HashSet<PathBuf>,
@@ -51,6 +53,12 @@ struct Module {
     commit: String,
     top: PathBuf,
     is_partial: bool,
+}
+
+impl Module {
+    fn name_of<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(&self.top).unwrap_or(path)
+    }
 }
 
 /// A folder of the copy, and the tree that it stands for.
@@ -131,11 +139,14 @@ impl Revision {
         let mut folders = Vec::new();
         let mut followed = HashSet::new();
         for _ in 0..=MOST_LINKS {
+            let mut reached = Vec::new();
             for path in paths.drain(..) {
                 if let Ok(inside) = path.strip_prefix(&self.root) {
-                    self.enter(inside, &mut folders)?;
+                    self.enter(inside, &mut reached)?;
                 }
             }
+            folders.extend(reached.iter().map(|folder| folder.path.clone()));
+            self.fill(reached, false)?;
             for (module, files) in mem::take(&mut self.pending) {
                 self.copy(module, files)?;
             }
@@ -148,8 +159,8 @@ impl Revision {
         Ok(folders)
     }
 
-    /// Follows a path from `root` until it reaches the copy's top.
-    fn enter(&mut self, path: &Path, folders: &mut Vec<PathBuf>) -> Result<(), Problem> {
+    /// Follows a path from `root` until it reaches the copy's top. A folder in which it ends joins `folders`.
+    fn enter(&mut self, path: &Path, folders: &mut Vec<Folder>) -> Result<(), Problem> {
         let mut at = self.root.clone();
         let mut parts = path.components();
         while at != self.top {
@@ -180,7 +191,7 @@ impl Revision {
     }
 
     /// Follows `path` from the last folder of `trail`. The others lead there from the copy's top.
-    fn descend(&mut self, mut trail: Vec<Folder>, path: &Path, folders: &mut Vec<PathBuf>) -> Result<(), Problem> {
+    fn descend(&mut self, mut trail: Vec<Folder>, path: &Path, folders: &mut Vec<Folder>) -> Result<(), Problem> {
         let mut parts = path.components();
         let (first, rest) = (parts.next(), parts.as_path());
         let Some(folder) = trail.last().cloned() else {
@@ -190,8 +201,8 @@ impl Revision {
         fs::create_dir_all(&folder.path).map_err(failed_copy)?;
         let name = match first {
             None => {
-                folders.push(folder.path.clone());
-                return self.fill(&folder, false);
+                folders.push(folder);
+                return Ok(());
             }
             Some(Component::Normal(name)) => name,
             Some(other) => {
@@ -225,33 +236,40 @@ impl Revision {
         Ok(())
     }
 
-    fn list(&self, folder: &Folder, is_deep: bool) -> Result<Vec<Entry>, Problem> {
-        let Module { git, top, .. } = &self.modules[folder.module];
-        git.list(&folder.tree, folder.path.strip_prefix(top).unwrap_or(Path::new("")), is_deep)
-    }
-
     fn entries_named(&mut self, folder: &Folder, pattern: &OsStr) -> Result<Vec<Entry>, Problem> {
         if !self.listings.contains_key(&folder.path) {
-            self.listings.insert(folder.path.clone(), self.list(folder, false)?);
+            let module = &self.modules[folder.module];
+            let entries = module.git.entries(&folder.tree, module.name_of(&folder.path))?.into_iter();
+            let by_name = entries.filter_map(|entry| Some((entry.path.file_name()?.to_owned(), entry)));
+            self.listings.insert(folder.path.clone(), by_name.collect());
         }
-        let glob = pattern.to_str().filter(|text| text.contains('*'));
-        let fits = |name: &OsStr| {
-            name == pattern
-                || glob.is_some_and(|glob| !is_hidden_name(name) && glob_matches(glob, &name.to_string_lossy()))
+        let listing = &self.listings[&folder.path];
+        let Some(glob) = pattern.to_str().filter(|text| text.contains('*')) else {
+            return Ok(Vec::from_iter(listing.get(pattern).cloned()));
         };
-        Ok(self.listings[&folder.path]
-            .iter()
-            .filter(|entry| entry.path.file_name().is_some_and(fits))
-            .cloned()
-            .collect())
+        let fits = |name: &OsStr| !is_hidden_name(name) && glob_matches(glob, &name.to_string_lossy());
+        Ok(listing.iter().filter(|(name, _)| fits(name)).map(|(_, entry)| entry.clone()).collect())
     }
 
-    /// Takes the manifests below a folder, and the whole of each chart and kustomization. `is_built` says that it is in one.
-    fn fill(&mut self, folder: &Folder, is_built: bool) -> Result<(), Problem> {
-        if !self.filled.insert(folder.path.clone()) {
-            return Ok(());
+    /// Lists many folders with one process. `is_built` says that they lie in a chart or a kustomization.
+    fn fill(&mut self, mut folders: Vec<Folder>, is_built: bool) -> Result<(), Problem> {
+        folders.retain(|folder| self.filled.insert(folder.path.clone()));
+        folders.sort_by_key(|folder| folder.module);
+        let by_module = folders.chunk_by(|left, right| left.module == right.module);
+        for batch in by_module.flat_map(|folders| folders.chunks(MOST_ARGUMENTS)) {
+            let module = &self.modules[batch[0].module];
+            let names = Vec::from_iter(batch.iter().map(|folder| module.name_of(&folder.path)));
+            let entries = module.git.entries_below(&module.commit, &names)?;
+            for (folder, name) in batch.iter().zip(names) {
+                let own = entries.iter().filter(|entry| entry.path.starts_with(name)).cloned().collect();
+                self.choose_files(folder, own, is_built)?;
+            }
         }
-        let entries = self.list(folder, true)?;
+        Ok(())
+    }
+
+    /// Of the `entries` below a folder, takes the manifests, and the whole of each chart and kustomization.
+    fn choose_files(&mut self, folder: &Folder, entries: Vec<Entry>, is_built: bool) -> Result<(), Problem> {
         let top = self.modules[folder.module].top.clone();
         let folders_with = |names: &[&str]| -> HashSet<PathBuf> {
             let files = entries.iter().filter(|entry| names.iter().any(|name| entry.path.ends_with(name)));
@@ -280,7 +298,7 @@ impl Revision {
                 self.links.extend((entry.entry_type() == EntryType::Link).then(|| (path, PathBuf::new())));
                 self.want(folder.module, entry, is_needed);
             } else if let Some(inner) = self.open_submodule(folder.module, &entry, is_needed)? {
-                self.fill(&inner, is_in_chart || is_in_kustomization)?;
+                self.fill(vec![inner], is_in_chart || is_in_kustomization)?;
             }
         }
         Ok(())
