@@ -52,18 +52,19 @@ fn a_render_that_may_be_for_the_hydrator_gets_no_secret() {
     ]);
     let granted = ["generate", "--fixtures", "../live.yaml", "--allow", "team/secret/login"];
     let cluster = [("KUBE_VERSION", "1.34.3"), ("KUBE_API_VERSIONS", "v1")];
-    for (spec, arguments) in [
-        ("{}", &granted[..]),
-        ("{resolve: {public: ['secret/login#k']}}", &granted),
-        ("{fixtures: [../live.yaml]}", &["generate"]),
-    ] {
+    for spec in ["{}", "{resolve: {public: ['secret/login#k']}}"] {
         folder.write("repo/app/render.yaml", config(spec));
-        assert_contains(&argocd(&folder, arguments, &cluster).ok(), &["hidden-value"]);
+        assert_contains(&argocd(&folder, &granted, &cluster).ok(), &["hidden-value"]);
         for told in [&cluster[..0], &cluster[..1], &cluster[1..]] {
-            let message = argocd(&folder, arguments, told).fails(&["error[hydrated-secret]", "External Secrets"]);
+            let message = argocd(&folder, &granted, told).fails(&["error[hydrated-secret]", "External Secrets"]);
             assert!(!message.contains("hidden-value"), "{message}");
         }
     }
+    // The repository's own fixtures are in Git already.
+    folder.write("repo/app/render.yaml", config("{fixtures: [../live.yaml]}"));
+    assert_contains(&argocd(&folder, &["generate"], &[]).ok(), &["hidden-value"]);
+    folder.write("repo/app/b.yaml", secret("login", "in-the-input"));
+    argocd(&folder, &granted, &[]).fails(&["would commit this secret value"]);
 }
 
 #[test]

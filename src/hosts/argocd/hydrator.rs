@@ -32,7 +32,9 @@ impl Application {
             return;
         }
         let refusal = problem!(HydratedSecret, "the source hydrator would commit this secret value");
-        let written = stage.items.iter().filter(|item| stage.is_written(item));
+        // A render that reads only the repository's own files can show nothing that isn't in Git already.
+        let reads_live_state = stage.reader.policy().is_for_hydrator;
+        let written = stage.items.iter().filter(|item| reads_live_state && stage.is_written(item));
         let places = written.flat_map(|item| item.root.secret_places().into_iter().map(move |at| (item, at)));
         let refusals = Vec::from_iter(places.map(|(item, at)| item.diagnose(&at, refusal.clone())));
         stage.diagnostics.extend(refusals);
