@@ -139,15 +139,20 @@ impl Git {
         // During a merge, the work tree already holds the other branch's changes.
         let merged = self.commit("MERGE_HEAD");
         let arguments = Vec::from_iter(["merge-base", &tip, "HEAD"].into_iter().chain(merged.as_deref()));
-        if let Ok(shared) = self.text_of(&arguments) {
-            return Ok((tip, shared));
-        }
-        let help = if is_shallow()? {
-            format!("this clone is shallow: run `git fetch --unshallow`, or {DEEPEN}")
-        } else {
-            format!("to compare with it as it is, run `git worktree add --detach DIR {revision}`, and pass that folder")
+        let cut_off = problem!(InvalidBase, "this clone is too shallow to show where HEAD left {revision}")
+            .help(format!("run `git fetch --unshallow`, or {DEEPEN}"));
+        let Ok(shared) = self.text_of(&arguments) else {
+            let help =
+                format!("to compare with it as it is, run `git worktree add --detach DIR {revision}`, and pass DIR");
+            let unrelated = problem!(InvalidBase, "{revision} and HEAD have no commit in common").help(help);
+            return Err(if is_shallow()? { cut_off } else { unrelated });
         };
-        Err(problem!(InvalidBase, "{revision} and HEAD have no commit in common here").help(help))
+        // If a line of history ends before it reaches that commit, a later shared one may lie behind the cut.
+        let loose_ends = || self.text_of(&["rev-list", "--max-parents=0", &tip, "HEAD", "--not", &shared, "--"]);
+        if shared != tip && is_shallow()? && !loose_ends()?.is_empty() {
+            return Err(cut_off);
+        }
+        Ok((tip, shared))
     }
 
     /// What `tree` holds, which is at `folder`.

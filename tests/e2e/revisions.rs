@@ -58,6 +58,21 @@ fn the_base_is_the_merge_base() {
 }
 
 #[test]
+fn a_shallow_clone_that_shows_only_an_older_shared_commit_is_refused() {
+    // By way of `side`, main is a few commits from the first one. The true merge base is many commits away.
+    let repository = Repository::after(
+        "map app/web.yaml old; save; git branch side; map app/other.yaml x; save; git branch topic
+        for n in {1..6}; do put notes $n; save; done
+        git checkout -q side; put more x; save; git checkout -q main; git merge -q --no-edit side
+        git checkout -q topic; map app/web.yaml new; save; git branch -qD side
+        git clone -q --depth 4 --no-single-branch file://$PWD ../shallow",
+    );
+    let diff = "prerender diff --base origin/main app";
+    repository.run(&format!("cd ../shallow; git merge-base origin/main HEAD >&2; {diff}")).fails(&["too shallow"]);
+    repository.shows(&format!("cd ../shallow; git fetch -q --unshallow; {diff}"), &[ONE_UPDATE]);
+}
+
+#[test]
 fn a_render_gets_the_files_that_it_reads_from_the_base_and_no_others() {
     let repository = Repository::after(
         r#"git config filter.log.smudge "echo %f >> $PWD/../copied; cat"; put .gitattributes '* filter=log'
