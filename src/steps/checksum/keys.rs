@@ -85,10 +85,11 @@ fn secret_values(object: Object) -> Result<Vec<Value>, Problem> {
 
 /// Goes by the length and the sorts of characters, so it can't tell a long word from a random value.
 fn is_long(value: &Value) -> bool {
-    let is_other = |byte: &u8| !byte.is_ascii_alphanumeric();
-    let sorts: [(fn(&u8) -> bool, f64); 4] =
-        [(u8::is_ascii_digit, 10.0), (u8::is_ascii_lowercase, 26.0), (u8::is_ascii_uppercase, 26.0), (is_other, 10.0)];
     let text = bytes(value).trim_ascii();
-    let alphabet: f64 = sorts.iter().filter(|(is_of_sort, _)| text.iter().any(is_of_sort)).map(|(_, size)| size).sum();
+    let size_if = |is_of_sort: fn(&u8) -> bool, size: f64| if text.iter().any(is_of_sort) { size } else { 0.0 };
+    let alphabet = size_if(u8::is_ascii_digit, 10.0)
+        + size_if(u8::is_ascii_lowercase, 26.0)
+        + size_if(u8::is_ascii_uppercase, 26.0)
+        + size_if(|byte| !byte.is_ascii_alphanumeric(), 10.0);
     text.len() as f64 * alphabet.log2() >= SAFE_BITS
 }
