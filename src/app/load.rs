@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::build::{self, Build, Permissions, Program, helm};
+use super::build::{self, Build, Opening, Permissions, Program, helm};
 use super::{Base, Recipe, Repository, Tool, config, directory, unbuilt, unused_configs};
 use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
 use crate::object::{Documents, FileCache, Files, Input, Parsed, Source, files};
@@ -59,7 +59,7 @@ impl Gathered {
 }
 
 impl Loader {
-    pub(super) fn load(&self, recipe: &Recipe) -> Contents {
+    pub(super) fn load(&self, recipe: &Recipe, opening: Opening) -> Contents {
         let paths =
             recipe.inputs.iter().filter_map(|input| if let Input::Path(path) = input { Some(path) } else { None });
         paths.for_each(|path| self.bring(path));
@@ -70,7 +70,7 @@ impl Loader {
                 found.files.add_input(input);
                 continue;
             };
-            if let Err(problem) = self.add_path(path, recipe, &mut found) {
+            if let Err(problem) = self.add_path(path, recipe, opening, &mut found) {
                 found.files.faults.push(problem);
                 is_broken = true;
             }
@@ -87,7 +87,7 @@ impl Loader {
         Contents { input: self.documents(files), config, builds, unbuilt, is_broken }
     }
 
-    fn add_path(&self, path: &Path, recipe: &Recipe, found: &mut Gathered) -> Result<(), Problem> {
+    fn add_path(&self, path: &Path, recipe: &Recipe, opening: Opening, found: &mut Gathered) -> Result<(), Problem> {
         let settings = &recipe.build;
         let tool = match settings.tool {
             Tool::Detect => Tool::for_folder(path, settings.source_type).ok_or_else(|| {
@@ -121,7 +121,7 @@ impl Loader {
             Some(_) => problem,
             None => problem.prefixed(format!("can't build {}: ", path.display())),
         };
-        let built = build::build(path, &program, &repository, &self.permissions, &mut found.files.faults);
+        let built = build::build(path, &program, &repository, &self.permissions, opening, &mut found.files.faults);
         let (source, build) = built.map_err(name_folder)?;
         found.files.paths.push(path.to_owned());
         found.files.sources.push(source);

@@ -96,7 +96,7 @@ impl Tool {
 }
 
 impl App {
-    pub fn load(&self, loader: &Loader) -> &Contents {
-        self.contents.get_or_init(|| loader.load(&self.recipe))
+    pub fn load(&self, loader: &Loader, opening: build::Opening) -> &Contents {
+        self.contents.get_or_init(|| loader.load(&self.recipe, opening))
     }
 }

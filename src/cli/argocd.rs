@@ -86,7 +86,7 @@ fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
     let decryption = usable.map(|(_, file)| Decrypt::All.with_keys(Some(file), &mut run.diagnostics));
     run.options = live.options(&run.progress, decryption);
     run.options.loader.permissions = Permissions { announces_confinement: true, ..builds.permissions() };
-    application.choose_live_state(app.load(&run.options.loader), &allow_project, &mut run.options);
+    application.choose_live_state(run.options.load(&app), &allow_project, &mut run.options);
     run.options.destination = Destination::Cluster;
     run.options.namespace_fallback = NamespaceFallback::Default;
     let tool = app.recipe.build.tool;

@@ -193,7 +193,7 @@ codes! {
         DuplicateObject "duplicate-object" Error "Two different objects of one name are in the output"
         SharedObject "shared-object" Error "Two apps render one object for one cluster, in different ways"
         UnplacedObject "unplaced-object" Error "A fleet can't write an app's namespace into one of its objects"
-        UndecryptedObject "undecrypted-object" Error "Argo CD or Helm would apply a SOPS document as ciphertext"
+        UndecryptedObject "undecrypted-object" Error "What SOPS has encrypted would be applied as ciphertext"
         ForeignFiles "foreign-files" Note "An output folder holds manifests that something else wrote"
         InvalidFleet "invalid-fleet" Fatal "A `Fleet` is malformed, or names a path that doesn't exist"
         UnrecordedCluster "unrecorded-cluster" Note "`fleet record` was given no context for a cluster"

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::live_state::LiveState;
 use super::namespace::NamespaceFallback;
-use crate::app::Loader;
+use crate::app::build::Opening;
+use crate::app::{App, Contents, Loader};
 use crate::object::Input;
 use crate::output::Destination;
 use crate::secrets::sops::{Decryption, Keys};
@@ -43,6 +44,11 @@ impl Options {
             is_recorded: self.records,
             ..self.policy.clone()
         }
+    }
+
+    /// Reads or builds the app's inputs, unless that has been done.
+    pub fn load<'a>(&self, app: &'a App) -> &'a Contents {
+        app.load(&self.loader, Opening { keys: self.keys(), fakes_secrets: self.policy.fakes_secrets })
     }
 
     pub fn keys(&self) -> Option<&Keys> {

@@ -7,9 +7,9 @@ use super::namespace;
 use super::options::Options;
 use super::setup::Setup;
 use crate::app::{App, Contents};
-use crate::diagnostics::{Problem, Sink, problem};
+use crate::diagnostics::{Code, Problem, Sink, Subject, problem};
 use crate::object::{Catalog, Context, Item};
-use crate::output::{Manifests, deployment, gate};
+use crate::output::{Destination, Manifests, deployment, gate};
 use crate::secrets::sops;
 use crate::sources::recording::Reads;
 use crate::sources::{Backend, NoBackend, Origin, Reader};
@@ -55,7 +55,7 @@ pub fn run<'a, T>(
     mut diagnostics: Sink,
     work: impl FnOnce(&mut Stage<'a, '_>) -> T,
 ) -> Outcome<'a, T> {
-    let contents = app.load(&options.loader);
+    let contents = options.load(app);
     let (setup, framing, mut items) = Setup::read(app, contents, options, &mut diagnostics);
 
     let mut faults = Sink::default();
@@ -80,13 +80,19 @@ pub fn run<'a, T>(
     let (namespace, namespace_source) =
         namespace::settle(setup.namespace.as_deref(), options.namespace_fallback, backend);
     let secrecy = setup.secrecy(&namespace);
+    let secret_fields = || contents.builds.iter().filter_map(|build| build.secret_fields.as_ref());
     let decrypt = |items: &mut [Item], diagnostics: &mut Sink| {
+        let is_final = options.destination == Destination::Cluster
+            || options.decryption.as_ref().is_some_and(|decryption| decryption.is_for_output);
+        sops::refuse_encrypted_data(items, is_final, diagnostics);
+        let templates = Vec::from_iter(secret_fields().flat_map(|fields| fields.mark(items, &secrecy, diagnostics)));
         if let Some(decryption) = &options.decryption {
             let is_from_host = framing.is_resource_list || !contents.builds.is_empty();
             sops::open_input(items, decryption, &secrecy, is_from_host, options.policy.fakes_secrets, diagnostics);
         }
+        templates
     };
-    decrypt(&mut items, &mut diagnostics);
+    let secret_templates = decrypt(&mut items, &mut diagnostics);
     let context = Context {
         namespace,
         namespace_source,
@@ -110,6 +116,7 @@ pub fn run<'a, T>(
         steps::describe_kinds(kinds, &context, &mut items, &mut Sink::default());
         items
     });
+    secret_templates.iter().for_each(|template| template.mark_result(&mut stage.items));
     for build in &contents.builds {
         build.finish.iter().for_each(|finish| finish.apply(&mut stage));
         stage.references.uses.iter_mut().for_each(|used| build.authors.relocate(&mut used.at));
@@ -169,6 +176,12 @@ fn prepare_messages(stage: &mut Stage, contents: &Contents) {
         stage.reader.masker(&stage.items).mask_diagnostics(stage.diagnostics.iter_mut());
     }
     for diagnostic in stage.diagnostics.iter_mut() {
+        // These come up at the first read, which is not to blame for them.
+        if matches!(diagnostic.problem.code, Code::InvalidKubeconfig | Code::LoginFailed) {
+            *diagnostic.subject = Subject::default();
+        }
+        let secret_fields = contents.builds.iter().filter_map(|build| build.secret_fields.as_ref());
+        secret_fields.for_each(|fields| fields.mask_diagnostic(diagnostic));
         contents.builds.iter().for_each(|build| build.authors.relocate(&mut diagnostic.subject));
     }
 }

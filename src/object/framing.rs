@@ -1,5 +1,6 @@
 //! Finds the objects in the input, whatever wraps them, and remembers where each belongs.
 
+use super::ciphertext::is_encrypted_empty_document;
 use super::files::is_hidden_name;
 use super::item::{API_VERSION, Item, OPENING};
 use super::key::ItemId;
@@ -124,6 +125,9 @@ impl<'a> Framed<'a> {
     fn take_items(&mut self, items: &mut Vec<Item<'a>>, diagnostics: &mut Sink) {
         let (root, source) = (&self.document.root, self.source);
         if root.is_null() {
+            return;
+        } else if is_encrypted_empty_document(root) {
+            self.is_dropped = true;
             return;
         }
         if source.found_in.is_some() && !may_be_manifest(root, source) {

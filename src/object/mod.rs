@@ -29,7 +29,7 @@ mod unmatched;
 
 pub use address::{Address, CLUSTER_SCOPE, fits, kind_namespace_and_name};
 pub use catalog::Catalog;
-pub use ciphertext::{CIPHERTEXT_START, holds_ciphertext, is_ciphertext};
+pub use ciphertext::{CIPHERTEXT_START, holds_ciphertext, is_ciphertext, is_encrypted_empty_document};
 pub use context::{Context, NamespaceSource};
 pub use documents::{Documents, FileCache, Parsed};
 pub use files::{Files, Input};

@@ -1,9 +1,12 @@
 //! A run's objects, ready to be written as a stream or as files.
 
+use std::collections::HashMap;
+
 use super::folder::{OutputFile, file_names};
 use super::gate::Destination;
 use crate::diagnostics::{Diagnostic, Sink};
 use crate::object::{CONFIG_FILE, Documents, Framing, Item};
+use crate::secrets::sops::shared_mac;
 use crate::steps::{Stage, second_run};
 use crate::yaml::{Syntax, Value, to_yaml};
 
@@ -43,15 +46,32 @@ impl<'a> Manifests<'a> {
         }
     }
 
-    /// One file for each object.
+    /// One file for each object. The documents of an encrypted file stay together, under the name of the first.
     pub fn files(&mut self) -> Vec<OutputFile> {
         let takes_secrets = matches!(self.destination, Destination::Folder { takes_secrets: true, .. });
         let names = file_names(&self.items);
+        let macs: Vec<_> = self.items.iter().map(shared_mac).collect();
         let file = |(item, name): (&mut Item<'a>, String)| {
             let is_private = takes_secrets && (item.is_secret() || item.root.holds_sensitive());
             OutputFile { name, text: self.framing.write_alone(item), is_private }
         };
         let config = |config| OutputFile { name: CONFIG_FILE.to_owned(), text: to_yaml(config), is_private: false };
-        self.items.iter_mut().zip(names).map(file).chain(self.second_run.as_ref().map(config)).collect()
+        let mut files = joined(self.items.iter_mut().zip(names).map(file).zip(macs));
+        files.extend(self.second_run.as_ref().map(config));
+        files
     }
+}
+
+/// Makes one file of those that have the same MAC.
+fn joined(files: impl Iterator<Item = (OutputFile, Option<(String, String)>)>) -> Vec<OutputFile> {
+    let mut joined: Vec<OutputFile> = Vec::new();
+    let mut positions = HashMap::new();
+    for (file, mac) in files {
+        let position = mac.map(|mac| *positions.entry(mac).or_insert(joined.len()));
+        match position.and_then(|position| joined.get_mut(position)) {
+            Some(first) => first.text.extend(["---\n", &file.text]),
+            None => joined.push(file),
+        }
+    }
+    joined
 }

@@ -50,7 +50,7 @@ pub enum RunError {
 pub fn run(command: &mut Command, streams: Streams, timeout: Duration) -> Result<Vec<u8>, RunError> {
     let Streams { stdin, stderr, on_stderr_line, most_bytes } = streams;
     let started = Instant::now();
-    #[expect(clippy::disallowed_methods, reason = "this is the one place that starts a process")]
+    #[expect(clippy::disallowed_methods, reason = "this is the one place that runs a program")]
     let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr).spawn().map_err(RunError::NotStarted)?;
 
     // `process_control` could read the pipes too, but it would wait for as long as any process holds them open.
@@ -78,6 +78,31 @@ pub fn run(command: &mut Command, streams: Streams, timeout: Duration) -> Result
         }
         Ok(bytes) => Ok(bytes?),
         Err(_) => Err(RunError::TimedOut),
+    }
+}
+
+/// Removes a folder once this is dropped or the program ends, even by SIGKILL, which no handler of our own would see.
+pub struct Sweeper(std::process::Child);
+
+impl Sweeper {
+    /// None where there is no `sh`.
+    pub fn start(folder: &std::path::Path) -> Option<Self> {
+        let mut command = Command::new("/bin/sh");
+        // `read` ends when our end of the pipe is closed.
+        command.args(["-c", r#"trap '' HUP INT TERM; read -r line; exec rm -rf -- "$0""#]).arg(folder);
+        // A signal to our process group must not end it too.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        command.env_clear().env("PATH", "/usr/bin:/bin");
+        #[expect(clippy::disallowed_methods, reason = "this process has to outlast every deadline")]
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(Self)
+    }
+}
+
+impl Drop for Sweeper {
+    fn drop(&mut self) {
+        // This closes the pipe first.
+        let _ = self.0.wait();
     }
 }
 

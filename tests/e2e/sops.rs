@@ -6,8 +6,8 @@ use crate::builds::plugin;
 use crate::support::hosts::{edit, host, objects};
 use crate::support::{Folder, Run, assert_contains, config, run};
 
-const ONLY_DATA: &str = "--encrypted-regex '^(data|stringData|spec)$'";
-const LOGIN: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: login, labels: {a: b}}\nstringData: {password: hunter2-x, user: shop-admin}\n";
+pub const ONLY_DATA: &str = "--encrypted-regex '^(data|stringData|spec)$'";
+pub const LOGIN: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: login, labels: {a: b}}\nstringData: {password: hunter2-x, user: shop-admin}\n";
 const APP: &str =
     "apiVersion: v1\nkind: Secret\nmetadata: {name: app}\nstringData:\n  k: $(ref:secret/login#password)\n";
 const EVERY_TYPE: &str = "# A comment.
@@ -27,17 +27,17 @@ list:
 open_unencrypted: {text: plain, word: 'on', flag: true, number: 1.50, day: 2024-01-02}
 ";
 
-struct Vault(Folder);
+pub struct Vault(pub Folder);
 
 impl Vault {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let vault = Self(Folder::with(&[("app.yaml", APP)]));
         vault.shell("age-keygen -o key && age-keygen -o other && age-keygen -pq -o quantum").ok();
         vault
     }
 
     /// With the key `key`, and none of the user's.
-    fn shell(&self, script: &str) -> Run {
+    pub fn shell(&self, script: &str) -> Run {
         let mut bash = host("bash", &self.0);
         bash.env("SOPS_AGE_KEY_FILE", self.0.path("key"))
             .env("XDG_CONFIG_HOME", self.0.path("config"))
@@ -45,7 +45,7 @@ impl Vault {
         run(bash.args(["-euo", "pipefail", "-c", script]), "")
     }
 
-    fn encrypt(&self, name: &str, text: &str, flags: &str) {
+    pub fn encrypt(&self, name: &str, text: &str, flags: &str) {
         self.0.write(name, text);
         self.shell(&format!("sops encrypt -i --age $(age-keygen -y other),$(age-keygen -y key) {flags} {name}")).ok();
     }
@@ -102,7 +102,7 @@ fn manifests_read_as_sops_decrypt_reads_them() {
 fn variable_files_read_as_their_decrypted_text_does() {
     let vault = Vault::new();
     vault.0.write("render.yaml", config("{resolve: {allowSecretsIn: [{}]}}"));
-    let dotenv = "# note\ntext=a=b $c\nexport word=\"two words\"\nempty=\nlist=x\\ny\nopen_unencrypted=plain\n";
+    let dotenv = "# note\ntext=a=b $c\nexport word=two words\nempty=\nlist=x y\nopen_unencrypted=plain\n";
     let json = r#"{"text": "a", "word": 1, "empty": "", "list": [true, {"a": null}], "open_unencrypted": 2}"#;
     for (name, text) in [("v.yaml", EVERY_TYPE), ("v.json", json), ("v.env", dotenv)] {
         vault.encrypt(name, text, "");
@@ -120,11 +120,10 @@ fn variable_files_read_as_their_decrypted_text_does() {
         vault.shell(&format!("sed -i 's/=plain/=edited/; s/: plain/: edited/; s/\": 2/\": 4/' {name}; prerender app.yaml --decrypt sources --var-file {name}")).fails(&["MAC"]);
     }
     vault.encrypt("v.env.enc", dotenv, "");
-    for flags in ["", "--decrypt sources"] {
-        vault
-            .shell(&format!("prerender t.yaml {flags} --var-file v.env.enc"))
-            .fails(&["encrypted as a whole", "ends in .env"]);
-    }
+    vault.shell("prerender t.yaml --var-file v.env.enc").fails(&["encrypted as a whole", "ends in .env"]);
+    let whole = "prerender t.yaml -o json --decrypt sources --var-file v.env.enc";
+    vault.shell(whole).fails(&["a secret value can't be written"]);
+    assert_eq!(vault.shell(&format!("{whole} -c render.yaml")).json()[0]["spec"][1], "two words");
     // A file that was encrypted value by value may have any name.
     vault.encrypt("v.env", dotenv, "");
     let copy = "cp v.env v.env.enc; prerender t.yaml -o json -c render.yaml --decrypt sources --var-file v.env.enc";
@@ -145,12 +144,14 @@ fn keys_come_from_where_sops_finds_them_and_only_if_the_caller_asks() {
         .fails(&["none of the age keys opens login.yaml", "age1"]);
     assert!(
         !vault
-            .shell(&format!("SOPS_AGE_KEY=AGE-SECRET-KEY-1TYPO {render}"))
+            .shell(&format!("SOPS_AGE_KEY_FILE= SOPS_AGE_KEY=AGE-SECRET-KEY-1TYPO {render}"))
             .fails(&["line 1 of SOPS_AGE_KEY"])
             .contains("TYPO")
     );
     for setting in [
         "SOPS_AGE_KEY=$(cat quantum other)",
+        "SOPS_AGE_KEY_FILE=absent SOPS_AGE_KEY=\"TYPO $(cat key)\"",
+        r#"SOPS_AGE_KEY_CMD='sh -c "grep -A1 $SOPS_AGE_RECIPIENT key"'"#,
         "mkdir -p config/sops/age; sed 's/$/\\r/' key > config/sops/age/keys.txt;",
     ] {
         assert_eq!(vault.password(&format!("unset SOPS_AGE_KEY_FILE; {setting} {render}")), "hunter2-x");
@@ -166,6 +167,67 @@ fn keys_come_from_where_sops_finds_them_and_only_if_the_caller_asks() {
     vault
         .shell(&format!("yq -i 'del(.sops.age) | .sops.kms = [{{\"arn\": \"a\"}}]' login.yaml; {render}"))
         .fails(&["only AWS KMS keys"]);
+}
+
+#[test]
+fn a_key_command_runs_only_when_its_key_is_needed() {
+    let vault = Vault::new();
+    vault.encrypt("login.yaml", LOGIN, ONLY_DATA);
+    let command = r#"export SOPS_AGE_KEY_CMD='sh -c "echo >> runs; cat key"'; : > runs"#;
+    vault
+        .shell(&format!("{command}; SOPS_AGE_KEY_FILE= prerender login.yaml; prerender --decrypt all login.yaml"))
+        .ok();
+    assert_eq!(vault.0.read("runs"), "");
+    vault.shell(&format!("{command}; SOPS_AGE_KEY_FILE= prerender --decrypt all login.yaml")).ok();
+    assert_eq!(vault.0.read("runs"), "\n");
+    let failing = "SOPS_AGE_KEY_FILE= SOPS_AGE_KEY_CMD=false prerender --decrypt all --fake-secrets login.yaml";
+    vault.shell(failing).fails(&["SOPS_AGE_KEY_CMD failed"]);
+}
+
+#[test]
+fn ssh_keys_decrypt_and_an_unrelated_one_counts_as_no_key() {
+    let vault = Vault::new();
+    let render = "prerender --decrypt sources login.yaml app.yaml";
+    for kind in ["ed25519", "rsa"] {
+        vault.0.write("login.yaml", LOGIN);
+        let encrypt =
+            format!("ssh-keygen -q -t {kind} -N '' -f {kind}; sops encrypt -i --age \"$(cat {kind}.pub)\" login.yaml");
+        vault.shell(&encrypt).ok();
+        for setting in [
+            format!("SOPS_AGE_SSH_PRIVATE_KEY_FILE={kind}"),
+            format!("SOPS_AGE_SSH_PRIVATE_KEY_CMD='cat {kind}'"),
+            format!("mkdir -p .ssh; cp {kind} .ssh/id_{kind};"),
+        ] {
+            assert_eq!(vault.password(&format!("unset SOPS_AGE_KEY_FILE; {setting} {render}")), "hunter2-x");
+        }
+    }
+    vault.encrypt("login.yaml", LOGIN, ONLY_DATA);
+    assert_eq!(vault.password(&format!("SOPS_AGE_KEY_FILE= {render} --fake-secrets")), "FAKE-password");
+}
+
+#[test]
+fn a_key_that_is_split_among_groups_is_joined() {
+    let vault = Vault::new();
+    vault.0.write("login.yaml", LOGIN);
+    let groups = ["key", "other", "quantum"].map(|key| format!("{{age: [$(age-keygen -y {key})]}}")).join(", ");
+    let rules =
+        format!("creation_rules: [{{shamir_threshold: 2, encrypted_regex: stringData, key_groups: [{groups}]}}]");
+    vault.shell(&format!("echo \"{rules}\" > rules; sops --config rules encrypt -i login.yaml")).ok();
+    let render = "prerender --decrypt sources login.yaml app.yaml";
+    vault.shell(render).fails(&["2 of its 3 groups"]);
+    for second in ["other", "quantum"] {
+        assert_eq!(vault.password(&format!("SOPS_AGE_KEY=$(cat {second}) {render}")), "hunter2-x");
+    }
+}
+
+#[test]
+fn the_documents_of_one_file_stay_together_in_a_folder() {
+    let vault = Vault::new();
+    let other = LOGIN.replace("name: login", "name: other");
+    vault.encrypt("login.yaml", &format!("{other}extra: !!binary /w==\n---\n{LOGIN}---\n"), ONLY_DATA);
+    vault.shell("prerender login.yaml --out-dir out; prerender login.yaml --out-dir out --verify").ok();
+    assert_contains(&vault.shell("sops decrypt out/secret-other.yaml").ok(), &["name: login"]);
+    assert_eq!(vault.password("prerender --decrypt all out app.yaml"), "hunter2-x");
 }
 
 #[test]

@@ -260,15 +260,26 @@ impl<'a, 'e> Builder<'a, 'e> {
                 self.block_scalar_extent(&value, start, span.end)
             }
         };
+        let mut binary = None;
         let content = match tag {
-            Some(tag) => scalar::read_tagged(value, tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref()),
+            Some(tag) => {
+                let core_tag = tag.suffix_in_namespace("tag:yaml.org,2002:");
+                if core_tag.as_deref() == Some("binary") {
+                    binary = scalar::decode_base64(&value);
+                }
+                scalar::read_tagged(value, core_tag.as_deref())
+            }
             None if written_style == Style::Plain => {
                 return build::plain(value, start, end).map_err(|cause| SyntaxError::new(span.start, cause));
             }
             None => Ok(Content::Text(value)),
         };
         let content = content.map_err(|cause| SyntaxError::new(span.start, cause))?;
-        Ok(build::parsed(content, written_style, start, end))
+        let mut node = build::parsed(content, written_style, start, end);
+        if let Some(bytes) = binary {
+            node.extra_mut().binary = Some(bytes.into());
+        }
+        Ok(node)
     }
 
     /// Also notes the span for `refuse_unicode_breaks`.

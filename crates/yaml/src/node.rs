@@ -109,6 +109,8 @@ pub(crate) struct Extra<'a> {
     pub alias: Option<&'a str>,
     /// How a number or boolean was written, where that isn't how it would be: `1.10`, `0644`, `yes`.
     pub spelling: Option<Box<str>>,
+    /// The bytes of a `!!binary` value, which its text may not hold whole.
+    pub binary: Option<Box<[u8]>>,
     /// Entries whose text must be cut.
     pub removed: Vec<Origin>,
     /// The values of `<<` keys.
@@ -186,6 +188,22 @@ impl<'a> Node<'a> {
     /// The entries that a later one with the same key overrides.
     pub fn shadowed_entries(&self) -> &[Entry<'a>] {
         self.extra.as_ref().map_or(&[], |extra| &extra.shadowed)
+    }
+
+    /// A map's keys and values as its source has them: with each `<<` and each overridden entry, and nothing merged in.
+    pub fn written_entries(&self) -> Vec<(&str, &Node<'a>)> {
+        let merges = self.extra.as_ref().map_or(&[][..], |extra| &extra.merges);
+        let own =
+            self.entries().iter().filter(|entry| merges.is_empty() || entry.value.flags.contains(Flags::IN_SOURCE));
+        let mut written: Vec<_> = own.chain(self.shadowed_entries()).map(|entry| (&*entry.key, &entry.value)).collect();
+        written.extend(merges.iter().map(|merge| ("<<", merge)));
+        written.sort_by_key(|(_, value)| value.origin.entry_start);
+        written
+    }
+
+    /// The bytes of a value that was parsed from `!!binary`. As in kubectl, its text replaces what isn't UTF-8.
+    pub fn binary(&self) -> Option<&[u8]> {
+        self.extra.as_ref()?.binary.as_deref()
     }
 
     /// A list's items; none for anything else.

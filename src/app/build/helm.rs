@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use super::encrypted::{self, Output, Role};
 use super::workspace::{Workspace, failed_copy};
 use super::{dependencies, schemas};
 use crate::diagnostics::{Problem, problem};
-use crate::object::Source;
 
 /// The file that makes a folder a chart.
 pub const CHART: &str = "Chart.yaml";
@@ -37,11 +37,12 @@ pub fn is_chart(folder: &Path) -> bool {
 }
 
 /// `chart` is a real folder. Each value is joined to its flag, or follows `--`, so that none can be taken for a flag.
-pub fn build(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Result<Source, Problem> {
+pub fn build(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Result<Output, Problem> {
     workspace.include(chart, ".")?;
     let mut flags = value_flags(workspace, chart, settings)?;
     schemas::admit(workspace)?;
     dependencies::build(workspace, chart)?;
+    encrypted::admit_charts(workspace)?;
     let has_unseen_schemas = schemas::admit(workspace)? && !workspace.has_landlock();
     if has_unseen_schemas && !settings.skips_schema_validation {
         let reason = "without Landlock, one in a packed chart could read any file";
@@ -56,9 +57,12 @@ pub fn build(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Re
     flags.extend(settings.namespace.iter().map(|namespace| format!("--namespace={namespace}")));
     flags.extend(settings.kube_version.iter().map(|version| format!("--kube-version={version}")));
     flags.extend(settings.api_versions.iter().map(|version| format!("--api-versions={version}")));
-    let mut command = workspace.command("helm", &workspace.copy_of(chart));
-    command.arg("template").args(flags).args(["--", settings.release_name.as_deref().unwrap_or("release-name"), "."]);
-    workspace.run("helm template", &mut command, &[])
+    workspace.plaintexts.trace(|is_decoy| {
+        let mut command = workspace.command("helm", &workspace.copy_of(chart));
+        command.arg("template").args(&flags).args(is_decoy.then_some("--skip-schema-validation"));
+        command.args(["--", settings.release_name.as_deref().unwrap_or("release-name"), "."]);
+        workspace.run("helm template", &mut command, &[])
+    })
 }
 
 fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Result<Vec<String>, Problem> {
@@ -68,15 +72,16 @@ fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> 
         |name: &str| problem!(BuildFailed, "the values file `{name}` is not a plainly named file in the repository");
     let root = workspace.root().to_owned();
     let inline = workspace.scratch("values.yaml");
-    let mut copy_of = |name: &str| {
+    let copy_of = |workspace: &mut Workspace, name: &str, role| {
         let (base, path) = name.strip_prefix('/').map_or((chart, name), |path| (&root, path));
         let Some(real) = workspace.include(base, path)? else { return Ok(None) };
+        encrypted::admit(workspace, &real, role)?;
         let copy = workspace.copy_of(&real).into_os_string().into_string().ok();
         copy.filter(|copy| real.is_file() && is_plain(copy)).map(Some).ok_or_else(|| not_plain(name))
     };
     let mut flags = Vec::new();
     for name in &settings.values_files {
-        match copy_of(name)? {
+        match copy_of(workspace, name, Role::Values)? {
             // As in Argo CD, only a file's first mention counts, by whichever path.
             Some(copy) if flags.contains(&format!("--values={copy}")) => {}
             Some(copy) => flags.push(format!("--values={copy}")),
@@ -89,10 +94,12 @@ fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> 
         let values =
             std::fs::read(file).map_err(|error| problem!(UnreadableFile, "can't read {}: {error}", file.display()))?;
         std::fs::write(&copy, values).map_err(failed_copy)?;
+        encrypted::admit_copy(workspace, &copy, file, Role::Values)?;
         flags.push(format!("--values={}", copy.display()));
     }
     if let Some(values) = &settings.values {
         std::fs::write(&inline, values).map_err(failed_copy)?;
+        encrypted::admit_copy(workspace, &inline, Path::new("the inline values.yaml"), Role::Values)?;
         flags.push(format!("--values={}", inline.display()));
     }
     for (flag, parameters) in [("set", &settings.parameters), ("set-string", &settings.string_parameters)] {
@@ -102,7 +109,10 @@ fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> 
         if name.contains(['=', ',']) {
             return Err(problem!(BuildFailed, "the file parameter `{name}` can't have `=` or `,` in its name"));
         }
-        flags.push(format!("--set-file={name}={}", copy_of(path)?.ok_or_else(|| not_plain(path))?));
+        flags.push(format!(
+            "--set-file={name}={}",
+            copy_of(workspace, path, Role::Content)?.ok_or_else(|| not_plain(path))?
+        ));
     }
     Ok(flags)
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::encrypted::{self, Role};
 use super::workspace::{Workspace, failed_copy};
 use crate::app::repository::outside_repository;
 use crate::diagnostics::{Problem, Sink, problem};
@@ -83,6 +84,7 @@ pub fn prepare(
         let in_file = |problem: Problem| problem.prefixed(format!("in {name}, "));
         let folders = parts.follow_lists(workspace, folder, &mut kustomization).map_err(in_file)?;
         parts.follow_charts(workspace, folder, &kustomization).map_err(in_file)?;
+        admit_encrypted_files(workspace, folder, &kustomization)?;
         // kustomize gets what was checked, and not a text that it might read in another way.
         let copy = workspace.copy_of(file);
         fs::remove_file(&copy).and_then(|()| fs::write(&copy, to_yaml(&kustomization))).map_err(failed_copy)?;
@@ -115,7 +117,7 @@ impl Parts {
                         our_functions.push(vec![field, index]);
                         self.configs.push(real);
                     }
-                    Some(_) => {}
+                    Some(real) => encrypted::admit(workspace, &real, Role::Manifests)?,
                     None => self.has_remote_parts |= REMOTE_MARKS.iter().any(|mark| first_line.contains(mark)),
                 }
             }
@@ -145,6 +147,40 @@ impl Parts {
         self.has_charts |= !maps.is_empty();
         Ok(())
     }
+}
+
+/// The files that generators, charts and patches name: by their list, their field in its entries, and their role.
+const NAMED_FILES: [(&str, &str, Role); 10] = [
+    ("secretGenerator", "envs", Role::Variables),
+    ("secretGenerator", "env", Role::Variables),
+    ("secretGenerator", "files", Role::Content),
+    ("configMapGenerator", "envs", Role::Variables),
+    ("configMapGenerator", "env", Role::Variables),
+    ("configMapGenerator", "files", Role::Content),
+    ("helmCharts", "valuesFile", Role::Values),
+    ("helmCharts", "additionalValuesFiles", Role::Values),
+    ("helmChartInflationGenerator", "values", Role::Values),
+    ("patches", "path", Role::Manifests),
+];
+
+fn admit_encrypted_files(workspace: &mut Workspace, folder: &Path, root: &Value) -> Result<(), Problem> {
+    fn loosely<'v>(map: &'v Value, key: &'v str) -> impl Iterator<Item = &'v Value> {
+        let values = map.entries().iter().filter(move |entry| entry.key.eq_ignore_ascii_case(key));
+        values.flat_map(|entry| entry.value.items().iter().chain([&entry.value]))
+    }
+    for (list, field, role) in NAMED_FILES {
+        for entry in loosely(root, list).flat_map(|entry| loosely(entry, field)).filter_map(Node::as_str) {
+            // One of `files` may be KEY=PATH.
+            let path = entry.split_once('=').filter(|_| role == Role::Content).map_or(entry, |(_, path)| path);
+            // kustomize reads only files within the folder, which is copied, and it has its own words for any other.
+            if let Ok(real) = folder.join(path).canonicalize()
+                && real.starts_with(workspace.root())
+            {
+                encrypted::admit(workspace, &real, role)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn is_our_config(file: &Path) -> bool {

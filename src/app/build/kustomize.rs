@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use super::bookkeeping::{Bookkeeper, ORIGIN};
+use super::encrypted::{self, Output};
 use super::kustomization::{self, Parts};
 use super::renaming::{self, FORMER_NAMES, FORMER_NAMESPACES, NEEDS_HASH};
 use super::schemas;
 use super::workspace::Workspace;
 use crate::diagnostics::{Code, Problem, problem};
-use crate::object::{Item, Source};
+use crate::object::Item;
 use crate::steps::Stage;
 use crate::yaml::{Node, Value, parse_value};
 
@@ -51,7 +52,7 @@ pub fn build(
     workspace: &mut Workspace,
     folder: &Path,
     settings: &Settings,
-) -> Result<(Source, Parts, FinalEdits), Problem> {
+) -> Result<(Output, Parts, FinalEdits), Problem> {
     let mut components = Vec::new();
     for name in &settings.components {
         if workspace.include(folder, name)?.is_some() || !settings.ignores_missing_components {
@@ -82,6 +83,7 @@ pub fn build(
     let mut credentials = Vec::new();
     if parts.has_charts {
         admit_helm(workspace, &parts)?;
+        encrypted::admit_charts(workspace)?;
         flags.push("--enable-helm".to_owned());
         flags.extend(settings.kube_version.iter().map(|version| format!("--helm-kube-version={version}")));
         flags.extend(settings.api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
@@ -94,20 +96,24 @@ pub fn build(
         workspace.run("kustomize build", command.arg("build").arg(target).args(&flags), &credentials)
     };
     let bookkeeper = Bookkeeper { workspace, folder, is_component, run: &run };
-    let source = std::thread::scope(|scope| {
-        // Two builds at once would both download a chart into the same folder.
-        let start = || std::thread::Builder::new().spawn_scoped(scope, || bookkeeper.survey(true)).ok();
-        let surveying = if parts.has_charts { None } else { start() };
-        let built = run(Path::new("."))?;
-        let survey = match surveying.and_then(|thread| thread.join().ok()).unwrap_or_else(|| bookkeeper.survey(true)) {
-            // Origins only serve messages, so we do without them if they break the author's patches.
-            Err(problem) if problem.code == Code::BuildFailed => bookkeeper.survey(false)?,
-            survey => survey?,
-        };
-        bookkeeper.annotate(&built, &survey)
-    })?;
-    let finish = FinalEdits { output: source.name.clone(), keeps_origins };
-    Ok((source, parts, finish))
+    let build = |_| {
+        std::thread::scope(|scope| {
+            // Two builds at once would both download a chart into the same folder.
+            let start = || std::thread::Builder::new().spawn_scoped(scope, || bookkeeper.survey(true)).ok();
+            let surveying = if parts.has_charts { None } else { start() };
+            let built = run(Path::new("."))?;
+            let survey =
+                match surveying.and_then(|thread| thread.join().ok()).unwrap_or_else(|| bookkeeper.survey(true)) {
+                    // Origins only serve messages, so we do without them if they break the author's patches.
+                    Err(problem) if problem.code == Code::BuildFailed => bookkeeper.survey(false)?,
+                    survey => survey?,
+                };
+            bookkeeper.annotate(&built, &survey)
+        })
+    };
+    let output = workspace.plaintexts.trace(build)?;
+    let finish = FinalEdits { output: output.0.name.clone(), keeps_origins };
+    Ok((output, parts, finish))
 }
 
 /// Fails unless kustomize may run Helm for the charts that the repository's own files name.

@@ -6,6 +6,7 @@
 mod authors;
 mod bookkeeping;
 mod dependencies;
+mod encrypted;
 pub mod helm;
 mod kustomization;
 pub mod kustomize;
@@ -14,6 +15,7 @@ mod named_paths;
 mod renaming;
 mod sandbox;
 mod schemas;
+mod secret_fields;
 mod workspace;
 
 use std::collections::BTreeSet;
@@ -24,9 +26,11 @@ use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::Source;
 use crate::system::paths::real_path;
 use authors::{Authors, shown_as};
+pub use encrypted::Opening;
 pub use kustomization::{KUSTOMIZATIONS, is_kustomization, with_bases};
 pub use named_paths::named_paths;
 pub use sandbox::{Confinement, Permissions};
+pub use secret_fields::SecretFields;
 use workspace::Workspace;
 
 pub enum Program<'p> {
@@ -42,6 +46,8 @@ pub struct Build {
     /// What is left to do once the steps have run.
     pub finish: Option<kustomize::FinalEdits>,
     pub authors: Authors,
+    /// None unless an encrypted file went into the build.
+    pub secret_fields: Option<SecretFields>,
 }
 
 /// Gives the program's output, and what else the run needs to know.
@@ -50,20 +56,21 @@ pub fn build(
     program: &Program,
     repository: &Repository,
     permissions: &Permissions,
+    opening: Opening,
     diagnostics: &mut Sink,
 ) -> Result<(Source, Build), Problem> {
     let real = real_path(folder);
     let own_config = config::in_folder(folder, diagnostics)?.and_then(|config| config.path);
-    let mut workspace = Workspace::new(repository, permissions, diagnostics)?;
-    let (mut source, transformers, folders, mut finish) = match program {
+    let mut workspace = Workspace::new(repository, permissions, opening, diagnostics)?;
+    let ((mut source, mut secret_fields), transformers, folders, mut finish) = match program {
         Program::Helm(settings) => {
-            let source = helm::build(&mut workspace, &real, settings)?;
+            let output = helm::build(&mut workspace, &real, settings)?;
             let charts = workspace.copied_files().into_iter().filter(|file| file.ends_with(helm::CHART));
-            (source, Vec::new(), charts.filter_map(|file| file.parent().map(Path::to_owned)).collect(), None)
+            (output, Vec::new(), charts.filter_map(|file| file.parent().map(Path::to_owned)).collect(), None)
         }
         Program::Kustomize(settings) => {
-            let (source, parts, finish) = kustomize::build(&mut workspace, &real, settings)?;
-            (source, parts.configs, parts.folders, Some(finish))
+            let (output, parts, finish) = kustomize::build(&mut workspace, &real, settings)?;
+            (output, parts.configs, parts.folders, Some(finish))
         }
     };
     let inner = BTreeSet::from_iter(folders).into_iter().filter(|inner| *inner != real);
@@ -82,6 +89,9 @@ pub fn build(
     if let Some(finish) = &mut finish {
         finish.output.clone_from(&source.name);
     }
+    if let Some(fields) = &mut secret_fields {
+        fields.output.clone_from(&source.name);
+    }
     let authors = Authors::new(&source.name, folder, workspace.copied_files());
-    Ok((source, Build { config, inner_configs, finish, authors }))
+    Ok((source, Build { config, inner_configs, finish, authors, secret_fields }))
 }

@@ -9,6 +9,7 @@ use std::{fs, io};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
+use super::encrypted::{Opening, Plaintexts};
 use super::sandbox::{Permissions, Sandbox};
 use crate::app::repository::{Repository, outside_repository};
 use crate::diagnostics::{Problem, Sink, problem};
@@ -19,6 +20,8 @@ use crate::system::process::{DEFAULT_TIMEOUT, RunError};
 pub struct Workspace<'w> {
     pub permissions: &'w Permissions,
     pub diagnostics: &'w mut Sink,
+    pub opening: Opening<'w>,
+    pub plaintexts: Plaintexts,
     repository: &'w Repository,
     sandbox: Sandbox,
     /// The real path of the temporary folder.
@@ -36,9 +39,14 @@ impl<'w> Workspace<'w> {
     pub fn new(
         repository: &'w Repository,
         permissions: &'w Permissions,
+        opening: Opening<'w>,
         diagnostics: &'w mut Sink,
     ) -> Result<Self, Problem> {
-        let folder = TempDir::with_prefix("prerender-").map_err(failed_copy)?;
+        let mut builder = tempfile::Builder::new();
+        // It may come to hold decrypted files.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix("prerender-").tempdir().map_err(failed_copy)?;
         let scratch = folder.path().canonicalize().map_err(failed_copy)?;
         fs::create_dir(scratch.join("tmp")).map_err(failed_copy)?;
         let sandbox = Sandbox::new(permissions, &scratch)?;
@@ -46,7 +54,17 @@ impl<'w> Workspace<'w> {
         if permissions.announces_confinement {
             diagnostics.push(problem!(Confinement, "the build is confined by {guard}"));
         }
-        Ok(Self { permissions, diagnostics, repository, sandbox, scratch, copied: HashSet::new(), _cleanup: folder })
+        Ok(Self {
+            permissions,
+            diagnostics,
+            opening,
+            plaintexts: Plaintexts::default(),
+            repository,
+            sandbox,
+            scratch,
+            copied: HashSet::new(),
+            _cleanup: folder,
+        })
     }
 
     pub fn has_landlock(&self) -> bool {

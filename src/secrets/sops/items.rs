@@ -1,13 +1,15 @@
 //! Decrypts the Kubernetes objects among a render's input and fixtures.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
+use super::file::File;
 use super::keys::Keys;
 use super::seal::Seal;
 use super::value::stand_in;
 use crate::diagnostics::{Code, Problem, Sink, problem};
-use crate::object::{Item, OPENING, Source, holds_ciphertext, is_host_annotation, is_list};
+use crate::object::{CIPHERTEXT_START, Item, OPENING, Source, holds_ciphertext, is_host_annotation, is_list};
 use crate::secrets::secrecy::Secrecy;
 use crate::yaml::{self, Node, Value};
 
@@ -18,12 +20,12 @@ pub struct Decryption {
     pub is_for_output: bool,
 }
 
-struct Opener<'o> {
+struct Opener<'o, 'a> {
     keys: &'o Keys,
     /// Whether a host has handed the objects over.
     is_from_host: bool,
     /// The documents of each source, by their MAC, until that has been verified. A stream may hold several files.
-    unverified: HashMap<*const Source, HashMap<String, Vec<Value>>>,
+    unverified: HashMap<*const Source, HashMap<String, Vec<Node<'a>>>>,
     diagnostics: &'o mut Sink,
 }
 
@@ -40,10 +42,11 @@ pub fn open_input(
     let mut opener = Opener { keys, is_from_host, unverified: HashMap::new(), diagnostics };
     for item in items {
         opener.refuse_stray_ciphertext(item);
-        if !item.is_encrypted() || (keys.is_empty() && !is_for_output) {
+        let has_key = is_for(item, keys);
+        if !item.is_encrypted() || (!has_key && !is_for_output) {
             continue;
         }
-        let plaintext = if keys.is_empty() && fakes { Ok(faked(item)) } else { opener.plaintext(item) };
+        let plaintext = if !has_key && fakes { Ok(faked(item)) } else { opener.plaintext(item) };
         match plaintext {
             Ok(plaintext) if *is_for_output => {
                 let typed = Item::from_value(plaintext.clone());
@@ -71,11 +74,13 @@ pub fn open_input(
 
 /// Decrypts fixtures in place, since a cluster would hold them decrypted.
 pub fn open_fixtures(items: &mut [Item], keys: Option<&Keys>, diagnostics: &mut Sink) {
-    let Some(keys) = keys.filter(|keys| !keys.is_empty()) else { return };
+    let Some(keys) = keys else { return };
     let mut opener = Opener { keys, is_from_host: false, unverified: HashMap::new(), diagnostics };
     for item in items {
-        opener.refuse_stray_ciphertext(item);
-        if item.is_encrypted() {
+        if keys.are_set_up() {
+            opener.refuse_stray_ciphertext(item);
+        }
+        if is_for(item, keys) {
             let plaintext = opener.plaintext(item).map(|plaintext| unmarked(plaintext, |_| true));
             if let Ok(plaintext) = &plaintext {
                 item.take_type_of(plaintext);
@@ -86,7 +91,11 @@ pub fn open_fixtures(items: &mut [Item], keys: Option<&Keys>, diagnostics: &mut 
     }
 }
 
-impl Opener<'_> {
+fn is_for(item: &Item, keys: &Keys) -> bool {
+    item.is_encrypted() && item.root.get("sops").is_some_and(|section| Seal::is_for(section, keys))
+}
+
+impl<'a> Opener<'_, 'a> {
     fn refuse_stray_ciphertext(&mut self, item: &Item) {
         if !item.is_encrypted() && holds_ciphertext(&item.root) {
             self.diagnostics.push(item.diagnose(&[], unsealed_ciphertext(&item.reference().to_string())));
@@ -94,13 +103,13 @@ impl Opener<'_> {
     }
 
     /// Tampering is reported here and now. The error is what a reader is to be told.
-    fn plaintext(&mut self, item: &Item) -> Result<Value, Problem> {
+    fn plaintext(&mut self, item: &Item<'a>) -> Result<Value, Problem> {
         let file = item.source.filter(|source| source.path.is_some());
         let name = file.map_or_else(|| item.reference().to_string(), |source| source.name.clone());
         let section = item.root.get("sops").ok_or(problem!(DecryptionFailed, "it is not encrypted"))?;
         let seal = Seal::open(section, self.keys, &name)?;
         let plaintext = seal.decrypt(&item.root).map_err(|unopened| {
-            self.diagnostics.push(item.diagnose(&unopened.0, unopened.problem()));
+            self.diagnostics.push(item.diagnose(&unopened.0, unopened.1));
             problem!(DecryptionFailed, "{name} can't be decrypted")
         })?;
         if is_list(&plaintext) {
@@ -125,9 +134,9 @@ impl Opener<'_> {
         }
         let by_mac = self.unverified.entry(source).or_insert_with(|| documents_by_mac(source));
         let Some(documents) = by_mac.remove(section.str_at(&["mac"]).unwrap_or_default()) else { return Ok(plaintext) };
-        let documents = documents.iter().map(|document| seal.decrypt(document));
-        if let Err(problem) =
-            documents.collect::<Result<Vec<_>, _>>().map_or(Ok(()), |documents| seal.verify(&documents, &name))
+        // A damaged value has a message of its own.
+        if documents.iter().all(|document| seal.decrypt(document).is_ok())
+            && let Err(problem) = seal.verify(&documents, &name)
         {
             // kustomize sorts all keys, and SOPS doesn't. Nothing else tells that a pipe comes from there.
             let is_sorted = |node: &Node| node.entries().is_sorted_by_key(|entry| &entry.key);
@@ -141,14 +150,53 @@ impl Opener<'_> {
     }
 }
 
-fn documents_by_mac(source: &Source) -> HashMap<String, Vec<Value>> {
-    let mut by_mac: HashMap<String, Vec<Value>> = HashMap::new();
+fn documents_by_mac(source: &Source) -> HashMap<String, Vec<Node<'_>>> {
+    let mut by_mac: HashMap<String, Vec<Node>> = HashMap::new();
     for document in yaml::parse(source.text()).into_iter().flatten() {
         let Some(section) = document.root.get("sops") else { continue };
-        let mac = section.str_at(&["mac"]).unwrap_or_default();
-        by_mac.entry(mac.to_owned()).or_default().push(document.root.to_value());
+        let mac = section.str_at(&["mac"]).unwrap_or_default().to_owned();
+        by_mac.entry(mac).or_default().push(document.root);
     }
     by_mac
+}
+
+/// For a file of manifests that a build is about to edit. What no key opens is left to whoever reads it.
+pub fn check_macs(source: &Source, keys: &Keys) -> Result<(), Problem> {
+    for documents in documents_by_mac(source).values() {
+        let section = documents.first().and_then(|first| first.get("sops"));
+        if let Some(Ok(seal)) = section.map(|section| Seal::open(section, keys, &source.name)) {
+            seal.verify(documents, &source.name)?;
+        }
+    }
+    Ok(())
+}
+
+/// Equal for the documents of one encrypted file, which can't be decrypted apart.
+pub fn shared_mac(item: &Item) -> Option<(String, String)> {
+    // kustomize, which sorts all keys, has broken the MAC already.
+    let is_intact = |source: &&Source| {
+        source.path.is_some() || !item.root.entries_at(&["sops"]).is_sorted_by_key(|entry| &entry.key)
+    };
+    Some((item.source.filter(is_intact)?.name.clone(), item.root.str_at(&["sops", "mac"])?.to_owned()))
+}
+
+/// Refuses ciphertext that a host has put into the data of a Secret or a ConfigMap.
+///
+/// Flux decrypts a whole SOPS file there, so one may pass unless the output `is_final`.
+pub fn refuse_encrypted_data(items: &[Item], is_final: bool, diagnostics: &mut Sink) {
+    let is_from_program = |item: &&Item| item.source.is_some_and(|source| source.path.is_none());
+    for item in items.iter().filter(is_from_program).filter(|item| !item.is_local() && !item.is_encrypted()) {
+        let is_encrypted = |bytes: Vec<u8>| {
+            let is_file = || std::str::from_utf8(&bytes).is_ok_and(|text| File::parse(text, Path::new("")).is_some());
+            bytes.starts_with(CIPHERTEXT_START.as_bytes()) || (is_final && is_file())
+        };
+        if let Some((key, _)) = item.data().into_iter().find(|(_, datum)| is_encrypted(datum.bytes_or_text())) {
+            let problem = problem!(UndecryptedObject, "the value of `{key}` is still encrypted with SOPS").help(
+                "with --build and --decrypt, the values files and the generators' files of the repository are decrypted",
+            );
+            diagnostics.push(item.diagnose(&[], problem));
+        }
+    }
 }
 
 pub fn unsealed_ciphertext(owner: &str) -> Problem {

@@ -1,14 +1,18 @@
 //! A document's `sops` section, and the decrypting of what it covers.
 
+use std::collections::HashMap;
+
+use regex::Regex;
 use sha2::{Digest, Sha256, Sha512};
 
 use super::keys::Keys;
-use super::value::{DataKey, is_comment};
+use super::leaves::{self, Leaf};
+use super::shares;
+use super::value::{DataKey, Plain, is_comment};
 use crate::diagnostics::{Problem, problem};
 use crate::object::is_ciphertext;
 use crate::secrets::encodings::hex;
 use crate::yaml::{Content, Location, Node, Value};
-use regex::Regex;
 
 const OTHER_KEY_STORES: [(&str, &str); 6] = [
     ("pgp", "PGP"),
@@ -27,77 +31,98 @@ pub struct Seal<'s> {
     key: DataKey,
 }
 
-/// A value that doesn't decrypt, by its location.
-pub struct Unopened(pub Location);
+/// A value that can't be had, and why.
+pub struct Unopened(pub Location, pub Problem);
 
-impl Unopened {
-    pub fn problem(&self) -> Problem {
-        problem!(DecryptionFailed, "this encrypted value is damaged, or has been changed or moved without SOPS")
-            .help("restore it, and edit the file with `sops`")
+pub fn damaged_value() -> Problem {
+    problem!(DecryptionFailed, "this encrypted value is damaged, or has been changed or moved without SOPS")
+        .help("restore it, and edit the file with `sops`")
+}
+
+/// Each group's keys open one share of the data key. With one group, that is the key itself.
+fn key_groups<'s>(section: &'s Node<'s>) -> &'s [Node<'s>] {
+    Some(section.items_at(&["key_groups"])).filter(|groups| !groups.is_empty()).unwrap_or(std::slice::from_ref(section))
+}
+
+fn data_key(section: &Node, keys: &Keys) -> Option<DataKey> {
+    let share_of = |group: &Node| {
+        let recipients = group.items_at(&["age"]).iter();
+        let mut boxes = recipients.filter_map(|age| Some((age.str_at(&["enc"])?, age.str_at(&["recipient"])?)));
+        let at_hand = boxes.clone().find_map(|(armoured, _)| keys.decrypt(armoured));
+        at_hand.or_else(|| boxes.find_map(|(armoured, recipient)| keys.decrypt_by_command(armoured, recipient)))
+    };
+    let groups = key_groups(section);
+    if let [only] = groups {
+        return DataKey::new(&share_of(only)?);
     }
+    let needed = shares_needed(section);
+    let found: Vec<_> = groups.iter().filter_map(share_of).take(needed).collect();
+    DataKey::new(&shares::join(&found).filter(|_| found.len() == needed)?)
+}
+
+fn shares_needed(section: &Node) -> usize {
+    let threshold = section.get("shamir_threshold").and_then(|number| number.scalar_text()?.parse().ok());
+    threshold.filter(|threshold| *threshold > 0).unwrap_or(key_groups(section).len())
+}
+
+fn no_key(section: &Node, keys: &Keys, name: &str) -> Problem {
+    let groups = key_groups(section);
+    let listed = |field: &'static str| groups.iter().flat_map(move |group| group.items_at(&[field]));
+    if listed("age").next().is_none() {
+        let used = OTHER_KEY_STORES.iter().filter(|(field, _)| listed(field).next().is_some());
+        let stores: Vec<&str> = used.map(|(_, name)| *name).collect();
+        let stores =
+            if stores.is_empty() { "no known sort of".to_owned() } else { format!("only {}", stores.join(" and ")) };
+        let problem = problem!(DecryptionFailed, "{name} has {stores} keys, and prerender reads only age");
+        return problem.help("add an age recipient with `sops rotate --add-age`, or decrypt it with `sops` first");
+    }
+    let names = listed("age").filter_map(|recipient| recipient.str_at(&["recipient"]));
+    let names: Vec<String> = names.map(|name| name.chars().take(LONGEST_RECIPIENT).collect()).collect();
+    let cause = if keys.are_set_up() { "none of the age keys opens" } else { "no age key was found for" };
+    let mut message = format!("{cause} {name}, which is encrypted for {}", names.join(", "));
+    if groups.len() > 1 {
+        message += &format!(", and takes keys of {} of its {} groups", shares_needed(section), groups.len());
+    }
+    let message = [vec![message], keys.faults()].concat().join("; ");
+    problem!(DecryptionFailed, "{message}").help("set SOPS_AGE_KEY or SOPS_AGE_KEY_FILE to a key of one of those")
 }
 
 impl<'s> Seal<'s> {
+    /// False if the caller is someone with no key. A key that doesn't fit is never taken for that.
+    pub fn is_for(section: &Node, keys: &Keys) -> bool {
+        keys.are_set_up() || data_key(section, keys).is_some()
+    }
+
     /// Finds the data key. Messages call the file `name`.
     pub fn open(section: &'s Node<'s>, keys: &Keys, name: &str) -> Result<Self, Problem> {
-        let groups = section.items_at(&["key_groups"]);
-        if groups.len() > 1 {
-            let problem = problem!(
-                DecryptionFailed,
-                "{name} splits its key among several key groups, which prerender can't join"
-            );
-            return Err(problem.help("decrypt it with `sops` first"));
-        }
-        let group = groups.first().unwrap_or(section);
-        let recipients = group.items_at(&["age"]);
-        if recipients.is_empty() {
-            let used = OTHER_KEY_STORES.iter().filter(|(field, _)| !group.items_at(&[field]).is_empty());
-            let stores: Vec<&str> = used.map(|(_, name)| *name).collect();
-            let stores = if stores.is_empty() {
-                "no known sort of".to_owned()
-            } else {
-                format!("only {}", stores.join(" and "))
-            };
-            let problem = problem!(DecryptionFailed, "{name} has {stores} keys, and prerender reads only age");
-            let help = "add an age recipient with `sops rotate --add-age`, or decrypt it with `sops` first";
-            return Err(problem.help(help));
-        }
-        let key = recipients.iter().find_map(|recipient| DataKey::new(&keys.decrypt(recipient.str_at(&["enc"])?)?));
-        key.map(|key| Self { section, key }).ok_or_else(|| {
-            let names = recipients.iter().filter_map(|recipient| recipient.str_at(&["recipient"]));
-            let names: Vec<String> = names.map(|name| name.chars().take(LONGEST_RECIPIENT).collect()).collect();
-            let cause = if keys.is_empty() { "no age key was found for" } else { "none of the age keys opens" };
-            let problem = problem!(DecryptionFailed, "{cause} {name}, which is encrypted for {}", names.join(", "));
-            problem.help("set SOPS_AGE_KEY or SOPS_AGE_KEY_FILE to a key of one of those")
-        })
+        data_key(section, keys).map(|key| Self { section, key }).ok_or_else(|| no_key(section, keys, name))
+    }
+
+    pub(super) fn decrypt_text(&self, ciphertext: &str, keys: &[String]) -> Option<Plain> {
+        self.key.decrypt(ciphertext, &leaves::place(keys))
+    }
+
+    pub(super) fn decrypt_leaf(&self, leaf: &Leaf) -> Option<Plain> {
+        self.decrypt_text(leaf.value.as_str()?, &leaf.keys)
     }
 
     /// The document without its `sops` section. Each value that was encrypted is marked as secret.
     pub fn decrypt(&self, root: &Node) -> Result<Value, Unopened> {
-        self.decrypt_at(root, "", &mut Location::new())
-    }
-
-    /// A value is bound to the map keys that lead to it, which `place` lists.
-    fn decrypt_at(&self, node: &Node, place: &str, location: &mut Location) -> Result<Value, Unopened> {
-        if is_ciphertext(node) {
-            return self.key.decrypt(node, place).ok_or_else(|| Unopened(location.clone()));
+        let leaves = leaves::of_document(root);
+        // A merged value is bound to the place where it is written, and not to the one where it shows.
+        let mut values = HashMap::new();
+        for leaf in leaves.iter().filter(|leaf| is_ciphertext(&leaf.value) && !is_comment(&leaf.value)) {
+            let unopened = |problem| {
+                let is_leaf = |node: &Node| node.entry_span().unwrap_or_default() == leaf.span && *node == leaf.value;
+                Unopened(root.find_all(&is_leaf).pop().unwrap_or_default(), problem)
+            };
+            let plain = self.decrypt_leaf(leaf).ok_or_else(|| unopened(damaged_value()))?;
+            let not_finite =
+                || problem!(DecryptionFailed, "Kubernetes can't read infinity or NaN; quote it to mean text");
+            values.insert(leaf.value.as_str(), plain.to_value().ok_or_else(|| unopened(not_finite()))?);
         }
-        let mut children = Vec::new();
-        for (index, child) in node.children().enumerate() {
-            let key = node.key_at(index);
-            if key.map_or_else(|| is_comment(child), |key| key == "sops" && location.is_empty()) {
-                continue;
-            }
-            location.push(index);
-            let place = key.map_or_else(|| place.to_owned(), |key| format!("{place}{key}:"));
-            children.push((key.unwrap_or_default(), self.decrypt_at(child, &place, location)?));
-            location.pop();
-        }
-        Ok(match node.content() {
-            Content::Map(_) => Value::map(children),
-            Content::List(_) => Value::list(children.into_iter().map(|(_, child)| child)),
-            _ => node.to_value(),
-        })
+        let fields = root.entries().iter().filter(|entry| entry.key != "sops");
+        Ok(Value::map(fields.map(|entry| (&*entry.key, with_values(&entry.value, &values)))))
     }
 
     /// The first value that is in the clear, though the document's own rule has SOPS encrypt it.
@@ -127,18 +152,28 @@ impl<'s> Seal<'s> {
     }
 
     /// Checks the MAC, which shows that no value was added, removed, reordered or changed. `documents` are the whole file's.
-    pub fn verify(&self, documents: &[Value], name: &str) -> Result<(), Problem> {
+    pub fn verify<'n>(&self, documents: impl IntoIterator<Item = &'n Node<'n>>, name: &str) -> Result<(), Problem> {
+        self.verify_leaves(&Vec::from_iter(documents.into_iter().flat_map(leaves::of_document)), name)
+    }
+
+    pub(super) fn verify_leaves(&self, leaves: &[Leaf], name: &str) -> Result<(), Problem> {
         let only_encrypted =
             self.section.get("mac_only_encrypted").and_then(Node::scalar_text).is_some_and(|text| text == "true");
         let mut digest = Sha512::new();
         if only_encrypted {
             digest.update(Sha256::digest("sops"));
         }
-        documents.iter().for_each(|document| add_leaves(document, only_encrypted, &mut digest));
+        for leaf in leaves.iter().filter(|leaf| !is_comment(&leaf.value)) {
+            match self.decrypt_leaf(leaf) {
+                Some(plain) => digest.update(plain.bytes),
+                None if only_encrypted && !is_ciphertext(&leaf.value) => {}
+                None => digest.update(leaf.hashed_bytes()),
+            }
+        }
         let actual = hex(&digest.finalize()).to_uppercase();
-        let mac_and_time = self.section.get("mac").zip(self.section.str_at(&["lastmodified"]));
+        let mac_and_time = self.section.str_at(&["mac"]).zip(self.section.str_at(&["lastmodified"]));
         let stored = mac_and_time.and_then(|(mac, time)| self.key.decrypt(mac, time));
-        if stored.as_ref().and_then(Node::as_str) == Some(&actual) {
+        if stored.is_some_and(|stored| stored.bytes == actual.as_bytes()) {
             return Ok(());
         }
         Err(problem!(DecryptionFailed, "the MAC of {name} doesn't match: it has been changed without SOPS")
@@ -146,19 +181,15 @@ impl<'s> Seal<'s> {
     }
 }
 
-fn add_leaves(node: &Node, only_encrypted: bool, digest: &mut Sha512) {
+/// `values` has what each ciphertext decrypts to.
+fn with_values(node: &Node, values: &HashMap<Option<&str>, Value>) -> Value {
     match node.content() {
-        Content::Map(_) | Content::List(_) => {
-            node.children().for_each(|child| add_leaves(child, only_encrypted, digest))
+        Content::Map(entries) => {
+            Value::map(entries.iter().map(|entry| (&*entry.key, with_values(&entry.value, values))))
         }
-        _ if only_encrypted && !node.is_sensitive() => {}
-        Content::Bool(value) => {
-            // To SOPS, `yes` and `off` are strings.
-            let word = node.written_text().filter(|word| !word.eq_ignore_ascii_case(&value.to_string()));
-            digest.update(word.as_deref().unwrap_or(if *value { "True" } else { "False" }));
+        Content::List(items) => {
+            Value::list(items.iter().filter(|item| !is_comment(item)).map(|item| with_values(item, values)))
         }
-        Content::Int(number) => digest.update(number.to_string()),
-        Content::Float(number) => digest.update(number.to_string()),
-        _ => digest.update(node.as_bytes().unwrap_or_default()),
+        _ => values.get(&node.as_str()).cloned().unwrap_or_else(|| node.to_value()),
     }
 }

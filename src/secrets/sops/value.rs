@@ -12,21 +12,64 @@ use crate::yaml::{Node, Value, decode_base64};
 /// SOPS's nonces have 32 bytes, and not the usual 12.
 pub struct DataKey(AesGcm<Aes256, U32>);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Type {
+    Text,
+    Number,
+    Bool,
+    Time,
+    Comment,
+}
+
+/// A decrypted value, in the bytes that SOPS encrypted and hashed.
+#[derive(Clone)]
+pub struct Plain {
+    pub bytes: Vec<u8>,
+    pub kind: Type,
+}
+
 /// The type is written in the clear.
-fn type_of<'n>(node: &'n Node) -> Option<&'n str> {
-    node.as_str()?.strip_prefix(CIPHERTEXT_START)?.rsplit_once(",type:")?.1.strip_suffix(']')
+fn type_of(ciphertext: &str) -> Option<Type> {
+    Some(match ciphertext.strip_prefix(CIPHERTEXT_START)?.rsplit_once(",type:")?.1.strip_suffix(']')? {
+        "str" | "bytes" => Type::Text,
+        "int" | "float" => Type::Number,
+        "bool" => Type::Bool,
+        "time" => Type::Time,
+        "comment" => Type::Comment,
+        _ => return None,
+    })
 }
 
 /// Within a list, SOPS stores a comment as an item.
 pub fn is_comment(node: &Node) -> bool {
-    type_of(node) == Some("comment")
+    node.as_str().and_then(type_of) == Some(Type::Comment)
+}
+
+impl Plain {
+    /// It is marked as secret. None for infinity and NaN, which JSON lacks.
+    pub fn to_value(&self) -> Option<Value> {
+        let text = std::str::from_utf8(&self.bytes).unwrap_or_default();
+        let value = match self.kind {
+            Type::Number if let Ok(whole) = text.parse::<i64>() => whole.into(),
+            Type::Number => Value::from_float(text.parse().ok().filter(|number: &f64| number.is_finite())?),
+            Type::Bool => text.to_lowercase().parse::<bool>().ok()?.into(),
+            Type::Text | Type::Time | Type::Comment => Value::from_bytes(self.bytes.clone()),
+        };
+        Some(value.sensitive_if(true))
+    }
+
+    /// For the `ciphertext` under `key`.
+    pub(super) fn stand_in(ciphertext: &Node, key: &str) -> Self {
+        let kind = ciphertext.as_str().and_then(type_of).filter(|kind| *kind != Type::Time).unwrap_or(Type::Text);
+        Self { bytes: stand_in(ciphertext, key, false).scalar_text().unwrap_or_default().as_bytes().into(), kind }
+    }
 }
 
 /// `node` with an obvious stand-in, of the same type, for each encrypted value. `key` is that of `node` itself.
 pub fn stand_in(node: &Node, key: &str, is_base64: bool) -> Value {
-    let value = match type_of(node) {
-        Some("int" | "float") => 0.into(),
-        Some("bool") => false.into(),
+    let value = match node.as_str().and_then(type_of) {
+        Some(Type::Number) => 0.into(),
+        Some(Type::Bool) => false.into(),
         Some(_) => fake_text(key, is_base64),
         None if node.is_map() => {
             Value::map(node.entries().iter().map(|entry| (&*entry.key, stand_in(&entry.value, &entry.key, is_base64))))
@@ -44,22 +87,14 @@ impl DataKey {
         AesGcm::new_from_slice(bytes).ok().map(Self)
     }
 
-    /// None if the value was changed, or was encrypted for another `place`. The result is marked as secret.
-    pub fn decrypt(&self, node: &Node, place: &str) -> Option<Value> {
-        let mut fields = node.as_str()?.strip_prefix(CIPHERTEXT_START)?.split(',');
+    /// None if the value was changed, or was encrypted for another `place`.
+    pub fn decrypt(&self, ciphertext: &str, place: &str) -> Option<Plain> {
+        let mut fields = ciphertext.strip_prefix(CIPHERTEXT_START)?.split(',');
         let [data, nonce, tag] =
             ["data:", "iv:", "tag:"].map(|label| decode_base64(fields.next()?.strip_prefix(label)?));
         let sealed = [data?, tag?].concat();
         let bytes =
             self.0.decrypt(nonce?.as_slice().try_into().ok()?, Payload { msg: &sealed, aad: place.as_bytes() }).ok()?;
-        let text = std::str::from_utf8(&bytes).unwrap_or_default();
-        let value = match type_of(node)? {
-            "str" | "bytes" | "time" => Value::from_bytes(bytes),
-            "int" => text.parse::<i64>().ok()?.into(),
-            "float" => Value::from_float(text.parse().ok().filter(|number: &f64| number.is_finite())?),
-            "bool" => text.to_lowercase().parse::<bool>().ok()?.into(),
-            _ => return None,
-        };
-        Some(value.sensitive_if(true))
+        Some(Plain { bytes, kind: type_of(ciphertext)? })
     }
 }

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use http::StatusCode;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::redirect::{MOST_REDIRECTS, Server, location};
 use super::transport::{Party, is_about_certificate, is_unreachable, root_cause, unsupported_certificate};
 use crate::diagnostics::{Code, Problem, problem};
 use crate::yaml::{Value, parse_json_value};
@@ -23,6 +25,7 @@ pub struct Connection {
     pub client: kube::Client,
     /// What messages call the server.
     pub server: String,
+    pub address: Server,
     pub timeout: Duration,
     /// A failure that every other request would meet too.
     pub fatal: OnceCell<Problem>,
@@ -114,15 +117,32 @@ impl Api<'_> {
         Err(timed_out(*timeout, last_cause.as_deref()))
     }
 
+    /// Gives the first reply that is no redirect.
+    async fn send(&self, url: &str, accept: &str, action: &str) -> Result<http::Response<Body>, Setback> {
+        let failed = |cause: &dyn std::fmt::Display| problem!(ReadFailed, "can't {action}: {cause}");
+        let Connection { client, address, .. } = self.connection;
+        let mut path = address.path_of(url);
+        for _ in 0..=MOST_REDIRECTS {
+            let request = http::Request::get(&path)
+                .header(http::header::ACCEPT, accept)
+                .header(http::header::USER_AGENT, concat!("prerender/", env!("CARGO_PKG_VERSION")))
+                .body(Body::empty())
+                .map_err(|error| Setback::Final(failed(&error)))?;
+            let reply = client.send(request).await.map_err(|error| self.transport_failure(&error))?;
+            let Some(location) = location(&reply) else { return Ok(reply) };
+            path = address.follow(&path, location).map_err(|elsewhere| {
+                let problem = failed(&format!("the server redirects to {elsewhere}, which is another server"));
+                Setback::Final(
+                    problem.help("if that is the cluster, name it in the kubeconfig; if it is a login page, log in"),
+                )
+            })?;
+        }
+        Err(Setback::Final(failed(&format!("the server redirects more than {MOST_REDIRECTS} times"))))
+    }
+
     async fn attempt(&self, url: &str, accept: &str, action: &str) -> Result<Reply, Setback> {
         let failed = |cause: &dyn std::fmt::Display| Setback::Final(problem!(ReadFailed, "can't {action}: {cause}"));
-        let request = http::Request::get(url)
-            .header(http::header::ACCEPT, accept)
-            .header(http::header::USER_AGENT, concat!("prerender/", env!("CARGO_PKG_VERSION")))
-            .body(kube::client::Body::empty())
-            .map_err(|error| failed(&error))?;
-        let (head, body) =
-            self.connection.client.send(request).await.map_err(|error| self.transport_failure(&error))?.into_parts();
+        let (head, body) = self.send(url, accept, action).await?.into_parts();
         let bytes = Limited::new(body, MOST_REPLY_BYTES).collect().await.map_err(|error| {
             match error.is::<LengthLimitError>() {
                 true => failed(&format!("the reply is larger than {} MiB", MOST_REPLY_BYTES >> 20)),
@@ -141,6 +161,10 @@ impl Api<'_> {
             // A 404 from a proxy or from the wrong server must not pass for a missing object.
             StatusCode::NOT_FOUND if status.is_some() || head.headers.contains_key("audit-id") => Ok(Reply::NotFound),
             StatusCode::GONE => Ok(Reply::Expired),
+            StatusCode::UNAUTHORIZED if !self.connection.address.has_tls() => Err(Setback::Fatal(
+                problem!(LoginFailed, "{} asks for credentials, and none are sent without TLS", self.connection.server)
+                    .help("give the server's https:// address in the kubeconfig"),
+            )),
             StatusCode::UNAUTHORIZED => Err(Setback::Fatal(
                 problem!(LoginFailed, "{} refused the credentials (401 Unauthorized)", self.connection.server)
                     .help("log in again"),

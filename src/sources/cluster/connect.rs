@@ -10,6 +10,7 @@ use secrecy::ExposeSecret;
 use super::api::Connection;
 use super::credentials;
 use super::kubeconfig::Choice;
+use super::redirect::Server;
 use super::transport::{self, Party};
 use crate::diagnostics::{Problem, problem};
 
@@ -40,8 +41,10 @@ pub async fn connect(access: &Access, deadline: Instant) -> Result<Connection, P
         identity.impersonate_groups = Some(access.as_groups.clone());
     }
     credentials::run_plugin(&mut config.auth_info, deadline)?;
+    credentials::take_id_token(&mut config.auth_info)?;
     check_token(&config.auth_info)?;
     let server = name_server(&config);
+    let address = Server::take_path_from(&mut config.cluster_url);
     let client = Client::try_from(config).map_err(|error| match error {
         // This error isn't quoted, because its text can hold a token.
         kube::Error::Auth(_) => problem!(LoginFailed, "can't get credentials for the kubeconfig's user"),
@@ -51,7 +54,7 @@ pub async fn connect(access: &Access, deadline: Instant) -> Result<Connection, P
             problem!(InvalidKubeconfig, "can't set up a client for {server}: {other}").help_if_any(help)
         }),
     })?;
-    Ok(Connection { client, server, timeout: access.timeout, fatal: Default::default() })
+    Ok(Connection { client, server, address, timeout: access.timeout, fatal: Default::default() })
 }
 
 /// `kube` would panic on a token that can't go into a header.

@@ -1,9 +1,11 @@
-//! Runs a kubeconfig's credential plugin. `kube` would run it three times, with no deadline, and quote its output.
+//! Gets the credentials that a kubeconfig doesn't hold as they are: a plugin's, and an OIDC provider's.
 
 use std::io::{IsTerminal, Write};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
 use serde_json::json;
 
@@ -15,6 +17,8 @@ const MOST_OUTPUT: u64 = 1 << 20;
 const SHORTEST_TOKEN: usize = 20;
 
 /// Replaces the user's `exec` section with the credentials that it gives.
+///
+/// `kube` would run the plugin three times, with no deadline, and quote its output.
 pub fn run_plugin(user: &mut AuthInfo, deadline: Instant) -> Result<(), Problem> {
     let Some(plugin) = user.exec.take() else { return Ok(()) };
     let program =
@@ -32,9 +36,7 @@ pub fn run_plugin(user: &mut AuthInfo, deadline: Instant) -> Result<(), Problem>
     let stdout = result.map_err(|error| match &error {
         RunError::NotStarted(_) => failed(error.to_string()).help_if_any(plugin.install_hint.clone()),
         RunError::TimedOut => failed(error.to_string()).help("run it by hand, or raise --timeout"),
-        RunError::Failed { stderr, .. } if let Some(last_line) = stderr.trim_end().lines().last() => {
-            failed(format!("{error}: {}", without_tokens(last_line)))
-        }
+        // Its stderr has been shown already.
         _ => failed(error.to_string()),
     })?;
     let reply = parse_value(&String::from_utf8_lossy(&stdout)).ok();
@@ -50,6 +52,31 @@ pub fn run_plugin(user: &mut AuthInfo, deadline: Instant) -> Result<(), Problem>
         user.client_key_data = Some(encode_base64(key.as_bytes()).into());
     }
     Ok(())
+}
+
+/// Replaces an `oidc` provider with its ID token.
+///
+/// The token is never renewed here. A provider may take each refresh token only once, and we don't write to the
+/// kubeconfig, so renewing would log the user out of kubectl.
+pub fn take_id_token(user: &mut AuthInfo) -> Result<(), Problem> {
+    let Some(mut provider) = user.auth_provider.take_if(|provider| provider.name == "oidc") else { return Ok(()) };
+    if user.token.is_none() {
+        let token = provider.config.remove("id-token").filter(|token| !token.is_empty() && !has_expired(token));
+        let problem = problem!(LoginFailed, "the OIDC token of the kubeconfig's user is missing or has expired").help(
+            "run kubectl once with this context, as in `kubectl get --raw /version`; it renews and saves the token",
+        );
+        user.token = Some(token.ok_or(problem)?.into());
+    }
+    Ok(())
+}
+
+/// A token that doesn't say is left to the server.
+fn has_expired(token: &str) -> bool {
+    let expiry = || {
+        let claims = URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
+        serde_json::from_slice::<serde_json::Value>(&claims).ok()?["exp"].as_f64()
+    };
+    expiry().zip(SystemTime::UNIX_EPOCH.elapsed().ok()).is_some_and(|(expiry, now)| expiry <= now.as_secs_f64())
 }
 
 /// A failing plugin may quote a token. Its value is unknown here, so each long word with a digit is masked.

@@ -94,6 +94,18 @@ impl Choice {
         config.accept_invalid_certs = cluster.insecure_skip_tls_verify == Some(true);
         config.proxy_url =
             proxy::choose(cluster.proxy_url.as_deref(), &config.cluster_url, |name| std::env::var(name).ok())?;
+        if config.cluster_url.scheme_str() != Some("https") {
+            // As in kubectl, no credential is read or sent without TLS. Whom to impersonate is no secret.
+            let AuthInfo { impersonate, impersonate_uid, impersonate_groups, impersonate_user_extra, .. } = user;
+            config.auth_info = AuthInfo {
+                impersonate,
+                impersonate_uid,
+                impersonate_groups,
+                impersonate_user_extra,
+                ..AuthInfo::default()
+            };
+            return Ok(config);
+        }
         config.root_cert = authorities(&cluster)?;
         config.tls_server_name.clone_from(&cluster.tls_server_name);
 

@@ -7,6 +7,7 @@ mod discovery;
 mod kubeconfig;
 mod objects;
 mod proxy;
+mod redirect;
 mod transport;
 mod worker;
 

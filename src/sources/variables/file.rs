@@ -6,18 +6,14 @@ use super::dotenv;
 use crate::diagnostics::{Diagnostic, Problem, problem};
 use crate::object::files::{self, has_manifest_extension};
 use crate::object::{Source, is_ciphertext};
-use crate::secrets::sops::{Keys, Seal};
+use crate::secrets::sops::{self, Format, Keys, Seal};
 use crate::yaml::{self, Node, Value};
-
-/// Bounds on the `sops` section of a `.env` file, so that a damaged one can't take up much memory.
-const DEEPEST_FIELD: usize = 5;
-const LONGEST_LIST: usize = 1000;
 
 /// A name, its value and its line.
 type Definition = (String, Value, usize);
 
 pub fn read(path: &Path, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
-    let mut definitions = read_any(&files::read(path)?, path, keys.filter(|keys| !keys.is_empty()))?;
+    let mut definitions = read_any(&files::read(path)?, path, keys)?;
     for (_, value, _) in &mut definitions {
         value.mark_all(&value.find_all(&is_ciphertext));
     }
@@ -38,21 +34,15 @@ fn read_any(source: &Source, path: &Path, keys: Option<&Keys>) -> Result<Vec<Def
         return Err(problem
             .help("write it as JSON in a .tfvars.json file, or pass the output of `terraform output -json`")
             .into());
-    } else if !has_manifest_extension(path) && !source.text().trim_start().starts_with('{') {
-        return read_dotenv(source, keys);
     }
-    let definitions = read_structured(source, keys)?;
-    // SOPS encrypts a file whose extension it doesn't know, such as `.env.enc`, as one value named `data`.
-    if let [(name, value, _)] = &definitions[..]
-        && name == "data"
-        && !has_manifest_extension(path)
-        && (value.is_sensitive() || is_ciphertext(value))
-    {
-        let problem = problem!(DecryptionFailed, "{} is encrypted as a whole, and not value by value", source.name);
-        let help = "decrypt it to a file whose name ends in .env, .yaml or .json, and encrypt that with SOPS";
-        return Err(problem.help(help).into());
+    match sops::File::parse(source.text(), path) {
+        Some(file) if !matches!(file.format, Format::Yaml | Format::Json) => read_encrypted(&file, source, path, keys),
+        _ if has_manifest_extension(path) || source.text().trim_start().starts_with('{') => {
+            read_structured(source, keys)
+        }
+        Some(_) => read_structured(source, keys),
+        None => read_dotenv(source),
     }
-    Ok(definitions)
 }
 
 fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
@@ -73,16 +63,17 @@ fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definitio
         return Err(error(source, line_of(root), problem));
     }
     let section = roots.first().and_then(|root| root.get("sops")).filter(|section| section.get("mac").is_some());
-    let seal = section.zip(keys).map(|(section, keys)| Seal::open(section, keys, &source.name)).transpose()?;
+    let unlocked = section.zip(keys).filter(|(section, keys)| Seal::is_for(section, keys));
+    let seal = unlocked.map(|(section, keys)| Seal::open(section, keys, &source.name)).transpose()?;
     let plain = |root: &&Node| match &seal {
-        Some(seal) => seal
-            .decrypt(root)
-            .map_err(|unopened| error(source, root.at(&unopened.0).map_or(1, line_of), unopened.problem())),
+        Some(seal) => {
+            seal.decrypt(root).map_err(|unopened| error(source, root.at(&unopened.0).map_or(1, line_of), unopened.1))
+        }
         None => Ok(root.to_value()),
     };
     let plains = roots.iter().map(plain).collect::<Result<Vec<_>, _>>()?;
     if let Some(seal) = &seal {
-        seal.verify(&plains, &source.name)?;
+        seal.verify(roots.iter().copied(), &source.name)?;
     }
 
     let mut definitions = Vec::new();
@@ -123,60 +114,43 @@ fn name_as_written(entry: &yaml::Entry, source: &Source) -> String {
     entry.key.to_string()
 }
 
-fn read_dotenv(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
-    let invalid = |line, cause| error(source, line, problem!(InvalidVariableFile, "{cause}"));
-    if !source.text().lines().any(|line| line.starts_with("sops_mac=")) {
-        let assignments = dotenv::parse(source.text()).map_err(|(line, cause)| invalid(line, cause))?;
-        return Ok(assignments.into_iter().map(|(name, value, line)| (name, value.into(), line)).collect());
+fn read_dotenv(source: &Source) -> Result<Vec<Definition>, Diagnostic> {
+    let invalid = |(line, cause)| error(source, line, problem!(InvalidVariableFile, "{cause}"));
+    let assignments = dotenv::parse(source.text()).map_err(invalid)?;
+    Ok(assignments.into_iter().map(|(name, value, line)| (name, value.into(), line)).collect())
+}
+
+/// For SOPS's dotenv, INI and binary files. The values are those that SOPS itself gives, quotes included.
+fn read_encrypted(
+    file: &sops::File,
+    source: &Source,
+    path: &Path,
+    keys: Option<&Keys>,
+) -> Result<Vec<Definition>, Diagnostic> {
+    let opened = keys.filter(|keys| file.is_for(keys)).map(|keys| file.open(keys, &source.name)).transpose()?;
+    if file.format == Format::Binary {
+        let locked =
+            problem!(DecryptionFailed, "{} is encrypted as a whole, so even its names take a key", source.name).help(
+                "pass --decrypt with the key, or have SOPS encrypt it under a name that ends in .env, .yaml or .json",
+            );
+        let plaintext = Source::decode(&source.name, file.write(&opened.ok_or(locked)?))?;
+        // `vars.yaml.enc` holds `vars.yaml`.
+        let definitions = read_any(&plaintext, &path.with_extension(""), None)?;
+        return Ok(definitions.into_iter().map(|(name, value, line)| (name, value.sensitive_if(true), line)).collect());
     }
-    // SOPS splits each line at its first `=`, and encrypts the rest with any quotes.
-    let lines = (1..).zip(source.text().lines()).filter(|(_, line)| !line.starts_with('#'));
-    let pairs = lines.filter_map(|(number, line)| {
-        line.split_once('=').map(|(name, value)| (number, name, value.replace("\\n", "\n")))
-    });
-    let (flattened, pairs): (Vec<_>, Vec<_>) = pairs.partition(|(_, name, _)| name.starts_with("sops_"));
-    let section = unflattened(flattened.into_iter().map(|(_, name, value)| (&name["sops_".len()..], value)));
-    let seal = keys.map(|keys| Seal::open(&section, keys, &source.name)).transpose()?;
-    let (mut definitions, mut plains) = (Vec::new(), Vec::new());
-    for (number, name, value) in pairs {
-        let mut plain = Value::map([(name, Value::from(value))]);
-        if let Some(seal) = &seal {
-            plain = seal.decrypt(&plain).map_err(|unopened| error(source, number, unopened.problem()))?;
+    let mut definitions: Vec<Definition> = Vec::new();
+    for (keys, value, offset) in file.values(&opened.unwrap_or_default()) {
+        let line = source.line_at(offset).0;
+        match keys {
+            [section, key] => match definitions.iter_mut().rfind(|(name, ..)| name == section) {
+                Some((_, map, _)) => map.set(key, value),
+                None => definitions.push((section.clone(), Value::map([(key, value)]), line)),
+            },
+            _ => {
+                let name = keys.concat();
+                definitions.push((name.trim().trim_start_matches("export ").trim().to_owned(), value, line));
+            }
         }
-        let text = plain.child(0).and_then(Node::scalar_text).unwrap_or_default().replace('\n', "\\n");
-        for (name, value, _) in dotenv::parse(&format!("{name}={text}")).map_err(|(_, cause)| invalid(number, cause))? {
-            definitions.push((name, Value::from(value).sensitive_if(plain.holds_sensitive()), number));
-        }
-        plains.push(plain);
-    }
-    if let Some(seal) = &seal {
-        seal.verify(&plains, &source.name)?;
     }
     Ok(definitions)
-}
-
-/// The child of `node` that a step such as `list_0` or `map_enc` names. It is added if it is missing.
-fn child_made_for<'n>(node: &'n mut Value, step: &str) -> Option<&'n mut Value> {
-    if let Some(index) = step.strip_prefix("list_").and_then(|index| index.parse::<usize>().ok()) {
-        // Names are sorted as text, so 10 comes before 2.
-        (node.child_count()..=index.min(LONGEST_LIST)).for_each(|_| node.push(Value::null()));
-        return node.child_mut(index);
-    }
-    let key = step.strip_prefix("map_").unwrap_or(step);
-    if node.get(key).is_none() {
-        node.set(key, Value::null());
-    }
-    node.get_mut(key)
-}
-
-/// The `sops` section, from names such as `age__list_0__map_enc`. Lists come in order.
-fn unflattened<'n>(fields: impl Iterator<Item = (&'n str, String)>) -> Value {
-    let mut section = Value::empty_map();
-    for (name, value) in fields {
-        let mut steps = name.split("__").take(DEEPEST_FIELD);
-        if let Some(node) = steps.try_fold(&mut section, child_made_for) {
-            node.replace(value.into());
-        }
-    }
-    section
 }

@@ -1,0 +1,158 @@
+//! Checks the SOPS files that a build reads, and decrypts those whose content it uses, as Flux and helm-secrets do.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::helm;
+use super::secret_fields::{SecretFields, decoy, mask_failure, values_within};
+use super::workspace::{Workspace, failed_copy};
+use crate::diagnostics::{Code, Problem, problem};
+use crate::object::{CIPHERTEXT_START, Source, is_encrypted_empty_document};
+use crate::secrets::sops::{self, Format, Keys, Type};
+use crate::system::process::Sweeper;
+use crate::yaml;
+
+/// What the caller allows for encrypted files.
+#[derive(Clone, Copy)]
+pub struct Opening<'k> {
+    /// None unless the caller asked for decryption.
+    pub keys: Option<&'k Keys>,
+    pub fakes_secrets: bool,
+}
+
+/// What a program takes a file for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Objects. They stay encrypted during the build, and the run decides what becomes of them.
+    Manifests,
+    /// Helm's values.
+    Values,
+    /// A generator's lines of NAME=VALUE.
+    Variables,
+    /// One value.
+    Content,
+}
+
+/// What a program has built, and which of its fields come from decrypted files.
+pub type Output = (Source, Option<SecretFields>);
+
+/// The decrypted files in a workspace.
+#[derive(Default)]
+pub struct Plaintexts {
+    /// Each file, with a text of the same shape and other values.
+    decoys: Vec<(PathBuf, Vec<u8>)>,
+    values: BTreeSet<Vec<u8>>,
+    sweeper: Option<Sweeper>,
+}
+
+/// `real` is a path in the repository. What hasn't been copied is passed over.
+pub fn admit(workspace: &mut Workspace, real: &Path, role: Role) -> Result<(), Problem> {
+    let name = workspace.name(real).to_owned();
+    admit_copy(workspace, &workspace.copy_of(real), &name, role)
+}
+
+/// For the files that Helm reads unasked: each chart's own values, and its templates.
+pub fn admit_charts(workspace: &mut Workspace) -> Result<(), Problem> {
+    let mut files = workspace.copied_files();
+    files.sort();
+    for file in files {
+        let is_in_chart = |path: &Path| path.parent().is_some_and(helm::is_chart);
+        if file.ends_with("values.yaml") && is_in_chart(&file) {
+            admit(workspace, &file, Role::Values)?;
+        } else if file.ancestors().any(|folder| folder.ends_with("templates") && is_in_chart(folder)) {
+            admit(workspace, &file, Role::Manifests)?;
+        }
+    }
+    Ok(())
+}
+
+/// `copy` is a file of the workspace, which messages call `original`.
+pub fn admit_copy(workspace: &mut Workspace, copy: &Path, original: &Path, role: Role) -> Result<(), Problem> {
+    let name = original.display().to_string();
+    let source = fs::read(copy).ok().and_then(|bytes| Source::decode(&name, bytes).ok());
+    let Some(source) = source.filter(|source| source.text().contains(CIPHERTEXT_START)) else { return Ok(()) };
+    if role == Role::Manifests {
+        return admit_manifests(workspace, copy, &source);
+    }
+    let Some(file) = sops::File::parse(source.text(), original) else { return refuse_damaged(&source, role) };
+    if role == Role::Variables && matches!(file.format, Format::Yaml | Format::Json) {
+        let problem = problem!(DecryptionFailed, "{name} is encrypted as YAML or JSON, and `envs` takes NAME=VALUE");
+        return Err(problem.help("encrypt it under a name that ends in .env"));
+    }
+    let opened = match workspace.opening.keys.filter(|keys| file.is_for(keys)) {
+        Some(keys) => file.open(keys, &name)?,
+        // Not even the names in such a file are known.
+        None if workspace.opening.fakes_secrets && file.format == Format::Binary && role != Role::Content => Vec::new(),
+        None if workspace.opening.fakes_secrets => file.stand_ins(),
+        None => return refuse_locked(workspace, &name, role),
+    };
+    let is_whole = file.format == Format::Binary;
+    let decoys = Vec::from_iter(opened.iter().map(|(span, plain)| (span.clone(), decoy(plain, is_whole))));
+    let scratch = workspace.scratch("");
+    let plaintexts = &mut workspace.plaintexts;
+    for (_, plain) in opened.iter().filter(|(_, plain)| !matches!(plain.kind, Type::Bool | Type::Comment)) {
+        plaintexts.values.insert(plain.bytes.clone());
+        if is_whole {
+            plaintexts.values.extend(values_within(&plain.bytes));
+        }
+    }
+    plaintexts.decoys.push((copy.to_owned(), file.write(&decoys)));
+    plaintexts.sweeper = plaintexts.sweeper.take().or_else(|| Sweeper::start(&scratch));
+    fs::write(copy, file.write(&opened)).map_err(failed_copy)
+}
+
+/// The build's edits break the MAC, so this is the last chance to see that a value was lost or changed.
+fn admit_manifests(workspace: &Workspace, copy: &Path, source: &Source) -> Result<(), Problem> {
+    if let Some(keys) = workspace.opening.keys {
+        sops::check_macs(source, keys)?;
+    }
+    // kustomize would refuse these, though it passes over the empty documents that they stand for.
+    let documents = yaml::parse(source.text()).into_iter().flatten();
+    let empty: Vec<_> = documents.filter(|document| is_encrypted_empty_document(&document.root)).collect();
+    let mut text = source.text().to_owned();
+    empty.iter().rev().for_each(|document| text.replace_range(document.range(), ""));
+    if empty.is_empty() { Ok(()) } else { fs::write(copy, text).map_err(failed_copy) }
+}
+
+/// Any file may quote ciphertext, and values may hold a whole encrypted object, which has its own `sops` section.
+fn refuse_damaged(source: &Source, role: Role) -> Result<(), Problem> {
+    let is_value = |line: &str| {
+        let before = line.split_once(CIPHERTEXT_START).map(|(before, _)| before.trim_matches([' ', '"']));
+        before.is_some_and(|before| before.ends_with([':', '=']) && !before.starts_with('#'))
+    };
+    let has_inner_section = source.text().lines().any(|line| line.starts_with(' ') && line.trim() == "sops:");
+    if role == Role::Content || has_inner_section || !source.text().lines().any(is_value) {
+        return Ok(());
+    }
+    Err(sops::unsealed_ciphertext(&source.name).help("restore the file, and edit it with `sops`"))
+}
+
+fn refuse_locked(workspace: &mut Workspace, name: &str, role: Role) -> Result<(), Problem> {
+    let problem =
+        problem!(DecryptionFailed, "the build reads {name}, which is encrypted with SOPS, and there is no key");
+    let help = "reading it takes both --decrypt and a key in SOPS_AGE_KEY_FILE; --fake-secrets gives stand-ins; under \
+                Argo CD, the operator can add --decrypt-project";
+    if role != Role::Content {
+        return Err(problem.help(help));
+    }
+    // A whole file is still of use to whoever has the key, so this can be waived.
+    let help = format!("{help}; if Flux or the application decrypts it later, pass --waive undecrypted-object");
+    workspace.diagnostics.push(problem.recoded(Code::UndecryptedObject).help(help));
+    Ok(())
+}
+
+impl Plaintexts {
+    /// Runs `build`. If it has read decrypted files, it runs again on their decoys, and is told so.
+    pub fn trace(&self, build: impl Fn(bool) -> Result<Source, Problem>) -> Result<Output, Problem> {
+        let built = build(false);
+        if self.decoys.is_empty() || built.as_ref().is_err_and(|problem| problem.code == Code::TimedOut) {
+            return Ok((built?, None));
+        }
+        self.decoys.iter().try_for_each(|(copy, text)| fs::write(copy, text)).map_err(failed_copy)?;
+        let of_decoys = build(true);
+        let source = built.map_err(|problem| mask_failure(problem, of_decoys.as_ref().err(), &self.values))?;
+        let fields = SecretFields::find(&source, of_decoys.ok().as_ref(), self.values.clone());
+        Ok((source, Some(fields)))
+    }
+}
