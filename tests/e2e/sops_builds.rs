@@ -150,6 +150,31 @@ fn the_mac_of_each_source_file_is_checked_before_the_build() {
 }
 
 #[test]
+fn a_windows_checkout_builds_the_same_and_a_damaged_file_fails() {
+    let vault = with_generators();
+    let render = "prerender --decrypt all --build app";
+    let converted =
+        vault.shell(&format!("cp -r app crlf; sed -i 's/$/\\r/' crlf/*.{{env,yaml}}; {render}/../crlf")).ok();
+    assert_eq!(converted, vault.shell(render).ok());
+    vault
+        .shell(&format!("sed -i '1i <<<<<<< HEAD' app/key.pem; {render}"))
+        .fails(&["app/key.pem has encrypted values"]);
+}
+
+#[test]
+fn a_merge_key_that_kustomize_has_expanded_still_decrypts() {
+    let vault = Vault::new();
+    vault.encrypt(
+        "app/s.yaml",
+        &LOGIN.replace("{password: hunter2-x,", "{<<: {<<: {password: hunter2-x}},"),
+        ONLY_DATA,
+    );
+    vault.0.write("app/kustomization.yaml", "resources: [s.yaml]");
+    let secret = &objects(&vault.shell("prerender --decrypt all --build app").ok())[0];
+    assert_eq!(secret["stringData"], json!({"password": "hunter2-x", "user": "shop-admin"}));
+}
+
+#[test]
 fn the_decrypted_copy_is_private_and_goes_even_if_the_run_is_killed() {
     let vault = with_chart("  a: b\n");
     // Stands in for a Helm that is still at work when the run is killed.

@@ -69,7 +69,8 @@ impl<'a> JsonParser<'a> {
             _ => {
                 let mut node = build::parsed(self.word()?, Style::Plain, start, self.at);
                 let written = &self.text[start..self.at];
-                let is_integer = matches!(node.content, Content::Int(_)) && !written.contains(['.', 'e', 'E']);
+                let is_integer =
+                    matches!(node.content, Content::Int(_)) && !written.contains(['.', 'e', 'E']) && written != "-0";
                 if !is_integer && node.scalar_text().is_some_and(|text| text != written) {
                     node.respell(Some(written));
                 }

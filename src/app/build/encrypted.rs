@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::authors::shown_as;
 use super::helm;
 use super::secret_fields::{SecretFields, decoy, mask_failure, values_within};
 use super::workspace::{Workspace, failed_copy};
@@ -48,8 +49,7 @@ pub struct Plaintexts {
 
 /// `real` is a path in the repository. What hasn't been copied is passed over.
 pub fn admit(workspace: &mut Workspace, real: &Path, role: Role) -> Result<(), Problem> {
-    let name = workspace.name(real).to_owned();
-    admit_copy(workspace, &workspace.copy_of(real), &name, role)
+    admit_copy(workspace, &workspace.copy_of(real), &shown_as(Path::new("."), real), role)
 }
 
 /// For the files that Helm reads unasked: each chart's own values, and its templates.
@@ -70,12 +70,18 @@ pub fn admit_charts(workspace: &mut Workspace) -> Result<(), Problem> {
 /// `copy` is a file of the workspace, which messages call `original`.
 pub fn admit_copy(workspace: &mut Workspace, copy: &Path, original: &Path, role: Role) -> Result<(), Problem> {
     let name = original.display().to_string();
-    let source = fs::read(copy).ok().and_then(|bytes| Source::decode(&name, bytes).ok());
-    let Some(source) = source.filter(|source| source.text().contains(CIPHERTEXT_START)) else { return Ok(()) };
+    let Ok(bytes) = fs::read(copy) else { return Ok(()) };
+    let source = match Source::decode(&name, bytes.clone()) {
+        Ok(source) if source.text().contains(CIPHERTEXT_START) => source,
+        Ok(_) => return Ok(()),
+        Err(_) => return refuse_damaged(workspace, &String::from_utf8_lossy(&bytes), &name, role),
+    };
     if role == Role::Manifests {
         return admit_manifests(workspace, copy, &source);
     }
-    let Some(file) = sops::File::parse(source.text(), original) else { return refuse_damaged(&source, role) };
+    let Some(file) = sops::File::parse(source.text(), original) else {
+        return refuse_damaged(workspace, source.text(), &name, role);
+    };
     if role == Role::Variables && matches!(file.format, Format::Yaml | Format::Json) {
         let problem = problem!(DecryptionFailed, "{name} is encrypted as YAML or JSON, and `envs` takes NAME=VALUE");
         return Err(problem.help("encrypt it under a name that ends in .env"));
@@ -115,17 +121,22 @@ fn admit_manifests(workspace: &Workspace, copy: &Path, source: &Source) -> Resul
     if empty.is_empty() { Ok(()) } else { fs::write(copy, text).map_err(failed_copy) }
 }
 
-/// Any file may quote ciphertext, and values may hold a whole encrypted object, which has its own `sops` section.
-fn refuse_damaged(source: &Source, role: Role) -> Result<(), Problem> {
-    let is_value = |line: &str| {
-        let before = line.split_once(CIPHERTEXT_START).map(|(before, _)| before.trim_matches([' ', '"']));
-        before.is_some_and(|before| before.ends_with([':', '=']) && !before.starts_with('#'))
-    };
-    let has_inner_section = source.text().lines().any(|line| line.starts_with(' ') && line.trim() == "sops:");
-    if role == Role::Content || has_inner_section || !source.text().lines().any(is_value) {
-        return Ok(());
+/// For a file that SOPS couldn't read. It may just quote ciphertext, or hold an encrypted object among its values.
+fn refuse_damaged(workspace: &mut Workspace, text: &str, name: &str, role: Role) -> Result<(), Problem> {
+    let is_separator = |letter: char| letter.is_whitespace() || letter == '"';
+    let leads = text.match_indices(CIPHERTEXT_START).map(|(at, _)| text[..at].trim_end_matches(is_separator));
+    let mut keys = leads.filter_map(|lead| Some(lead.strip_suffix([':', '='])?.trim_end_matches(is_separator)));
+    let has_inner_section = text.lines().any(|line| line.starts_with(' ') && line.trim() == "sops:");
+    let problem = problem!(DecryptionFailed, "{name} has encrypted values, and no `sops` section that can be read")
+        .help("restore the file, and edit it with `sops`");
+    match role {
+        Role::Values | Role::Variables if !has_inner_section && keys.next().is_some() => return Err(problem),
+        Role::Content if !has_inner_section && keys.any(|key| key.ends_with("mac") || key.ends_with("MAC")) => {
+            workspace.diagnostics.push(problem.recoded(Code::UndecryptedObject));
+        }
+        _ => {}
     }
-    Err(sops::unsealed_ciphertext(&source.name).help("restore the file, and edit it with `sops`"))
+    Ok(())
 }
 
 fn refuse_locked(workspace: &mut Workspace, name: &str, role: Role) -> Result<(), Problem> {

@@ -124,14 +124,18 @@ impl<'t> File<'t> {
         let cuts = self.cuts.iter().map(|(span, text)| (span.clone(), (*text).to_owned()));
         let mut edits: Vec<_> = opened.iter().map(|(span, plain)| self.edit(span.clone(), plain)).chain(cuts).collect();
         edits.sort_by_key(|(span, _)| span.start);
+        // SOPS ends its lines with LF. If none ends so, Git has converted the file for Windows.
+        let is_converted = self.text.matches('\n').count() == self.text.matches("\r\n").count();
+        let kept = |text: &str| if is_converted { text.replace("\r\n", "\n") } else { text.to_owned() };
         let (mut text, mut done) = (String::new(), 0);
         for (span, replacement) in edits {
             if let Some(between) = self.text.get(done..span.start) {
-                text.extend([between, &replacement]);
+                text.extend([kept(between), replacement]);
                 done = span.end;
             }
         }
-        (text + &self.text[done..]).into_bytes()
+        text += &kept(&self.text[done..]);
+        text.into_bytes()
     }
 
     fn edit(&self, span: Range<usize>, plain: &Plain) -> (Range<usize>, String) {

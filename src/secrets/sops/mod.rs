@@ -5,6 +5,7 @@ mod flat;
 mod items;
 mod keys;
 mod leaves;
+mod recipients;
 mod seal;
 mod shares;
 mod value;

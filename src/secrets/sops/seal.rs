@@ -7,24 +7,15 @@ use sha2::{Digest, Sha256, Sha512};
 
 use super::keys::Keys;
 use super::leaves::{self, Leaf};
-use super::shares;
+use super::recipients::{data_key, no_key};
 use super::value::{DataKey, Plain, is_comment};
 use crate::diagnostics::{Problem, problem};
 use crate::object::is_ciphertext;
 use crate::secrets::encodings::hex;
 use crate::yaml::{Content, Location, Node, Value};
 
-const OTHER_KEY_STORES: [(&str, &str); 6] = [
-    ("pgp", "PGP"),
-    ("kms", "AWS KMS"),
-    ("gcp_kms", "GCP KMS"),
-    ("azure_kv", "Azure Key Vault"),
-    ("hc_vault", "Vault"),
-    ("hckms", "Huawei KMS"),
-];
-
-/// A post-quantum recipient is some 2,000 letters long, so a message shows only its start.
-const LONGEST_RECIPIENT: usize = 70;
+/// How many `<<` keys a host may have expanded above one value.
+const MOST_MERGES: usize = 2;
 
 pub struct Seal<'s> {
     section: &'s Node<'s>,
@@ -37,54 +28,6 @@ pub struct Unopened(pub Location, pub Problem);
 pub fn damaged_value() -> Problem {
     problem!(DecryptionFailed, "this encrypted value is damaged, or has been changed or moved without SOPS")
         .help("restore it, and edit the file with `sops`")
-}
-
-/// Each group's keys open one share of the data key. With one group, that is the key itself.
-fn key_groups<'s>(section: &'s Node<'s>) -> &'s [Node<'s>] {
-    Some(section.items_at(&["key_groups"])).filter(|groups| !groups.is_empty()).unwrap_or(std::slice::from_ref(section))
-}
-
-fn data_key(section: &Node, keys: &Keys) -> Option<DataKey> {
-    let share_of = |group: &Node| {
-        let recipients = group.items_at(&["age"]).iter();
-        let mut boxes = recipients.filter_map(|age| Some((age.str_at(&["enc"])?, age.str_at(&["recipient"])?)));
-        let at_hand = boxes.clone().find_map(|(armoured, _)| keys.decrypt(armoured));
-        at_hand.or_else(|| boxes.find_map(|(armoured, recipient)| keys.decrypt_by_command(armoured, recipient)))
-    };
-    let groups = key_groups(section);
-    if let [only] = groups {
-        return DataKey::new(&share_of(only)?);
-    }
-    let needed = shares_needed(section);
-    let found: Vec<_> = groups.iter().filter_map(share_of).take(needed).collect();
-    DataKey::new(&shares::join(&found).filter(|_| found.len() == needed)?)
-}
-
-fn shares_needed(section: &Node) -> usize {
-    let threshold = section.get("shamir_threshold").and_then(|number| number.scalar_text()?.parse().ok());
-    threshold.filter(|threshold| *threshold > 0).unwrap_or(key_groups(section).len())
-}
-
-fn no_key(section: &Node, keys: &Keys, name: &str) -> Problem {
-    let groups = key_groups(section);
-    let listed = |field: &'static str| groups.iter().flat_map(move |group| group.items_at(&[field]));
-    if listed("age").next().is_none() {
-        let used = OTHER_KEY_STORES.iter().filter(|(field, _)| listed(field).next().is_some());
-        let stores: Vec<&str> = used.map(|(_, name)| *name).collect();
-        let stores =
-            if stores.is_empty() { "no known sort of".to_owned() } else { format!("only {}", stores.join(" and ")) };
-        let problem = problem!(DecryptionFailed, "{name} has {stores} keys, and prerender reads only age");
-        return problem.help("add an age recipient with `sops rotate --add-age`, or decrypt it with `sops` first");
-    }
-    let names = listed("age").filter_map(|recipient| recipient.str_at(&["recipient"]));
-    let names: Vec<String> = names.map(|name| name.chars().take(LONGEST_RECIPIENT).collect()).collect();
-    let cause = if keys.are_set_up() { "none of the age keys opens" } else { "no age key was found for" };
-    let mut message = format!("{cause} {name}, which is encrypted for {}", names.join(", "));
-    if groups.len() > 1 {
-        message += &format!(", and takes keys of {} of its {} groups", shares_needed(section), groups.len());
-    }
-    let message = [vec![message], keys.faults()].concat().join("; ");
-    problem!(DecryptionFailed, "{message}").help("set SOPS_AGE_KEY or SOPS_AGE_KEY_FILE to a key of one of those")
 }
 
 impl<'s> Seal<'s> {
@@ -106,6 +49,16 @@ impl<'s> Seal<'s> {
         self.decrypt_text(leaf.value.as_str()?, &leaf.keys)
     }
 
+    /// kustomize expands merge keys, and so takes up to `merges` of them out of the `keys` that a value is bound to.
+    fn decrypt_merged(&self, leaf: &Leaf, keys: &[String], merges: usize) -> Option<Plain> {
+        let with_merge_at = |at: usize| {
+            let longer = [&keys[..at], &["<<".to_owned()], &keys[at..]].concat();
+            self.decrypt_merged(leaf, &longer, merges.checked_sub(1)?)
+        };
+        self.decrypt_text(leaf.value.as_str()?, keys)
+            .or_else(|| (0..keys.len()).filter(|_| merges > 0).find_map(with_merge_at))
+    }
+
     /// The document without its `sops` section. Each value that was encrypted is marked as secret.
     pub fn decrypt(&self, root: &Node) -> Result<Value, Unopened> {
         let leaves = leaves::of_document(root);
@@ -116,7 +69,7 @@ impl<'s> Seal<'s> {
                 let is_leaf = |node: &Node| node.entry_span().unwrap_or_default() == leaf.span && *node == leaf.value;
                 Unopened(root.find_all(&is_leaf).pop().unwrap_or_default(), problem)
             };
-            let plain = self.decrypt_leaf(leaf).ok_or_else(|| unopened(damaged_value()))?;
+            let plain = self.decrypt_merged(leaf, &leaf.keys, MOST_MERGES).ok_or_else(|| unopened(damaged_value()))?;
             let not_finite =
                 || problem!(DecryptionFailed, "Kubernetes can't read infinity or NaN; quote it to mean text");
             values.insert(leaf.value.as_str(), plain.to_value().ok_or_else(|| unopened(not_finite()))?);
