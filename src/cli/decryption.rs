@@ -45,7 +45,7 @@ fn add_the_users(keys: &mut Keys) {
         }
     }
     for name in [".ssh/id_ed25519", ".ssh/id_rsa"] {
-        if let Some(source) = env::home_dir().and_then(|home| files::read(&home.join(name)).ok()) {
+        if let Some(source) = path_in("HOME").and_then(|home| files::read(&home.join(name)).ok()) {
             keys.add_incidental(source.text());
         }
     }

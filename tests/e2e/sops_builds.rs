@@ -121,6 +121,23 @@ fn what_a_chart_makes_of_a_value_is_secret_and_nothing_else_is() {
 }
 
 #[test]
+fn no_report_shows_what_a_chart_makes_of_a_value() {
+    let user = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: d}, data: {a: '$(ref:HOST)'}}";
+    for data in
+        ["{{ .Values.password }}: a", "a: {{ upper .Values.password }}", "a: {{ .Values.password }}@$(ref:HOST)"]
+    {
+        let vault = with_chart(&format!("  {data}\n{user}\n"));
+        vault.0.write("live.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: old}}");
+        let flags = "--build chart --values secrets.yaml --var HOST=db --fixtures live.yaml";
+        let reports = "for report in check explain 'explain -o json' diff 'diff -o json' inventory";
+        let shown =
+            vault.shell(&format!("{reports}; do prerender $report --decrypt all {flags} 2>&1 || true; done")).ok();
+        assert!(shown.contains("1 to update") && !shown.to_lowercase().contains("hunter2"), "{shown}");
+        assert_contains(&vault.shell(&format!("prerender diff --fake-secrets {flags}")).stdout, &["1 to update"]);
+    }
+}
+
+#[test]
 fn a_chart_that_refuses_other_values_is_searched() {
     let vault = with_chart(
         "  {{- if ne .Values.user \"postgres\" }}{{ fail \"no\" }}{{ end }}\n  open: text\n  a: {{ b64enc .Values.password }}\n",
@@ -154,7 +171,7 @@ fn a_windows_checkout_builds_the_same_and_a_damaged_file_fails() {
     let vault = with_generators();
     let render = "prerender --decrypt all --build app";
     let converted =
-        vault.shell(&format!("cp -r app crlf; sed -i 's/$/\\r/' crlf/*.{{env,yaml}}; {render}/../crlf")).ok();
+        vault.shell(&format!("cp -r app crlf; sed -i 's/$/\\r/' crlf/{{login.env,init.yaml}}; {render}/../crlf")).ok();
     assert_eq!(converted, vault.shell(render).ok());
     vault
         .shell(&format!("sed -i '1i <<<<<<< HEAD' app/key.pem; {render}"))

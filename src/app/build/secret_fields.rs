@@ -24,11 +24,15 @@ pub struct SecretFields {
     pub(super) output: String,
     /// Where the secret scalars stand in it.
     spans: HashSet<Range<usize>>,
+    /// Where the maps stand that have a decrypted value in a key.
+    maps: HashSet<Range<usize>>,
     values: BTreeSet<Vec<u8>>,
     masker: Masker,
 }
 
-/// A field in which a chart has joined a decrypted value and a reference. Marked text is never resolved, so it has to wait.
+/// A field in which a chart may have joined a decrypted value and a reference.
+///
+/// Marked text is never resolved, so it gets its mark only after the steps.
 pub struct SecretTemplate(ItemId, Path);
 
 /// Another value of the same shape, so that a chart that checks or splits it still builds.
@@ -107,7 +111,8 @@ impl SecretFields {
     /// `of_decoys` is None if the chart has refused them. Then all that is left is to search for the `values`.
     pub fn find(built: &Source, of_decoys: Option<&Source>, values: BTreeSet<Vec<u8>>) -> Self {
         let masker = Masker::new(values.clone());
-        let mut fields = Self { output: built.name.clone(), spans: HashSet::new(), values, masker };
+        let mut fields =
+            Self { output: built.name.clone(), spans: HashSet::new(), maps: HashSet::new(), values, masker };
         let objects = roots(built);
         let Some(twins) = of_decoys.map(roots) else {
             objects.iter().for_each(|object| fields.search(object));
@@ -130,6 +135,10 @@ impl SecretFields {
             let is_same =
                 twin == Some(node) || (node.as_str().is_some() && without_hashes(Some(node)) == without_hashes(twin));
             self.spans.extend(node.entry_span().filter(|_| !is_same));
+        }
+        let is_secret_key = |key: &str| twin.is_some_and(|twin| twin.get(key).is_none()) && self.masker.finds(key);
+        if node.entries().iter().any(|entry| is_secret_key(&entry.key)) {
+            self.maps.extend(node.entry_span());
         }
         for (index, child) in node.children().enumerate() {
             match node.key_at(index) {
@@ -158,6 +167,9 @@ impl SecretFields {
         let lookalikes: Vec<_> = self.values.iter().filter(|value| holds_reference(value)).collect();
         let mut templates = Vec::new();
         for item in items.iter_mut().filter(|item| item.source.is_some_and(|source| source.name == self.output)) {
+            let maps = item.root.find_all(&|node| node.entry_span().is_some_and(|span| self.maps.contains(&span)));
+            let template = |at: &Location| Some(SecretTemplate(item.id?, Path::of_location(&item.root, at)));
+            templates.extend(maps.iter().filter_map(template));
             let is_listed = |node: &Node| node.entry_span().is_some_and(|span| self.spans.contains(&span));
             for location in item.root.find_all(&|node| !node.is_collection() && is_listed(node)) {
                 if is_open(item, &location, secrecy) {

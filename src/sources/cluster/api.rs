@@ -162,8 +162,12 @@ impl Api<'_> {
             StatusCode::NOT_FOUND if status.is_some() || head.headers.contains_key("audit-id") => Ok(Reply::NotFound),
             StatusCode::GONE => Ok(Reply::Expired),
             StatusCode::UNAUTHORIZED if !self.connection.address.has_tls() => Err(Setback::Fatal(
-                problem!(LoginFailed, "{} asks for credentials, and none are sent without TLS", self.connection.server)
-                    .help("give the server's https:// address in the kubeconfig"),
+                problem!(
+                    LoginFailed,
+                    "{} asks for credentials (401 Unauthorized), and none are sent without TLS",
+                    self.connection.server
+                )
+                .help("give the server's https:// address in the kubeconfig; if it is `kubectl proxy`, log in again"),
             )),
             StatusCode::UNAUTHORIZED => Err(Setback::Fatal(
                 problem!(LoginFailed, "{} refused the credentials (401 Unauthorized)", self.connection.server)
