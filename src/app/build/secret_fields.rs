@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use memchr::memmem;
 use regex::Regex;
@@ -77,7 +77,7 @@ pub fn values_within(file: &[u8]) -> impl Iterator<Item = Vec<u8>> {
 
 /// Masks what a program has said. A word that the failure with decoys doesn't share may be a part of a value.
 pub fn mask_failure(mut problem: Problem, with_decoys: Option<&Problem>, values: &BTreeSet<Vec<u8>>) -> Problem {
-    let masked = Masker::new(values.clone()).mask(&problem.message).into_owned();
+    let masked = masker_for(values).mask(&problem.message).into_owned();
     let length = |problem: &Problem| problem.message.split_whitespace().count();
     let twin = with_decoys.filter(|twin| length(twin) == length(&problem));
     let words = masked.split_inclusive(char::is_whitespace).map(|piece| {
@@ -87,6 +87,10 @@ pub fn mask_failure(mut problem: Problem, with_decoys: Option<&Problem>, values:
     });
     problem.message = words.collect();
     problem
+}
+
+fn masker_for(values: &BTreeSet<Vec<u8>>) -> Masker {
+    Masker::new([Arc::new(values.clone().into())], &[])
 }
 
 fn roots(source: &Source) -> Vec<Node<'_>> {
@@ -110,7 +114,7 @@ fn holds_reference(bytes: &[u8]) -> bool {
 impl SecretFields {
     /// `of_decoys` is None if the chart has refused them. Then all that is left is to search for the `values`.
     pub fn find(built: &Source, of_decoys: Option<&Source>, values: BTreeSet<Vec<u8>>) -> Self {
-        let masker = Masker::new(values.clone());
+        let masker = masker_for(&values);
         let mut fields =
             Self { output: built.name.clone(), spans: HashSet::new(), maps: HashSet::new(), values, masker };
         let objects = roots(built);
