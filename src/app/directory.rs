@@ -35,12 +35,14 @@ fn matcher(pattern: Option<&str>) -> Result<Option<GlobMatcher>, Problem> {
 pub fn read(folder: &Path, settings: &Settings, input: &mut Files) -> Result<Vec<PathBuf>, Problem> {
     let include = matcher(settings.include.as_deref())?;
     let exclude = matcher(settings.exclude.as_deref())?;
+    let enters_links = settings.recurses != Some(false) && !settings.is_as_argocd;
     let is_wanted = |path: &Path| {
         let inside = path.strip_prefix(folder).unwrap_or(path);
         let has_capitals = path.extension().is_some_and(|extension| extension != extension.to_ascii_lowercase());
-        (files::has_manifest_extension(path) || unbuilt::is_recipe(path))
+        let is_read = (files::has_manifest_extension(path) || unbuilt::is_recipe(path))
             && !(settings.is_as_argocd && has_capitals)
-            && include.as_ref().is_none_or(|include| include.is_match(inside))
+            && include.as_ref().is_none_or(|include| include.is_match(inside));
+        (is_read || (enters_links && files::may_be_lost_folder(path)))
             && !exclude.as_ref().is_some_and(|exclude| exclude.is_match(inside))
     };
     let enters = |entry: &DirEntry| {

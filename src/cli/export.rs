@@ -12,6 +12,7 @@ use crate::commands::{ObjectFilter, export};
 use crate::diagnostics::problem;
 use crate::engine::Options;
 use crate::kinds::KindName;
+use crate::output::folder::Origin;
 use crate::secrets::PublicKey;
 use crate::yaml::Syntax;
 
@@ -61,14 +62,14 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
     run.options = Options { allows_empty: true, ..live.options(&run.progress, None) };
     run.options.steps.only = Some(Vec::new());
     run.inputs.0.extend(live.kubeconfig);
-    run.folder_source = Some(format!("the namespace {namespace}"));
-    Ok(run.execute(|stage| {
+    Ok(run.execute_with_origin(|stage| {
         export::export(&filter, strip.into(), keeps_secrets, public, stage);
         if stage.items.is_empty() && !allow_empty && !stage.has_failed() {
             let problem = problem!(NoObjects, "there is nothing to export from the namespace `{namespace}`");
             let help = "check its name and the filters; if that is meant, pass --allow-empty";
             stage.diagnostics.push(problem.help(help));
         }
-        Product::Manifests(output.or(Some(Syntax::Yaml)))
+        let covers = Box::new(export::coverage(filter, keeps_secrets, stage));
+        (Product::Manifests(output.or(Some(Syntax::Yaml))), Origin::Export { namespace, covers })
     }))
 }

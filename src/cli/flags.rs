@@ -114,7 +114,12 @@ impl MessageArgs {
         sink.waive(&self.waive);
         // By the time that the log is written, the output is out.
         if let (Some(path), true) = (&self.log_file, self.strict) {
-            let opened = std::fs::File::options().create(true).append(true).open(path);
+            let is_new = path.symlink_metadata().is_err();
+            let opened = std::fs::File::options().create(true).append(true).open(path).map(drop);
+            // The log may yet be refused, for having the name of an output.
+            if is_new {
+                _ = std::fs::remove_file(path);
+            }
             sink.extend(opened.err().map(|error| log_failure(path, &error)));
         }
         sink

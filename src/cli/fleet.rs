@@ -15,7 +15,7 @@ use super::duration::duration;
 use super::ending::{self, Exit, Report};
 use super::flags::MessageArgs;
 use super::progress::Progress;
-use super::targets::Inputs;
+use super::targets::{Inputs, refuse_log_over};
 use super::{explain, fleet_formats};
 use crate::app::Loader;
 use crate::commands::diff;
@@ -160,6 +160,9 @@ impl FleetArgs {
         let log_file = self.messages.log_file.as_deref();
         inputs.add_unknown(log_file.filter(|file| fleet.is_none() || file.extension() != Some("json".as_ref())));
         diagnostics.extend(inputs.refuse_targets(&[], &mut self.messages.log_file, &Default::default()));
+        let recordings = fleet.iter().flat_map(|fleet| &fleet.clusters).flat_map(|cluster| &cluster.recording);
+        let outputs = fleet.iter().map(|fleet| &fleet.out).chain(recordings);
+        diagnostics.extend(refuse_log_over(outputs, &mut self.messages.log_file));
         let report = fleet.map(|fleet| work(&fleet, &batch, &mut diagnostics)).unwrap_or_default();
         progress.clear();
         ending::print(report, diagnostics, &self.messages)

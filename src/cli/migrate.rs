@@ -7,8 +7,8 @@ use clap::Args;
 use super::ending::{self, Exit};
 use super::flags::MessageArgs;
 use super::run::{Misuse, inputs_or_stdin};
-use super::targets::Inputs;
-use crate::commands::migrate::{Dialect, migrate};
+use super::targets::{Inputs, refuse_log_over};
+use crate::commands::migrate::{Dialect, config_file, migrate};
 use crate::object::Files;
 
 #[derive(Args)]
@@ -34,14 +34,14 @@ pub fn command(MigrateArgs { from, write, paths, mut messages }: MigrateArgs) ->
     let mut diagnostics = messages.sink();
     diagnostics.extend(input.faults);
     diagnostics.extend(Inputs(paths.clone()).refuse_targets(&[], &mut messages.log_file, &Default::default()));
-    // The config would lack the variables of a file that can't be read.
-    let is_incomplete = diagnostics.has_errors();
-    let migrated = migrate(&input.sources, from, &mut diagnostics);
+    let rewritten = if write { &paths[..] } else { &[] };
+    diagnostics.extend(refuse_log_over(&write.then(|| config_file(&paths)), &mut messages.log_file));
+    let migrated = migrate(&input.sources, rewritten, from, &mut diagnostics);
     let mut output = String::new();
-    if !write {
-        output = migrated.stream(&input.sources, &mut diagnostics);
-    } else if !is_incomplete && !diagnostics.has_fatal_warnings() {
+    if write {
         migrated.rewrite_files(&input.sources, &paths, &mut diagnostics);
+    } else {
+        output = migrated.stream(&input.sources, &mut diagnostics);
     }
     Ok(ending::print(output, diagnostics, &messages))
 }

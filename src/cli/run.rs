@@ -7,12 +7,13 @@ use std::sync::Arc;
 use super::ending::{self, Exit, Report};
 use super::flags::{Common, FolderArgs, MessageArgs, RecordArgs};
 use super::progress::Progress;
-use super::targets::Inputs;
+use super::targets::{Inputs, refuse_log_over};
 use crate::app::App;
 use crate::diagnostics::Sink;
 use crate::engine::{self, Options, Outcome};
 use crate::object::Input;
-use crate::output::folder::{Folder, refuse_overlap};
+use crate::output::folder::{Folder, Origin, refuse_overlap};
+use crate::output::transaction::Transaction;
 use crate::output::{self, Destination};
 use crate::sources::recording::{Recording, Stored};
 use crate::steps::Stage;
@@ -60,8 +61,6 @@ pub struct Run {
     pub messages: MessageArgs,
     pub recording: RecordArgs,
     pub folder: FolderArgs,
-    /// What the folder's index is to name as its source, so that no other source replaces its files.
-    pub folder_source: Option<String>,
     /// The files that the command reads, which nothing may write over.
     pub inputs: Inputs,
     pub progress: Arc<Progress>,
@@ -79,47 +78,60 @@ impl Run {
         let (app, options) = common.describe(&progress, &mut diagnostics)?;
         let Common { messages, recording, .. } = common.clone();
         let inputs = Inputs(common.named_files());
-        Ok(Self { app, options, diagnostics, messages, recording, folder, folder_source: None, inputs, progress })
+        Ok(Self { app, options, diagnostics, messages, recording, folder, inputs, progress })
     }
 
     /// Ends the command before its app is known.
     pub fn fail(mut self) -> Exit {
         self.inputs.add_unknown(self.messages.log_file.as_deref());
         self.diagnostics.extend(self.inputs.refuse_targets(&[], &mut self.messages.log_file, &RecordArgs::default()));
+        self.diagnostics.extend(refuse_log_over(&self.folder.out_dir, &mut self.messages.log_file));
         ending::print(Report::default(), self.diagnostics, &self.messages)
     }
 
     /// `work` sees the objects once the steps have run.
-    pub fn execute(mut self, work: impl FnOnce(&mut Stage) -> Product) -> Exit {
+    pub fn execute(self, work: impl FnOnce(&mut Stage) -> Product) -> Exit {
+        let origin = Origin::Inputs(self.app.recipe.inputs.clone());
+        self.execute_with_origin(|stage| (work(stage), origin))
+    }
+
+    /// `work` also says what an output folder is made from.
+    pub fn execute_with_origin(mut self, work: impl FnOnce(&mut Stage) -> (Product, Origin)) -> Exit {
         if let Some(folder) = &self.folder.out_dir {
             self.options.destination = Destination::folder(folder, self.folder.write_secrets);
         }
         let record = self.recording.request(&mut self.diagnostics);
         self.options.records = record.is_some();
-        let Outcome { report: product, mut manifests, reads, paths, mut diagnostics } =
+        let Outcome { report: (product, origin), mut manifests, reads, paths, mut diagnostics } =
             engine::run(&self.app, &self.options, self.diagnostics, work);
         self.progress.clear();
 
         self.inputs.add_from_run(&paths, self.messages.log_file.as_deref());
         diagnostics.extend(self.inputs.refuse_targets(&paths.fixtures, &mut self.messages.log_file, &self.recording));
+        diagnostics.extend(refuse_log_over(&self.folder.out_dir, &mut self.messages.log_file));
+        let mut transaction = Transaction::default();
         let mut staged = None;
         if let Some(root) = &self.folder.out_dir {
             let read = self.inputs.0.iter().chain(&paths.fixtures).chain(&self.recording.record);
             if diagnostics.ok(refuse_overlap(root, read)).is_some() && !diagnostics.has_errors() {
-                let prepare = |folder: Folder| Ok((folder.prepare("", &manifests.files())?, folder));
-                staged =
-                    diagnostics.ok(Folder::open(root, self.folder_source, self.recording.verify).and_then(prepare));
+                let prepare = |folder: Folder| {
+                    transaction.hold_signals();
+                    Ok((folder.prepare(&manifests.files())?, folder))
+                };
+                staged = diagnostics.ok(Folder::open(root, origin, self.recording.verify).and_then(prepare));
             }
         }
         if let (Some(path), Some(reads), Some(record)) = (&self.recording.record, reads, &record) {
             let recording = Recording::of(vec![reads], record.keeps_secrets, record.earlier.as_ref());
             match &record.earlier {
                 Some(earlier) if self.recording.verify => recording.verify(earlier, path, &mut diagnostics),
-                _ => output::recording::write(&recording, path, &mut diagnostics),
+                _ => output::recording::write(&recording, path, &mut transaction, &mut diagnostics),
             }
         }
         if let Some((update, folder)) = staged {
-            folder.finish(&[update], &mut diagnostics);
+            folder.finish(vec![update], transaction, &mut diagnostics);
+        } else {
+            transaction.commit(&mut diagnostics);
         }
         match product {
             Product::Report(report) => ending::print(report, diagnostics, &self.messages),

@@ -1,4 +1,4 @@
-//! Keeps `--record` and `--log-file` from replacing a file that the run reads.
+//! Keeps `--record` and `--log-file` from replacing a file that the run reads or writes.
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,8 @@ use super::flags::RecordArgs;
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::engine::PathsRead;
 use crate::object::{Item, files};
+use crate::output::folder::INDEX;
+use crate::system::paths::resolved;
 
 /// The files and folders that a command reads, other than fixtures.
 #[derive(Default)]
@@ -50,8 +52,7 @@ impl Inputs {
         }
         if let Some(target) = log_file.as_deref() {
             let is_recording = recording.is_some_and(|other| {
-                std::path::absolute(other).ok() == std::path::absolute(target).ok()
-                    || (target.is_file() && is_among(target, [&other.to_owned()]))
+                resolved(other) == resolved(target) || (target.is_file() && is_among(target, [&other.to_owned()]))
             });
             if let Some(role) = self.role(target, fixtures).or(is_recording.then_some("the recording")) {
                 refusals.push(refusal("--log-file", target, role));
@@ -71,6 +72,27 @@ impl Inputs {
             (is_stdin || is_among(target, &self.0)).then_some("an input")
         }
     }
+}
+
+/// Refuses a log file that is one of the `outputs`, or would be taken for a part of one, and takes it out.
+pub fn refuse_log_over<'p>(
+    outputs: impl IntoIterator<Item = &'p PathBuf>,
+    log_file: &mut Option<PathBuf>,
+) -> Option<Problem> {
+    let target = log_file.as_deref()?;
+    let real = resolved(target);
+    let is_part_of =
+        |output: PathBuf| real == output || (real.starts_with(output) && files::has_manifest_extension(&real));
+    // `/dev/stdout` asks for the two to be joined.
+    let is_stdout = real.is_file()
+        && !target.starts_with("/dev")
+        && Handle::stdout().is_ok_and(|stdout| Handle::from_path(target).is_ok_and(|target| target == stdout));
+    if !is_stdout && !real.ends_with(INDEX) && !outputs.into_iter().map(|path| resolved(path)).any(is_part_of) {
+        return None;
+    }
+    let problem = problem!(OverwriteRefused, "--log-file names {}, which is part of the output", target.display());
+    *log_file = None;
+    Some(problem.help("name another file"))
 }
 
 /// Whether `target` is among the files at `paths`, by any name or link. A pipe isn't opened, as that would block.

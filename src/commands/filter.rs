@@ -33,7 +33,7 @@ impl ObjectFilter {
         self.chooses_in(item, &Catalog::extending(vec![kind.clone()], &[]), namespace)
     }
 
-    fn chooses_in(&self, item: &Item, catalog: &Catalog, namespace: &str) -> bool {
+    pub fn chooses_in(&self, item: &Item, catalog: &Catalog, namespace: &str) -> bool {
         catalog.kind_of(item).map_or(self.kinds.is_empty(), |kind| self.may_choose(kind))
             && (self.names.is_empty() || self.names.iter().any(|pattern| glob_matches(pattern, item.name())))
             && self.labels.chooses(&item.root)

@@ -96,7 +96,8 @@ pub fn files_at(path: &Path, diagnostics: &mut Sink) -> Vec<PathBuf> {
     if !path.is_dir() {
         return vec![path.to_owned()];
     }
-    search(path, |entry| !is_hidden(entry), has_manifest_extension, diagnostics)
+    let is_wanted = |path: &Path| has_manifest_extension(path) || may_be_lost_folder(path);
+    search(path, |entry| !is_hidden(entry), is_wanted, diagnostics)
 }
 
 /// Walks a folder in the order of names. It follows links, and enters each real folder once, however many of them lead there.
@@ -134,6 +135,7 @@ pub fn search(
     is_wanted: impl Fn(&Path) -> bool,
     diagnostics: &mut Sink,
 ) -> Vec<PathBuf> {
+    let is_wanted = |path: &Path| !is_editors_file(path) && is_wanted(path);
     let mut files = Vec::new();
     for entry in walk(folder, enters) {
         match entry {
@@ -149,6 +151,12 @@ pub fn search(
             Err(error)
                 if error.io_error().is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
                     && !error.path().is_some_and(&is_wanted) => {}
+            Err(error) if error.path().is_some_and(may_be_lost_folder) => {
+                let link = error.path().unwrap_or(folder).display();
+                let problem =
+                    problem!(SkippedFile, "{link} is a link to nothing, and may stand for a folder of objects");
+                diagnostics.push(problem.help("mend or remove the link; to pass over it, waive `skipped-file`"));
+            }
             Err(error) => {
                 let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
                 let path = error.path().unwrap_or(folder).display();
@@ -157,6 +165,17 @@ pub fn search(
         }
     }
     files
+}
+
+/// Emacs's lock on a file that has unsaved edits, or the attributes that macOS keeps beside a file.
+fn is_editors_file(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'.', b'#' | b'_', ..]))
+}
+
+/// Whether this is a broken link with a name such as `db`, `conf.d` or `v1.2`, and not such as `notes.txt`.
+pub fn may_be_lost_folder(path: &Path) -> bool {
+    let has_file_type = matches!(path.extension().map(|text| text.as_encoded_bytes()), Some([first, _, ..]) if first.is_ascii_alphabetic());
+    !has_file_type && !path.file_name().is_some_and(is_hidden_name) && path.is_symlink() && !path.exists()
 }
 
 pub fn has_manifest_extension(path: &Path) -> bool {

@@ -8,6 +8,7 @@ pub mod gate;
 mod manifests;
 pub mod recording;
 mod stream;
+pub mod transaction;
 
 use std::io;
 use std::path::Path;

@@ -144,13 +144,13 @@ fn an_index_of_version_1_opens_and_cannot_point_elsewhere() {
     write(&folder, &[]).ok();
     assert_eq!(
         (folder.read("out/.prerender-index"), folder.read("out/shop/configmap-b.yaml")),
-        (index.clone(), objects[1][4..].to_owned())
+        (read("fixtures/indexes/v2"), objects[1][4..].to_owned())
     );
     folder.write("out/.prerender-index", format!("\u{feff}{}", index.replace('\n', "\r\n")));
     write(&folder, &["--verify"]).ok();
 
     for (text, cause) in [
-        ("version: 2", "later prerender"),
+        ("version: 3", "later prerender"),
         ("version: 1\nfiles: [../app/a.yaml]", "never writes"),
         ("version: 1\nfiles: [README.md]", "never writes"),
         ("version: 1\nfiles:\n<<<<<<< HEAD\n- a.yaml\n=======\n", "merge conflict"),

@@ -54,3 +54,5 @@ mod variable_files;
 mod waivers;
 mod ways_out;
 mod wire;
+#[cfg(unix)]
+mod writes;

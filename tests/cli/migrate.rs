@@ -196,14 +196,15 @@ fn a_templates_objects_are_unwrapped_with_their_comments() {
 }
 
 #[test]
-fn write_leaves_a_faulty_file_alone_and_a_second_run_changes_nothing() {
+fn one_faulty_file_keeps_all_from_being_written_and_a_second_run_changes_nothing() {
     let other = TEMPLATE.replace("value: web", "value: api").replace("name: c}", "name: d}");
     let faulty = TEMPLATE.replace("host:", "${NAME}:");
     let folder =
         Folder::with(&[("app/a.yml", TEMPLATE), ("app/b.yml", &other), ("app/c.yml", &faulty), ("one.yml", TEMPLATE)]);
     let write = |path: &str| folder.prerender(&["migrate", "--from", "openshift", "--write", path], "");
-    write("app").fails(&["app/c.yml:17", "wrote app/render.yaml, app/a.yml, app/b.yml"]);
-    assert_eq!(folder.read("app/c.yml"), faulty);
+    let untouched = folder.files_in("");
+    write("app").fails(&["app/c.yml:17", "no file was changed"]);
+    assert_eq!(folder.files_in(""), untouched);
     folder.write("app/c.yml", "{apiVersion: v1, kind: Template, parameters: [{name: NEW, value: n1}], objects: [{apiVersion: v1, kind: A, metadata: {name: '${NEW}'}}]}");
     write("app").ok();
     write("one.yml").ok();

@@ -71,10 +71,10 @@ fn a_recording_may_replace_a_recording_wherever_that_lies() {
 fn a_failed_write_still_returns_the_resource_list() {
     let items = json!([{"apiVersion": "v1", "kind": "Thing", "v": "$(ref:configmap/c#a)"}]);
     let list = json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": items});
-    let failed = scene().prerender(&["--fixtures", "live", "--record", "absent/r.yaml"], &list.to_string());
+    let failed = scene().prerender(&["--fixtures", "live", "--record", "other.yaml/r.yaml"], &list.to_string());
     let returned = json_values(&failed.stdout).remove(0);
     assert_eq!((failed.code, &returned["items"]), (1, &items));
-    assert_contains(returned["results"][0]["message"].as_str().unwrap(), &["can't write absent/r.yaml"]);
+    assert_contains(returned["results"][0]["message"].as_str().unwrap(), &["can't write other.yaml/r.yaml"]);
 }
 
 #[cfg(target_os = "linux")]

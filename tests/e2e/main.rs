@@ -18,6 +18,8 @@ mod faults;
 mod fidelity;
 mod fleet;
 mod helm;
+#[cfg(target_os = "linux")]
+mod interruptions;
 mod kpt;
 mod kubeconfigs;
 mod kustomize;

@@ -5,7 +5,7 @@ mod copies;
 use super::ObjectFilter;
 use crate::diagnostics::{Code, Problem, Sink, did_you_mean, problem};
 use crate::kinds::{Kind, KindName, Scope};
-use crate::object::Item;
+use crate::object::{Catalog, Item};
 use crate::references::is_taken_for_template;
 use crate::secrets::PublicKey;
 use crate::sources::{KindList, Sources};
@@ -13,6 +13,18 @@ use crate::steps::resolve::SKIP;
 use crate::steps::strip::StripConfig;
 use crate::steps::{Stage, Step};
 use crate::yaml::Path;
+
+/// Gives a test for the objects that an export has looked for. Of any other, it can't say that it is gone.
+pub fn coverage(filter: ObjectFilter, keeps_secrets: bool, stage: &mut Stage) -> impl Fn(&Item) -> bool + Sync + use<> {
+    let known = stage.plan(|sources, _| sources.reader.authored_kinds().ok());
+    let known = known.map(|KindList { kinds, silent_groups }| (Catalog::extending(kinds, &[]), silent_groups));
+    let namespace = stage.context.namespace.clone();
+    move |item| {
+        let Some((catalog, silent_groups)) = &known else { return false };
+        let is_silent = silent_groups.iter().any(|group| group.split('/').next() == Some(item.group()));
+        !is_silent && (keeps_secrets || !item.is_secret()) && filter.chooses_in(item, catalog, &namespace)
+    }
+}
 
 /// Puts the chosen live objects on the stage, sorted by kind and name, and strips them.
 pub fn export(

@@ -1,5 +1,7 @@
 //! Finds the apps that a path with `*` stands for.
 
+use std::fs::FileType;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostics::{Problem, problem};
@@ -16,7 +18,10 @@ pub fn expand(base: &Path, pattern: &str) -> Result<Vec<(PathBuf, String)>, Prob
             found.iter_mut().for_each(|(path, _)| path.push(part));
             continue;
         };
-        for (folder, stars) in std::mem::take(&mut found).into_iter().filter(|(folder, _)| tidy(folder).is_dir()) {
+        for (folder, stars) in std::mem::take(&mut found) {
+            if !type_at(&tidy(&folder))?.is_some_and(|found| found.is_dir()) {
+                continue;
+            }
             for name in visible_names(&tidy(&folder))?.into_iter().filter(|name| glob_matches(&text, name)) {
                 let matched = name[first..name.len() - (text.len() - last - 1)].to_owned();
                 found.push((folder.join(name), [stars.clone(), vec![matched]].concat()));
@@ -24,8 +29,26 @@ pub fn expand(base: &Path, pattern: &str) -> Result<Vec<(PathBuf, String)>, Prob
         }
     }
     let takes_files = has_manifest_extension(Path::new(pattern));
-    let apps = found.into_iter().filter(|(path, _)| path.is_dir() || (takes_files && path.is_file()));
-    Ok(apps.map(|(path, stars)| (tidy(&path), stars.join("-"))).collect())
+    let mut apps = Vec::new();
+    for (path, stars) in found {
+        if type_at(&path)?.is_some_and(|found| found.is_dir() || (takes_files && found.is_file())) {
+            apps.push((tidy(&path), stars.join("-")));
+        }
+    }
+    Ok(apps)
+}
+
+/// None if nothing is there. Behind a broken link or a closed folder there may be an app, which must not be removed.
+fn type_at(path: &Path) -> Result<Option<FileType>, Problem> {
+    match path.metadata() {
+        Ok(found) => Ok(Some(found.file_type())),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            let Some(link) = path.ancestors().find(|step| step.is_symlink() && !step.exists()) else { return Ok(None) };
+            Err(problem!(UnreadableFile, "{} is a link to nothing, and may stand for an app", link.display())
+                .help("mend the link; to retire the app, remove it"))
+        }
+        Err(error) => Err(problem!(UnreadableFile, "can't search {}: {error}", path.display())),
+    }
 }
 
 /// A folder that can't be read is an error, or its apps would be taken as removed.

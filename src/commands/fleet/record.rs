@@ -8,7 +8,8 @@ use super::job;
 use super::plan::{Fleet, FleetCluster};
 use crate::diagnostics::{Sink, did_you_mean, problem};
 use crate::engine::{self, Options};
-use crate::output::{self, write_failure};
+use crate::output;
+use crate::output::transaction::Transaction;
 use crate::sources::recording::{Reads, Recording, Stored};
 use crate::sources::{self, Access};
 
@@ -57,12 +58,11 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
         }
         diagnostics.extend(of_cluster);
     }
+    let mut transaction = Transaction::default();
     for (recording, file) in recordings {
-        if let (Some(folder), true) = (file.parent(), diagnostics.passes()) {
-            diagnostics.ok(std::fs::create_dir_all(folder).map_err(write_failure(file)));
-        }
-        output::recording::write(&recording, file, diagnostics);
+        output::recording::write(&recording, file, &mut transaction, diagnostics);
     }
+    transaction.commit(diagnostics);
 }
 
 /// The clusters that both `--context` and `--only` name.

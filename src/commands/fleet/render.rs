@@ -13,17 +13,15 @@ use crate::kinds::Scope;
 use crate::object::{Item, Key};
 use crate::output::Destination;
 use crate::output::duplicates::as_applied;
-use crate::output::folder::{Folder, refuse_overlap};
+use crate::output::folder::{Folder, Origin, refuse_overlap};
+use crate::output::transaction::Transaction;
 use crate::steps::Stage;
-use crate::system::paths::{relative, resolved};
 use crate::yaml::to_json;
 
 /// Nothing is written unless every render succeeds.
 pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mut Sink) {
-    let source = relative(&resolved(&fleet.out), &resolved(&fleet.file));
-    let source = source.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    let opened =
-        refuse_overlap(&fleet.out, fleet.inputs()).and_then(|()| Folder::open(&fleet.out, Some(source), is_verifying));
+    let open = |()| Folder::open(&fleet.out, Origin::Fleet(fleet.file.clone()), is_verifying);
+    let opened = refuse_overlap(&fleet.out, fleet.inputs()).and_then(open);
     let Some(mut folder) = diagnostics.ok(opened) else { return };
     batch.require_apps(&[fleet], &folder.index.folders, diagnostics);
     let jobs = batch.jobs(fleet, diagnostics);
@@ -37,7 +35,7 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
         let mut update = None;
         if !found.has_errors() {
             let is_apart = refuse_overlap(&fleet.out, paths.all());
-            update = found.ok(is_apart.and_then(|()| folder.prepare(&job.name(), &manifests.files())));
+            update = found.ok(is_apart.and_then(|()| folder.prepare_app(&job.name(), Some(&manifests.files()))));
         }
         job.report(found, diagnostics);
         (update, AppObjects { cluster: &job.cluster.name, app: job.app_name, objects })
@@ -47,7 +45,7 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
         diagnostics.extend(shared_objects(apps));
     }
     let updates: Vec<_> = updates.into_iter().flatten().chain(removals.into_iter().flatten()).collect();
-    folder.finish(&updates, diagnostics);
+    folder.finish(updates, Transaction::default(), diagnostics);
 }
 
 /// The objects of one app for one cluster.

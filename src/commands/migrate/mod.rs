@@ -1,6 +1,7 @@
 //! Rewrites other tools' placeholders as references, so that the engine has one syntax.
 
 mod draft;
+mod earlier;
 mod field;
 mod flux;
 mod flux_syntax;
@@ -14,3 +15,4 @@ mod template;
 mod write;
 
 pub use run::{Dialect, migrate};
+pub use write::config_file;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::{Child, Draft, Spot};
+use super::earlier::EarlierReferences;
 use super::field::FieldType;
 use super::needs::{Needs, literal};
 use super::template::{NewReference, Template, argument};
@@ -35,13 +36,13 @@ struct TemplateParameter {
     default: Option<String>,
     is_required: bool,
     is_generated: bool,
-    /// Another Template has a different default, so this one goes into each reference rather than into the config.
+    /// Another Template or an earlier reference would take a default from the config, so it goes into each reference.
     has_own_default: bool,
 }
 
 struct Parameters(BTreeMap<String, TemplateParameter>);
 
-pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
+pub fn migrate(drafts: &mut [Draft], needs: &mut Needs, earlier: &EarlierReferences) {
     let mut templates = Vec::new();
     for (number, draft) in drafts.iter_mut().enumerate() {
         for spot in draft.objects().into_iter().filter(|spot| draft.item(spot).is_template()).collect::<Vec<_>>() {
@@ -57,7 +58,8 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
         let draft = &mut drafts[number];
         for (name, parameter) in &mut parameters.0 {
             let entry = parameter.default.as_ref().map(|default| literal(name, escape(default).into()));
-            parameter.has_own_default = defaults[name].len() > 1;
+            let is_undefined = needs.entries(name).next().is_none();
+            parameter.has_own_default = defaults[name].len() > 1 || (is_undefined && earlier.reads(name));
             match needs.entries(name).last().cloned() {
                 Some(other) if entry.as_ref().is_some_and(|entry| *entry != other) => {
                     let cause = format!("the Render defines `{name}` already");
@@ -74,9 +76,13 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
         parameters.unwrap(draft, spot);
         needs.only_resolves = true;
     }
-    let entry = literal(REQUIRED, Value::list(required.iter().map(|reference| reference.as_str().into())));
-    if !required.is_empty() && !needs.env.contains(&entry) {
-        needs.env.push(entry);
+    // Of two entries with one name the later wins, so those that are required already must stay in the one list.
+    let listed = needs.entries(REQUIRED).last().map(|entry| entry.items_at(&["value"])).unwrap_or_default();
+    let listed = BTreeSet::from_iter(listed.iter().filter_map(Node::as_str).map(str::to_owned));
+    if !required.is_subset(&listed) {
+        let all = Value::list(required.union(&listed).map(|reference| reference.as_str().into()));
+        needs.env.retain(|entry| entry.str_at(&["name"]) != Some(REQUIRED));
+        needs.env.push(literal(REQUIRED, all));
     }
 }
 

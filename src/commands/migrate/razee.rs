@@ -51,7 +51,7 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
                 let problem = problem!(ConvertedDifferently, "only the caller chooses an identity");
                 draft.report(&user, problem.help("pass --as when you render"));
             }
-            // A file with an error stays as it is, so its variables don't go into the config.
+            // The variables of a file with an error would only give more errors.
             if !draft.has_failed()
                 && let Err(problem) = needs.join(wrapper.needs)
             {

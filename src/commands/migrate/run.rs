@@ -1,6 +1,9 @@
 //! Migrates a set of files, which share one config.
 
+use std::path::PathBuf;
+
 use super::draft::Draft;
+use super::earlier::EarlierReferences;
 use super::needs::Needs;
 use super::write::no_objects;
 use super::{flux, openshift, razee};
@@ -19,15 +22,18 @@ pub enum Dialect {
 }
 
 pub struct Migrated {
-    /// One for each source. None if it has a fault, and must stay as it is.
-    pub texts: Vec<Option<String>>,
+    /// One for each source, unless any has a fault.
+    pub texts: Vec<String>,
+    /// The number of the source that has a config.
+    pub source_with_config: Option<usize>,
     /// A new config. None if none is needed, or if one of the files has a config, which is then extended.
     pub config: Option<Value>,
     /// Unwrapped objects were put in a List, because a file of JSON has room for only one value.
     pub has_made_list: bool,
 }
 
-pub fn migrate(sources: &[Source], dialect: Dialect, diagnostics: &mut Sink) -> Migrated {
+/// `rewritten` are the paths that will be rewritten in place, if any.
+pub fn migrate(sources: &[Source], rewritten: &[PathBuf], dialect: Dialect, diagnostics: &mut Sink) -> Migrated {
     if sources.is_empty() && diagnostics.is_empty() {
         diagnostics.push(no_objects());
     }
@@ -40,21 +46,30 @@ pub fn migrate(sources: &[Source], dialect: Dialect, diagnostics: &mut Sink) -> 
     let config_in = |draft: &Draft| draft.objects().into_iter().find(|spot| draft.item(spot).is_render_config());
     let existing = drafts.iter().enumerate().find_map(|(number, draft)| Some((number, config_in(draft)?)));
     let mut needs = existing.as_ref().map(|(number, spot)| Needs::of(drafts[*number].node(spot))).unwrap_or_default();
-    let (name, rewrite): (&str, fn(&mut [Draft], &mut Needs)) = match dialect {
-        Dialect::Flux => ("flux", flux::migrate),
-        Dialect::Openshift => ("openshift", openshift::migrate),
-        Dialect::Razee => ("razee", razee::migrate),
+    let source_with_config = existing.as_ref().map(|(number, _)| *number);
+    let earlier = EarlierReferences::find(sources, source_with_config, rewritten);
+    let before = needs.clone();
+    let name = match dialect {
+        Dialect::Flux => {
+            flux::migrate(&mut drafts, &mut needs);
+            "flux"
+        }
+        Dialect::Openshift => {
+            openshift::migrate(&mut drafts, &mut needs, &earlier);
+            "openshift"
+        }
+        Dialect::Razee => {
+            razee::migrate(&mut drafts, &mut needs);
+            "razee"
+        }
     };
-    rewrite(&mut drafts, &mut needs);
     if let Some(config) = existing.as_ref().and_then(|(number, spot)| drafts[*number].wanted(spot)) {
         needs.add_to(config);
     }
-    // If the config's own file can't be rewritten, no file is: the others would be left without their variables.
-    let is_config_stuck = existing.as_ref().is_some_and(|(number, _)| drafts[*number].has_failed());
-    let texts: Vec<_> =
-        drafts.iter().map(|draft| (!draft.has_failed() && !is_config_stuck).then(|| draft.finish())).collect();
     diagnostics.extend(drafts.iter_mut().flat_map(|draft| std::mem::take(&mut draft.diagnostics)));
-    let is_needed = existing.is_none() && !needs.is_empty() && texts.iter().any(Option::is_some);
+    diagnostics.extend(earlier.refuse_changes(&before, &needs));
+    let texts = if diagnostics.has_errors() { Vec::new() } else { drafts.iter().map(Draft::finish).collect() };
+    let is_needed = existing.is_none() && !needs.is_empty();
     let has_made_list = drafts.iter().any(Draft::unwraps_json);
-    Migrated { texts, config: is_needed.then(|| needs.to_config(name)), has_made_list }
+    Migrated { texts, source_with_config, config: is_needed.then(|| needs.to_config(name)), has_made_list }
 }

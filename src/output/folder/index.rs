@@ -7,38 +7,38 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::names::is_folder_name;
-use super::update::OutputFile;
 use crate::diagnostics::{Problem, problem};
 use crate::object::files;
+use crate::output::transaction::{Access, Change, NewFile, Stage, Turn};
+use crate::output::write_failure;
 use crate::yaml::{Value, from_node, parse_value, to_yaml};
 
 /// The index's name has no extension, so that kubectl, Argo CD and Flux pass it over.
 pub const INDEX: &str = ".prerender-index";
-const FORMAT_VERSION: i64 = 1;
+const LATEST_VERSION: i64 = 2;
 
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FolderIndex {
-    version: i64,
     /// The Fleet or the namespace that the folder is made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// For a single render, the ways from the folder to its inputs. Since version 2.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub inputs: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub files: BTreeSet<String>,
     /// A fleet's `CLUSTER/APP` folders, each with an index of its own.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub folders: BTreeSet<String>,
-}
-
-impl Default for FolderIndex {
-    fn default() -> Self {
-        Self { version: FORMAT_VERSION, source: None, files: BTreeSet::new(), folders: BTreeSet::new() }
-    }
+    /// For an export, `FILE DIGEST`. A file has two while it is being replaced, or after a merge. Since version 2.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    digests: BTreeSet<String>,
 }
 
 impl FolderIndex {
     pub fn read(folder: &Path) -> Result<Option<Self>, Problem> {
         let path = folder.join(INDEX);
-        if !path.exists() {
+        if path.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
             return Ok(None);
         }
         let damaged = |cause: &dyn std::fmt::Display| {
@@ -47,8 +47,9 @@ impl FolderIndex {
         };
         let source = files::read(&path)?;
         let root = parse_value(source.text()).map_err(|error| damaged(&error))?;
-        if root.get("version").and_then(Value::as_int).is_some_and(|version| version != FORMAT_VERSION) {
-            let problem = problem!(InvalidIndex, "{} is not of format version {FORMAT_VERSION}", path.display());
+        let version = root.get("version").and_then(Value::as_int).ok_or_else(|| damaged(&"it has no `version`"))?;
+        if !(1..=LATEST_VERSION).contains(&version) {
+            let problem = problem!(InvalidIndex, "{} is of format version {version}", path.display());
             return Err(problem.help("use a later prerender"));
         }
         let index: Self = from_node(&root).map_err(|error| damaged(&error))?;
@@ -61,13 +62,50 @@ impl FolderIndex {
         }
     }
 
-    pub fn union(&self, other: &Self) -> Self {
-        Self { files: &self.files | &other.files, folders: &self.folders | &other.folders, ..self.clone() }
+    pub fn digests_of(&self, name: &str) -> impl Iterator<Item = &String> {
+        self.digests.range(format!("{name} ")..format!("{name}!"))
     }
 
-    pub fn to_file(&self, name: &str) -> OutputFile {
-        let heading = "# What prerender wrote here, and may replace or remove. Commit this file.\n";
-        let text = heading.to_owned() + &to_yaml(&json!(self).into());
-        OutputFile { name: name.to_owned(), text, is_private: false }
+    pub fn has_digest(&self, name: &str, digest: &str) -> bool {
+        self.digests.contains(&format!("{name} {digest}"))
+    }
+
+    pub fn add_digest(&mut self, name: &str, digest: &str) {
+        self.digests.insert(format!("{name} {digest}"));
+    }
+
+    /// Lists a file as `old` does.
+    pub fn keep(&mut self, name: &str, old: &Self) {
+        self.files.insert(name.to_owned());
+        self.digests.extend(old.digests_of(name).cloned());
+    }
+
+    /// The changes that make this the index of `folder`.
+    ///
+    /// The first lists both the old files and the new, so that after a kill the next run knows them all as its own.
+    pub fn stage(&self, stored: Option<&Self>, folder: &Path, stage: &Stage) -> Result<Vec<Change>, Problem> {
+        let mut both = self.clone();
+        if let Some(old) = stored {
+            both.files.extend(old.files.iter().cloned());
+            both.folders.extend(old.folders.iter().cloned());
+            both.digests.extend(old.digests.iter().cloned());
+        }
+        let first = (stored != Some(&both)).then(|| (both.to_text(), Turn::First));
+        let last = (*self != both).then(|| (self.to_text(), Turn::Last));
+        let files = first.iter().chain(&last);
+        let files =
+            files.map(|(text, turn)| NewFile { path: folder.join(INDEX), text, access: Access::Usual, turn: *turn });
+        stage.write(files).map_err(write_failure(folder))
+    }
+
+    /// An index has the earliest version that can hold it, so that a fleet's files don't change for nothing.
+    fn to_text(&self) -> String {
+        let version = if self.inputs.is_empty() && self.digests.is_empty() { 1 } else { 2 };
+        let mut fields = json!({"version": version});
+        for (key, value) in json!(self).as_object().into_iter().flatten() {
+            fields[key] = value.clone();
+        }
+        "# What prerender wrote here, and may replace or remove. Commit this file.\n".to_owned()
+            + &to_yaml(&fields.into())
     }
 }

@@ -1,33 +1,31 @@
 //! The folder that a run writes to, or verifies.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{fs, io};
 
+use super::contents::OutputFile;
 use super::index::{FolderIndex, INDEX};
-use super::update::{OutputFile, Update, refuse_links, rename};
+use super::origin::{Origin, refuse_other_source};
+use super::update::{Request, Update, refuse_links};
 use crate::diagnostics::{Problem, Sink, problem};
+use crate::object::Item;
 use crate::object::files::{files_at, is_hidden_name};
+use crate::output::transaction::{Stage, Transaction, Turn};
 use crate::output::write_failure;
 use crate::system::paths::resolved;
 
-/// New files wait here, on the same file system, so that each can be moved into place whole.
-const STAGE: &str = ".prerender-new";
 const MOST_NAMED_FILES: usize = 20;
 
-#[derive(Default)]
 pub struct Folder {
     root: PathBuf,
     /// The folder's index before this run.
     pub index: FolderIndex,
-    source: Option<String>,
-    is_verifying: bool,
-    /// The folders that were made on the way to `root`, innermost first. They go again if they stay empty.
-    made: Vec<PathBuf>,
-    staged_count: AtomicUsize,
-    /// A fleet's index, as it is and as it is to be, if those differ.
-    fleet_index: Option<[FolderIndex; 2]>,
+    origin: Origin,
+    /// None when verifying.
+    stage: Option<Stage>,
+    /// A fleet's index as it is to be, if it changes.
+    fleet_index: Option<FolderIndex>,
     _lock: Option<fs::File>,
 }
 
@@ -49,52 +47,42 @@ pub fn refuse_overlap<'p>(root: &Path, inputs: impl IntoIterator<Item = &'p Path
 }
 
 impl Folder {
-    /// Waits for any other run that writes there. A folder that was made from another `source` is refused.
-    pub fn open(root: &Path, source: Option<String>, is_verifying: bool) -> Result<Self, Problem> {
-        let shown = root.display();
+    /// Waits for any other run that writes there.
+    pub fn open(root: &Path, origin: Origin, is_verifying: bool) -> Result<Self, Problem> {
         if root.exists() && !root.is_dir() {
-            return Err(problem!(WriteFailed, "{shown} is not a folder"));
+            return Err(problem!(WriteFailed, "{} is not a folder", root.display()));
         }
-        // `Drop` removes what is made here, even if a later check fails.
-        let mut folder = Self::default();
-        folder.root = root.to_owned();
-        folder.source = source;
-        folder.is_verifying = is_verifying;
-        if !is_verifying {
-            folder.made = root.ancestors().take_while(|above| !above.exists()).map(Path::to_owned).collect();
-            fs::create_dir_all(root).map_err(write_failure(root))?;
-            // Not every system can lock a folder.
-            folder._lock = fs::File::open(root).ok().filter(|handle| handle.lock().is_ok());
-            folder.clear_stage().map_err(write_failure(root))?;
+        let stage = (!is_verifying).then(|| Stage::new(root)).transpose().map_err(write_failure(root))?;
+        // Not every system can lock a folder.
+        let lock = fs::File::open(root).ok().filter(|handle| !is_verifying && handle.lock().is_ok());
+        let index = FolderIndex::read(root)?.unwrap_or_default();
+        if matches!(origin, Origin::Fleet(_)) {
+            refuse_other_source(root, &index, &origin.empty_index(root))?;
         }
-        folder.index = FolderIndex::read(root)?.unwrap_or_default();
-        if let Some(other) = folder.index.source.as_ref().filter(|other| Some(*other) != folder.source.as_ref()) {
-            let problem = problem!(OverwriteRefused, "{shown} is made from {other}, whose files would be removed");
-            let help = format!("choose another folder; to take this one over, delete the line `source` in its {INDEX}");
-            return Err(problem.help(help));
-        }
-        Ok(folder)
+        Ok(Self { root: root.to_owned(), index, origin, stage, fleet_index: None, _lock: lock })
     }
 
-    /// A killed run may have left its stage behind, which Git must not pick up.
-    fn clear_stage(&self) -> io::Result<()> {
-        let stage = self.root.join(STAGE);
-        if stage.symlink_metadata().is_ok() {
-            fs::remove_dir_all(&stage)?;
-        }
-        fs::create_dir(&stage)?;
-        fs::write(stage.join(".gitignore"), "*\n")
+    /// Finds what must change for the folder to hold `files`.
+    pub fn prepare(&self, files: &[OutputFile]) -> Result<Update, Problem> {
+        let covers: Option<&dyn Fn(&Item) -> bool> = match &self.origin {
+            Origin::Export { covers, .. } => Some(covers),
+            _ => None,
+        };
+        let index = Some(self.origin.empty_index(&self.root));
+        Request { folder: self.root.clone(), index, files, covers, is_listed: false }.prepare(self.stage.as_ref())
     }
 
-    /// Finds what must change for `files` to be at `inside`, which is empty or a fleet's `CLUSTER/APP`.
-    pub fn prepare(&self, inside: &str, files: &[OutputFile]) -> Result<Update, Problem> {
-        refuse_links(&self.root, inside)?;
-        let number = self.staged_count.fetch_add(1, Ordering::Relaxed);
-        let staged = if self.is_verifying { None } else { Some(self.root.join(STAGE).join(number.to_string())) };
-        match inside {
-            "" => Update::prepare(self.root.clone(), self.source.clone(), files, staged),
-            _ => Update::prepare(self.root.join(inside), None, files, staged),
-        }
+    /// The same for a fleet's `CLUSTER/APP`. With no `files`, that folder is to go.
+    pub fn prepare_app(&self, name: &str, files: Option<&[OutputFile]>) -> Result<Update, Problem> {
+        refuse_links(&self.root, name)?;
+        let request = Request {
+            folder: self.root.join(name),
+            index: files.map(|_| FolderIndex::default()),
+            files: files.unwrap_or_default(),
+            covers: None,
+            is_listed: self.index.folders.contains(name),
+        };
+        request.prepare(self.stage.as_ref())
     }
 
     /// Lists the `wanted` folders in a fleet's index. Gives the removal of each other listed folder that is in scope.
@@ -103,9 +91,9 @@ impl Folder {
         wanted: &BTreeSet<String>,
         is_in_scope: impl Fn(&str) -> bool,
     ) -> Result<Vec<Update>, Problem> {
-        let old = self.index.clone();
+        let old = &self.index;
         let mut new = old.clone();
-        new.source.clone_from(&self.source);
+        new.source = self.origin.empty_index(&self.root).source;
         new.folders.retain(|name| !is_in_scope(name));
         new.folders.extend(wanted.iter().cloned());
         // Where the file system ignores case, an app whose name changed only in that still has the same folder.
@@ -114,48 +102,69 @@ impl Folder {
             namesakes.any(|other| same_file::is_same_file(self.root.join(other), self.root.join(name)).unwrap_or(false))
         };
         let is_gone = |name: &&String| self.root.join(name).exists() && !is_renamed(name);
-        let removal =
-            |name: &String| refuse_links(&self.root, name).and_then(|()| Update::removal(self.root.join(name)));
-        let removals = old.folders.difference(&new.folders).filter(is_gone).map(removal).collect();
-        self.fleet_index = (old != new).then_some([old, new]);
+        let is_unlisted = |name: &&String| !old.folders.contains(*name) && !new.folders.contains(*name);
+        let rendered = self.folders_of_some_fleet();
+        if let Some(name) = rendered.iter().filter(is_unlisted).filter(is_gone).find(|name| is_in_scope(name)) {
+            let [orphan, index] = [&**name, INDEX].map(|inside| self.root.join(inside));
+            let cause = format!("{} was rendered, but is no app's", orphan.display());
+            return Err(problem!(InvalidIndex, "{cause}, and {} doesn't list it", index.display())
+                .help("restore that index, or delete the folder; if --out-dir writes it, run that again first"));
+        }
+        let gone = old.folders.difference(&new.folders).filter(is_gone);
+        let removals = gone.map(|name| self.prepare_app(name, None)).collect();
+        self.fleet_index = (*old != new).then_some(new);
         removals
     }
 
-    /// Carries out the updates, or when verifying says what they would change. After a failure it does neither.
-    pub fn finish(self, updates: &[Update], diagnostics: &mut Sink) {
-        if !diagnostics.passes() {
-            return;
-        } else if self.is_verifying {
-            return self.report_differences(updates, diagnostics);
-        }
-        let sum = |count: fn(&Update) -> usize| updates.iter().map(count).sum::<usize>();
-        let written = sum(|update| if update.is_new { update.file_count } else { update.changed.len() });
-        let unchanged = sum(|update| update.file_count) - written;
-        let removed = sum(|update| update.stale.len());
-        let root = self.root.display();
-        diagnostics.push(match self.apply(updates) {
-            Ok(()) => problem!(Written, "{root}: {written} written, {removed} removed, {unchanged} unchanged"),
-            Err(problem) => problem.help("the folder is partly updated; the next run that succeeds mends it"),
-        });
+    /// Each `CLUSTER/APP` whose own index names no other origin.
+    fn folders_of_some_fleet(&self) -> Vec<String> {
+        let entries = walkdir::WalkDir::new(&self.root).min_depth(2).max_depth(2).sort_by_file_name();
+        let name = |entry: walkdir::DirEntry| {
+            let parts =
+                Vec::from_iter(entry.path().strip_prefix(&self.root).ok()?.iter().map(|part| part.to_string_lossy()));
+            let name = parts.join("/");
+            let is_unknown = entry.file_type().is_dir() && !self.index.folders.contains(&name);
+            let index = is_unknown.then(|| FolderIndex::read(entry.path()))?.ok()??;
+            (index.source.is_none() && index.inputs.is_empty()).then_some(name)
+        };
+        entries.into_iter().flatten().filter_map(name).collect()
     }
 
-    fn apply(&self, updates: &[Update]) -> Result<(), Problem> {
-        let write_index = |index: &FolderIndex| {
-            let staged = self.root.join(STAGE).join(INDEX);
-            fs::write(&staged, index.to_file(INDEX).text).map_err(write_failure(&self.root))?;
-            rename(&staged, &self.root.join(INDEX)).map_err(write_failure(&self.root))
-        };
-        // The old folders and the new are listed first, so that after a kill the next run knows them all as its own.
-        if let Some([old, new]) = &self.fleet_index {
-            write_index(&new.union(old))?;
+    /// Commits the updates with the rest of `transaction`, or when verifying says what they would change.
+    /// After a failure it does neither.
+    pub fn finish(mut self, updates: Vec<Update>, mut transaction: Transaction, diagnostics: &mut Sink) {
+        if !diagnostics.passes() {
+            // The transaction may hold a signal back, which must not come before the stage is gone.
+            return drop(self);
         }
-        updates.iter().try_for_each(|update| update.apply().map_err(write_failure(&update.folder)))?;
-        let Some([old, new]) = &self.fleet_index else { return Ok(()) };
-        for name in old.folders.difference(&new.folders) {
-            // The app's folder and then the cluster's, each only if it is empty.
-            Path::new(name).ancestors().take(2).for_each(|inside| _ = fs::remove_dir(self.root.join(inside)));
+        let Some(stage) = self.stage.take() else { return self.report_differences(&updates, diagnostics) };
+        let sum = |count: fn(&Update) -> usize| updates.iter().map(count).sum::<usize>();
+        let written = sum(|update| update.changed.len());
+        let unchanged = sum(|update| update.file_count) - written;
+        let removed = sum(|update| update.stale.len());
+        let mut changes = Vec::new();
+        for update in updates {
+            let namespaces = update.stale.iter().filter_map(|name| Some(update.folder.join(name.split_once('/')?.0)));
+            transaction.remove_if_empty(BTreeSet::from_iter(namespaces));
+            diagnostics.extend(update.edits);
+            changes.extend(update.changes);
         }
-        write_index(new)
+        if let Some(new) = &self.fleet_index {
+            transaction.hold_signals();
+            let of_index = diagnostics.ok(new.stage(Some(&self.index), &self.root, &stage));
+            // The fleet's index must list a folder for as long as that has an index of its own.
+            let (first, last): (Vec<_>, Vec<_>) =
+                of_index.into_iter().flatten().partition(|change| change.turn == Turn::First);
+            changes = first.into_iter().chain(changes).chain(last).collect();
+            for name in self.index.folders.difference(&new.folders) {
+                transaction.remove_if_empty(Path::new(name).ancestors().take(2).map(|inside| self.root.join(inside)));
+            }
+        }
+        transaction.add(stage, changes);
+        if transaction.commit(diagnostics) {
+            let root = self.root.display();
+            diagnostics.push(problem!(Written, "{root}: {written} written, {removed} removed, {unchanged} unchanged"));
+        }
     }
 
     /// Warns of manifests that no index lists. They may stay, but whoever applies the folder applies them too.
@@ -182,7 +191,8 @@ impl Folder {
                 |name: &str| if update.folder.join(name).exists() { "differs from the render" } else { "is missing" };
             if update.is_new {
                 differences.push(format!("{} is missing", update.folder.display()));
-            } else if update.changes_index && update.changed.is_empty() && update.stale.is_empty() {
+                continue;
+            } else if update.is_index_wrong && update.changed.is_empty() && update.stale.is_empty() {
                 differences.push(said(INDEX, state(INDEX)));
             }
             differences.extend(update.changed.iter().map(|name| said(name, state(name))));
@@ -198,14 +208,5 @@ impl Folder {
         };
         let summary = problem!(OutOfDate, "{} is out of date{more}", self.root.display());
         diagnostics.push(summary.help("run again without --verify, and commit the result"));
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        if !self.is_verifying {
-            _ = fs::remove_dir_all(self.root.join(STAGE));
-            self.made.iter().for_each(|folder| _ = fs::remove_dir(folder));
-        }
     }
 }
