@@ -146,6 +146,11 @@ impl<'s> Sources<'s> {
         self.reader.read(kind, namespace, Query::Labels(labels.clone()), true)
     }
 
+    /// For a kind that live state has just named. Asked for again during an outage, it could seem to have no objects.
+    pub fn list_served(&self, kind: &Kind, namespace: &str, labels: &LabelSelector) -> Result<Listing<'s>, Problem> {
+        self.reader.read_served(kind.clone(), namespace, Query::Labels(labels.clone()), true)
+    }
+
     /// For a list that the run can do without, so that no Role has to allow it.
     pub fn list_if_allowed(&self, kind: &KindName, namespace: &str) -> Listing<'s> {
         self.reader.read(kind, namespace, Query::Labels(LabelSelector::default()), false)

@@ -308,6 +308,17 @@ impl<'a> Reader<'a> {
             self.log.borrow_mut().absent_kinds.extend(gap.is_none().then(|| name.clone()));
             return Ok(Listing { found: Vec::new(), gap });
         };
+        self.read_served(kind, namespace, query, is_required)
+    }
+
+    pub(super) fn read_served(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        query: Query,
+        is_required: bool,
+    ) -> Result<Listing<'_>, Problem> {
+        let coverage = self.backend.coverage();
         let read = Read { namespace: self.admit(&kind, namespace, query.name())?.to_owned(), kind, query };
         self.refuse_hidden_namespace(&read)?;
         *self.log.borrow_mut().reads.entry(read.clone()).or_default() |= is_required;

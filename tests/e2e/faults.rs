@@ -275,3 +275,25 @@ fn a_terminal_with_no_input_gets_help() {
     assert_eq!(outcome.code, 2, "{outcome:?}");
     assert_contains(&(outcome.stdout + &outcome.stderr), &["Usage"]);
 }
+
+#[test]
+fn an_export_keeps_the_objects_of_an_api_that_it_was_told_of() {
+    let scene = Scene::new("faults-export");
+    let definition = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+      metadata: {name: gizmos.outage.example.com},
+      spec: {group: outage.example.com, scope: Namespaced, names: {kind: Gizmo, plural: gizmos},
+        versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}";
+    scene.cluster.kubectl(&["create", "-f", "-"], &format!("---\n{definition}")).ok();
+    scene.cluster.kubectl(&["wait", "--for=condition=Established", "crd/gizmos.outage.example.com"], "").ok();
+    let gizmo = "---\n{apiVersion: outage.example.com/v1, kind: Gizmo, metadata: {name: g}}";
+    scene.cluster.kubectl(&["create", "-n", scene.namespace, "-f", "-"], gizmo).ok();
+    let upstream = Upstream::to(&scene.cluster);
+    for (failing, code) in [("/nothing", 0), ("/apis/outage.example.com/v1", 0), ("/gizmos", 1)] {
+        let is_failing = move |path: &str| path.split('?').next().unwrap().ends_with(failing);
+        let proxy = upstream.behind(move |path, _| is_failing(path).then_some(Fault::Status(404)));
+        scene.use_proxy(&proxy.url);
+        let exported = scene.folder.run("export --kubeconfig kubeconfig -n faults-export --out-dir out", "");
+        assert_eq!(exported.code, code, "{exported:?}");
+        assert_contains(&scene.folder.read("out/faults-export/gizmo-g.yaml"), &["kind: Gizmo"]);
+    }
+}

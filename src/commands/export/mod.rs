@@ -4,7 +4,7 @@ mod copies;
 
 use super::ObjectFilter;
 use crate::diagnostics::{Code, Problem, Sink, did_you_mean, problem};
-use crate::kinds::{Kind, KindName, Scope};
+use crate::kinds::{Kind, Scope};
 use crate::object::{Catalog, Item};
 use crate::references::is_taken_for_template;
 use crate::secrets::PublicKey;
@@ -93,8 +93,7 @@ fn chosen(KindList { mut kinds, silent_groups }: KindList, filter: &ObjectFilter
 }
 
 fn add(kind: &Kind, filter: &ObjectFilter, sources: &Sources, objects: &mut Vec<Item>) -> Result<(), Problem> {
-    let name = KindName::exact(&kind.api_version(), &kind.name);
-    for object in sources.list_live(&name, &sources.context.namespace, &filter.labels).complete()? {
+    for object in sources.list_served(kind, &sources.context.namespace, &filter.labels)?.complete()? {
         if filter.chooses_of_kind(&object.outline(), kind, &sources.context.namespace) {
             objects.push(Item::from_value(object.whole()?));
         }

@@ -36,10 +36,6 @@ enum Done<'c> {
 }
 
 impl Change {
-    pub(super) fn flush(&self) -> io::Result<()> {
-        self.staged.as_ref().map_or(Ok(()), |staged| fs::File::open(staged)?.sync_all())
-    }
-
     pub(super) fn make<'c>(&'c self, journal: &mut Journal<'c>) -> io::Result<()> {
         let exists = match self.path.symlink_metadata() {
             // Moving it to the stage would delete all that it holds.

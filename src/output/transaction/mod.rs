@@ -58,13 +58,13 @@ impl Transaction {
         let folder = top.as_deref().or(path.parent()).unwrap_or(&path);
         let known = self.stages.iter().position(|stage| stage.folder() == folder);
         if known.is_none() {
-            self.stages.push(Stage::new(folder).map_err(&failure)?);
+            let mut stage = Stage::new(folder).map_err(&failure)?;
+            // Unlike a rendered file, this may be the only copy of its text.
+            stage.survives_power_cut = true;
+            self.stages.push(stage);
         }
         let stage = &self.stages[known.unwrap_or(self.stages.len() - 1)];
-        let changes = stage.write([NewFile { path, ..file }]).map_err(&failure)?;
-        // Unlike a rendered file, this may be the only copy of its text, so it must survive a power cut.
-        changes.iter().try_for_each(Change::flush).map_err(&failure)?;
-        self.changes.extend(changes);
+        self.changes.extend(stage.write([NewFile { path, ..file }]).map_err(&failure)?);
         Ok(())
     }
 

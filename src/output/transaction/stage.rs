@@ -10,7 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::change::{Change, Turn, missing_folders};
 
-const PREFIX: &str = ".prerender-new";
+/// Random letters follow, so that several runs can write to one folder.
+const PREFIX: &str = ".prerender-new-";
 /// The run that uses a stage also holds a lock on this file.
 const GITIGNORE: &str = ".gitignore";
 const FILES: &str = "files";
@@ -44,6 +45,8 @@ pub struct Stage {
     /// The folders that were made on the way to it, innermost first. They go again if they stay empty.
     made: Vec<PathBuf>,
     count: AtomicUsize,
+    /// Each file is on the disk before it is moved, which is slow.
+    pub(super) survives_power_cut: bool,
 }
 
 impl Stage {
@@ -51,7 +54,13 @@ impl Stage {
     pub fn new(folder: &Path) -> io::Result<Self> {
         super::signals::survive_size_limit();
         let made = missing_folders(folder).into_iter().map(Path::to_owned).collect();
-        let mut stage = Self { folder: folder.to_owned(), claimed: None, made, count: AtomicUsize::new(0) };
+        let mut stage = Self {
+            folder: folder.to_owned(),
+            claimed: None,
+            made,
+            count: AtomicUsize::new(0),
+            survives_power_cut: false,
+        };
         fs::create_dir_all(folder)?;
         clear_dead_stages(folder);
         // Until a stage is locked, another run may take it for a dead one and remove it.
@@ -79,7 +88,10 @@ impl Stage {
         }
         let change = |(number, file): (usize, NewFile)| {
             let staged = batch.join(number.to_string());
-            create(&staged, &file)?;
+            let created = create(&staged, &file)?;
+            if self.survives_power_cut {
+                created.sync_all()?;
+            }
             let backup = batch.join(format!("{number}-old"));
             Ok(Change { path: file.path, turn: file.turn, staged: Some(staged), backup })
         };
@@ -105,7 +117,7 @@ impl Drop for Stage {
 /// Removes the stages in `folder` that no run is using.
 pub fn clear_dead_stages(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let is_stage = entry.file_name().to_str().is_some_and(|name| name.starts_with(PREFIX));
+        let is_stage = entry.file_name().to_str().is_some_and(|name| format!("{name}-").starts_with(PREFIX));
         if is_stage && entry.file_type().is_ok_and(|found| found.is_dir()) {
             let lock = File::options().write(true).open(entry.path().join(GITIGNORE));
             if !lock.as_ref().is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock))) {
@@ -144,7 +156,7 @@ fn remove(stage: &Path) {
     _ = fs::remove_dir_all(stage);
 }
 
-fn create(staged: &Path, NewFile { path, text, access, .. }: &NewFile) -> io::Result<()> {
+fn create(staged: &Path, NewFile { path, text, access, .. }: &NewFile) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, if *access == Access::Usual { 0o666 } else { 0o600 });
@@ -160,5 +172,5 @@ fn create(staged: &Path, NewFile { path, text, access, .. }: &NewFile) -> io::Re
         }
         file.set_permissions(old.permissions())?;
     }
-    Ok(())
+    Ok(file)
 }
