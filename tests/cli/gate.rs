@@ -44,8 +44,8 @@ fn two_copies_of_an_object_must_be_the_same() {
         folder.run(&format!("{line} -n shop"), &same).ok();
     }
     assert_eq!(folder.files_in("out").len(), 2, "one object, and the index");
-    folder.run("--out-dir waived --waive duplicate-object", &differing).ok();
-    assert_contains(&folder.read("waived/configmap-c.yaml"), &["debug"]);
+    folder.run("--out-dir out --waive duplicate-object", &differing).ok();
+    assert_contains(&folder.read("out/configmap-c.yaml"), &["debug"]);
     // Helm applies a hook by itself, before the release's own object of that name.
     prerender(&[], &(copy(", annotations: {helm.sh/hook: pre-install}", "info") + &copy("", "debug"))).ok();
 }

@@ -65,7 +65,12 @@ fn is_same_app(folder: &Path, old: &FolderIndex, new: &FolderIndex) -> bool {
     let (earlier, now) = (paths(&old.inputs), paths(&new.inputs));
     let is_read = |path: &PathBuf| path.ancestors().any(|above| now.contains(above));
     let is_gone = |path: &PathBuf| path.try_exists().is_ok_and(|exists| !exists);
-    let shares_an_object = old.files.intersection(&new.files).any(|name| name != CONFIG_FILE);
+    // An app may change its namespace, which is the folder in a file's name.
+    let objects = |index: &FolderIndex| -> BTreeSet<String> {
+        let names = index.files.iter().filter(|name| *name != CONFIG_FILE);
+        names.filter_map(|name| Some(name.rsplit('/').next()?.to_owned())).collect()
+    };
+    let shares_an_object = !objects(old).is_disjoint(&objects(new));
     // Only `--allow-empty` lets a run get here with no file.
     let is_emptied = new.files.is_empty() && old.inputs == new.inputs;
     old.files.is_subset(&new.files)
