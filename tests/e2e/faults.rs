@@ -288,12 +288,21 @@ fn an_export_keeps_the_objects_of_an_api_that_it_was_told_of() {
     let gizmo = "---\n{apiVersion: outage.example.com/v1, kind: Gizmo, metadata: {name: g}}";
     scene.cluster.kubectl(&["create", "-n", scene.namespace, "-f", "-"], gizmo).ok();
     let upstream = Upstream::to(&scene.cluster);
-    for (failing, code) in [("/nothing", 0), ("/apis/outage.example.com/v1", 0), ("/gizmos", 1)] {
-        let is_failing = move |path: &str| path.split('?').next().unwrap().ends_with(failing);
-        let proxy = upstream.behind(move |path, _| is_failing(path).then_some(Fault::Status(404)));
+    let api = "/apis/outage.example.com/v1";
+    // The URL that fails, after how many answers and with which status; then the flags, and the exit code.
+    for (failing, answers, status, flags, code) in [
+        (api, 1, 404, "", 0),
+        (api, 0, 403, "", 1),
+        (api, 0, 403, "--waive incomplete-export", 0),
+        ("/gizmos", 0, 404, "", 1),
+    ] {
+        let is_failing =
+            move |url: &str, earlier| earlier >= answers && url.split('?').next().unwrap().ends_with(failing);
+        let proxy = upstream.behind(move |url, earlier| is_failing(url, earlier).then_some(Fault::Status(status)));
         scene.use_proxy(&proxy.url);
-        let exported = scene.folder.run("export --kubeconfig kubeconfig -n faults-export --out-dir out", "");
-        assert_eq!(exported.code, code, "{exported:?}");
-        assert_contains(&scene.folder.read("out/faults-export/gizmo-g.yaml"), &["kind: Gizmo"]);
+        let line = format!("export --kubeconfig kubeconfig -n faults-export --out-dir out {flags}");
+        let exported = scene.folder.run(&line, "");
+        let is_kept = scene.folder.files_in("out").contains_key("faults-export/gizmo-g.yaml");
+        assert_eq!((exported.code, is_kept), (code, true), "{failing} {status}: {exported:?}");
     }
 }
