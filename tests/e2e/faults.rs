@@ -292,6 +292,7 @@ fn an_export_keeps_the_objects_of_an_api_that_it_was_told_of() {
     // The URL that fails, after how many answers and with which status; then the flags, and the exit code.
     for (failing, answers, status, flags, code) in [
         (api, 1, 404, "", 0),
+        (api, 0, 404, "", 1),
         (api, 0, 403, "", 1),
         (api, 0, 403, "--waive incomplete-export", 0),
         ("/gizmos", 0, 404, "", 1),

@@ -70,12 +70,15 @@ fn secret_values(
     sources: &Sources,
     diagnostics: &mut Sink,
 ) -> Vec<SecretValue> {
-    let kind = KindName::exact("v1", "Secret");
-    if kind.built_in().is_some_and(|kind| filter.excludes(&kind)) {
+    let served = sources.reader.authored_kinds().map(|list| list.kinds).unwrap_or_default();
+    let Some(kind) = served.iter().find(|kind| kind.group.is_empty() && kind.name == "Secret") else {
+        return Vec::new();
+    };
+    if filter.excludes(kind) {
         diagnostics.push(problem!(UnsearchedSecrets, "Secrets are excluded, {NOT_SEARCHED}"));
         return Vec::new();
     }
-    let Listing { found, gap } = sources.list_if_allowed(&kind, &sources.context.namespace);
+    let Listing { found, gap } = sources.list_if_allowed(&KindName::exact("v1", "Secret"), &sources.context.namespace);
     diagnostics.extend(gap.map(|problem| match problem.code {
         Code::ReadRefused | Code::UnrecordedRead => {
             problem!(UnsearchedSecrets, "Secrets can't be listed, {NOT_SEARCHED}")

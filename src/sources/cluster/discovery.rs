@@ -32,8 +32,8 @@ enum AllGroups {
 
 pub async fn kinds(api: &Api<'_>, group: Option<&str>, version: Option<&str>) -> Result<Served, Problem> {
     let kinds = match (group, version) {
-        (Some(""), version) => in_version(api, "", version.unwrap_or("v1")).await?,
-        (Some(group), Some(version)) => in_version(api, group, version).await?,
+        (Some(""), version) => in_version(api, "", version.unwrap_or("v1")).await?.unwrap_or_default(),
+        (Some(group), Some(version)) => in_version(api, group, version).await?.unwrap_or_default(),
         (Some(group), None) => match read(api, &format!("/apis/{}", encode(group)), JSON).await? {
             Some(description) => in_group(api, &description).await?,
             None => Vec::new(),
@@ -94,14 +94,18 @@ async fn in_all_groups(api: &Api<'_>) -> Result<Served, Problem> {
 async fn in_group(api: &Api<'_>, group: &APIGroup) -> Result<Vec<ServedKind>, Problem> {
     let mut kinds = Vec::new();
     for listed in &group.versions {
-        kinds.extend(in_version(api, &group.name, &listed.version).await?);
+        let path = version_path(&group.name, &listed.version);
+        let silent = || problem!(ReadFailed, "the server lists the API {path}, which is not answering");
+        kinds.extend(in_version(api, &group.name, &listed.version).await?.ok_or_else(silent)?);
     }
     Ok(kinds)
 }
 
-async fn in_version(api: &Api<'_>, group: &str, version: &str) -> Result<Vec<ServedKind>, Problem> {
-    let list: APIResourceList = read(api, &version_path(group, version), JSON).await?.unwrap_or_default();
-    Ok(list.resources.into_iter().filter_map(|resource| served_kind(group, version, resource)).collect())
+/// None if the server doesn't have this version.
+async fn in_version(api: &Api<'_>, group: &str, version: &str) -> Result<Option<Vec<ServedKind>>, Problem> {
+    let list: Option<APIResourceList> = read(api, &version_path(group, version), JSON).await?;
+    Ok(list
+        .map(|list| list.resources.into_iter().filter_map(|resource| served_kind(group, version, resource)).collect()))
 }
 
 fn from_aggregated(resource: APIResourceDiscovery) -> Option<APIResource> {
