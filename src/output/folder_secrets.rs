@@ -19,8 +19,13 @@ use crate::yaml::{Location, Node};
 pub fn objections(stage: &Stage, read: &[&Path], is_in_work_tree: bool) -> Vec<Diagnostic> {
     let mut repository =
         Repository { stage, read, is_folder_in_work_tree: is_in_work_tree, texts: None, shared: HashMap::new() };
-    let marked = problem!(SecretInFolder, "this secret value would be written to a folder")
-        .help("leave it for a second run with --defer-secrets, or pass --write-secrets");
+    let help = match stage.reader.defers_secrets() {
+        true => {
+            "only a reference can be deferred; keep this value in a Secret that stays encrypted, or pass --write-secrets"
+        }
+        false => "leave it for a second run with --defer-secrets, or pass --write-secrets",
+    };
+    let marked = problem!(SecretInFolder, "this secret value would be written to a folder").help(help);
     let mut objections = Vec::new();
     for item in stage.items.iter().filter(|item| stage.is_written(item)) {
         objections.extend(item.root.secret_places().iter().map(|at| item.diagnose(at, marked.clone())));
@@ -35,8 +40,8 @@ pub fn objections(stage: &Stage, read: &[&Path], is_in_work_tree: bool) -> Vec<D
                 "this Secret's value is in no committed file, and would be written to a folder"
             )
             .help(format!(
-                "if it isn't secret, list `secret/{}#{key}` under `resolve.public`; else keep it in a Secret \
-                         of the cluster, or encrypt it with SOPS",
+                "if it isn't secret, list `secret/{}#{key}` under `resolve.public` in the app's Render; else write the \
+                 Secret as a manifest that SOPS encrypts, or keep the folder out of Git and pass --write-secrets",
                 item.name()
             ));
             objections.push(item.diagnose(location, problem));

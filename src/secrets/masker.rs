@@ -41,7 +41,7 @@ impl Masker {
     pub fn new(secrets: impl IntoIterator<Item = Arc<SecretValues>>, manifests: &[Item]) -> Self {
         let secrets = Vec::from_iter(secrets.into_iter().filter(|secrets| !secrets.values.is_empty()));
         let mut clear = Vec::new();
-        for item in manifests.iter().filter(|_| !secrets.is_empty()).filter(|item| !item.is_tool_config()) {
+        for item in manifests.iter().filter(|item| !item.is_tool_config()) {
             if item.is_secret() || item.plaintext.is_some() {
                 clear.extend(item.name().bytes().chain([0]));
             } else {

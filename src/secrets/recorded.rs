@@ -106,7 +106,8 @@ impl Withholding<'_> {
         let is_plain_in_input = |at: &Location| named.contains(at) && places.is_same(at);
         suspect.extend(copies.into_iter().filter(|at| is_content(root, at) && !is_plain_in_input(at)));
         let unneeded = places.unmatched.iter().filter(|at| is_content(root, at) && !needed(at));
-        suspect.extend(unneeded.filter(|at| text_at(at).is_some_and(|text| self.masker.suspects(text))).cloned());
+        let is_suspect = |text| self.masker.suspects(text) || has_password_in_url(text);
+        suspect.extend(unneeded.filter(|at| text_at(at).is_some_and(is_suspect)).cloned());
         // A value that a reference took from an ordinary field is in the output anyway.
         secret.extend(suspect.into_iter().filter(|at| !shown(at)));
         secret
@@ -147,6 +148,15 @@ pub fn without_secrets(mut root: Value) -> Value {
         root.replace_at(&location, WITHHELD.into());
     }
     root
+}
+
+/// As in `postgres://shop:PASSWORD@db`. Such a password needn't be in any Secret that the run has read.
+fn has_password_in_url(text: &str) -> bool {
+    text.split("://").skip(1).any(|rest| {
+        let login = rest.split(char::is_whitespace).next().and_then(|url| url.split_once('@'));
+        let password = login.and_then(|(login, _)| login.split_once(':')).filter(|(user, _)| !user.contains('/'));
+        password.is_some_and(|(_, password)| !password.is_empty() && !password.starts_with(['$', '{', '%']))
+    })
 }
 
 /// Whether this is neither the object's type nor metadata that lookups go by, which a Secret may well repeat.

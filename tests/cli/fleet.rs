@@ -118,6 +118,23 @@ fn two_apps_share_an_object_of_a_well_known_kind_that_has_no_namespace() {
 }
 
 #[test]
+fn what_one_app_keeps_in_a_secret_is_masked_in_the_reports_on_another() {
+    let folder = Folder::with(&[]);
+    for (top, password) in [("old/", "Former7xT2mw"), ("", "Present7xT2mw")] {
+        let clusters = format!("[{{name: eu1, vars: {{PW: {password}, USER: postgres}}}}]");
+        folder.write(&format!("{top}fleet.yaml"), fleet_file(&clusters, "[{path: 'apps/*', namespace: shop}]"));
+        let secret = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: $(ref:PW), b: $(ref:USER)}}";
+        folder.write(&format!("{top}apps/db/s.yaml"), secret);
+        let data = format!("{{url: 'db://u:$(ref:PW)@db', engine: postgres-{}}}", top.len());
+        folder.write(&format!("{top}apps/web/c.yaml"), map("c", &data));
+    }
+    let [explained, compared] = ["explain -o json", "diff --base old"].map(|line| fleet(&folder, line).stdout);
+    assert_contains(&explained, &["/data/url"]);
+    assert_contains(&compared, &["/data/url", "postgres-0"]);
+    assert!(!explained.contains("7xT2mw") && !compared.contains("7xT2mw"), "{explained}{compared}");
+}
+
+#[test]
 fn an_apps_own_fixtures_serve_a_cluster_only_if_its_variable_chooses_them() {
     let app = map("a", "{host: '$(ref:cm/cluster#host | default \"none\")'}");
     let stand_in = map("cluster", "{host: from-fixtures}");

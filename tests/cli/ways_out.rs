@@ -142,6 +142,17 @@ fn a_value_that_moves_into_a_secret_is_neither_shown_nor_recorded() {
 }
 
 #[test]
+fn a_recording_withholds_an_unread_url_with_a_password_that_it_has_never_seen() {
+    let data = format!(
+        "{{host: db, dsn: 'db://u:{PASSWORD}@db', site: 'https://example.com/a:b@c', form: 'db://u:$(PW)@db'}}"
+    );
+    let folder = Folder::with(&[("live.yaml", &config_map("cluster", &data))]);
+    let app = config_map("app", "{k: $(ref:configmap/cluster#host)}");
+    folder.run("--fixtures live.yaml --defer-secrets --record recording.yaml", &app).ok();
+    assert_contains(&folder.read("recording.yaml"), &["dsn: (withheld", "example.com/a:b@c", "$(PW)"]);
+}
+
+#[test]
 fn a_syntax_error_quotes_no_line_that_a_stray_separator_has_cut_from_a_secret() {
     let start = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  file: |\n    a: b\n---\n";
     for rest in [

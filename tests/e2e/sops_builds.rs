@@ -140,9 +140,10 @@ fn no_report_shows_what_a_chart_makes_of_a_value() {
 #[test]
 fn a_chart_that_refuses_other_values_is_searched() {
     let vault = with_chart(
-        "  {{- if ne .Values.user \"postgres\" }}{{ fail \"no\" }}{{ end }}\n  open: text\n  a: {{ b64enc .Values.password }}\n",
+        "  {{- if ne .Values.user \"postgres\" }}{{ fail \"no\" }}{{ end }}\n  open: text\n    a: {{ b64enc .Values.password }}\n  b: {{ substr 1 7 .Values.password | quote }}\n",
     );
-    assert_eq!(secret_fields(&vault, "prerender --decrypt all --build chart --values secrets.yaml"), ["data/a"]);
+    let found = secret_fields(&vault, "prerender --decrypt all --build chart --values secrets.yaml");
+    assert_eq!(found, ["data/a", "data/b"]);
 }
 
 #[test]

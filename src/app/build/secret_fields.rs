@@ -19,6 +19,9 @@ use crate::yaml::{self, Location, Node, Path, Value, decode_base64};
 /// What kustomize adds to a generated name. It differs with the content, and everything that uses the object has it.
 static NAME_HASH: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"-[24-9bcdfghkmt]{10}\b").ok());
 
+/// Shorter text is a part of some value by chance.
+const SHORTEST_PART: usize = 5;
+
 pub struct SecretFields {
     /// The name of the build's output.
     pub(super) output: String,
@@ -156,7 +159,11 @@ impl SecretFields {
     fn search(&mut self, object: &Node) {
         let is_secret = |node: &Node| {
             let holds_value = node.scalar_text().is_some_and(|text| self.masker.finds(&text));
-            holds_value || readings(node).iter().any(|bytes| self.values.contains(bytes))
+            // A template may have cut the password out of a URL.
+            let is_part = |bytes: &[u8]| {
+                bytes.len() >= SHORTEST_PART && self.values.iter().any(|value| memmem::find(value, bytes).is_some())
+            };
+            holds_value || readings(node).iter().any(|bytes| self.values.contains(bytes) || is_part(bytes))
         };
         let mut found: Vec<&Node> = object.find_all(&is_secret).iter().filter_map(|at| object.at(at)).collect();
         // A Secret is where a chart puts what it has made of a value, such as a password's hash.

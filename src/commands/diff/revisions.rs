@@ -64,7 +64,7 @@ pub fn may_differ(stages: Stages, options: &DiffOptions) -> bool {
     !pairs(stages, options).iter().all(is_untouched)
 }
 
-fn masker(stages: Stages) -> Masker {
+pub fn masker(stages: Stages) -> Masker {
     stages.iter().flatten().map(|stage| stage.reader.masker(&stage.items)).fold(Masker::default(), Masker::of_both)
 }
 

@@ -7,12 +7,14 @@ use serde::Serialize;
 
 use super::batch::Batch;
 use super::job::RenderJob;
+use super::masking;
 use super::plan::Fleet;
 use crate::app::Base;
 use crate::commands::diff::{self, Action, Verdict, revisions};
 use crate::diagnostics::{ObjectRef, Sink, problem};
 use crate::engine::{Options, run_if_given};
 use crate::object::delta::Change;
+use crate::secrets::Masker;
 use crate::steps::Stage;
 
 /// The changes to one object that some clusters share. The object's other changes are in other groups.
@@ -65,19 +67,29 @@ pub fn since(
 
     let results = batch.run(pairs, diagnostics, |pair, messages| {
         let job = pair.iter().flatten().next()?;
-        let (mut verdicts, is_broken) = compare(&pair, base, batch, options, messages)?;
+        let ((mut verdicts, masker), is_broken) = compare(&pair, base, batch, options, messages)?;
         let total = verdicts.len();
         verdicts.retain(|verdict| verdict.action != Action::Unchanged);
         // The report needs only the changes, and whole objects for all clusters would take much memory.
         verdicts.iter_mut().for_each(|verdict| (verdict.before, verdict.after) = (None, None));
         verdicts.shrink_to_fit();
-        Some((job.cluster.name.clone(), job.app_name.to_owned(), total - verdicts.len(), verdicts, is_broken))
+        let cluster = job.cluster.name.clone();
+        Some((
+            (cluster.clone(), job.app_name.to_owned(), total - verdicts.len(), verdicts, is_broken),
+            (cluster, masker),
+        ))
     });
+    let (results, maskers): (Vec<_>, Vec<_>) = results.into_iter().flatten().unzip();
+    let maskers = masking::by_cluster(maskers.into_iter().filter(|_| !options.reveals_secrets));
     let mut by_object = BTreeMap::<_, Vec<_>>::new();
-    for (cluster, app, unchanged, verdicts, is_broken) in results.into_iter().flatten() {
+    for (cluster, app, unchanged, verdicts, is_broken) in results {
         changes.broken_in_base.extend(is_broken.then(|| format!("{cluster}/{app}")));
         *changes.counts.entry(Action::Unchanged).or_default() += unchanged;
-        for Verdict { object, action, changes: found, .. } in verdicts {
+        for Verdict { object, action, changes: mut found, .. } in verdicts {
+            if let Some(masker) = maskers.get(&cluster) {
+                let values = found.iter_mut().flat_map(|change| change.before.iter_mut().chain(&mut change.after));
+                values.for_each(|value| masking::hide(value, masker));
+            }
             *changes.counts.entry(action).or_default() += 1;
             let of_object = by_object.entry((app.clone(), object, action)).or_default();
             of_object.extend(found.into_iter().map(|change| (cluster.clone(), change)));
@@ -91,6 +103,9 @@ pub fn since(
     Some(changes)
 }
 
+/// The verdicts on one app, and the secrets that either of its revisions knows.
+type Compared = (Vec<Verdict>, Masker);
+
 /// Renders one app for one cluster in both revisions, and compares them. None if this revision's render fails.
 ///
 /// Also says whether the base's render fails. The app then counts as new.
@@ -100,7 +115,7 @@ fn compare(
     batch: &Batch,
     options: &diff::DiffOptions,
     diagnostics: &mut Sink,
-) -> Option<(Vec<Verdict>, bool)> {
+) -> Option<(Compared, bool)> {
     // An app that was empty is no fault of this revision's.
     let mut for_base = Options { allows_empty: true, ..batch.options.clone() };
     for_base.loader.base = Some(Arc::clone(base));
@@ -137,12 +152,13 @@ fn verdicts<'v>(
     stages: [Option<&'v Stage<'v, 'v>>; 2],
     are_traced: bool,
     options: &diff::DiffOptions,
-) -> Option<Vec<Verdict>> {
+) -> Option<Compared> {
     let has_failed = stages.iter().flatten().any(|stage| stage.has_failed());
     if has_failed || (!are_traced && revisions::may_differ(stages, options)) {
         return None;
     }
-    Some(revisions::compare(stages, options).into_iter().chain(revisions::compare_configs(stages)).collect())
+    let verdicts = revisions::compare(stages, options).into_iter().chain(revisions::compare_configs(stages));
+    Some((verdicts.collect(), revisions::masker(stages)))
 }
 
 /// Groups one object's changes by the clusters that have them. The group with the most clusters comes first.

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::batch::Batch;
+use super::masking;
 use super::plan::Fleet;
 use crate::commands::explain::{self, Explained, ObjectRead};
 use crate::diagnostics::Sink;
@@ -55,12 +56,19 @@ pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&Address>, diagnost
             references.retain(|used| {
                 source.is_none_or(|wanted| used.sources.iter().any(|read| is_wanted(wanted, read, namespace)))
             });
-            references
+            (references, stage.reader.masker(&stage.items))
         });
         job.report(outcome.diagnostics, diagnostics);
         let reading =
             |reference| FleetReference { cluster: job.cluster.name.clone(), app: job.app_name.to_owned(), reference };
-        Vec::from_iter(outcome.report.into_iter().map(reading))
+        let (references, masker) = outcome.report;
+        (Vec::from_iter(references.into_iter().map(reading)), (job.cluster.name.clone(), masker))
     });
-    found.into_iter().flatten().collect()
+    let (found, maskers): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+    let maskers = masking::by_cluster(maskers.into_iter());
+    let mut found = Vec::from_iter(found.into_iter().flatten());
+    for FleetReference { cluster, reference, .. } in &mut found {
+        reference.sensitive |= reference.value.take_if(|value| maskers[cluster].finds_in(value)).is_some();
+    }
+    found
 }

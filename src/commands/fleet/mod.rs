@@ -6,6 +6,7 @@ mod config;
 pub mod explain;
 mod globs;
 mod job;
+mod masking;
 mod plan;
 mod record;
 mod render;
