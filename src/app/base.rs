@@ -54,7 +54,8 @@ impl Base {
         // This is how `git diff` is asked for the merge base.
         let name = name.strip_suffix("...HEAD").or(name.strip_suffix("...")).unwrap_or(name);
         let (tip, shared) = Git::at(&ours).merge_base(name)?;
-        let behind = problem!(BaseDiffers, "HEAD is behind {name}, so the base is their merge base, {shared:.12}");
+        let behind =
+            problem!(BaseDiffers, "{name} has commits that HEAD lacks, so the base is their merge base, {shared:.12}");
         let messages = Vec::from_iter((tip != shared).then_some(behind));
         let revision = Revision::new(&ours, shared, skipped.map(resolved).as_deref())?;
         let theirs = revision.top.clone();

@@ -78,6 +78,37 @@ fn a_pipe_is_another_source_if_no_object_stays() {
     assert_eq!(manifests(&folder), [""; 0]);
 }
 
+#[test]
+fn a_render_takes_over_neither_a_fleets_folder_nor_one_with_an_earlier_index() {
+    let folder = fleet();
+    folder.write("other/o.yaml", map("o"));
+    let app = folder.files_in("out").into_keys().find(|name| name.matches('/').count() == 2).unwrap();
+    folder
+        .run(&format!("other --out-dir out/{}", app.rsplit_once('/').unwrap().0), "")
+        .fails(&["is written by a fleet"]);
+
+    folder.write("earlier/configmap-a.yaml", map("a"));
+    folder.write("earlier/.prerender-index", "version: 1\nfiles:\n- configmap-a.yaml\n");
+    folder.run("other --out-dir earlier", "").fails(&["an input that had other objects"]);
+    folder.write("other/a.yaml", map("a"));
+    folder.run("other --out-dir earlier", "").ok();
+}
+
+#[test]
+fn an_export_keeps_the_file_of_a_live_object_whose_labels_have_changed() {
+    let live = |label: &str| map("a, labels: {app: web}") + &map(&format!("b, labels: {{app: {label}}}"));
+    let folder = Folder::with(&[("live.yaml", &live("web"))]);
+    let export =
+        |flags: &str| folder.run(&format!("export -n shop --fixtures live.yaml --out-dir out {flags}"), "").ok();
+    export("");
+    let before = folder.files_in("out");
+    folder.write("live.yaml", live("db"));
+    for filter in ["--exclude app=db", "-l app=web"] {
+        export(filter);
+        assert_eq!(folder.files_in("out"), before);
+    }
+}
+
 fn exported() -> Folder {
     let secret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {k: aHVudGVyMg==}}\n";
     let objects = [map("a, labels: {tier: web}"), map("b"), deployment("web", "replicas: 2"), secret.to_owned()];

@@ -48,7 +48,7 @@ fn the_base_is_the_merge_base() {
     for base in ["main", "main...", "main...HEAD"] {
         repository.shows(&format!("prerender diff --strict --base {base} app"), &[ONE_UPDATE]);
     }
-    assert_contains(&repository.run("prerender diff --base main app").stderr, &["HEAD is behind main"]);
+    assert_contains(&repository.run("prerender diff --base main app").stderr, &["main has commits that HEAD lacks"]);
     let shallow = "git clone -q --depth 1 --no-single-branch file://$PWD ../shallow; cd ../shallow";
     repository.run(&format!("{shallow}; prerender diff --base origin/main app")).fails(&["git fetch --unshallow"]);
     repository.shows("cd ../shallow; git fetch -q --unshallow; prerender diff --base origin/main app", &[ONE_UPDATE]);

@@ -2,13 +2,15 @@
 
 mod copies;
 
+use std::collections::HashSet;
+
 use super::ObjectFilter;
 use crate::diagnostics::{Code, Problem, Sink, did_you_mean, problem};
 use crate::kinds::{Kind, Scope};
-use crate::object::{Catalog, Item};
+use crate::object::{Catalog, Item, Key, LabelSelector};
 use crate::references::is_taken_for_template;
 use crate::secrets::PublicKey;
-use crate::sources::{KindList, Sources};
+use crate::sources::{KindList, Listing, Sources};
 use crate::steps::resolve::SKIP;
 use crate::steps::strip::StripConfig;
 use crate::steps::{Stage, Step};
@@ -17,13 +19,40 @@ use crate::yaml::Path;
 /// Gives a test for the objects that an export has looked for. Of any other, it can't say that it is gone.
 pub fn coverage(filter: ObjectFilter, keeps_secrets: bool, stage: &mut Stage) -> impl Fn(&Item) -> bool + Sync + use<> {
     let known = stage.plan(|sources, _| sources.reader.authored_kinds().ok());
+    let kinds = known.as_ref().map_or(&[][..], |known| &known.kinds);
+    let passed_over = stage.plan(|sources, diagnostics| passed_over(kinds, &filter, sources, diagnostics));
     let known = known.map(|KindList { kinds, silent_groups }| (Catalog::extending(kinds, &[]), silent_groups));
     let namespace = stage.context.namespace.clone();
     move |item| {
         let Some((catalog, silent_groups)) = &known else { return false };
         let is_silent = silent_groups.iter().any(|group| group.split('/').next() == Some(item.group()));
-        !is_silent && (keeps_secrets || !item.is_secret()) && filter.chooses_in(item, catalog, &namespace)
+        let is_live = passed_over.contains(&Key::new(item.group(), item.kind(), "", item.name()));
+        !is_silent && !is_live && (keeps_secrets || !item.is_secret()) && filter.chooses_in(item, catalog, &namespace)
     }
+}
+
+/// The live objects that the filter leaves out by their labels, which their files may no longer have.
+fn passed_over(kinds: &[Kind], filter: &ObjectFilter, sources: &Sources, diagnostics: &mut Sink) -> HashSet<Key> {
+    let namespace = &sources.context.namespace;
+    let goes_by_labels =
+        filter.labels != LabelSelector::default() || filter.excluded.iter().any(|rule| !rule.labels.0.is_empty());
+    let mut keys = HashSet::new();
+    for kind in kinds.iter().filter(|kind| goes_by_labels && is_exported(kind) && filter.may_choose(kind)) {
+        let all = sources.list_served(kind, namespace, &LabelSelector::default()).and_then(Listing::complete);
+        let left_out = diagnostics
+            .ok(all)
+            .into_iter()
+            .flatten()
+            .filter(|live| !filter.chooses_of_kind(&live.outline(), kind, namespace));
+        keys.extend(left_out.map(|live| Key::new(&kind.group, &kind.name, "", live.name())));
+    }
+    keys
+}
+
+/// An Event is never authored, and many accounts may not list them.
+fn is_exported(kind: &Kind) -> bool {
+    let is_event = kind.name == "Event" && matches!(&*kind.group, "" | "events.k8s.io");
+    kind.scope != Scope::Cluster && !is_event
 }
 
 /// Puts the chosen live objects on the stage, sorted by kind and name, and strips them.
@@ -73,9 +102,7 @@ fn protect_from_renders(stage: &mut Stage) {
 }
 
 fn chosen(KindList { mut kinds, silent_groups }: KindList, filter: &ObjectFilter, diagnostics: &mut Sink) -> Vec<Kind> {
-    // An Event is never authored, and many accounts may not list them.
-    let is_event = |kind: &Kind| kind.name == "Event" && matches!(&*kind.group, "" | "events.k8s.io");
-    kinds.retain(|kind| kind.scope != Scope::Cluster && !is_event(kind));
+    kinds.retain(is_exported);
     for name in filter.kinds.iter().filter(|name| !kinds.iter().any(|kind| name.names(kind))) {
         let hint = did_you_mean(&name.name, kinds.iter().map(|kind| &*kind.name));
         diagnostics.push(problem!(InvalidOption, "`{name}` is not a kind that can be exported from a namespace{hint}"));

@@ -33,6 +33,9 @@ pub struct FolderIndex {
     /// For an export, `FILE DIGEST`. A file has two while it is being replaced, or after a merge. Since version 2.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     digests: BTreeSet<String>,
+    /// Someone has deleted its `inputs` or its `source`, so that any run may take the folder over.
+    #[serde(skip)]
+    pub is_given_up: bool,
 }
 
 impl FolderIndex {
@@ -52,7 +55,8 @@ impl FolderIndex {
             let problem = problem!(InvalidIndex, "{} is of format version {version}", path.display());
             return Err(problem.help("use a later prerender"));
         }
-        let index: Self = from_node(&root).map_err(|error| damaged(&error))?;
+        let mut index: Self = from_node(&root).map_err(|error| damaged(&error))?;
+        index.is_given_up = version > 1 && index.source.is_none() && index.inputs.is_empty();
         // The index comes from Git, where anyone may have edited it.
         let is_inside = |name: &str| name.split('/').count() <= 2 && name.split('/').all(is_folder_name);
         let strange_file = index.files.iter().find(|name| !is_inside(name) || !name.ends_with(".yaml"));

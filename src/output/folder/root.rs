@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::contents::OutputFile;
 use super::index::{FolderIndex, INDEX};
-use super::origin::{Origin, refuse_other_source};
+use super::origin::{Origin, refuse_folder_of_fleet, refuse_other_source};
 use super::update::{Request, Update, refuse_links};
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::Item;
@@ -58,6 +58,8 @@ impl Folder {
         let index = FolderIndex::read(root)?.unwrap_or_default();
         if matches!(origin, Origin::Fleet(_)) {
             refuse_other_source(root, &index, &origin.empty_index(root))?;
+        } else if !is_verifying && index.inputs.is_empty() {
+            refuse_folder_of_fleet(root)?;
         }
         Ok(Self { root: root.to_owned(), index, origin, stage, fleet_index: None, _lock: lock })
     }
