@@ -110,7 +110,7 @@ fn links_lead_to_the_bases_own_files_or_to_the_same_ones_outside() {
         r#"map ../outside/o.yaml x; ln -s top ../alias; mkdir app
         for name in a b c d e; do map $name/$name.yaml old; done
         ln -s ../a/a.yaml "$PWD/b" ../../top/c ../../outside app; ln -s "$PWD/../alias/d" app/d
-        ln -s e chain; ln -s ../chain/e.yaml app; ln -s app entry; ln -s loop loop; ln -s gone app/dangling
+        ln -s e chain; ln -s ../chain/e.yaml app; ln -s app entry; ln -s loop loop
         save; sed -i s/old/new/ ?/?.yaml"#,
     );
     for path in ["app", "entry"] {

@@ -140,7 +140,7 @@ fn no_report_shows_what_a_chart_makes_of_a_value() {
 #[test]
 fn a_chart_that_refuses_other_values_is_searched() {
     let vault = with_chart(
-        "  {{- if ne .Values.user \"postgres\" }}{{ fail \"no\" }}{{ end }}\n  open: text\n    a: {{ b64enc .Values.password }}\n  b: {{ substr 1 7 .Values.password | quote }}\n",
+        "  {{- if ne .Values.user \"postgres\" }}{{ fail \"no\" }}{{ end }}\n  open: text\n  a: {{ b64enc .Values.password }}\n  b: {{ substr 1 7 .Values.password | quote }}\n",
     );
     let found = secret_fields(&vault, "prerender --decrypt all --build chart --values secrets.yaml");
     assert_eq!(found, ["data/a", "data/b"]);
@@ -213,6 +213,7 @@ fn under_argo_cd_a_build_gets_only_its_projects_key() {
     let vault = with_generators();
     let generate = |project: &str| {
         let mut plugin = plugin(&vault.0, "app", ".");
+        plugin.env("KUBE_VERSION", "1.34.3").env("KUBE_API_VERSIONS", "v1");
         plugin.env("PRERENDER_DECRYPT_PROJECT", format!("shop={}", vault.0.path("key")));
         plugin.env("SOPS_AGE_KEY_CMD", format!("cat {}", vault.0.path("key")));
         run(plugin.env("ARGOCD_APP_PROJECT_NAME", project), "")
