@@ -166,6 +166,11 @@ impl Git {
         Entry::listed_by(command.args(folders.iter().map(|folder| format!("./{}", slashed(folder)))), Path::new(""))
     }
 
+    /// `file` is a real path. False too if there is no `git` to ask.
+    pub fn ignores(&self, file: &Path) -> bool {
+        output(self.command(&["check-ignore", "--quiet", "--"]).arg(file), "").is_ok()
+    }
+
     pub fn is_partial_clone(&self) -> bool {
         self.text_of(&["config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"]).is_ok()
     }

@@ -13,7 +13,6 @@ mod repository;
 mod revision;
 mod unbuilt;
 mod unused_configs;
-pub mod work_tree;
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};

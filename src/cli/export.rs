@@ -12,6 +12,7 @@ use crate::commands::{ObjectFilter, export};
 use crate::diagnostics::problem;
 use crate::engine::Options;
 use crate::kinds::KindName;
+use crate::object::Item;
 use crate::output::folder::Origin;
 use crate::secrets::PublicKey;
 use crate::yaml::Syntax;
@@ -54,8 +55,8 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
     live.refuse_conflicts()?;
     folder.refuse_json(output)?;
     let filter = ObjectFilter::from(filter);
-    let keeps_secrets =
-        folder.write_secrets || (folder.out_dir.is_none() && filter.kinds.iter().any(KindName::is_secret));
+    let has_folder = folder.out_dir.is_some();
+    let keeps_secrets = folder.write_secrets || (!has_folder && filter.kinds.iter().any(KindName::is_secret));
     let mut run = Run { diagnostics: messages.sink(), messages, recording, folder, ..Run::default() };
     // The app has no input: its objects come from live state.
     run.app.namespace = Some(namespace.clone());
@@ -69,7 +70,9 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
             let help = "check its name and the filters; if that is meant, pass --allow-empty";
             stage.diagnostics.push(problem.help(help));
         }
-        let covers = Box::new(export::coverage(filter, keeps_secrets, stage));
+        // Only a folder has files to remove, and finding out which may take more reads.
+        let covers: Box<dyn Fn(&Item) -> bool + Sync> =
+            if has_folder { Box::new(export::coverage(filter, keeps_secrets, stage)) } else { Box::new(|_| false) };
         (Product::Manifests(output.or(Some(Syntax::Yaml))), Origin::Export { namespace, covers })
     }))
 }

@@ -172,7 +172,7 @@ fn reads(stage: &mut Stage) -> Option<Reads> {
 
 /// Masks the secrets in the messages, and points them at the author's files in place of a build's output.
 fn prepare_messages(stage: &mut Stage, contents: &Contents) {
-    if stage.diagnostics.iter_mut().next().is_some() {
+    if !stage.diagnostics.is_empty() {
         stage.reader.masker(&stage.items).mask_diagnostics(stage.diagnostics.iter_mut());
     }
     for diagnostic in stage.diagnostics.iter_mut() {

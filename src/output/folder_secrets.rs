@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
-use crate::app::work_tree;
+use crate::app::git::Git;
 use crate::diagnostics::{Code, Diagnostic, problem};
 use crate::kinds::data::Datum;
 use crate::object::{Item, LAST_APPLIED};
 use crate::secrets::lines;
 use crate::steps::Stage;
+use crate::system::paths::{real_path, work_tree};
 use crate::yaml::{Location, Node};
 
 /// `read` are the files that the app consists of.
@@ -134,9 +135,9 @@ impl Repository<'_> {
 
     /// Whether `file` is committed, or will be along with the folder.
     fn is_shared(&mut self, file: &Path) -> bool {
-        let is_shared = || match work_tree::top_of(file) {
+        let is_shared = || match work_tree(file) {
             _ if !file.is_file() => false,
-            Some(top) => !work_tree::ignores(&top, file),
+            Some(top) => !Git::at(&top).ignores(&real_path(file)),
             None => !self.is_folder_in_work_tree,
         };
         *self.shared.entry(file.to_owned()).or_insert_with(is_shared)

@@ -5,10 +5,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{duplicates, folder_secrets};
-use crate::app::{Contents, work_tree};
+use crate::app::Contents;
 use crate::diagnostics::{Diagnostic, problem};
 use crate::object::{Item, is_ciphertext};
 use crate::steps::{Stage, StepName, second_run};
+use crate::system::paths::{resolved, work_tree};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Destination {
@@ -25,7 +26,9 @@ pub enum Destination {
 
 impl Destination {
     pub fn folder(path: &Path, takes_secrets: bool) -> Self {
-        Self::Folder { takes_secrets, is_in_work_tree: work_tree::top_of(path).is_some() }
+        // The folder may not exist yet.
+        let top = resolved(path).ancestors().find_map(work_tree);
+        Self::Folder { takes_secrets, is_in_work_tree: top.is_some() }
     }
 }
 

@@ -301,12 +301,12 @@ impl Evaluator<'_> {
                 let found = found?;
                 match (path, field) {
                     (Some(path), field) => {
-                        let value = match (self.field(found, &path, written_at), found.impossible_path(&path)) {
-                            (Err(Fault::Missing(_)), Some(never)) => {
-                                Err(never.recoded(Code::MalformedReference).into())
-                            }
-                            (value, _) => value,
-                        };
+                        let mut value = self.field(found, &path, written_at);
+                        if matches!(value, Err(Fault::Missing(_)))
+                            && let Some(never) = found.impossible_path(&path)
+                        {
+                            value = Err(never.recoded(Code::MalformedReference).into());
+                        }
                         self.note_path(&path, value.as_ref().err().and_then(|_| found.dead_end(&path)), written_at);
                         self.tracer.link_value(field.as_deref(), &value);
                         value

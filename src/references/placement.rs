@@ -3,9 +3,9 @@
 use super::filters::{Conversion, Filter};
 use super::limits::LONGEST_QUOTED;
 use super::numbers::{is_ambiguous, number};
-use super::syntax::{Piece, Reference, Referent, pieces};
+use super::syntax::{Piece, Reference, pieces};
 use crate::diagnostics::{Problem, problem};
-use crate::kinds::{ChildKey, KindName, Scalar, Schema, Shape, Types, wants_text};
+use crate::kinds::{ChildKey, Scalar, Schema, Shape, Types, wants_text};
 use crate::object::Item;
 use crate::yaml::{Content, Node, Value, decode_base64, encode_base64, to_json};
 
@@ -222,8 +222,8 @@ fn doubt_about_base64(value: &Value, template: &Node) -> Option<Problem> {
         return is_invalid.then(|| problem.help("to have it encoded, remove `| encoded`"));
     }
     let reference = sole_reference(template)?;
-    let is_secret = matches!(reference.referent, Referent::Object { kind, .. } if kind.parse().is_ok_and(|kind: KindName| kind.is_secret()));
-    let is_stored_data = is_secret && reference.field.is_some_and(|path| path == "/data" || path.starts_with("/data/"));
+    let is_stored_data = reference.referent.is_secret()
+        && reference.field.is_some_and(|path| path == "/data" || path.starts_with("/data/"));
     let changes_text = |filter: &&Filter| {
         !filter.covers_missing() && !matches!(filter, Filter::NonEmpty | Filter::Convert(Conversion::Trim))
     };

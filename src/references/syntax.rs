@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::filters::{self, Filter};
 use crate::diagnostics::{Problem, did_you_mean, problem};
+use crate::kinds::KindName;
 use crate::object::{OPENING, kind_namespace_and_name};
 use crate::yaml::{Path, Value, parse_json_value};
 
@@ -35,6 +36,13 @@ pub struct Reference<'t> {
 pub enum Referent<'t> {
     Variable(&'t str),
     Object { live_only: bool, kind: &'t str, namespace: Option<&'t str>, name: &'t str },
+}
+
+impl Referent<'_> {
+    /// Whether it is written as a Secret.
+    pub fn is_secret(&self) -> bool {
+        matches!(self, Self::Object { kind, .. } if kind.parse().is_ok_and(|kind: KindName| kind.is_secret()))
+    }
 }
 
 /// Why text that opens like a reference isn't one.

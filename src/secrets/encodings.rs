@@ -31,7 +31,7 @@ pub fn holds_encoded(text: &[u8], part: &[u8]) -> bool {
 /// Whether `is_wanted` holds for `text`, or for what URL-decoding, JSON-unescaping and base64 make of it, in any order.
 ///
 /// Text with too many layers to search counts as a match.
-pub fn any_decoding(text: &[u8], is_wanted: impl Fn(&[u8]) -> bool) -> bool {
+pub fn any_decoding(text: &[u8], mut is_wanted: impl FnMut(&[u8]) -> bool) -> bool {
     let mut budget = (text.len() + 1024) * MOST_GROWTH;
     let (mut waiting, mut seen) = (vec![text.to_vec()], HashSet::new());
     while let Some(text) = waiting.pop() {

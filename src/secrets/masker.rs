@@ -4,7 +4,7 @@
 //! someone also pasted into a live ConfigMap, or that a server echoes.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -108,11 +108,12 @@ impl Masker {
 
     /// The part of a secret by which `finds` knows it in `text`.
     pub fn evidence(&self, text: &str) -> Option<Vec<u8>> {
-        let found = RefCell::new(None);
+        let mut found = None;
         any_decoding(text.as_bytes(), |decoded| {
-            self.places(decoded).next().is_some_and(|place| found.replace(Some(decoded[place].to_vec())).is_none())
+            found = self.places(decoded).next().map(|place| decoded[place].to_vec());
+            found.is_some()
         });
-        found.into_inner()
+        found
     }
 
     /// Stricter than `finds`, for live text that has no counterpart in the input.
@@ -153,17 +154,16 @@ impl Masker {
     /// Messages are short, so a search is prepared only for the secrets that start like some part of one.
     pub fn mask_diagnostics<'d>(self, diagnostics: impl Iterator<Item = &'d mut Diagnostic>) {
         let diagnostics = Vec::from_iter(diagnostics);
-        let starts = RefCell::new(HashSet::<[u8; START]>::default());
+        let mut starts = HashSet::<[u8; START]>::default();
         for Diagnostic { problem, subject, .. } in diagnostics.iter().map(|diagnostic| &**diagnostic) {
             let snippet = subject.place.as_ref().and_then(|place| Some(&place.snippet.as_ref()?.text));
             for text in std::iter::once(&problem.message).chain(&problem.help).chain(snippet) {
                 any_decoding(text.as_bytes(), |decoded| {
-                    starts.borrow_mut().extend(decoded.windows(START).filter_map(<[u8]>::first_chunk));
+                    starts.extend(decoded.windows(START).filter_map(<[u8]>::first_chunk));
                     false
                 });
             }
         }
-        let starts = starts.into_inner();
         let may_occur = |form: &[u8]| form.first_chunk().is_none_or(|start| starts.contains(start));
         let secrets = self.secrets.iter().map(|secrets| secrets.narrowed(may_occur)).collect();
         let narrowed = Self { secrets, clear: self.clear, ..Self::default() };

@@ -8,7 +8,7 @@ use super::batch::Batch;
 use super::job::RenderJob;
 use super::plan::Fleet;
 use crate::diagnostics::{Code, Diagnostic, Sink, Subject, problem};
-use crate::engine::{self, Outcome};
+use crate::engine::{self, Options, Outcome};
 use crate::kinds::Scope;
 use crate::object::{Item, Key};
 use crate::output::Destination;
@@ -27,9 +27,9 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
     let jobs = batch.jobs(fleet, diagnostics);
     let is_in_scope = |name: &str| name.split_once('/').is_some_and(|(cluster, app)| batch.chooses(cluster, app));
     let removals = diagnostics.ok(folder.list_folders(&jobs.iter().map(RenderJob::name).collect(), is_in_scope));
+    let destination = Destination::folder(&fleet.out, false);
     let results = batch.run(jobs, diagnostics, |job, diagnostics| {
-        let mut options = job.options(&batch.options);
-        options.destination = Destination::folder(&fleet.out, false);
+        let options = Options { destination, ..job.options(&batch.options) };
         let Outcome { report: objects, mut manifests, paths, diagnostics: mut found, .. } =
             engine::run(&job.app, &options, diagnostics.scratch(), |stage| placed_objects(stage));
         let mut update = None;

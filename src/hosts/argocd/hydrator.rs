@@ -8,9 +8,8 @@ use super::sources::{self, DRY_SOURCE};
 use crate::app::Tool;
 use crate::app::build::with_bases;
 use crate::diagnostics::{Code, Problem, Sink, problem};
-use crate::kinds::KindName;
 use crate::object::{CONFIG_FILE, Item, Source, files};
-use crate::references::syntax::{Piece, Reference, Referent, pieces};
+use crate::references::syntax::{Piece, Reference, pieces};
 use crate::steps::Stage;
 use crate::yaml::Node;
 
@@ -120,7 +119,5 @@ fn refers_to_secret(text: &str) -> bool {
 }
 
 fn reads_secret(reference: &Reference) -> bool {
-    let is_secret = |kind: &str| kind.parse::<KindName>().is_ok_and(|kind| kind.is_secret());
-    matches!(reference.referent, Referent::Object { kind, .. } if is_secret(kind))
-        || reference.defaults().any(reads_secret)
+    reference.referent.is_secret() || reference.defaults().any(reads_secret)
 }

@@ -12,7 +12,6 @@ const SAFE_BITS: f64 = 56.0;
 const USE_SALT: &str = "set `checksum.salt` in the config; list a key that isn't secret under `resolve.public`";
 
 /// The key for one object's digest. It is empty if there is none.
-#[derive(Clone, Default)]
 pub struct DigestKey {
     pub text: String,
     /// What is to be said of a digest without a key.
