@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::decryption::Decrypt;
 use super::ending::{self, Exit};
 use super::flags::MessageArgs;
 use super::run::{Misuse, inputs_or_stdin};
@@ -19,6 +20,9 @@ pub struct MigrateArgs {
     /// Rewrite the files in place
     #[arg(long)]
     write: bool,
+    /// Search the values that SOPS has encrypted for Flux's placeholders. They stay encrypted
+    #[arg(long)]
+    decrypt: bool,
     /// Files, folders, or - for stdin [default: stdin]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -26,7 +30,7 @@ pub struct MigrateArgs {
     messages: MessageArgs,
 }
 
-pub fn command(MigrateArgs { from, write, paths, mut messages }: MigrateArgs) -> Result<Exit, Misuse> {
+pub fn command(MigrateArgs { from, write, decrypt, paths, mut messages }: MigrateArgs) -> Result<Exit, Misuse> {
     if write && (paths.is_empty() || paths.iter().any(|path| path.as_os_str() == "-")) {
         return Err(Misuse::Flags("--write needs files or folders"));
     }
@@ -36,7 +40,9 @@ pub fn command(MigrateArgs { from, write, paths, mut messages }: MigrateArgs) ->
     diagnostics.extend(Inputs(paths.clone()).refuse_targets(&[], &mut messages.log_file, &Default::default()));
     let rewritten = if write { &paths[..] } else { &[] };
     diagnostics.extend(refuse_log_over(&write.then(|| config_file(&paths)), &mut messages.log_file));
-    let migrated = migrate(&input.sources, rewritten, from, &mut diagnostics);
+    let decryption = decrypt.then(|| Decrypt::Sources.with_keys(None, &mut diagnostics));
+    let keys = decryption.as_ref().map(|decryption| &decryption.keys);
+    let migrated = migrate(&input.sources, rewritten, from, keys, &mut diagnostics);
     let mut output = String::new();
     if write {
         migrated.rewrite_files(&input.sources, &paths, &mut diagnostics);

@@ -114,7 +114,7 @@ codes! {
         InvalidBase64 "invalid-base64" Error "A value that is marked `encoded` is not base64"
         DoubleEncoding "double-encoding" Error "A value that is base64 would be encoded again, for a Secret's `data`"
         UnknownType "unknown-type" Error "`true` or `false` goes into a field that may take a boolean or a string"
-        UnsafeOptional "unsafe-optional" Error "`optional` would remove a whole file or a required field, or empty a selector"
+        UnsafeOptional "unsafe-optional" Error "`optional` would remove a whole file, a required field or a flag's value, or empty a selector"
         ShadowedFixture "shadowed-fixture" Note "A fixture has another value than the input or the recording, which wins"
         UnprocessedTemplate "unprocessed-template" Error "An OpenShift Template would pass through as it is"
     }
@@ -128,7 +128,7 @@ codes! {
         WithheldValue "withheld-value" Guard "The recording doesn't hold a value, because it is secret"
         DecryptionFailed "decryption-failed" Guard "A SOPS file can't be decrypted, or has been changed without SOPS"
         UnverifiedMac "unverified-mac" Note "kustomize has edited a SOPS document, so its values are verified one by one"
-                NewSecretInFolder "new-secret-in-folder" Guard "A folder would get a Secret's value that no committed file has"
+        NewSecretInFolder "new-secret-in-folder" Guard "A folder would get a Secret's value that no committed file has"
         CopiedSecret "copied-secret" Guard "An export would write a Secret's value inside another object"
         GuessableChecksum "guessable-checksum" Guard "Short secret values could be guessed from a checksum"
         ExposedSecret "exposed-secret" GuardWarning "A Secret is unencrypted in its source, or has a short value under a checksum with no key"
@@ -181,7 +181,7 @@ codes! {
         DoubtfulNull "doubtful-null" Error "`argocd convert` can't tell whether Argo CD has ever seen a null among a chart's values"
         RetiredSetting "retired-setting" Fatal "A setting has been removed, and the message says what replaces it"
         NotConvertible "not-convertible" Fatal "A setting of an Application, or a placeholder, has no equivalent here"
-        ConvertedDifferently "converted-differently" Warning "After `migrate` or `argocd convert`, something may work in another way"
+        ConvertedDifferently "converted-differently" Warning "`migrate` gives a value in another way than the other tool, or leaves a file in which that tool substitutes nothing"
         UnfinishedMigration "unfinished-migration" Error "After `migrate`, a placeholder would stay as text or get another value"
         NextStep "next-step" Note "What is left for you to do after `migrate`"
     }

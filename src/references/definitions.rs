@@ -37,6 +37,8 @@ pub struct EnvFromEntry {
     pub generic_map_ref: Option<MapRef>,
     /// A missing object is skipped.
     pub optional: bool,
+    /// Deletes the line breaks in each value, as Flux does.
+    pub remove_line_breaks: bool,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -174,7 +174,7 @@ pub fn apply<'f, 't>(
     }
 }
 
-fn edit_text(filter: &str, value: &Value, edit: impl FnOnce(&str) -> Reading<String>) -> Reading<Value> {
+pub fn edit_text(filter: &str, value: &Value, edit: impl FnOnce(&str) -> Reading<String>) -> Reading<Value> {
     let text = to_bytes(value).and_then(|bytes| String::from_utf8(bytes).ok());
     let text =
         text.ok_or_else(|| problem!(WrongType, "`{filter}` needs text, and the value is {}", value.type_name()))?;

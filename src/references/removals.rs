@@ -42,6 +42,11 @@ pub fn refuse_unsafe(item: &Item, types: &Types, removed: &HashSet<&Location>) -
 
 fn harm(item: &Item, types: &Types, location: &Location, removed: &HashSet<&Location>) -> Option<String> {
     let steps: Vec<ChildKey> = item.root.keys_along(location).collect();
+    if let [.., Some("args" | "command"), None] = steps[..]
+        && let Some(flag) = flag_that_takes(&item.root, location, removed)
+    {
+        return Some(format!("leave `{flag}` without its value, so that it takes the next argument"));
+    }
     let of_kind = RESTRICTIONS.iter().find(|(kind, _)| item.built_in_kind().is_some() && item.kind() == *kind);
     let restrictions = of_kind.map_or(&[][..], |(_, keys)| keys);
     for depth in (1..=location.len()).rev() {
@@ -60,6 +65,15 @@ fn harm(item: &Item, types: &Types, location: &Location, removed: &HashSet<&Loca
         }
     }
     None
+}
+
+/// The flag right before the argument at `location`, if the flag stays and the argument is no flag itself.
+fn flag_that_takes<'r>(root: &'r Node, location: &Location, removed: &HashSet<&Location>) -> Option<&'r str> {
+    let (index, list) = location.split_last()?;
+    let before = [list, &[index.checked_sub(1)?]].concat();
+    let flag = root.at(&before)?.as_str().filter(|_| !removed.contains(&before))?;
+    let is_value = !root.at(location)?.as_str()?.starts_with('-');
+    (is_value && flag.starts_with('-') && flag != "--" && !flag.contains('=')).then_some(flag)
 }
 
 #[derive(PartialEq)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::definitions::{EnvEntry, KeyRef, OverrideStrategy};
 use super::evaluator::Evaluator;
 use super::fault::{Fault, Given, Reading};
-use super::filters::cast;
+use super::filters::{cast, edit_text};
 use super::job::WrittenAt;
 use super::limits::check_size;
 use super::memo::{Evaluated, Task};
@@ -131,7 +131,11 @@ impl<'e> Evaluator<'e> {
             match source.map(|(found, view)| self.data_key(found, name, view, WrittenAt::EnvFrom(number))) {
                 None | Some(Err(Fault::Missing(_))) => self.tracer.trail.truncate(start),
                 Some(read) => {
-                    layers.push(read?);
+                    let mut value = read?;
+                    if self.job.env_from[number].remove_line_breaks {
+                        value = edit_text("removeLineBreaks", &value, |text| Ok(text.replace('\n', "")))?;
+                    }
+                    layers.push(value);
                     break;
                 }
             }

@@ -250,3 +250,12 @@ fn a_filter_inside_a_default_works_or_is_refused() {
     prerender(&["--var", "B=aGk="], &object("Secret", "$(ref:X | default $(ref:B | encoded))"))
         .fails(&["put it after the default"]);
 }
+
+#[test]
+fn a_value_inside_json_takes_the_type_of_the_one_that_it_replaces() {
+    for (value, expected) in [("$(ref:NO_)", r#"{"v": false}"#), ("$(ref:NO_ | string)", r#"{"v": "false"}"#)] {
+        let spec = format!("{{resolve: {{set: [{{select: {{}}, path: /data/a.json, inside: /v, value: {value}}}]}}}}");
+        let input = holder("ConfigMap", "data", "a.json", r#"{"v": true}"#);
+        assert_eq!(only_value(render(&spec, &input, &["--var", "NO_=false"])), expected, "{value}");
+    }
+}

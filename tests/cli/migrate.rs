@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Run, assert_contains, prerender, public_data, read};
+use crate::support::{Folder, Run, assert_contains, config_map, prerender, public_data, read};
 
 fn migrate(from: &str, text: &str) -> Run {
     prerender(&["migrate", "--from", from], text)
@@ -109,16 +109,23 @@ fn a_kustomizations_post_build_becomes_the_render() {
     let not_base64 = "apiVersion: v1\nkind: Secret\ndata:\n  k: ${v}\n";
     prerender(&["--strict", "--var", "v=not_base64"], &migrate("flux", not_base64).ok())
         .fails(&["a server will refuse"]);
-    let warnings = [
-        "Flux gives a number for `count`",
-        "if `region` is a number",
-        "line breaks in `lines`",
-        "secret/private#region",
-        "remove `postBuild`",
-    ];
+    let warnings =
+        ["Flux gives a number for `count`", "line breaks in `lines`", "secret/private#region", "remove `postBuild`"];
     assert_contains(&migrate("flux", &text).stderr, &warnings);
     migrate("flux", &[KUSTOMIZATION, &KUSTOMIZATION.replace("vars", "others")].concat())
         .fails(&["one Render can't serve both"]);
+}
+
+#[test]
+fn a_value_that_migrate_cannot_see_comes_out_as_flux_gives_it() {
+    let vars = config_map("vars, namespace: flux-system", r#"{host: "db\n", size: "3", zone: z}"#);
+    let live = Folder::with(&[("live.yaml", &vars)]);
+    let kustomization = KUSTOMIZATION.replace("    - {kind: Secret, name: private}\n", "");
+    let text =
+        kustomization.clone() + &thing("\n  url: ${host}:5432\n  size: ${size}\n  name: ${zone}.${host}.${zone}");
+    let objects = rendered("flux", &text, &["--fixtures", &live.path("live.yaml")]);
+    assert_eq!(objects[1]["spec"], json!({"url": "db:5432", "size": 3, "name": "z.db.z"}));
+    migrate("flux", &(kustomization + &thing("${mark}${size}${mark}"))).fails(&["if `mark` is a quote"]);
 }
 
 #[test]
@@ -148,6 +155,7 @@ fn every_public_flux_file_keeps_its_other_bytes() {
         for (old, new) in before.lines().zip(lines) {
             let is_comment =
                 |line: &str| line.find('#').is_some_and(|at| line.find('$').is_some_and(|dollar| at < dollar));
+            let new = new.replace(" | yaml)", ")");
             assert!(new == expected(old) || (new == old && is_comment(old)), "{}:\n{old}\n{new}", path.display());
         }
         changed += usize::from(after != before);
@@ -268,6 +276,9 @@ fn a_mustache_templates_objects_get_its_variables_and_namespace() {
     assert_contains(&run.stdout, &["kind: B # kept {{count}}"]);
     assert_contains(&run.stderr, &["Mustache escapes `host`", "<stdin>:20", "in `zone`"]);
     assert!(!run.stderr.contains("`count`"));
+    let markup = |tag: &str| mustache(&format!("  templates: [{{apiVersion: a/v1, kind: A, spec: '<a>{tag}</a>'}}]"));
+    migrate("razee", &markup("{{ host }}")).fails(&["error[unfinished-migration]", "escapes `host`"]);
+    migrate("razee", &markup("{{& host }}")).ok();
 
     let custom = mustache(
         "  custom-tags: ['<%', '%>']\n  templates: [{apiVersion: a/v1, kind: A, spec: '<% count %> {{ count }}'}]",

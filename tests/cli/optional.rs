@@ -44,6 +44,17 @@ fn it_does_not_remove_a_required_field_or_a_whole_file() {
 }
 
 #[test]
+fn it_does_not_part_a_flag_from_its_value() {
+    let with_args = |args: &str| {
+        let containers = format!("containers: [{{args: [{}], ", args.replace('@', MISSING));
+        prerender(&[], &deployment("web", "").replace("containers: [{", &containers))
+    };
+    with_args("--proxy, @, -v").fails(&["error[unsafe-optional]", "leave `--proxy` without its value"]);
+    assert_contains(&with_args("--level=1, @, -v").ok(), &["args: [--level=1, -v]"]);
+    assert_contains(&with_args("-v, '--proxy=$(ref:MISSING | optional)'").ok(), &["args: [-v]"]);
+}
+
+#[test]
 fn it_still_removes_what_can_go() {
     for rule in ["{from: [{podSelector: {matchLabels: {app: web, tier: @}}}]}", "{from: [{podSelector: {}}, @]}"] {
         assert!(!prerender(&[], &policy(rule)).ok().contains("ref:"));

@@ -54,3 +54,11 @@ fn a_misplaced_option_is_an_error_that_says_where_it_belongs() {
         prerender(&["migrate", "--from", "razee"], &template).fails(&["has no effect here", place, "<stdin>:4"]);
     }
 }
+
+#[test]
+fn an_unknown_override_strategy_is_an_error_that_names_it() {
+    let env = "[{name: A, value: {a: 1}}, {name: A, value: {b: 2}, overrideStrategy: Merge}]";
+    Folder::with(&[("r.yaml", &config(&format!("{{resolve: {{env: {env}}}}}")))])
+        .run("-c r.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}")
+        .fails(&["error[invalid-config]", "unknown value `Merge`", "did you mean `merge`?"]);
+}

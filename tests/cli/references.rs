@@ -234,3 +234,12 @@ fn a_default_in_a_secret_is_never_quoted_and_may_go_anywhere() {
 fn a_built_in_kind_in_the_wrong_case_is_refused() {
     prerender(&[], &object("secret", "")).fails(&["did you mean `Secret`?"]);
 }
+
+#[test]
+fn a_render_of_an_exported_folder_has_the_live_text() {
+    let live =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: docs, namespace: app}, data: {a: 'write $(ref:A) here'}}";
+    let folder = Folder::with(&[("live.yaml", live)]);
+    folder.run("export -n app --fixtures live.yaml --out-dir out", "").ok();
+    assert_eq!(folder.run("out --var A=a -o json", "").json()[0]["data"], json!({"a": "write $(ref:A) here"}));
+}

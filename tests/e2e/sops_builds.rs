@@ -47,6 +47,23 @@ fn secret_fields(vault: &Vault, command: &str) -> Vec<String> {
 }
 
 #[test]
+fn migrate_leaves_no_placeholder_in_an_encrypted_value() {
+    let vault = Vault::new();
+    let flux =
+        "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, spec: {postBuild: {substitute: {a: b}}}}";
+    vault.0.write("flux.yaml", flux);
+    let secret = |data: &str| format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\n{data}\n");
+    vault.encrypt("plain.yaml", &secret("stringData: {url: hunter2-x}"), ONLY_DATA);
+    vault.encrypt("holed.yaml", &secret("stringData: {url: 'hunter2-x@${a}'}"), ONLY_DATA);
+    vault.encrypt("encoded.yaml", &secret("data: {url: aGk=}"), ONLY_DATA);
+    let migrate = |rest: &str| vault.shell(&format!("prerender migrate --from flux flux.yaml {rest}"));
+    migrate("plain.yaml").fails(&["error[unfinished-migration]", "--decrypt"]);
+    assert!(!migrate("plain.yaml --decrypt").ok().contains("hunter2"));
+    assert!(!migrate("holed.yaml --decrypt").fails(&["has a placeholder"]).contains("hunter2"));
+    migrate("encoded.yaml").ok();
+}
+
+#[test]
 fn generators_give_what_kustomize_makes_of_the_decrypted_files() {
     let vault = with_generators();
     let decrypted = "cp -r app plain; for f in login.env init.yaml key.pem; do sops decrypt -i plain/$f; done";

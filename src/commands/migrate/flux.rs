@@ -9,10 +9,11 @@ use super::draft::{Draft, Spot};
 use super::field::FieldType;
 use super::flux_syntax::{has_placeholder, parse};
 use super::kustomization;
-use super::needs::{Needs, literal};
-use super::template::{Meaning, NewReference, Template};
-use crate::diagnostics::{Code, Problem, problem};
-use crate::object::{Item, files};
+use super::needs::{Needs, REMOVES_LINE_BREAKS, literal};
+use super::template::{Fragment, Meaning, NewReference, Template};
+use crate::diagnostics::{Problem, problem};
+use crate::object::{Item, files, holds_ciphertext};
+use crate::secrets::sops::{Keys, Seal};
 use crate::system::paths::real_path;
 use crate::yaml::{Node, Path, Syntax, Value, parse_json_value, parse_value};
 
@@ -28,15 +29,14 @@ struct FluxVariables {
     secrets: Vec<(String, Option<BTreeSet<String>>)>,
     /// Whether some Kustomization has a `postBuild`. None if the input has no Kustomization.
     is_substituted: Option<bool>,
-    /// The variables whose values have line breaks, which Flux deletes.
-    with_line_breaks: HashSet<String>,
     /// The files that kustomizations read as patches or into generated objects, and whether Flux substitutes in them.
     used_files: HashMap<PathBuf, bool>,
     /// Each variable and cause that has had its warning.
     warned: HashSet<(String, &'static str)>,
 }
 
-pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
+/// With `keys`, encrypted values are searched for placeholders too.
+pub fn migrate(drafts: &mut [Draft], needs: &mut Needs, keys: Option<&Keys>) {
     let objects: Vec<Item> =
         drafts.iter().flat_map(|draft| draft.objects().into_iter().map(|spot| draft.item(&spot))).collect();
     let is_kustomization = |item: &Item| item.is("kustomize.toolkit.fluxcd.io", "Kustomization");
@@ -62,7 +62,7 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
     for draft in drafts {
         for objects in draft.objects().chunk_by(|left, right| left.0 == right.0) {
             if !draft.document(&objects[0]).text().contains(DONE) {
-                objects.iter().for_each(|object| variables.rewrite(draft, object));
+                objects.iter().for_each(|object| variables.rewrite(draft, object, keys));
             }
         }
     }
@@ -88,7 +88,6 @@ impl FluxVariables {
             if let Some(optional) = entry.get("optional") {
                 source.set("optional", optional.clone());
             }
-            needs.env_from.push(source);
 
             let is_in_reach = |item: &&Item| item.namespace().zip(namespace).is_none_or(|(own, wanted)| own == wanted);
             let found = objects.iter().filter(is_in_reach).find(|item| item.is("", kind) && item.name() == name);
@@ -96,15 +95,11 @@ impl FluxVariables {
             for (key, datum) in found.map(Item::data).unwrap_or_default() {
                 data.insert(key.to_owned(), String::from_utf8_lossy(&datum.bytes_or_text()).into_owned());
             }
-            for (key, value) in data.iter_mut().filter(|(_, value)| value.contains('\n')) {
-                *value = value.replace('\n', "");
-                self.with_line_breaks.insert(key.clone());
+            if found.is_none_or(Item::is_encrypted) || data.values().any(|value| value.contains('\n')) {
+                source.set(REMOVES_LINE_BREAKS, true.into());
+                data.values_mut().for_each(|value| value.retain(|letter| letter != '\n'));
             }
-            if found.is_none_or(Item::is_encrypted) {
-                let cause = format!("Flux deletes the line breaks in any value of {kind} {name}");
-                let problem = problem!(ConvertedDifferently, "{cause}, and a reference keeps them");
-                draft.report(&spot, problem.help("add `| trim` where that matters"));
-            }
+            needs.env_from.push(source);
             match kind {
                 "Secret" => self.secrets.push((name.to_owned(), found.map(|_| data.into_keys().collect()))),
                 _ => self.values.extend(data),
@@ -125,7 +120,6 @@ impl FluxVariables {
             }
             if text == written {
                 self.values.insert(name.clone(), written);
-                self.with_line_breaks.remove(&name);
             }
             needs.env.push(literal(&name, text.into()));
         }
@@ -154,7 +148,7 @@ impl FluxVariables {
         self.used_files.get(&real_path_of(draft)?).copied()
     }
 
-    fn rewrite(&mut self, draft: &mut Draft, object: &Spot) {
+    fn rewrite(&mut self, draft: &mut Draft, object: &Spot, keys: Option<&Keys>) {
         let item = draft.item(object);
         let is_left_alone =
             item.root.get("metadata").is_some_and(is_opted_out) || self.substitutes_in(draft) == Some(false);
@@ -173,20 +167,14 @@ impl FluxVariables {
         {
             return draft.report_at(first, "$", problem);
         }
-        if item.is_encrypted() && self.is_substituted == Some(true) {
-            let problem =
-                problem!(ConvertedDifferently, "Flux also substitutes inside encrypted values, and prerender doesn't");
-            let help = "if one has a placeholder, build that text in a Secret that isn't encrypted, from references";
-            draft.report(object, problem.help(help));
+        if self.is_substituted == Some(true)
+            && let Some(problem) = refuse_encrypted_placeholders(&item, keys)
+        {
+            draft.report(object, problem);
         }
         let mut keeps_dollars = false;
         for (spot, text, field) in strings {
             let Some(mut template) = draft.ok(&spot, parse(&text)) else { continue };
-            for reference in
-                template.references_mut().filter(|reference| self.with_line_breaks.contains(&reference.name))
-            {
-                reference.filters.insert(0, r#"replace "\n" """#.into());
-            }
             self.drop_quote_variables(draft, &spot, &mut template);
             self.keep_type(draft, &spot, &mut template, field);
             if !item.is_secret() {
@@ -232,7 +220,7 @@ impl FluxVariables {
 
     /// `${quote}${NAME}${quote}` is Flux's way to keep a value a string. A reference gives a string anyway.
     fn drop_quote_variables(&self, draft: &mut Draft, spot: &Spot, template: &mut Template) {
-        let [first, .., last] = &mut template.0[..] else { return };
+        let [first, inside @ .., last] = &mut template.0[..] else { return };
         let (Meaning::Variable(opening), Meaning::Variable(closing)) = (&first.meaning, &last.meaning) else { return };
         if opening.name != closing.name {
             return;
@@ -242,19 +230,14 @@ impl FluxVariables {
                 first.meaning = Meaning::Text(String::new());
                 last.meaning = Meaning::Text(String::new());
             }
-            Some(_) => {}
-            None => {
+            // Only what YAML could take for a number or a word needs such quotes. `${app}.${zone}.${app}` is none.
+            None if is_named_like_a_quote(&opening.name) || is_one_word(inside) => {
                 let advice = format!("if `{}` is a quote that keeps this value a string, remove it", opening.name);
-                let mut problem = problem!(ConvertedDifferently, "{advice}: here it would be part of the text");
-                // Text such as `${app}.${zone}.${app}` is ordinary, so only the name can tell.
-                let name = opening.name.to_lowercase();
-                if name.contains("quot") || ["q", "qq", "dq", "sq"].contains(&&*name) {
-                    let help =
-                        "name the object that defines it too; if it is no quote, pass --waive unfinished-migration";
-                    problem = problem.recoded(Code::UnfinishedMigration).help(help);
-                }
-                draft.report_at(spot, "$", problem);
+                let help = "name the object that defines it too; if it is no quote, pass --waive unfinished-migration";
+                let problem = problem!(UnfinishedMigration, "{advice}: here it would be part of the text");
+                draft.report_at(spot, "$", problem.help(help));
             }
+            _ => {}
         }
     }
 
@@ -276,11 +259,7 @@ impl FluxVariables {
                 reference.filters.push("yaml".into());
                 problem!(ConvertedDifferently, "{flux_gives}, so its reference has `| yaml` to do the same")
             }
-            (FieldType::Unknown, None) if value.is_none() => problem!(
-                ConvertedDifferently,
-                "if `{name}` is a number, a boolean or a list, Flux gives that type, and a reference gives a string"
-            )
-            .help("add `| yaml` where that is meant, or give the render the kind's definition with --schemas"),
+            (FieldType::Unknown, None) if value.is_none() => return reference.filters.push("yaml".into()),
             (FieldType::Text, Some(flux_gives)) => {
                 problem!(ConvertedDifferently, "{flux_gives}, and a reference gives the string that this field takes")
             }
@@ -299,13 +278,50 @@ impl FluxVariables {
         let Some((secret, keys)) = self.secrets.iter().rfind(|(_, keys)| has(keys)) else { return };
         let comes = if keys.is_some() { "comes" } else { "may come" };
         let cause = format!("`{name}` {comes} from the Secret {secret}");
-        let problem = problem!(ConvertedDifferently, "{cause}, and a secret value is refused outside a Secret");
+        let problem = problem!(NextStep, "{cause}, and a secret value is refused outside a Secret");
         let if_public = format!("if it isn't secret, add \"secret/{secret}#{name}\" to `resolve.public`");
         if self.warned.insert((name.to_owned(), "secret")) {
             let help = format!("{if_public}; or else list this object under `resolve.allowSecretsIn`");
             draft.report_at(spot, &format!("${{{name}"), problem.help(help));
         }
     }
+}
+
+fn is_named_like_a_quote(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.contains("quot") || ["q", "qq", "dq", "sq"].contains(&&*name)
+}
+
+/// Whether these pieces start and end with a variable, a letter or a digit, and not with a separator.
+fn is_one_word(pieces: &[Fragment]) -> bool {
+    let text: String = pieces.iter().map(|piece| &*piece.written).collect();
+    text.starts_with(|first: char| first == '$' || first.is_alphanumeric())
+        && text.ends_with(|last: char| last == '}' || last.is_alphanumeric())
+}
+
+/// Flux substitutes after it has decrypted, and a render never looks for references in what was encrypted.
+fn refuse_encrypted_placeholders(item: &Item, keys: Option<&Keys>) -> Option<Problem> {
+    // No placeholder is valid base64.
+    let is_text = |field: &str| field != "sops" && !item.holds_base64(field);
+    let texts = |root: &Node| {
+        let fields = root.entries().iter().filter(|entry| is_text(&entry.key));
+        Value::list(fields.map(|entry| entry.value.to_value()))
+    };
+    let section = item.root.get("sops").filter(|_| item.is_encrypted() && holds_ciphertext(&texts(&item.root)))?;
+    let seal = keys.and_then(|keys| Seal::open(section, keys, item.name()).ok());
+    let Some(plaintext) = seal.and_then(|seal| seal.decrypt(&item.root).ok()) else {
+        let problem =
+            problem!(UnfinishedMigration, "Flux also substitutes in encrypted values, and these can't be read");
+        return Some(problem.help(
+            "pass --decrypt, with the key in SOPS_AGE_KEY_FILE; if none has a placeholder, pass --waive \
+             unfinished-migration",
+        ));
+    };
+    let is_left = |node: &Node| node.as_str().is_some_and(has_placeholder);
+    (!texts(&plaintext).find_all(&is_left).is_empty()).then(|| {
+        problem!(UnfinishedMigration, "an encrypted value has a placeholder or a `$$`, which would stay as it is")
+            .help("build that text in a Secret that isn't encrypted, from references")
+    })
 }
 
 /// The text with references for its placeholders, or as it is if one of them has no equivalent.

@@ -7,6 +7,9 @@ use crate::engine::MIGRATED_FROM;
 use crate::object::API_VERSION;
 use crate::yaml::{Node, Value};
 
+/// An option of an `envFrom` entry.
+pub const REMOVES_LINE_BREAKS: &str = "removeLineBreaks";
+
 #[derive(Clone, Default)]
 pub struct Needs {
     pub namespace: Option<String>,
@@ -37,11 +40,19 @@ impl Needs {
         self.env.iter().filter(move |entry| entry.str_at(&["name"]) == Some(name))
     }
 
+    /// The objects that `envFrom` reads. Whether their line breaks go depends on what `migrate` was shown of them.
+    fn sources(&self) -> impl Iterator<Item = Value> {
+        self.env_from.iter().cloned().map(|mut source| {
+            source.remove(REMOVES_LINE_BREAKS);
+            source
+        })
+    }
+
     /// What `more` defines in such a way that one config can't serve both.
     fn conflict(&self, more: &Self) -> Option<String> {
         let has_variables = |needs: &Self| !needs.env.is_empty() || !needs.env_from.is_empty();
         let has_sources = !self.env_from.is_empty() || !more.env_from.is_empty();
-        let is_covered = self.env_from == more.env_from && more.env.iter().all(|entry| self.env.contains(entry));
+        let is_covered = self.sources().eq(more.sources()) && more.env.iter().all(|entry| self.env.contains(entry));
         let mut names = more.env.iter().filter_map(|entry| entry.str_at(&["name"]));
         let differs = |name: &&str| self.entries(name).next().is_some() && !self.entries(name).eq(more.entries(name));
         match names.find(differs) {

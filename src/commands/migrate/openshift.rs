@@ -195,7 +195,7 @@ impl Parameters {
         for (name, parameter) in &self.0 {
             if parameter.is_generated && (parameter.is_required || used.contains(name)) {
                 let cause = format!("`{name}` is no longer generated");
-                let problem = problem!(ConvertedDifferently, "{cause}, so it is a variable that you must give");
+                let problem = problem!(NextStep, "{cause}, so it is a variable that you must give");
                 let help = "to keep the value that a cluster already has, also pass --keep-live with its field";
                 draft.report(&parameter.spot, problem.help(help));
             }

@@ -7,7 +7,7 @@ use super::field::FieldType;
 use super::mustache::Delimiters;
 use super::needs::Needs;
 use super::template::{Meaning, NewReference};
-use crate::diagnostics::problem;
+use crate::diagnostics::{Code, problem};
 use crate::object::{OPENING, Source};
 use crate::references::misplaced_options;
 use crate::references::syntax::escape_all;
@@ -48,7 +48,7 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs) {
             let mut wrapper = Wrapper { delimiters, needs: own, warned: HashSet::new() };
             wrapper.unwrap(draft, &spot);
             if let Some(user) = draft.find(&spot, &["spec", "clusterAuth", "impersonateUser"]) {
-                let problem = problem!(ConvertedDifferently, "only the caller chooses an identity");
+                let problem = problem!(NextStep, "only the caller chooses an identity");
                 draft.report(&user, problem.help("pass --as when you render"));
             }
             // The variables of a file with an error would only give more errors.
@@ -196,9 +196,14 @@ impl Wrapper {
             (Some(_), _) => "escapes",
             (None, _) => "would escape any of & < > \" ' / ` = in",
         };
-        if self.warned.insert(name.to_owned()) {
-            let cause = format!("Mustache {verb} `{name}` for HTML");
-            let problem = problem!(ConvertedDifferently, "{cause}, and a reference gives the value as it is");
+        let cause = format!("Mustache {verb} `{name}` for HTML");
+        let problem = problem!(ConvertedDifferently, "{cause}, and a reference gives the value as it is");
+        // Only markup has a use for the escapes. Anywhere else, the author meant the value itself.
+        let text = draft.node(spot).as_str().unwrap_or_default();
+        if text.contains("</") || text.contains("/>") {
+            let help = "escape the value where it is defined, and write the tag with `&` before the name";
+            draft.report_at(spot, name, problem.recoded(Code::UnfinishedMigration).help(help));
+        } else if self.warned.insert(name.to_owned()) {
             draft.report_at(spot, name, problem);
         }
     }

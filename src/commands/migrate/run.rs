@@ -9,6 +9,7 @@ use super::write::no_objects;
 use super::{flux, openshift, razee};
 use crate::diagnostics::{Diagnostic, Sink};
 use crate::object::Source;
+use crate::secrets::sops::Keys;
 use crate::yaml::Value;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -33,7 +34,13 @@ pub struct Migrated {
 }
 
 /// `rewritten` are the paths that will be rewritten in place, if any.
-pub fn migrate(sources: &[Source], rewritten: &[PathBuf], dialect: Dialect, diagnostics: &mut Sink) -> Migrated {
+pub fn migrate(
+    sources: &[Source],
+    rewritten: &[PathBuf],
+    dialect: Dialect,
+    keys: Option<&Keys>,
+    diagnostics: &mut Sink,
+) -> Migrated {
     if sources.is_empty() && diagnostics.is_empty() {
         diagnostics.push(no_objects());
     }
@@ -51,7 +58,7 @@ pub fn migrate(sources: &[Source], rewritten: &[PathBuf], dialect: Dialect, diag
     let before = needs.clone();
     let name = match dialect {
         Dialect::Flux => {
-            flux::migrate(&mut drafts, &mut needs);
+            flux::migrate(&mut drafts, &mut needs, keys);
             "flux"
         }
         Dialect::Openshift => {
