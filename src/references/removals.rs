@@ -45,7 +45,7 @@ fn harm(item: &Item, types: &Types, location: &Location, removed: &HashSet<&Loca
     if let [.., Some("args" | "command"), None] = steps[..]
         && let Some(flag) = flag_that_takes(&item.root, location, removed)
     {
-        return Some(format!("leave `{flag}` without its value, so that it takes the next argument"));
+        return Some(format!("leave `{flag}` without a value; if it takes this one, write `{flag}=VALUE`"));
     }
     let of_kind = RESTRICTIONS.iter().find(|(kind, _)| item.built_in_kind().is_some() && item.kind() == *kind);
     let restrictions = of_kind.map_or(&[][..], |(_, keys)| keys);
@@ -70,7 +70,13 @@ fn harm(item: &Item, types: &Types, location: &Location, removed: &HashSet<&Loca
 /// The flag right before the argument at `location`, if the flag stays and the argument is no flag itself.
 fn flag_that_takes<'r>(root: &'r Node, location: &Location, removed: &HashSet<&Location>) -> Option<&'r str> {
     let (index, list) = location.split_last()?;
-    let before = [list, &[index.checked_sub(1)?]].concat();
+    // A container's `args` follow its `command`.
+    let end_of_command = || {
+        let container = list.split_last().filter(|_| root.last_key(list) == Some("args"))?.1;
+        let command = [container, &[root.at(container)?.position("command")?]].concat();
+        Some([&command[..], &[root.at(&command)?.child_count().checked_sub(1)?]].concat())
+    };
+    let before = index.checked_sub(1).map(|index| [list, &[index]].concat()).or_else(end_of_command)?;
     let flag = root.at(&before)?.as_str().filter(|_| !removed.contains(&before))?;
     let is_value = !root.at(location)?.as_str()?.starts_with('-');
     (is_value && flag.starts_with('-') && flag != "--" && !flag.contains('=')).then_some(flag)

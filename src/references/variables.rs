@@ -133,7 +133,7 @@ impl<'e> Evaluator<'e> {
                 Some(read) => {
                     let mut value = read?;
                     if self.job.env_from[number].remove_line_breaks {
-                        value = edit_text("removeLineBreaks", &value, |text| Ok(text.replace('\n', "")))?;
+                        value = edit_text("removeLineBreaks", &value, |text| Ok(text.replace(['\r', '\n'], "")))?;
                     }
                     layers.push(value);
                     break;

@@ -118,13 +118,17 @@ fn a_kustomizations_post_build_becomes_the_render() {
 
 #[test]
 fn a_value_that_migrate_cannot_see_comes_out_as_flux_gives_it() {
-    let vars = config_map("vars, namespace: flux-system", r#"{host: "db\n", size: "3", zone: z}"#);
+    let vars = config_map("vars, namespace: flux-system", r#"{host: "db\n", size: "3", zone: z, id: '"007"'}"#);
     let live = Folder::with(&[("live.yaml", &vars)]);
     let kustomization = KUSTOMIZATION.replace("    - {kind: Secret, name: private}\n", "");
     let text =
         kustomization.clone() + &thing("\n  url: ${host}:5432\n  size: ${size}\n  name: ${zone}.${host}.${zone}");
     let objects = rendered("flux", &text, &["--fixtures", &live.path("live.yaml")]);
     assert_eq!(objects[1]["spec"], json!({"url": "db:5432", "size": 3, "name": "z.db.z"}));
+    migrate("flux", &(kustomization.clone() + &thing("${size}00"))).fails(&["as one number"]);
+    let quoted = config_map("c", r#"{a: '${nope:="5"}', b: '${nope:=""}', c: '${id}'}"#);
+    let objects = rendered("flux", &(kustomization.clone() + &quoted), &["--fixtures", &live.path("live.yaml")]);
+    assert_eq!(objects[1]["data"], json!({"a": "5", "b": "", "c": "007"}));
     migrate("flux", &(kustomization + &thing("${mark}${size}${mark}"))).fails(&["if `mark` is a quote"]);
 }
 
@@ -276,7 +280,7 @@ fn a_mustache_templates_objects_get_its_variables_and_namespace() {
     assert_contains(&run.stdout, &["kind: B # kept {{count}}"]);
     assert_contains(&run.stderr, &["Mustache escapes `host`", "<stdin>:20", "in `zone`"]);
     assert!(!run.stderr.contains("`count`"));
-    let markup = |tag: &str| mustache(&format!("  templates: [{{apiVersion: a/v1, kind: A, spec: '<a>{tag}</a>'}}]"));
+    let markup = |tag: &str| mustache(&format!("  templates: [{{apiVersion: a/v1, kind: A, spec: '<br>{tag}'}}]"));
     migrate("razee", &markup("{{ host }}")).fails(&["error[unfinished-migration]", "escapes `host`"]);
     migrate("razee", &markup("{{& host }}")).ok();
 

@@ -49,7 +49,8 @@ fn it_does_not_part_a_flag_from_its_value() {
         let containers = format!("containers: [{{args: [{}], ", args.replace('@', MISSING));
         prerender(&[], &deployment("web", "").replace("containers: [{", &containers))
     };
-    with_args("--proxy, @, -v").fails(&["error[unsafe-optional]", "leave `--proxy` without its value"]);
+    with_args("--proxy, @, -v").fails(&["error[unsafe-optional]", "leave `--proxy` without a value"]);
+    with_args("@, file], command: [app, --level").fails(&["leave `--level` without a value"]);
     assert_contains(&with_args("--level=1, @, -v").ok(), &["args: [--level=1, -v]"]);
     assert_contains(&with_args("-v, '--proxy=$(ref:MISSING | optional)'").ok(), &["args: [-v]"]);
 }

@@ -61,6 +61,13 @@ fn migrate_leaves_no_placeholder_in_an_encrypted_value() {
     assert!(!migrate("plain.yaml --decrypt").ok().contains("hunter2"));
     assert!(!migrate("holed.yaml --decrypt").fails(&["has a placeholder"]).contains("hunter2"));
     migrate("encoded.yaml").ok();
+    vault.encrypt("app/c.env", "A=hunter2-x.${a}\n", "");
+    vault.0.write("app/kustomization.yaml", "configMapGenerator: [{name: c, envs: [c.env]}]");
+    migrate("app").fails(&["--decrypt"]);
+    migrate("app --decrypt").fails(&["c.env has a placeholder"]);
+    vault
+        .shell(&format!("{NO_KEY} prerender migrate --from flux flux.yaml plain.yaml --decrypt"))
+        .fails(&["no age key"]);
 }
 
 #[test]

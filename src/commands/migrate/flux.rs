@@ -7,13 +7,14 @@ use serde_json::json;
 
 use super::draft::{Draft, Spot};
 use super::field::FieldType;
+use super::flux_ciphertext;
 use super::flux_syntax::{has_placeholder, parse};
 use super::kustomization;
 use super::needs::{Needs, REMOVES_LINE_BREAKS, literal};
 use super::template::{Fragment, Meaning, NewReference, Template};
 use crate::diagnostics::{Problem, problem};
-use crate::object::{Item, files, holds_ciphertext};
-use crate::secrets::sops::{Keys, Seal};
+use crate::object::{Item, files};
+use crate::secrets::sops::Keys;
 use crate::system::paths::real_path;
 use crate::yaml::{Node, Path, Syntax, Value, parse_json_value, parse_value};
 
@@ -24,7 +25,10 @@ const DONE: &str = "# prerender: migrated from Flux, so a dollar sign in here is
 /// What the input says of the variables.
 #[derive(Default)]
 struct FluxVariables {
+    /// Those that are known for sure.
     values: BTreeMap<String, String>,
+    /// Flux reads an object that isn't in the input, or that is encrypted.
+    has_unseen_source: bool,
     /// Each Secret that Flux reads, with its keys if it is in the input.
     secrets: Vec<(String, Option<BTreeSet<String>>)>,
     /// Whether some Kustomization has a `postBuild`. None if the input has no Kustomization.
@@ -58,7 +62,7 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs, keys: Option<&Keys>) {
         }
     }
     let inputs: HashSet<PathBuf> = drafts.iter().filter_map(real_path_of).collect();
-    drafts.iter_mut().for_each(|draft| variables.find_used_files(draft, &inputs));
+    drafts.iter_mut().for_each(|draft| variables.find_used_files(draft, &inputs, keys));
     for draft in drafts {
         for objects in draft.objects().chunk_by(|left, right| left.0 == right.0) {
             if !draft.document(&objects[0]).text().contains(DONE) {
@@ -95,15 +99,21 @@ impl FluxVariables {
             for (key, datum) in found.map(Item::data).unwrap_or_default() {
                 data.insert(key.to_owned(), String::from_utf8_lossy(&datum.bytes_or_text()).into_owned());
             }
-            if found.is_none_or(Item::is_encrypted) || data.values().any(|value| value.contains('\n')) {
+            let is_unseen = found.is_none_or(Item::is_encrypted);
+            if is_unseen {
+                // It may give any of the earlier variables another value.
+                self.values.retain(|name, _| found.is_some() && !data.contains_key(name));
+                self.has_unseen_source = true;
+            }
+            if is_unseen || data.values().any(|value| value.contains('\n')) {
                 source.set(REMOVES_LINE_BREAKS, true.into());
                 data.values_mut().for_each(|value| value.retain(|letter| letter != '\n'));
             }
             needs.env_from.push(source);
-            match kind {
-                "Secret" => self.secrets.push((name.to_owned(), found.map(|_| data.into_keys().collect()))),
-                _ => self.values.extend(data),
+            if kind == "Secret" {
+                self.secrets.push((name.to_owned(), found.map(|_| data.keys().cloned().collect())));
             }
+            self.values.extend(data.into_iter().filter(|_| !is_unseen));
         }
         for spot in draft.children(section, &["substitute"]) {
             let Some(name) = draft.key(&spot) else { continue };
@@ -127,7 +137,7 @@ impl FluxVariables {
     }
 
     /// Refuses those that have a placeholder and aren't among the `inputs`. The others are judged in their turn.
-    fn find_used_files(&mut self, draft: &mut Draft, inputs: &HashSet<PathBuf>) {
+    fn find_used_files(&mut self, draft: &mut Draft, inputs: &HashSet<PathBuf>, keys: Option<&Keys>) {
         for object in draft.objects() {
             if !kustomization::is_kustomization(&draft.item(&object), draft) {
                 continue;
@@ -135,8 +145,12 @@ impl FluxVariables {
             for file in kustomization::used_files(draft, &object) {
                 let is_missed =
                     file.is_substituted && self.is_substituted != Some(false) && !inputs.contains(&file.real_path);
-                if is_missed && files::read(&file.real_path).is_ok_and(|source| has_placeholder(source.text())) {
-                    draft.report(&file.spot, left_in(&file.name));
+                if let Some(source) = is_missed.then(|| files::read(&file.real_path).ok()).flatten() {
+                    let in_the_clear = has_placeholder(source.text()).then(|| left_in(&file.name));
+                    if let Some(problem) = in_the_clear.or_else(|| flux_ciphertext::in_file(&source, &file.name, keys))
+                    {
+                        draft.report(&file.spot, problem);
+                    }
                 }
                 *self.used_files.entry(file.real_path).or_default() |= file.is_substituted;
             }
@@ -168,14 +182,14 @@ impl FluxVariables {
             return draft.report_at(first, "$", problem);
         }
         if self.is_substituted == Some(true)
-            && let Some(problem) = refuse_encrypted_placeholders(&item, keys)
+            && let Some(problem) = flux_ciphertext::in_object(&item, keys)
         {
             draft.report(object, problem);
         }
         let mut keeps_dollars = false;
         for (spot, text, field) in strings {
             let Some(mut template) = draft.ok(&spot, parse(&text)) else { continue };
-            self.drop_quote_variables(draft, &spot, &mut template);
+            self.drop_quote_variables(draft, &spot, &mut template, field);
             self.keep_type(draft, &spot, &mut template, field);
             if !item.is_secret() {
                 template.references().for_each(|reference| self.warn_of_secret(draft, &spot, &reference.name));
@@ -211,15 +225,15 @@ impl FluxVariables {
         })
     }
 
-    /// The variable's value or default, if the input has it.
+    /// The variable's value, or the default that it takes, if the input shows that.
     fn value_of(&self, reference: &NewReference) -> Option<String> {
         let default =
             || Some(parse_json_value(reference.filters.last()?.strip_prefix("default ")?).ok()?.as_str()?.to_owned());
-        self.values.get(&reference.name).cloned().or_else(default)
+        self.values.get(&reference.name).cloned().or_else(|| default().filter(|_| !self.has_unseen_source))
     }
 
-    /// `${quote}${NAME}${quote}` is Flux's way to keep a value a string. A reference gives a string anyway.
-    fn drop_quote_variables(&self, draft: &mut Draft, spot: &Spot, template: &mut Template) {
+    /// `${quote}${NAME}${quote}` is Flux's way to keep a value a string. A reference needs no quotes for that.
+    fn drop_quote_variables(&self, draft: &mut Draft, spot: &Spot, template: &mut Template, field: FieldType) {
         let [first, inside @ .., last] = &mut template.0[..] else { return };
         let (Meaning::Variable(opening), Meaning::Variable(closing)) = (&first.meaning, &last.meaning) else { return };
         if opening.name != closing.name {
@@ -229,6 +243,9 @@ impl FluxVariables {
             Some("\"" | "'") => {
                 first.meaning = Meaning::Text(String::new());
                 last.meaning = Meaning::Text(String::new());
+                if let ([Fragment { meaning: Meaning::Variable(only), .. }], FieldType::Unknown) = (inside, field) {
+                    only.filters.push("string".into());
+                }
             }
             // Only what YAML could take for a number or a word needs such quotes. `${app}.${zone}.${app}` is none.
             None if is_named_like_a_quote(&opening.name) || is_one_word(inside) => {
@@ -247,10 +264,24 @@ impl FluxVariables {
         if template.0.iter().any(|piece| piece.written.contains(": ") || piece.written.contains(" #")) {
             return;
         }
+        if field == FieldType::Unknown && self.may_spell_a_number(template) {
+            let problem =
+                problem!(UnfinishedMigration, "Flux may read these parts as one number, and we give a string");
+            let help = "make the whole value a variable; if a string is right, pass --waive unfinished-migration";
+            return draft.report_at(spot, "$", problem.help(help));
+        }
         let Some(reference) = template.whole() else { return };
         let name = reference.name.clone();
         let value = self.value_of(reference);
         let as_yaml = value.as_deref().and_then(|value| parse_value(value).ok());
+        // As in `${size:="5"}`, a value may bring its own quotes, which YAML then takes off.
+        let may_have_quotes = match (&value, &as_yaml) {
+            (Some(value), Some(read)) => read.as_str().is_some_and(|read| read != value),
+            (value, _) => value.is_none() && self.has_unseen_source,
+        };
+        if may_have_quotes && field != FieldType::Encoded {
+            return reference.filters.push("yaml".into());
+        }
         let flux_type = as_yaml.filter(|read| read.as_str().is_none()).map(|read| read.type_name());
         let flux_gives = flux_type.map(|flux_type| format!("Flux gives {flux_type} for `{name}`"));
         let problem = match (field, flux_gives) {
@@ -268,6 +299,17 @@ impl FluxVariables {
         if self.warned.insert((name, if field == FieldType::Text { "text" } else { "type" })) {
             draft.report_at(spot, "$", problem);
         }
+    }
+
+    /// Whether a text of several parts, such as `${base}00`, can come out as a number.
+    fn may_spell_a_number(&self, Template(pieces): &Template) -> bool {
+        let has_digit = pieces.iter().any(|piece| piece.written.starts_with(|first: char| first.is_ascii_digit()));
+        let text = |piece: &Fragment| match &piece.meaning {
+            Meaning::Variable(reference) => self.value_of(reference).or(has_digit.then(|| "1".into())),
+            Meaning::Text(text) => Some(text.clone()).filter(|text| !text.is_empty()),
+        };
+        let joined: Option<String> = pieces.iter().map(text).collect();
+        pieces.len() > 1 && joined.is_some_and(|text| text.parse::<f64>().is_ok_and(f64::is_finite))
     }
 
     fn warn_of_secret(&mut self, draft: &mut Draft, spot: &Spot, name: &str) {
@@ -297,31 +339,6 @@ fn is_one_word(pieces: &[Fragment]) -> bool {
     let text: String = pieces.iter().map(|piece| &*piece.written).collect();
     text.starts_with(|first: char| first == '$' || first.is_alphanumeric())
         && text.ends_with(|last: char| last == '}' || last.is_alphanumeric())
-}
-
-/// Flux substitutes after it has decrypted, and a render never looks for references in what was encrypted.
-fn refuse_encrypted_placeholders(item: &Item, keys: Option<&Keys>) -> Option<Problem> {
-    // No placeholder is valid base64.
-    let is_text = |field: &str| field != "sops" && !item.holds_base64(field);
-    let texts = |root: &Node| {
-        let fields = root.entries().iter().filter(|entry| is_text(&entry.key));
-        Value::list(fields.map(|entry| entry.value.to_value()))
-    };
-    let section = item.root.get("sops").filter(|_| item.is_encrypted() && holds_ciphertext(&texts(&item.root)))?;
-    let seal = keys.and_then(|keys| Seal::open(section, keys, item.name()).ok());
-    let Some(plaintext) = seal.and_then(|seal| seal.decrypt(&item.root).ok()) else {
-        let problem =
-            problem!(UnfinishedMigration, "Flux also substitutes in encrypted values, and these can't be read");
-        return Some(problem.help(
-            "pass --decrypt, with the key in SOPS_AGE_KEY_FILE; if none has a placeholder, pass --waive \
-             unfinished-migration",
-        ));
-    };
-    let is_left = |node: &Node| node.as_str().is_some_and(has_placeholder);
-    (!texts(&plaintext).find_all(&is_left).is_empty()).then(|| {
-        problem!(UnfinishedMigration, "an encrypted value has a placeholder or a `$$`, which would stay as it is")
-            .help("build that text in a Secret that isn't encrypted, from references")
-    })
 }
 
 /// The text with references for its placeholders, or as it is if one of them has no equivalent.

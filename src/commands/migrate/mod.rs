@@ -4,6 +4,7 @@ mod draft;
 mod earlier;
 mod field;
 mod flux;
+mod flux_ciphertext;
 mod flux_syntax;
 mod kustomization;
 mod mustache;

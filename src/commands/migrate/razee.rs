@@ -200,8 +200,10 @@ impl Wrapper {
         let problem = problem!(ConvertedDifferently, "{cause}, and a reference gives the value as it is");
         // Only markup has a use for the escapes. Anywhere else, the author meant the value itself.
         let text = draft.node(spot).as_str().unwrap_or_default();
-        if text.contains("</") || text.contains("/>") {
-            let help = "escape the value where it is defined, and write the tag with `&` before the name";
+        let has_tag = text.split('<').skip(1).any(|rest| rest.starts_with(char::is_alphabetic) && rest.contains('>'));
+        if has_tag || draft.key(spot).is_some_and(|key| key.ends_with(".html") || key.ends_with(".xml")) {
+            let help = "write the tag with `&` before the name; if the value has such characters, escape them where \
+                        it is defined";
             draft.report_at(spot, name, problem.recoded(Code::UnfinishedMigration).help(help));
         } else if self.warned.insert(name.to_owned()) {
             draft.report_at(spot, name, problem);
