@@ -155,7 +155,7 @@ impl Base {
 /// A fault of this machine stays an error, and warnings go, since nobody can act on them.
 pub fn excuse_base(diagnostics: Sink) -> Sink {
     let excused = |error: Diagnostic| match error.problem.code {
-        Code::TimedOut | Code::SystemFailure => error,
+        Code::TimedOut | Code::SystemFailure | Code::SourceUnavailable => error,
         _ => error.problem.recoded(Code::BrokenBase).about(*error.subject),
     };
     let mut notes = Sink::default();

@@ -51,13 +51,6 @@ pub fn in_file<'a>(source: &'a Source, diagnostics: &mut Sink) -> Option<Item<'a
     source.items(diagnostics).into_iter().find(Item::is_render_config)
 }
 
-/// The namespace that the folder's config names.
-pub fn namespace_in(folder: &Path) -> Option<String> {
-    let source = in_folder(folder, &mut Sink::default()).ok()??;
-    let config = in_file(&source, &mut Sink::default())?;
-    config.root.str_at(&["spec", "namespace"]).or(config.namespace()).map(str::to_owned)
-}
-
 /// A file in or below `folder` that holds a config or a reference.
 pub fn file_that_needs_us(folder: &Path) -> Option<PathBuf> {
     let config = in_folder(folder, &mut Sink::default()).ok().flatten().and_then(|config| config.path);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::build::{self, Build, Opening, Permissions, Program, helm};
+use super::build::{self, Build, Opening, Permissions, Prepared, Subject};
 use super::{Base, Recipe, Repository, Tool, config, directory, unbuilt, unused_configs};
 use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
 use crate::object::{Documents, FileCache, Files, Input, Parsed, Source, files};
@@ -23,11 +23,35 @@ pub struct Contents {
     pub input: Documents,
     /// The files that hold the config, if it isn't to be looked for among the input's objects.
     pub config: Option<Documents>,
-    pub builds: Vec<Build>,
+    pub builds: Vec<Arc<Build>>,
+    /// The builds that wait for a cluster, each with the place of its output among the input's files.
+    charts: Vec<(usize, Prepared)>,
     /// Stand-ins for the files that are refused as unbuilt. The refusal lapses if the file turns out to be a fixture.
     pub unbuilt: Vec<Source>,
     /// A folder could not be built, so its objects and its config are missing.
     pub is_broken: bool,
+}
+
+impl Contents {
+    pub fn has_charts(&self) -> bool {
+        !self.charts.is_empty()
+    }
+
+    /// These contents, with what `build` gives for each chart. It reports why it gives nothing, if the chart is to blame.
+    pub fn with_charts(&self, mut build: impl FnMut(&Prepared, &mut Sink) -> Option<(Source, Build)>) -> Self {
+        let (mut files, mut builds) = (self.input.files().clone(), self.builds.clone());
+        let mut added = 0;
+        for (position, chart) in &self.charts {
+            if let Some((output, build)) = build(chart, &mut files.faults) {
+                files.sources.insert((position + added).min(files.sources.len()), output);
+                builds.push(build.into());
+                added += 1;
+            }
+        }
+        let is_broken = self.is_broken || added < self.charts.len();
+        let (config, unbuilt) = (self.config.clone(), self.unbuilt.clone());
+        Self { input: Documents::Text(files), config, builds, charts: Vec::new(), unbuilt, is_broken }
+    }
 }
 
 /// What the inputs have given so far.
@@ -35,7 +59,10 @@ pub struct Contents {
 struct Gathered {
     files: Files,
     configs: Vec<PathBuf>,
-    builds: Vec<Build>,
+    /// The configs of bases and dependencies.
+    inner_configs: Vec<Source>,
+    builds: Vec<Arc<Build>>,
+    charts: Vec<(usize, Prepared)>,
     unbuilt: Vec<Source>,
 }
 
@@ -47,8 +74,15 @@ impl Gathered {
         }
     }
 
+    fn has_config(&self) -> bool {
+        let is_config = |source: &Source| {
+            source.text().contains("prerender.krm/v") && config::in_file(source, &mut Sink::default()).is_some()
+        };
+        !self.configs.is_empty() || self.files.sources.iter().any(is_config)
+    }
+
     fn unused_configs(&self, config: Option<&Files>, is_tenant: bool) -> Vec<Diagnostic> {
-        let in_bases = self.builds.iter().flat_map(|build| &build.inner_configs);
+        let in_bases = self.inner_configs.iter();
         // With neither, the run looks for the config among the input's objects, and then none of them is passed over.
         let in_input = if config.is_some() || is_tenant { &self.files.sources[..] } else { &[] };
         let used = config.and_then(|files| files.sources.first());
@@ -59,7 +93,7 @@ impl Gathered {
 }
 
 impl Loader {
-    pub(super) fn load(&self, recipe: &Recipe, opening: Opening) -> Contents {
+    pub(super) fn load(&self, recipe: &Recipe, opening: &Opening) -> Contents {
         let paths =
             recipe.inputs.iter().filter_map(|input| if let Input::Path(path) = input { Some(path) } else { None });
         paths.for_each(|path| self.bring(path));
@@ -75,6 +109,15 @@ impl Loader {
                 is_broken = true;
             }
         }
+        if let Some(chart) = &recipe.chart
+            && let Err(problem) = self.add_build(Subject::RemoteChart(chart), recipe, opening, &mut found)
+        {
+            found.files.faults.push(problem);
+            is_broken = true;
+        }
+        if let Some(fallback) = recipe.fallback_config.as_ref().filter(|_| !is_broken && !found.has_config()) {
+            found.configs.push(fallback.clone());
+        }
         let config = match &recipe.config {
             Some(given) => Some(Files::of_inputs([given])),
             None => (!found.configs.is_empty()).then(|| Files::read(&found.configs)),
@@ -82,12 +125,12 @@ impl Loader {
         if recipe.config.is_none() && !is_broken {
             found.files.faults.extend(found.unused_configs(config.as_ref(), recipe.tenant.is_some()));
         }
-        let Gathered { files, builds, unbuilt, .. } = found;
+        let Gathered { files, builds, charts, unbuilt, .. } = found;
         let config = config.map(|files| self.documents(files));
-        Contents { input: self.documents(files), config, builds, unbuilt, is_broken }
+        Contents { input: self.documents(files), config, builds, charts, unbuilt, is_broken }
     }
 
-    fn add_path(&self, path: &Path, recipe: &Recipe, opening: Opening, found: &mut Gathered) -> Result<(), Problem> {
+    fn add_path(&self, path: &Path, recipe: &Recipe, opening: &Opening, found: &mut Gathered) -> Result<(), Problem> {
         let settings = &recipe.build;
         let tool = match settings.tool {
             Tool::Detect => Tool::for_folder(path, settings.source_type).ok_or_else(|| {
@@ -96,15 +139,13 @@ impl Loader {
             })?,
             chosen => chosen,
         };
-        let program = match tool {
-            Tool::Helm if settings.tool == Tool::Detect => Program::Helm(&with_defaults(&settings.helm, path)),
-            Tool::Helm => Program::Helm(&settings.helm),
-            Tool::Kustomize => Program::Kustomize(&settings.kustomize),
+        match tool {
+            Tool::Helm => return self.add_build(Subject::Chart(path), recipe, opening, found),
+            Tool::Kustomize => return self.add_build(Subject::Kustomization(path), recipe, opening, found),
             Tool::Directory => {
                 let recipes = directory::read(path, &settings.directory, &mut found.files)?;
                 found.refuse_unbuilt(path, recipes, tool);
                 found.configs.extend(config::in_folder(path, &mut Sink::default())?.and_then(|config| config.path));
-                return Ok(());
             }
             Tool::None | Tool::Detect => {
                 found.files.add_path(path);
@@ -113,20 +154,37 @@ impl Loader {
                         files::search(path, |entry| !files::is_hidden(entry), unbuilt::is_recipe, &mut Sink::default());
                     found.refuse_unbuilt(path, recipes, settings.tool);
                 }
-                return Ok(());
             }
-        };
+        }
+        Ok(())
+    }
+
+    fn add_build(
+        &self,
+        subject: Subject,
+        recipe: &Recipe,
+        opening: &Opening,
+        found: &mut Gathered,
+    ) -> Result<(), Problem> {
+        let path = subject.name();
+        let mut settings = recipe.build.clone();
+        // Unless the caller says otherwise, a chart's release is named after its folder.
+        if settings.tool == Tool::Detect && settings.helm.release_name.is_none() {
+            settings.helm.release_name = folder_name(path);
+        }
         let repository = recipe.tenant.clone().unwrap_or_else(|| Repository::of_checkout(&real_path(path)));
-        let name_folder = |problem: Problem| match recipe.tenant {
-            Some(_) => problem,
-            None => problem.prefixed(format!("can't build {}: ", path.display())),
-        };
-        let built = build::build(path, &program, &repository, &self.permissions, opening, &mut found.files.faults);
-        let (source, build) = built.map_err(name_folder)?;
+        let (prepared, configs) =
+            build::prepare(subject, &settings, repository, &self.permissions, opening, &mut found.files.faults)?;
+        if prepared.has_chart() {
+            found.charts.push((found.files.sources.len(), prepared));
+        } else {
+            let (output, build) = prepared.build()?;
+            found.files.sources.push(output);
+            found.builds.push(build.into());
+        }
         found.files.paths.push(path.to_owned());
-        found.files.sources.push(source);
-        found.configs.extend(build.config.clone());
-        found.builds.push(build);
+        found.configs.extend(configs.own);
+        found.inner_configs.extend(configs.inner);
         Ok(())
     }
 
@@ -147,14 +205,5 @@ impl Loader {
             Some(cache) if !paths.is_empty() => cache.read(paths),
             _ => Documents::Text(Files::read(paths)),
         }
-    }
-}
-
-/// Unless the caller says otherwise, a chart's release is named after its folder, and is in its config's namespace.
-fn with_defaults(settings: &helm::Settings, chart: &Path) -> helm::Settings {
-    helm::Settings {
-        release_name: settings.release_name.clone().or_else(|| folder_name(chart)),
-        namespace: settings.namespace.clone().or_else(|| config::namespace_in(chart)),
-        ..settings.clone()
     }
 }

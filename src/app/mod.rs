@@ -14,16 +14,17 @@ mod revision;
 mod unbuilt;
 mod unused_configs;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use elsa::sync::FrozenVec;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::object::Input;
 use crate::sources::Variables;
 pub use base::{Base, excuse_base};
-use build::{helm, kustomize};
+use build::{helm, kustomize, remote};
 pub use load::{Contents, Loader};
 pub use repository::Repository;
 pub use unbuilt::only_lists_files;
@@ -36,14 +37,20 @@ pub struct App {
     pub variables: Arc<Variables>,
     /// Empty until the app is loaded. Apps with equal recipes may share this, and are then built once.
     pub contents: Arc<OnceLock<Contents>>,
+    /// For each run so far, those contents with what the charts gave. A run's outcome borrows from them.
+    pub completed: FrozenVec<Box<Contents>>,
 }
 
 /// All that decides which objects and which config an app has. Nothing else is taken from the environment.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Recipe {
     pub inputs: Vec<Input>,
+    /// One more input, from elsewhere.
+    pub chart: Option<remote::Chart>,
     /// None takes the `Render` that comes with the inputs.
     pub config: Option<Input>,
+    /// The config, if none comes with the inputs.
+    pub fallback_config: Option<PathBuf>,
     pub build: BuildSettings,
     /// Set if the files are someone else's. Builds and the config then can't reach outside this repository.
     pub tenant: Option<Repository>,
@@ -55,6 +62,7 @@ pub struct BuildSettings {
     pub tool: Tool,
     /// Under `Tool::Detect`, what builds a folder that is both a chart and a kustomization. None refuses such a folder.
     pub source_type: Option<SourceType>,
+    pub capabilities: build::Given,
     pub helm: helm::Settings,
     pub kustomize: kustomize::Settings,
     pub directory: directory::Settings,
@@ -95,7 +103,11 @@ impl Tool {
 }
 
 impl App {
-    pub fn load(&self, loader: &Loader, opening: build::Opening) -> &Contents {
+    pub fn load(&self, loader: &Loader, opening: &build::Opening) -> &Contents {
         self.contents.get_or_init(|| loader.load(&self.recipe, opening))
+    }
+
+    pub fn keep(&self, completed: Contents) -> &Contents {
+        self.completed.push_get(Box::new(completed))
     }
 }

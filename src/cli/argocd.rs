@@ -85,7 +85,7 @@ fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
     let usable = key_file.filter(|_| !application.may_be_hydrated());
     let decryption = usable.map(|(_, file)| Decrypt::All.with_keys(Some(file), &mut run.diagnostics));
     run.options = live.options(&run.progress, decryption);
-    run.options.loader.permissions = Permissions { announces_confinement: true, ..builds.permissions() };
+    run.options.loader.permissions = Permissions { announces_confinement: true, ..builds.permissions(None) };
     application.choose_live_state(run.options.load(&app), &allow_project, &mut run.options);
     run.options.destination = Destination::Cluster;
     run.options.namespace_fallback = NamespaceFallback::Default;

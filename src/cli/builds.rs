@@ -8,7 +8,8 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
 use super::duration::duration;
 use super::run::{Misuse, refuse_if};
-use crate::app::build::{Confinement, Permissions, helm};
+use crate::app::build::remote::Mirror;
+use crate::app::build::{Cache, Confinement, Given, Permissions, helm};
 use crate::app::{BuildSettings, SourceType, Tool, only_lists_files};
 use crate::diagnostics::{Code, Diagnostic};
 use crate::hosts::argocd::is_application;
@@ -29,9 +30,15 @@ pub struct BuildArgs {
     /// A chart's release [default: its folder's name]
     #[arg(long, env = "PRERENDER_RELEASE_NAME", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub release_name: Option<String>,
-    /// The version of Kubernetes that a chart sees [default: Helm's]
+    /// The version of Kubernetes that a chart sees [default: the cluster's]
     #[arg(long, env = "PRERENDER_KUBE_VERSION", value_name = "VERSION")]
     pub kube_version: Option<String>,
+    /// APIs that a chart sees, besides the cluster's; the built-in ones are there anyway
+    #[arg(long, env = "PRERENDER_API_VERSIONS", value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',')]
+    pub api_versions: Option<Vec<String>>,
+    /// Answer a chart's `lookup` from the cluster or the fixtures
+    #[arg(long, env = "PRERENDER_HELM_LOOKUP", value_parser = BoolishValueParser::new())]
+    pub helm_lookup: bool,
     #[command(flatten)]
     pub permissions: PermissionArgs,
 }
@@ -48,17 +55,25 @@ pub struct PermissionArgs {
     /// Let kustomize run Helm, for `helmCharts`
     #[arg(long, env = "PRERENDER_ENABLE_HELM", value_parser = BoolishValueParser::new())]
     enable_helm: bool,
-    /// Let Helm download a chart's dependencies
+    /// Let Helm download the charts that are in neither the cache nor a mirror's folder
     #[arg(long, env = "PRERENDER_FETCH_CHARTS", value_parser = BoolishValueParser::new())]
     fetch_charts: bool,
+    /// Take the charts of the repositories under a URL from another URL, or from a folder
+    #[arg(long, env = "PRERENDER_MIRROR", value_name = "PREFIX=TARGET", value_delimiter = ',')]
+    mirror: Vec<Mirror>,
+    /// Where downloads and builds are kept [default: `prerender` in the user's cache folder]
+    #[arg(long, env = "PRERENDER_CACHE", value_name = "DIR")]
+    cache: Option<PathBuf>,
     /// How long one run of kustomize or Helm may take [default: 10m]
     #[arg(long, env = "PRERENDER_BUILD_TIMEOUT", value_name = "DURATION", value_parser = duration)]
     build_timeout: Option<Duration>,
 }
 
 impl PermissionArgs {
-    pub fn permissions(&self) -> Permissions {
+    pub fn permissions(&self, default_cache: Option<PathBuf>) -> Permissions {
         Permissions {
+            mirrors: self.mirror.clone(),
+            cache: Cache::new(self.cache.clone().or(default_cache)).into(),
             confinement: self.confinement,
             enables_helm: self.enable_helm,
             fetches_charts: self.fetch_charts,
@@ -67,6 +82,13 @@ impl PermissionArgs {
             announces_confinement: false,
         }
     }
+}
+
+pub fn users_cache() -> Option<PathBuf> {
+    let absolute = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let in_home = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+    let folder = absolute(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" });
+    Some(folder.or_else(|| Some(absolute("HOME")?.join(in_home)))?.join("prerender"))
 }
 
 impl BuildArgs {
@@ -92,17 +114,23 @@ impl BuildArgs {
         self.values.iter().map(|file| in_chart(file).unwrap_or_else(|| file.clone())).collect()
     }
 
-    pub fn settings(&self, paths: &[PathBuf], namespace: Option<String>) -> BuildSettings {
+    pub fn settings(&self, paths: &[PathBuf]) -> BuildSettings {
+        let without_blanks = |names: &Vec<String>| names.iter().filter(|name| !name.is_empty()).cloned().collect();
+        let capabilities = Given {
+            kube_version: self.kube_version.clone(),
+            api_versions: self.api_versions.as_ref().map(without_blanks),
+            ..Given::default()
+        };
         let helm = helm::Settings {
             release_name: self.release_name.clone(),
-            namespace,
-            kube_version: self.kube_version.clone(),
+            looks_up: self.helm_lookup,
             own_values_files: self.values_files(paths),
             ..helm::Settings::default()
         };
         BuildSettings {
             tool: if self.build { Tool::Detect } else { Tool::None },
             source_type: self.source_type(),
+            capabilities,
             helm,
             ..BuildSettings::default()
         }

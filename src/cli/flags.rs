@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 
-use super::builds::BuildArgs;
+use super::builds::{BuildArgs, users_cache};
 use super::decryption::Decrypt;
 use super::duration::duration;
 use super::ending::log_failure;
@@ -184,11 +184,11 @@ impl Common {
         let recipe = Recipe {
             inputs: inputs_or_stdin(&self.paths)?,
             config: self.config.as_deref().map(Input::of_argument),
-            build: self.builds.settings(&self.paths, self.namespace.clone()),
-            tenant: None,
+            build: self.builds.settings(&self.paths),
+            ..Recipe::default()
         };
         let mut options = self.live.options(progress, self.decrypt.map(|mode| mode.with_keys(None, diagnostics)));
-        options.loader.permissions = self.builds.permissions.permissions();
+        options.loader.permissions = self.builds.permissions.permissions(users_cache());
         options.schemas = self.schemas.iter().map(|path| Input::of_argument(path)).collect();
         options.allows_empty = self.allow_empty;
         options.policy.defers_secrets = self.recording.defer_secrets;

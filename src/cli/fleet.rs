@@ -8,7 +8,7 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 
-use super::builds::PermissionArgs;
+use super::builds::{PermissionArgs, users_cache};
 use super::decryption::Decrypt;
 use super::diff_formats::DiffFormat;
 use super::duration::duration;
@@ -146,7 +146,11 @@ impl FleetArgs {
         let progress = Progress::default();
         let mut diagnostics = self.messages.sink();
         let options = Options {
-            loader: Loader { permissions: self.permissions.permissions(), cache: Some(Arc::default()), base: None },
+            loader: Loader {
+                permissions: self.permissions.permissions(users_cache()),
+                cache: Some(Arc::default()),
+                base: None,
+            },
             decryption: self.decrypt.map(|_| Decrypt::Sources.with_keys(None, &mut diagnostics)),
             allows_empty: self.allow_empty,
             destination: Destination::Report,

@@ -36,6 +36,7 @@ impl Earlier {
         if let Some((_, options)) = &mut side {
             options.steps = run.options.steps.clone();
             options.traces = true;
+            options.loader.permissions.cache = Arc::clone(&run.options.loader.permissions.cache);
             options.loader.base.clone_from(&base);
             options.destination = run.options.destination;
         }

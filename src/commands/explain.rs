@@ -39,7 +39,7 @@ pub struct ObjectRead {
     pub object: ObjectRef,
     pub key: Option<String>,
     pub resource_version: Option<String>,
-    /// `input`, `fixture`, `cluster`, `default` where it is missing, or `unread`.
+    /// `input`, `app` for another app of a fleet, `fixture`, `cluster`, `default` where it is missing, or `unread`.
     pub origin: &'static str,
 }
 
@@ -63,6 +63,7 @@ pub fn references(stage: &mut Stage) -> Vec<Explained> {
         resource_version: link.resource_version,
         origin: match link.whereabouts {
             Whereabouts::Input(_) => "input",
+            Whereabouts::OtherApp => "app",
             Whereabouts::Live if origin == Origin::Cluster => "cluster",
             Whereabouts::Live => "fixture",
             Whereabouts::Missing => "default",

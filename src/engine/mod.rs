@@ -1,5 +1,6 @@
 //! Runs an app, and gives its outcome. It knows nothing of flags, the environment or a terminal.
 
+mod charts;
 mod library;
 mod live_state;
 mod namespace;

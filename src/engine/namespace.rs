@@ -1,8 +1,6 @@
 //! Settles where the objects go that name no namespace. Every read of the run goes by that.
 
-use crate::app::Contents;
-use crate::diagnostics::{Problem, problem};
-use crate::object::{Context, NamespaceSource};
+use crate::object::NamespaceSource;
 use crate::sources::Backend;
 
 const DEFAULT: &str = "default";
@@ -30,15 +28,4 @@ pub fn settle(given: Option<&str>, fallback: NamespaceFallback, backend: &dyn Ba
             None => (DEFAULT.to_owned(), NamespaceSource::Assumed),
         },
     }
-}
-
-/// A chart is built before live state is known. With no namespace given, its templates have seen `default`.
-pub fn refuse_chart_for_another(contents: &Contents, context: &Context) -> Option<Problem> {
-    let has_chart = contents.builds.iter().any(|build| build.finish.is_none());
-    let names_default = || contents.input.files().sources.iter().any(|source| source.text().contains(DEFAULT));
-    let namespace = &context.namespace;
-    (context.namespace_source == NamespaceSource::LiveState && has_chart && names_default()).then(|| {
-        problem!(UnknownDestination, "the chart is built for `{DEFAULT}`, and the context's namespace is `{namespace}`")
-            .help(format!("pass -n {namespace} or -n {DEFAULT}"))
-    })
 }

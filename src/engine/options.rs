@@ -6,10 +6,11 @@ use super::live_state::LiveState;
 use super::namespace::NamespaceFallback;
 use crate::app::build::Opening;
 use crate::app::{App, Contents, Loader};
+use crate::diagnostics::Sink;
 use crate::object::Input;
 use crate::output::Destination;
 use crate::secrets::sops::{Decryption, Keys};
-use crate::sources::Policy;
+use crate::sources::{Backend, Fixtures, Neighbours, NoBackend, Policy};
 use crate::steps::StepOptions;
 
 #[derive(Clone, Default)]
@@ -17,6 +18,8 @@ pub struct Options {
     pub loader: Loader,
     /// None takes the config's fixtures.
     pub live: Option<LiveState>,
+    /// In a fleet, what other apps render for the same cluster.
+    pub neighbours: Option<Arc<Neighbours>>,
     pub policy: Policy,
     pub decryption: Option<Arc<Decryption>>,
     /// Definitions of custom kinds, besides those that the config names.
@@ -48,7 +51,19 @@ impl Options {
 
     /// Reads or builds the app's inputs, unless that has been done.
     pub fn load<'a>(&self, app: &'a App) -> &'a Contents {
-        app.load(&self.loader, Opening { keys: self.keys(), fakes_secrets: self.policy.fakes_secrets })
+        app.load(
+            &self.loader,
+            &Opening { decryption: self.decryption.clone(), fakes_secrets: self.policy.fakes_secrets },
+        )
+    }
+
+    /// The caller's live state, or else the config's `fixtures`.
+    pub(super) fn backend<'b>(&'b self, fixtures: Option<&'b Fixtures>, diagnostics: &mut Sink) -> &'b dyn Backend {
+        match (&self.live, fixtures) {
+            (Some(live), _) => live.backend(diagnostics),
+            (None, Some(fixtures)) => fixtures,
+            (None, None) => &NoBackend,
+        }
     }
 
     pub fn keys(&self) -> Option<&Keys> {

@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
+use super::charts::{self, ChartReads};
 use super::live_state::LiveState;
-use super::namespace;
 use super::options::Options;
 use super::setup::Setup;
 use crate::app::{App, Contents};
 use crate::diagnostics::{Code, Problem, Sink, Subject, problem};
-use crate::object::{Catalog, Context, Item};
+use crate::object::Item;
 use crate::output::{Destination, Manifests, deployment, gate};
 use crate::secrets::sops;
 use crate::sources::recording::Reads;
-use crate::sources::{Backend, NoBackend, Origin, Reader};
+use crate::sources::{Origin, Reader};
 use crate::steps::{self, Stage};
 
 /// For a thread that runs an app: as much as a main thread usually has.
@@ -55,21 +55,21 @@ pub fn run<'a, T>(
     mut diagnostics: Sink,
     work: impl FnOnce(&mut Stage<'a, '_>) -> T,
 ) -> Outcome<'a, T> {
-    let contents = options.load(app);
+    let (contents, ChartReads { log, findings, were_tried }) = charts::complete(app, options, &diagnostics);
     let (setup, framing, mut items) = Setup::read(app, contents, options, &mut diagnostics);
 
     let mut faults = Sink::default();
     let fixtures = setup.fixtures(options, &mut faults);
     let policy = options.policy_for_reads();
-    let backend: &dyn Backend = match (&options.live, &fixtures) {
-        (Some(live), _) => live.backend(&mut faults),
-        (None, Some(fixtures)) => fixtures,
-        (None, None) => &NoBackend,
-    };
+    let backend = options.backend(fixtures.as_ref(), &mut faults);
     let definitions = setup.definitions(&mut faults);
     // With fixtures missing, every "not found" would be false, so no step runs.
     let config = if faults.has_errors() { None } else { setup.config.as_ref() };
     diagnostics.extend(faults);
+    // The cause may have been waived.
+    if contents.is_broken && !diagnostics.has_errors() {
+        diagnostics.push(problem!(NoObjects, "an input can't be built, so its objects are missing"));
+    }
     let is_empty = items.iter().all(Item::is_local);
     if is_empty && !options.allows_empty && !diagnostics.has_errors() {
         diagnostics.push(no_objects(app, contents, !items.is_empty()));
@@ -77,10 +77,8 @@ pub fn run<'a, T>(
     diagnostics.extend(items.iter().filter_map(Item::refuse_invalid_waivers));
 
     diagnostics.extend(setup.paths.refuse_other_stand_ins(&items, options, backend));
-    let (namespace, namespace_source) =
-        namespace::settle(setup.namespace.as_deref(), options.namespace_fallback, backend);
-    let secrecy = setup.secrecy(&namespace);
-    let secret_fields = || contents.builds.iter().filter_map(|build| build.secret_fields.as_ref());
+    let secrecy = setup.secrecy(&setup.settle_namespace(options, backend).0);
+    let secret_fields = || contents.builds.iter().flat_map(|build| &build.secret_fields);
     let decrypt = |items: &mut [Item], diagnostics: &mut Sink| {
         let is_final = options.destination == Destination::Cluster
             || options.decryption.as_ref().is_some_and(|decryption| decryption.is_for_output);
@@ -93,20 +91,16 @@ pub fn run<'a, T>(
         templates
     };
     let secret_templates = decrypt(&mut items, &mut diagnostics);
-    let context = Context {
-        namespace,
-        namespace_source,
-        catalog: Catalog::of(&items, &definitions),
-        definitions,
-        config: setup.config_item.clone(),
-        is_resource_list: framing.is_resource_list,
-    };
+    let context = setup.context(options, backend, &items, definitions, framing.is_resource_list);
     let kinds = setup.config.as_ref().map_or(&[][..], |config| &config.kinds);
     steps::describe_kinds(kinds, &context, &mut items, &mut diagnostics);
-    diagnostics.extend(namespace::refuse_chart_for_another(contents, &context));
 
     let reader = Reader::new(backend, &context, &policy, &secrecy, &items, &setup.variables);
+    let reader = reader.among(options.neighbours.as_deref()).after(log);
     let mut stage = Stage::new(items, diagnostics, config, &reader, &setup.variables, options.traces);
+    stage.references = findings;
+    stage.is_incomplete = contents.is_broken;
+    secret_fields().for_each(|fields| fields.refuse_misplaced(&mut stage));
     gate::inspect_input(&mut stage);
     // Few runs need the items again as they were, so parsing twice is cheaper than always keeping a copy.
     steps::run(&mut stage, || {
@@ -124,6 +118,8 @@ pub fn run<'a, T>(
     if options.drops_later_hooks {
         deployment::leave_out_later_hooks(&mut stage);
     }
+    let is_committed = matches!(options.destination, Destination::Folder { takes_secrets: false, .. });
+    contents.builds.iter().for_each(|build| build.made_up.report(&mut stage, is_committed));
     if options.is_in_fleet {
         deployment::write_namespace(&mut stage);
     }
@@ -133,7 +129,8 @@ pub fn run<'a, T>(
 
     let report = work(&mut stage);
     gate::inspect_result(&mut stage, options.destination, contents);
-    let reads = if options.records { reads(&mut stage) } else { None };
+    let notes_capabilities = options.is_in_fleet || were_tried;
+    let reads = if options.records { reads(&mut stage, were_tried, notes_capabilities) } else { None };
     prepare_messages(&mut stage, contents);
     let manifests = Manifests::take(&mut stage, framing, &contents.input, options.destination);
     Outcome { report, manifests, reads, paths: paths_read(&setup, options, contents), diagnostics: stage.diagnostics }
@@ -161,13 +158,15 @@ fn no_objects(app: &App, contents: &Contents, has_local_config: bool) -> Problem
         .help_if_any(app.recipe.tenant.is_none().then_some(EMPTY_HELP))
 }
 
-fn reads(stage: &mut Stage) -> Option<Reads> {
+fn reads(stage: &mut Stage, has_tried_charts: bool, notes_capabilities: bool) -> Option<Reads> {
     let has_live_state = stage.reader.origin() != Origin::Nothing;
     if !has_live_state && !stage.has_failed() {
         stage.diagnostics.push(problem!(NoLiveState, "there is nothing to record").help("pass --cluster"));
     }
-    let is_certain = has_live_state && !stage.reader.has_failures() && stage.config.is_some();
-    is_certain.then(|| Reads::of(stage.reader, &stage.items))
+    let capabilities =
+        notes_capabilities.then(|| stage.reader.capabilities()).and_then(|read| stage.diagnostics.ok(read));
+    let is_certain = has_live_state && !stage.reader.has_failures() && (stage.config.is_some() || has_tried_charts);
+    is_certain.then(|| Reads::of(stage.reader, &stage.items, capabilities))
 }
 
 /// Masks the secrets in the messages, and points them at the author's files in place of a build's output.
@@ -180,7 +179,7 @@ fn prepare_messages(stage: &mut Stage, contents: &Contents) {
         if matches!(diagnostic.problem.code, Code::InvalidKubeconfig | Code::LoginFailed) {
             *diagnostic.subject = Subject::default();
         }
-        let secret_fields = contents.builds.iter().filter_map(|build| build.secret_fields.as_ref());
+        let secret_fields = contents.builds.iter().flat_map(|build| &build.secret_fields);
         secret_fields.for_each(|fields| fields.mask_diagnostic(diagnostic));
         contents.builds.iter().for_each(|build| build.authors.relocate(&mut diagnostic.subject));
     }

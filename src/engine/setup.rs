@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::live_state::LiveState;
+use super::namespace;
 use super::options::Options;
 use super::paths::ConfiguredPaths;
 use crate::app::{App, Contents};
 use crate::diagnostics::{Code, Sink, problem};
-use crate::object::{Documents, Files, Framing, Item, objects_in};
+use crate::object::{Catalog, Context, Documents, Files, Framing, Item, NamespaceSource, objects_in};
 use crate::references::unevaluated::variables_in;
 use crate::secrets::{Secrecy, sops};
-use crate::sources::{Fixtures, Variables};
+use crate::sources::{Backend, Fixtures, Variables};
 use crate::steps::Config;
 use crate::yaml::Value;
 
@@ -126,6 +127,31 @@ impl<'a> Setup<'a> {
             all.append(&mut definitions);
         }
         all
+    }
+
+    /// `items` are the input's, once they are decrypted.
+    pub fn context<'c>(
+        &'c self,
+        options: &Options,
+        backend: &dyn Backend,
+        items: &[Item],
+        definitions: Vec<Item<'c>>,
+        is_resource_list: bool,
+    ) -> Context<'c> {
+        let (namespace, namespace_source) = self.settle_namespace(options, backend);
+        let catalog = Catalog::of(items, &definitions);
+        Context {
+            namespace,
+            namespace_source,
+            catalog,
+            definitions,
+            config: self.config_item.clone(),
+            is_resource_list,
+        }
+    }
+
+    pub fn settle_namespace(&self, options: &Options, backend: &dyn Backend) -> (String, NamespaceSource) {
+        namespace::settle(self.namespace.as_deref(), options.namespace_fallback, backend)
     }
 
     pub fn secrecy(&self, namespace: &str) -> Secrecy {

@@ -2,6 +2,7 @@
 //!
 //! tools/generate-schema writes `generated/` from a real one. What that doesn't publish is in the data files here.
 
+mod capabilities;
 pub mod data;
 mod defaulting;
 mod facts;
@@ -17,6 +18,7 @@ mod table;
 pub mod time;
 mod types;
 
+pub use capabilities::{Apis, Capabilities};
 pub use defaulting::defaults_in;
 pub use facts::{DEFAULTS, Facts, KeyPath, MadeSecret, REFILLS, TRACKING, facts};
 pub use guess::wants_text;

@@ -9,6 +9,7 @@ use super::framing::Framing;
 use super::item::Item;
 use crate::diagnostics::Sink;
 
+#[derive(Clone)]
 pub enum Documents {
     /// They are parsed when they are needed.
     Text(Files),

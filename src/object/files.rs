@@ -38,7 +38,7 @@ impl Input {
 }
 
 /// The texts of some files, folders and streams, and what went wrong in reading them.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Files {
     pub sources: Vec<Source>,
     pub faults: Sink,

@@ -11,7 +11,7 @@ use super::item::Item;
 use crate::diagnostics::{Place, Problem, Sink, Snippet, problem};
 use crate::yaml::{Layout, Node};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Source {
     /// What messages call it.
     pub name: String,

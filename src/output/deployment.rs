@@ -1,10 +1,14 @@
 //! Makes objects fit to be deployed from a folder, by a tool that knows nothing of the app that they came from.
 
+use std::collections::HashSet;
+
 use crate::diagnostics::problem;
 use crate::kinds::Scope;
-use crate::object::{Context, Item};
+use crate::object::{Context, Item, Key};
 use crate::steps::Stage;
 use crate::yaml::Path;
+
+const KEEP_HOOKS: &str = "to keep such hooks, pass --hooks all, or set `hooks: all` on a fleet's app";
 
 /// Which of Helm's hooks go to a folder.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize, schemars::JsonSchema)]
@@ -28,7 +32,25 @@ pub fn leave_out_later_hooks(stage: &mut Stage) {
     for hook in stage.items.extract_if(.., is_later_hook) {
         let note =
             problem!(DroppedObject, "dropped {}: it is a hook for tests, deletion or rollback", hook.reference());
-        stage.diagnostics.push(note.help("to keep such hooks, pass --hooks all, or set `hooks: all` on a fleet's app"));
+        stage.diagnostics.push(note.help(KEEP_HOOKS));
+    }
+    // Helm deletes such a hook before it installs the object. Flux and kubectl would take the two for one.
+    let (context, is_hook) = (stage.context, |item: &Item| item.annotation("helm.sh/hook").is_some());
+    if stage.items.iter().any(is_hook) {
+        let ordinary: HashSet<Key> = stage
+            .items
+            .iter()
+            .filter(|item| !is_hook(item) && !item.is_local())
+            .map(|item| context.key_of(item))
+            .collect();
+        for hook in stage.items.extract_if(.., |item| is_hook(item) && ordinary.contains(&context.key_of(item))) {
+            let note = problem!(
+                DroppedObject,
+                "dropped the hook {}: the chart also has it as an ordinary object",
+                hook.reference()
+            );
+            stage.diagnostics.push(note.help(KEEP_HOOKS));
+        }
     }
 }
 

@@ -19,7 +19,7 @@ pub fn settle(stage: &mut Stage, destination: Destination) {
     let is_applied = |item: &Item| !item.is_local() && item.root.dig(&["metadata", "name"]).is_some();
     let (mut latest, mut replaced) = (HashMap::new(), HashSet::new());
     for (position, item) in stage.items.iter().enumerate().filter(|(_, item)| is_applied(item)) {
-        let occasion = OCCASIONS.map(|key| if is_folder { None } else { item.annotation(key) });
+        let occasion = OCCASIONS.map(|key| item.annotation(key).filter(|_| !is_folder || key == OCCASIONS[0]));
         let Some(earlier) = latest.insert((stage.context.key_of(item), occasion), position) else { continue };
         replaced.insert(earlier);
         let earlier = &stage.items[earlier];

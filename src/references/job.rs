@@ -37,6 +37,8 @@ pub enum Targets {
     /// The items, the config's variables and the settings.
     Everything,
     Settings,
+    /// The items alone, which are a chart's values. The config's other variables may need the chart's output.
+    Values,
 }
 
 /// Where a reference is written.

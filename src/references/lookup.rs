@@ -60,7 +60,7 @@ impl<'e> Evaluator<'e> {
             is_another && object.in_input().is_some_and(|(_, item)| is_unplaced(item))
         };
         let lookup = match (!live_only).then(|| self.sources.get(kind, &namespace, &name)) {
-            Some(Lookup::Present(object)) if is_elsewhere(&object) => self.sources.get_live(kind, &namespace, &name),
+            Some(Lookup::Present(object)) if is_elsewhere(&object) => self.sources.get_outside(kind, &namespace, &name),
             answer => answer.unwrap_or_else(|| self.sources.get_live(kind, &namespace, &name)),
         };
         self.tracer.link(|| match &lookup {

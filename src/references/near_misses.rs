@@ -13,13 +13,14 @@ use crate::diagnostics::{Diagnostic, Subject, is_slip, is_typo, problem};
 /// So many names are compared with a missing one. Without a limit, the time would grow with the square of the input.
 const MOST_COMPARED: usize = 2000;
 
+#[derive(Clone)]
 struct NearMiss {
     at: Subject,
     written: String,
     existing: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct NearMisses {
     found: Vec<NearMiss>,
     /// The variables, keys and fields that references have asked for.

@@ -9,7 +9,7 @@ use super::job::WrittenAt;
 use super::trace::Link;
 use crate::diagnostics::{Problem, did_you_mean, problem};
 use crate::kinds::data::{BINARY_DATA, DataMap, Datum};
-use crate::object::{FieldFault, Item};
+use crate::object::{FieldFault, Item, is_set_by_server};
 use crate::sources::Object;
 use crate::yaml::{Location, NoValue, Node, Path, Segment, Value, encode_base64, list_index};
 
@@ -43,22 +43,9 @@ impl View {
     }
 }
 
-fn is_set_by_server(item: &Item, path: &Path) -> bool {
-    let keys: Vec<&str> = path.0.iter().map(|segment| if let Segment::Key(key) = segment { key } else { "" }).collect();
-    match keys[..] {
-        ["status", ..] | ["metadata", "uid" | "creationTimestamp" | "generation" | "resourceVersion"] => true,
-        ["spec", "clusterIP" | "clusterIPs" | "healthCheckNodePort", ..] | ["spec", "ports", _, "nodePort"] => {
-            item.is("", "Service")
-        }
-        ["spec", "volumeName"] => item.is("", "PersistentVolumeClaim"),
-        ["spec", "host"] => item.is("route.openshift.io", "Route"),
-        _ => false,
-    }
-}
-
-impl Evaluator<'_> {
+impl<'e> Evaluator<'e> {
     pub fn field(&mut self, object: Object, path: &Path, written_at: WrittenAt) -> Reading<Value> {
-        let Some((position, item)) = object.in_input() else { return Ok(object.select(path)?) };
+        let Some((position, item)) = object.in_input() else { return self.outside_field(object, path) };
         self.tracer.items_read.extend(item.id);
         if item.is_encrypted() {
             return self.encrypted_field(object, item, path);
@@ -77,6 +64,27 @@ impl Evaluator<'_> {
             self.report_once(written_at, note);
         }
         Ok(value)
+    }
+
+    fn outside_field(&mut self, object: Object, path: &Path) -> Reading<Value> {
+        match (object.select(path), object.in_other_app()) {
+            (Err(FieldFault::Missing(problem)), Some(item)) if is_set_by_server(item, path) => {
+                self.field_of_live_version(item, path, problem)
+            }
+            (Err(FieldFault::Missing(problem)), Some(_)) => {
+                Err(Fault::Missing(problem.help("another app renders this object; `live:` reads the cluster's")))
+            }
+            (read, _) => Ok(read?),
+        }
+    }
+
+    /// An app may render a ConfigMap or a Secret with no data, for a controller to fill.
+    fn holder_of_data<'o>(&self, object: Object<'o>) -> Reading<Object<'o>>
+    where
+        'e: 'o,
+    {
+        let Some(empty) = object.in_other_app().filter(|item| item.data().is_empty()) else { return Ok(object) };
+        Ok(self.sources.live_version(empty).known().map_err(Fault::of_lookup)?.unwrap_or(object))
     }
 
     /// That a manifest lacks a field which only a server sets doesn't mean that its object does.
@@ -205,6 +213,7 @@ impl Evaluator<'_> {
     fn find_data_key(&mut self, object: Object, key: &str, view: View, written_at: WrittenAt) -> Reading<Value> {
         self.tracer.items_read.extend(object.in_input().and_then(|(_, item)| item.id));
         self.tracer.near_misses.note_asked_for(key);
+        let object = self.holder_of_data(object)?;
         for map in self.present_maps(object, view) {
             match self.field(object, &Path::of_keys(&[map.field, key]), written_at) {
                 Err(Fault::Missing(_)) => {}
@@ -222,6 +231,7 @@ impl Evaluator<'_> {
     pub fn data_map(&mut self, object: Object, view: View, written_at: WrittenAt) -> Reading<Value> {
         let mut entries: Option<Vec<(String, Value)>> = None;
         let mut has_secret_keys = false;
+        let object = self.holder_of_data(object)?;
         for map in view.maps(object).rev() {
             let data = match self.field(object, &Path::of_keys(&[map.field]), written_at) {
                 Err(Fault::Missing(_)) => continue,

@@ -66,8 +66,7 @@ impl<'p> Placement<'p> {
         let is_untyped_boolean = matches!(value.as_str(), Some("true" | "false"))
             && self.types.at(&steps()).is_none()
             && !wants_text(&steps())
-            && sole_reference(template).is_some()
-            && !asks_for_text(template)
+            && is_untyped_reference(template)
             && !is_quoted();
         is_untyped_boolean.then(|| {
             problem!(
@@ -207,6 +206,11 @@ impl<'p> Placement<'p> {
 fn references<'t>(template: &'t Node) -> Vec<Reference<'t>> {
     let pieces = pieces(template.as_str().unwrap_or_default()).into_iter();
     pieces.filter_map(|piece| if let Piece::Reference(reference) = piece { Some(reference) } else { None }).collect()
+}
+
+/// Whether `template` is one reference, which leaves its type to the field.
+pub fn is_untyped_reference(template: &Node) -> bool {
+    sole_reference(template).is_some() && !asks_for_text(template)
 }
 
 /// The reference that is all of `template`.

@@ -22,7 +22,7 @@ pub struct Resolution {
 }
 
 /// What resolving has shown, other than the values of fields.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Findings {
     /// By path in the config. None for a setting that failed or is deferred.
     pub settings: HashMap<String, Option<Value>>,
@@ -78,7 +78,7 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Sink) -> Resoluti
     }
     let edits = if job.targets == Targets::Settings { Vec::new() } else { all_edits(&mut evaluator) };
     let mut settings = HashMap::new();
-    let paths = if job.targets == Targets::Identities { &[] } else { job.settings };
+    let paths = if matches!(job.targets, Targets::Identities | Targets::Values) { &[] } else { job.settings };
     for (number, path) in paths.iter().enumerate() {
         let value = sources.context.config_node(path).map(|node| evaluator.expand(node, WrittenAt::Setting(number)));
         settings.insert(path.clone(), value.and_then(Result::ok).flatten());

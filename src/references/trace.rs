@@ -12,6 +12,7 @@ use crate::sources::Object;
 use crate::yaml::Value;
 
 /// One reference, or one entry of the config, and what came of it.
+#[derive(Clone)]
 pub struct Use {
     /// Where it is written.
     pub at: Subject,
@@ -22,7 +23,7 @@ pub struct Use {
     pub result: UseResult,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum UseResult {
     Value(Value),
     Removed,
@@ -56,6 +57,7 @@ pub struct Link {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Whereabouts {
     Input(usize),
+    OtherApp,
     Live,
     /// The object or its field is missing.
     Missing,
@@ -64,7 +66,8 @@ pub enum Whereabouts {
 
 impl Link {
     pub fn found(object: Object) -> Self {
-        let whereabouts = object.in_input().map_or(Whereabouts::Live, |(position, _)| Whereabouts::Input(position));
+        let outside = if object.in_other_app().is_some() { Whereabouts::OtherApp } else { Whereabouts::Live };
+        let whereabouts = object.in_input().map_or(outside, |(position, _)| Whereabouts::Input(position));
         let resource_version = object.resource_version();
         Self { object: object.reference(), key: None, value: None, resource_version, whereabouts }
     }

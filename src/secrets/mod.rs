@@ -20,5 +20,5 @@ pub mod withheld;
 pub use encodings::{hex, holds_encoded};
 pub use known::{KnownSecrets, SharedSecrets};
 pub use masker::Masker;
-pub use secrecy::{PublicKey, Secrecy};
+pub use secrecy::{PublicKey, Secrecy, add_marked};
 pub use values::{SecretValues, lines};

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::recording::Coverage;
 use crate::diagnostics::{Problem, problem};
-use crate::kinds::{Kind, KindName};
+use crate::kinds::{Capabilities, Kind, KindName, Scope};
 use crate::object::{Index, Item, Key, LabelSelector};
 use crate::secrets::{Secrecy, SecretValues};
 use crate::yaml::Path;
@@ -27,6 +27,13 @@ pub struct Read {
     /// Empty for a cluster-scoped kind.
     pub namespace: String,
     pub query: Query,
+}
+
+impl Read {
+    /// Whether this lists a namespaced kind with no namespace, as a chart's `lookup` can.
+    pub fn is_across_namespaces(&self) -> bool {
+        self.namespace.is_empty() && self.kind.scope != Scope::Cluster && self.query.name().is_none()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -50,6 +57,8 @@ pub enum Request {
         version: Option<String>,
     },
     Objects(Read),
+    /// The version of Kubernetes.
+    Version,
 }
 
 #[derive(Default)]
@@ -113,6 +122,11 @@ pub trait Backend: Sync {
     fn authored_kinds(&self) -> Result<KindList, Unanswered> {
         let problem = problem!(NoLiveState, "there is neither a cluster nor fixtures to read");
         Err(problem.help("pass --cluster or --context").into())
+    }
+
+    /// The cluster's version and APIs, as far as they are known.
+    fn capabilities(&self) -> Result<Capabilities, Unanswered> {
+        Ok(Capabilities::default())
     }
 
     /// The only call that does I/O. `deadline` is the render's, and its first fetch sets it.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::backend::{Backend, KindList, Origin, Query, Read, Unanswered};
 use super::recording::{Coverage, Header};
 use crate::diagnostics::{Problem, Sink};
-use crate::kinds::{Kind, KindName, data};
+use crate::kinds::{Capabilities, Kind, KindName, data};
 use crate::object::{Catalog, Index, Item};
 use crate::secrets::{Secrecy, SecretValues, SharedSecrets};
 use crate::yaml::Path;
@@ -19,6 +19,8 @@ pub struct Fixtures<'a> {
     /// The names of the files that are recordings. The objects in other files are whole.
     recordings: Vec<&'a str>,
     context_namespace: Option<String>,
+    /// Those that a recording notes.
+    capabilities: Option<Capabilities>,
     secrets: SharedSecrets,
 }
 
@@ -32,6 +34,7 @@ impl<'a> Fixtures<'a> {
         }
         let catalog = Catalog::extending(headers.iter().flat_map(Header::kinds).collect(), &items);
         let context_namespace = headers.iter().find_map(|header| header.namespace.clone());
+        let capabilities = headers.iter().find_map(Header::capabilities);
         let mut coverage = None::<Coverage>;
         headers.into_iter().for_each(|header| coverage.get_or_insert_default().extend(header.coverage));
         Self {
@@ -41,6 +44,7 @@ impl<'a> Fixtures<'a> {
             coverage,
             recordings,
             context_namespace,
+            capabilities,
             secrets: SharedSecrets::default(),
         }
     }
@@ -60,8 +64,14 @@ impl Backend for Fixtures<'_> {
         Ok(name.choose(self.catalog.kinds())?.cloned())
     }
 
-    fn objects(&self, Read { kind, namespace, query }: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
+    fn objects(&self, read @ Read { kind, namespace, query }: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
         let positions = match query {
+            Query::Labels(labels) if read.is_across_namespaces() => {
+                let is_listed = |item: &&Item| item.is(&kind.group, &kind.name) && labels.chooses(&item.root);
+                let mut listed = Vec::from_iter(self.items.iter().filter(is_listed));
+                listed.sort_by_key(|item| item.name());
+                return Ok(listed);
+            }
             Query::Name(name) => Vec::from_iter(self.index.find(&self.items, kind, namespace, name)?),
             Query::Labels(labels) => self.index.list(&self.items, kind, namespace, labels)?,
         };
@@ -84,6 +94,12 @@ impl Backend for Fixtures<'_> {
     fn authored_kinds(&self) -> Result<KindList, Unanswered> {
         let objects = self.items.iter().filter(|item| !item.is_tool_config());
         Ok(KindList::preferred(objects.filter_map(|item| self.catalog.kind_of(item)), Vec::new()))
+    }
+
+    fn capabilities(&self) -> Result<Capabilities, Unanswered> {
+        let mut capabilities = self.capabilities.clone().unwrap_or_default();
+        self.catalog.kinds().iter().for_each(|kind| capabilities.apis.add_kind(kind));
+        Ok(capabilities)
     }
 
     fn secret_values(&self, secrecy: &Secrecy) -> Option<Arc<SecretValues>> {

@@ -9,7 +9,7 @@ use super::backend::{Backend, Origin, Read, Request, Unanswered};
 use super::cluster::Cluster;
 use super::fixtures::Fixtures;
 use crate::diagnostics::{Sink, problem};
-use crate::kinds::{Kind, KindName};
+use crate::kinds::{Capabilities, Kind, KindName};
 use crate::object::{Item, Key};
 use crate::secrets::withheld::is_withheld;
 use crate::secrets::{Secrecy, SecretValues};
@@ -31,8 +31,12 @@ impl Backend for Layered<'_> {
 
     fn objects(&self, read: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
         let mut found = [self.recorded_objects(read)?, self.fixtures.objects(read)?].concat();
-        found.sort_by_key(|item| item.name());
-        found.dedup_by_key(|item| item.name());
+        let is_across_namespaces = read.is_across_namespaces();
+        let key = |item: &Item| {
+            (item.name().to_owned(), item.namespace().filter(|_| is_across_namespaces).map(str::to_owned))
+        };
+        found.sort_by_cached_key(|item| key(item));
+        found.dedup_by_key(|item| key(item));
         Ok(found)
     }
 
@@ -40,6 +44,12 @@ impl Backend for Layered<'_> {
         let name = KindName::exact(&read.kind.api_version(), &read.kind.name);
         let is_only_in_fixtures = self.fixtures.kind(&name)?.is_some() && self.cluster.kind(&name)?.is_none();
         if is_only_in_fixtures { Ok(Vec::new()) } else { self.cluster.objects(read) }
+    }
+
+    fn capabilities(&self) -> Result<Capabilities, Unanswered> {
+        let mut capabilities = self.cluster.capabilities()?;
+        capabilities.apis.extend(&self.fixtures.capabilities()?.apis);
+        Ok(capabilities)
     }
 
     fn secret_values(&self, secrecy: &Secrecy) -> Option<Arc<SecretValues>> {

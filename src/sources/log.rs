@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::backend::Read;
+use super::neighbours::Wanted;
 use crate::diagnostics::ObjectRef;
 use crate::kinds::{Kind, KindName};
 use crate::object::fields_read::FieldsRead;
@@ -18,6 +19,12 @@ pub struct Log {
     pub preferred_kinds: BTreeSet<Kind>,
     /// The kinds whose objects were asked for, and that are known not to be served.
     pub absent_kinds: BTreeSet<KindName>,
+    /// What other apps were asked for, whether or not one had it.
+    pub wanted: BTreeSet<Wanted>,
+    /// A chart has asked for the cluster's version and APIs.
+    pub needs_capabilities: bool,
+    /// A step or a chart has read a stand-in for a value that a recording withholds.
+    pub gave_stand_ins: bool,
     /// A server failed to answer, so the log says nothing certain about it.
     pub has_failures: bool,
 }

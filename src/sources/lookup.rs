@@ -1,4 +1,4 @@
-//! Looks an object up: among the input's items first, then in live state.
+//! Looks an object up: among the input's items first, then among those of a fleet's other apps, then in live state.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -8,7 +8,8 @@ use elsa::FrozenMap;
 
 use super::answer::{Listing, Lookup};
 use super::backend::{Origin, Query};
-use super::object::Object;
+use super::neighbours::Wanted;
+use super::object::{Object, Whence};
 use super::reader::Reader;
 use crate::diagnostics::{Code, Problem, did_you_mean, problem};
 use crate::kinds::{Kind, KindName, Schema, Scope, Types};
@@ -56,9 +57,26 @@ impl<'s> Sources<'s> {
     ) -> Lookup<Object<'s>> {
         match self.find_in_input(kind, namespace, name) {
             Ok(Some(position)) if !is_passed_over(&self.items[position]) => Lookup::Present(self.input(position)),
-            Ok(_) => self.get_live(kind, namespace, name),
+            Ok(_) => self.get_outside(kind, namespace, name),
             Err(problem) => Lookup::Unknown(problem),
         }
+    }
+
+    /// What another app renders, or else the live object.
+    pub fn get_outside(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
+        match self.in_other_apps(kind, namespace, Some(name)).map(|mut found| found.pop()) {
+            Ok(Some(object)) => Lookup::Present(object),
+            Ok(None) => self.get_live(kind, namespace, name),
+            Err(problem) => Lookup::Unknown(problem),
+        }
+    }
+
+    fn in_other_apps(&self, kind: &KindName, namespace: &str, name: Option<&str>) -> Result<Vec<Object<'s>>, Problem> {
+        let Some(neighbours) = self.reader.neighbours else { return Ok(Vec::new()) };
+        let wanted = Wanted { kind: kind.clone(), namespace: namespace.to_owned(), name: name.map(str::to_owned) };
+        let found = neighbours.find(&wanted);
+        self.reader.log.borrow_mut().wanted.insert(wanted);
+        Ok(found?.into_iter().map(|item| Object { item, whence: Whence::Neighbour, reader: self.reader }).collect())
     }
 
     pub fn get_live(&self, kind: &KindName, namespace: &str, name: &str) -> Lookup<Object<'s>> {
@@ -128,11 +146,18 @@ impl<'s> Sources<'s> {
     /// The objects with all of `labels`, in the order of their names. An item hides the live object of its name.
     pub fn list(&self, kind: &KindName, namespace: &str, labels: &Labels) -> Result<Vec<Object<'s>>, Problem> {
         let mut found = self.list_input(kind, namespace, labels)?;
+        let of_others = self.in_other_apps(kind, namespace, None)?;
+        let is_visible = |outer: &Object| matches!(self.find_in_input(kind, namespace, outer.name()), Ok(None));
+        let selector = LabelSelector::from(labels);
+        found.extend(of_others.iter().copied().filter(|other| selector.chooses(&other.item.root)).filter(is_visible));
         if self.reader.origin() != Origin::Nothing || found.is_empty() {
-            let is_visible = |live: &Object| matches!(self.find_in_input(kind, namespace, live.name()), Ok(None));
-            found.extend(self.list_live(kind, namespace, &labels.into()).complete()?.into_iter().filter(is_visible));
-            found.sort_by_key(Object::name);
+            let is_rendered = |live: &Object| {
+                of_others.iter().any(|other| other.name() == live.name() && other.namespace() == live.namespace())
+            };
+            let live = self.list_live(kind, namespace, &selector).complete()?;
+            found.extend(live.into_iter().filter(|live| is_visible(live) && !is_rendered(live)));
         }
+        found.sort_by_key(Object::name);
         Ok(found)
     }
 
@@ -166,11 +191,11 @@ impl<'s> Sources<'s> {
         secrets.retain(|item| item.is_secret() && was_read(item));
         secrets.sort_by_key(|item| item.reference());
         secrets.dedup_by_key(|item| item.reference());
-        secrets.into_iter().map(|item| Object { item, position: None, reader: self.reader }).collect()
+        secrets.into_iter().map(|item| Object { item, whence: Whence::Live, reader: self.reader }).collect()
     }
 
     pub fn input(&self, position: usize) -> Object<'s> {
-        Object { item: &self.items[position], position: Some(position), reader: self.reader }
+        Object { item: &self.items[position], whence: Whence::Input(position), reader: self.reader }
     }
 
     fn index(&self) -> &Index {

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use super::neighbours::refuse_unresolved;
 use super::reader::Reader;
 use crate::diagnostics::{Code, Diagnostic, ObjectRef, Problem, problem};
 use crate::kinds::data::{DataMap, Datum};
@@ -12,24 +13,38 @@ use crate::object::manager::Manager;
 use crate::object::{FieldFault, Item, dead_end, holds_ciphertext, impossible_path};
 use crate::secrets::sops::unsealed_ciphertext;
 use crate::secrets::withheld::{fake, holds_withheld, is_withheld, refuse_withheld};
-use crate::yaml::{Path, Segment, Value, list_index};
+use crate::yaml::{Node, Path, Segment, Value, list_index};
 
 #[derive(Clone, Copy)]
 pub struct Object<'s> {
     pub(super) item: &'s Item<'s>,
-    pub(super) position: Option<usize>,
+    pub(super) whence: Whence,
     pub(super) reader: &'s Reader<'s>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Whence {
+    /// With its position among the input's items.
+    Input(usize),
+    /// Another app renders it for the same cluster.
+    Neighbour,
+    Live,
 }
 
 /// What anyone who may read an object is told of it. None of this is secret, and every recording has it.
 impl<'s> Object<'s> {
-    /// Its position among the input's items, and that item. None if it is live.
+    /// Its position among the input's items, and that item. None if it is from elsewhere.
     pub fn in_input(&self) -> Option<(usize, &'s Item<'s>)> {
-        self.position.map(|position| (position, self.item))
+        if let Whence::Input(position) = self.whence { Some((position, self.item)) } else { None }
     }
 
     fn is_live(&self) -> bool {
-        self.position.is_none()
+        self.whence == Whence::Live
+    }
+
+    /// The item, if another app renders it.
+    pub fn in_other_app(&self) -> Option<&'s Item<'s>> {
+        (self.whence == Whence::Neighbour).then_some(self.item)
     }
 
     pub fn reference(&self) -> ObjectRef {
@@ -64,7 +79,7 @@ impl<'s> Object<'s> {
 
     /// Whether it is in a file of the input, with all of its data as it stands there.
     pub fn is_written_in_file(&self) -> bool {
-        let is_in_file = !self.is_live() && self.item.source.is_some_and(|source| source.path.is_some());
+        let is_in_file = self.in_input().is_some() && self.item.source.is_some_and(|source| source.path.is_some());
         is_in_file && self.item.data().values().all(|datum| datum.node.is_as_written())
     }
 
@@ -145,6 +160,11 @@ impl<'s> Object<'s> {
         let marked = if self.is_live() { self.reader.secrets.marked_live(self.item) } else { None };
         let value = path.select(marked.as_ref().unwrap_or(self.item.readable()), 0).map_err(|miss| {
             let owner = self.reference().to_string();
+            if !miss.node.is_collection()
+                && let Err(problem) = self.refuse_unresolved(path, miss.node)
+            {
+                return FieldFault::Unreadable(problem);
+            }
             if is_withheld(miss.node)
                 && let Err(problem) = refuse_withheld(miss.node, || owner.clone())
             {
@@ -153,10 +173,10 @@ impl<'s> Object<'s> {
             FieldFault::new(&miss, path, &owner)
         })?;
         // Servers and fixtures order keys and spell numbers differently, and must give the same bytes.
-        let value = match self.position {
-            Some(_) => value,
-            None if self.is_textual_data(path) => value.sorted(),
-            None => value.canonical(),
+        let value = match self.whence {
+            Whence::Input(_) => value,
+            _ if self.is_textual_data(path) => value.sorted(),
+            _ => value.canonical(),
         };
         Ok(self.release(path, value)?)
     }
@@ -252,12 +272,17 @@ impl<'s> Object<'s> {
         Ok(())
     }
 
+    pub(super) fn refuse_unresolved(&self, path: &Path, value: &Node) -> Result<(), Problem> {
+        if self.whence == Whence::Neighbour { refuse_unresolved(value, path, &self.reference()) } else { Ok(()) }
+    }
+
     fn guard(&self, path: &Path, value: Value) -> Result<Value, Problem> {
+        self.refuse_unresolved(path, &value)?;
         let mut value = self.reader.secrecy().mark_read(self.item, path, value);
         self.refuse_deferred(value.holds_sensitive())?;
         if self.is_live() && self.reader.policy.fakes_secrets {
             let (key, is_base64) = self.last_key(path);
-            self.reader.gave_stand_ins.update(|earlier| earlier || holds_withheld(&value));
+            self.reader.log.borrow_mut().gave_stand_ins |= holds_withheld(&value);
             fake(&mut value, key, is_base64);
         }
         refuse_withheld(&value, || self.reference().to_string()).map(|()| value)

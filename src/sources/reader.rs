@@ -7,11 +7,12 @@ use std::time::Instant;
 use super::answer::Listing;
 use super::backend::{Backend, KindList, Origin, Query, Read, Request, Unanswered};
 use super::log::Log;
-use super::object::Object;
+use super::neighbours::{Neighbours, Wanted};
+use super::object::{Object, Whence};
 use super::policy::Policy;
 use super::variables::Variables;
 use crate::diagnostics::{Code, Problem, Sink, problem};
-use crate::kinds::{Kind, KindName, Scope};
+use crate::kinds::{Capabilities, Kind, KindName, Scope};
 use crate::object::fields_read::FieldsRead;
 use crate::object::{CLUSTER_SCOPE, Context, Item, Key, NamespaceSource, holds_ciphertext};
 use crate::secrets::places::RenderedVersions;
@@ -28,7 +29,7 @@ pub struct Reader<'a> {
     pub(super) log: RefCell<Log>,
     /// A step was given a whole object in which a recording withholds values.
     pub(super) gave_withheld: Cell<bool>,
-    pub(super) gave_stand_ins: Cell<bool>,
+    pub(super) neighbours: Option<&'a Neighbours>,
     /// What is still to be fetched.
     pending: RefCell<BTreeSet<Request>>,
     deadline: OnceCell<Instant>,
@@ -50,10 +51,39 @@ impl<'a> Reader<'a> {
             secrets: KnownSecrets::new(secrecy, context, input, variables.iter().map(|(_, value)| value)),
             log: RefCell::default(),
             gave_withheld: Cell::new(false),
-            gave_stand_ins: Cell::new(false),
+            neighbours: None,
             pending: RefCell::default(),
             deadline: OnceCell::new(),
         }
+    }
+
+    /// `neighbours` is set in a fleet, even while it is empty, so that what is asked of it is noted.
+    pub fn among(self, neighbours: Option<&'a Neighbours>) -> Self {
+        Self { neighbours, ..self }
+    }
+
+    /// Goes on from the reads that were made for the app's builds.
+    pub fn after(self, earlier: Log) -> Self {
+        Self { log: earlier.into(), ..self }
+    }
+
+    pub fn into_log(self) -> Log {
+        self.log.into_inner()
+    }
+
+    /// What was looked for among other apps' objects.
+    pub fn wanted(&self) -> BTreeSet<Wanted> {
+        self.log.borrow().wanted.clone()
+    }
+
+    /// The cluster's version and APIs, as far as live state knows them.
+    pub fn capabilities(&self) -> Result<Capabilities, Problem> {
+        self.settle(|| self.answer(self.backend.capabilities()))
+    }
+
+    /// Notes that a chart asks for those, so that a recording has them.
+    pub fn need_capabilities(&self) {
+        self.log.borrow_mut().needs_capabilities = true;
     }
 
     pub fn origin(&self) -> Origin {
@@ -62,7 +92,7 @@ impl<'a> Reader<'a> {
 
     /// Whether a step has read a stand-in for a value that a recording withholds.
     pub fn gave_stand_ins(&self) -> bool {
-        self.gave_stand_ins.get()
+        self.log.borrow().gave_stand_ins
     }
 
     /// The file of each fixture, with repeats.
@@ -322,7 +352,9 @@ impl<'a> Reader<'a> {
         let read = Read { namespace: self.admit(&kind, namespace, query.name())?.to_owned(), kind, query };
         self.refuse_hidden_namespace(&read)?;
         *self.log.borrow_mut().reads.entry(read.clone()).or_default() |= is_required;
-        let found = self.answer(self.backend.objects(&read))?;
+        let mut found = self.answer(self.backend.objects(&read))?;
+        // A read at cluster scope has no namespace either, and must not pass for a list across all of them.
+        found.retain(|item| namespace != CLUSTER_SCOPE || !read.is_across_namespaces() || item.namespace().is_none());
         if let Query::Labels(labels) = &read.query {
             // A replay has to find the objects by the same labels.
             let paths = || labels.keys().map(|key| Path::of_keys(&["metadata", "labels", key]));
@@ -332,7 +364,7 @@ impl<'a> Reader<'a> {
         let gap = || coverage.map_or_else(|| self.doubt_assumed_namespace(&read), |known| known.gap_in_objects(&read));
         Ok(Listing {
             gap: may_lack_some.then(gap).flatten(),
-            found: found.into_iter().map(|item| Object { item, position: None, reader: self }).collect(),
+            found: found.into_iter().map(|item| Object { item, whence: Whence::Live, reader: self }).collect(),
         })
     }
 }

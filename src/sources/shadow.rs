@@ -52,7 +52,7 @@ impl<'s> Object<'s> {
     /// The fixture that would have answered for this input item. Looking is no read, so it isn't logged.
     fn hidden_fixture(&self) -> Option<&'s Item<'s>> {
         let reader = self.reader;
-        let (all, index) = self.position.and(reader.backend.contents())?;
+        let (all, index) = self.in_input().and(reader.backend.contents())?;
         let kind = reader.context.catalog.kind_of(self.item)?;
         let namespace = reader.admit(kind, reader.context.namespace_of(self.item), Some(self.name())).ok()?;
         let mut names = std::iter::once(self.name()).chain(self.item.former_names());

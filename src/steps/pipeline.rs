@@ -44,7 +44,7 @@ pub fn run<'i>(stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec<Item<'i>>
 /// Most renders take one round. Another follows if a reference has read a field of which more is known by the end:
 /// that `preserve` gives it another value, or that it is secret by its place.
 fn run_until_settled<'i>(stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec<Item<'i>>, run: impl Fn(&mut Stage)) {
-    let earlier_diagnostics = stage.diagnostics.len();
+    let (earlier_diagnostics, earlier_findings) = (stage.diagnostics.len(), stage.references.clone());
     for round in 1.. {
         run(stage);
         if !stage.reader.learn_secret_places(&stage.items) && stage.overrides == stage.earlier_overrides {
@@ -56,7 +56,7 @@ fn run_until_settled<'i>(stage: &mut Stage<'i, '_>, read_again: impl Fn() -> Vec
         }
         stage.earlier_overrides = std::mem::take(&mut stage.overrides);
         stage.items = read_again();
-        stage.references = Findings::default();
+        stage.references = earlier_findings.clone();
         stage.diagnostics.truncate(earlier_diagnostics);
     }
 }

@@ -32,6 +32,8 @@ pub trait Step {
 pub struct Stage<'i, 'r> {
     pub items: Vec<Item<'i>>,
     pub diagnostics: Sink,
+    /// An input couldn't be built, so objects are missing.
+    pub is_incomplete: bool,
     /// None if the config or the fixtures are too broken to run with.
     pub config: Option<&'r Config>,
     pub context: &'r Context<'r>,
@@ -63,6 +65,7 @@ impl<'i, 'r> Stage<'i, 'r> {
         Self {
             items,
             diagnostics,
+            is_incomplete: false,
             config,
             context: reader.context,
             reader,

@@ -224,7 +224,7 @@ fn a_remote_dependency_is_fetched_if_the_operator_allows_it() {
     let by_tenant = generate(&folder, &[("ARGOCD_ENV_PRERENDER_FETCH_CHARTS", "true")]);
     let by_operator = generate(&folder, &[("PRERENDER_FETCH_CHARTS", "true")]);
     server.kill().and_then(|()| server.wait()).unwrap();
-    by_tenant.fails(&["`common` is not in the repository", "--fetch-charts"]);
+    by_tenant.fails(&["the chart common 0.1.0", "--fetch-charts"]);
     assert_eq!(names(by_operator), ["common", "own"]);
 }
 

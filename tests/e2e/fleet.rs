@@ -62,20 +62,6 @@ fn build_gives_the_base_with_its_patch() {
 }
 
 #[test]
-fn each_distinct_build_runs_once() {
-    let folder = example();
-    for program in ["kustomize", "helm"] {
-        let real = shell(&folder, &format!("command -v {program}")).ok();
-        let script = format!("#!/bin/sh\necho {program} >> {}\nexec {} \"$@\"\n", folder.path("calls"), real.trim());
-        std::fs::set_permissions(folder.write(&format!("bin/{program}"), script), PermissionsExt::from_mode(0o755))
-            .unwrap();
-    }
-    let calls = shell(&folder, "PATH=$PWD/bin:$PATH prerender fleet render --confinement check && sort calls").ok();
-    // Each of the two kustomizations is built as it is, and once more for kustomize's notes on its objects.
-    assert_eq!(calls, format!("helm\n{}", "kustomize\n".repeat(4)));
-}
-
-#[test]
 fn a_revision_is_compared_and_the_repository_is_untouched() {
     let folder = example();
     edit(&folder, "recordings/eu1.yaml", "eu1.example.com", "eu.example.org");

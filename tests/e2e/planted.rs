@@ -98,7 +98,11 @@ fn write_apps(apps: &[App], prefix: &str, folder: &Folder) -> String {
         }
         let other = (number + app.reads) % apps.len();
         let key = if app.reads_secret && apps[other].plant != Plant::Pasted { "dsn" } else { "host" };
-        let reference = apps[other].reference(&format!("{prefix}-{other}"), key);
+        let mut reference = apps[other].reference(&format!("{prefix}-{other}"), key);
+        // In the other app's render the field is marked, and is refused. In the cluster nothing marks it.
+        if key == "dsn" {
+            reference = reference.replace("$(ref:", "$(ref:live:");
+        }
         folder.write(
             &format!("apps/{number}/reader.yaml"),
             config_map(&format!("reader-{number}"), &format!("{{k: '{reference}'}}")),

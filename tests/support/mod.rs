@@ -31,6 +31,8 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
             command.env_remove(name);
         }
     }
+    // Not the user's own, nor one that an earlier build of the program has filled.
+    command.env("PRERENDER_CACHE", format!("{}/cache-{}", env!("CARGO_TARGET_TMPDIR"), std::process::id()));
     // Merely unsetting it would mean ~/.kube/config.
     command.env("KUBECONFIG", "/dev/null").current_dir(repository());
     command

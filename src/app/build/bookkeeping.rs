@@ -26,7 +26,7 @@ const DISGUISE: &str = "kept-for-prerender.";
 pub type Runner<'r> = &'r (dyn Fn(&Path) -> Result<Source, Problem> + Sync);
 
 pub struct Bookkeeper<'b> {
-    pub workspace: &'b Workspace<'b>,
+    pub workspace: &'b Workspace,
     /// The real path of the outermost kustomization's folder.
     pub folder: &'b Path,
     pub is_component: bool,

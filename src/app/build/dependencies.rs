@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::cache::sha256;
+use super::download::saved_repositories;
+use super::remote::{self, Chart};
 use super::workspace::{Workspace, failed_copy};
 use crate::diagnostics::{Problem, problem};
 use crate::object::files::read_yaml;
@@ -18,12 +21,16 @@ struct Dependency {
 
 /// A file that can't be read gives none, and Helm then says what is wrong with it.
 fn declared(chart: &Path) -> Vec<Dependency> {
+    listed_in(chart, ["Chart.yaml", "requirements.yaml"])
+}
+
+fn listed_in(chart: &Path, files: [&str; 2]) -> Vec<Dependency> {
     let dependency = |entry: &Node| {
         let text = |key| entry.get(key).filter(|value| !value.is_null()).and_then(Node::written_text);
         let text = |key| text(key).unwrap_or_default().into_owned();
         Dependency { name: text("name"), version: text("version"), repository: text("repository") }
     };
-    let lists = ["Chart.yaml", "requirements.yaml"].into_iter().filter_map(|name| read_yaml(&chart.join(name)));
+    let lists = files.into_iter().filter_map(|name| read_yaml(&chart.join(name)));
     lists.flat_map(|list| list.items_at(&["dependencies"]).iter().map(dependency).collect::<Vec<_>>()).collect()
 }
 
@@ -42,6 +49,31 @@ impl Dependency {
         version.is_some_and(|version| version.chars().next().is_none_or(|first| first.is_ascii_digit()))
     }
 
+    /// The chart that this stands for, in the version that the lock file has for a range.
+    fn remote(&self, locked: &[Dependency], workspace: &Workspace) -> Result<Chart, Problem> {
+        let Self { name, version, repository } = self;
+        let mut namesakes = locked.iter().filter(|locked| locked.name == *name).peekable();
+        let is_locked = namesakes.peek().is_some() && remote::exact(version).is_none();
+        let lock = namesakes.find(|locked| remote::is_within(&locked.version, version));
+        if is_locked && lock.is_none() {
+            let problem = problem!(BuildFailed, "the lock file has no version of `{name}` that is within {version}");
+            return Err(problem.help("run `helm dependency update`"));
+        }
+        let repo = match repository.strip_prefix('@').or(repository.strip_prefix("alias:")) {
+            None => Some(repository.clone()),
+            Some(alias) => {
+                let saved = saved_repositories(&workspace.permissions).into_iter().find(|(saved, _)| saved == alias);
+                saved.map(|(_, url)| url).or(lock.map(|lock| lock.repository.clone()))
+            }
+        };
+        let repo = repo.ok_or_else(|| {
+            problem!(BuildFailed, "Helm has no repository called `{repository}`, for the dependency `{name}`")
+                .help("write its URL, or run `helm repo add`; HELM_REPOSITORY_CONFIG can name the list of repositories")
+        })?;
+        let version = lock.filter(|_| is_locked).map_or(version, |lock| &lock.version).clone();
+        Ok(Chart { repo, name: name.clone(), version, digest: None })
+    }
+
     /// Like Helm, this goes by the name alone.
     fn is_among(&self, vendored: &[PathBuf]) -> bool {
         let has_our_name = |chart: Node| chart.str_at(&["name"]) == Some(&self.name);
@@ -51,8 +83,16 @@ impl Dependency {
     }
 }
 
+/// The dependencies in the repository, which are yet to be packed. The workspace's digest covers them.
+#[derive(Default)]
+pub struct Local(Vec<serde_json::Value>);
+
+impl std::hash::Hash for Local {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+}
+
 /// `chart` is the real path of a folder that has been copied to the workspace.
-pub fn build(workspace: &mut Workspace, chart: &Path) -> Result<(), Problem> {
+pub fn bring(workspace: &mut Workspace, chart: &Path) -> Result<Local, Problem> {
     let declared = declared(chart);
     let copy = workspace.copy_of(chart);
     let entries = fs::read_dir(copy.join("charts")).into_iter().flatten().flatten();
@@ -60,12 +100,23 @@ pub fn build(workspace: &mut Workspace, chart: &Path) -> Result<(), Problem> {
     let is_missing = |dependency: &&Dependency| !dependency.repository.is_empty() && !dependency.is_among(&vendored);
     let missing: Vec<&Dependency> = declared.iter().filter(is_missing).collect();
     if missing.is_empty() {
-        return Ok(());
+        return Ok(Local::default());
     }
-    let remote = missing.iter().find(|dependency| !dependency.repository.starts_with("file://"));
-    if let (Some(Dependency { name, .. }), false) = (remote, workspace.permissions.fetches_charts) {
-        let help = "commit it under `charts/`, or pass --fetch-charts; under Argo CD, only the operator can";
-        return Err(problem!(BuildRefused, "the chart's dependency `{name}` is not in the repository").help(help));
+    let is_remote =
+        |dependency: &&Dependency| !dependency.repository.is_empty() && !dependency.repository.starts_with("file://");
+    if missing.iter().any(is_remote) {
+        let locked = listed_in(chart, ["Chart.lock", "requirements.lock"]);
+        fs::create_dir_all(copy.join("charts")).map_err(failed_copy)?;
+        for dependency in declared.iter().filter(is_remote) {
+            vendored.iter().filter(|file| dependency.is_packed_in(file)).for_each(|stale| _ = fs::remove_file(stale));
+        }
+        for dependency in declared.iter().filter(is_remote) {
+            let chart = dependency.remote(&locked, workspace)?;
+            let packed = chart.fetch(workspace)?;
+            // A range makes no name of a file.
+            let version = remote::exact(&chart.version).map_or_else(|| sha256(&packed), |version| version.to_string());
+            fs::write(copy.join(format!("charts/{}-{version}.tgz", chart.name)), packed).map_err(failed_copy)?;
+        }
     }
     let mut local = Vec::new();
     // As in Argo CD, if one is missing then all are built anew.
@@ -78,24 +129,27 @@ pub fn build(workspace: &mut Workspace, chart: &Path) -> Result<(), Problem> {
         let repository = format!("file://{}", workspace.copy_of(&folder).display());
         local.push(json!({"name": name, "version": version, "repository": repository}));
     }
-    if remote.is_some() { download(workspace, &copy, &declared) } else { package(workspace, &copy, local) }
+    Ok(Local(unique(local)))
 }
 
-/// Helm would download the chart's other dependencies again, so a stand-in chart asks for the local ones alone.
-fn package(workspace: &Workspace, chart: &Path, dependencies: Vec<serde_json::Value>) -> Result<(), Problem> {
-    let stand_in = workspace.scratch("dependencies");
-    let dependencies = unique(dependencies);
-    let metadata =
-        json!({"apiVersion": "v2", "name": "dependencies", "version": "0.0.0", "dependencies": dependencies});
-    fs::create_dir(&stand_in).map_err(failed_copy)?;
-    fs::write(stand_in.join("Chart.yaml"), metadata.to_string()).map_err(failed_copy)?;
-    let mut helm = workspace.command("helm", &stand_in);
-    workspace.run("helm dependency build", helm.args(["dependency", "build", "--skip-refresh"]), &[])?;
-    fs::create_dir_all(chart.join("charts")).map_err(failed_copy)?;
-    for archive in fs::read_dir(stand_in.join("charts")).map_err(failed_copy)?.flatten() {
-        fs::rename(archive.path(), chart.join("charts").join(archive.file_name())).map_err(failed_copy)?;
+impl Local {
+    /// Helm would download the chart's other dependencies again, so a stand-in chart asks for the local ones alone.
+    pub fn pack(&self, workspace: &Workspace) -> Result<(), Problem> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let stand_in = tempfile::tempdir_in(workspace.scratch("tmp")).map_err(failed_copy)?;
+        let metadata = json!({"apiVersion": "v2", "name": "dependencies", "version": "0.0.0", "dependencies": self.0});
+        fs::write(stand_in.path().join("Chart.yaml"), metadata.to_string()).map_err(failed_copy)?;
+        let mut helm = workspace.command("helm", stand_in.path());
+        workspace.run("helm dependency build", helm.args(["dependency", "build", "--skip-refresh"]), &[])?;
+        let charts = workspace.home.join("charts");
+        fs::create_dir_all(&charts).map_err(failed_copy)?;
+        for archive in fs::read_dir(stand_in.path().join("charts")).map_err(failed_copy)?.flatten() {
+            fs::rename(archive.path(), charts.join(archive.file_name())).map_err(failed_copy)?;
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 /// A chart may name one dependency twice, under two aliases.
@@ -107,29 +161,4 @@ fn unique(mut dependencies: Vec<serde_json::Value>) -> Vec<serde_json::Value> {
         dependency["alias"] = json!(format!("dependency{number}"));
     }
     dependencies
-}
-
-fn download(workspace: &Workspace, chart: &Path, dependencies: &[Dependency]) -> Result<(), Problem> {
-    // The caller's own list of repositories may hold their passwords.
-    let list = workspace.scratch("HELM_REPOSITORY_CONFIG");
-    if let Some(callers_list) = std::env::var_os("HELM_REPOSITORY_CONFIG").and_then(|path| fs::read(path).ok()) {
-        fs::write(&list, callers_list).map_err(failed_copy)?;
-    }
-    let is_known = |url: &str| {
-        let Some(list) = read_yaml(&list) else { return false };
-        let mut known = list.items_at(&["repositories"]).iter().filter_map(|entry| entry.str_at(&["url"]));
-        known.any(|known| known.trim_end_matches('/') == url.trim_end_matches('/'))
-    };
-    let helm = || workspace.command("helm", chart);
-    // With a Chart.lock, Helm uses only the repositories that it has been told of.
-    for (number, Dependency { repository, .. }) in dependencies.iter().enumerate() {
-        if (repository.starts_with("https://") || repository.starts_with("http://")) && !is_known(repository) {
-            let name = format!("dependency-{number}");
-            workspace.run("helm repo add", helm().args(["repo", "add", "--", &name, repository]), &[])?;
-        }
-    }
-    let credentials = Vec::from_iter(std::env::var_os("HELM_REGISTRY_CONFIG").map(PathBuf::from));
-    workspace.run("helm dependency build", helm().args(["dependency", "build"]), &credentials)?;
-    // Templates and schemas run next, and must not find those passwords.
-    fs::write(list, "").map_err(failed_copy)
 }

@@ -2,24 +2,32 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use super::authors::shown_as;
+use super::decoys::{Planted, Swap, decoy, values_within};
 use super::helm;
-use super::secret_fields::{SecretFields, decoy, mask_failure, values_within};
+use super::values::ValuesFile;
 use super::workspace::{Workspace, failed_copy};
 use crate::diagnostics::{Code, Problem, problem};
-use crate::object::{CIPHERTEXT_START, Source, is_encrypted_empty_document};
-use crate::secrets::sops::{self, Format, Keys, Type};
+use crate::object::{CIPHERTEXT_START, OPENING, Source, is_encrypted_empty_document};
+use crate::secrets::sops::{self, Decryption, Format, Keys, Type};
 use crate::system::process::Sweeper;
 use crate::yaml;
 
 /// What the caller allows for encrypted files.
-#[derive(Clone, Copy)]
-pub struct Opening<'k> {
-    /// None unless the caller asked for decryption.
-    pub keys: Option<&'k Keys>,
+#[derive(Clone)]
+pub struct Opening {
+    /// None unless the caller asked for it.
+    pub decryption: Option<Arc<Decryption>>,
     pub fakes_secrets: bool,
+}
+
+impl Opening {
+    fn keys(&self) -> Option<&Keys> {
+        self.decryption.as_ref().map(|decryption| &decryption.keys)
+    }
 }
 
 /// What a program takes a file for.
@@ -35,16 +43,18 @@ pub enum Role {
     Content,
 }
 
-/// What a program has built, and which of its fields come from decrypted files.
-pub type Output = (Source, Option<SecretFields>);
-
 /// The decrypted files in a workspace.
 #[derive(Default)]
 pub struct Plaintexts {
-    /// Each file, with a text of the same shape and other values.
-    decoys: Vec<(PathBuf, Vec<u8>)>,
-    values: BTreeSet<Vec<u8>>,
+    pub(super) files: Vec<Planted>,
+    pub values: BTreeSet<Vec<u8>>,
     sweeper: Option<Sweeper>,
+}
+
+impl Plaintexts {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
 }
 
 /// `real` is a path in the repository. What hasn't been copied is passed over.
@@ -70,10 +80,19 @@ pub fn admit_charts(workspace: &mut Workspace) -> Result<(), Problem> {
 /// `copy` is a file of the workspace, which messages call `original`.
 pub fn admit_copy(workspace: &mut Workspace, copy: &Path, original: &Path, role: Role) -> Result<(), Problem> {
     let name = original.display().to_string();
+    let admitted = workspace.plaintexts.files.iter().map(|file| &file.copy);
+    if admitted.chain(workspace.values.iter().map(|file| &file.copy)).any(|admitted| admitted == copy) {
+        return Ok(());
+    }
     let Ok(bytes) = fs::read(copy) else { return Ok(()) };
     let source = match Source::decode(&name, bytes.clone()) {
         Ok(source) if source.text().contains(CIPHERTEXT_START) => source,
-        Ok(_) => return Ok(()),
+        Ok(source) => {
+            if role == Role::Values && source.text().contains(OPENING) {
+                workspace.values.push(ValuesFile { copy: copy.to_owned(), source });
+            }
+            return Ok(());
+        }
         Err(_) => return refuse_damaged(workspace, &String::from_utf8_lossy(&bytes), &name, role),
     };
     if role == Role::Manifests {
@@ -86,7 +105,12 @@ pub fn admit_copy(workspace: &mut Workspace, copy: &Path, original: &Path, role:
         let problem = problem!(DecryptionFailed, "{name} is encrypted as YAML or JSON, and `envs` takes NAME=VALUE");
         return Err(problem.help("encrypt it under a name that ends in .env"));
     }
-    let opened = match workspace.opening.keys.filter(|keys| file.is_for(keys)) {
+    if role == Role::Values && source.text().replace("$$", "").contains(OPENING) {
+        let problem =
+            problem!(UnresolvedReference, "{name} is encrypted with SOPS, so Helm would get its references as text");
+        workspace.diagnostics.push(problem.help("move them to a values file that isn't encrypted"));
+    }
+    let opened = match workspace.opening.keys().filter(|keys| file.is_for(keys)) {
         Some(keys) => file.open(keys, &name)?,
         // Not even the names in such a file are known.
         None if workspace.opening.fakes_secrets && file.format == Format::Binary && role != Role::Content => Vec::new(),
@@ -103,14 +127,18 @@ pub fn admit_copy(workspace: &mut Workspace, copy: &Path, original: &Path, role:
             plaintexts.values.extend(values_within(&plain.bytes));
         }
     }
-    plaintexts.decoys.push((copy.to_owned(), file.write(&decoys)));
     plaintexts.sweeper = plaintexts.sweeper.take().or_else(|| Sweeper::start(&scratch));
-    fs::write(copy, file.write(&opened)).map_err(failed_copy)
+    let decoys = [(Swap::Decrypted, file.write(&decoys))].into();
+    plaintexts
+        .files
+        .push_mut(Planted { copy: copy.to_owned(), content: file.write(&opened), decoys })
+        .write(None)
+        .map_err(failed_copy)
 }
 
 /// The build's edits break the MAC, so this is the last chance to see that a value was lost or changed.
 fn admit_manifests(workspace: &Workspace, copy: &Path, source: &Source) -> Result<(), Problem> {
-    if let Some(keys) = workspace.opening.keys {
+    if let Some(keys) = workspace.opening.keys() {
         sops::check_macs(source, keys)?;
     }
     // kustomize would refuse these, though it passes over the empty documents that they stand for.
@@ -151,19 +179,4 @@ fn refuse_locked(workspace: &mut Workspace, name: &str, role: Role) -> Result<()
     let help = format!("{help}; if Flux or the application decrypts it later, pass --waive undecrypted-object");
     workspace.diagnostics.push(problem.recoded(Code::UndecryptedObject).help(help));
     Ok(())
-}
-
-impl Plaintexts {
-    /// Runs `build`. If it has read decrypted files, it runs again on their decoys, and is told so.
-    pub fn trace(&self, build: impl Fn(bool) -> Result<Source, Problem>) -> Result<Output, Problem> {
-        let built = build(false);
-        if self.decoys.is_empty() || built.as_ref().is_err_and(|problem| problem.code == Code::TimedOut) {
-            return Ok((built?, None));
-        }
-        self.decoys.iter().try_for_each(|(copy, text)| fs::write(copy, text)).map_err(failed_copy)?;
-        let of_decoys = build(true);
-        let source = built.map_err(|problem| mask_failure(problem, of_decoys.as_ref().err(), &self.values))?;
-        let fields = SecretFields::find(&source, of_decoys.ok().as_ref(), self.values.clone());
-        Ok((source, Some(fields)))
-    }
 }

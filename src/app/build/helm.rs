@@ -2,10 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use super::encrypted::{self, Output, Role};
+use super::encrypted;
+use super::helm_values::{SCRATCH, value_flags};
+use super::remote::Chart;
+use super::runs::Run;
 use super::workspace::{Workspace, failed_copy};
-use super::{dependencies, schemas};
+use super::{archive, dependencies, helm_online, schemas};
 use crate::diagnostics::{Problem, problem};
+use crate::object::{Source, files};
+use crate::yaml::Value;
+
+/// The name in the workspace of a chart from elsewhere.
+const PACKED: &str = "chart.tgz";
 
 /// The file that makes a folder a chart.
 pub const CHART: &str = "Chart.yaml";
@@ -13,9 +21,8 @@ pub const CHART: &str = "Chart.yaml";
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Settings {
     pub release_name: Option<String>,
+    /// None takes the run's.
     pub namespace: Option<String>,
-    pub kube_version: Option<String>,
-    pub api_versions: Vec<String>,
     /// From the chart's folder, or from the repository's root if they start with `/`.
     pub values_files: Vec<String>,
     /// Values files that the caller names and the repository doesn't, so they may lie anywhere.
@@ -27,23 +34,60 @@ pub struct Settings {
     pub string_parameters: Vec<(String, String)>,
     /// For `--set-file`: each value's name, and the path of its file.
     pub file_parameters: Vec<(String, String)>,
+    /// The same, for files that the caller names.
+    pub own_file_parameters: Vec<(String, PathBuf)>,
     pub skips_crds: bool,
     pub skips_tests: bool,
     pub skips_schema_validation: bool,
+    /// The chart's `lookup` reads the run's live state. Otherwise it finds nothing.
+    pub looks_up: bool,
+}
+
+/// How Helm is to be run in its workspace.
+#[derive(Hash)]
+pub struct Invocation {
+    /// Each value is joined to its flag, or follows `--`, so that none can be taken for a flag.
+    flags: Vec<String>,
+    release_name: String,
+    namespace: Option<String>,
+    /// A folder or a file, from the working folder.
+    chart: &'static str,
+    dependencies: dependencies::Local,
+    pub may_look_up: bool,
 }
 
 pub fn is_chart(folder: &Path) -> bool {
     folder.join(CHART).exists()
 }
 
-/// `chart` is a real folder. Each value is joined to its flag, or follows `--`, so that none can be taken for a flag.
-pub fn build(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Result<Output, Problem> {
+/// `chart` is a real folder.
+pub fn prepare(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Result<Invocation, Problem> {
+    workspace.home = workspace.copy_of(chart);
     workspace.include(chart, ".")?;
-    let mut flags = value_flags(workspace, chart, settings)?;
-    schemas::admit(workspace)?;
-    dependencies::build(workspace, chart)?;
+    let flags = value_flags(workspace, chart, settings)?;
+    let dependencies = dependencies::bring(workspace, chart)?;
     encrypted::admit_charts(workspace)?;
-    let has_unseen_schemas = schemas::admit(workspace)? && !workspace.has_landlock();
+    let has_archives = schemas::admit(workspace)?;
+    Ok(Invocation { dependencies, ..invocation(workspace, ".", flags, has_archives, settings) })
+}
+
+/// The settings name only the caller's own files.
+pub fn prepare_remote(workspace: &mut Workspace, chart: &Chart, settings: &Settings) -> Result<Invocation, Problem> {
+    let packed = chart.fetch(workspace)?;
+    std::fs::write(workspace.home.join(PACKED), packed).map_err(failed_copy)?;
+    let root = workspace.root().to_owned();
+    let flags = value_flags(workspace, &root, settings)?;
+    Ok(invocation(workspace, PACKED, flags, true, settings))
+}
+
+fn invocation(
+    workspace: &mut Workspace,
+    chart: &'static str,
+    mut flags: Vec<String>,
+    has_archives: bool,
+    settings: &Settings,
+) -> Invocation {
+    let has_unseen_schemas = has_archives && !workspace.has_landlock();
     if has_unseen_schemas && !settings.skips_schema_validation {
         let reason = "without Landlock, one in a packed chart could read any file";
         workspace.diagnostics.push(problem!(Confinement, "the values aren't checked against schemas: {reason}"));
@@ -54,71 +98,38 @@ pub fn build(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Re
         ("--skip-schema-validation", settings.skips_schema_validation || has_unseen_schemas),
     ];
     flags.extend(switches.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| (*flag).to_owned()));
-    flags.extend(settings.namespace.iter().map(|namespace| format!("--namespace={namespace}")));
-    flags.extend(settings.kube_version.iter().map(|version| format!("--kube-version={version}")));
-    flags.extend(settings.api_versions.iter().map(|version| format!("--api-versions={version}")));
-    workspace.plaintexts.trace(|is_decoy| {
-        let mut command = workspace.command("helm", &workspace.copy_of(chart));
-        command.arg("template").args(&flags).args(is_decoy.then_some("--skip-schema-validation"));
-        command.args(["--", settings.release_name.as_deref().unwrap_or("release-name"), "."]);
-        workspace.run("helm template", &mut command, &[])
-    })
+    Invocation {
+        flags,
+        release_name: settings.release_name.clone().unwrap_or_else(|| "release-name".into()),
+        namespace: settings.namespace.clone(),
+        chart,
+        dependencies: dependencies::Local::default(),
+        may_look_up: settings.looks_up,
+    }
 }
 
-fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Result<Vec<String>, Problem> {
-    // Helm splits these flags at commas, and fetches what looks like a URL.
-    let is_plain = |text: &str| !text.contains([',', '"', '\n']);
-    let not_plain =
-        |name: &str| problem!(BuildFailed, "the values file `{name}` is not a plainly named file in the repository");
-    let root = workspace.root().to_owned();
-    let inline = workspace.scratch("values.yaml");
-    let copy_of = |workspace: &mut Workspace, name: &str, role| {
-        let (base, path) = name.strip_prefix('/').map_or((chart, name), |path| (&root, path));
-        let Some(real) = workspace.include(base, path)? else { return Ok(None) };
-        encrypted::admit(workspace, &real, role)?;
-        let copy = workspace.copy_of(&real).into_os_string().into_string().ok();
-        copy.filter(|copy| real.is_file() && is_plain(copy)).map(Some).ok_or_else(|| not_plain(name))
-    };
-    let mut flags = Vec::new();
-    for name in &settings.values_files {
-        match copy_of(workspace, name, Role::Values)? {
-            // As in Argo CD, only a file's first mention counts, by whichever path.
-            Some(copy) if flags.contains(&format!("--values={copy}")) => {}
-            Some(copy) => flags.push(format!("--values={copy}")),
-            None if settings.ignores_missing_files && !name.contains("://") => {}
-            None => return Err(not_plain(name)),
+impl Invocation {
+    pub fn run(&self, workspace: &Workspace, run: Run) -> Result<Source, Problem> {
+        self.dependencies.pack(workspace)?;
+        let mut command = workspace.command("helm", &workspace.home);
+        let scratch = workspace.scratch("").display().to_string();
+        command.arg("template").args(self.flags.iter().map(|flag| flag.replace(SCRATCH, &scratch)));
+        command.args(self.namespace.as_deref().or(run.namespace).map(|namespace| format!("--namespace={namespace}")));
+        command.args(run.swap.map(|_| "--skip-schema-validation")).envs(run.time_zone.map(|zone| ("TZ", zone)));
+        let operands = ["--", &self.release_name, self.chart];
+        if run.lookups.is_some() || run.capabilities.is_complete {
+            return helm_online::template(workspace, command, operands, run);
         }
+        command.args(run.capabilities.version.iter().map(|version| format!("--kube-version={version}")));
+        command.args(run.capabilities.apis.names().map(|name| format!("--api-versions={name}")));
+        workspace.run("helm template", command.args(operands), &[])
     }
-    for (number, file) in settings.own_values_files.iter().enumerate() {
-        let copy = inline.with_file_name(format!("values-{number}.yaml"));
-        let values =
-            std::fs::read(file).map_err(|error| problem!(UnreadableFile, "can't read {}: {error}", file.display()))?;
-        std::fs::write(&copy, values).map_err(failed_copy)?;
-        encrypted::admit_copy(workspace, &copy, file, Role::Values)?;
-        flags.push(format!("--values={}", copy.display()));
-    }
-    if let Some(values) = &settings.values {
-        std::fs::write(&inline, values).map_err(failed_copy)?;
-        encrypted::admit_copy(workspace, &inline, Path::new("the inline values.yaml"), Role::Values)?;
-        flags.push(format!("--values={}", inline.display()));
-    }
-    for (flag, parameters) in [("set", &settings.parameters), ("set-string", &settings.string_parameters)] {
-        flags.extend(parameters.iter().map(|(name, value)| format!("--{flag}={name}={}", escape_commas(value))));
-    }
-    for (name, path) in &settings.file_parameters {
-        if name.contains(['=', ',']) {
-            return Err(problem!(BuildFailed, "the file parameter `{name}` can't have `=` or `,` in its name"));
-        }
-        flags.push(format!(
-            "--set-file={name}={}",
-            copy_of(workspace, path, Role::Content)?.ok_or_else(|| not_plain(path))?
-        ));
-    }
-    Ok(flags)
-}
 
-/// As in Argo CD, a comma is part of the value, unless braces make that a list.
-fn escape_commas(value: &str) -> String {
-    let is_list = value.starts_with('{') && value.ends_with('}');
-    if is_list { value.to_owned() } else { value.replace("\\,", ",").replace(',', "\\,") }
+    /// The chart's own values.
+    pub fn defaults(&self, workspace: &Workspace) -> Option<Value> {
+        match self.chart {
+            PACKED => archive::top_file(&std::fs::read(workspace.home.join(PACKED)).ok()?, "values.yaml"),
+            _ => files::read_yaml(&workspace.home.join("values.yaml")),
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::encrypted::{self, Role};
+use super::helm_charts;
 use super::workspace::{Workspace, failed_copy};
 use crate::app::repository::outside_repository;
 use crate::diagnostics::{Problem, Sink, problem};
@@ -21,6 +22,12 @@ pub fn is_kustomization(folder: &Path) -> bool {
     KUSTOMIZATIONS.iter().any(|name| folder.join(name).exists())
 }
 
+/// Like kustomize, this finds `field` in whichever letter case.
+pub fn key_for(kustomization: &Node, field: &str) -> String {
+    let entry = kustomization.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(field));
+    entry.map_or(field, |entry| &entry.key).to_owned()
+}
+
 /// What a kustomization and its bases turn out to hold.
 #[derive(Default)]
 pub struct Parts {
@@ -29,6 +36,9 @@ pub struct Parts {
     /// The real paths of the outermost folder, and of its bases and components.
     pub folders: Vec<PathBuf>,
     pub has_charts: bool,
+    /// One of the `helmCharts` has no `kubeVersion` of its own, or no `apiVersions`.
+    pub lacks_version: bool,
+    pub lacks_apis: bool,
     /// A base or a chart is to be fetched, and so can't be checked.
     pub has_remote_parts: bool,
 }
@@ -85,6 +95,9 @@ pub fn prepare(
         let folders = parts.follow_lists(workspace, folder, &mut kustomization).map_err(in_file)?;
         parts.follow_charts(workspace, folder, &kustomization).map_err(in_file)?;
         admit_encrypted_files(workspace, folder, &kustomization)?;
+        if workspace.permissions.enables_helm {
+            helm_charts::prepare(workspace, folder, &mut kustomization).map_err(in_file)?;
+        }
         // kustomize gets what was checked, and not a text that it might read in another way.
         let copy = workspace.copy_of(file);
         fs::remove_file(&copy).and_then(|()| fs::write(&copy, to_yaml(&kustomization))).map_err(failed_copy)?;
@@ -129,13 +142,25 @@ impl Parts {
     /// Checks the fields of `helmCharts` and its like, which kustomize hands to Helm unchecked.
     fn follow_charts(&mut self, workspace: &mut Workspace, folder: &Path, root: &Value) -> Result<(), Problem> {
         let sections = root.entries().iter().filter(|entry| entry.key.to_lowercase().starts_with("helm"));
+        let charts = root.items_at(&[&key_for(root, "helmCharts")]);
+        let is_lacking = |field| charts.iter().any(|chart| chart.get(&key_for(chart, field)).is_none());
+        self.lacks_version |= is_lacking("kubeVersion");
+        self.lacks_apis |= is_lacking("apiVersions");
         let maps: Vec<&Node> =
             sections.flat_map(|section| section.value.items().iter().chain([&section.value])).collect();
         for field in maps.iter().flat_map(|map| map.entries()) {
             let Some(text) = field.value.as_str() else { continue };
             let key = field.key.to_lowercase();
             let is_path = ["name", "chartname", "version", "chartversion", "confighome", "helmhome"].contains(&&*key);
-            self.has_remote_parts |= key.contains("repo");
+            // This is the older generator's field. We fetch only the charts of `helmCharts` ourselves.
+            if key.starts_with("chartrepo") {
+                self.has_remote_parts = true;
+                if !workspace.permissions.fetches_charts {
+                    return Err(
+                        problem!(SourceUnavailable, "kustomize would download a chart").help("pass --fetch-charts")
+                    );
+                }
+            }
             if key == "charthome" {
                 workspace.include(folder, text)?;
             } else if (is_path && (text.contains("..") || text.starts_with('/'))) || text.starts_with("file:") {

@@ -1,15 +1,18 @@
 //! Runs `kustomize build` with plugins off, so that the steps find what they would as its last transformer.
 
-use std::path::Path;
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::bookkeeping::{Bookkeeper, ORIGIN};
-use super::encrypted::{self, Output};
-use super::kustomization::{self, Parts};
+use super::encrypted;
+use super::kustomization::{self, Parts, key_for};
 use super::renaming::{self, FORMER_NAMES, FORMER_NAMESPACES, NEEDS_HASH};
+use super::runs::Run;
 use super::schemas;
 use super::workspace::Workspace;
 use crate::diagnostics::{Code, Problem, problem};
-use crate::object::Item;
+use crate::object::{Item, Source};
 use crate::steps::Stage;
 use crate::yaml::{Node, Value, parse_value};
 
@@ -34,25 +37,41 @@ pub struct Settings {
     pub patches: Option<String>,
     pub components: Vec<String>,
     pub ignores_missing_components: bool,
-    /// For the charts that kustomize inflates.
-    pub kube_version: Option<String>,
-    pub api_versions: Vec<String>,
+}
+
+/// How kustomize is to be run in its workspace.
+pub struct Invocation {
+    /// The real path of the outermost kustomization's folder.
+    folder: PathBuf,
+    /// The arguments of each `kustomize edit`. They take time, so they are made only once a build has to run.
+    edits: Vec<Vec<String>>,
+    edited: OnceLock<Result<(), Problem>>,
+    is_component: bool,
+    keeps_origins: bool,
+    pub has_charts: bool,
+    pub has_remote_parts: bool,
+    pub charts_name_version: bool,
+    pub charts_name_apis: bool,
+}
+
+/// The other fields follow from the workspace's files.
+impl Hash for Invocation {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.edits.hash(hasher);
+    }
 }
 
 /// What kustomize would do after its last transformer, and we do after the steps.
 pub struct FinalEdits {
     /// The name of the build's output. A run may have other inputs too.
-    pub(super) output: String,
+    output: String,
     /// The author asked for the annotations that name each object's file. Otherwise they were only for our messages.
     keeps_origins: bool,
 }
 
 /// `folder` is a real path.
-pub fn build(
-    workspace: &mut Workspace,
-    folder: &Path,
-    settings: &Settings,
-) -> Result<(Output, Parts, FinalEdits), Problem> {
+pub fn prepare(workspace: &mut Workspace, folder: &Path, settings: &Settings) -> Result<(Invocation, Parts), Problem> {
+    workspace.home = workspace.copy_of(folder);
     let mut components = Vec::new();
     for name in &settings.components {
         if workspace.include(folder, name)?.is_some() || !settings.ignores_missing_components {
@@ -75,32 +94,50 @@ pub fn build(
         is_component = kustomization.str_at(&[&key_for(kustomization, "kind")]) == Some("Component");
         Ok(())
     })?;
-    let copy = workspace.copy_of(folder);
-    for arguments in edits(settings) {
-        workspace.run("kustomize edit", workspace.command("kustomize", &copy).arg("edit").args(arguments), &[])?;
-    }
-    let mut flags = Vec::new();
-    let mut credentials = Vec::new();
     if parts.has_charts {
         admit_helm(workspace, &parts)?;
         encrypted::admit_charts(workspace)?;
-        flags.push("--enable-helm".to_owned());
-        flags.extend(settings.kube_version.iter().map(|version| format!("--helm-kube-version={version}")));
-        flags.extend(settings.api_versions.iter().map(|version| format!("--helm-api-versions={version}")));
-    } else if let Some(home) = std::env::var_os("HOME") {
-        credentials.extend(GIT_CREDENTIALS.map(|name| Path::new(&home).join(name)));
     }
-    let workspace = &*workspace;
-    let run = |target: &Path| {
-        let mut command = workspace.command("kustomize", &copy);
-        workspace.run("kustomize build", command.arg("build").arg(target).args(&flags), &credentials)
+    let invocation = Invocation {
+        folder: folder.to_owned(),
+        edits: edits(settings),
+        edited: OnceLock::new(),
+        is_component,
+        keeps_origins,
+        has_charts: parts.has_charts,
+        has_remote_parts: parts.has_remote_parts,
+        charts_name_version: !parts.lacks_version,
+        charts_name_apis: !parts.lacks_apis,
     };
-    let bookkeeper = Bookkeeper { workspace, folder, is_component, run: &run };
-    let build = |_| {
+    Ok((invocation, parts))
+}
+
+impl Invocation {
+    pub fn run(&self, workspace: &Workspace, Run { capabilities, time_zone, .. }: Run) -> Result<Source, Problem> {
+        let command = || workspace.command("kustomize", &workspace.home);
+        let edit = |arguments: &Vec<String>| {
+            workspace.run("kustomize edit", command().arg("edit").args(arguments), &[]).map(drop)
+        };
+        self.edited.get_or_init(|| self.edits.iter().try_for_each(edit)).clone()?;
+        let mut flags = Vec::new();
+        let mut credentials = Vec::new();
+        if self.has_charts {
+            flags.push("--enable-helm".to_owned());
+            flags.extend(capabilities.version.iter().map(|version| format!("--helm-kube-version={version}")));
+            flags.extend(capabilities.apis.names().map(|name| format!("--helm-api-versions={name}")));
+        } else if let Some(home) = std::env::var_os("HOME") {
+            credentials.extend(GIT_CREDENTIALS.map(|name| Path::new(&home).join(name)));
+        }
+        let run = |target: &Path| {
+            let mut command = command();
+            command.envs(time_zone.map(|zone| ("TZ", zone)));
+            workspace.run("kustomize build", command.arg("build").arg(target).args(&flags), &credentials)
+        };
+        let bookkeeper = Bookkeeper { workspace, folder: &self.folder, is_component: self.is_component, run: &run };
         std::thread::scope(|scope| {
-            // Two builds at once would both download a chart into the same folder.
+            // Two builds at once may both download a chart into the same folder.
             let start = || std::thread::Builder::new().spawn_scoped(scope, || bookkeeper.survey(true)).ok();
-            let surveying = if parts.has_charts { None } else { start() };
+            let surveying = if self.has_charts && self.has_remote_parts { None } else { start() };
             let built = run(Path::new("."))?;
             let survey =
                 match surveying.and_then(|thread| thread.join().ok()).unwrap_or_else(|| bookkeeper.survey(true)) {
@@ -110,10 +147,12 @@ pub fn build(
                 };
             bookkeeper.annotate(&built, &survey)
         })
-    };
-    let output = workspace.plaintexts.trace(build)?;
-    let finish = FinalEdits { output: output.0.name.clone(), keeps_origins };
-    Ok((output, parts, finish))
+    }
+
+    /// `output` is what messages call the build's.
+    pub fn final_edits(&self, output: &str) -> FinalEdits {
+        FinalEdits { output: output.to_owned(), keeps_origins: self.keeps_origins }
+    }
 }
 
 /// Fails unless kustomize may run Helm for the charts that the repository's own files name.
@@ -124,17 +163,11 @@ fn admit_helm(workspace: &Workspace, parts: &Parts) -> Result<(), Problem> {
     }
     let has_archives = schemas::admit(workspace)?;
     if !workspace.has_landlock() && (has_archives || parts.has_remote_parts) {
-        let unchecked = "a packed chart, a remote chart or a remote base";
+        let unchecked = "a packed chart or a remote base";
         let problem = problem!(BuildRefused, "without Landlock, `helmCharts` can't go with {unchecked}");
         return Err(problem.help("those can't be checked for the files that they read; commit them unpacked"));
     }
     Ok(())
-}
-
-/// Like kustomize, this finds `field` in whichever letter case.
-fn key_for(kustomization: &Value, field: &str) -> String {
-    let entry = kustomization.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(field));
-    entry.map_or(field, |entry| &entry.key).to_owned()
 }
 
 fn list<'k>(kustomization: &'k Value, field: &str) -> &'k [Value] {

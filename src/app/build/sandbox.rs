@@ -3,8 +3,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::cache::Cache;
+use super::remote::Mirror;
 use crate::diagnostics::{Problem, problem};
 use crate::system::process::{self, RunError, Streams};
 
@@ -44,8 +47,11 @@ pub struct Permissions {
     pub announces_confinement: bool,
     /// kustomize may run Helm.
     pub enables_helm: bool,
-    /// Helm may download a chart's dependencies.
+    /// Helm may download charts.
     pub fetches_charts: bool,
+    /// Of two with the same prefix, the first counts.
+    pub mirrors: Vec<Mirror>,
+    pub cache: Arc<Cache>,
     /// More files and folders that programs may read.
     pub readable: Vec<PathBuf>,
     /// How long one run of kustomize or Helm may take. None leaves the default.
@@ -94,11 +100,16 @@ impl Sandbox {
     }
 }
 
+/// The real path of a program.
+pub fn on_path(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH")?;
+    let mut folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    folders.find_map(|folder| folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)).canonicalize().ok())
+}
+
 /// A program on PATH, and the folders that came with it.
 fn installation(name: &str) -> Vec<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    let Some(program) = folders.find_map(|folder| folder.join(name).canonicalize().ok()) else { return Vec::new() };
+    let Some(program) = on_path(name) else { return Vec::new() };
     let mut parts = vec![program.clone()];
     if let Some(prefix) = program.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent) {
         parts.extend(["bin", "lib", "libexec", "share/git-core", "ssl"].map(|name| prefix.join(name)));

@@ -1,32 +1,31 @@
-//! Finds the fields of a build's output that come from decrypted files.
+//! Finds the fields of a build's output that come from secret values.
 //!
-//! No mark survives kustomize or Helm, and a search would miss a value that a template has changed, and would take
-//! every `postgres` for the user's name. So the build runs again on decoys, and whatever differs is secret.
+//! A search would miss a value that a template has changed, and would take every `postgres` for the user's name. So the
+//! build runs again on decoys, and whatever differs is secret.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use memchr::memmem;
-use regex::Regex;
 
+use super::differences::{Spans, for_each_pair, is_checksum, readings, roots};
 use crate::diagnostics::{Diagnostic, MASK, Problem, Sink, problem};
-use crate::object::{Item, ItemId, OPENING, Source, is_host_annotation};
-use crate::secrets::sops::{Plain, Type};
+use crate::object::{Item, ItemId, OPENING, Source};
 use crate::secrets::{Masker, Secrecy};
-use crate::yaml::{self, Location, Node, Path, Value, decode_base64};
-
-/// What kustomize adds to a generated name. It differs with the content, and everything that uses the object has it.
-static NAME_HASH: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"-[24-9bcdfghkmt]{10}\b").ok());
+use crate::steps::Stage;
+use crate::yaml::{Location, Node, Path, Value};
 
 /// Shorter text is a part of some value by chance.
 const SHORTEST_PART: usize = 5;
 
 pub struct SecretFields {
     /// The name of the build's output.
-    pub(super) output: String,
-    /// Where the secret scalars stand in it.
-    spans: HashSet<Range<usize>>,
+    output: String,
+    /// The secret scalars.
+    spans: Spans,
+    /// The values were read, and not decrypted from the app's own files. Like a reference's, they may go only to a Secret.
+    is_guarded: bool,
     /// Where the maps stand that have a decrypted value in a key.
     maps: HashSet<Range<usize>>,
     values: BTreeSet<Vec<u8>>,
@@ -37,46 +36,6 @@ pub struct SecretFields {
 ///
 /// Marked text is never resolved, so it gets its mark only after the steps.
 pub struct SecretTemplate(ItemId, Path);
-
-/// Another value of the same shape, so that a chart that checks or splits it still builds.
-///
-/// Booleans stay, as they choose what is built. If the value `is_whole_file`, so do the names in its lines.
-pub fn decoy(plain: &Plain, is_whole_file: bool) -> Plain {
-    let next = |byte: &u8| match *byte {
-        b'z' | b'Z' => byte - 25,
-        b'9' => b'1',
-        other if other.is_ascii_alphanumeric() => other + 1,
-        other => other,
-    };
-    let mut bytes = plain.bytes.clone();
-    match plain.kind {
-        Type::Bool => return plain.clone(),
-        Type::Time => bytes = "2001-02-03T04:05:06Z".into(),
-        Type::Number => bytes.iter_mut().filter(|byte| byte.is_ascii_digit()).for_each(|byte| *byte = next(byte)),
-        Type::Text | Type::Comment => {
-            for line in bytes.split_mut(|byte| *byte == b'\n') {
-                let start = if is_whole_file { start_of_value(line) } else { 0 };
-                line[start..].iter_mut().for_each(|byte| *byte = next(byte));
-            }
-            if bytes == plain.bytes {
-                bytes.push(b'x');
-            }
-        }
-    }
-    Plain { bytes, kind: plain.kind }
-}
-
-fn start_of_value(line: &[u8]) -> usize {
-    line.iter().position(|byte| b"=:".contains(byte)).map_or(0, |at| at + 1)
-}
-
-/// The values in the lines of a file that was encrypted as a whole.
-pub fn values_within(file: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let value = |line: &[u8]| {
-        Vec::from(String::from_utf8_lossy(&line[start_of_value(line)..]).trim().trim_matches(['"', '\'']))
-    };
-    file.split(|byte| *byte == b'\n').map(value).filter(|value| !value.is_empty())
-}
 
 /// Masks what a program has said. A word that the failure with decoys doesn't share may be a part of a value.
 pub fn mask_failure(mut problem: Problem, with_decoys: Option<&Problem>, values: &BTreeSet<Vec<u8>>) -> Problem {
@@ -96,21 +55,7 @@ fn masker_for(values: &BTreeSet<Vec<u8>>) -> Masker {
     Masker::new([Arc::new(values.clone().into())], &[])
 }
 
-fn roots(source: &Source) -> Vec<Node<'_>> {
-    yaml::parse(source.text()).into_iter().flatten().map(|document| document.root).filter(Node::is_map).collect()
-}
-
-fn without_hashes(node: Option<&Node>) -> Option<String> {
-    Some(NAME_HASH.as_ref()?.replace_all(node?.as_str()?, "").into_owned())
-}
-
-/// The text, and what it decodes to if it is base64.
-fn readings(node: &Node) -> Vec<Vec<u8>> {
-    let text = node.scalar_text().unwrap_or_default();
-    decode_base64(&text).into_iter().chain([text.as_bytes().to_vec()]).collect()
-}
-
-fn holds_reference(bytes: &[u8]) -> bool {
+pub fn holds_reference(bytes: &[u8]) -> bool {
     memmem::find(bytes, OPENING.as_bytes()).is_some()
 }
 
@@ -118,40 +63,44 @@ impl SecretFields {
     /// `of_decoys` is None if the chart has refused them. Then all that is left is to search for the `values`.
     pub fn find(built: &Source, of_decoys: Option<&Source>, values: BTreeSet<Vec<u8>>) -> Self {
         let masker = masker_for(&values);
-        let mut fields =
-            Self { output: built.name.clone(), spans: HashSet::new(), maps: HashSet::new(), values, masker };
-        let objects = roots(built);
-        let Some(twins) = of_decoys.map(roots) else {
-            objects.iter().for_each(|object| fields.search(object));
+        let (output, spans, maps) = (built.name.clone(), Spans::default(), HashSet::new());
+        let mut fields = Self { output, spans, is_guarded: false, maps, values, masker };
+        let Some(of_decoys) = of_decoys else {
+            roots(built).iter().for_each(|object| fields.search(object));
             return fields;
         };
-        let identity = |object: &Node| {
-            [&["kind"][..], &["metadata", "namespace"], &["metadata", "name"]]
-                .map(|keys| without_hashes(object.dig(keys)))
-        };
-        let by_identity: HashMap<_, _> = twins.iter().map(|twin| (identity(twin), twin)).collect();
-        for (position, object) in objects.iter().enumerate() {
-            let in_same_place = twins.get(position).filter(|_| twins.len() == objects.len());
-            fields.compare(object, by_identity.get(&identity(object)).copied().or(in_same_place));
-        }
+        fields.spans = Spans::differing(built, of_decoys);
+        for_each_pair(built, of_decoys, &mut |node, twin| {
+            let is_secret = |key: &str| twin.is_some_and(|twin| twin.get(key).is_none()) && fields.masker.finds(key);
+            if node.entries().iter().any(|entry| is_secret(&entry.key)) {
+                fields.maps.extend(node.entry_span());
+            }
+        });
         fields
     }
 
-    fn compare(&mut self, node: &Node, twin: Option<&Node>) {
-        if !node.is_collection() {
-            let is_same =
-                twin == Some(node) || (node.as_str().is_some() && without_hashes(Some(node)) == without_hashes(twin));
-            self.spans.extend(node.entry_span().filter(|_| !is_same));
-        }
-        let is_secret_key = |key: &str| twin.is_some_and(|twin| twin.get(key).is_none()) && self.masker.finds(key);
-        if node.entries().iter().any(|entry| is_secret_key(&entry.key)) {
-            self.maps.extend(node.entry_span());
-        }
-        for (index, child) in node.children().enumerate() {
-            match node.key_at(index) {
-                Some(key) if is_host_annotation(key) => {}
-                Some(key) => self.compare(child, twin.and_then(|twin| twin.get(key))),
-                None => self.compare(child, twin.and_then(|twin| twin.items().get(index))),
+    /// The fields that are `made_up` differ in any two runs, and so show nothing.
+    pub fn guarded(self, made_up: &Spans) -> Self {
+        Self { spans: self.spans.without(made_up), is_guarded: true, ..self }
+    }
+
+    /// Reports each value that the chart has put where no reference could have.
+    pub fn refuse_misplaced(&self, stage: &mut Stage) {
+        let is_built = |item: &&Item| self.is_guarded && item.source.is_some_and(|source| source.name == self.output);
+        for item in stage.items.iter().filter(is_built) {
+            let is_holder = stage.reader.secrets.takes_secrets(item, None);
+            for at in self.spans.find_in(item) {
+                let keys = Vec::from_iter(item.root.keys_along(&at).flatten());
+                let is_data = item.is_secret() && keys.first().is_some_and(|field| item.data_map(field).is_some());
+                let is_identity = matches!(keys[..], ["metadata", "name" | "namespace"]);
+                if is_identity || !(is_data || is_holder || is_checksum(item, &at)) {
+                    let problem = problem!(MisplacedSecret, "the chart has made this field from a secret value")
+                        .help("keep it in a Secret, or list this object under `resolve.allowSecretsIn`");
+                    let mut error = item.diagnose(&at, problem);
+                    error.subject.conceal_text();
+                    error.subject.object.take_if(|_| is_identity);
+                    stage.diagnostics.push(error);
+                }
             }
         }
     }
@@ -170,7 +119,7 @@ impl SecretFields {
         if object.str_at(&["kind"]) == Some("Secret") {
             found.extend(["data", "stringData"].iter().filter_map(|field| object.get(field)).flat_map(Node::children));
         }
-        self.spans.extend(found.iter().filter_map(|node| node.entry_span()));
+        self.spans.0.extend(found.iter().filter_map(|node| node.entry_span()));
     }
 
     /// Marks the fields, other than an object's type, name and namespace, and a Secret's public keys.
@@ -181,18 +130,15 @@ impl SecretFields {
             let maps = item.root.find_all(&|node| node.entry_span().is_some_and(|span| self.maps.contains(&span)));
             let template = |at: &Location| Some(SecretTemplate(item.id?, Path::of_location(&item.root, at)));
             templates.extend(maps.iter().filter_map(template));
-            let is_listed = |node: &Node| node.entry_span().is_some_and(|span| self.spans.contains(&span));
-            for location in item.root.find_all(&|node| !node.is_collection() && is_listed(node)) {
+            for location in self.spans.find_in(item) {
                 if is_open(item, &location, secrecy) {
                     continue;
                 }
                 let mut texts = item.root.at(&location).map(readings).unwrap_or_default();
                 texts.retain(|text| holds_reference(text));
                 if texts.iter().any(|text| lookalikes.iter().any(|value| memmem::find(text, value).is_some())) {
-                    let note = problem!(
-                        ReferenceLookalike,
-                        "an encrypted value looks like a reference, and is written as it is"
-                    );
+                    let note =
+                        problem!(ReferenceLookalike, "a secret value looks like a reference, and is written as it is");
                     diagnostics.push(item.diagnose(&[], note));
                 } else if let Some(id) = item.id.filter(|_| !texts.is_empty()) {
                     templates.push(SecretTemplate(id, Path::of_location(&item.root, &location)));

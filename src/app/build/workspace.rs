@@ -1,6 +1,7 @@
 //! A scratch copy of the parts of a repository that one build needs, in which its programs run.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -9,25 +10,35 @@ use std::{fs, io};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
+use super::cache::{key_of, sha256};
 use super::encrypted::{Opening, Plaintexts};
 use super::sandbox::{Permissions, Sandbox};
+use super::values::ValuesFile;
 use crate::app::repository::{Repository, outside_repository};
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::{Source, files};
-use crate::system::paths::make_link;
+use crate::system::paths::{make_link, relative};
 use crate::system::process::{DEFAULT_TIMEOUT, RunError};
 
-pub struct Workspace<'w> {
-    pub permissions: &'w Permissions,
-    pub diagnostics: &'w mut Sink,
-    pub opening: Opening<'w>,
+pub struct Workspace {
+    pub permissions: Permissions,
+    pub diagnostics: Sink,
+    pub opening: Opening,
     pub plaintexts: Plaintexts,
-    repository: &'w Repository,
+    /// The files of values that have references.
+    pub(super) values: Vec<ValuesFile>,
+    /// The copy of the folder that is built.
+    pub home: PathBuf,
+    /// The real paths of the files that the caller has named, and that were copied from anywhere.
+    pub callers_files: Vec<PathBuf>,
+    repository: Repository,
     sandbox: Sandbox,
     /// The real path of the temporary folder.
     scratch: PathBuf,
     /// The real paths of what has been copied.
     copied: HashSet<PathBuf>,
+    /// What a build has named, and doesn't exist.
+    missing: BTreeSet<String>,
     _cleanup: TempDir,
 }
 
@@ -35,13 +46,9 @@ pub fn failed_copy(error: io::Error) -> Problem {
     problem!(BuildFailed, "can't prepare the build's folder: {error}")
 }
 
-impl<'w> Workspace<'w> {
-    pub fn new(
-        repository: &'w Repository,
-        permissions: &'w Permissions,
-        opening: Opening<'w>,
-        diagnostics: &'w mut Sink,
-    ) -> Result<Self, Problem> {
+impl Workspace {
+    pub fn new(repository: Repository, permissions: &Permissions, opening: &Opening) -> Result<Self, Problem> {
+        let mut diagnostics = Sink::default();
         let mut builder = tempfile::Builder::new();
         // It may come to hold decrypted files.
         #[cfg(unix)]
@@ -55,9 +62,13 @@ impl<'w> Workspace<'w> {
             diagnostics.push(problem!(Confinement, "the build is confined by {guard}"));
         }
         Ok(Self {
-            permissions,
+            permissions: permissions.clone(),
             diagnostics,
-            opening,
+            opening: opening.clone(),
+            values: Vec::new(),
+            home: scratch.clone(),
+            callers_files: Vec::new(),
+            missing: BTreeSet::new(),
             plaintexts: Plaintexts::default(),
             repository,
             sandbox,
@@ -74,6 +85,43 @@ impl<'w> Workspace<'w> {
     /// The real paths of the files that have been copied.
     pub fn copied_files(&self) -> Vec<PathBuf> {
         self.copied.iter().filter(|path| path.is_file() && !path.is_symlink()).cloned().collect()
+    }
+
+    /// The real paths of all the files that it has a copy of.
+    pub fn originals(&self) -> Vec<PathBuf> {
+        [self.copied_files(), self.callers_files.clone()].concat()
+    }
+
+    fn entries(&self) -> impl Iterator<Item = Result<walkdir::DirEntry, walkdir::Error>> {
+        WalkDir::new(&self.scratch)
+            .sort_by_file_name()
+            .into_iter()
+            .filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir()))
+    }
+
+    /// The files that a program can read.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.entries().flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+    }
+
+    /// A name for a path of the workspace that is the same wherever the repository is checked out.
+    pub fn portable(&self, path: &Path) -> PathBuf {
+        match path.starts_with(self.scratch("repository")) {
+            true => relative(&self.home, path),
+            false => Path::new("/").join(path.strip_prefix(&self.scratch).unwrap_or(path)),
+        }
+    }
+
+    /// It changes with any file or link that a program can read.
+    pub fn digest(&self) -> Result<String, Problem> {
+        let describe = |entry: Result<walkdir::DirEntry, walkdir::Error>| {
+            let entry = entry?;
+            let target = entry.path_is_symlink().then(|| fs::read_link(entry.path())).transpose()?;
+            let content = entry.file_type().is_file().then(|| fs::read(entry.path())).transpose()?;
+            Ok((self.portable(entry.path()), target.map(|target| self.portable(&target)), content.map(sha256)))
+        };
+        let described = self.entries().map(describe).collect::<io::Result<BTreeSet<_>>>().map_err(failed_copy)?;
+        Ok(key_of((described, &self.missing)))
     }
 
     /// A path in the temporary folder, beside the copy of the repository.
@@ -116,6 +164,7 @@ impl<'w> Workspace<'w> {
             }
         }
         if !real.exists() {
+            self.missing.insert(entry.to_owned());
             return Ok(None);
         }
         self.copy_all(real.clone())?;
@@ -166,6 +215,10 @@ impl<'w> Workspace<'w> {
     /// A command that runs in `folder`, keeps its files in the workspace, and finds no cluster.
     pub fn command(&self, program: &str, folder: &Path) -> Command {
         let mut command = Command::new(program);
+        // These would be inputs that no key of the cache has, or would lead Helm to a real cluster.
+        let is_setting =
+            |name: &OsString| ["HELM_", "KUSTOMIZE_"].iter().any(|start| name.to_string_lossy().starts_with(start));
+        std::env::vars_os().map(|(name, _)| name).filter(is_setting).for_each(|name| _ = command.env_remove(name));
         command.current_dir(folder).env("TMPDIR", self.scratch("tmp")).env("KUBECONFIG", self.scratch("KUBECONFIG"));
         for place in ["CACHE_HOME", "CONFIG_HOME", "DATA_HOME", "PLUGINS", "REPOSITORY_CACHE", "REPOSITORY_CONFIG"] {
             let variable = format!("HELM_{place}");

@@ -1,16 +1,20 @@
 //! Chooses a fleet's renders, and runs them on all cores.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::str::FromStr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::job::{self, RenderJob};
+use super::job::{Name, RenderJob, Side};
 use super::plan::Fleet;
-use crate::diagnostics::{Sink, problem};
+use crate::diagnostics::{Problem, Sink, problem};
 use crate::engine::{Options, STACK_SIZE};
+use crate::object::files::files_at;
 use crate::yaml::glob_matches;
+
+/// How often apps are rendered again for each other, besides once for each app.
+const MOST_ROUNDS: usize = 16;
 
 /// `CLUSTER[/APP]`, with `*`.
 #[derive(Clone)]
@@ -66,21 +70,99 @@ impl Batch<'_> {
         }
     }
 
-    /// The chosen renders, cluster by cluster, which lets each cluster's state be freed early.
-    pub fn jobs<'j>(&self, fleet: &'j Fleet, diagnostics: &mut Sink) -> Vec<RenderJob<'j>> {
-        let clusters = fleet.clusters.iter().map(|cluster| (cluster, None));
-        let mut jobs = job::jobs(fleet, clusters, |cluster, app| self.chooses(&cluster.name, &app.name));
-        job::require_recordings(&mut jobs, diagnostics);
-        jobs
+    /// The chosen renders of these revisions, each once.
+    pub fn names<'s>(&self, sides: impl IntoIterator<Item = &'s Side<'s>>) -> Vec<Name> {
+        let mut seen = HashSet::new();
+        let all = sides.into_iter().flat_map(Side::names);
+        all.filter(|name| self.chooses(&name.0, &name.1) && seen.insert(name.clone())).collect()
     }
 
-    /// Gives the results in the order of the jobs. What `work` reports joins `diagnostics` in that order too.
-    pub fn run<J: Send, T: Send>(
+    /// For a command with one revision.
+    pub fn run<T: Send>(
+        &self,
+        side: &Side,
+        names: &[Name],
+        diagnostics: &mut Sink,
+        work: impl Fn(&RenderJob, &mut Sink) -> T + Sync,
+    ) -> Vec<T> {
+        side.warn_of_missing_recordings(names, diagnostics);
+        let results = self.run_sides([Some(side)], names, diagnostics, |[job], own| Some(work(job.as_ref()?, own)));
+        results.into_iter().flatten().collect()
+    }
+
+    /// Calls `work` for each name, with that app's job in each revision. It is called again for an app that reads
+    /// another's objects, and only its last call counts.
+    ///
+    /// Gives the results in the order of the names. What `work` reports joins `diagnostics` in that order too.
+    pub fn run_sides<const N: usize, T: Send>(
+        &self,
+        sides: [Option<&Side>; N],
+        names: &[Name],
+        diagnostics: &mut Sink,
+        work: impl Fn(&[Option<RenderJob>; N], &mut Sink) -> T + Sync,
+    ) -> Vec<T> {
+        let pass = |names: &[Name], diagnostics: &mut Sink| {
+            let mut jobs = sides.map(|side| side.map(|side| side.jobs(names)).unwrap_or_default().into_iter());
+            let jobs = names.iter().map(|_| jobs.each_mut().map(|jobs| jobs.next().flatten())).collect();
+            self.in_parallel(jobs, diagnostics, |jobs, own| work(&jobs, own))
+        };
+        let mut results = pass(names, diagnostics);
+        let mut readers = BTreeSet::new();
+        for side in sides.iter().flatten() {
+            self.settle(side, names, diagnostics);
+            readers.extend(side.exchange.readers());
+        }
+        let (positions, again): (Vec<usize>, Vec<Name>) =
+            names.iter().cloned().enumerate().filter(|(_, name)| readers.contains(name)).unzip();
+        for (position, result) in positions.into_iter().zip(pass(&again, diagnostics)) {
+            results.get_mut(position).into_iter().zip([result]).for_each(|(first, last)| *first = last);
+        }
+        let (results, found): (Vec<T>, Vec<Sink>) = results.into_iter().unzip();
+        diagnostics.extend(found.into_iter().flatten());
+        results
+    }
+
+    /// Renders the apps that read each other's objects until none changes. Those of `chosen` have had their first render.
+    fn settle(&self, side: &Side, chosen: &[Name], diagnostics: &mut Sink) {
+        let render = |names: &[Name], diagnostics: &mut Sink| {
+            let jobs = side.jobs(names).into_iter().flatten().collect();
+            self.in_parallel(jobs, diagnostics, |job, own| job.run(&job.options(), own.scratch(), |_| ()).diagnostics)
+        };
+        let (clusters, chosen) = (side.exchange.clusters_with_wishes(), BTreeSet::from_iter(chosen));
+        let others = Vec::from_iter(side.names().filter(|name| clusters.contains(&name.0) && !chosen.contains(name)));
+        let causes = render(&others, diagnostics);
+        // Each link in a chain of references takes a round.
+        let mut rounds_left = MOST_ROUNDS + side.names().count();
+        loop {
+            match side.exchange.deal() {
+                stale if stale.is_empty() => break,
+                stale if rounds_left == 0 => {
+                    side.exchange.give_up_on(&stale);
+                    diagnostics.extend(stale.iter().filter_map(|(cluster, _)| side.exchange.cycle_on(cluster)));
+                    break;
+                }
+                stale => _ = render(&stale, diagnostics),
+            }
+            rounds_left -= 1;
+        }
+        // A fault of the base must not keep the change that mends it from passing.
+        if side.options.loader.base.is_none() {
+            diagnostics.extend(
+                others.iter().zip(causes).filter_map(|(name, (found, _))| refuse_lost_object(side, name, &found)),
+            );
+        }
+    }
+
+    /// Gives the results in the order of the jobs, each with what `work` has reported.
+    fn in_parallel<J: Send, T: Send>(
         &self,
         jobs: Vec<J>,
         diagnostics: &mut Sink,
         work: impl Fn(J, &mut Sink) -> T + Sync,
-    ) -> Vec<T> {
+    ) -> Vec<(T, Sink)> {
+        if jobs.is_empty() {
+            return Vec::new();
+        }
         let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build();
         let pool = pool.map_err(|error| problem!(SystemFailure, "can't start a thread: {error}"));
         let Some(pool) = diagnostics.ok(pool) else { return Vec::new() };
@@ -95,8 +177,17 @@ impl Batch<'_> {
         // Threads take jobs from one queue. If each had its own clusters, all would start by waiting for the same build.
         let mut results: Vec<_> = pool.install(|| jobs.into_iter().enumerate().par_bridge().map(run_one).collect());
         results.sort_by_key(|(number, ..)| *number);
-        let (results, found): (Vec<T>, Vec<Sink>) = results.into_iter().map(|(_, result, own)| (result, own)).unzip();
-        diagnostics.extend(found.into_iter().flatten());
-        results
+        results.into_iter().map(|(_, result, own)| (result, own)).collect()
     }
+}
+
+/// An app that `--only` leaves out may fail, unless its folder shows that it has an object which a chosen app reads.
+fn refuse_lost_object(side: &Side, name @ (cluster, app): &Name, found: &Sink) -> Option<Problem> {
+    let cause = &found.iter().find(|message| message.is_error())?.problem.message;
+    let folder = side.fleet.out.join(cluster).join(app);
+    let files = if folder.is_dir() { files_at(&folder, &mut Sink::default()) } else { Vec::new() };
+    let has_file = |object: &str| files.iter().any(|file| file.to_string_lossy().ends_with(&format!("-{object}.yaml")));
+    let object = side.exchange.lost_by(name, has_file)?;
+    let problem = problem!(UnknownNeighbour, "`{object}` may come from {cluster}/{app}, which fails: {cause}");
+    Some(problem.help("mend that app; to read the recording's object, waive `unknown-neighbour`"))
 }

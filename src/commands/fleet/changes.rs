@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::batch::Batch;
-use super::job::RenderJob;
+use super::job::{RenderJob, Side};
 use super::masking;
 use super::plan::Fleet;
 use crate::app::Base;
 use crate::commands::diff::{self, Action, Verdict, revisions};
 use crate::diagnostics::{ObjectRef, Sink, problem};
-use crate::engine::{Options, run_if_given};
+use crate::engine::Options;
 use crate::object::delta::Change;
 use crate::secrets::Masker;
 use crate::steps::Stage;
@@ -55,19 +55,20 @@ pub fn since(
         let file = new.file.display();
         diagnostics.push(problem!(AbsentFromBase, "{} has no {file}, so every object counts as new", base.name()));
     }
-    let old_jobs = old.as_ref().map(|old| batch.jobs(old, &mut of_base)).unwrap_or_default();
     let mut changes = Changes::default();
     changes.broken_in_base.extend(of_base.has_errors().then(|| new.file.display().to_string()));
     diagnostics.extend(base.excuse(of_base));
     batch.require_apps(&Vec::from_iter(old.iter().chain([new])), &Default::default(), diagnostics);
-    let mut old_jobs: BTreeMap<String, RenderJob> = old_jobs.into_iter().map(|job| (job.name(), job)).collect();
-    let new_jobs = batch.jobs(new, diagnostics);
-    let mut pairs: Vec<_> = new_jobs.into_iter().map(|job| [old_jobs.remove(&job.name()), Some(job)]).collect();
-    pairs.extend(old_jobs.into_values().map(|job| [Some(job), None]));
+    // An app that was empty is no fault of this revision's.
+    let mut for_base = Options { allows_empty: true, ..batch.options.clone() };
+    for_base.loader.base = Some(Arc::clone(base));
+    let (old, new) = (old.as_ref().map(|old| Side::new(old, for_base)), Side::new(new, batch.options.clone()));
+    let names = batch.names([&new].into_iter().chain(&old));
+    new.warn_of_missing_recordings(&names, diagnostics);
 
-    let results = batch.run(pairs, diagnostics, |pair, messages| {
+    let results = batch.run_sides([old.as_ref(), Some(&new)], &names, diagnostics, |pair, messages| {
         let job = pair.iter().flatten().next()?;
-        let ((mut verdicts, masker), is_broken) = compare(&pair, base, batch, options, messages)?;
+        let ((mut verdicts, masker), is_broken) = compare(pair, base, options, messages)?;
         let total = verdicts.len();
         verdicts.retain(|verdict| verdict.action != Action::Unchanged);
         // The report needs only the changes, and whole objects for all clusters would take much memory.
@@ -75,7 +76,7 @@ pub fn since(
         verdicts.shrink_to_fit();
         let cluster = job.cluster.name.clone();
         Some((
-            (cluster.clone(), job.app_name.to_owned(), total - verdicts.len(), verdicts, is_broken),
+            (cluster.clone(), job.app_name().to_owned(), total - verdicts.len(), verdicts, is_broken),
             (cluster, masker),
         ))
     });
@@ -111,21 +112,13 @@ type Compared = (Vec<Verdict>, Masker);
 /// Also says whether the base's render fails. The app then counts as new.
 fn compare(
     [old, new]: &[Option<RenderJob>; 2],
-    base: &Arc<Base>,
-    batch: &Batch,
+    base: &Base,
     options: &diff::DiffOptions,
     diagnostics: &mut Sink,
 ) -> Option<(Compared, bool)> {
-    // An app that was empty is no fault of this revision's.
-    let mut for_base = Options { allows_empty: true, ..batch.options.clone() };
-    for_base.loader.base = Some(Arc::clone(base));
     let attempt = |old: Option<&RenderJob>, traces: bool| {
-        let old_options = old.map(|job| Options { traces, ..job.options(&for_base) });
-        let new_options = new.as_ref().map(|job| Options { traces, ..job.options(&batch.options) });
-        let old_side = old.map(|job| &job.app).zip(old_options.as_ref());
-        let new_side = new.as_ref().map(|job| &job.app).zip(new_options.as_ref());
-        run_if_given(old_side, diagnostics.scratch(), |old| {
-            run_if_given(new_side, diagnostics.scratch(), |new| verdicts([old, new], traces, options))
+        run_if_given(old, traces, diagnostics, |old| {
+            run_if_given(new.as_ref(), traces, diagnostics, |new| verdicts([old, new], traces, options))
         })
     };
     // Tracing the references takes time, and most apps haven't changed. Those that have are rendered again, to say why.
@@ -145,6 +138,18 @@ fn compare(
         job.report(of_new, diagnostics);
     }
     Some((verdicts?, is_broken))
+}
+
+/// Gives what `work` does, and the render's messages.
+fn run_if_given<T>(
+    job: Option<&RenderJob>,
+    traces: bool,
+    like: &Sink,
+    work: impl FnOnce(Option<&Stage>) -> T,
+) -> (T, Sink) {
+    let Some(job) = job else { return (work(None), like.scratch()) };
+    let outcome = job.run(&Options { traces, ..job.options() }, like.scratch(), |stage| work(Some(stage)));
+    (outcome.report, outcome.diagnostics)
 }
 
 /// None if a side has failed, or the sides may differ and haven't been traced.

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::build_settings::{DirectorySpec, HelmSpec, KustomizeSpec};
+use super::choice::Choice;
 use crate::app::SourceType;
+use crate::app::build::remote::Chart;
 use crate::diagnostics::{Sink, Waiver, problem};
 use crate::object::{API_VERSION, Item, Labels, read_settings};
 use crate::output::deployment::Hooks;
@@ -34,6 +37,9 @@ pub struct Spec {
     /// The codes of messages that are to be only notes, in every render.
     #[serde(default)]
     pub waive: Vec<Waiver>,
+    /// For the start of a repository's URL, another URL or a folder that has its charts.
+    #[serde(default)]
+    pub mirrors: BTreeMap<String, String>,
     pub clusters: Vec<ClusterSpec>,
     pub apps: Vec<AppSpec>,
 }
@@ -57,14 +63,16 @@ pub struct ClusterSpec {
     /// Apps choose clusters by these. They are variables too.
     #[serde(default)]
     pub labels: Labels,
-    /// Variables, which beat labels and an app's own.
+    /// Variables, which beat labels and those of an app's `Render`.
     #[serde(default)]
     pub vars: BTreeMap<String, Value>,
     /// Files of variables. Later files win, and `vars` beat them.
     #[serde(default)]
     pub var_files: Vec<String>,
-    /// What charts see as the cluster's version of Kubernetes.
+    /// What charts see as the cluster's version of Kubernetes. The default is the recording's.
     pub kube_version: Option<String>,
+    /// The APIs that charts see, besides the built-in ones and the recording's, as GROUP/VERSION or GROUP/VERSION/KIND.
+    pub api_versions: Option<Vec<String>>,
     /// Files and folders that stand in for the cluster, in place of each app's own fixtures.
     #[serde(default)]
     pub fixtures: Vec<String>,
@@ -75,16 +83,22 @@ pub struct ClusterSpec {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct AppSpec {
-    /// The default is what `*` matched, or else the path's last name.
+    /// The default is what `*` matched, or else the path's last name, or the chart's.
     pub name: Option<String>,
     /// Plain manifests, a kustomization or a chart. Takes `*` and variables.
-    pub path: String,
+    pub path: Option<String>,
+    /// A chart from a repository, in place of `path`.
+    pub chart: Option<Chart>,
+    /// Variables, which beat the cluster's.
+    #[serde(default)]
+    pub vars: BTreeMap<String, Value>,
     /// It is written into the objects that name none. Takes variables.
     pub namespace: Option<String>,
-    /// Only the clusters that have these labels. The key `cluster` stands for the name.
-    #[serde(default)]
-    pub clusters: Labels,
-    /// What builds a folder that is both a chart and a kustomization. With `values` or `releaseName`, the default is Helm.
+    /// Only the clusters that have these labels, or those of any map in a list. The key `cluster` stands for the name.
+    pub clusters: Option<Choice>,
+    /// But not these.
+    pub except_clusters: Option<Choice>,
+    /// What builds a folder that is both a chart and a kustomization. The default is the tool whose settings the app has.
     pub source_type: Option<SourceType>,
     /// A chart's values files, from the chart's folder or else from this file's. They take variables.
     #[serde(default)]
@@ -94,6 +108,29 @@ pub struct AppSpec {
     /// Which of Helm's hooks are rendered.
     #[serde(default)]
     pub hooks: Hooks,
+    /// A chart's `lookup` reads the cluster's recording. Otherwise it finds nothing.
+    #[serde(default)]
+    pub lookup: bool,
+    /// For this app's charts, in place of the cluster's.
+    pub kube_version: Option<String>,
+    /// For this app's charts, besides the cluster's.
+    pub api_versions: Option<Vec<String>>,
+    pub helm: Option<HelmSpec>,
+    pub kustomize: Option<KustomizeSpec>,
+    pub directory: Option<DirectorySpec>,
+}
+
+impl AppSpec {
+    pub fn goes_to(&self, cluster: &ClusterSpec) -> bool {
+        self.clusters.as_ref().is_none_or(|choice| choice.takes(cluster))
+            && !self.except_clusters.as_ref().is_some_and(|choice| choice.takes(cluster))
+    }
+
+    /// What messages call the entry.
+    pub fn label(&self) -> &str {
+        let source = self.path.as_ref().or(self.chart.as_ref().map(|chart| &chart.name));
+        source.or(self.name.as_ref()).map_or("this app", String::as_str)
+    }
 }
 
 /// None if it has any fault: with a misspelt `clusters`, an app would go to every cluster.

@@ -3,11 +3,12 @@
 use serde::Serialize;
 
 use super::batch::Batch;
+use super::job::Side;
 use super::masking;
 use super::plan::Fleet;
 use crate::commands::explain::{self, Explained, ObjectRead};
 use crate::diagnostics::Sink;
-use crate::engine::{self, Options};
+use crate::engine::Options;
 use crate::kinds::{Kind, KindName};
 use crate::object::{Address, CLUSTER_SCOPE};
 use crate::yaml::{Path, Segment, glob_matches};
@@ -48,9 +49,9 @@ fn overlap(wanted: &str, read: &str) -> bool {
 
 pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&Address>, diagnostics: &mut Sink) -> Vec<FleetReference> {
     batch.require_apps(&[fleet], &Default::default(), diagnostics);
-    let found = batch.run(batch.jobs(fleet, diagnostics), diagnostics, |job, diagnostics| {
-        let options = Options { traces: true, ..job.options(&batch.options) };
-        let outcome = engine::run(&job.app, &options, diagnostics.scratch(), |stage| {
+    let side = Side::new(fleet, batch.options.clone());
+    let found = batch.run(&side, &batch.names([&side]), diagnostics, |job, diagnostics| {
+        let outcome = job.run(&Options { traces: true, ..job.options() }, diagnostics.scratch(), |stage| {
             let mut references = explain::references(stage);
             let namespace = &stage.context.namespace;
             references.retain(|used| {
@@ -60,7 +61,7 @@ pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&Address>, diagnost
         });
         job.report(outcome.diagnostics, diagnostics);
         let reading =
-            |reference| FleetReference { cluster: job.cluster.name.clone(), app: job.app_name.to_owned(), reference };
+            |reference| FleetReference { cluster: job.cluster.name.clone(), app: job.app_name().to_owned(), reference };
         let (references, masker) = outcome.report;
         (Vec::from_iter(references.into_iter().map(reading)), (job.cluster.name.clone(), masker))
     });

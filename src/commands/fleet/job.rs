@@ -1,105 +1,201 @@
 //! One render of a fleet. Renders share each build and each parsed file, which is freed once the last has used it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
-use super::plan::{Fleet, FleetApp, FleetCluster};
+use super::entry::FleetApp;
+use super::exchange::Exchange;
+use super::plan::{Fleet, FleetCluster};
 use crate::app::App;
-use crate::diagnostics::{Code, Sink, problem};
-use crate::engine::{LiveState, NamespaceFallback, Options};
+use crate::diagnostics::{Code, Diagnostic, Sink, problem};
+use crate::engine::{self, LiveState, NamespaceFallback, Options, Outcome};
 use crate::object::{Documents, Files, Parsed};
 use crate::output::deployment::Hooks;
-use crate::sources;
+use crate::sources::{self, Rank};
+use crate::steps::Stage;
 use crate::system::paths::real_path;
+
+/// A cluster's name and an app's.
+pub type Name = (String, String);
+
+/// One revision of a fleet, as a command renders it.
+pub struct Side<'s> {
+    pub fleet: &'s Fleet,
+    /// What every render starts from.
+    pub options: Options,
+    /// The clusters that are read themselves, and not from their recordings.
+    servers: HashMap<&'s str, Option<LiveState>>,
+    pub exchange: Exchange,
+}
 
 /// One app for one cluster.
 pub struct RenderJob<'j> {
     pub cluster: &'j FleetCluster,
-    pub app_name: &'j str,
+    listed: &'j FleetApp,
     pub app: App,
-    hooks: Hooks,
-    fleet: &'j Fleet,
+    side: &'j Side<'j>,
     live: Arc<ClusterState>,
 }
 
 /// The live state that the renders for one cluster share. The first that needs it makes it.
 struct ClusterState {
     files: Vec<(PathBuf, Arc<OnceLock<Parsed>>)>,
-    /// The real cluster, until it is moved into `state`.
-    server: Mutex<Option<sources::Cluster>>,
     state: OnceLock<Option<LiveState>>,
 }
 
-/// The chosen renders. A cluster that comes with a server is read from there, and not from its recording.
-pub fn jobs<'j>(
-    fleet: &'j Fleet,
-    clusters: impl Iterator<Item = (&'j FleetCluster, Option<sources::Cluster>)>,
-    is_chosen: impl Fn(&FleetCluster, &FleetApp) -> bool,
-) -> Vec<RenderJob<'j>> {
-    let mut contents = HashMap::new();
-    let mut parsed = HashMap::new();
-    let mut jobs = Vec::new();
-    for (cluster, server) in clusters {
-        let is_fixture = |file: &Path| cluster.fixtures.iter().any(|path| real_path(file).starts_with(real_path(path)));
-        let recording = cluster.recording.iter().filter(|file| server.is_none() && file.exists() && !is_fixture(file));
-        let paths = cluster.fixtures.iter().chain(recording);
-        let files = paths.map(|path| (path.clone(), Arc::clone(parsed.entry(path).or_default()))).collect();
-        let live = Arc::new(ClusterState { files, server: Mutex::new(server), state: OnceLock::new() });
-        for listed in cluster.apps.iter().filter(|app| is_chosen(cluster, app)) {
+impl<'s> Side<'s> {
+    pub fn new(fleet: &'s Fleet, mut options: Options) -> Self {
+        options.loader.permissions.mirrors.extend(fleet.mirrors.iter().cloned());
+        options.policy.defers_secrets = fleet.defers_secrets;
+        options.is_in_fleet = true;
+        options.namespace_fallback = NamespaceFallback::Default;
+        Self { fleet, options, servers: HashMap::new(), exchange: Exchange::default() }
+    }
+
+    pub fn read_from(&mut self, cluster: &'s FleetCluster, server: sources::Cluster) {
+        let files = cluster.fixtures.iter().map(|path| Documents::Text(Files::read([path]))).collect();
+        let live = LiveState::of_layers(Some(server), files, cluster.recording.as_deref(), self.options.keys());
+        self.servers.insert(&cluster.name, Some(live));
+    }
+
+    /// Cluster by cluster, which lets each cluster's state be freed early.
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        let names = |cluster: &'s FleetCluster| cluster.apps.iter().map(|app| (cluster.name.clone(), app.name.clone()));
+        self.fleet.clusters.iter().flat_map(names)
+    }
+
+    /// The recording that `cluster` should have, and hasn't.
+    fn missing_recording<'c>(&self, cluster: &'c FleetCluster) -> Option<&'c PathBuf> {
+        cluster.recording.as_ref().filter(|file| !self.servers.contains_key(&*cluster.name) && !file.exists())
+    }
+
+    pub fn warn_of_missing_recordings(&self, names: &[Name], diagnostics: &mut Sink) {
+        let chosen = BTreeSet::from_iter(names.iter().map(|(cluster, _)| cluster));
+        for cluster in self.fleet.clusters.iter().filter(|cluster| chosen.contains(&cluster.name)) {
+            let warning = |file: &PathBuf| problem!(MissingRecording, "the recording {} doesn't exist", file.display());
+            diagnostics.extend(self.missing_recording(cluster).map(|file| warning(file).help(how_to_record(cluster))));
+        }
+    }
+
+    /// One for each name, or none where this revision lacks the app.
+    pub fn jobs(&self, names: &[Name]) -> Vec<Option<RenderJob<'_>>> {
+        let mut all = HashMap::new();
+        for cluster in &self.fleet.clusters {
+            all.extend(cluster.apps.iter().map(|app| ((&cluster.name, &app.name), (cluster, &**app))));
+        }
+        let (mut contents, mut parsed, mut states) = (HashMap::new(), HashMap::new(), HashMap::new());
+        let job = |(cluster, app): &Name| {
+            let (cluster, listed): (&FleetCluster, &FleetApp) = *all.get(&(cluster, app))?;
+            let live = states.entry(&cluster.name).or_insert_with(|| {
+                let is_fixture =
+                    |file: &Path| cluster.fixtures.iter().any(|path| real_path(file).starts_with(real_path(path)));
+                let paths = cluster
+                    .fixtures
+                    .iter()
+                    .chain(cluster.recording.iter().filter(|file| file.exists() && !is_fixture(file)));
+                let files = paths.map(|path| (path.clone(), Arc::clone(parsed.entry(path).or_default()))).collect();
+                let state = self.servers.get(&*cluster.name).cloned().map_or_else(OnceLock::new, OnceLock::from);
+                Arc::new(ClusterState { files, state })
+            });
+            let mut variables = Arc::clone(&cluster.variables);
+            listed
+                .vars
+                .iter()
+                .for_each(|(name, value)| Arc::make_mut(&mut variables).set(Rank::Single, name, value.clone()));
             let app = App {
                 recipe: listed.recipe.clone(),
                 namespace: listed.namespace.clone(),
-                variables: Arc::clone(&cluster.variables),
+                variables,
                 contents: Arc::clone(contents.entry(&listed.recipe).or_default()),
+                ..App::default()
             };
-            jobs.push(RenderJob {
-                cluster,
-                app_name: &listed.name,
-                app,
-                hooks: listed.hooks,
-                fleet,
-                live: Arc::clone(&live),
-            });
-        }
+            Some(RenderJob { cluster, listed, app, side: self, live: Arc::clone(live) })
+        };
+        names.iter().map(job).collect()
     }
-    jobs
+}
+
+fn how_to_record(cluster: &FleetCluster) -> String {
+    format!("make it with `prerender fleet record --context {}=CONTEXT`", cluster.name)
 }
 
 impl RenderJob<'_> {
+    pub fn app_name(&self) -> &str {
+        &self.listed.name
+    }
+
+    fn key(&self) -> Name {
+        (self.cluster.name.clone(), self.listed.name.clone())
+    }
+
     /// `CLUSTER/APP`
     pub fn name(&self) -> String {
-        format!("{}/{}", self.cluster.name, self.app_name)
+        format!("{}/{}", self.cluster.name, self.listed.name)
     }
 
     /// The options that the caller gives every render, with what the Fleet says of this one.
-    pub fn options(&self, common: &Options) -> Options {
-        let mut options = common.clone();
-        options.live = self.live.state.get_or_init(|| self.live_state(common)).clone();
-        options.policy.defers_secrets = self.fleet.defers_secrets;
-        options.is_in_fleet = true;
-        options.namespace_fallback = NamespaceFallback::Default;
-        options.drops_later_hooks = self.hooks == Hooks::Install;
-        options
+    pub fn options(&self) -> Options {
+        Options {
+            live: self.live.state.get_or_init(|| self.live_state()).clone(),
+            neighbours: Some(self.side.exchange.neighbours_of(&self.key())),
+            drops_later_hooks: self.listed.hooks == Hooks::Install,
+            ..self.side.options.clone()
+        }
     }
 
-    fn live_state(&self, common: &Options) -> Option<LiveState> {
-        let server = self.live.server.lock().unwrap_or_else(PoisonError::into_inner).take();
+    fn live_state(&self) -> Option<LiveState> {
         let parsed = self.live.files.iter().map(|(path, cell)| cell.get_or_init(|| Parsed::new(Files::read([path]))));
         let files: Vec<Documents> = parsed.cloned().map(Documents::Parsed).collect();
         let recording = self.cluster.recording.as_deref();
-        (server.is_some() || !files.is_empty()).then(|| LiveState::of_layers(server, files, recording, common.keys()))
+        // With its recording missing, all that a cluster's fixtures lack is unknown.
+        (recording.is_some() || !files.is_empty())
+            .then(|| LiveState::of_layers(None, files, recording, self.side.options.keys()))
+    }
+
+    pub fn run<T>(&self, options: &Options, diagnostics: Sink, work: impl FnOnce(&mut Stage) -> T) -> Outcome<'_, T> {
+        engine::run(&self.app, options, diagnostics, |stage| {
+            self.inspect(stage);
+            work(stage)
+        })
+    }
+
+    fn inspect(&self, stage: &mut Stage) {
+        if self.side.missing_recording(self.cluster).is_some() {
+            // The path may be misspelt, and then the object is not new.
+            let is_taken_as_new = |message: &Diagnostic| message.problem.code == Code::TakenAsNew;
+            let unknown = stage.diagnostics.iter().any(is_taken_as_new);
+            stage.diagnostics.retain(|message| !is_taken_as_new(message));
+            stage
+                .diagnostics
+                .extend(unknown.then(|| problem!(UnrecordedRead, "nothing says which of this app's objects are live")));
+        }
+        self.side.exchange.note(self.key(), stage);
     }
 
     /// Adds a run's messages as this job's. Help that names a single render's flags is put in a fleet's terms.
     pub fn report(&self, found: Sink, diagnostics: &mut Sink) {
+        let missing_recording = self.side.missing_recording(self.cluster);
         diagnostics.extend(found.into_iter().map(|mut diagnostic| {
             diagnostic.subject.renders = vec![self.name()];
             let help = match diagnostic.problem.code {
+                Code::UnrecordedRead if let Some(file) = missing_recording => {
+                    return diagnostic.help(format!("{} doesn't exist; {}", file.display(), how_to_record(self.cluster)));
+                }
+                Code::UnresolvedInApp if let Some(cycle) = self.side.exchange.cycle_on(&self.cluster.name) => {
+                    return cycle.about(crate::diagnostics::Subject { renders: vec![self.cluster.name.clone()], ..Default::default() });
+                }
+                Code::UnresolvedInApp => "that app's own errors say why; if --only leaves it out, render it too",
                 Code::NoLiveState => "give the cluster `fixtures` or a `recording`; an app's own fixtures count only if a variable of the cluster chooses them",
-                Code::MissingVariable => "add it to the cluster's `vars`, or under `resolve.env` in the app's Render",
-                Code::WithheldValue | Code::SecretInFolder => {
-                    "set `secrets: defer`, to leave it for the Argo CD plugin"
+                Code::MissingVariable => "add it to the `vars` of the cluster or the app, or under `resolve.env` in the app's Render",
+                Code::WithheldValue | Code::SecretInFolder | Code::DeferredSecret if diagnostic.problem.message.contains("`lookup`") => {
+                    "a fleet's charts get no secret value: give the chart the name of an existing Secret, or leave `lookup` off"
+                }
+                Code::WithheldValue | Code::SecretInFolder => "set `secrets: defer`, to leave it for the Argo CD plugin",
+                Code::UnknownCapabilities => CAPABILITIES_HELP,
+                Code::BuildFailed if let Some(help) = &mut diagnostic.problem.help => {
+                    *help = help.replace(crate::app::build::CAPABILITIES_HELP, CAPABILITIES_HELP);
+                    return diagnostic;
                 }
                 Code::UnbuiltFolder => "make that folder the app's `path`, or waive `unbuilt-folder`",
                 Code::AmbiguousFolder => "set the app's `sourceType` to `helm` or `kustomize`",
@@ -111,19 +207,5 @@ impl RenderJob<'_> {
     }
 }
 
-/// Without its recording, nothing is known of a cluster. So its jobs go, unless it has fixtures that may answer every read.
-pub fn require_recordings(jobs: &mut Vec<RenderJob>, diagnostics: &mut Sink) {
-    let mut unusable = Vec::new();
-    for cluster in jobs.chunk_by(|left, right| left.cluster.name == right.cluster.name).map(|jobs| jobs[0].cluster) {
-        let Some(missing) = cluster.recording.as_ref().filter(|file| !file.exists()) else { continue };
-        let problem = problem!(MissingRecording, "the recording {} doesn't exist", missing.display())
-            .help(format!("make it with `prerender fleet record --context {}=CONTEXT`", cluster.name));
-        if cluster.fixtures.is_empty() {
-            unusable.push(&cluster.name);
-            diagnostics.push(problem.recoded(Code::InvalidRecording));
-        } else {
-            diagnostics.push(problem);
-        }
-    }
-    jobs.retain(|job| !unusable.contains(&&job.cluster.name));
-}
+const CAPABILITIES_HELP: &str = "run `fleet record`, or give the cluster its `kubeVersion` and `apiVersions`; with \
+                                 `apiVersions: []`, it has only the built-in APIs";

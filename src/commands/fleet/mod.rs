@@ -1,8 +1,12 @@
 //! Many renders in one process.
 
 mod batch;
+mod build_settings;
 pub mod changes;
+mod choice;
 mod config;
+mod entry;
+mod exchange;
 pub mod explain;
 mod globs;
 mod job;

@@ -1,51 +1,40 @@
 //! Works out from a `Fleet` file which app goes to which cluster, and from which files.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::config::{AppSpec, ClusterSpec, SecretHandling, read_spec};
-use super::globs;
-use crate::app::{Base, BuildSettings, Recipe, SourceType, Tool};
+use super::entry::{Entry, FieldProblem, FleetApp, NAME_HELP, holds_reference};
+use crate::app::Base;
+use crate::app::build::Given;
+use crate::app::build::remote::Mirror;
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
-use crate::object::{Documents, Files, Input, Item, OPENING};
-use crate::output::deployment::Hooks;
+use crate::object::{Documents, Files, Item, OPENING};
 use crate::output::folder::is_folder_name;
-use crate::references::unevaluated::{self, Unfilled};
+use crate::references::unevaluated::variables_in;
 use crate::secrets::sops::Keys;
 use crate::sources::{Rank, Variables};
-use crate::system::paths::{folder_name, resolved, tidy};
-use crate::yaml::{Node, Value};
-
-const NAME_HELP: &str = r#"it names a folder, so it can't start with a dot or hold any of /\:*?"<>|"#;
+use crate::system::paths::{resolved, tidy};
+use crate::yaml::{Value, to_json};
 
 pub struct Fleet {
     pub file: PathBuf,
     pub out: PathBuf,
     pub defers_secrets: bool,
+    pub mirrors: Vec<Mirror>,
     pub clusters: Vec<FleetCluster>,
 }
 
 pub struct FleetCluster {
     pub name: String,
     pub variables: Arc<Variables>,
-    kube_version: Option<String>,
+    pub capabilities: Given,
     pub fixtures: Vec<PathBuf>,
     pub recording: Option<PathBuf>,
     pub apps: Vec<Arc<FleetApp>>,
 }
 
-/// An app of the fleet. It becomes an `App` once it has its cluster's variables.
-pub struct FleetApp {
-    pub name: String,
-    pub namespace: Option<String>,
-    pub path: PathBuf,
-    pub recipe: Recipe,
-    pub hooks: Hooks,
-}
-
-/// A field of an entry of `apps`, and what is wrong with it.
-type FieldProblem = (&'static str, Problem);
 /// The apps that one entry of `apps` stands for on a cluster.
 type AppsOfEntry = Result<Vec<Arc<FleetApp>>, FieldProblem>;
 
@@ -73,18 +62,18 @@ impl Fleet {
         let out = tidy(&folder.join(spec.out.as_deref().unwrap_or("rendered")));
         let mut reader =
             FleetReader { item, folder, keys, base, real_out: resolved(&out), known: HashMap::new(), diagnostics };
+        let mirrors = reader.mirrors(&spec.mirrors)?;
         let clusters = reader.clusters(&spec.clusters, &spec.apps)?;
-        Some(Self { file: file.to_owned(), out, defers_secrets: spec.secrets == SecretHandling::Defer, clusters })
+        let defers_secrets = spec.secrets == SecretHandling::Defer;
+        Some(Self { file: file.to_owned(), out, defers_secrets, mirrors, clusters })
     }
 
     /// The files and folders that it names, and its own file.
     pub fn inputs(&self) -> BTreeSet<&PathBuf> {
-        let mut inputs = BTreeSet::from([&self.file]);
+        let mut inputs = BTreeSet::from_iter(self.mirrors.iter().filter_map(Mirror::folder).chain([&self.file]));
         for cluster in &self.clusters {
             inputs.extend(cluster.fixtures.iter().chain(&cluster.recording).chain(&cluster.variables.files));
-            for app in &cluster.apps {
-                inputs.extend(app.recipe.build.helm.own_values_files.iter().chain([&app.path]));
-            }
+            inputs.extend(cluster.apps.iter().flat_map(|app| app.paths()));
         }
         inputs
     }
@@ -96,8 +85,8 @@ struct FleetReader<'p> {
     keys: Option<&'p Keys>,
     base: Option<&'p Base>,
     real_out: PathBuf,
-    /// By an entry's number and its texts, with variables filled in. Most clusters fill them alike, and share a search.
-    known: HashMap<(usize, Vec<Option<String>>), AppsOfEntry>,
+    /// By an entry's number, and all that it takes from a cluster. Most clusters are alike in that, and share a search.
+    known: HashMap<(usize, Vec<Option<String>>, Given), AppsOfEntry>,
     diagnostics: &'p mut Sink,
 }
 
@@ -115,6 +104,20 @@ impl FleetReader<'_> {
         self.diagnostics.push(diagnostic);
     }
 
+    fn mirrors(&mut self, written: &BTreeMap<String, String>) -> Option<Vec<Mirror>> {
+        let mirror = |(prefix, target): (&String, &String)| {
+            let refuse = |cause| self.item.diagnose_at(&["spec", "mirrors", prefix], problem!(InvalidFleet, "{cause}"));
+            Mirror::new(prefix, target, self.folder).map_err(refuse)
+        };
+        let mirrors: Vec<Mirror> = self.diagnostics.ok(written.iter().map(mirror).collect())?;
+        self.base.inspect(|base| base.bring(mirrors.iter().filter_map(Mirror::folder).cloned()));
+        Some(mirrors)
+    }
+
+    fn entry<'e>(&'e self, spec: &'e AppSpec, cluster: &'e FleetCluster) -> Entry<'e> {
+        Entry { spec, cluster, folder: self.folder, real_out: &self.real_out }
+    }
+
     fn clusters(&mut self, specs: &[ClusterSpec], apps: &[AppSpec]) -> Option<Vec<FleetCluster>> {
         if let Some(base) = self.base {
             let files =
@@ -128,48 +131,37 @@ impl FleetReader<'_> {
             return None;
         }
         if let Some(base) = self.base {
-            let chosen =
-                |(spec, cluster)| apps.iter().filter(move |app| goes_to(app, spec)).map(move |app| (app, cluster));
-            base.bring(
-                specs.iter().zip(&clusters).flat_map(chosen).flat_map(|(app, cluster)| self.paths_of(app, cluster)),
-            );
+            let mut paths = BTreeSet::new();
+            for (spec, cluster) in specs.iter().zip(&clusters) {
+                let chosen = apps.iter().filter(|app| app.goes_to(spec));
+                paths.extend(chosen.flat_map(|app| self.entry(app, cluster).possible_paths()));
+            }
+            base.bring(paths);
         }
         for (number, app) in apps.iter().enumerate() {
+            let written = self.item.root.items_at(&["spec", "apps"]).get(number).map(to_json).unwrap_or_default();
+            let variables = Vec::from_iter(variables_in(&written));
             let mut chosen_count = 0;
             let mut unmatched = Vec::new();
-            for (_, cluster) in specs.iter().zip(&mut clusters).filter(|(spec, _)| goes_to(app, spec)) {
+            for (_, cluster) in specs.iter().zip(&mut clusters).filter(|(spec, _)| app.goes_to(spec)) {
                 chosen_count += 1;
-                if !self.add_apps(number, app, cluster) {
+                if !self.add_apps(number, app, &variables, cluster) {
                     unmatched.push(cluster.name.clone());
                 }
             }
-            if chosen_count == 0 {
-                let AppSpec { clusters: labels, path, .. } = app;
-                let problem = problem!(UnmatchedRule, "no cluster has the labels {labels}, so {path} goes nowhere")
-                    .help("correct the labels; to retire the app, remove its entry");
-                self.refuse_app(number, ("clusters", problem), Vec::new());
+            if let Some(fault) = refuse_choice(app, specs, chosen_count) {
+                self.refuse_app(number, fault, Vec::new());
             } else if !unmatched.is_empty() {
                 let code = if unmatched.len() == chosen_count { Code::InvalidFleet } else { Code::UnmatchedRule };
+                let problem = Problem::new(code, "nothing matches this path");
                 self.refuse_app(
                     number,
-                    (
-                        "path",
-                        Problem::new(code, "nothing matches this path")
-                            .help("correct the path, or choose the app's `clusters`"),
-                    ),
+                    ("path", problem.help("correct the path, or choose the app's `clusters`")),
                     unmatched,
                 );
             }
         }
         Some(clusters)
-    }
-
-    /// Each place where an entry of `apps` may have files. Its stars are left in.
-    fn paths_of(&self, spec: &AppSpec, cluster: &FleetCluster) -> Vec<PathBuf> {
-        let Ok(path) = fill(&spec.path, cluster).map(|path| self.folder.join(path)) else { return Vec::new() };
-        let values = spec.values.iter().filter_map(|file| fill(file, cluster).ok());
-        let values = values.flat_map(|file| [path.join(&file), self.folder.join(&file)]);
-        values.chain([path.clone()]).map(|path| tidy(&path)).collect()
     }
 
     fn cluster(&mut self, spec: &ClusterSpec) -> FleetCluster {
@@ -182,7 +174,11 @@ impl FleetReader<'_> {
         FleetCluster {
             name: spec.name.clone(),
             variables: variables.into(),
-            kube_version: spec.kube_version.clone(),
+            capabilities: Given {
+                kube_version: spec.kube_version.clone(),
+                api_versions: spec.api_versions.clone(),
+                ..Given::default()
+            },
             fixtures: spec.fixtures.iter().map(path).collect(),
             recording: spec.recording.as_ref().map(path),
             apps: Vec::new(),
@@ -193,7 +189,6 @@ impl FleetReader<'_> {
         let mut faults = Vec::new();
         let mut names = HashSet::new();
         let mut recordings = HashSet::new();
-        let is_reference = |node: &Node| node.as_str().is_some_and(|text| text.contains(OPENING));
         for (number, (spec, cluster)) in specs.iter().zip(clusters).enumerate() {
             let mut refuse = |field, problem: Problem| faults.push(self.diagnose("clusters", number, field, problem));
             if !is_folder_name(&cluster.name) {
@@ -204,7 +199,7 @@ impl FleetReader<'_> {
             if cluster.recording.as_ref().is_some_and(|recording| !recordings.insert(recording)) {
                 refuse("recording", problem!(InvalidFleet, "another cluster has this recording"));
             }
-            if spec.vars.values().any(|value| !value.find_all(&is_reference).is_empty()) {
+            if holds_reference(&spec.vars) {
                 let problem = problem!(InvalidFleet, "a cluster's variables are literal, and can't hold a reference");
                 refuse("vars", problem.help("define it under `resolve.env` in the app's Render"));
             }
@@ -215,11 +210,12 @@ impl FleetReader<'_> {
         faults
     }
 
-    /// False if the path has a star and matches nothing.
-    fn add_apps(&mut self, number: usize, spec: &AppSpec, cluster: &mut FleetCluster) -> bool {
-        let texts = [&spec.path].into_iter().chain(&spec.namespace).chain(&spec.release_name).chain(&spec.values);
-        let key = (number, texts.map(|text| fill(text, cluster).ok()).chain([cluster.kube_version.clone()]).collect());
-        let found = self.known.get(&key).cloned().unwrap_or_else(|| self.find_apps(spec, cluster));
+    /// `variables` are those that the entry names. False if its path has a star and matches nothing.
+    fn add_apps(&mut self, number: usize, spec: &AppSpec, variables: &[&str], cluster: &mut FleetCluster) -> bool {
+        let entry = self.entry(spec, cluster);
+        let text = |name: &&str| entry.variable(name).and_then(Value::written_text).map(String::from);
+        let key = (number, variables.iter().map(text).collect(), cluster.capabilities.clone());
+        let found = self.known.get(&key).cloned().unwrap_or_else(|| entry.apps());
         self.known.insert(key, found.clone());
         if let Err(fault) = &found {
             self.refuse_app(number, fault.clone(), vec![cluster.name.clone()]);
@@ -235,76 +231,26 @@ impl FleetReader<'_> {
         }
         !found.is_ok_and(|apps| apps.is_empty())
     }
-
-    fn find_apps(&self, spec: &AppSpec, cluster: &FleetCluster) -> AppsOfEntry {
-        let filled = |field, text: &String| fill(text, cluster).map_err(|problem| (field, problem));
-        let namespace = spec.namespace.as_ref().map(|text| filled("namespace", text)).transpose()?;
-        let release_name = spec.release_name.as_ref().map(|text| filled("releaseName", text)).transpose()?;
-        let values = spec.values.iter().map(|file| filled("values", file)).collect::<Result<Vec<_>, _>>()?;
-        let paths = self.find_paths(spec, &filled("path", &spec.path)?).map_err(|problem| ("path", problem))?;
-        let app = |(path, default_name): (PathBuf, String)| {
-            let name = spec.name.clone().unwrap_or(default_name);
-            if !is_folder_name(&name) || name.contains(OPENING) {
-                return Err(("name", problem!(InvalidFleet, "`{name}` can't be an app's name").help(NAME_HELP)));
-            }
-            let is_for_chart = !values.is_empty() || release_name.is_some();
-            let source_type = spec.source_type.or(is_for_chart.then_some(SourceType::Helm));
-            let mut build = BuildSettings { tool: Tool::Detect, source_type, ..BuildSettings::default() };
-            if Tool::for_folder(&path, source_type) == Some(Tool::Helm) {
-                build.helm.release_name = Some(release_name.clone().unwrap_or_else(|| name.clone()));
-                build.helm.namespace.clone_from(&namespace);
-                build.helm.kube_version.clone_from(&cluster.kube_version);
-                let files = values.iter().map(|file| self.values_file(&path, file));
-                build.helm.own_values_files = files.collect::<Result<_, _>>()?;
-            } else if is_for_chart {
-                let path = path.display();
-                let problem = problem!(InvalidFleet, "`values` and `releaseName` are for a chart, and {path} is none");
-                return Err(("path", problem));
-            }
-            let recipe = Recipe { inputs: vec![Input::Path(path.clone())], build, ..Recipe::default() };
-            Ok(Arc::new(FleetApp { name, namespace: namespace.clone(), path, recipe, hooks: spec.hooks }))
-        };
-        paths.into_iter().map(app).collect()
-    }
-
-    /// The paths that an entry stands for, each with the name that its app has by default.
-    fn find_paths(&self, spec: &AppSpec, filled: &str) -> Result<Vec<(PathBuf, String)>, Problem> {
-        if spec.path.contains('*') {
-            let mut found = globs::expand(self.folder, filled)?;
-            found.retain(|(path, _)| !resolved(path).starts_with(&self.real_out));
-            return Ok(found);
-        }
-        let path = tidy(&self.folder.join(filled));
-        if !path.exists() {
-            return Err(problem!(InvalidFleet, "{} doesn't exist", path.display()));
-        }
-        let last = if path.is_file() { path.file_stem() } else { path.file_name() };
-        let name = last.and_then(|name| name.to_str()).map(str::to_owned).or_else(|| folder_name(&path));
-        let last_written = spec.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        if last_written.contains(OPENING) && spec.name.is_none() {
-            return Err(problem!(InvalidFleet, "this path ends in a variable, so the app needs a `name`"));
-        }
-        Ok(vec![(path, name.unwrap_or_default())])
-    }
-
-    fn values_file(&self, chart: &Path, name: &str) -> Result<PathBuf, FieldProblem> {
-        let [in_chart, beside] = [chart, self.folder].map(|folder| tidy(&folder.join(name)));
-        let missing = problem!(InvalidFleet, "neither {} nor {} exists", in_chart.display(), beside.display());
-        [in_chart, beside].into_iter().find(|file| file.is_file()).ok_or(("values", missing))
-    }
 }
 
-/// Whether a cluster has every label that an app asks for. The label `cluster` is its name, unless it sets that itself.
-fn goes_to(app: &AppSpec, cluster: &ClusterSpec) -> bool {
-    let label = |key: &String| cluster.labels.0.get(key).or((key == "cluster").then_some(&cluster.name));
-    app.clusters.0.iter().all(|(key, value)| label(key) == Some(value))
-}
-
-/// Replaces each reference in `text` with one of the cluster's variables.
-fn fill(text: &str, cluster: &FleetCluster) -> Result<String, Problem> {
-    unevaluated::fill(text, |name| cluster.variables.get(name)).map_err(|fault| match fault {
-        Unfilled::Unset(name) => problem!(InvalidFleet, "the cluster has no variable `{name}`")
-            .help("add it to the cluster's `labels` or `vars`"),
-        Unfilled::NotPlain => problem!(InvalidFleet, "this can hold only plain variables, such as $(ref:env)"),
-    })
+/// Labels that no cluster has are likely a typo. That would remove the app from a cluster, or send it to one too many.
+fn refuse_choice(app: &AppSpec, clusters: &[ClusterSpec], chosen_count: usize) -> Option<FieldProblem> {
+    let (label, retire) = (app.label(), "correct the labels; to retire the app, remove its entry");
+    let unmatched = [("clusters", &app.clusters), ("exceptClusters", &app.except_clusters)]
+        .into_iter()
+        .find_map(|(field, choice)| Some((field, choice.as_ref()?.unmatched(clusters)?)));
+    match unmatched {
+        Some((field @ "clusters", labels)) if chosen_count == 0 => Some((
+            field,
+            problem!(UnmatchedRule, "no cluster has the labels {labels}, so {label} goes nowhere").help(retire),
+        )),
+        Some((field, labels)) => Some((
+            field,
+            problem!(UnmatchedRule, "no cluster has the labels {labels}").help("correct them, or remove them"),
+        )),
+        None if chosen_count == 0 => {
+            Some(("clusters", problem!(UnmatchedRule, "{label} goes to no cluster").help(retire)))
+        }
+        None => None,
+    }
 }

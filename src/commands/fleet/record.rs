@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::batch::Batch;
-use super::job;
+use super::job::Side;
 use super::plan::{Fleet, FleetCluster};
-use crate::diagnostics::{Sink, did_you_mean, problem};
-use crate::engine::{self, Options};
+use crate::diagnostics::{Code, Diagnostic, Sink, did_you_mean, problem};
+use crate::engine::Options;
 use crate::output;
 use crate::output::transaction::Transaction;
 use crate::sources::recording::{Reads, Recording, Stored};
@@ -21,7 +21,9 @@ struct ChosenCluster<'t> {
     earlier: Option<Stored>,
 }
 
-/// `contexts` are clusters' names, each with the way to reach it. Nothing is written unless every render succeeds.
+/// `contexts` are clusters' names, each with the way to reach it.
+///
+/// Nothing is written if a render fails, other than for something that its cluster doesn't have yet.
 pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_verifying: bool, diagnostics: &mut Sink) {
     batch.require_apps(&[fleet], &Default::default(), diagnostics);
     let mut chosen = choose(fleet, batch, contexts, diagnostics);
@@ -31,11 +33,12 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
             *earlier = diagnostics.ok(Stored::read(file));
         }
     }
-    let servers = chosen.iter().map(|one| (one.cluster, Some(sources::Cluster::new(one.access.clone(), |_, _| {}))));
+    let mut side = Side::new(fleet, batch.options.clone());
+    chosen.iter().for_each(|one| side.read_from(one.cluster, sources::Cluster::new(one.access.clone(), |_, _| {})));
     // A recording serves all of its cluster's apps, so none can be left out.
-    let results = batch.run(job::jobs(fleet, servers, |_, _| true), diagnostics, |job, diagnostics| {
-        let options = Options { records: true, ..job.options(&batch.options) };
-        let outcome = engine::run(&job.app, &options, diagnostics.scratch(), |_| ());
+    let names = chosen.iter().flat_map(|one| side.names().filter(|(cluster, _)| *cluster == one.cluster.name));
+    let results = batch.run(&side, &Vec::from_iter(names), diagnostics, |job, diagnostics| {
+        let outcome = job.run(&Options { records: true, ..job.options() }, diagnostics.scratch(), |_| ());
         // The messages stay apart for each cluster, since an outdated recording excuses only its own cluster's errors.
         let mut own = diagnostics.scratch();
         job.report(outcome.diagnostics, &mut own);
@@ -46,7 +49,7 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
     for ChosenCluster { cluster, file, earlier, .. } in &chosen {
         let (reads, found): (Vec<Option<Reads>>, Vec<Sink>) = results.by_ref().take(cluster.apps.len()).unzip();
         let mut of_cluster = diagnostics.scratch();
-        of_cluster.extend(found.into_iter().flatten());
+        of_cluster.extend(found.into_iter().flatten().map(excuse_absence));
         let reads: Option<Vec<Reads>> = reads.into_iter().collect();
         let recording = reads.map(|reads| Recording::of(reads, false, earlier.as_ref()));
         // One app's message may quote a value that only another knows to be secret.
@@ -63,6 +66,19 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
         output::recording::write(&recording, file, &mut transaction, diagnostics);
     }
     transaction.commit(diagnostics);
+}
+
+/// A new cluster lacks what its first deploy will bring. The recording says so, and the other apps can be rendered.
+fn excuse_absence(message: Diagnostic) -> Diagnostic {
+    match message.problem.code {
+        Code::MissingObject | Code::MissingValue => {
+            let help = "this app can't be rendered yet: render the others with --only, deploy them, and record again";
+            message.problem.recoded(Code::NotThereYet).help(help).about(*message.subject)
+        }
+        // The app that is waited for has a message of its own.
+        Code::UnresolvedInApp => message.problem.recoded(Code::NotThereYet).about(*message.subject),
+        _ => message,
+    }
 }
 
 /// The clusters that both `--context` and `--only` name.

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use sha2::{Digest, Sha256};
 
 use super::batch::Batch;
-use super::job::RenderJob;
+use super::job::Side;
 use super::plan::Fleet;
 use crate::diagnostics::{Code, Diagnostic, Sink, Subject, problem};
-use crate::engine::{self, Options, Outcome};
+use crate::engine::{Options, Outcome};
 use crate::kinds::Scope;
 use crate::object::{Item, Key};
 use crate::output::Destination;
@@ -24,21 +24,23 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
     let opened = refuse_overlap(&fleet.out, fleet.inputs()).and_then(open);
     let Some(mut folder) = diagnostics.ok(opened) else { return };
     batch.require_apps(&[fleet], &folder.index.folders, diagnostics);
-    let jobs = batch.jobs(fleet, diagnostics);
+    let side = Side::new(fleet, batch.options.clone());
+    let names = batch.names([&side]);
     let is_in_scope = |name: &str| name.split_once('/').is_some_and(|(cluster, app)| batch.chooses(cluster, app));
-    let removals = diagnostics.ok(folder.list_folders(&jobs.iter().map(RenderJob::name).collect(), is_in_scope));
+    let removals = diagnostics
+        .ok(folder.list_folders(&names.iter().map(|(cluster, app)| format!("{cluster}/{app}")).collect(), is_in_scope));
     let destination = Destination::folder(&fleet.out, false);
-    let results = batch.run(jobs, diagnostics, |job, diagnostics| {
-        let options = Options { destination, ..job.options(&batch.options) };
+    let results = batch.run(&side, &names, diagnostics, |job, diagnostics| {
+        let options = Options { destination, ..job.options() };
         let Outcome { report: objects, mut manifests, paths, diagnostics: mut found, .. } =
-            engine::run(&job.app, &options, diagnostics.scratch(), |stage| placed_objects(stage));
+            job.run(&options, diagnostics.scratch(), |stage| placed_objects(stage));
         let mut update = None;
         if !found.has_errors() {
             let is_apart = refuse_overlap(&fleet.out, paths.all());
             update = found.ok(is_apart.and_then(|()| folder.prepare_app(&job.name(), Some(&manifests.files()))));
         }
         job.report(found, diagnostics);
-        (update, AppObjects { cluster: &job.cluster.name, app: job.app_name, objects })
+        (update, AppObjects { cluster: job.cluster.name.clone(), app: job.app_name().to_owned(), objects })
     });
     let (updates, rendered): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     for apps in rendered.chunk_by(|left, right| left.cluster == right.cluster) {
@@ -49,9 +51,9 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
 }
 
 /// The objects of one app for one cluster.
-struct AppObjects<'r> {
-    cluster: &'r str,
-    app: &'r str,
+struct AppObjects {
+    cluster: String,
+    app: String,
     objects: Vec<PlacedObject>,
 }
 
@@ -89,7 +91,7 @@ fn shared_objects(apps: &[AppObjects]) -> Vec<Diagnostic> {
                 let problem =
                     problem!(SharedObject, "the apps {first} and {second} both have {key}, and the two differ")
                         .help("keep it in one app, or make the two the same");
-                let renders = vec![(*cluster).to_owned()];
+                let renders = vec![cluster.clone()];
                 let waived = [&object.waived[..], &owners_copy.waived].concat();
                 errors.push(problem.about(Subject { renders, waived, ..Subject::default() }));
             }

@@ -49,7 +49,8 @@ impl Application {
         let (repository, folder) = repository(&self.source_path)?;
         let build = self.build_settings(&folder, diagnostics)?;
         self.variables.iter().for_each(|(name, value)| variables.set(Rank::Description, name, value.clone()));
-        let recipe = Recipe { inputs: vec![Input::Path(HERE.into())], config: None, build, tenant: Some(repository) };
+        let recipe =
+            Recipe { inputs: vec![Input::Path(HERE.into())], build, tenant: Some(repository), ..Recipe::default() };
         Ok(App { recipe, namespace: self.namespace.clone(), variables: variables.into(), ..App::default() })
     }
 

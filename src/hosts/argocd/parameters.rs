@@ -67,6 +67,7 @@ pub const ALL: &[Parameter] = &[
     parameter("helm-skip-crds", ValueType::Switch, &["helm.skipCrds"], "Leave out the chart's crds folder."),
     parameter("helm-skip-tests", ValueType::Switch, &["helm.skipTests"], "Leave out the chart's tests."),
     parameter("helm-skip-schema-validation", ValueType::Switch, &["helm.skipSchemaValidation"], "Don't check the values against the chart's schema."),
+    parameter("helm-lookup", ValueType::Switch, &["helm"], "Answer the chart's lookup, as far as the project may read."),
     parameter("kustomize-name-prefix", ValueType::Text, &["kustomize.namePrefix"], "Replaces the kustomization's namePrefix."),
     parameter("kustomize-name-suffix", ValueType::Text, &["kustomize.nameSuffix"], "Replaces the kustomization's nameSuffix."),
     parameter("kustomize-namespace", ValueType::Text, &["kustomize.namespace"], "Replaces the kustomization's namespace."),

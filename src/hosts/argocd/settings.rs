@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::application::Application;
 use super::parameters::{self, SOURCE_TYPE, TEXTS, VALUES_FILES, ValueType, is_build_variable, substitute};
-use crate::app::build::{helm, is_kustomization, kustomize};
+use crate::app::build::{Given, helm, is_kustomization, kustomize};
 use crate::app::{BuildSettings, Tool, directory};
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::yaml::{self, Node, parse_value, to_yaml};
@@ -29,6 +29,7 @@ impl Application {
         Ok(BuildSettings {
             tool,
             source_type: None,
+            capabilities: self.capabilities(),
             helm: self.helm(),
             kustomize: self.kustomize(),
             directory: self.directory(),
@@ -108,15 +109,16 @@ impl Application {
         self.map(name).into_iter().map(|(key, text)| (key, self.with_variables(&text))).collect()
     }
 
-    fn chart_kube_version(&self) -> Option<String> {
+    fn capabilities(&self) -> Given {
         // Argo CD drops a vendor's suffix, as in `v1.29.3-eks-1`.
         let plain = |version: String| version.split(['-', '+']).next().map(str::to_owned);
-        self.text("helm-kube-version").and_then(plain).or(self.kube_version.clone())
-    }
-
-    fn chart_api_versions(&self) -> Vec<String> {
-        let given = self.list("helm-api-versions");
-        if given.is_empty() { Vec::from_iter(self.api_versions.clone()) } else { given }
+        let given = Some(self.list("helm-api-versions")).filter(|given| !given.is_empty());
+        Given {
+            kube_version: self.text("helm-kube-version").and_then(plain).or(self.kube_version.clone()),
+            api_versions: given.or(self.api_versions.as_deref().map(|list| texts(&list.into()))),
+            is_as_argocd: true,
+            ..Given::default()
+        }
     }
 
     fn helm(&self) -> helm::Settings {
@@ -124,8 +126,6 @@ impl Application {
         helm::Settings {
             release_name: self.text("release-name").or(self.name.clone()),
             namespace: self.text("helm-namespace").or(self.namespace.clone()),
-            kube_version: self.chart_kube_version(),
-            api_versions: self.chart_api_versions(),
             values_files: files.into_iter().flat_map(texts).map(|name| self.with_variables(&name)).collect(),
             own_values_files: Vec::new(),
             ignores_missing_files: self.is_on("helm-ignore-missing-values-files"),
@@ -133,6 +133,8 @@ impl Application {
             parameters: self.map_with_variables("helm-parameters"),
             string_parameters: self.map_with_variables("helm-string-parameters"),
             file_parameters: self.map_with_variables("helm-file-parameters"),
+            own_file_parameters: Vec::new(),
+            looks_up: self.is_on("helm-lookup"),
             skips_crds: self.is_on("helm-skip-crds"),
             skips_tests: self.is_on("helm-skip-tests"),
             skips_schema_validation: self.is_on("helm-skip-schema-validation"),
@@ -158,8 +160,6 @@ impl Application {
             patches: self.yaml("kustomize-patches"),
             components: self.list("kustomize-components"),
             ignores_missing_components: self.is_on("kustomize-ignore-missing-components"),
-            kube_version: self.chart_kube_version(),
-            api_versions: self.chart_api_versions(),
         }
     }
 

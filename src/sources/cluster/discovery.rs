@@ -7,11 +7,14 @@ use serde::de::DeserializeOwned;
 
 use super::api::{Api, JSON, Reply, encode, version_path};
 use crate::diagnostics::{Problem, problem};
-use crate::kinds::{Kind, Scope};
+use crate::kinds::{Apis, Kind, Scope};
 use crate::yaml::{Node, from_node_without};
 
+#[derive(Default)]
 pub struct Served {
     pub kinds: Vec<ServedKind>,
+    /// As Helm lists them: also with the kinds that can't be read, and with those of subresources.
+    pub apis: Apis,
     /// The groups that could not say what they serve.
     pub silent_groups: Vec<String>,
 }
@@ -31,16 +34,26 @@ enum AllGroups {
 }
 
 pub async fn kinds(api: &Api<'_>, group: Option<&str>, version: Option<&str>) -> Result<Served, Problem> {
-    let kinds = match (group, version) {
-        (Some(""), version) => in_version(api, "", version.unwrap_or("v1")).await?.unwrap_or_default(),
-        (Some(group), Some(version)) => in_version(api, group, version).await?.unwrap_or_default(),
-        (Some(group), None) => match read(api, &format!("/apis/{}", encode(group)), JSON).await? {
-            Some(description) => in_group(api, &description).await?,
-            None => Vec::new(),
-        },
-        (None, _) => return in_all_groups(api).await,
+    let mut served = Served::default();
+    match (group, version) {
+        (Some(""), version) => _ = served.add_version(api, "", version.unwrap_or("v1")).await?,
+        (Some(group), Some(version)) => _ = served.add_version(api, group, version).await?,
+        (Some(group), None) => {
+            if let Some(description) = read(api, &format!("/apis/{}", encode(group)), JSON).await? {
+                served.add_group(api, &description).await?;
+            }
+        }
+        (None, _) => served.add_all_groups(api).await?,
+    }
+    Ok(served)
+}
+
+pub async fn version(api: &Api<'_>) -> Result<String, Problem> {
+    let version = match api.get("/version", JSON, "read the server's version").await? {
+        Reply::Body(body) => body.str_at(&["gitVersion"]).map(str::to_owned),
+        Reply::NotFound | Reply::Expired => None,
     };
-    Ok(Served { kinds, silent_groups: Vec::new() })
+    version.ok_or_else(|| problem!(ReadFailed, "the reply from /version names no version"))
 }
 
 async fn read<T: DeserializeOwned>(api: &Api<'_>, url: &str, accept: &str) -> Result<Option<T>, Problem> {
@@ -61,51 +74,63 @@ fn parse<T: DeserializeOwned>(body: &Node) -> Option<T> {
     from_node_without(body, &body.find_all(&|node| node.is_null())).ok()
 }
 
-async fn in_all_groups(api: &Api<'_>) -> Result<Served, Problem> {
-    let mut served = Served { kinds: Vec::new(), silent_groups: Vec::new() };
-    let reply = read(api, "/apis", ACCEPT_AGGREGATED_DISCOVERY_V2).await?;
-    match reply.ok_or_else(|| problem!(ReadFailed, "the server has no /apis"))? {
-        AllGroups::APIGroupDiscoveryList(list) => {
-            for group in list.items {
-                let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
-                for listed in group.versions {
-                    let version = listed.version.unwrap_or_default();
-                    if listed.freshness.as_deref() == Some("Stale") {
-                        served.silent_groups.push(format!("{name}/{version}"));
+impl Served {
+    async fn add_all_groups(&mut self, api: &Api<'_>) -> Result<(), Problem> {
+        let reply = read(api, "/apis", ACCEPT_AGGREGATED_DISCOVERY_V2).await?;
+        match reply.ok_or_else(|| problem!(ReadFailed, "the server has no /apis"))? {
+            AllGroups::APIGroupDiscoveryList(list) => {
+                for group in list.items {
+                    let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+                    for listed in group.versions {
+                        let version = listed.version.unwrap_or_default();
+                        if listed.freshness.as_deref() == Some("Stale") {
+                            self.silent_groups.push(format!("{name}/{version}"));
+                        }
+                        let parts = listed.resources.iter().flat_map(|resource| &resource.subresources);
+                        for kind in parts.filter_map(|part| part.response_kind.as_ref()?.kind.as_ref()) {
+                            self.apis.add(&format!("{name}/{version}/{kind}"));
+                        }
+                        self.add(&name, &version, listed.resources.into_iter().filter_map(from_aggregated));
                     }
-                    let resources = listed.resources.into_iter().filter_map(from_aggregated);
-                    served.kinds.extend(resources.filter_map(|resource| served_kind(&name, &version, resource)));
+                }
+            }
+            AllGroups::APIGroupList(list) => {
+                for group in list.groups {
+                    if self.add_group(api, &group).await.is_err() {
+                        group.versions.iter().for_each(|listed| self.apis.add(&listed.group_version));
+                        self.silent_groups.push(group.name);
+                    }
                 }
             }
         }
-        AllGroups::APIGroupList(list) => {
-            for group in list.groups {
-                match in_group(api, &group).await {
-                    Ok(kinds) => served.kinds.extend(kinds),
-                    Err(_) => served.silent_groups.push(group.name),
-                }
+        Ok(())
+    }
+
+    /// Versions come in the server's order of preference.
+    async fn add_group(&mut self, api: &Api<'_>, group: &APIGroup) -> Result<(), Problem> {
+        for listed in &group.versions {
+            if !self.add_version(api, &group.name, &listed.version).await? {
+                let path = version_path(&group.name, &listed.version);
+                return Err(problem!(ReadFailed, "the server lists the API {path}, which is not answering"));
             }
         }
+        Ok(())
     }
-    Ok(served)
-}
 
-/// Versions come in the server's order of preference.
-async fn in_group(api: &Api<'_>, group: &APIGroup) -> Result<Vec<ServedKind>, Problem> {
-    let mut kinds = Vec::new();
-    for listed in &group.versions {
-        let path = version_path(&group.name, &listed.version);
-        let silent = || problem!(ReadFailed, "the server lists the API {path}, which is not answering");
-        kinds.extend(in_version(api, &group.name, &listed.version).await?.ok_or_else(silent)?);
+    /// False if the server doesn't have this version.
+    async fn add_version(&mut self, api: &Api<'_>, group: &str, version: &str) -> Result<bool, Problem> {
+        let list: Option<APIResourceList> = read(api, &version_path(group, version), JSON).await?;
+        Ok(list.map(|list| self.add(group, version, list.resources.into_iter())).is_some())
     }
-    Ok(kinds)
-}
 
-/// None if the server doesn't have this version.
-async fn in_version(api: &Api<'_>, group: &str, version: &str) -> Result<Option<Vec<ServedKind>>, Problem> {
-    let list: Option<APIResourceList> = read(api, &version_path(group, version), JSON).await?;
-    Ok(list
-        .map(|list| list.resources.into_iter().filter_map(|resource| served_kind(group, version, resource)).collect()))
+    fn add(&mut self, group: &str, version: &str, resources: impl Iterator<Item = APIResource>) {
+        let api_version = if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") };
+        let kinds = self.apis.0.entry(api_version).or_default();
+        for resource in resources {
+            kinds.insert(resource.kind.clone());
+            self.kinds.extend(served_kind(group, version, resource));
+        }
+    }
 }
 
 fn from_aggregated(resource: APIResourceDiscovery) -> Option<APIResource> {

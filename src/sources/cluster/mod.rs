@@ -21,7 +21,7 @@ use worker::{Answer, OnProgress, Worker};
 
 use super::backend::{Backend, KindList, Origin, Read, Request, Unanswered};
 use crate::diagnostics::{Problem, problem};
-use crate::kinds::{Kind, KindName};
+use crate::kinds::{Capabilities, Kind, KindName};
 use crate::object::Item;
 
 pub use connect::Access;
@@ -78,7 +78,7 @@ impl Backend for Cluster {
     fn objects(&self, read: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
         Ok(match self.answer(Request::Objects(read.clone()))? {
             Answer::Objects(objects) => objects.iter().collect(),
-            Answer::Kinds(_) => Vec::new(),
+            _ => Vec::new(),
         })
     }
 
@@ -91,6 +91,19 @@ impl Backend for Cluster {
             }
         }
         Ok(KindList::preferred(kinds.into_iter(), silent_groups))
+    }
+
+    fn capabilities(&self) -> Result<Capabilities, Unanswered> {
+        let mut capabilities = Capabilities { is_complete: true, ..Capabilities::default() };
+        let kinds = [Some(String::new()), None].map(|group| Request::Kinds { group, version: None });
+        for request in kinds.into_iter().chain([Request::Version]) {
+            match self.answer(request)? {
+                Answer::Kinds(served) => capabilities.apis.extend(&served.apis),
+                Answer::Version(version) => capabilities.version = Some(version.clone()),
+                Answer::Objects(_) => {}
+            }
+        }
+        Ok(capabilities)
     }
 
     fn fetch(&self, mut requests: BTreeSet<Request>, deadline: &OnceCell<Instant>) {

@@ -24,6 +24,7 @@ const GRACE: Duration = Duration::from_millis(250);
 pub enum Answer {
     Kinds(Served),
     Objects(Vec<Item<'static>>),
+    Version(String),
 }
 
 /// Called during a fetch, with the number of finished reads and their total.
@@ -99,6 +100,7 @@ async fn answer(api: &Api<'_>, request: &Request) -> Result<Answer, Problem> {
         Request::Kinds { group, version } => {
             discovery::kinds(api, group.as_deref(), version.as_deref()).await.map(Answer::Kinds)
         }
+        Request::Version => discovery::version(api).await.map(Answer::Version),
         Request::Objects(read) => objects::read(api, read).await.map(Answer::Objects),
     }
 }

@@ -1,6 +1,6 @@
 //! Says how a new recording differs from a stored one, without showing a secret value of either.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::document::{Recorded, Recording};
 use super::header::Header;
@@ -68,6 +68,9 @@ impl Recording {
             differences.extend(added.map(|name| format!("{name} exists, and is not in the recording")));
             let kinds = |header: &Header| header.kinds().collect::<Vec<_>>();
             let (old, new) = (&stored.header, &self.header);
+            if old.capabilities().is_some() || self.needs_capabilities {
+                differences.extend(changed_capabilities(old, new));
+            }
             if old.namespace != new.namespace {
                 differences.push("the recording has another namespace for the objects that name none".to_owned());
             } else if differences.is_empty() && (old.coverage != new.coverage || kinds(old) != kinds(new)) {
@@ -76,6 +79,21 @@ impl Recording {
         }
         Drift { differences, exposed }
     }
+}
+
+fn changed_capabilities(old: &Header, new: &Header) -> Vec<String> {
+    let (Some(old), Some(new)) = (old.capabilities(), new.capabilities()) else {
+        let is_lacking = new.capabilities().is_some();
+        return Vec::from_iter(is_lacking.then(|| "the recording lacks the cluster's version and APIs".to_owned()));
+    };
+    let mut differences = Vec::new();
+    if let Some((was, is)) = old.version.as_ref().zip(new.version.as_ref()).filter(|(was, is)| was != is) {
+        differences.push(format!("the version of Kubernetes is {was} in the recording, {is} now"));
+    }
+    let versions = BTreeSet::from_iter(old.apis.0.keys().chain(new.apis.0.keys()));
+    let changed = versions.into_iter().filter(|version| old.apis.0.get(*version) != new.apis.0.get(*version));
+    differences.extend(changed.map(|version| format!("the API {version} has come, gone, or has other kinds")));
+    differences
 }
 
 fn between(old: &Item, new: &Recorded) -> Delta {

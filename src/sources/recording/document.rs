@@ -15,6 +15,8 @@ pub struct Recording {
     pub(super) header: Header,
     pub(super) objects: Vec<Recorded>,
     pub(super) masker: Masker,
+    /// A chart has asked for the cluster's version or APIs.
+    pub(super) needs_capabilities: bool,
 }
 
 pub struct Recorded {
@@ -30,8 +32,17 @@ pub struct Recorded {
 impl Recording {
     /// What is secret is settled across all the `renders`. `earlier` is the recording that is to be replaced.
     pub fn of(renders: Vec<Reads>, has_secret_values: bool, earlier: Option<&Stored>) -> Self {
-        let Reads { objects, holders, custom_kinds, preferred_kinds, namespace, coverage, masker } =
-            Reads::join(renders);
+        let Reads {
+            objects,
+            holders,
+            custom_kinds,
+            preferred_kinds,
+            namespace,
+            capabilities,
+            needs_capabilities,
+            coverage,
+            masker,
+        } = Reads::join(renders);
         let holders = Holders::of(holders);
         // A name without a version finds the first, so the server's preference is kept.
         let mut kinds = Vec::from_iter(&custom_kinds);
@@ -52,7 +63,8 @@ impl Recording {
         objects.sort_by_key(|Recorded { reference, .. }| {
             (reference.namespace.clone(), reference.kind.clone(), reference.name.clone())
         });
-        Self { header: Header::new(has_secret_values, namespace, &kinds, coverage), objects, masker }
+        let header = Header::new(has_secret_values, namespace, capabilities, &kinds, coverage);
+        Self { header, objects, masker, needs_capabilities }
     }
 
     pub fn mask(&self, diagnostics: &mut Sink) {

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use super::coverage::Coverage;
 use crate::diagnostics::{Diagnostic, problem};
-use crate::kinds::{Kind, Scope};
+use crate::kinds::{Apis, Capabilities, Kind, Scope};
 use crate::object::{API_VERSION, Item};
 use crate::yaml::{Node, Value, from_node};
 
-/// Version 2 adds `namespace`, and all of `Coverage` but `absent`.
+/// Version 2 adds `namespace`, `kubeVersion`, `apis`, and all of `Coverage` but `absent`.
 const LATEST_VERSION: i64 = 2;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -20,6 +20,11 @@ pub struct Header {
     /// The namespace of the kubeconfig's context, if the render took it for the objects that name none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kube_version: Option<String>,
+    /// All that the cluster serves, or none if that wasn't noted.
+    #[serde(skip_serializing_if = "Apis::is_empty")]
+    apis: Apis,
     /// The names of the custom kinds that were read, which only a server knows.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     kinds: Vec<RecordedKind>,
@@ -39,10 +44,28 @@ struct RecordedKind {
 }
 
 impl Header {
-    pub fn new(has_secret_values: bool, namespace: Option<String>, kinds: &[&Kind], coverage: Coverage) -> Self {
+    pub fn new(
+        has_secret_values: bool,
+        namespace: Option<String>,
+        capabilities: Option<Capabilities>,
+        kinds: &[&Kind],
+        coverage: Coverage,
+    ) -> Self {
         // A recording that needs nothing newer keeps its bytes, and earlier releases can still read it.
-        let version = if namespace.is_none() && coverage.fits_first_format() { 1 } else { LATEST_VERSION };
-        Self { version, has_secret_values, namespace, kinds: kinds.iter().map(|&kind| kind.into()).collect(), coverage }
+        let fits_first_format = namespace.is_none() && capabilities.is_none() && coverage.fits_first_format();
+        let version = if fits_first_format { 1 } else { LATEST_VERSION };
+        let Capabilities { version: kube_version, apis, .. } = capabilities.unwrap_or_default();
+        let kinds = kinds.iter().map(|&kind| kind.into()).collect();
+        Self { version, has_secret_values, namespace, kube_version, apis, kinds, coverage }
+    }
+
+    pub fn capabilities(&self) -> Option<Capabilities> {
+        let is_complete = !self.apis.is_empty();
+        (is_complete || self.kube_version.is_some()).then(|| Capabilities {
+            version: self.kube_version.clone(),
+            apis: self.apis.clone(),
+            is_complete,
+        })
     }
 
     pub fn to_value(&self) -> Value {

@@ -5,7 +5,6 @@ mod coverage;
 mod document;
 mod header;
 mod reads;
-
 mod stored;
 mod volatile;
 
@@ -14,3 +13,4 @@ pub use document::Recording;
 pub use header::Header;
 pub use reads::Reads;
 pub use stored::Stored;
+pub(super) use volatile::remove as remove_volatile;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::coverage::Coverage;
 use crate::diagnostics::ObjectRef;
-use crate::kinds::{self, Kind, Scope};
+use crate::kinds::{self, Capabilities, Kind, Scope};
 use crate::object::{Item, NamespaceSource};
 use crate::secrets::Masker;
 use crate::secrets::places::RenderedVersions;
@@ -19,6 +19,8 @@ pub struct Reads {
     pub(super) custom_kinds: BTreeSet<Kind>,
     pub(super) preferred_kinds: BTreeSet<Kind>,
     pub(super) namespace: Option<String>,
+    pub(super) capabilities: Option<Capabilities>,
+    pub(super) needs_capabilities: bool,
     pub(super) coverage: Coverage,
     pub(super) masker: Masker,
 }
@@ -56,10 +58,13 @@ impl Holders {
 }
 
 impl Reads {
-    pub fn of(reader: &Reader, rendered: &[Item]) -> Self {
+    /// `capabilities` are noted if they are a server's own.
+    pub fn of(reader: &Reader, rendered: &[Item], capabilities: Option<Capabilities>) -> Self {
         let log = reader.log.borrow();
         let masker = reader.masker(rendered);
         let mut reads = Self { preferred_kinds: log.preferred_kinds.clone(), masker, ..Self::default() };
+        reads.capabilities = capabilities.filter(|capabilities| capabilities.is_complete);
+        reads.needs_capabilities = log.needs_capabilities;
         let context = reader.context;
         let is_used = rendered.iter().any(Item::needs_namespace)
             || log.reads.keys().any(|read| read.namespace == context.namespace);
@@ -122,6 +127,8 @@ impl Reads {
             all.custom_kinds.extend(reads.custom_kinds);
             all.preferred_kinds.extend(reads.preferred_kinds);
             all.namespace = all.namespace.or(reads.namespace);
+            all.capabilities = all.capabilities.or(reads.capabilities);
+            all.needs_capabilities |= reads.needs_capabilities;
             all.coverage.extend(reads.coverage);
             maskers.push(reads.masker);
         }

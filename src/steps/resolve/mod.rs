@@ -9,6 +9,7 @@ use super::stage::{Stage, Step};
 use crate::diagnostics::{Diagnostic, problem};
 use crate::object::{Item, OPENING, Selector};
 use crate::references::{self, Job, SetValue, Targets, Treatment};
+use crate::yaml::{Node, Path};
 
 /// The annotation that keeps an object from being scanned for references.
 pub const SKIP: &str = "prerender.krm/skip";
@@ -41,6 +42,23 @@ impl ResolveConfig {
     pub fn resolve_settings(&self, stage: &mut Stage) {
         let mut treatments = self.quiet_treatments(stage);
         self.resolve(stage, &mut treatments, Targets::Settings);
+    }
+
+    /// The items are a chart's values. For each, `left` are the fields that stay as they are written.
+    ///
+    /// What looks like a reference in the result is escaped, since the chart's output is resolved in its turn.
+    pub fn resolve_values(&self, stage: &mut Stage, left: &[Vec<Path>]) {
+        for (item, paths) in stage.items.iter_mut().zip(left) {
+            for location in Vec::from_iter(paths.iter().flat_map(|path| path.find(&item.root))) {
+                item.root.at_mut(&location).into_iter().for_each(Node::mark_deferred);
+            }
+        }
+        let treatment = |_| Treatment { is_scanned: true, takes_secrets: true, ..Treatment::default() };
+        let mut treatments = Vec::from_iter(stage.items.iter().map(treatment));
+        self.resolve(stage, &mut treatments, Targets::Values);
+        for (item, treatment) in stage.items.iter_mut().zip(&treatments) {
+            references::escape_literals(item, treatment);
+        }
     }
 
     /// Ends a run that defers secrets: escapes the text that the second run would take for a reference.

@@ -3,6 +3,7 @@
 #[path = "../../support/mod.rs"]
 mod shared;
 
+pub mod charts;
 pub mod cluster;
 pub mod combinations;
 pub mod hosts;

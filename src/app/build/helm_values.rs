@@ -1,0 +1,113 @@
+//! Puts a chart's values into its workspace, and gives Helm's flags for them.
+
+use std::path::Path;
+
+use super::encrypted::{self, Role};
+use super::helm::Settings;
+use super::workspace::{Workspace, failed_copy};
+use crate::diagnostics::{Problem, problem};
+use crate::object::OPENING;
+use crate::references::is_untyped_reference;
+use crate::system::paths::{real_path, relative};
+use crate::yaml::{Value, to_yaml};
+
+/// Stands in a flag for the workspace's folder, which differs from run to run. No real argument can hold this byte.
+pub const SCRATCH: &str = "\0scratch/";
+
+/// Puts values into the workspace, and gives the flag for them. Messages call them `original`.
+fn add_values(workspace: &mut Workspace, name: &str, values: &[u8], original: &Path) -> Result<String, Problem> {
+    let copy = workspace.scratch(name);
+    std::fs::write(&copy, values).map_err(failed_copy)?;
+    encrypted::admit_copy(workspace, &copy, original, Role::Values)?;
+    Ok(format!("--values={SCRATCH}{name}"))
+}
+
+fn read_callers(workspace: &mut Workspace, file: &Path) -> Result<Vec<u8>, Problem> {
+    workspace.callers_files.push(real_path(file));
+    std::fs::read(file).map_err(|error| problem!(UnreadableFile, "can't read {}: {error}", file.display()))
+}
+
+pub fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Result<Vec<String>, Problem> {
+    // Helm splits these flags at commas, and fetches what looks like a URL.
+    let is_plain = |text: &str| !text.contains([',', '"', '\n']);
+    let not_plain =
+        |name: &str| problem!(BuildFailed, "the values file `{name}` is not a plainly named file in the repository");
+    let root = workspace.root().to_owned();
+    let copy_of = |workspace: &mut Workspace, name: &str, role| {
+        let (base, path) = name.strip_prefix('/').map_or((chart, name), |path| (&root, path));
+        let Some(real) = workspace.include(base, path)? else { return Ok(None) };
+        encrypted::admit(workspace, &real, role)?;
+        let copy = Path::new(".")
+            .join(relative(&workspace.home, &workspace.copy_of(&real)))
+            .into_os_string()
+            .into_string()
+            .ok();
+        copy.filter(|copy| real.is_file() && is_plain(copy)).map(Some).ok_or_else(|| not_plain(name))
+    };
+    let mut flags = Vec::new();
+    for name in &settings.values_files {
+        match copy_of(workspace, name, Role::Values)? {
+            // As in Argo CD, only a file's first mention counts, by whichever path.
+            Some(copy) if flags.contains(&format!("--values={copy}")) => {}
+            Some(copy) => flags.push(format!("--values={copy}")),
+            None if settings.ignores_missing_files && !name.contains("://") => {}
+            None => return Err(not_plain(name)),
+        }
+    }
+    for (number, file) in settings.own_values_files.iter().enumerate() {
+        let values = read_callers(workspace, file)?;
+        flags.push(add_values(workspace, &format!("values-{number}.yaml"), &values, file)?);
+    }
+    if let Some(values) = &settings.values {
+        flags.push(add_values(workspace, "values.yaml", values.as_bytes(), Path::new("the inline values.yaml"))?);
+    }
+    for (flag, parameters) in [("set", &settings.parameters), ("set-string", &settings.string_parameters)] {
+        for (name, value) in parameters {
+            flags.push(match as_values(name, value, flag == "set-string") {
+                Some(values) => {
+                    let (file, label) = (format!("parameter-{}.yaml", flags.len()), format!("the parameter {name}"));
+                    add_values(workspace, &file, values.as_bytes(), Path::new(&label))?
+                }
+                None => format!("--{flag}={name}={}", escape_commas(value)),
+            });
+        }
+    }
+    for (number, (name, file)) in settings.own_file_parameters.iter().enumerate() {
+        let copy = format!("file-{number}");
+        std::fs::write(workspace.scratch(&copy), read_callers(workspace, file)?).map_err(failed_copy)?;
+        encrypted::admit_copy(workspace, &workspace.scratch(&copy), file, Role::Content)?;
+        flags.push(file_flag(name, &format!("{SCRATCH}{copy}"))?);
+    }
+    for (name, path) in &settings.file_parameters {
+        flags.push(file_flag(name, &copy_of(workspace, path, Role::Content)?.ok_or_else(|| not_plain(path))?)?);
+    }
+    Ok(flags)
+}
+
+fn file_flag(name: &str, path: &str) -> Result<String, Problem> {
+    if name.contains(['=', ',']) {
+        return Err(problem!(BuildFailed, "the file parameter `{name}` can't have `=` or `,` in its name"));
+    }
+    Ok(format!("--set-file={name}={path}"))
+}
+
+/// References are resolved in files of values, so a parameter that has one becomes such a file.
+///
+/// None for an item of a list, which no file can set by itself.
+fn as_values(name: &str, value: &str, is_string: bool) -> Option<String> {
+    if !value.contains(OPENING) || name.contains('[') || (value.starts_with('{') && value.ends_with('}')) {
+        return None;
+    }
+    let mut value = value.replace("\\,", ",");
+    if is_string && is_untyped_reference(&value.as_str().into()) {
+        value.insert_str(value.len() - 1, " | string");
+    }
+    let keys = name.replace("\\.", "\n");
+    Some(to_yaml(&keys.rsplit('.').fold(value.into(), |inner, key| Value::map([(key.replace('\n', "."), inner)]))))
+}
+
+/// As in Argo CD, a comma is part of the value, unless braces make that a list.
+fn escape_commas(value: &str) -> String {
+    let is_list = value.starts_with('{') && value.ends_with('}');
+    if is_list { value.to_owned() } else { value.replace("\\,", ",").replace(',', "\\,") }
+}
