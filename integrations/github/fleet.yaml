@@ -18,6 +18,7 @@ defaults:
 
 env:
   PRERENDER_MESSAGE_FORMAT: github
+  PRERENDER_FETCH_CHARTS: "true"
 
 jobs:
   fleet:

@@ -143,7 +143,7 @@ pub fn command(command: FleetCommand) -> Exit {
 impl FleetArgs {
     fn execute(mut self, work: impl FnOnce(&Fleet, &Batch, &mut Sink) -> Report) -> Exit {
         let file = if self.file.is_dir() { self.file.join(DEFAULT_FILE) } else { self.file };
-        let progress = Progress::default();
+        let progress = Progress::in_logs_too(&self.messages);
         let mut diagnostics = self.messages.sink();
         let options = Options {
             loader: Loader {

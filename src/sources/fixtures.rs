@@ -6,7 +6,7 @@ use super::backend::{Backend, KindList, Origin, Query, Read, Unanswered};
 use super::recording::{Coverage, Header};
 use crate::diagnostics::{Problem, Sink};
 use crate::kinds::{Capabilities, Kind, KindName, data};
-use crate::object::{Catalog, Index, Item};
+use crate::object::{API_VERSION, Catalog, Index, Item};
 use crate::secrets::{Secrecy, SecretValues, SharedSecrets};
 use crate::yaml::Path;
 
@@ -98,7 +98,8 @@ impl Backend for Fixtures<'_> {
 
     fn capabilities(&self) -> Result<Capabilities, Unanswered> {
         let mut capabilities = self.capabilities.clone().unwrap_or_default();
-        self.catalog.kinds().iter().for_each(|kind| capabilities.apis.add_kind(kind));
+        let kinds = self.catalog.kinds().iter().filter(|kind| kind.api_version() != API_VERSION);
+        kinds.for_each(|kind| capabilities.apis.add_kind(kind));
         Ok(capabilities)
     }
 

@@ -95,6 +95,26 @@ fn a_change_to_any_input_of_a_build_misses_the_cache() {
 }
 
 #[test]
+fn a_build_that_looks_up_is_kept_with_its_answers() {
+    let folder = counted();
+    let second = r#"lookup "v1" "ConfigMap" "x" (lookup "v1" "ConfigMap" "x" "a").data.next | toJson"#;
+    write_chart(&folder, "asks", "1.0.0", &template(&[("k", second)]));
+    for (next, value, expected) in [("b", 1, 1), ("b", 1, 0), ("b", 2, 1), ("c", 1, 1), ("b", 1, 0), ("b", 2, 0)] {
+        folder.write(
+            "live.yaml",
+            config_map("a", &format!("{{next: {next}}}")) + &config_map(next, &format!("{{k: v{value}}}")),
+        );
+        assert_eq!(
+            builds(&folder, "prerender --build asks --helm-lookup --fixtures live.yaml --record r.yaml > out"),
+            [expected, 0]
+        );
+        [folder.read("out"), folder.read("r.yaml")]
+            .iter()
+            .for_each(|text| assert_contains(text, &[&format!("v{value}")]));
+    }
+}
+
+#[test]
 fn both_sides_of_a_diff_share_a_build() {
     let folder = counted();
     let commit = "git init -q && git add * && git -c user.name=t -c user.email=t@example.com commit -qm first";

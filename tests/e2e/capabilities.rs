@@ -207,3 +207,25 @@ fn a_kustomizations_charts_see_the_cluster_too() {
     render("").ok();
     assert_eq!(rendered(&folder, "c/k")[0]["data"]["version"], "v1.30.0");
 }
+
+#[test]
+fn a_new_cluster_is_recorded_as_far_as_it_goes() {
+    let cluster = Cluster::start();
+    cluster.apply("shop", &[], &config_map("facts", "{zone: a}"));
+    let folder = Folder::with(&[
+        ("apps/first/all.yaml", &config_map("first", "{zone: '$(ref:cm/facts#zone)'}")),
+        ("apps/second/all.yaml", &config_map("second", "{address: '$(ref:cm/from-operator#address)'}")),
+    ]);
+    write_fleet(&folder, "clusters: [{name: new, recording: new.yaml}], apps: [{path: 'apps/*', namespace: shop}]");
+    let record = format!("prerender fleet record --kubeconfig {} --context new=admin", cluster.kubeconfig());
+    let recorded = shell(&folder, &record);
+    assert_eq!(recorded.code, 0, "{}", recorded.stderr);
+    assert_contains(&recorded.stderr, &["warning[not-there-yet]", "from-operator", "new/second"]);
+    shell(&folder, "prerender fleet render").fails(&["error[missing-object]"]);
+    shell(&folder, "prerender fleet render --only new/first").ok();
+    assert_eq!(rendered(&folder, "new/first")[0]["data"]["zone"], "a");
+
+    cluster.apply("shop", &[], &config_map("from-operator", "{address: b}"));
+    shell(&folder, &format!("{record} --strict && prerender fleet render")).ok();
+    assert_eq!(rendered(&folder, "new/second")[0]["data"]["address"], "b");
+}

@@ -7,13 +7,22 @@ use crate::support::charts::{chart, rendered, shell, template, write_fleet};
 use crate::support::hosts::{copy, objects};
 use crate::support::{Folder, command, run};
 
-/// What a Fleet says in place of an Application's source. None for the few settings that only Argo CD has a use for.
-fn as_app(source: &Value) -> Option<Value> {
-    let mut app = source.clone();
-    let text = source.to_string();
-    if text.contains("$") || text.contains("\"/") {
-        return None;
-    }
+const DEPLOYMENTS: &str = "apps/v1/Deployment";
+
+/// What Argo CD or the plugin rewrites in a source, and a Fleet has to spell out.
+const SPELT_OUT: [(&str, &str); 6] = [
+    ("-eks-1", ""),
+    ("$ARGOCD_APP_NAMESPACE", "shop"),
+    ("$ARGOCD_APP_NAME", "shop-prod"),
+    ("${ARGOCD_APP_NAME}", "shop-prod"),
+    ("$$", "$"),
+    ("\"/shared", "\"../shared"),
+];
+
+/// What a Fleet says in place of an Application's source.
+fn as_app(source: &Value) -> Value {
+    let text = SPELT_OUT.iter().fold(source.to_string(), |text, (from, to)| text.replace(from, to));
+    let mut app: Value = serde_json::from_str(&text).unwrap();
     let mut lift = |section: &str, field: &str, to: &str| {
         if let Some(value) = app.get_mut(section).and_then(|section| section.as_object_mut()?.remove(field)) {
             app[to] = value;
@@ -24,26 +33,32 @@ fn as_app(source: &Value) -> Option<Value> {
     }
     lift("helm", "valueFiles", "values");
     lift("helm", "releaseName", "releaseName");
-    lift("helm", "version", "dropped");
+    lift("kustomize", "commonAnnotationsEnvsubst", "dropped");
     lift("helm", "values", "dropped");
     app.as_object_mut().unwrap().remove("dropped");
     if let (Some(values), true) = (source["helm"]["values"].as_str(), source["helm"]["valuesObject"].is_null()) {
         app["helm"]["valuesObject"] = run(command("yq").args(["-o", "json"]), values).json().remove(0);
     }
-    Some(app)
+    app
 }
 
 #[test]
 fn each_setting_gives_what_it_gives_in_the_plugin() {
     let folder = Folder::with(&[]);
     copy("fixtures/argocd/repository", &folder);
+    // Only Argo CD passes over a file for the case of its extension.
+    std::fs::remove_file(folder.path("plain/CAPITALS.YAML")).unwrap();
     let sources = run(command("yq").args(["-o", "json", ".", "fixtures/argocd/sources.yaml"]), "").json().remove(0);
-    let mut compared = 0;
-    // A fleet reads a values file at each of its mentions, as Helm does.
-    for (name, source) in sources.as_object().unwrap().iter().filter(|(name, _)| *name != "repeated") {
-        let Some(mut app) = as_app(source).filter(|_| source.get("helm").or(source.get("kustomize")).is_some()) else {
-            continue;
-        };
+    // A fleet reads a values file at each of its mentions, as Helm does, and unasked it neither passes over a broken
+    // file nor chooses between a chart and a kustomization.
+    let is_alike = |name: &str| !["repeated", "directory", "both"].contains(&name);
+    for (name, source) in sources.as_object().unwrap().iter().filter(|(name, _)| is_alike(name)) {
+        // A fleet adds the built-in kinds to a list of APIs, and the plugin takes the list as it is.
+        let mut source = source.clone();
+        if let Some(apis) = source.pointer_mut("/helm/apiVersions").and_then(Value::as_array_mut) {
+            apis.push(json!(DEPLOYMENTS));
+        }
+        let mut app = as_app(&source);
         (app["name"], app["hooks"], app["namespace"]) = (json!("shop-prod"), json!("all"), json!("shop"));
         write_fleet(&folder, &format!("clusters: [{{name: c, kubeVersion: 1.31.0, apiVersions: []}}], apps: [{app}]"));
         shell(&folder, "prerender fleet render --enable-helm").ok();
@@ -56,16 +71,16 @@ fn each_setting_gives_what_it_gives_in_the_plugin() {
             .remove(0);
         let mut generate = plugin(&folder, "", source["path"].as_str().unwrap());
         generate.env("ARGOCD_APP_PARAMETERS", converted["spec"]["source"]["plugin"]["parameters"].to_string());
-        generate.env("KUBE_VERSION", "1.31.0").env("KUBE_API_VERSIONS", "v1").arg("--enable-helm");
+        generate.env("KUBE_VERSION", "1.31.0").env("KUBE_API_VERSIONS", DEPLOYMENTS).arg("--enable-helm");
         let without_namespace = |mut objects: Vec<Value>| {
             objects.iter_mut().for_each(|object| _ = object["metadata"].as_object_mut().unwrap().remove("namespace"));
             objects
         };
-        let theirs = objects(&run(&mut generate, "").ok());
+        let unpack = |object: Value| object["items"].as_array().cloned().unwrap_or_else(|| vec![object]);
+        let documents = objects(&run(&mut generate, "").ok()).into_iter().flat_map(unpack);
+        let theirs = objects(&String::from_iter(documents.map(|object| format!("---\n{object}\n"))));
         assert_eq!(without_namespace(rendered(&folder, "c/shop-prod")), without_namespace(theirs), "{name}");
-        compared += 1;
     }
-    assert!(compared >= 12, "only {compared} sources were compared");
 }
 
 #[test]

@@ -99,8 +99,8 @@ fn write_apps(apps: &[App], prefix: &str, folder: &Folder) -> String {
         let other = (number + app.reads) % apps.len();
         let key = if app.reads_secret && apps[other].plant != Plant::Pasted { "dsn" } else { "host" };
         let mut reference = apps[other].reference(&format!("{prefix}-{other}"), key);
-        // In the other app's render the field is marked, and is refused. In the cluster nothing marks it.
-        if key == "dsn" {
+        // The first app may read the other's render. The rest read the cluster, where nothing marks the secret.
+        if key == "dsn" || number > 0 {
             reference = reference.replace("$(ref:", "$(ref:live:");
         }
         folder.write(

@@ -29,6 +29,7 @@ use crate::support::{BINARY, Folder, Run, assert_contains, command, read, reposi
 /// The codes that no case can give, and what each one needs.
 const OUT_OF_REACH: &[(&str, &str)] = &[
     ("incomplete-export", "a server with an API that is down"),
+    ("not-there-yet", "a server to record"),
     ("read-failed", "a server that fails"),
     ("system-failure", "a system that refuses a thread, or a broken build of the program"),
     ("unserved-version", "a server's list of its APIs"),

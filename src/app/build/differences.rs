@@ -13,7 +13,7 @@ use crate::yaml::{self, Location, Node, decode_base64};
 static NAME_HASH: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"-[24-9bcdfghkmt]{10}\b").ok());
 
 /// Fields of a build's output, by where they stand in its text.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Spans(pub HashSet<Range<usize>>);
 
 impl Spans {

@@ -3,14 +3,15 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use super::cache::sha256;
 use super::decoys::{Swap, swap_scalars};
 use super::server::{Answer, Wish};
 use crate::diagnostics::{Code, Problem, problem};
 use crate::kinds::KindName;
 use crate::object::{Item, Key, Labels, is_set_by_server};
-use crate::secrets::withheld::{holds_withheld, is_withheld};
+use crate::secrets::withheld::{WITHHELD, holds_withheld, is_withheld};
 use crate::sources::{Object, Reader, Sources};
-use crate::yaml::{Path, Segment, Value};
+use crate::yaml::{Path, Segment, Value, to_json};
 
 /// What a chart may want of an object, and another app's manifest of it lacks.
 const SET_BY_SERVER: [&str; 8] = [
@@ -36,6 +37,8 @@ pub struct Lookups<'l> {
 struct Seen<'s> {
     objects: Vec<(Object<'s>, Value)>,
     absent: BTreeSet<Key>,
+    /// Each distinct wish in its order, with a digest of the answer.
+    answered: Vec<(Wish, String)>,
     /// Why a read of the latest run was refused. Helm only learns that it was.
     fault: Option<Problem>,
 }
@@ -55,10 +58,14 @@ impl<'l> Lookups<'l> {
                 return Answer::Refused;
             }
         };
-        if let (None, [], Some(name)) = (swap, &found[..], wish.name) {
-            seen.absent.insert(Key::new("", wish.kind, wish.namespace, name));
+        if let (None, [], Some(name)) = (swap, &found[..], &wish.name) {
+            seen.absent.insert(Key::new("", &wish.kind, &wish.namespace, name));
         }
         let mut objects = Vec::from_iter(found.iter().map(|(_, served)| served.clone()));
+        if swap.is_none() && seen.answered.iter().all(|(earlier, _)| earlier != wish) {
+            seen.answered.push((wish.clone(), sha256(to_json(&Value::list(objects.clone()).sorted()))));
+            seen.objects.extend(found);
+        }
         for object in &mut objects {
             match swap {
                 Some(Swap::Secrets) => swap_scalars(object, &|node| node.is_sensitive() && !is_withheld(node)),
@@ -66,11 +73,20 @@ impl<'l> Lookups<'l> {
                 _ => {}
             }
         }
-        seen.objects.extend(found.into_iter().filter(|_| swap.is_none()));
         Answer::Objects(objects)
     }
 
-    fn find(&self, &Wish { api_version, kind, namespace, name }: &Wish) -> Result<Vec<(Object<'l>, Value)>, Problem> {
+    /// None if the read is refused.
+    pub fn digest_of_answer(&self, wish: &Wish) -> Option<String> {
+        self.answer(wish, None);
+        self.answered().into_iter().find(|(asked, _)| asked == wish).map(|(_, digest)| digest)
+    }
+
+    pub fn answered(&self) -> Vec<(Wish, String)> {
+        self.seen.borrow().answered.clone()
+    }
+
+    fn find(&self, Wish { api_version, kind, namespace, name }: &Wish) -> Result<Vec<(Object<'l>, Value)>, Problem> {
         let kind = KindName::exact(api_version, kind);
         let mut found = match name {
             Some(name) => Vec::from_iter(self.sources.get(&kind, namespace, name).known()?),
@@ -124,7 +140,7 @@ impl<'l> Lookups<'l> {
             let item = Item::from_value(served.clone());
             self.sources.reader.secrecy().add_values(&item, |_| true, &mut values);
         }
-        values.retain(|value| value != crate::secrets::withheld::WITHHELD.as_bytes());
+        values.retain(|value| value != WITHHELD.as_bytes());
         values
     }
 

@@ -1,7 +1,8 @@
 //! The values that a chart makes up anew at each build, such as a password, a certificate or a time.
 
 use super::differences::Spans;
-use crate::diagnostics::problem;
+use crate::diagnostics::{Sink, problem};
+use crate::object::{Item, Source};
 use crate::steps::Stage;
 use crate::yaml::{Node, Path};
 
@@ -13,11 +14,26 @@ pub struct MadeUp {
     pub(super) fields: Spans,
 }
 
+/// A test's pod often has a random name. Nothing depends on that, and a folder leaves tests out.
+fn is_test(item: &Item) -> bool {
+    item.annotation("helm.sh/hook")
+        .is_some_and(|events| events.split(',').all(|event| event.trim().starts_with("test")))
+}
+
+/// Whether these made-up `fields` of `output` all belong to tests.
+pub fn are_all_in_tests(fields: &Spans, output: &Source) -> bool {
+    let items = output.items(&mut Sink::default());
+    !fields.0.is_empty() && items.iter().all(|item| is_test(item) || fields.find_in(item).is_empty())
+}
+
 impl MadeUp {
     /// Names those that no step has replaced or removed. A folder that `is_committed` could never be up to date with one.
     pub fn report(&self, stage: &mut Stage, is_committed: bool) {
-        let is_built = |item: &&crate::object::Item| item.source.is_some_and(|source| source.name == self.output);
+        let is_built = |item: &&Item| item.source.is_some_and(|source| source.name == self.output);
         for item in stage.items.iter().filter(|item| !self.fields.0.is_empty() && !item.is_local()).filter(is_built) {
+            if is_test(item) && !is_committed {
+                continue;
+            }
             let mut found = self.fields.find_in(item);
             found.retain(|at| item.root.at(at).is_some_and(Node::is_as_written));
             let Some(first) = found.first() else { continue };

@@ -17,6 +17,7 @@ pub mod helm;
 mod helm_charts;
 mod helm_online;
 mod helm_values;
+mod kept;
 mod kustomization;
 pub mod kustomize;
 mod lookups;

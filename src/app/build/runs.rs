@@ -4,19 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use serde::{Deserialize, Serialize};
-
-use super::cache::{Shelf, key_of};
+use super::cache::key_of;
 use super::capabilities::{self, Unknowns};
 use super::decoys::{Planted, Swap};
-use super::differences::{Spans, roots};
+use super::differences::Spans;
+use super::kept;
 use super::lookups::Lookups;
 use super::prepared::Prepared;
 use super::secret_fields::mask_failure;
 use super::workspace::failed_copy;
 use crate::diagnostics::{Code, Problem};
 use crate::kinds::{Apis, Capabilities};
-use crate::object::{Item, Source};
+use crate::object::Source;
 
 /// A version that clusters still run. A chart that gives the same for this and for Helm's own needn't know.
 const OLDER_VERSION: &str = "v1.29.0";
@@ -54,38 +53,25 @@ pub struct Results {
     pub of_decoys: BTreeMap<Swap, Option<Source>>,
 }
 
-/// A build in the cache's folder.
-#[derive(Serialize, Deserialize)]
-struct Kept<'k> {
-    output: std::borrow::Cow<'k, str>,
-    undecided: Vec<String>,
-}
-
 impl<'l> Runs<'_, 'l> {
     pub fn results(&self) -> Result<Arc<Results>, Problem> {
-        // What a chart looks up is an input that only running it shows.
-        if self.lookups.is_some() {
-            return self.run_all().map(Arc::new);
-        }
-        let Self { prepared, namespace, capabilities, unknowns, .. } = *self;
+        let Self { prepared, namespace, capabilities, unknowns, lookups, .. } = *self;
         let (cache, tools) = (&prepared.workspace.permissions.cache, prepared.tools());
         let values = Vec::from_iter(self.values.iter().map(|file| (&file.content, &file.decoys)));
         let key = key_of((&prepared.key, &tools, values, namespace, capabilities, unknowns));
         let may_be_kept = tools.is_some() && prepared.is_self_contained() && self.swaps().is_empty();
-        cache.builds.get(&key, || {
-            let kept = may_be_kept.then(|| cache.read(Shelf::Builds, &key)).flatten();
-            if let Some(Kept { output, undecided }) = kept.as_ref().and_then(|kept| serde_json::from_slice(kept).ok()) {
-                let output = Source::decode(prepared.output_name(), output.into_owned().into_bytes())?;
-                return Ok(Arc::new(Results { output, undecided, made_up: None, of_decoys: BTreeMap::new() }));
+        let kept_or_new = || {
+            if may_be_kept && let Some(results) = kept::read(cache, &key, prepared.output_name(), lookups) {
+                return Ok(Arc::new(results));
             }
             let results = self.run_all()?;
-            if may_be_kept && results.made_up.is_none() && !has_secret(&results.output) {
-                let kept = Kept { output: results.output.text().into(), undecided: results.undecided.clone() };
-                // A cache that can't be written only makes the next run slower.
-                _ = cache.write(Shelf::Builds, &key, &serde_json::to_vec(&kept).unwrap_or_default());
+            if may_be_kept {
+                kept::write(cache, &key, &results, lookups);
             }
             Ok(Arc::new(results))
-        })
+        };
+        // Each cluster answers a `lookup` in its own way.
+        if lookups.is_some() { kept_or_new() } else { cache.builds.get(&key, kept_or_new) }
     }
 
     fn planted(&self) -> impl Iterator<Item = &Planted> {
@@ -195,14 +181,4 @@ fn move_the_clock() -> &'static str {
     std::thread::sleep(Duration::from_secs(1) - Duration::from_nanos(now.subsec_nanos().into()));
     let is_morning = now.as_secs() % 86_400 < 11 * 3600;
     if is_morning { "Etc/GMT+12" } else { "Etc/GMT-14" }
-}
-
-/// Whatever stands in a Secret is secret, wherever it came from.
-fn has_secret(output: &Source) -> bool {
-    let is_open_secret = |item: &Item| item.is_secret() && !item.is_encrypted() && !item.data().is_empty();
-    let holds_one = |root: &crate::yaml::Node| {
-        let found = root.find_all(&|node| node.str_at(&["kind"]) == Some("Secret"));
-        found.iter().filter_map(|at| root.at(at)).any(|secret| is_open_secret(&Item::from_value(secret.to_value())))
-    };
-    output.text().contains("Secret") && roots(output).iter().any(holds_one)
 }

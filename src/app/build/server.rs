@@ -11,6 +11,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use crate::kinds::{Capabilities, split_api_version};
@@ -21,11 +22,12 @@ use crate::yaml::Value;
 const ASSUMED_VERSION: &str = "v1.34.0";
 
 /// The arguments of a template's `lookup`. An empty namespace is none, or all.
-pub struct Wish<'w> {
-    pub api_version: &'w str,
-    pub kind: &'w str,
-    pub namespace: &'w str,
-    pub name: Option<&'w str>,
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Wish {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: Option<String>,
 }
 
 pub enum Answer {
@@ -104,7 +106,12 @@ impl Server<'_> {
         };
         let is_listed = self.capabilities.apis.0.get(&api_version).is_some_and(|kinds| kinds.contains(kind));
         let look_up = self.look_up.filter(|_| is_listed).ok_or(StatusCode::NOT_FOUND)?;
-        match look_up(&Wish { api_version: &api_version, kind, namespace, name }) {
+        match look_up(&Wish {
+            api_version: api_version.clone(),
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.map(Into::into),
+        }) {
             Answer::Refused => Err(StatusCode::FORBIDDEN),
             Answer::Objects(items) if name.is_none() => {
                 Ok(json!({"apiVersion": api_version, "kind": format!("{kind}List"), "metadata": {}, "items": items}))
