@@ -151,7 +151,7 @@ pub fn without_secrets(mut root: Value) -> Value {
 }
 
 /// As in `postgres://shop:PASSWORD@db`. Such a password needn't be in any Secret that the run has read.
-fn has_password_in_url(text: &str) -> bool {
+pub fn has_password_in_url(text: &str) -> bool {
     text.split("://").skip(1).any(|rest| {
         let login = rest.split(char::is_whitespace).next().and_then(|url| url.split_once('@'));
         let password = login.and_then(|(login, _)| login.split_once(':')).filter(|(user, _)| !user.contains('/'));

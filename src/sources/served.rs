@@ -6,21 +6,26 @@
 use std::collections::BTreeSet;
 
 use super::object::Object;
-use super::recording::remove_volatile;
+use super::recording::{may_be_cut, remove_volatile};
 use crate::diagnostics::Problem;
 use crate::kinds::data::SECRET_DATA;
 use crate::object::fields_read::FieldsRead;
+use crate::secrets::recorded::has_password_in_url;
 use crate::secrets::withheld::{fake, holds_withheld, is_withheld, refuse_withheld};
 use crate::yaml::{Location, Node, Path, Value};
 
 /// Fields that a recording usually cuts. So that a replay gives the same, a chart gets only those that it names.
-const VOLATILE: [&[&str]; 5] = [
+const VOLATILE: [&[&str]; 7] = [
+    &["metadata", "deletionTimestamp"],
+    &["metadata", "generateName"],
     &["status"],
     &["metadata", "uid"],
     &["metadata", "creationTimestamp"],
     &["metadata", "generation"],
     &["metadata", "resourceVersion"],
 ];
+
+const LABEL_MAPS: [&str; 4] = ["labels", "matchLabels", "selector", "nodeSelector"];
 
 fn scalars(root: &Node) -> Vec<Location> {
     root.find_all(&|node| !node.is_collection())
@@ -32,7 +37,8 @@ impl Object<'_> {
     pub fn for_chart(&self, names: &BTreeSet<String>) -> Result<Value, Problem> {
         let (reader, owner) = (self.reader, || self.reference().to_string());
         let is_named = |keys: &&[&str]| keys.last().is_some_and(|key| names.contains(*key));
-        let needed = BTreeSet::from_iter(VOLATILE.into_iter().filter(is_named).map(Path::of_keys));
+        let counters = names.iter().map(|name| Path::of_keys(&["metadata", "annotations", name])).filter(may_be_cut);
+        let needed = BTreeSet::from_iter(VOLATILE.into_iter().filter(is_named).map(Path::of_keys).chain(counters));
         needed.iter().try_for_each(|path| self.refuse_cut(path))?;
         let mut root = self.item.to_typed_value();
         self.refuse_unresolved(&Path::default(), &root)?;
@@ -42,9 +48,16 @@ impl Object<'_> {
         }
         root = reader.secrecy().stored_form(self.item, root);
         let mut named = scalars(&root);
-        named.retain(|at| root.last_key(at).is_some_and(|key| names.contains(key)));
+        // Labels are no secret, and a chart often takes all of them without naming one.
+        let is_label = |at: &Location| {
+            let map = at.split_last().and_then(|(_, map)| root.last_key(map));
+            map.is_some_and(|map| LABEL_MAPS.contains(&map) && names.contains(map))
+        };
+        named.retain(|at| root.last_key(at).is_some_and(|key| names.contains(key)) || is_label(at));
         self.note(|usage| usage.needed.extend(needed));
-        self.note_shown(&root, named.iter());
+        // Such a password is kept only if the output shows it anyway.
+        let has_password = |at: &&Location| root.at(at).and_then(Node::as_str).is_some_and(has_password_in_url);
+        self.note_shown(&root, named.iter().filter(|at| !has_password(at)));
 
         if let (true, Some(data)) = (self.is_secret(), root.get_mut(SECRET_DATA.field)) {
             *data = self.release(&Path::of_keys(&[SECRET_DATA.field]), data.take())?;

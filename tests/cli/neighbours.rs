@@ -134,6 +134,15 @@ fn an_app_that_is_left_out_may_fail_unless_it_had_the_object() {
 }
 
 #[test]
+fn the_reader_of_an_app_that_is_not_built_is_told_so() {
+    let folder = fleet("", &[("a", &map("a", "{x: '$(ref:cm/new#x)'}"))]);
+    folder.write("apps/b/kustomization.yaml", "resources: [");
+    folder.run("fleet render", "").fails(&["error[missing-object]", "the app b can't be built, and may have this"]);
+    folder.write("fleet.yaml", folder.read("fleet.yaml").replace("name: eu1,", "name: eu1, vars: {N: 3},"));
+    folder.run("fleet render", "").fails(&["put the name in quotes"]);
+}
+
+#[test]
 fn a_new_cluster_needs_no_recording_for_what_its_own_apps_give() {
     let folder = fleet("", &[("a", &map("a", "{x: '$(ref:cm/b#x)'}")), ("b", &map("b", "{x: new}"))]);
     folder.write("fleet.yaml", folder.read("fleet.yaml").replace("fixtures: [live.yaml]", "recording: eu1.yaml"));

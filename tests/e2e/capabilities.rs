@@ -175,6 +175,9 @@ fn what_nobody_gave_is_unknown_wherever_it_changes_the_output() {
         "{{ if not (.Capabilities.APIVersions.Has \"x.io/v1\") }}{{ fail \"no\" }}{{ end }}",
     );
     shell(&folder, "prerender --build app").fails(&["it builds if the cluster has x.io/v1"]);
+    let only_one = r#"and (.Capabilities.APIVersions.Has "x.io/v1") (not (.Capabilities.APIVersions.Has "y.io/v1"))"#;
+    folder.write("app/templates/all.yaml", template(&[("a", only_one)]));
+    shell(&folder, "prerender --build app").fails(&["error[unknown-capabilities]", "x.io/v1"]);
 }
 
 #[test]

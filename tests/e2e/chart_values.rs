@@ -46,6 +46,8 @@ gone: $(ref:NONE | optional)\ntext: $(ref:cm/c#text)\nescaped: $$(ref:X)\nlist: 
     assert_contains(&shell(&folder, &BUILD.replace("prerender", "prerender explain")).ok(), &["v.yaml:2", "/number"]);
     folder.write("v.yaml", "a: 1\nswitch: $(ref:cm/c#flga)");
     assert_eq!(shell(&folder, BUILD).fails(&["v.yaml:2", "did you mean `flag`"]).matches("error[").count(), 1);
+    folder.write("v.yaml", "a: 1\rswitch: $(ref:cm/c#flag)");
+    shell(&folder, BUILD).fails(&["v.yaml:1", "a carriage return"]);
     folder.write("v.yaml", "switch: ${ref:ON}");
     shell(&folder, BUILD).fails(&["error[mistyped-reference]"]);
 }
@@ -60,7 +62,7 @@ fn inline_values_and_parameters_are_resolved_too() {
         {"name": "helm-string-parameters", "map": {"text": "$(ref:ON)"}},
     ]);
     let built = run(plugin(&folder, "", "app").env("ARGOCD_APP_PARAMETERS", parameters.to_string()), "").ok();
-    assert_eq!(echoed(&built), json!({"inline": false, "a": {"b.c": false}, "list": ["false"], "text": "false"}));
+    assert_eq!(echoed(&built), json!({"inline": false, "a": {"b.c": false}, "list": [false], "text": "false"}));
 
     write_chart(&folder, "k/charts/app", "1.0.0", &template(&[("all", "toJson .Values")]));
     folder.write("k/v.yaml", "file: $(ref:ON)\ninline: true");
@@ -72,6 +74,40 @@ fn inline_values_and_parameters_are_resolved_too() {
         echoed(&shell(&folder, "prerender --build k --enable-helm --var ON=false").ok()),
         json!({"file": false, "inline": false})
     );
+}
+
+#[test]
+fn a_parameter_gives_the_same_by_reference_as_written_out() {
+    let folder = chart(&template(&[("all", "printf \"%#v\" .Values")]));
+    folder.write("app/values.yaml", "large: 1\nobject: latest\nitems: [{on: true}]");
+    let values = [
+        ("large", "10485760"),
+        ("tag", "1.10"),
+        ("twice", "later"),
+        ("zero", "0"),
+        ("items[0].on", "false"),
+        ("text", "a,b: c"),
+    ];
+    let app = |name: &str, value: &dyn Fn(usize, &str) -> String| {
+        let listed =
+            values.iter().enumerate().map(|(at, (name, text))| json!({"name": name, "value": value(at, text)}));
+        let parameters = Vec::from_iter([json!({"name": "twice", "value": "earlier"})].into_iter().chain(listed));
+        let helm = json!({"parameters": parameters, "valuesObject": {"object": value(1, "1.10")}});
+        json!({"name": name, "path": "app", "helm": helm})
+    };
+    let apps = json!([app("written", &|_, text| text.into()), app("referred", &|at, _| format!("$(ref:V{at})"))]);
+    let vars = "{V0: '10485760', V1: 1.10, V2: later, V3: '0', V4: false, V5: 'a,b: c'}";
+    write_fleet(&folder, &format!("clusters: [{{name: c, vars: {vars}}}], apps: {apps}"));
+    shell(&folder, "prerender fleet render").ok();
+    assert_eq!(rendered(&folder, "c/referred")[0]["data"], rendered(&folder, "c/written")[0]["data"]);
+}
+
+#[test]
+fn a_chart_may_only_copy_a_reference_that_is_resolved_later() {
+    for change in ["b64enc", "len", "upper"] {
+        let template = template(&[("copy", &format!(".Values.copy | {change}"))]) + &config_map("c", "{count: '9'}");
+        shell(&with_values(&template, "copy: $(ref:cm/c#count)"), BUILD).fails(&["error[altered-value]"]);
+    }
 }
 
 #[test]

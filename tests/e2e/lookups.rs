@@ -121,18 +121,45 @@ fn a_recording_keeps_what_the_chart_reads_of_an_object_and_not_its_passwords() {
 #[test]
 fn a_chart_looks_up_what_another_app_renders() {
     let address = r#"(lookup "v1" "Service" "shop" "db").spec.clusterIP"#;
-    let folder = with_fixtures(&template(&[("zone", ZONE), ("address", address)]));
+    let protocol = r#"(index (lookup "v1" "Service" "shop" "db").spec.ports 0).protocol"#;
+    let kind = r#"(lookup "v1" "Service" "shop" "db").spec.type"#;
+    let folder = with_fixtures(&template(&[("zone", ZONE), ("address", address), ("p", protocol), ("t", kind)]));
     let service = |spec: &str| {
         format!("---\n{{apiVersion: v1, kind: Service, metadata: {{name: db, namespace: shop}}, spec: {{{spec}}}}}\n")
     };
     folder.write("live.yaml", LIVE.to_owned() + &service("clusterIP: 10.0.0.7"));
-    folder.write("facts/a.yaml", config_map("facts", "{zone: b}") + &service("type: ClusterIP"));
+    folder.write("facts/a.yaml", config_map("facts", "{zone: b}") + &service("ports: [{port: 80}]"));
     write_fleet(
         &folder,
         "clusters: [{name: c, fixtures: [live.yaml]}], apps: [{path: app, lookup: true}, {path: facts, namespace: shop}]",
     );
     shell(&folder, "prerender fleet render").ok();
-    assert_eq!(rendered(&folder, "c/app")[0]["data"], json!({"zone": "b", "address": "10.0.0.7"}));
+    assert_eq!(
+        rendered(&folder, "c/app")[0]["data"],
+        json!({"zone": "b", "address": "10.0.0.7", "p": "TCP", "t": "ClusterIP"})
+    );
+}
+
+#[test]
+fn a_recording_keeps_the_counters_and_labels_that_a_chart_takes_and_no_password_that_it_only_tests() {
+    let live = "{apiVersion: apps/v1, kind: Deployment, spec: {selector: {matchLabels: {tier: web}}},
+  metadata: {name: d, namespace: shop, annotations: {deployment.kubernetes.io/revision: '2'}}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: u, namespace: shop}, data: {url: 'db://u:hunter2@db'}}";
+    let deployment = r#"(lookup "apps/v1" "Deployment" "shop" "d")"#;
+    let revision = format!(r#"dig "metadata" "annotations" "deployment.kubernetes.io/revision" "none" {deployment}"#);
+    let labels = format!("{deployment}.spec.selector.matchLabels | toJson | sha256sum");
+    let folder = chart(&template(&[("revision", &revision), ("labels", &labels)]));
+    folder.write("live.yaml", live);
+    let build = "prerender --build app --helm-lookup -n shop --fixtures";
+    let recorded = shell(&folder, &format!("{build} live.yaml --record r.yaml")).ok();
+    assert_contains(&recorded, &["revision: \"2\""]);
+    assert_eq!(shell(&folder, &format!("{build} r.yaml")).ok(), recorded);
+
+    let test = r#"hasPrefix "db" (lookup "v1" "ConfigMap" "shop" "u").data.url"#;
+    folder.write("app/templates/all.yaml", template(&[("is", test)]));
+    shell(&folder, &format!("{build} live.yaml --record r.yaml")).ok();
+    assert!(!folder.read("r.yaml").contains("hunter2"));
 }
 
 #[test]

@@ -83,6 +83,10 @@ pub fn swap_scalars(root: &mut Value, is_chosen: &dyn Fn(&Node) -> bool) {
         let other = |bytes, kind| decoy(&Plain { bytes, kind }, false).bytes;
         let swapped = match (decode_base64(&text).filter(|_| is_encoded), node.as_str()) {
             (Some(bytes), _) => Some(encode_base64(&other(bytes, Type::Text)).into()),
+            // The length of a reference's text says nothing of its value's, so a chart that measures it must show.
+            (None, Some(text)) if node.is_deferred() => {
+                Some(Value::from_bytes(other([text, "x"].concat().into(), Type::Text)))
+            }
             (None, Some(text)) => Some(Value::from_bytes(other(text.into(), Type::Text))),
             (None, None) => parse_value(&String::from_utf8_lossy(&other(text.as_bytes().into(), Type::Number))).ok(),
         };

@@ -114,7 +114,8 @@ fn describe(error: &RunError, url: &str, chart: &Chart) -> Problem {
     match error {
         RunError::Failed { stderr, .. } => {
             let cause = stderr.trim().trim_start_matches("Error: ").replace(url, &without_login(url));
-            let help = "check its name and version; to log in, use `helm registry login` or `helm repo add`";
+            let help =
+                "check its repository, name and version; to log in, use `helm registry login` or `helm repo add`";
             problem!(DownloadFailed, "can't download {chart}: {cause}").help(help)
         }
         RunError::TimedOut => problem!(TimedOut, "downloading {chart} timed out").help("raise --build-timeout"),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::encrypted;
-use super::helm_values::{SCRATCH, value_flags};
+use super::helm_values::{self, value_flags};
 use super::remote::Chart;
 use super::runs::Run;
 use super::workspace::{Workspace, failed_copy};
@@ -112,8 +112,9 @@ impl Invocation {
     pub fn run(&self, workspace: &Workspace, run: Run) -> Result<Source, Problem> {
         self.dependencies.pack(workspace)?;
         let mut command = workspace.command("helm", &workspace.home);
-        let scratch = workspace.scratch("").display().to_string();
-        command.arg("template").args(self.flags.iter().map(|flag| flag.replace(SCRATCH, &scratch)));
+        let flags =
+            self.flags.iter().map(|flag| helm_values::for_run(workspace, flag)).collect::<Result<Vec<_>, _>>()?;
+        command.arg("template").args(flags.into_iter().flatten());
         command.args(self.namespace.as_deref().or(run.namespace).map(|namespace| format!("--namespace={namespace}")));
         command.args(run.swap.map(|_| "--skip-schema-validation")).envs(run.time_zone.map(|zone| ("TZ", zone)));
         let operands = ["--", &self.release_name, self.chart];

@@ -4,15 +4,18 @@ use std::path::Path;
 
 use super::encrypted::{self, Role};
 use super::helm::Settings;
+use super::set_syntax::{ValuePath, typed};
 use super::workspace::{Workspace, failed_copy};
 use crate::diagnostics::{Problem, problem};
-use crate::object::OPENING;
+use crate::object::{OPENING, files};
 use crate::references::is_untyped_reference;
 use crate::system::paths::{real_path, relative};
-use crate::yaml::{Value, to_yaml};
+use crate::yaml::{Value, to_json, to_yaml};
 
 /// Stands in a flag for the workspace's folder, which differs from run to run. No real argument can hold this byte.
-pub const SCRATCH: &str = "\0scratch/";
+const SCRATCH: &str = "\0scratch/";
+/// Starts a stand-in for the flag of a parameter that has a reference. The flag, a file and the parameter's name follow.
+const PARAMETER: &str = "\0parameter ";
 
 /// Puts values into the workspace, and gives the flag for them. Messages call them `original`.
 fn add_values(workspace: &mut Workspace, name: &str, values: &[u8], original: &Path) -> Result<String, Problem> {
@@ -61,16 +64,22 @@ pub fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings)
     if let Some(values) = &settings.values {
         flags.push(add_values(workspace, "values.yaml", values.as_bytes(), Path::new("the inline values.yaml"))?);
     }
-    for (flag, parameters) in [("set", &settings.parameters), ("set-string", &settings.string_parameters)] {
-        for (name, value) in parameters {
-            flags.push(match as_values(name, value, flag == "set-string") {
-                Some(values) => {
-                    let (file, label) = (format!("parameter-{}.yaml", flags.len()), format!("the parameter {name}"));
-                    add_values(workspace, &file, values.as_bytes(), Path::new(&label))?
-                }
-                None => format!("--{flag}={name}={}", escape_commas(value)),
-            });
+    let lists = [(false, &settings.parameters), (true, &settings.string_parameters)];
+    let parameters =
+        Vec::from_iter(lists.into_iter().flat_map(|(is_string, list)| list.iter().map(move |pair| (is_string, pair))));
+    for (at, (is_string, (name, value))) in parameters.iter().enumerate() {
+        if parameters[at + 1..].iter().any(|(_, (later, _))| later == name) {
+            continue;
         }
+        let flag = if *is_string { "set-string" } else { "set" };
+        flags.push(match as_values(name, value, *is_string) {
+            Some(values) => {
+                let (file, label) = (format!("parameter-{at}.yaml"), format!("the parameter {name}"));
+                add_values(workspace, &file, values.as_bytes(), Path::new(&label))?;
+                [PARAMETER, flag, "\0", &file, "\0", name].concat()
+            }
+            None => format!("--{flag}={name}={}", escape_commas(value)),
+        });
     }
     for (number, (name, file)) in settings.own_file_parameters.iter().enumerate() {
         let copy = format!("file-{number}");
@@ -92,18 +101,39 @@ fn file_flag(name: &str, path: &str) -> Result<String, Problem> {
 }
 
 /// References are resolved in files of values, so a parameter that has one becomes such a file.
-///
-/// None for an item of a list, which no file can set by itself.
 fn as_values(name: &str, value: &str, is_string: bool) -> Option<String> {
-    if !value.contains(OPENING) || name.contains('[') || (value.starts_with('{') && value.ends_with('}')) {
+    if !value.contains(OPENING) || (value.starts_with('{') && value.ends_with('}')) {
         return None;
     }
     let mut value = value.replace("\\,", ",");
     if is_string && is_untyped_reference(&value.as_str().into()) {
         value.insert_str(value.len() - 1, " | string");
     }
-    let keys = name.replace("\\.", "\n");
-    Some(to_yaml(&keys.rsplit('.').fold(value.into(), |inner, key| Value::map([(key.replace('\n', "."), inner)]))))
+    let mut values = Value::empty_map();
+    ValuePath::new(name).set(&mut values, value.into());
+    Some(to_yaml(&values))
+}
+
+/// Completes a flag for one run. None for a parameter that `optional` has removed.
+pub fn for_run(workspace: &Workspace, flag: &str) -> Result<Option<String>, Problem> {
+    let parts = Vec::from_iter(flag.strip_prefix(PARAMETER).unwrap_or_default().splitn(3, '\0'));
+    let [flag, file, name] = parts[..] else {
+        return Ok(Some(flag.replace(SCRATCH, &workspace.scratch("").display().to_string())));
+    };
+    let resolved = workspace.scratch(file);
+    let values = files::read_yaml(&resolved).unwrap_or_else(Value::null);
+    let Some(value) = ValuePath::new(name).get(&values) else { return Ok(None) };
+    // Any user of this machine can see a command line, so text goes through a file.
+    Ok(Some(match value.written_text() {
+        None if !name.contains('[') => format!("--values={}", resolved.display()),
+        None => format!("--set-json={name}={}", to_json(value)),
+        Some(text) if flag == "set" && typed(&text).is_some() => format!("--set={name}={text}"),
+        Some(text) => {
+            let plain = resolved.with_extension("txt");
+            std::fs::write(&plain, &*text).map_err(failed_copy)?;
+            file_flag(name, &plain.display().to_string())?
+        }
+    }))
 }
 
 /// As in Argo CD, a comma is part of the value, unless braces make that a list.

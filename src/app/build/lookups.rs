@@ -7,10 +7,11 @@ use super::cache::sha256;
 use super::decoys::{Swap, swap_scalars};
 use super::server::{Answer, Wish};
 use crate::diagnostics::{Code, Problem, problem};
-use crate::kinds::KindName;
+use crate::kinds::{DEFAULTS, KindName};
 use crate::object::{Item, Key, Labels, is_set_by_server};
 use crate::secrets::withheld::{WITHHELD, holds_withheld, is_withheld};
 use crate::sources::{Object, Reader, Sources};
+use crate::steps::strip::{Rule, When, built_in_rules};
 use crate::yaml::{Path, Segment, Value, to_json};
 
 /// What a chart may want of an object, and another app's manifest of it lacks.
@@ -105,6 +106,7 @@ impl<'l> Lookups<'l> {
         }
         let mut content = object.for_chart(self.names)?;
         let Some(rendered) = object.in_other_app() else { return Ok(content) };
+        content = self.with_defaults(content)?;
         let is_named = |path: &Path| matches!(path.0.last(), Some(Segment::Key(key)) if self.names.contains(key));
         let paths = SET_BY_SERVER.iter().filter_map(|path| path.parse().ok());
         let lacking = Vec::from_iter(paths.filter(|path| is_named(path) && is_set_by_server(rendered, path)));
@@ -120,6 +122,18 @@ impl<'l> Lookups<'l> {
             }
         }
         Ok(content)
+    }
+
+    /// A manifest leaves out what a server fills in, such as a Service's `type`.
+    fn with_defaults(&self, content: Value) -> Result<Value, Problem> {
+        let rules: Vec<Rule> = built_in_rules(DEFAULTS).map_err(|error| problem!(SystemFailure, "{error}"))?;
+        let mut item = Item::from_value(content);
+        for rule in rules.iter().filter(|rule| rule.when == When::Default) {
+            if item.built_in_kind().is_some() && self.sources.context.matches(&rule.select, &item) {
+                rule.fill(&mut item, &|key| self.names.contains(key));
+            }
+        }
+        Ok(item.root)
     }
 
     /// Gives the cause of a run's failure, if a `lookup` is to blame.

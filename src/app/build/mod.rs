@@ -33,6 +33,7 @@ mod sandbox;
 mod schemas;
 mod secret_fields;
 mod server;
+pub mod set_syntax;
 mod tool;
 mod values;
 mod workspace;

@@ -222,8 +222,10 @@ fn doubts(Results { output, undecided, made_up, of_decoys }: &Results) -> Vec<Pr
         let spans = Spans::differing(output, other).without(&made_up.clone().unwrap_or_default());
         for item in output.items(&mut Sink::default()) {
             let is_passed_on = |at: &Vec<usize>| {
-                is_checksum(&item, at)
-                    || item.root.at(at).map(readings).iter().flatten().any(|text| holds_reference(text))
+                let is_encoded = item.is_secret() && item.root.keys_along(at).next() == Some(Some("data"));
+                let texts = item.root.at(at).map(readings).unwrap_or_default();
+                let seen = if is_encoded { texts.first() } else { texts.last() };
+                is_checksum(&item, at) || seen.is_some_and(|text| holds_reference(text))
             };
             let Some(at) = spans.find_in(&item).into_iter().find(|at| swap == Swap::Withheld || !is_passed_on(at))
             else {
@@ -240,7 +242,7 @@ fn doubts(Results { output, undecided, made_up, of_decoys }: &Results) -> Vec<Pr
                     "the chart makes {field} from the text of a reference that is resolved only later"
                 )
                 .help(
-                    "a deferred secret, or a field of the chart's own objects, can only be copied or put into base64",
+                    "a deferred secret, or a field of the chart's own objects, can only be copied; a Secret's `data` may have it in base64, once",
                 ),
             });
         }

@@ -212,7 +212,10 @@ impl Chart {
         let digest = sha256(archive);
         if self.pinned().is_some_and(|pinned| pinned != digest && Some(pinned) != manifest) {
             let problem = problem!(DownloadFailed, "{origin} has the digest sha256:{digest}, and {self} has another");
-            return Err(problem.help("if the chart was published anew and you trust it, change its `digest`"));
+            return Err(problem.help(
+                "if the chart was published anew and you trust it, change its `digest`; a mirror's folder has no OCI \
+                 manifest, so there it is that of the packed chart",
+            ));
         }
         let metadata = archive::top_file(archive, CHART);
         let field = |key| metadata.as_ref().and_then(|chart| chart.get(key)).and_then(Node::written_text);

@@ -19,6 +19,8 @@ use crate::object::Source;
 
 /// A version that clusters still run. A chart that gives the same for this and for Helm's own needn't know.
 const OLDER_VERSION: &str = "v1.29.0";
+/// Each takes a run of Helm.
+const MOST_TRIED_ALONE: usize = 8;
 
 /// All that goes into the runs of one build, for one cluster.
 pub struct Runs<'r, 'l> {
@@ -157,8 +159,12 @@ impl<'l> Runs<'_, 'l> {
         // A chart that refuses the older version can't be meant for it.
         let needs_version =
             self.unknowns.version && self.run_with(Some(OLDER_VERSION), &[]).is_ok_and(|other| differs(&other));
-        let apis =
-            narrowed(&self.unknowns.apis, &|apis| self.run_with(None, apis).map_or(true, |other| differs(&other)));
+        let matter = |apis: &[String]| self.run_with(None, apis).map_or(true, |other| differs(&other));
+        let mut apis = narrowed(&self.unknowns.apis, &matter);
+        // A chart may ask for one API and the absence of another.
+        if apis.is_empty() && (2..=MOST_TRIED_ALONE).contains(&self.unknowns.apis.len()) {
+            apis = self.unknowns.apis.chunks(1).filter(|alone| matter(alone)).flatten().cloned().collect();
+        }
         let versions = BTreeSet::from_iter(apis.iter().map(|name| format!("the API {}", Apis::split(name).0)));
         needs_version.then(|| "the version of Kubernetes".to_owned()).into_iter().chain(versions).collect()
     }

@@ -37,7 +37,6 @@ pub type Left = BTreeMap<usize, BTreeSet<Path>>;
 fn documents(files: &[ValuesFile]) -> Vec<(usize, Item<'_>)> {
     let mut documents = Vec::new();
     for (number, ValuesFile { source, .. }) in files.iter().enumerate() {
-        // Helm says what is wrong with a file that doesn't parse.
         for document in yaml::parse(source.text()).into_iter().collect::<Result<Vec<_>, _>>().unwrap_or_default() {
             let mut item = Item::new(document.root, "helm.sh/v1", "Values", Some(source));
             item.id = Some(ItemId(documents.len()));
@@ -55,6 +54,10 @@ pub fn resolve(files: &[ValuesFile], left: &Left, defaults: Option<&Value>, arou
     };
     let (owners, written): (Vec<usize>, Vec<Item>) = documents(files).into_iter().unzip();
     let mut stage = Stage::new(written.clone(), Sink::default(), Some(config), reader, variables, true);
+    // Helm may read a file that we can't, and would then get its references as text.
+    let mut faults = Sink::default();
+    files.iter().for_each(|file| _ = file.source.items(&mut faults));
+    stage.diagnostics.extend(faults.into_iter().filter(|fault| fault.problem.code == Code::InvalidSyntax));
     stage.diagnostics.extend(written.iter().flat_map(references::unresolvable));
     let left =
         Vec::from_iter((0..written.len()).map(|at| Vec::from_iter(left.get(&at).into_iter().flatten().cloned())));
@@ -89,13 +92,19 @@ fn take_types(item: &mut Item, written: &Item, defaults: Option<&Value>, diagnos
         .find_all(&|node| !node.is_collection() && node.entry_span().is_some_and(|span| by_span.contains_key(&span)))
     {
         let Some(node) = item.root.at_mut(&at) else { continue };
-        let Some((text, location)) =
-            node.as_str().map(str::trim).zip(node.entry_span().and_then(|span| by_span.get(&span)))
-        else {
-            continue;
-        };
+        let Some(location) = node.entry_span().and_then(|span| by_span.get(&span)) else { continue };
         let default = defaults.and_then(|defaults| Path::of_location(&written.root, location).select(defaults, 0).ok());
         let default = default.filter(|default| !default.is_null() && !is_untyped_reference(default));
+        let Some(text) = node.as_str().map(str::trim) else {
+            // As a number, the tag 1.10 would lose its last digit.
+            let would_change = node.written_text() != node.scalar_text();
+            let takes_text =
+                default.map_or(would_change, |default| default.as_str().is_some()) && node.as_bool().is_none();
+            if let Some(text) = node.written_text().filter(|_| takes_text).map(String::from) {
+                node.replace(Value::from(text).marked_like(node));
+            }
+            continue;
+        };
         let typed = parse_value(text).unwrap_or_else(|_| Value::null());
         let takes_type = match &default {
             Some(default) if default.as_str().is_some() || default.is_collection() => false,

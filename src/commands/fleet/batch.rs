@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::job::{Name, RenderJob, Side};
 use super::plan::Fleet;
-use crate::diagnostics::{Problem, Sink, problem};
+use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
 use crate::engine::{Options, STACK_SIZE};
 use crate::object::files::files_at;
 use crate::yaml::glob_matches;
@@ -117,7 +117,10 @@ impl Batch<'_> {
         for (position, result) in positions.into_iter().zip(pass(&again, diagnostics)) {
             results.get_mut(position).into_iter().zip([result]).for_each(|(first, last)| *first = last);
         }
-        let (results, found): (Vec<T>, Vec<Sink>) = results.into_iter().unzip();
+        let (results, mut found): (Vec<T>, Vec<Sink>) = results.into_iter().unzip();
+        if let Some(latest) = sides.iter().flatten().next_back() {
+            names.iter().zip(&mut found).for_each(|(name, found)| blame_unbuilt_apps(latest, name, found));
+        }
         diagnostics.extend(found.into_iter().flatten());
         results
     }
@@ -178,6 +181,18 @@ impl Batch<'_> {
         let mut results: Vec<_> = pool.install(|| jobs.into_iter().enumerate().par_bridge().map(run_one).collect());
         results.sort_by_key(|(number, ..)| *number);
         results.into_iter().map(|(_, result, own)| (result, own)).collect()
+    }
+}
+
+/// An object that seems to be missing may be one of an app that has failed. Then a new recording would be the wrong cure.
+fn blame_unbuilt_apps(side: &Side, (cluster, reader): &Name, found: &mut Sink) {
+    let is_missing = |message: &&mut Diagnostic| {
+        matches!(message.problem.code, Code::UnrecordedRead | Code::MissingObject | Code::NoLiveState)
+    };
+    for Diagnostic { problem, .. } in found.iter_mut().filter(is_missing) {
+        if let Some(app) = side.exchange.incomplete(cluster).iter().find(|app| *app != reader) {
+            problem.help = Some(format!("the app {app} can't be built, and may have this; mend that first"));
+        }
     }
 }
 

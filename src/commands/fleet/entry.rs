@@ -53,9 +53,17 @@ pub struct Entry<'e> {
     pub real_out: &'e Path,
 }
 
-pub fn holds_reference(vars: &BTreeMap<String, Value>) -> bool {
+pub fn refuse_variables(vars: &BTreeMap<String, Value>) -> Result<(), FieldProblem> {
     let is_reference = |node: &Node| node.as_str().is_some_and(|text| text.contains(OPENING));
-    vars.values().any(|value| !value.find_all(&is_reference).is_empty())
+    let problem = if vars.values().any(|value| !value.find_all(&is_reference).is_empty()) {
+        problem!(InvalidFleet, "these variables are literal, and can't hold a reference")
+            .help("define it under `resolve.env` in the app's Render")
+    } else if vars.contains_key("true") || vars.contains_key("false") {
+        problem!(InvalidFleet, "YAML reads a name such as N, Y, ON or NO as a boolean").help("put the name in quotes")
+    } else {
+        return Ok(());
+    };
+    Err(("vars", problem))
 }
 
 impl Entry<'_> {
@@ -99,10 +107,7 @@ impl Entry<'_> {
 
     /// Empty if the path has a star and matches nothing.
     pub fn apps(&self) -> Result<Vec<Arc<FleetApp>>, FieldProblem> {
-        if holds_reference(&self.spec.vars) {
-            let problem = problem!(InvalidFleet, "an app's variables are literal, and can't hold a reference");
-            return Err(("vars", problem.help("define it under `resolve.env` in the app's Render")));
-        }
+        refuse_variables(&self.spec.vars)?;
         match (&self.spec.path, &self.spec.chart) {
             (Some(path), None) => {
                 let paths = self.find_paths(path, &self.fill("path", path)?).map_err(|problem| ("path", problem))?;

@@ -33,6 +33,8 @@ struct Party {
     /// The fields that read what another app hasn't resolved.
     waiting: Vec<String>,
     has_own_errors: bool,
+    /// It couldn't be built, so its objects are unknown.
+    is_incomplete: bool,
     neighbours: Arc<Neighbours>,
     /// Those of its objects that other apps want.
     asked_for: BTreeSet<Key>,
@@ -76,8 +78,15 @@ impl Exchange {
             }
             (party.wanted, party.published) = (stage.reader.wanted(), published);
             party.waiting = waiting.into_iter().map(|error| describe(&name.1, error)).collect();
-            party.has_own_errors = !own.is_empty();
+            (party.has_own_errors, party.is_incomplete) = (!own.is_empty(), stage.is_incomplete);
         });
+    }
+
+    /// The apps of a cluster that couldn't be built.
+    pub fn incomplete(&self, cluster: &str) -> Vec<String> {
+        let clusters = self.clusters();
+        let apps = clusters.get(cluster).into_iter().flat_map(|cluster| &cluster.apps);
+        apps.filter(|(_, party)| party.is_incomplete).map(|(app, _)| app.clone()).collect()
     }
 
     /// The clusters on which an app has looked for an object that it doesn't have itself.

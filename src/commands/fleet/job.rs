@@ -188,7 +188,10 @@ impl RenderJob<'_> {
                 Code::UnresolvedInApp => "that app's own errors say why; if --only leaves it out, render it too",
                 Code::NoLiveState => "give the cluster `fixtures` or a `recording`; an app's own fixtures count only if a variable of the cluster chooses them",
                 Code::MissingVariable => "add it to the `vars` of the cluster or the app, or under `resolve.env` in the app's Render",
-                Code::WithheldValue | Code::SecretInFolder | Code::DeferredSecret if diagnostic.problem.message.contains("`lookup`") => {
+                Code::WithheldValue if diagnostic.problem.message.contains("chart") => {
+                    "run `fleet record` again; if the value is still withheld, it may be secret, so pass it in the chart's values"
+                }
+                Code::SecretInFolder | Code::DeferredSecret if diagnostic.problem.message.contains("`lookup`") => {
                     "a fleet's charts get no secret value: give the chart the name of an existing Secret, or leave `lookup` off"
                 }
                 Code::WithheldValue | Code::SecretInFolder => "set `secrets: defer`, to leave it for the Argo CD plugin",

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::config::{AppSpec, ClusterSpec, SecretHandling, read_spec};
-use super::entry::{Entry, FieldProblem, FleetApp, NAME_HELP, holds_reference};
+use super::entry::{Entry, FieldProblem, FleetApp, NAME_HELP, refuse_variables};
 use crate::app::Base;
 use crate::app::build::Given;
 use crate::app::build::remote::Mirror;
@@ -199,9 +199,8 @@ impl FleetReader<'_> {
             if cluster.recording.as_ref().is_some_and(|recording| !recordings.insert(recording)) {
                 refuse("recording", problem!(InvalidFleet, "another cluster has this recording"));
             }
-            if holds_reference(&spec.vars) {
-                let problem = problem!(InvalidFleet, "a cluster's variables are literal, and can't hold a reference");
-                refuse("vars", problem.help("define it under `resolve.env` in the app's Render"));
+            if let Err((field, problem)) = refuse_variables(&spec.vars) {
+                refuse(field, problem);
             }
             if spec.fixtures.iter().chain(&spec.recording).chain(&spec.var_files).any(|path| path.contains(OPENING)) {
                 refuse("fixtures", problem!(InvalidFleet, "a cluster's paths can't hold a reference"));

@@ -13,4 +13,4 @@ pub use document::Recording;
 pub use header::Header;
 pub use reads::Reads;
 pub use stored::Stored;
-pub(super) use volatile::remove as remove_volatile;
+pub(super) use volatile::{may_be_cut, remove as remove_volatile};

@@ -9,7 +9,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use super::condition::{Condition, Original, Start, fits};
 use crate::object::{Item, Selector, Target};
-use crate::yaml::{Location, Node, Path, Value, from_node, parse_value};
+use crate::yaml::{Location, Node, Path, Segment, Value, from_node, parse_value};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -109,14 +109,9 @@ impl Rule {
 
     /// The fields that the rule's paths, values and conditions match. `removed` is what earlier rules remove.
     pub fn matches(&self, item: &Item, removed: &BTreeSet<Location>) -> Vec<Location> {
-        let starts = match self.within {
-            Within::Object => vec![Location::new()],
-            Within::PodTemplate => Vec::from_iter(item.pod_template_keys().and_then(|keys| item.root.locate(&keys))),
-            Within::Container => item.containers().into_iter().map(|(location, _)| location).collect(),
-        };
         let mut found = Vec::new();
         let mut search = |location: &[usize], node: &Node| self.search(&Start { node, location, removed }, &mut found);
-        for mut location in starts {
+        for mut location in self.starts(item) {
             let Some(node) = item.root.at(&location) else { continue };
             if self.under.is_empty() {
                 search(&location, node);
@@ -124,6 +119,36 @@ impl Rule {
             self.under.iter().for_each(|path| path.visit(node, &mut location, &mut search));
         }
         found
+    }
+
+    fn starts(&self, item: &Item) -> Vec<Location> {
+        match self.within {
+            Within::Object => vec![Location::new()],
+            Within::PodTemplate => Vec::from_iter(item.pod_template_keys().and_then(|keys| item.root.locate(&keys))),
+            Within::Container => item.containers().into_iter().map(|(location, _)| location).collect(),
+        }
+    }
+
+    /// Adds those of its `fields` that the item lacks, and that it would remove again.
+    pub fn fill(&self, item: &mut Item, is_wanted: &dyn Fn(&str) -> bool) {
+        let (here, mut added) = ([Path::default()], Vec::new());
+        let under = if self.under.is_empty() { &here[..] } else { &self.under };
+        for (start, (path, value)) in
+            self.starts(item).iter().flat_map(|at| self.fields.0.iter().map(move |field| (at, field)))
+        {
+            let Some((Segment::Key(key), above)) = path.0.split_last() else { continue };
+            let start = Path::of_location(&item.root, start);
+            let maps = under.iter().filter(|_| is_wanted(key)).map(|under| Path([&start.0, &under.0, above].concat()));
+            for at in Vec::from_iter(maps.flat_map(|maps| maps.find(&item.root))) {
+                if let Some(map) = item.root.at_mut(&at).filter(|map| map.is_map() && map.get(key).is_none()) {
+                    added.push([&at[..], &[map.child_count()]].concat());
+                    map.set(key, value.clone());
+                }
+            }
+        }
+        let confirmed = self.matches(item, &BTreeSet::new());
+        added.retain(|at| !confirmed.contains(at));
+        item.root.remove_all(added);
     }
 
     fn search(&self, start: &Start, found: &mut Vec<Location>) {
