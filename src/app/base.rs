@@ -67,6 +67,16 @@ impl Base {
         &self.name
     }
 
+    /// The real path of its top folder.
+    pub fn top(&self) -> &Path {
+        &self.theirs
+    }
+
+    /// The real path of the folder of our checkout that matches that.
+    pub fn our_top(&self) -> &Path {
+        &self.ours
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }

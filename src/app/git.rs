@@ -116,7 +116,16 @@ impl Git {
 
     /// The addresses of the checkout's remotes and submodules. Empty if it has none, or `git` can't tell.
     pub fn known_urls(&self) -> Vec<String> {
-        let printed = self.text_of(&["config", "--file", ".git/config", "--get-regexp", r"\.url$"]).unwrap_or_default();
+        self.urls(&["config", "--file", ".git/config", "--get-regexp", r"\.url$"])
+    }
+
+    /// Those of its remotes alone.
+    pub fn remote_urls(&self) -> Vec<String> {
+        self.urls(&["config", "--get-regexp", r"^remote\..*\.url$"])
+    }
+
+    fn urls(&self, arguments: &[&str]) -> Vec<String> {
+        let printed = self.text_of(arguments).unwrap_or_default();
         printed.lines().filter_map(|line| Some(line.split_once(".url ")?.1.to_owned())).collect()
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::build::{self, Build, Opening, Permissions, Prepared, Subject};
+use super::build::{self, Build, Opening, Permissions, Prepared, Subject, Workspace};
 use super::{Base, Recipe, Repository, Tool, config, directory, unbuilt, unused_configs};
 use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
 use crate::object::{Documents, FileCache, Files, Input, Parsed, Source, files};
@@ -33,6 +33,12 @@ pub struct Contents {
 }
 
 impl Contents {
+    /// For an app whose files are not at hand. Whoever knows why says so.
+    pub fn missing() -> Self {
+        let (config, builds, charts, unbuilt) = Default::default();
+        Self { input: Documents::Text(Files::default()), config, builds, charts, unbuilt, is_broken: true }
+    }
+
     pub fn has_charts(&self) -> bool {
         !self.charts.is_empty()
     }
@@ -94,26 +100,10 @@ impl Gathered {
 
 impl Loader {
     pub(super) fn load(&self, recipe: &Recipe, opening: &Opening) -> Contents {
-        let paths =
-            recipe.inputs.iter().filter_map(|input| if let Input::Path(path) = input { Some(path) } else { None });
-        paths.for_each(|path| self.bring(path));
         let mut found = Gathered::default();
         let mut is_broken = false;
-        for input in &recipe.inputs {
-            let Input::Path(path) = input else {
-                found.files.add_input(input);
-                continue;
-            };
-            if let Err(problem) = self.add_path(path, recipe, opening, &mut found) {
-                found.files.faults.push(problem);
-                is_broken = true;
-            }
-        }
-        if let Some(chart) = &recipe.chart
-            && let Err(problem) = self.add_build(Subject::RemoteChart(chart), recipe, opening, &mut found)
-        {
-            found.files.faults.push(problem);
-            is_broken = true;
+        for part in recipe.parts() {
+            is_broken |= !self.add_inputs(part, opening, &mut found);
         }
         if let Some(fallback) = recipe.fallback_config.as_ref().filter(|_| !is_broken && !found.has_config()) {
             found.configs.push(fallback.clone());
@@ -128,6 +118,26 @@ impl Loader {
         let Gathered { files, builds, charts, unbuilt, .. } = found;
         let config = config.map(|files| self.documents(files));
         Contents { input: self.documents(files), config, builds, charts, unbuilt, is_broken }
+    }
+
+    /// False if any of them fails.
+    fn add_inputs(&self, recipe: &Recipe, opening: &Opening, found: &mut Gathered) -> bool {
+        let paths =
+            recipe.inputs.iter().filter_map(|input| if let Input::Path(path) = input { Some(path) } else { None });
+        self.bring_all(paths.cloned());
+        let mut is_whole = true;
+        let mut note =
+            |added: Result<(), Problem>, found: &mut Gathered| is_whole &= found.files.faults.ok(added).is_some();
+        for input in &recipe.inputs {
+            match input {
+                Input::Path(path) => note(self.add_path(path, recipe, opening, found), found),
+                other => found.files.add_input(other),
+            }
+        }
+        if let Some(chart) = &recipe.chart {
+            note(self.add_build(Subject::RemoteChart(chart), recipe, opening, found), found);
+        }
+        is_whole
     }
 
     fn add_path(&self, path: &Path, recipe: &Recipe, opening: &Opening, found: &mut Gathered) -> Result<(), Problem> {
@@ -172,9 +182,11 @@ impl Loader {
         if settings.tool == Tool::Detect && settings.helm.release_name.is_none() {
             settings.helm.release_name = folder_name(path);
         }
+        settings.kustomize.reads_above_folder = recipe.tenant.is_none() || settings.kustomize.flux.is_some();
         let repository = recipe.tenant.clone().unwrap_or_else(|| Repository::of_checkout(&real_path(path)));
-        let (prepared, configs) =
-            build::prepare(subject, &settings, repository, &self.permissions, opening, &mut found.files.faults)?;
+        let mut workspace = Workspace::new(repository, &self.permissions, opening)?;
+        workspace.copied_from.clone_from(&recipe.copied_from);
+        let (prepared, configs) = build::prepare(subject, &settings, workspace, &mut found.files.faults)?;
         if prepared.has_chart() {
             found.charts.push((found.files.sources.len(), prepared));
         } else {
@@ -194,8 +206,12 @@ impl Loader {
 
     /// Makes a path ready to be read.
     pub fn bring(&self, path: &Path) {
+        self.bring_all([path.to_owned()]);
+    }
+
+    pub fn bring_all(&self, paths: impl IntoIterator<Item = PathBuf>) {
         if let Some(base) = &self.base {
-            base.bring([path.to_owned()]);
+            base.bring(paths);
         }
     }
 

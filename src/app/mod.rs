@@ -3,9 +3,11 @@
 //! The command line, the library, a Fleet and the Argo CD plugin each only describe an `App`. One `Loader` reads and
 //! builds them all.
 
+pub mod argocd;
 mod base;
 pub mod build;
 pub mod config;
+pub mod deployer;
 pub mod directory;
 pub mod git;
 mod load;
@@ -14,6 +16,7 @@ mod revision;
 mod unbuilt;
 mod unused_configs;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -26,7 +29,7 @@ use crate::sources::Variables;
 pub use base::{Base, excuse_base};
 use build::{helm, kustomize, remote};
 pub use load::{Contents, Loader};
-pub use repository::Repository;
+pub use repository::{Repository, outside_repository};
 pub use unbuilt::only_lists_files;
 
 #[derive(Default)]
@@ -35,6 +38,8 @@ pub struct App {
     /// For objects that name none. It beats the config's.
     pub namespace: Option<String>,
     pub variables: Arc<Variables>,
+    /// Set if the app is to come out as Flux or Argo CD would apply it.
+    pub deployer: Option<deployer::Deployer>,
     /// Empty until the app is loaded. Apps with equal recipes may share this, and are then built once.
     pub contents: Arc<OnceLock<Contents>>,
     /// For each run so far, those contents with what the charts gave. A run's outcome borrows from them.
@@ -54,6 +59,19 @@ pub struct Recipe {
     pub build: BuildSettings,
     /// Set if the files are someone else's. Builds and the config then can't reach outside this repository.
     pub tenant: Option<Repository>,
+    /// Set if the inputs are copies.
+    pub copied_from: Option<Originals>,
+    /// More inputs, each with build settings of its own. Their configs don't count.
+    pub others: Vec<Recipe>,
+}
+
+/// For each copy of a file, its original. Both are real paths.
+pub type Originals = Arc<BTreeMap<PathBuf, PathBuf>>;
+
+impl Recipe {
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.others)
+    }
 }
 
 /// Only the settings of the tool that builds an input apply to it.

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::diagnostics::{Problem, problem};
 use crate::object::files::walk;
-use crate::system::paths::work_tree;
+use crate::system::paths::{real_path, work_tree};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Repository {
@@ -32,6 +32,10 @@ impl Repository {
     /// The Git work tree that holds the real path `folder`. Outside one, nothing limits a path.
     pub fn of_checkout(folder: &Path) -> Self {
         Self { root: work_tree(folder).unwrap_or_else(|| folder.ancestors().last().unwrap_or(folder).to_owned()) }
+    }
+
+    pub fn at(top: &Path) -> Self {
+        Self { root: real_path(top) }
     }
 
     /// The real path of its top folder.

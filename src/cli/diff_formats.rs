@@ -41,6 +41,8 @@ pub struct Counts {
     not_compared: usize,
     /// The renders that fail in the base, or else the base's name.
     pub broken_in_base: Vec<String>,
+    /// How many things a fleet's report couldn't look into.
+    pub unseen: usize,
 }
 
 impl Counts {
@@ -50,6 +52,7 @@ impl Counts {
             uncertain: 0,
             not_compared: 0,
             broken_in_base: Vec::new(),
+            unseen: 0,
         }
     }
 
@@ -69,7 +72,11 @@ impl Counts {
             "unchanged" => format!("{count} {word}"),
             _ => format!("{count} to {word}"),
         };
-        let apart = [(self.uncertain, "uncertain"), (self.not_compared, "with encrypted values not compared")];
+        let apart = [
+            (self.uncertain, "uncertain"),
+            (self.not_compared, "with encrypted values not compared"),
+            (self.unseen, "not seen"),
+        ];
         let apart = apart.into_iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}"));
         Vec::from_iter(self.by_action.into_iter().map(phrase).chain(apart)).join(", ")
     }
@@ -94,8 +101,8 @@ impl Counts {
         diffs.map(|diff| paint(&diff) + "\n").collect::<String>() + &caveat + &self.summary() + "\n"
     }
 
-    pub fn json_report(&self, has_drift: bool, objects: serde_json::Value) -> String {
-        let apart = [("uncertain", self.uncertain), ("notCompared", self.not_compared)];
+    pub fn json_report(&self, has_drift: bool, objects: serde_json::Value) -> serde_json::Value {
+        let apart = [("uncertain", self.uncertain), ("notCompared", self.not_compared), ("unseen", self.unseen)];
         let apart = apart.into_iter().filter(|(_, count)| *count > 0);
         let summary: serde_json::Value = self.by_action.into_iter().chain(apart).collect();
         let mut report = json!({"drift": has_drift, "summary": summary, "objects": objects});
@@ -103,7 +110,7 @@ impl Counts {
             report["drift"] = json!(true);
             report["brokenBase"] = json!(self.broken_in_base);
         }
-        format!("{report:#}\n")
+        report
     }
 }
 
@@ -118,7 +125,9 @@ pub fn report(verdicts: &[Verdict], base: &str, is_base_broken: bool, format: Di
     let shown = verdicts.iter().filter(is_shown);
     match format {
         DiffFormat::Text => counts.text_report(shown.map(|verdict| unified(verdict, base))),
-        DiffFormat::Json => counts.json_report(verdicts.iter().any(Verdict::is_drift), json!(verdicts)),
+        DiffFormat::Json => {
+            format!("{:#}\n", counts.json_report(verdicts.iter().any(Verdict::is_drift), json!(verdicts)))
+        }
         DiffFormat::Markdown => {
             let section = |verdict: &Verdict| {
                 let object = code_span(&verdict.object.to_string());

@@ -14,6 +14,7 @@ use super::diff_formats::DiffFormat;
 use super::duration::duration;
 use super::ending::{self, Exit, Report};
 use super::flags::MessageArgs;
+use super::following::{FollowArgs, Writing};
 use super::progress::Progress;
 use super::targets::{Inputs, refuse_log_over};
 use super::{explain, fleet_formats};
@@ -35,6 +36,9 @@ pub enum FleetCommand {
         /// Leave the folder alone, and exit 3 if it is out of date
         #[arg(long, env = "PRERENDER_VERIFY", value_parser = BoolishValueParser::new())]
         verify: bool,
+        /// With --flux or --argocd: the folder to write [default: rendered]
+        #[arg(long, value_name = "DIR", requires = "root")]
+        out_dir: Option<PathBuf>,
         #[command(flatten)]
         fleet: FleetArgs,
     },
@@ -56,6 +60,9 @@ pub enum FleetCommand {
     Record {
         #[command(flatten)]
         access: AccessArgs,
+        /// With --flux or --argocd: the recording to write. The other commands take it as --fixtures
+        #[arg(long, value_name = "FILE", requires = "root")]
+        record: Option<PathBuf>,
         /// Leave the recordings alone, and exit 3 if a cluster no longer matches its own
         #[arg(long, env = "PRERENDER_VERIFY", value_parser = BoolishValueParser::new())]
         verify: bool,
@@ -98,6 +105,8 @@ pub struct FleetArgs {
     #[command(flatten)]
     messages: MessageArgs,
     #[command(flatten)]
+    following: FollowArgs,
+    #[command(flatten)]
     permissions: PermissionArgs,
 }
 
@@ -116,20 +125,25 @@ pub struct AccessArgs {
 
 pub fn command(command: FleetCommand) -> Exit {
     match command {
-        FleetCommand::Render { verify, fleet } => fleet.execute(|fleet, batch, diagnostics| {
-            fleet::render(fleet, batch, verify, diagnostics);
-            Report::default()
-        }),
+        FleetCommand::Render { verify, out_dir, fleet } => {
+            fleet.with(Writing::Folder(out_dir)).execute(|fleet, batch, diagnostics| {
+                fleet::render(fleet, batch, verify, diagnostics);
+                Report::default()
+            })
+        }
         FleetCommand::Diff { base, output, ignore, fleet } => fleet.execute(|fleet, batch, diagnostics| {
             let options = diff::DiffOptions { ignored: ignore, ..diff::DiffOptions::default() };
             let changes = changes::since(&base, fleet, batch, &options, diagnostics).unwrap_or_default();
-            let has_drift = !changes.groups.is_empty() || !changes.broken_in_base.is_empty();
+            let has_drift =
+                !changes.groups.is_empty() || !changes.broken_in_base.is_empty() || !changes.unseen.is_empty();
             Report { text: fleet_formats::report(&changes, output), has_drift }
         }),
-        FleetCommand::Record { access, verify, fleet } => fleet.execute(|fleet, batch, diagnostics| {
-            fleet::record(fleet, batch, &access.by_cluster(), verify, diagnostics);
-            Report::default()
-        }),
+        FleetCommand::Record { access, record, verify, fleet } => {
+            fleet.with(Writing::Recording(record)).execute(|fleet, batch, diagnostics| {
+                fleet::record(fleet, batch, &access.by_cluster(fleet), verify, diagnostics);
+                Report::default()
+            })
+        }
         FleetCommand::Explain { source, output, fleet } => fleet.execute(|fleet, batch, diagnostics| {
             let readings = fleet::explain::readings(fleet, batch, source.as_ref(), diagnostics);
             Report::from(match output {
@@ -141,6 +155,11 @@ pub fn command(command: FleetCommand) -> Exit {
 }
 
 impl FleetArgs {
+    fn with(mut self, writing: Writing) -> Self {
+        self.following.writing = writing;
+        self
+    }
+
     fn execute(mut self, work: impl FnOnce(&Fleet, &Batch, &mut Sink) -> Report) -> Exit {
         let file = if self.file.is_dir() { self.file.join(DEFAULT_FILE) } else { self.file };
         let progress = Progress::in_logs_too(&self.messages);
@@ -156,7 +175,10 @@ impl FleetArgs {
             destination: Destination::Report,
             ..Options::default()
         };
-        let fleet = Fleet::read(&file, options.keys(), None, &mut diagnostics);
+        let fleet = match self.following.fleet() {
+            Some(fleet) => diagnostics.ok(fleet),
+            None => Fleet::read(&file, options.keys(), None, &mut diagnostics),
+        };
         let show_progress = |done, total| progress.show("rendering", done, total);
         let batch = Batch { only: &self.only, options, progress: &show_progress };
         let mut inputs = Inputs(fleet.iter().flat_map(Fleet::inputs).chain([&file]).cloned().collect());
@@ -175,10 +197,11 @@ impl FleetArgs {
 
 impl AccessArgs {
     /// Each cluster's name, and the way to reach it.
-    fn by_cluster(&self) -> Vec<(String, Access)> {
+    fn by_cluster(&self, fleet: &Fleet) -> Vec<(String, Access)> {
         let common = Access { kubeconfig: self.kubeconfig.clone(), timeout: self.timeout, ..Access::default() };
+        let only = fleet.clusters.first().filter(|_| fleet.is_from_flags).map(|cluster| &cluster.name);
         let way = |text: &String| {
-            let (cluster, context) = text.split_once('=').unwrap_or((text, text));
+            let (cluster, context) = text.split_once('=').unwrap_or((only.unwrap_or(text), text));
             (cluster.to_owned(), Access { context: Some(context.to_owned()), ..common.clone() })
         };
         self.contexts.iter().map(way).collect()

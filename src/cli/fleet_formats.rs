@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::diff_formats::{self, Counts, DiffFormat, action_word, code_span, fenced, hunks};
 use crate::commands::diff::Action;
+use crate::commands::fleet::Unseen;
 use crate::commands::fleet::changes::{Changes, Group};
 use crate::object::delta::Change;
 use crate::yaml::Value;
@@ -16,14 +17,44 @@ const LONGEST_DIFF: usize = 6_000;
 const ROOM_FOR_NAMES: usize = 8_000;
 const MOST_NAMED_CLUSTERS: usize = 25;
 
-pub fn report(Changes { groups, counts, broken_in_base }: &Changes, format: DiffFormat) -> String {
+pub fn report(Changes { groups, counts, broken_in_base, unseen }: &Changes, format: DiffFormat) -> String {
     let mut counts = Counts::new(|action| counts.get(&action).copied().unwrap_or(0));
     counts.broken_in_base.clone_from(broken_in_base);
+    counts.unseen = unseen.len();
     match format {
-        DiffFormat::Text => counts.text_report(groups.iter().map(text)),
-        DiffFormat::Json => counts.json_report(!groups.is_empty(), json!(groups)),
-        DiffFormat::Markdown => markdown(groups, &counts),
+        DiffFormat::Text => {
+            let gaps = String::from_iter(unseen.iter().map(|gap| format!("! {}\n", unseen_line(gap, str::to_owned))));
+            counts
+                .text_report(groups.iter().map(text).chain((!gaps.is_empty()).then(|| format!("=== not seen\n{gaps}"))))
+        }
+        DiffFormat::Json => {
+            let mut report = counts.json_report(!groups.is_empty() || !unseen.is_empty(), json!(groups));
+            if !unseen.is_empty() {
+                report["unseen"] = json!(unseen);
+            }
+            format!("{report:#}\n")
+        }
+        DiffFormat::Markdown => markdown(groups, counts.markdown_heading() + &unseen_section(unseen)),
     }
+}
+
+fn unseen_line(Unseen { app, clusters, cause }: &Unseen, write: fn(&str) -> String) -> String {
+    let clusters = Vec::from_iter(clusters.iter().map(|name| write(name))).join(", ");
+    format!("{} on {clusters}: {}", write(app), write(&cause.replace(char::is_control, " ")))
+        .replace(char::is_control, " ")
+}
+
+fn unseen_section(unseen: &[Unseen]) -> String {
+    let mut lines = String::new();
+    for (named, gap) in unseen.iter().enumerate() {
+        let line = format!("- {}\n", unseen_line(gap, code_span));
+        if lines.len() + line.len() > ROOM_FOR_NAMES {
+            lines += &format!("- and {} more\n", unseen.len() - named);
+            break;
+        }
+        lines += &line;
+    }
+    if lines.is_empty() { lines } else { format!("\n### Not seen\n\nChanges in these don't show below.\n\n{lines}") }
 }
 
 fn clusters(group: &Group, write: fn(&str) -> String, most: usize) -> String {
@@ -57,14 +88,13 @@ fn text(group: &Group) -> String {
     format!("{}\n{}", title.replace(char::is_control, " "), lines(group))
 }
 
-fn markdown(groups: &[Group], counts: &Counts) -> String {
+fn markdown(groups: &[Group], mut comment: String) -> String {
     let mut groups = Vec::from_iter(groups);
     // Deletions come first and updates next, since a long comment is cut at its end.
     groups.sort_by_key(|group| (group.action != Action::Delete, group.action != Action::Update));
     let title = |group: &Group| {
         format!("{}: {} {}", code_span(&group.app), action_word(group.action), code_span(&group.object.to_string()))
     };
-    let mut comment = counts.markdown_heading();
     let mut left_out = Vec::new();
     for group in groups {
         let (diff, cut) = shortened(lines(group));

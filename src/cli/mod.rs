@@ -14,6 +14,7 @@ mod export;
 mod flags;
 mod fleet;
 mod fleet_formats;
+mod following;
 mod help;
 mod inventory;
 mod migrate;

@@ -6,6 +6,7 @@
 use super::options::Options;
 use super::setup::Setup;
 use crate::app::build::Surroundings;
+use crate::app::deployer::Deployer;
 use crate::app::{App, Contents};
 use crate::diagnostics::Sink;
 use crate::output::Destination;
@@ -42,8 +43,9 @@ pub fn complete<'a>(app: &'a App, options: &Options, diagnostics: &Sink) -> (&'a
     let reader = reader.among(options.neighbours.as_deref());
     let serves_secrets =
         !options.is_in_fleet && !matches!(options.destination, Destination::Folder { takes_secrets: false, .. });
-    let around =
-        Surroundings { reader: &reader, config, variables: &setup.variables, other_inputs: &items, serves_secrets };
+    let release = app.deployer.as_ref().filter(|deployer| deployer.is_release()).and_then(Deployer::object);
+    let variables = &setup.variables;
+    let around = Surroundings { reader: &reader, config, variables, other_inputs: &items, serves_secrets, release };
     let mut findings = Findings::default();
     let contents = loaded.with_charts(|chart, of_chart| {
         let mut found = faults.scratch();

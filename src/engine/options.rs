@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::live_state::LiveState;
 use super::namespace::NamespaceFallback;
-use crate::app::build::Opening;
+use crate::app::build::{Opening, WithoutKey};
+use crate::app::deployer::Deployer;
 use crate::app::{App, Contents, Loader};
 use crate::diagnostics::Sink;
 use crate::object::Input;
@@ -51,10 +52,12 @@ impl Options {
 
     /// Reads or builds the app's inputs, unless that has been done.
     pub fn load<'a>(&self, app: &'a App) -> &'a Contents {
-        app.load(
-            &self.loader,
-            &Opening { decryption: self.decryption.clone(), fakes_secrets: self.policy.fakes_secrets },
-        )
+        let without_key = match &app.deployer {
+            Some(Deployer::Kustomization(_) | Deployer::Bootstrap) => WithoutKey::Keep,
+            _ if self.policy.fakes_secrets => WithoutKey::Fake,
+            _ => WithoutKey::Refuse,
+        };
+        app.load(&self.loader, &Opening { decryption: self.decryption.clone(), without_key })
     }
 
     /// The caller's live state, or else the config's `fixtures`.

@@ -6,6 +6,7 @@ use super::charts::{self, ChartReads};
 use super::live_state::LiveState;
 use super::options::Options;
 use super::setup::Setup;
+use crate::app::deployer::Deployer;
 use crate::app::{App, Contents};
 use crate::diagnostics::{Code, Problem, Sink, Subject, problem};
 use crate::object::Item;
@@ -66,8 +67,8 @@ pub fn run<'a, T>(
     // With fixtures missing, every "not found" would be false, so no step runs.
     let config = if faults.has_errors() { None } else { setup.config.as_ref() };
     diagnostics.extend(faults);
-    // The cause may have been waived.
-    if contents.is_broken && !diagnostics.has_errors() {
+    // The cause may have been waived. Whoever follows a repository names each such gap.
+    if contents.is_broken && !diagnostics.has_errors() && app.deployer.is_none() {
         diagnostics.push(problem!(NoObjects, "an input can't be built, so its objects are missing"));
     }
     let is_empty = items.iter().all(Item::is_local);
@@ -82,7 +83,9 @@ pub fn run<'a, T>(
     let decrypt = |items: &mut [Item], diagnostics: &mut Sink| {
         let is_final = options.destination == Destination::Cluster
             || options.decryption.as_ref().is_some_and(|decryption| decryption.is_for_output);
-        sops::refuse_encrypted_data(items, is_final, diagnostics);
+        if app.deployer.is_none() || options.destination != Destination::Report {
+            sops::refuse_encrypted_data(items, is_final, diagnostics);
+        }
         let templates = Vec::from_iter(secret_fields().flat_map(|fields| fields.mark(items, &secrecy, diagnostics)));
         if let Some(decryption) = &options.decryption {
             let is_from_host = framing.is_resource_list || !contents.builds.is_empty();
@@ -100,7 +103,8 @@ pub fn run<'a, T>(
     let mut stage = Stage::new(items, diagnostics, config, &reader, &setup.variables, options.traces);
     stage.references = findings;
     stage.is_incomplete = contents.is_broken;
-    secret_fields().for_each(|fields| fields.refuse_misplaced(&mut stage));
+    let is_release = app.deployer.as_ref().is_some_and(Deployer::is_release);
+    secret_fields().for_each(|fields| fields.refuse_misplaced(&mut stage, is_release));
     gate::inspect_input(&mut stage);
     // Few runs need the items again as they were, so parsing twice is cheaper than always keeping a copy.
     steps::run(&mut stage, || {
@@ -111,8 +115,11 @@ pub fn run<'a, T>(
         items
     });
     secret_templates.iter().for_each(|template| template.mark_result(&mut stage.items));
+    contents.builds.iter().flat_map(|build| &build.finish).for_each(|finish| finish.apply(&mut stage));
+    if let Some(deployer) = &app.deployer {
+        deployer.finish(&mut stage, matches!(options.destination, Destination::Folder { .. }));
+    }
     for build in &contents.builds {
-        build.finish.iter().for_each(|finish| finish.apply(&mut stage));
         stage.references.uses.iter_mut().for_each(|used| build.authors.relocate(&mut used.at));
     }
     if options.drops_later_hooks {

@@ -6,6 +6,9 @@ use crate::yaml::{Node, Path, Value, encode_base64};
 /// Stands where a recording has no value. It isn't base64, so nothing can take it for a Secret's data.
 pub const WITHHELD: &str = "(withheld by prerender)";
 
+/// How each stand-in starts.
+pub const FAKE: &str = "FAKE-";
+
 pub fn is_withheld(node: &Node) -> bool {
     node.as_str() == Some(WITHHELD)
 }
@@ -29,7 +32,7 @@ pub fn refuse_withheld(node: &Node, owner: impl FnOnce() -> String) -> Result<()
 
 /// The stand-in for the secret text under `key`.
 pub fn fake_text(key: &str, is_base64: bool) -> Value {
-    let text = format!("FAKE-{key}");
+    let text = format!("{FAKE}{key}");
     Value::from(if is_base64 { encode_base64(text.as_bytes()) } else { text })
 }
 

@@ -25,6 +25,8 @@ pub fn secret_variables(stage: &Stage) -> Vec<String> {
 /// None unless this run defers secrets.
 pub fn config(stage: &Stage) -> Option<Value> {
     let config = if stage.reader.defers_secrets() { stage.config? } else { return None };
+    // Flux itself fills in what is left of an app that it deploys.
+    StepName::ALL.iter().find(|(step, ..)| config.runs(*step))?;
     let written = |keys: &[&str]| Some(stage.context.config.as_ref()?.root.get("spec")?.dig(keys)?.to_value());
     let is_repeated = |step: StepName, name: &str| match step {
         StepName::Strip => false,

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Map, Value, json};
 
 use crate::builds::config_map;
+use crate::support::charts::{rendered, shell, write_chart};
 use crate::support::cluster::Cluster;
 use crate::support::hosts::{copy, path_with_binary};
 use crate::support::network::Network;
@@ -167,6 +168,58 @@ fn converted_applications_sync_the_objects_that_they_did_natively() {
         assert!(!before.is_empty(), "{name}");
         assert_eq!(before, after, "{name}");
         argocd.wait_for(name, |application| application["status"]["sourceType"] == "Plugin");
+    }
+}
+
+#[test]
+fn an_app_of_apps_is_followed_to_the_objects_that_argo_cd_syncs() {
+    let Some(network) = Network::new(&[]) else { return };
+    let argocd = ArgoCd::start(Cluster::start_in(Some(network), &[]), "fixtures/argocd/repository", "none=none");
+    let sources = run(command("yq").args(["-o", "json", ".", "fixtures/argocd/sources.yaml"]), "").json().remove(0);
+    let mut applications = Map::new();
+    for (name, source) in sources.as_object().unwrap() {
+        applications.insert(name.clone(), argocd.application(name, source.clone()));
+    }
+    let mut lending = argocd.application("lending", json!({}));
+    let helm = json!({"valueFiles": ["prod.yaml", "$other/shared-values.yaml", "canary.yaml"]});
+    lending["spec"].as_object_mut().unwrap().remove("source");
+    lending["spec"]["sources"] = json!([
+        {"repoURL": argocd.url(), "path": "chart", "helm": helm},
+        {"repoURL": argocd.url(), "ref": "other"},
+        {"repoURL": argocd.url(), "path": "overlay"},
+    ]);
+    applications.insert("lending".into(), lending);
+
+    // The children come from a chart's values, so only a build shows them.
+    let files = &argocd.repository;
+    write_chart(files, "apps", "1.0.0", "{{- range .Values.applications }}\n---\n{{ . }}\n{{- end }}");
+    let texts = Vec::from_iter(applications.values().map(Value::to_string));
+    files.write("apps/values.yaml", json!({"applications": texts}).to_string());
+    let mut root = argocd.application("root", json!({"path": "apps"}));
+    root["spec"]["destination"]["namespace"] = json!("argocd");
+    root["spec"]["syncPolicy"] = json!({"automated": {}, "syncOptions": ["ServerSideApply=true"]});
+    files.write("bootstrap/root.yaml", root.to_string());
+    argocd.commit();
+    let namespace = |name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}).to_string();
+    argocd.apply(&(applications.keys().map(namespace).collect::<String>() + &root.to_string()));
+    argocd.finish_sync("root");
+    applications.keys().for_each(|name| argocd.start_sync(name));
+
+    shell(files, "prerender fleet render --argocd bootstrap --enable-helm --kube-version 1.34.3 --api-versions ''")
+        .ok();
+    for name in applications.keys() {
+        let comparable = |objects: Vec<Value>| {
+            let mut objects = Vec::from_iter(objects.into_iter().map(|mut object| {
+                let metadata = object["metadata"].as_object_mut().unwrap();
+                let annotations = metadata.entry("annotations").or_insert(json!({}));
+                annotations.as_object_mut().unwrap().remove("argocd.argoproj.io/tracking-id");
+                object
+            }));
+            objects.sort_by_key(|object| (object["kind"].to_string(), object["metadata"]["name"].to_string()));
+            objects
+        };
+        let ours = rendered(files, &format!("bootstrap/argocd-{name}"));
+        assert_eq!(comparable(ours), comparable(argocd.synced_objects(name)), "{name}");
     }
 }
 

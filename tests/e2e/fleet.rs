@@ -98,26 +98,39 @@ fn a_submodule_is_compared_at_its_earlier_commit() {
     assert_contains(&shell(&folder, script).stdout, &["-  k: old\n+  k: new"]);
 }
 
-#[test]
-fn the_workflows_commands_post_the_diff_and_annotate_the_authors_line() {
-    let workflow = run(command("yq").args(["-o", "json", ".", "integrations/github/fleet.yaml"]), "").json().remove(0);
-    let (folder, runner) = (example(), Folder::with(&[]));
+/// Commits the folder's changes, and runs the scripts of the workflow `name`. Its comment goes to the `runner`'s folder.
+fn run_workflow(name: &str, folder: &Folder, runner: &Folder) -> Vec<Run> {
+    let file = format!("integrations/github/{name}.yaml");
+    let workflow = run(command("yq").args(["-o", "json", ".", &file]), "").json().remove(0);
     // GitHub can't be reached, so this keeps what would be sent.
     let gh = runner.write("bin/gh", "#!/bin/bash\ncp \"${@: -1}\" \"$RUNNER_TEMP/comment\"\n");
     std::fs::set_permissions(gh, PermissionsExt::from_mode(0o755)).unwrap();
-    let run_job = || -> Vec<Run> {
-        shell(&folder, "git add -A && git commit -qm change").ok();
-        let steps =
-            workflow["jobs"]["fleet"]["steps"].as_array().unwrap().iter().filter(|step| step["id"] != "install");
-        let run_step = |script: &str| {
-            let mut bash = host("bash", &folder);
-            bash.env("PATH", format!("{}:{}", runner.path("bin"), path_with_binary())).env("NUMBER", "1");
-            bash.env("RUNNER_TEMP", runner.root()).env("GITHUB_STEP_SUMMARY", runner.path("summary"));
-            bash.envs(workflow["env"].as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap())));
-            run(bash.args(["-eo", "pipefail", "-c", script]), "")
-        };
-        steps.filter_map(|step| step["run"].as_str()).map(run_step).collect()
+    shell(folder, "git add -A && git commit -qm change").ok();
+    let steps = workflow["jobs"][name]["steps"].as_array().unwrap().iter().filter(|step| step["id"] != "install");
+    let run_step = |script: &str| {
+        let mut bash = host("bash", folder);
+        bash.env("PATH", format!("{}:{}", runner.path("bin"), path_with_binary())).env("NUMBER", "1");
+        bash.env("RUNNER_TEMP", runner.root()).env("GITHUB_STEP_SUMMARY", runner.path("summary"));
+        bash.envs(workflow["env"].as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap())));
+        run(bash.args(["-eo", "pipefail", "-c", script]), "")
     };
+    steps.filter_map(|step| step["run"].as_str()).map(run_step).collect()
+}
+
+#[test]
+fn the_flux_workflow_posts_what_a_chart_changes() {
+    let (folder, runner) = (Folder::with(&[]), Folder::with(&[]));
+    copy("fixtures/flux", &folder);
+    crate::support::flux::commit(&folder);
+    edit(&folder, "apps/web.yaml", "shop.", "store.");
+    assert!(run_workflow("flux", &folder, &runner).iter().all(|step| step.code == 0));
+    assert_contains(&runner.read("comment"), &["update `Ingress shop/web`", "+store.example.com"]);
+}
+
+#[test]
+fn the_workflows_commands_post_the_diff_and_annotate_the_authors_line() {
+    let (folder, runner) = (example(), Folder::with(&[]));
+    let run_job = || run_workflow("fleet", &folder, &runner);
     let codes = |steps: &[Run]| Vec::from_iter(steps.iter().map(|step| step.code));
 
     edit(&folder, "web/overlays/prod/kustomization.yaml", "1.4.2", "1.4.3");

@@ -21,6 +21,10 @@ mod faults;
 mod fidelity;
 mod fleet;
 mod fleet_settings;
+mod flux;
+mod flux_releases;
+mod flux_secrets;
+mod following;
 mod helm;
 #[cfg(target_os = "linux")]
 mod interruptions;

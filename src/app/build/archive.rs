@@ -35,10 +35,15 @@ pub fn files(archive: &[u8]) -> io::Result<Vec<(PathBuf, Vec<u8>)>> {
     Ok(files)
 }
 
+/// The content of the file at `inside`, from the chart's folder.
+pub fn file(archive: &[u8], inside: &Path) -> Option<Vec<u8>> {
+    let found = files(archive).ok()?.into_iter().find(|(path, _)| path.iter().skip(1).eq(inside));
+    found.map(|(_, content)| content)
+}
+
 /// A YAML file at the top of the chart.
 pub fn top_file(archive: &[u8], name: &str) -> Option<Value> {
-    let is_wanted = |path: &Path| path.iter().skip(1).eq([name]);
-    let (_, content) = files(archive).ok()?.into_iter().find(|(path, _)| is_wanted(path))?;
+    let content = file(archive, Path::new(name))?;
     parse_value(String::from_utf8_lossy(&content).trim_start_matches('\u{feff}')).ok()
 }
 

@@ -7,6 +7,9 @@ use crate::diagnostics::{Snippet, Subject};
 use crate::object::{OPENING, Source, files};
 use crate::system::paths::{self, real_path};
 
+/// How a reference starts, and how one of Flux's placeholders does.
+const OPENINGS: [&str; 2] = [OPENING, "${"];
+
 pub struct Authors {
     /// What messages call the output.
     output: String,
@@ -39,9 +42,13 @@ impl Authors {
             subject.host_file = Some((origin.clone(), None));
         }
         let highlighted = place.snippet.as_ref().and_then(|snippet| snippet.text.get(snippet.highlight.clone()));
-        let Some(reference) = highlighted.filter(|text| text.starts_with(OPENING)) else { return };
+        let Some(reference) = highlighted.filter(|text| OPENINGS.iter().any(|start| text.starts_with(start))) else {
+            return;
+        };
         let read = |file: &PathBuf| {
-            files::read(&shown_as(&self.folder, file)).ok().filter(|source| source.text().contains(OPENING))
+            files::read(&shown_as(&self.folder, file))
+                .ok()
+                .filter(|source| OPENINGS.iter().any(|start| source.text().contains(start)))
         };
         let texts = self.texts.get_or_init(|| self.files.iter().filter_map(read).collect());
         let likeliest = texts.iter().filter(|source| Some(&source.name) == origin.as_ref());

@@ -67,7 +67,8 @@ pub fn pull(url: &str, chart: &Chart, permissions: &Permissions) -> Result<(Vec<
         helm(command().args(["pull", &version]).args(flag).args(["--", reference]), permissions)
     };
     let said = if url.starts_with("oci://") {
-        let reference = format!("{url}/{}", chart.name);
+        let digest = chart.digest.as_ref().filter(|_| chart.version.is_empty()).map(|digest| format!("@{digest}"));
+        let reference = format!("{url}/{}{}", chart.name, digest.unwrap_or_default());
         match pull(None, &reference) {
             // As with Docker, a registry on this machine needs no TLS.
             Err(RunError::Failed { stderr, .. })

@@ -21,7 +21,16 @@ use crate::yaml;
 pub struct Opening {
     /// None unless the caller asked for it.
     pub decryption: Option<Arc<Decryption>>,
-    pub fakes_secrets: bool,
+    pub without_key: WithoutKey,
+}
+
+/// What becomes of a file for which there is no key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WithoutKey {
+    Refuse,
+    Fake,
+    /// It stays encrypted, so that a diff shows when it changes.
+    Keep,
 }
 
 impl Opening {
@@ -113,8 +122,14 @@ pub fn admit_copy(workspace: &mut Workspace, copy: &Path, original: &Path, role:
     let opened = match workspace.opening.keys().filter(|keys| file.is_for(keys)) {
         Some(keys) => file.open(keys, &name)?,
         // Not even the names in such a file are known.
-        None if workspace.opening.fakes_secrets && file.format == Format::Binary && role != Role::Content => Vec::new(),
-        None if workspace.opening.fakes_secrets => file.stand_ins(),
+        None if workspace.opening.without_key == WithoutKey::Keep && role != Role::Values => return Ok(()),
+        None if workspace.opening.without_key == WithoutKey::Fake
+            && file.format == Format::Binary
+            && role != Role::Content =>
+        {
+            Vec::new()
+        }
+        None if workspace.opening.without_key == WithoutKey::Fake => file.stand_ins(),
         None => return refuse_locked(workspace, &name, role),
     };
     let is_whole = file.format == Format::Binary;

@@ -7,13 +7,16 @@ use super::helm_values::{self, value_flags};
 use super::remote::Chart;
 use super::runs::Run;
 use super::workspace::{Workspace, failed_copy};
-use super::{archive, dependencies, helm_online, schemas};
+use super::{archive, dependencies, helm_online, post_render, schemas};
 use crate::diagnostics::{Problem, problem};
 use crate::object::{Source, files};
 use crate::yaml::Value;
 
 /// The name in the workspace of a chart from elsewhere.
 const PACKED: &str = "chart.tgz";
+
+/// The name in the workspace of a HelmRelease's values.
+pub const RELEASE_VALUES: &str = "release-values.yaml";
 
 /// The file that makes a folder a chart.
 pub const CHART: &str = "Chart.yaml";
@@ -41,6 +44,10 @@ pub struct Settings {
     pub skips_schema_validation: bool,
     /// The chart's `lookup` reads the run's live state. Otherwise it finds nothing.
     pub looks_up: bool,
+    /// Each run is given the values of a HelmRelease, which beat the files.
+    pub takes_release_values: bool,
+    /// The kustomizations that edit the chart's objects, in turn.
+    pub post_renderers: Vec<String>,
 }
 
 /// How Helm is to be run in its workspace.
@@ -54,6 +61,7 @@ pub struct Invocation {
     chart: &'static str,
     dependencies: dependencies::Local,
     pub may_look_up: bool,
+    pub post_renderers: Vec<String>,
 }
 
 pub fn is_chart(folder: &Path) -> bool {
@@ -71,12 +79,13 @@ pub fn prepare(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> 
     Ok(Invocation { dependencies, ..invocation(workspace, ".", flags, has_archives, settings) })
 }
 
-/// The settings name only the caller's own files.
+/// The settings' `values_files` are in the packed chart.
 pub fn prepare_remote(workspace: &mut Workspace, chart: &Chart, settings: &Settings) -> Result<Invocation, Problem> {
     let packed = chart.fetch(workspace)?;
-    std::fs::write(workspace.home.join(PACKED), packed).map_err(failed_copy)?;
+    std::fs::write(workspace.home.join(PACKED), &packed).map_err(failed_copy)?;
+    let mut flags = helm_values::of_packed_files(workspace, &packed, settings)?;
     let root = workspace.root().to_owned();
-    let flags = value_flags(workspace, &root, settings)?;
+    flags.extend(value_flags(workspace, &root, &Settings { values_files: Vec::new(), ..settings.clone() })?);
     Ok(invocation(workspace, PACKED, flags, true, settings))
 }
 
@@ -105,18 +114,24 @@ fn invocation(
         chart,
         dependencies: dependencies::Local::default(),
         may_look_up: settings.looks_up,
+        post_renderers: settings.post_renderers.clone(),
     }
 }
 
 impl Invocation {
     pub fn run(&self, workspace: &Workspace, run: Run) -> Result<Source, Problem> {
+        post_render::apply(workspace, self.template(workspace, run)?, &self.post_renderers)
+    }
+
+    fn template(&self, workspace: &Workspace, run: Run) -> Result<Source, Problem> {
         self.dependencies.pack(workspace)?;
         let mut command = workspace.command("helm", &workspace.home);
         let flags =
             self.flags.iter().map(|flag| helm_values::for_run(workspace, flag)).collect::<Result<Vec<_>, _>>()?;
         command.arg("template").args(flags.into_iter().flatten());
         command.args(self.namespace.as_deref().or(run.namespace).map(|namespace| format!("--namespace={namespace}")));
-        command.args(run.swap.map(|_| "--skip-schema-validation")).envs(run.time_zone.map(|zone| ("TZ", zone)));
+        command.args((run.swap.is_some() || run.has_stand_ins).then_some("--skip-schema-validation"));
+        command.envs(run.time_zone.map(|zone| ("TZ", zone)));
         let operands = ["--", &self.release_name, self.chart];
         if run.lookups.is_some() || run.capabilities.is_complete {
             return helm_online::template(workspace, command, operands, run);

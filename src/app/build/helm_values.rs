@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
+use super::archive;
 use super::encrypted::{self, Role};
-use super::helm::Settings;
+use super::helm::{RELEASE_VALUES, Settings};
 use super::set_syntax::{ValuePath, typed};
 use super::workspace::{Workspace, failed_copy};
 use crate::diagnostics::{Problem, problem};
 use crate::object::{OPENING, files};
 use crate::references::is_untyped_reference;
-use crate::system::paths::{real_path, relative};
+use crate::system::paths::{real_path, relative, tidy};
 use crate::yaml::{Value, to_json, to_yaml};
 
 /// Stands in a flag for the workspace's folder, which differs from run to run. No real argument can hold this byte.
@@ -28,6 +29,21 @@ fn add_values(workspace: &mut Workspace, name: &str, values: &[u8], original: &P
 fn read_callers(workspace: &mut Workspace, file: &Path) -> Result<Vec<u8>, Problem> {
     workspace.callers_files.push(real_path(file));
     std::fs::read(file).map_err(|error| problem!(UnreadableFile, "can't read {}: {error}", file.display()))
+}
+
+/// For the `values_files` of a chart from elsewhere.
+pub fn of_packed_files(workspace: &mut Workspace, packed: &[u8], settings: &Settings) -> Result<Vec<String>, Problem> {
+    let mut flags = Vec::new();
+    for (number, name) in settings.values_files.iter().enumerate() {
+        match archive::file(packed, &tidy(Path::new(name))) {
+            Some(values) => {
+                flags.push(add_values(workspace, &format!("packed-{number}.yaml"), &values, Path::new(name))?)
+            }
+            None if settings.ignores_missing_files => {}
+            None => return Err(problem!(BuildFailed, "the chart has no file `{name}`")),
+        }
+    }
+    Ok(flags)
 }
 
 pub fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings) -> Result<Vec<String>, Problem> {
@@ -61,6 +77,7 @@ pub fn value_flags(workspace: &mut Workspace, chart: &Path, settings: &Settings)
         let values = read_callers(workspace, file)?;
         flags.push(add_values(workspace, &format!("values-{number}.yaml"), &values, file)?);
     }
+    flags.extend(settings.takes_release_values.then(|| format!("--values={SCRATCH}{RELEASE_VALUES}")));
     if let Some(values) = &settings.values {
         flags.push(add_values(workspace, "values.yaml", values.as_bytes(), Path::new("the inline values.yaml"))?);
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::encrypted::{self, Role};
 use super::helm_charts;
+use super::kustomize::Settings;
 use super::workspace::{Workspace, failed_copy};
 use crate::app::repository::outside_repository;
 use crate::diagnostics::{Problem, Sink, problem};
@@ -41,11 +42,16 @@ pub struct Parts {
     pub lacks_apis: bool,
     /// A base or a chart is to be fetched, and so can't be checked.
     pub has_remote_parts: bool,
+    /// A kustomization names a file outside its own folder, which kustomize reads only if it is told to.
+    pub reads_above_folder: bool,
+    /// A generator, a transformer or a validator has a config, which may name files in any way.
+    pub has_plugin_configs: bool,
 }
 
 /// Calls `follow` with each folder and its kustomization's file, from `top` on to the folders that `follow` gives.
 ///
-/// Gives the folders that were reached. They must be real paths, so that each is visited once.
+/// Gives the folders that were reached. They must be real paths, so that each is visited once. If `top` has no
+/// kustomization, its file is one that doesn't exist.
 fn walk(
     top: &Path,
     mut follow: impl FnMut(&Path, &Path) -> Result<Vec<PathBuf>, Problem>,
@@ -55,7 +61,9 @@ fn walk(
     let mut reached = Vec::new();
     while let Some(folder) = pending.pop() {
         if seen.insert(folder.clone()) {
-            for file in KUSTOMIZATIONS.iter().map(|name| folder.join(name)).filter(|file| file.exists()) {
+            let missing = (folder == top && !is_kustomization(top)).then(|| top.join(KUSTOMIZATIONS[0]));
+            for file in KUSTOMIZATIONS.iter().map(|name| folder.join(name)).filter(|file| file.exists()).chain(missing)
+            {
                 pending.extend(follow(&folder, &file)?);
             }
             reached.push(folder);
@@ -80,6 +88,7 @@ pub fn with_bases(folder: &Path) -> Vec<PathBuf> {
 pub fn prepare(
     workspace: &mut Workspace,
     top: &Path,
+    settings: &Settings,
     edit: &mut dyn FnMut(&mut Value) -> Result<(), Problem>,
 ) -> Result<Parts, Problem> {
     workspace.include(top, ".")?;
@@ -87,20 +96,28 @@ pub fn prepare(
     parts.folders = walk(top, |folder, file| {
         let name = workspace.name(file).display().to_string();
         let invalid = |error| problem!(InvalidSyntax, "{name} is not valid YAML: {error}");
-        let mut kustomization = parse_value(files::read(file)?.text()).map_err(invalid)?;
-        if folder == top && kustomization.is_map() {
+        let is_for_flux = folder == top && settings.flux.is_some();
+        let mut kustomization = match file.exists() {
+            true => parse_value(files::read(file)?.text()).map_err(invalid)?,
+            false if is_for_flux => Value::null(),
+            false => return Ok(Vec::new()),
+        };
+        if folder == top && (kustomization.is_map() || (is_for_flux && kustomization.is_null())) {
             edit(&mut kustomization)?;
         }
         let in_file = |problem: Problem| problem.prefixed(format!("in {name}, "));
         let folders = parts.follow_lists(workspace, folder, &mut kustomization).map_err(in_file)?;
         parts.follow_charts(workspace, folder, &kustomization).map_err(in_file)?;
-        admit_encrypted_files(workspace, folder, &kustomization)?;
+        parts.follow_named_files(workspace, folder, &kustomization, settings.reads_above_folder).map_err(in_file)?;
         if workspace.permissions.enables_helm {
             helm_charts::prepare(workspace, folder, &mut kustomization).map_err(in_file)?;
         }
         // kustomize gets what was checked, and not a text that it might read in another way.
         let copy = workspace.copy_of(file);
-        fs::remove_file(&copy).and_then(|()| fs::write(&copy, to_yaml(&kustomization))).map_err(failed_copy)?;
+        if file.exists() {
+            fs::remove_file(&copy).map_err(failed_copy)?;
+        }
+        fs::write(&copy, to_yaml(&kustomization)).map_err(failed_copy)?;
         Ok(folders)
     })?;
     Ok(parts)
@@ -124,7 +141,11 @@ impl Parts {
                 if first_line.contains("file:/") {
                     return Err(outside_repository(Path::new(&*entry)));
                 }
-                match workspace.include(folder, &entry)? {
+                self.has_plugin_configs |= are_functions || list.key.eq_ignore_ascii_case("generators");
+                let found = workspace.include(folder, &entry)?;
+                self.reads_above_folder |=
+                    found.as_ref().is_some_and(|real| real.is_file() && !real.starts_with(folder));
+                match found {
                     Some(real) if real.is_dir() => folders.push(real),
                     Some(real) if are_functions && is_our_config(&real) => {
                         our_functions.push(vec![field, index]);
@@ -137,6 +158,28 @@ impl Parts {
         }
         root.remove_all(our_functions);
         Ok(folders)
+    }
+
+    /// Admits the files that generators, charts and patches name. Unless they `may_be_above` the folder, kustomize has its
+    /// own words for one that is.
+    fn follow_named_files(
+        &mut self,
+        workspace: &mut Workspace,
+        folder: &Path,
+        root: &Value,
+        may_be_above: bool,
+    ) -> Result<(), Problem> {
+        for (path, role) in named_files(root) {
+            let real = match may_be_above {
+                true => workspace.include(folder, path)?,
+                false => folder.join(path).canonicalize().ok().filter(|real| real.starts_with(workspace.root())),
+            };
+            if let Some(real) = real {
+                self.reads_above_folder |= !real.starts_with(folder);
+                encrypted::admit(workspace, &real, role)?;
+            }
+        }
+        Ok(())
     }
 
     /// Checks the fields of `helmCharts` and its like, which kustomize hands to Helm unchecked.
@@ -175,7 +218,10 @@ impl Parts {
 }
 
 /// The files that generators, charts and patches name: by their list, their field in its entries, and their role.
-const NAMED_FILES: [(&str, &str, Role); 10] = [
+const NAMED_FILES: [(&str, &str, Role); 13] = [
+    ("patchesJson6902", "path", Role::Manifests),
+    ("replacements", "path", Role::Manifests),
+    ("openapi", "path", Role::Manifests),
     ("secretGenerator", "envs", Role::Variables),
     ("secretGenerator", "env", Role::Variables),
     ("secretGenerator", "files", Role::Content),
@@ -188,24 +234,18 @@ const NAMED_FILES: [(&str, &str, Role); 10] = [
     ("patches", "path", Role::Manifests),
 ];
 
-fn admit_encrypted_files(workspace: &mut Workspace, folder: &Path, root: &Value) -> Result<(), Problem> {
+pub fn named_files(root: &Value) -> impl Iterator<Item = (&str, Role)> {
     fn loosely<'v>(map: &'v Value, key: &'v str) -> impl Iterator<Item = &'v Value> {
         let values = map.entries().iter().filter(move |entry| entry.key.eq_ignore_ascii_case(key));
         values.flat_map(|entry| entry.value.items().iter().chain([&entry.value]))
     }
-    for (list, field, role) in NAMED_FILES {
-        for entry in loosely(root, list).flat_map(|entry| loosely(entry, field)).filter_map(Node::as_str) {
-            // One of `files` may be KEY=PATH.
-            let path = entry.split_once('=').filter(|_| role == Role::Content).map_or(entry, |(_, path)| path);
-            // kustomize reads only files within the folder, which is copied, and it has its own words for any other.
-            if let Ok(real) = folder.join(path).canonicalize()
-                && real.starts_with(workspace.root())
-            {
-                encrypted::admit(workspace, &real, role)?;
-            }
-        }
-    }
-    Ok(())
+    NAMED_FILES.into_iter().flat_map(move |(list, field, role)| {
+        let entries = loosely(root, list).flat_map(move |entry| loosely(entry, field)).filter_map(Node::as_str);
+        // One of `files` may be KEY=PATH.
+        entries.map(move |entry| {
+            (entry.split_once('=').filter(|_| role == Role::Content).map_or(entry, |(_, path)| path), role)
+        })
+    })
 }
 
 fn is_our_config(file: &Path) -> bool {

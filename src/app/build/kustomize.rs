@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use super::bookkeeping::{Bookkeeper, ORIGIN};
 use super::encrypted;
+use super::flux_edits::FluxEdits;
 use super::kustomization::{self, Parts, key_for};
 use super::renaming::{self, FORMER_NAMES, FORMER_NAMESPACES, NEEDS_HASH};
 use super::runs::Run;
@@ -37,6 +38,10 @@ pub struct Settings {
     pub patches: Option<String>,
     pub components: Vec<String>,
     pub ignores_missing_components: bool,
+    /// Set for a build that is Flux's. No step follows it.
+    pub flux: Option<FluxEdits>,
+    /// A kustomization may name any file of the repository, and not only those in its own folder.
+    pub reads_above_folder: bool,
 }
 
 /// How kustomize is to be run in its workspace.
@@ -47,6 +52,8 @@ pub struct Invocation {
     edits: Vec<Vec<String>>,
     edited: OnceLock<Result<(), Problem>>,
     is_component: bool,
+    is_for_flux: bool,
+    reads_above_folder: bool,
     keeps_origins: bool,
     pub has_charts: bool,
     pub has_remote_parts: bool,
@@ -57,7 +64,7 @@ pub struct Invocation {
 /// The other fields follow from the workspace's files.
 impl Hash for Invocation {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.edits.hash(hasher);
+        (&self.edits, self.is_for_flux, self.reads_above_folder).hash(hasher);
     }
 }
 
@@ -80,7 +87,8 @@ pub fn prepare(workspace: &mut Workspace, folder: &Path, settings: &Settings) ->
     }
     let mut keeps_origins = false;
     let mut is_component = false;
-    let parts = kustomization::prepare(workspace, folder, &mut |kustomization| {
+    let parts = kustomization::prepare(workspace, folder, settings, &mut |kustomization| {
+        settings.flux.iter().for_each(|flux| flux.apply(kustomization));
         let patches = parse_value(settings.patches.as_deref().unwrap_or("[]")).ok().filter(Node::is_list);
         let patches = patches.ok_or(problem!(BuildFailed, "the patches are not a YAML list"))?;
         // As in Argo CD, a patch that is given twice is applied twice, and a component is not.
@@ -98,7 +106,16 @@ pub fn prepare(workspace: &mut Workspace, folder: &Path, settings: &Settings) ->
         admit_helm(workspace, &parts)?;
         encrypted::admit_charts(workspace)?;
     }
+    let reads_above_folder = settings.reads_above_folder && parts.reads_above_folder;
+    if reads_above_folder && !workspace.has_landlock() && (parts.has_plugin_configs || parts.has_remote_parts) {
+        let cause =
+            "a file outside a kustomization's folder can't go with a remote base, or with a transformer's config";
+        let problem = problem!(BuildRefused, "without Landlock, {cause}");
+        return Err(problem.help("those can't be checked for the files that they read"));
+    }
     let invocation = Invocation {
+        is_for_flux: settings.flux.is_some(),
+        reads_above_folder,
         folder: folder.to_owned(),
         edits: edits(settings),
         edited: OnceLock::new(),
@@ -119,7 +136,8 @@ impl Invocation {
             workspace.run("kustomize edit", command().arg("edit").args(arguments), &[]).map(drop)
         };
         self.edited.get_or_init(|| self.edits.iter().try_for_each(edit)).clone()?;
-        let mut flags = Vec::new();
+        let mut flags =
+            Vec::from_iter(self.reads_above_folder.then(|| "--load-restrictor=LoadRestrictionsNone".to_owned()));
         let mut credentials = Vec::new();
         if self.has_charts {
             flags.push("--enable-helm".to_owned());
@@ -131,8 +149,13 @@ impl Invocation {
         let run = |target: &Path| {
             let mut command = command();
             command.envs(time_zone.map(|zone| ("TZ", zone)));
-            workspace.run("kustomize build", command.arg("build").arg(target).args(&flags), &credentials)
+            workspace
+                .run("kustomize build", command.arg("build").arg(target).args(&flags), &credentials)
+                .map_err(blame_network)
         };
+        if self.is_for_flux {
+            return run(Path::new("."));
+        }
         let bookkeeper = Bookkeeper { workspace, folder: &self.folder, is_component: self.is_component, run: &run };
         std::thread::scope(|scope| {
             // Two builds at once may both download a chart into the same folder.
@@ -150,8 +173,19 @@ impl Invocation {
     }
 
     /// `output` is what messages call the build's.
-    pub fn final_edits(&self, output: &str) -> FinalEdits {
-        FinalEdits { output: output.to_owned(), keeps_origins: self.keeps_origins }
+    pub fn final_edits(&self, output: &str) -> Option<FinalEdits> {
+        (!self.is_for_flux).then(|| FinalEdits { output: output.to_owned(), keeps_origins: self.keeps_origins })
+    }
+}
+
+/// A remote base that can't be reached is no fault of the repository's.
+fn blame_network(failure: Problem) -> Problem {
+    match ["Could not resolve host", "Failed to connect", "dial tcp"]
+        .iter()
+        .any(|words| failure.message.contains(words))
+    {
+        true => failure.recoded(Code::SourceUnavailable).help("a remote base needs the network"),
+        false => failure,
     }
 }
 

@@ -13,6 +13,7 @@ mod dependencies;
 mod differences;
 mod download;
 mod encrypted;
+mod flux_edits;
 pub mod helm;
 mod helm_charts;
 mod helm_online;
@@ -24,6 +25,7 @@ mod lookups;
 mod made_up;
 mod name_fields;
 mod named_paths;
+pub mod post_render;
 mod prepared;
 mod questions;
 pub mod remote;
@@ -41,7 +43,7 @@ mod workspace;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{BuildSettings, Repository, config};
+use super::{BuildSettings, config};
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::{Item, Source};
 use crate::sources::{Reader, Variables};
@@ -50,7 +52,8 @@ use crate::system::paths::real_path;
 use authors::{Authors, shown_as};
 pub use cache::Cache;
 pub use capabilities::{Given, HELP as CAPABILITIES_HELP};
-pub use encrypted::Opening;
+pub use encrypted::{Opening, WithoutKey};
+pub use flux_edits::{FluxEdits, SOURCE_IGNORE, listing};
 pub use kustomization::{KUSTOMIZATIONS, is_kustomization, with_bases};
 pub use made_up::MadeUp;
 pub use named_paths::named_paths;
@@ -86,6 +89,8 @@ pub struct Surroundings<'s> {
     pub other_inputs: &'s [Item<'s>],
     /// The output may hold secret values, so `lookup` may read a Secret.
     pub serves_secrets: bool,
+    /// The HelmRelease that gives the chart its values.
+    pub release: Option<&'s Item<'s>>,
 }
 
 /// What a run needs to know of a build, other than its output.
@@ -115,18 +120,16 @@ fn blame(folder: &Path, failure: Problem) -> Problem {
 pub fn prepare(
     subject: Subject,
     settings: &BuildSettings,
-    repository: Repository,
-    permissions: &Permissions,
-    opening: &Opening,
+    mut workspace: Workspace,
     diagnostics: &mut Sink,
 ) -> Result<(Prepared, Configs), Problem> {
-    let mut workspace = Workspace::new(repository, permissions, opening)?;
     let filled = fill(&mut workspace, subject, settings);
     diagnostics.extend(std::mem::take(&mut workspace.diagnostics));
+    let name = workspace.shown(subject.name());
     let finish = |(invocation, configs)| {
-        Ok((Prepared::new(workspace, invocation, subject.name(), settings.capabilities.clone())?, configs))
+        Ok((Prepared::new(workspace, invocation, &name, settings.capabilities.clone())?, configs))
     };
-    filled.and_then(finish).map_err(|failure| blame(subject.name(), failure))
+    filled.and_then(finish).map_err(|failure| blame(&name, failure))
 }
 
 fn fill(

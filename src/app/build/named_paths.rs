@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::kustomization::named_files;
 use super::{KUSTOMIZATIONS, dependencies};
 use crate::object::files::read_yaml;
 use crate::system::paths::tidy;
@@ -11,6 +12,7 @@ use crate::yaml::Node;
 pub fn named_paths(folder: &Path) -> Vec<PathBuf> {
     let mut names = dependencies::local_paths(folder);
     for kustomization in KUSTOMIZATIONS.iter().filter_map(|name| read_yaml(&folder.join(name))) {
+        names.extend(named_files(&kustomization).map(|(path, _)| path.to_owned()));
         // As in a build, every list is taken to name files.
         for section in kustomization.entries().iter().map(|section| &section.value) {
             names.extend(section.items().iter().filter_map(Node::scalar_text).map(String::from));

@@ -18,11 +18,14 @@ use super::tool::Identity;
 use super::values::{self, Left};
 use super::workspace::Workspace;
 use super::{Build, Surroundings, helm, kustomize};
-use crate::diagnostics::{Diagnostic, Problem, Sink, problem};
+use crate::app::deployer::ReleaseValues;
+use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
 use crate::object::Source;
 use crate::references::Findings;
 use crate::system::process::Sweeper;
 use crate::yaml::Value;
+
+const PARTIAL_HELP: &str = "some of its values are not at hand, and the chart may need them; it is left out";
 
 #[derive(Hash)]
 pub(super) enum Invocation {
@@ -80,8 +83,8 @@ impl Prepared {
 
     /// None if one of the programs doesn't say its version.
     pub(super) fn tools(&self) -> Option<Vec<Identity>> {
-        let is_kustomization = matches!(self.invocation, Invocation::Kustomize(_));
-        let programs = [is_kustomization.then_some("kustomize"), self.has_chart().then_some("helm")];
+        let runs_kustomize = !matches!(&self.invocation, Invocation::Helm(helm) if helm.post_renderers.is_empty());
+        let programs = [runs_kustomize.then_some("kustomize"), self.has_chart().then_some("helm")];
         programs.into_iter().flatten().map(|program| Identity::of(program, &self.workspace)).collect()
     }
 
@@ -125,6 +128,7 @@ impl Prepared {
             capabilities: &capabilities,
             unknowns: &unknowns,
             lookups: None,
+            has_stand_ins: false,
         };
         let results = runs.results().map_err(|failure| self.blame(failure))?;
         Ok(self.describe(&results, BTreeSet::new()))
@@ -142,8 +146,16 @@ impl Prepared {
         let (capabilities, unknowns) = &diagnostics.ok(settled)?;
         let namespace = reader.context.known_namespace().filter(|_| matches!(self.invocation, Invocation::Helm(_)));
         let (defaults, mut left) = (self.defaults(), Left::new());
+        let of_release = around.release.map(|release| ReleaseValues::read(release, reader, diagnostics));
+        if of_release.is_some() && diagnostics.has_errors() {
+            return None;
+        }
         loop {
             let mut resolved = values::resolve(&self.workspace.values, &left, defaults.as_ref(), around);
+            if let Some(given) = &of_release {
+                resolved.add(self.workspace.scratch(helm::RELEASE_VALUES), given);
+            }
+            let are_partial = of_release.as_ref().is_some_and(|given| given.are_partial);
             let lookups = self.field_names.as_ref().map(|names| Lookups::new(reader, names, around.serves_secrets));
             let runs = Runs {
                 prepared: self,
@@ -153,6 +165,7 @@ impl Prepared {
                 capabilities,
                 unknowns,
                 lookups: lookups.as_ref(),
+                has_stand_ins: are_partial,
             };
             let (results, secrets) = (runs.results(), runs.secrets_read());
             if let (Ok(results), false) = (&results, resolved.findings.uses.is_empty()) {
@@ -167,8 +180,12 @@ impl Prepared {
             findings.extend(resolved.take_findings());
             // With a reference for a value, Helm's own complaint would only mislead.
             let has_all_values = !diagnostics[earlier..].iter().any(Diagnostic::is_error);
+            let explained = |failure: Problem| match failure.code {
+                Code::BuildFailed if are_partial => self.blame(failure.recoded(Code::NeedsSecret)).help(PARTIAL_HELP),
+                _ => self.blame(failure),
+            };
             let results =
-                results.map_err(|failure| diagnostics.extend(has_all_values.then(|| self.blame(failure)))).ok()?;
+                results.map_err(|failure| diagnostics.extend(has_all_values.then(|| explained(failure)))).ok()?;
             lookups.iter().for_each(|lookups| lookups.note_copies(results.output.text()));
             if has_all_values {
                 diagnostics.extend(doubts(&results).into_iter().map(|doubt| doubt.prefixed(self.prefix())));
@@ -202,7 +219,7 @@ impl Prepared {
         let read = traced(Swap::Secrets, secrets).map(|fields| fields.guarded(&made_up));
         let finish = match &self.invocation {
             Invocation::Helm(_) => None,
-            Invocation::Kustomize(kustomize) => Some(kustomize.final_edits(&source.name)),
+            Invocation::Kustomize(kustomize) => kustomize.final_edits(&source.name),
         };
         let build = Build {
             finish,

@@ -10,7 +10,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::cache::{Shelf, sha256};
-use super::download::{self, without_login};
+use super::download;
+pub use super::download::without_login;
 use super::helm::CHART;
 use super::workspace::Workspace;
 use super::{Permissions, archive};
@@ -49,7 +50,9 @@ impl Mirror {
     /// A target that is no URL is a path from `folder`.
     pub fn new(prefix: &str, target: &str, folder: &Path) -> Result<Self, &'static str> {
         let target = match target {
-            _ if !prefix.contains("://") => return Err("a mirror's prefix is the start of a URL, with its scheme"),
+            _ if !prefix.contains("://") && !prefix.contains('@') => {
+                return Err("a mirror's prefix is the start of a URL, with its scheme");
+            }
             url if is_url(url) => Target::Url(url.trim_end_matches('/').to_owned()),
             other if other.is_empty() || other.contains("://") => {
                 return Err("a mirror's target is a folder, or a URL with https://, http:// or oci://");
@@ -61,6 +64,19 @@ impl Mirror {
 
     pub fn folder(&self) -> Option<&PathBuf> {
         if let Target::Folder(folder) = &self.target { Some(folder) } else { None }
+    }
+
+    /// The folder that is a checkout of the Git repository at `url`, or an unpacked OCI artifact.
+    pub fn checkout_of(&self, url: &str) -> Option<PathBuf> {
+        let (folder, address) = (self.folder()?, plain_address(url));
+        match address.strip_prefix(&plain_address(&self.prefix))? {
+            "" => Some(folder.clone()),
+            rest => {
+                let written = url.trim_end_matches('/').trim_end_matches(".git");
+                let below = written.get(written.len().checked_sub(rest.strip_prefix('/')?.len())?..)?;
+                Some(folder.join(below)).filter(|below| below.is_dir() && !rest.contains(".."))
+            }
+        }
     }
 
     fn target_for(&self, repo: &str) -> Option<Target> {
@@ -84,6 +100,13 @@ impl FromStr for Mirror {
     }
 }
 
+/// A repository's address as `HOST/PATH`, which is the same over SSH and HTTPS.
+pub fn plain_address(url: &str) -> String {
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let login = rest.split('/').next().and_then(|host| host.rfind('@')).map_or(0, |at| at + 1);
+    rest[login..].trim_end_matches('/').trim_end_matches(".git").replace(':', "/").to_ascii_lowercase()
+}
+
 fn is_url(text: &str) -> bool {
     SCHEMES.iter().any(|scheme| text.starts_with(scheme))
 }
@@ -105,11 +128,18 @@ pub fn is_within(version: &str, wanted: &str) -> bool {
 
 impl fmt::Display for Chart {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "the chart {} {} of {}", self.name, self.version, without_login(&self.repo))
+        let version = if self.version.is_empty() { self.digest.as_deref().unwrap_or("*") } else { &self.version };
+        write!(formatter, "the chart {} {version} of {}", self.name, without_login(&self.repo))
     }
 }
 
 impl Chart {
+    /// `url` ends in the chart's name.
+    pub fn at(url: &str, version: String, digest: Option<String>) -> Self {
+        let (repo, name) = url.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
+        Self { repo: repo.to_owned(), name: name.to_owned(), version, digest }
+    }
+
     /// Refuses what could name a file, or pass for a flag.
     pub fn check(&self) -> Result<(), &'static str> {
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
@@ -192,7 +222,7 @@ impl Chart {
         if let Some(archive) = cache.read(Shelf::Charts, &key).or_else(unpinned) {
             return Ok(archive.into());
         }
-        let is_exact = exact(&self.version).is_some();
+        let is_exact = exact(&self.version).is_some() || self.digest.is_some();
         if !permissions.fetches_charts {
             let cause = if is_exact { "is not in the cache" } else { "has no exact version, so it is never cached" };
             let help = "pass --fetch-charts, or name a mirror that has it; under Argo CD, only the operator can";

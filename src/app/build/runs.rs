@@ -32,6 +32,8 @@ pub struct Runs<'r, 'l> {
     pub capabilities: &'r Capabilities,
     pub unknowns: &'r Unknowns,
     pub lookups: Option<&'r Lookups<'l>>,
+    /// Some of the values aren't the real ones, and needn't fit the chart's schema.
+    pub has_stand_ins: bool,
 }
 
 /// What one run of the program is told.
@@ -41,6 +43,7 @@ pub struct Run<'r, 'l> {
     pub capabilities: &'r Capabilities,
     pub lookups: Option<&'r Lookups<'l>>,
     pub swap: Option<Swap>,
+    pub has_stand_ins: bool,
     /// None leaves the machine's.
     pub time_zone: Option<&'static str>,
 }
@@ -60,7 +63,7 @@ impl<'l> Runs<'_, 'l> {
         let Self { prepared, namespace, capabilities, unknowns, lookups, .. } = *self;
         let (cache, tools) = (&prepared.workspace.permissions.cache, prepared.tools());
         let values = Vec::from_iter(self.values.iter().map(|file| (&file.content, &file.decoys)));
-        let key = key_of((&prepared.key, &tools, values, namespace, capabilities, unknowns));
+        let key = key_of((&prepared.key, &tools, values, namespace, capabilities, unknowns, self.has_stand_ins));
         let may_be_kept = tools.is_some() && prepared.is_self_contained() && self.swaps().is_empty();
         let kept_or_new = || {
             if may_be_kept && let Some(results) = kept::read(cache, &key, prepared.output_name(), lookups) {
@@ -93,8 +96,8 @@ impl<'l> Runs<'_, 'l> {
     }
 
     fn plain(&self) -> Run<'_, 'l> {
-        let Self { namespace, capabilities, lookups, .. } = *self;
-        Run { namespace, capabilities, lookups, swap: None, time_zone: None }
+        let Self { namespace, capabilities, lookups, has_stand_ins, .. } = *self;
+        Run { namespace, capabilities, lookups, has_stand_ins, swap: None, time_zone: None }
     }
 
     fn run(&self, run: Run) -> Result<Source, Problem> {

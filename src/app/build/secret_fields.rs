@@ -85,10 +85,12 @@ impl SecretFields {
     }
 
     /// Reports each value that the chart has put where no reference could have.
-    pub fn refuse_misplaced(&self, stage: &mut Stage) {
+    ///
+    /// If the objects `are_only_reported`, a mark is enough, other than in a name.
+    pub fn refuse_misplaced(&self, stage: &mut Stage, are_only_reported: bool) {
         let is_built = |item: &&Item| self.is_guarded && item.source.is_some_and(|source| source.name == self.output);
         for item in stage.items.iter().filter(is_built) {
-            let is_holder = stage.reader.secrets.takes_secrets(item, None);
+            let is_holder = are_only_reported || stage.reader.secrets.takes_secrets(item, None);
             for at in self.spans.find_in(item) {
                 let keys = Vec::from_iter(item.root.keys_along(&at).flatten());
                 let is_data = item.is_secret() && keys.first().is_some_and(|field| item.data_map(field).is_some());

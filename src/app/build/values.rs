@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use super::Surroundings;
 use super::decoys::{Planted, Swap, swap_scalars};
+use crate::app::deployer::ReleaseValues;
 use crate::diagnostics::{Code, Sink, problem};
 use crate::kinds::{Kind, KindName, wants_text};
 use crate::object::{Item, ItemId, Source};
@@ -77,7 +78,7 @@ pub fn resolve(files: &[ValuesFile], left: &Left, defaults: Option<&Value>, arou
     let planted = |(number, file): (usize, &ValuesFile)| {
         let own = items.iter().zip(&owners).filter(|(_, owner)| **owner == number);
         let roots = Vec::from_iter(own.map(|(item, _)| item.root.to_value()));
-        (!roots.is_empty()).then(|| plant(file, &roots))
+        (!roots.is_empty()).then(|| plant(file.copy.clone(), &roots))
     };
     Resolved { files: files.iter().enumerate().filter_map(planted).collect(), secret_values, findings, diagnostics }
 }
@@ -133,7 +134,7 @@ fn is_quoted(item: &Item, location: &Location) -> bool {
     span.is_some_and(|span| text[span].starts_with(['"', '\'']))
 }
 
-fn plant(file: &ValuesFile, roots: &[Value]) -> Planted {
+fn plant(copy: PathBuf, roots: &[Value]) -> Planted {
     let text = |swaps: &dyn Fn(&Node) -> bool| {
         let swapped = |root: &Value| {
             let mut root = root.clone();
@@ -145,14 +146,18 @@ fn plant(file: &ValuesFile, roots: &[Value]) -> Planted {
     let content = text(&|_| false);
     let secrets = text(&|node| node.is_sensitive() && !node.is_deferred());
     let decoys = [(Swap::Secrets, secrets), (Swap::References, text(&|node| node.is_deferred()))];
-    Planted {
-        copy: file.copy.clone(),
-        decoys: decoys.into_iter().filter(|(_, text)| *text != content).collect(),
-        content,
-    }
+    Planted { copy, decoys: decoys.into_iter().filter(|(_, text)| *text != content).collect(), content }
 }
 
 impl Resolved {
+    /// Adds a HelmRelease's values, as the file `copy` of the workspace.
+    pub fn add(&mut self, copy: PathBuf, ReleaseValues { values, uses, .. }: &ReleaseValues) {
+        let secrets = values.secret_places().into_iter().filter_map(|at| values.at(&at));
+        secrets.for_each(|secret| add_marked(secret, &mut self.secret_values));
+        self.files.push(plant(copy, std::slice::from_ref(values)));
+        self.findings.uses.extend(uses.iter().cloned());
+    }
+
     /// Adds to `left` the references that read one of the run's `own` objects, which didn't exist before the build.
     ///
     /// False if there are no more of them.
@@ -180,7 +185,7 @@ impl Resolved {
     pub fn take_findings(&mut self) -> Findings {
         let Findings { mut uses, variables_read, near_misses, .. } = std::mem::take(&mut self.findings);
         uses.retain(|used| used.result != UseResult::Deferred);
-        uses.iter_mut().for_each(|used| (used.item, used.at.object) = (None, None));
+        uses.iter_mut().for_each(|used| _ = used.item.take().and_then(|_| used.at.object.take()));
         Findings { uses, variables_read, near_misses, ..Findings::default() }
     }
 }

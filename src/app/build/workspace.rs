@@ -14,6 +14,7 @@ use super::cache::{key_of, sha256};
 use super::encrypted::{Opening, Plaintexts};
 use super::sandbox::{Permissions, Sandbox};
 use super::values::ValuesFile;
+use crate::app::Originals;
 use crate::app::repository::{Repository, outside_repository};
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::{Source, files};
@@ -31,6 +32,8 @@ pub struct Workspace {
     pub home: PathBuf,
     /// The real paths of the files that the caller has named, and that were copied from anywhere.
     pub callers_files: Vec<PathBuf>,
+    /// Set if the repository is itself a copy.
+    pub copied_from: Option<Originals>,
     repository: Repository,
     sandbox: Sandbox,
     /// The real path of the temporary folder.
@@ -68,6 +71,7 @@ impl Workspace {
             values: Vec::new(),
             home: scratch.clone(),
             callers_files: Vec::new(),
+            copied_from: None,
             missing: BTreeSet::new(),
             plaintexts: Plaintexts::default(),
             repository,
@@ -89,7 +93,15 @@ impl Workspace {
 
     /// The real paths of all the files that it has a copy of.
     pub fn originals(&self) -> Vec<PathBuf> {
-        [self.copied_files(), self.callers_files.clone()].concat()
+        let original =
+            |file: PathBuf| self.copied_from.as_ref().and_then(|all| all.get(&file)).cloned().unwrap_or(file);
+        self.copied_files().into_iter().map(original).chain(self.callers_files.clone()).collect()
+    }
+
+    /// What messages call the folder that is built. That of a copy starts at the copy's own name.
+    pub fn shown(&self, folder: &Path) -> PathBuf {
+        let above = self.root().parent().filter(|_| self.copied_from.is_some());
+        above.and_then(|above| folder.strip_prefix(above).ok()).unwrap_or(folder).to_owned()
     }
 
     fn entries(&self) -> impl Iterator<Item = Result<walkdir::DirEntry, walkdir::Error>> {

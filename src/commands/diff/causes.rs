@@ -145,7 +145,8 @@ impl<'c> Causes<'c> {
             return causes;
         }
         // The config has changed a variable, or kustomize has renamed the source.
-        let variable = variables_in(&used.reference).last().map(of_variable);
+        let of_flux = used.reference.strip_prefix("${").and_then(|name| name.strip_suffix('}'));
+        let variable = variables_in(&used.reference).last().or(of_flux).map(of_variable);
         Vec::from_iter(variable.or_else(|| Some(named(used.links.last()?, "changed"))))
     }
 }

@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::job::{Name, RenderJob, Side};
-use super::plan::Fleet;
+use super::entry::FleetApp;
+use super::follow::follow;
+use super::job::{Name, RenderJob, Side, name_of};
+use super::plan::{Fleet, FleetCluster};
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
 use crate::engine::{Options, STACK_SIZE};
 use crate::object::files::files_at;
@@ -51,30 +53,53 @@ impl Batch<'_> {
         self.only.is_empty() || self.only.iter().any(fits)
     }
 
+    pub fn chooses_cluster(&self, cluster: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|only| glob_matches(&only.cluster, cluster))
+    }
+
+    /// One revision of a fleet, with the apps that its chosen clusters lead to.
+    pub fn open<'f>(&self, fleet: &'f Fleet, options: Options, diagnostics: &mut Sink) -> Side<'f> {
+        let mut side = Side::new(fleet, options);
+        follow(&mut side, self, |cluster| self.chooses_cluster(cluster), diagnostics);
+        side
+    }
+
     /// Fails if an `--only` matches no app, or the fleets have none. `former` are the folders of earlier renders.
-    pub fn require_apps(&self, fleets: &[&Fleet], former: &BTreeSet<String>, diagnostics: &mut Sink) {
+    pub fn require_apps(&self, sides: &[&Side], former: &BTreeSet<String>, diagnostics: &mut Sink) {
         if diagnostics.has_errors() {
             return;
         }
-        let mut clusters = fleets.iter().flat_map(|fleet| &fleet.clusters);
+        let apps = || sides.iter().flat_map(|side| side.apps());
         for Only { cluster: cluster_name, app: app_name } in self.only {
-            let mut named = clusters.clone().filter(|cluster| glob_matches(cluster_name, &cluster.name));
+            let mut named = apps().filter(|(cluster, _)| glob_matches(cluster_name, &cluster.name));
             let was_used = former.iter().any(|name| glob_matches(&format!("{cluster_name}/{app_name}"), name));
-            if !was_used && !named.any(|cluster| cluster.apps.iter().any(|app| glob_matches(app_name, &app.name))) {
+            if !was_used && !named.any(|(_, app)| glob_matches(app_name, &app.name)) {
                 diagnostics.push(problem!(InvalidOption, "--only {cluster_name}/{app_name} matches no app"));
             }
         }
-        if !self.options.allows_empty && clusters.all(|cluster| cluster.apps.is_empty()) {
+        if !self.options.allows_empty && apps().next().is_none() {
             let problem = problem!(NoObjects, "the fleet has no app on any cluster");
             diagnostics.push(problem.help("if that is meant, pass --allow-empty"));
         }
     }
 
     /// The chosen renders of these revisions, each once.
-    pub fn names<'s>(&self, sides: impl IntoIterator<Item = &'s Side<'s>>) -> Vec<Name> {
+    ///
+    /// A followed app that fails may hide a chosen one, so it is among them too.
+    pub fn names(&self, sides: &[&Side]) -> Vec<Name> {
+        let apps = || sides.iter().flat_map(|side| side.apps());
+        let is_chosen = |(cluster, app): (&FleetCluster, &FleetApp)| self.chooses(&cluster.name, app.shown_name());
+        let ancestors = apps()
+            .filter(|found| is_chosen(*found))
+            .flat_map(|(cluster, app)| app.ancestors().iter().map(|name| (&cluster.name, name)));
+        let (ancestors, finds_none) = (HashSet::<_>::from_iter(ancestors), !apps().any(is_chosen));
+        let may_hide_one = |found @ (cluster, app): (&FleetCluster, &FleetApp)| {
+            (finds_none || ancestors.contains(&(&cluster.name, &app.name)))
+                && sides.iter().any(|side| side.exchange.has_failed(&name_of(found)))
+        };
         let mut seen = HashSet::new();
-        let all = sides.into_iter().flat_map(Side::names);
-        all.filter(|name| self.chooses(&name.0, &name.1) && seen.insert(name.clone())).collect()
+        let names = apps().filter(|found| is_chosen(*found) || may_hide_one(*found)).map(name_of);
+        names.filter(|name| seen.insert(name.clone())).collect()
     }
 
     /// For a command with one revision.
@@ -109,8 +134,7 @@ impl Batch<'_> {
         let mut results = pass(names, diagnostics);
         let mut readers = BTreeSet::new();
         for side in sides.iter().flatten() {
-            self.settle(side, names, diagnostics);
-            readers.extend(side.exchange.readers());
+            readers.extend(self.settle(side, names, diagnostics));
         }
         let (positions, again): (Vec<usize>, Vec<Name>) =
             names.iter().cloned().enumerate().filter(|(_, name)| readers.contains(name)).unzip();
@@ -125,15 +149,22 @@ impl Batch<'_> {
         results
     }
 
+    /// Renders apps for the sake of the others. Gives each one's messages, which nobody is shown.
+    pub fn render_silently(&self, side: &Side, names: &[Name], diagnostics: &mut Sink) -> Vec<Sink> {
+        let jobs = side.jobs(names).into_iter().flatten().collect();
+        let render = |job: RenderJob, own: &mut Sink| job.run(&job.options(), own.scratch(), |_| ()).diagnostics;
+        self.in_parallel(jobs, diagnostics, render).into_iter().map(|(found, _)| found).collect()
+    }
+
     /// Renders the apps that read each other's objects until none changes. Those of `chosen` have had their first render.
-    fn settle(&self, side: &Side, chosen: &[Name], diagnostics: &mut Sink) {
-        let render = |names: &[Name], diagnostics: &mut Sink| {
-            let jobs = side.jobs(names).into_iter().flatten().collect();
-            self.in_parallel(jobs, diagnostics, |job, own| job.run(&job.options(), own.scratch(), |_| ()).diagnostics)
-        };
+    ///
+    /// Gives those whose first render has not seen what they read.
+    fn settle(&self, side: &Side, chosen: &[Name], diagnostics: &mut Sink) -> BTreeSet<Name> {
         let (clusters, chosen) = (side.exchange.clusters_with_wishes(), BTreeSet::from_iter(chosen));
-        let others = Vec::from_iter(side.names().filter(|name| clusters.contains(&name.0) && !chosen.contains(name)));
-        let causes = render(&others, diagnostics);
+        let is_new = |name: &Name| clusters.contains(&name.0) && !chosen.contains(name) && !side.exchange.knows(name);
+        let others = Vec::from_iter(side.names().filter(is_new));
+        let causes = self.render_silently(side, &others, diagnostics);
+        let mut readers = BTreeSet::new();
         // Each link in a chain of references takes a round.
         let mut rounds_left = MOST_ROUNDS + side.names().count();
         loop {
@@ -144,16 +175,19 @@ impl Batch<'_> {
                     diagnostics.extend(stale.iter().filter_map(|(cluster, _)| side.exchange.cycle_on(cluster)));
                     break;
                 }
-                stale => _ = render(&stale, diagnostics),
+                stale => {
+                    self.render_silently(side, &stale, diagnostics);
+                    readers.extend(stale.into_iter().filter(|name| !side.exchange.neighbours_of(name).0.is_empty()));
+                }
             }
             rounds_left -= 1;
         }
         // A fault of the base must not keep the change that mends it from passing.
         if side.options.loader.base.is_none() {
-            diagnostics.extend(
-                others.iter().zip(causes).filter_map(|(name, (found, _))| refuse_lost_object(side, name, &found)),
-            );
+            diagnostics
+                .extend(others.iter().zip(causes).filter_map(|(name, found)| refuse_lost_object(side, name, &found)));
         }
+        readers
     }
 
     /// Gives the results in the order of the jobs, each with what `work` has reported.

@@ -123,6 +123,7 @@ impl KustomizeSpec {
             patches: (!self.patches.is_empty()).then(|| to_yaml(&Value::list(self.patches.clone()))),
             components: self.components.iter().map(fill).collect::<Result<_, _>>()?,
             ignores_missing_components: self.ignore_missing_components,
+            ..kustomize::Settings::default()
         })
     }
 }

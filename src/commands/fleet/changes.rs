@@ -1,14 +1,15 @@
 //! `fleet diff`: what changes between two revisions, with the clusters on which each change is the same.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::batch::Batch;
-use super::job::{RenderJob, Side};
+use super::job::RenderJob;
 use super::masking;
 use super::plan::Fleet;
+use super::unseen::{self, Sight, Unseen};
 use crate::app::Base;
 use crate::commands::diff::{self, Action, Verdict, revisions};
 use crate::diagnostics::{ObjectRef, Sink, problem};
@@ -35,6 +36,17 @@ pub struct Changes {
     pub counts: BTreeMap<Action, usize>,
     /// Each `CLUSTER/APP` that fails in the base, and the Fleet's file if that has faults there.
     pub broken_in_base: Vec<String>,
+    pub unseen: Vec<Unseen>,
+}
+
+/// What has come of one app on one cluster.
+struct AppChanges {
+    cluster: String,
+    app: String,
+    unchanged: usize,
+    verdicts: Vec<Verdict>,
+    is_broken_in_base: bool,
+    sight: Sight,
 }
 
 /// `base` is a Git revision or another checkout. None if it can't be opened.
@@ -45,12 +57,14 @@ pub fn since(
     options: &diff::DiffOptions,
     diagnostics: &mut Sink,
 ) -> Option<Changes> {
-    let base = &Arc::new(diagnostics.ok(Base::open(base, &new.file, Some(&new.out)))?);
+    // A Kustomization may well deploy the rendered folder.
+    let skipped = Some(&*new.out).filter(|_| new.clusters.iter().all(|cluster| cluster.root.is_none()));
+    let base = &Arc::new(diagnostics.ok(Base::open(base, &new.file, skipped))?);
     let file = diagnostics.ok(base.input(&new.file))?;
     let mut of_base = diagnostics.scratch();
     let mut old = None;
     if file.exists() {
-        old = Fleet::read(&file, batch.options.keys(), Some(base), &mut of_base);
+        old = new.in_base(&file, batch.options.keys(), base, &mut of_base);
     } else {
         let file = new.file.display();
         diagnostics.push(problem!(AbsentFromBase, "{} has no {file}, so every object counts as new", base.name()));
@@ -58,33 +72,46 @@ pub fn since(
     let mut changes = Changes::default();
     changes.broken_in_base.extend(of_base.has_errors().then(|| new.file.display().to_string()));
     diagnostics.extend(base.excuse(of_base));
-    batch.require_apps(&Vec::from_iter(old.iter().chain([new])), &Default::default(), diagnostics);
     // An app that was empty is no fault of this revision's.
     let mut for_base = Options { allows_empty: true, ..batch.options.clone() };
     for_base.loader.base = Some(Arc::clone(base));
-    let (old, new) = (old.as_ref().map(|old| Side::new(old, for_base)), Side::new(new, batch.options.clone()));
-    let names = batch.names([&new].into_iter().chain(&old));
+    let new = batch.open(new, batch.options.clone(), diagnostics);
+    // A loop in the base must not keep the change that ends it from passing.
+    let old = old.as_ref().map(|old| batch.open(old, for_base, &mut diagnostics.scratch()));
+    let sides = Vec::from_iter([&new].into_iter().chain(&old));
+    batch.require_apps(&sides, &Default::default(), diagnostics);
+    let names = batch.names(&sides);
     new.warn_of_missing_recordings(&names, diagnostics);
 
     let results = batch.run_sides([old.as_ref(), Some(&new)], &names, diagnostics, |pair, messages| {
         let job = pair.iter().flatten().next()?;
-        let ((mut verdicts, masker), is_broken) = compare(pair, base, options, messages)?;
+        let ((mut verdicts, masker), is_broken_in_base, sight) = compare(pair, base, options, messages)?;
         let total = verdicts.len();
         verdicts.retain(|verdict| verdict.action != Action::Unchanged);
         // The report needs only the changes, and whole objects for all clusters would take much memory.
         verdicts.iter_mut().for_each(|verdict| (verdict.before, verdict.after) = (None, None));
         verdicts.shrink_to_fit();
-        let cluster = job.cluster.name.clone();
+        let (cluster, app, unchanged) = (job.cluster.name.clone(), job.app_name().to_owned(), total - verdicts.len());
         Some((
-            (cluster.clone(), job.app_name().to_owned(), total - verdicts.len(), verdicts, is_broken),
+            AppChanges { cluster: cluster.clone(), app, unchanged, verdicts, is_broken_in_base, sight },
             (cluster, masker),
         ))
     });
     let (results, maskers): (Vec<_>, Vec<_>) = results.into_iter().flatten().unzip();
     let maskers = masking::by_cluster(maskers.into_iter().filter(|_| !options.reveals_secrets));
+    let may_hide_apps = |found: &&AppChanges| found.sight.may_hide_apps(&found.verdicts);
+    let with_new_gaps =
+        HashSet::<_>::from_iter(results.iter().filter(may_hide_apps).map(|found| found.cluster.clone()));
     let mut by_object = BTreeMap::<_, Vec<_>>::new();
-    for (cluster, app, unchanged, verdicts, is_broken) in results {
-        changes.broken_in_base.extend(is_broken.then(|| format!("{cluster}/{app}")));
+    for AppChanges { cluster, app, unchanged, mut verdicts, is_broken_in_base, mut sight } in results {
+        if with_new_gaps.contains(&cluster) && sight.doubt_removal() {
+            verdicts.clear();
+        }
+        unseen::add(&mut changes.unseen, sight, &cluster, &app);
+        let name = format!("{cluster}/{app}");
+        if is_broken_in_base && !changes.broken_in_base.contains(&name) {
+            changes.broken_in_base.push(name);
+        }
         *changes.counts.entry(Action::Unchanged).or_default() += unchanged;
         for Verdict { object, action, changes: mut found, .. } in verdicts {
             if let Some(masker) = maskers.get(&cluster) {
@@ -115,7 +142,7 @@ fn compare(
     base: &Base,
     options: &diff::DiffOptions,
     diagnostics: &mut Sink,
-) -> Option<(Compared, bool)> {
+) -> Option<(Compared, bool, Sight)> {
     let attempt = |old: Option<&RenderJob>, traces: bool| {
         run_if_given(old, traces, diagnostics, |old| {
             run_if_given(new.as_ref(), traces, diagnostics, |new| verdicts([old, new], traces, options))
@@ -129,6 +156,7 @@ fn compare(
         outcome = attempt(old.as_ref().filter(|_| !is_broken), true).0;
     }
     let (verdicts, of_new) = outcome;
+    let sight = Sight::of([old.as_ref().map(|job| (job, &of_old)), new.as_ref().map(|job| (job, &of_new))]);
     if let Some(job) = old.as_ref().filter(|_| !of_new.has_errors()) {
         let mut of_job = Sink::default();
         job.report(of_old, &mut of_job);
@@ -137,7 +165,7 @@ fn compare(
     if let Some(job) = new {
         job.report(of_new, diagnostics);
     }
-    Some((verdicts?, is_broken))
+    Some((verdicts?, is_broken, sight))
 }
 
 /// Gives what `work` does, and the render's messages.
@@ -159,6 +187,10 @@ fn verdicts<'v>(
     options: &diff::DiffOptions,
 ) -> Option<Compared> {
     let has_failed = stages.iter().flatten().any(|stage| stage.has_failed());
+    // Its messages say why a side is missing, and the report lists those.
+    if !has_failed && stages.iter().flatten().any(|stage| stage.is_incomplete) {
+        return Some((Vec::new(), revisions::masker(stages)));
+    }
     if has_failed || (!are_traced && revisions::may_differ(stages, options)) {
         return None;
     }

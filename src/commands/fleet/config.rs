@@ -37,10 +37,11 @@ pub struct Spec {
     /// The codes of messages that are to be only notes, in every render.
     #[serde(default)]
     pub waive: Vec<Waiver>,
-    /// For the start of a repository's URL, another URL or a folder that has its charts.
+    /// For the start of a repository's URL, another URL or a folder that has its charts, or a checkout of it.
     #[serde(default)]
     pub mirrors: BTreeMap<String, String>,
     pub clusters: Vec<ClusterSpec>,
+    #[serde(default)]
     pub apps: Vec<AppSpec>,
 }
 
@@ -78,6 +79,10 @@ pub struct ClusterSpec {
     pub fixtures: Vec<String>,
     /// The file that `fleet record` writes, and the other commands read.
     pub recording: Option<String>,
+    /// The folder that Flux starts from. Each Kustomization that it leads to is an app of this cluster.
+    pub flux: Option<String>,
+    /// The folder or the file that holds Argo CD's first Applications. Each one that it leads to is an app.
+    pub argocd: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::config::AppSpec;
+use super::follow::Followed;
 use super::globs;
 use super::plan::FleetCluster;
 use crate::app::build::remote::{self, Chart};
 use crate::app::build::{Given, helm};
+use crate::app::deployer::Deployer;
 use crate::app::{BuildSettings, Recipe, SourceType, Tool};
 use crate::diagnostics::{Problem, problem};
-use crate::object::{CONFIG_FILE, Input, OPENING};
+use crate::object::{CONFIG_FILE, Input, Item, OPENING};
 use crate::output::deployment::Hooks;
 use crate::output::folder::is_folder_name;
 use crate::references::unevaluated::{self, Unfilled};
@@ -28,9 +30,43 @@ pub struct FleetApp {
     /// They beat the cluster's.
     pub vars: BTreeMap<String, Value>,
     pub hooks: Hooks,
+    /// None for one that the Fleet lists.
+    pub followed: Option<Followed>,
 }
 
 impl FleetApp {
+    pub fn deployer(&self) -> Option<&Deployer> {
+        self.followed.as_ref().map(|followed| &followed.deployer)
+    }
+
+    /// The Kustomization, the HelmRelease or the Application that it stands for.
+    pub fn object(&self) -> Option<&Item<'static>> {
+        self.deployer()?.object()
+    }
+
+    pub fn is_release(&self) -> bool {
+        self.deployer().is_some_and(Deployer::is_release)
+    }
+
+    pub fn ancestors(&self) -> &[String] {
+        self.followed.as_ref().map_or(&[], |followed| &followed.ancestors)
+    }
+
+    /// To users, a release's objects are those of the app that has the HelmRelease.
+    pub fn shown_name(&self) -> &str {
+        self.ancestors().last().filter(|_| self.is_release()).unwrap_or(&self.name)
+    }
+
+    /// Whether a render of one would do for the other.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let outline = |app: &Self| {
+            let remarks = Vec::from_iter(app.followed.iter().flat_map(Followed::remarks));
+            let object = app.object().map(|object| (object.root.clone(), object.root.sensitive_places()));
+            (app.ancestors().to_vec(), remarks, object)
+        };
+        (&self.name, &self.recipe) == (&other.name, &other.recipe) && outline(self) == outline(other)
+    }
+
     /// The files and folders that the Fleet names for it.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         let Recipe { inputs, fallback_config, build: BuildSettings { helm, .. }, .. } = &self.recipe;
@@ -159,7 +195,7 @@ impl Entry<'_> {
             ..Recipe::default()
         };
         let namespace = spec.namespace.as_ref().map(|text| self.fill("namespace", text)).transpose()?;
-        Ok(Arc::new(FleetApp { name, namespace, recipe, vars: spec.vars.clone(), hooks: spec.hooks }))
+        Ok(Arc::new(FleetApp { name, namespace, recipe, vars: spec.vars.clone(), hooks: spec.hooks, followed: None }))
     }
 
     /// `path` is none for a chart from elsewhere.

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::job::Name;
+use crate::app::deployer::{Deployer, is_flux_source};
 use crate::diagnostics::{Code, Diagnostic, Problem, problem};
 use crate::kinds::Kind;
 use crate::object::{Item, Key};
@@ -35,6 +36,8 @@ struct Party {
     has_own_errors: bool,
     /// It couldn't be built, so its objects are unknown.
     is_incomplete: bool,
+    /// Those of its objects that lead to other apps. None until it has been built.
+    leads: Option<Arc<[Item<'static>]>>,
     neighbours: Arc<Neighbours>,
     /// Those of its objects that other apps want.
     asked_for: BTreeSet<Key>,
@@ -52,6 +55,37 @@ impl Exchange {
 
     pub fn neighbours_of(&self, name: &Name) -> Arc<Neighbours> {
         self.with_party(name, |party| Arc::clone(&party.neighbours))
+    }
+
+    pub fn leads_of(&self, (cluster, app): &Name) -> Option<Arc<[Item<'static>]>> {
+        self.clusters().get(cluster)?.apps.get(app)?.leads.clone()
+    }
+
+    /// Says what an app will look for, which saves it a render.
+    pub fn announce(&self, name: &Name, wanted: impl Iterator<Item = Wanted>) {
+        self.with_party(name, |party| party.wanted = wanted.collect());
+    }
+
+    pub fn forget(&self, (cluster, app): &Name) {
+        self.clusters().get_mut(cluster).and_then(|cluster| cluster.apps.remove(app));
+    }
+
+    pub fn knows(&self, (cluster, app): &Name) -> bool {
+        self.clusters().get(cluster).is_some_and(|cluster| cluster.apps.contains_key(app))
+    }
+
+    pub fn has_failed(&self, (cluster, app): &Name) -> bool {
+        let clusters = self.clusters();
+        let party = clusters.get(cluster).and_then(|cluster| cluster.apps.get(app));
+        party.is_some_and(|party| party.has_own_errors || party.is_incomplete)
+    }
+
+    /// Notes where an app's objects lead. `stage` is its render.
+    pub fn note_leads(&self, name: &Name, stage: &Stage) {
+        let applied = stage.items.iter().filter(|item| !item.is_local());
+        let leads = applied.filter(|item| Deployer::is_one(item) || is_flux_source(item));
+        let leads = (!stage.is_incomplete).then(|| leads.map(|item| item.with_root(item.to_typed_value())).collect());
+        self.with_party(name, |party| (party.leads, party.is_incomplete) = (leads, stage.is_incomplete));
     }
 
     /// `stage` is the app's render, once its steps have run.
@@ -118,16 +152,6 @@ impl Exchange {
 
     pub fn give_up_on(&self, names: &[Name]) {
         names.iter().for_each(|(cluster, _)| self.clusters().entry(cluster.clone()).or_default().is_restless = true);
-    }
-
-    /// The apps that read another's objects. Their first render has not seen those.
-    pub fn readers(&self) -> BTreeSet<Name> {
-        let mut readers = BTreeSet::new();
-        for (name, cluster) in self.clusters().iter() {
-            let apps = cluster.apps.iter().filter(|(_, party)| !party.neighbours.0.is_empty());
-            readers.extend(apps.map(|(app, _)| (name.clone(), app.clone())));
-        }
-        readers
     }
 
     /// Set if the fields that wait on this cluster do so for each other, and not for an app that has a fault.

@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::batch::Batch;
-use super::job::Side;
 use super::masking;
 use super::plan::Fleet;
 use crate::commands::explain::{self, Explained, ObjectRead};
@@ -48,9 +47,9 @@ fn overlap(wanted: &str, read: &str) -> bool {
 }
 
 pub fn readings(fleet: &Fleet, batch: &Batch, source: Option<&Address>, diagnostics: &mut Sink) -> Vec<FleetReference> {
-    batch.require_apps(&[fleet], &Default::default(), diagnostics);
-    let side = Side::new(fleet, batch.options.clone());
-    let found = batch.run(&side, &batch.names([&side]), diagnostics, |job, diagnostics| {
+    let side = batch.open(fleet, batch.options.clone(), diagnostics);
+    batch.require_apps(&[&side], &Default::default(), diagnostics);
+    let found = batch.run(&side, &batch.names(&[&side]), diagnostics, |job, diagnostics| {
         let outcome = job.run(&Options { traces: true, ..job.options() }, diagnostics.scratch(), |stage| {
             let mut references = explain::references(stage);
             let namespace = &stage.context.namespace;

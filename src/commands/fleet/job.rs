@@ -6,8 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::entry::FleetApp;
 use super::exchange::Exchange;
+use super::follow::Followed;
 use super::plan::{Fleet, FleetCluster};
 use crate::app::App;
+use crate::app::deployer::Deployer;
 use crate::diagnostics::{Code, Diagnostic, Sink, problem};
 use crate::engine::{self, LiveState, NamespaceFallback, Options, Outcome};
 use crate::object::{Documents, Files, Parsed};
@@ -24,6 +26,8 @@ pub struct Side<'s> {
     pub fleet: &'s Fleet,
     /// What every render starts from.
     pub options: Options,
+    /// By cluster, the apps that were found by following.
+    followed: HashMap<&'s str, Vec<Arc<FleetApp>>>,
     /// The clusters that are read themselves, and not from their recordings.
     servers: HashMap<&'s str, Option<LiveState>>,
     pub exchange: Exchange,
@@ -32,7 +36,7 @@ pub struct Side<'s> {
 /// One app for one cluster.
 pub struct RenderJob<'j> {
     pub cluster: &'j FleetCluster,
-    listed: &'j FleetApp,
+    pub listed: &'j FleetApp,
     pub app: App,
     side: &'j Side<'j>,
     live: Arc<ClusterState>,
@@ -50,7 +54,7 @@ impl<'s> Side<'s> {
         options.policy.defers_secrets = fleet.defers_secrets;
         options.is_in_fleet = true;
         options.namespace_fallback = NamespaceFallback::Default;
-        Self { fleet, options, servers: HashMap::new(), exchange: Exchange::default() }
+        Self { fleet, options, followed: HashMap::new(), servers: HashMap::new(), exchange: Exchange::default() }
     }
 
     pub fn read_from(&mut self, cluster: &'s FleetCluster, server: sources::Cluster) {
@@ -60,9 +64,38 @@ impl<'s> Side<'s> {
     }
 
     /// Cluster by cluster, which lets each cluster's state be freed early.
+    pub fn apps(&self) -> impl Iterator<Item = (&'s FleetCluster, &FleetApp)> {
+        self.fleet.clusters.iter().flat_map(|cluster| {
+            let followed = self.followed.get(&*cluster.name).into_iter().flatten();
+            cluster.apps.iter().chain(followed).map(move |app| (cluster, &**app))
+        })
+    }
+
     pub fn names(&self) -> impl Iterator<Item = Name> {
-        let names = |cluster: &'s FleetCluster| cluster.apps.iter().map(|app| (cluster.name.clone(), app.name.clone()));
-        self.fleet.clusters.iter().flat_map(names)
+        self.apps().map(name_of)
+    }
+
+    /// Gives a cluster these followed apps, and adds those that have changed to `stale`. False if they are the same.
+    pub fn replace_followed(
+        &mut self,
+        cluster: &'s FleetCluster,
+        apps: Vec<Arc<FleetApp>>,
+        stale: &mut Vec<Name>,
+    ) -> bool {
+        let earlier = self.followed.remove(&*cluster.name).unwrap_or_default();
+        let mut earlier: HashMap<_, _> = earlier.into_iter().map(|app| (app.name.clone(), app)).collect();
+        let count = stale.len();
+        let keep_or_renew = |app: Arc<FleetApp>| {
+            earlier.remove(&app.name).filter(|old| old.is_like(&app)).unwrap_or_else(|| {
+                let name = stale.push_mut(name_of((cluster, &app)));
+                self.exchange.announce(name, app.deployer().into_iter().flat_map(Deployer::wanted));
+                app
+            })
+        };
+        let apps = apps.into_iter().map(keep_or_renew).collect();
+        self.followed.insert(&cluster.name, apps);
+        earlier.values().for_each(|gone| self.exchange.forget(&name_of((cluster, gone))));
+        stale.len() > count || !earlier.is_empty()
     }
 
     /// The recording that `cluster` should have, and hasn't.
@@ -80,10 +113,8 @@ impl<'s> Side<'s> {
 
     /// One for each name, or none where this revision lacks the app.
     pub fn jobs(&self, names: &[Name]) -> Vec<Option<RenderJob<'_>>> {
-        let mut all = HashMap::new();
-        for cluster in &self.fleet.clusters {
-            all.extend(cluster.apps.iter().map(|app| ((&cluster.name, &app.name), (cluster, &**app))));
-        }
+        let all: HashMap<_, _> =
+            self.apps().map(|(cluster, app)| ((&cluster.name, &app.name), (cluster, app))).collect();
         let (mut contents, mut parsed, mut states) = (HashMap::new(), HashMap::new(), HashMap::new());
         let job = |(cluster, app): &Name| {
             let (cluster, listed): (&FleetCluster, &FleetApp) = *all.get(&(cluster, app))?;
@@ -107,7 +138,11 @@ impl<'s> Side<'s> {
                 recipe: listed.recipe.clone(),
                 namespace: listed.namespace.clone(),
                 variables,
-                contents: Arc::clone(contents.entry(&listed.recipe).or_default()),
+                deployer: listed.deployer().cloned(),
+                contents: Arc::clone(match &listed.followed {
+                    Some(followed) => &followed.contents,
+                    None => contents.entry(&listed.recipe).or_default(),
+                }),
                 ..App::default()
             };
             Some(RenderJob { cluster, listed, app, side: self, live: Arc::clone(live) })
@@ -116,31 +151,49 @@ impl<'s> Side<'s> {
     }
 }
 
+pub fn name_of((cluster, app): (&FleetCluster, &FleetApp)) -> Name {
+    (cluster.name.clone(), app.name.clone())
+}
+
+/// A release's name has a slash, and no other app's can.
+pub fn is_release((_, app): &Name) -> bool {
+    app.contains('/')
+}
+
 fn how_to_record(cluster: &FleetCluster) -> String {
     format!("make it with `prerender fleet record --context {}=CONTEXT`", cluster.name)
 }
 
 impl RenderJob<'_> {
     pub fn app_name(&self) -> &str {
-        &self.listed.name
+        self.listed.shown_name()
+    }
+
+    /// The cluster that an Application goes to, if that is another.
+    pub fn destination(&self) -> Option<&str> {
+        self.listed.followed.as_ref()?.destination.as_deref()
     }
 
     fn key(&self) -> Name {
-        (self.cluster.name.clone(), self.listed.name.clone())
+        name_of((self.cluster, self.listed))
     }
 
     /// `CLUSTER/APP`
     pub fn name(&self) -> String {
-        format!("{}/{}", self.cluster.name, self.listed.name)
+        format!("{}/{}", self.cluster.name, self.app_name())
     }
 
     /// The options that the caller gives every render, with what the Fleet says of this one.
     pub fn options(&self) -> Options {
+        let (common, is_here, deployer) = (&self.side.options, self.destination().is_none(), self.listed.deployer());
         Options {
-            live: self.live.state.get_or_init(|| self.live_state()).clone(),
-            neighbours: Some(self.side.exchange.neighbours_of(&self.key())),
-            drops_later_hooks: self.listed.hooks == Hooks::Install,
-            ..self.side.options.clone()
+            live: self.live.state.get_or_init(|| self.live_state()).clone().filter(|_| is_here),
+            neighbours: is_here.then(|| self.side.exchange.neighbours_of(&self.key())),
+            // Flux applies what kustomize gives, whatever its annotations say.
+            drops_later_hooks: self.listed.hooks == Hooks::Install && self.app.recipe.build.kustomize.flux.is_none(),
+            decryption: common.decryption.clone().filter(|_| deployer.is_none_or(Deployer::decrypts)),
+            allows_empty: common.allows_empty || deployer.is_some(),
+            ..common.clone()
         }
     }
 
@@ -153,7 +206,13 @@ impl RenderJob<'_> {
             .then(|| LiveState::of_layers(None, files, recording, self.side.options.keys()))
     }
 
-    pub fn run<T>(&self, options: &Options, diagnostics: Sink, work: impl FnOnce(&mut Stage) -> T) -> Outcome<'_, T> {
+    pub fn run<T>(
+        &self,
+        options: &Options,
+        mut diagnostics: Sink,
+        work: impl FnOnce(&mut Stage) -> T,
+    ) -> Outcome<'_, T> {
+        diagnostics.extend(self.listed.followed.iter().flat_map(Followed::remarks));
         engine::run(&self.app, options, diagnostics, |stage| {
             self.inspect(stage);
             work(stage)
@@ -170,7 +229,19 @@ impl RenderJob<'_> {
                 .diagnostics
                 .extend(unknown.then(|| problem!(UnrecordedRead, "nothing says which of this app's objects are live")));
         }
-        self.side.exchange.note(self.key(), stage);
+        if self.listed.is_release() {
+            // Flux installs the chart itself, so what it makes up and which hooks it has are no news.
+            stage
+                .diagnostics
+                .retain(|message| !matches!(message.problem.code, Code::VaryingOutput | Code::DroppedObject));
+            return;
+        }
+        if self.listed.followed.is_some() {
+            self.side.exchange.note_leads(&self.key(), stage);
+        }
+        if self.destination().is_none() {
+            self.side.exchange.note(self.key(), stage);
+        }
     }
 
     /// Adds a run's messages as this job's. Help that names a single render's flags is put in a fleet's terms.
@@ -194,7 +265,9 @@ impl RenderJob<'_> {
                 Code::SecretInFolder | Code::DeferredSecret if diagnostic.problem.message.contains("`lookup`") => {
                     "a fleet's charts get no secret value: give the chart the name of an existing Secret, or leave `lookup` off"
                 }
+                Code::SecretInFolder if self.listed.followed.is_some() && diagnostic.problem.message.contains("variable") => return diagnostic,
                 Code::WithheldValue | Code::SecretInFolder => "set `secrets: defer`, to leave it for the Argo CD plugin",
+                Code::UnknownCapabilities | Code::BuildFailed if self.side.fleet.is_from_flags => return diagnostic,
                 Code::UnknownCapabilities => CAPABILITIES_HELP,
                 Code::BuildFailed if let Some(help) = &mut diagnostic.problem.help => {
                     *help = help.replace(crate::app::build::CAPABILITIES_HELP, CAPABILITIES_HELP);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::config::{AppSpec, ClusterSpec, SecretHandling, read_spec};
 use super::entry::{Entry, FieldProblem, FleetApp, NAME_HELP, refuse_variables};
+use super::follow::Root;
 use crate::app::Base;
 use crate::app::build::Given;
 use crate::app::build::remote::Mirror;
@@ -15,23 +16,28 @@ use crate::output::folder::is_folder_name;
 use crate::references::unevaluated::variables_in;
 use crate::secrets::sops::Keys;
 use crate::sources::{Rank, Variables};
-use crate::system::paths::{resolved, tidy};
+use crate::system::paths::{folder_name, resolved, tidy};
 use crate::yaml::{Value, to_json};
 
 pub struct Fleet {
+    /// The Fleet's file. Where flags stand in for one, the folder that is followed.
     pub file: PathBuf,
+    pub is_from_flags: bool,
     pub out: PathBuf,
     pub defers_secrets: bool,
     pub mirrors: Vec<Mirror>,
     pub clusters: Vec<FleetCluster>,
 }
 
+#[derive(Clone, Default)]
 pub struct FleetCluster {
     pub name: String,
     pub variables: Arc<Variables>,
     pub capabilities: Given,
     pub fixtures: Vec<PathBuf>,
     pub recording: Option<PathBuf>,
+    pub root: Option<Root>,
+    /// Those that the Fleet lists.
     pub apps: Vec<Arc<FleetApp>>,
 }
 
@@ -65,7 +71,39 @@ impl Fleet {
         let mirrors = reader.mirrors(&spec.mirrors)?;
         let clusters = reader.clusters(&spec.clusters, &spec.apps)?;
         let defers_secrets = spec.secrets == SecretHandling::Defer;
-        Some(Self { file: file.to_owned(), out, defers_secrets, mirrors, clusters })
+        Some(Self { file: file.to_owned(), is_from_flags: false, out, defers_secrets, mirrors, clusters })
+    }
+
+    /// A fleet of one cluster, which is named after the folder that it follows.
+    pub fn following(root: Root, cluster: FleetCluster, out: PathBuf, defers_secrets: bool) -> Result<Self, Problem> {
+        let file = root.folder.clone();
+        if !file.exists() {
+            return Err(problem!(UnreadableFile, "{} doesn't exist", file.display()));
+        }
+        let stem = file.file_stem().filter(|_| file.is_file()).map(|stem| stem.to_string_lossy().into_owned());
+        let name = stem.or_else(|| folder_name(&file)).filter(|name| is_folder_name(name));
+        let clusters =
+            vec![FleetCluster { name: name.unwrap_or_else(|| "cluster".into()), root: Some(root), ..cluster }];
+        Ok(Self { file, is_from_flags: true, out, defers_secrets, mirrors: Vec::new(), clusters })
+    }
+
+    /// This fleet as the `base` has it, at `file`.
+    pub fn in_base(&self, file: &Path, keys: Option<&Keys>, base: &Base, diagnostics: &mut Sink) -> Option<Self> {
+        if !self.is_from_flags {
+            return Self::read(file, keys, Some(base), diagnostics);
+        }
+        // A fixture that isn't committed serves both sides.
+        let theirs = |ours: &PathBuf| {
+            let theirs = base.counterpart(ours).inspect(|theirs| base.bring([theirs.clone()]));
+            theirs.filter(|theirs| theirs.exists()).unwrap_or_else(|| ours.clone())
+        };
+        let cluster = |ours: &FleetCluster| FleetCluster {
+            root: ours.root.clone().map(|root| Root { folder: file.to_owned(), ..root }),
+            fixtures: ours.fixtures.iter().map(theirs).collect(),
+            ..ours.clone()
+        };
+        let clusters = self.clusters.iter().map(cluster).collect();
+        Some(Self { file: file.to_owned(), out: self.out.clone(), mirrors: Vec::new(), clusters, ..*self })
     }
 
     /// The files and folders that it names, and its own file.
@@ -73,7 +111,9 @@ impl Fleet {
         let mut inputs = BTreeSet::from_iter(self.mirrors.iter().filter_map(Mirror::folder).chain([&self.file]));
         for cluster in &self.clusters {
             inputs.extend(cluster.fixtures.iter().chain(&cluster.recording).chain(&cluster.variables.files));
-            inputs.extend(cluster.apps.iter().flat_map(|app| app.paths()));
+            inputs.extend(
+                cluster.apps.iter().flat_map(|app| app.paths()).chain(cluster.root.iter().map(|root| &root.folder)),
+            );
         }
         inputs
     }
@@ -120,8 +160,9 @@ impl FleetReader<'_> {
 
     fn clusters(&mut self, specs: &[ClusterSpec], apps: &[AppSpec]) -> Option<Vec<FleetCluster>> {
         if let Some(base) = self.base {
-            let files =
-                specs.iter().flat_map(|spec| spec.var_files.iter().chain(&spec.fixtures).chain(&spec.recording));
+            let files = specs.iter().flat_map(|spec| {
+                spec.var_files.iter().chain(&spec.fixtures).chain(&spec.recording).chain(&spec.flux).chain(&spec.argocd)
+            });
             base.bring(files.map(|file| tidy(&self.folder.join(file))));
         }
         let mut clusters: Vec<FleetCluster> = specs.iter().map(|spec| self.cluster(spec)).collect();
@@ -181,6 +222,8 @@ impl FleetReader<'_> {
             },
             fixtures: spec.fixtures.iter().map(path).collect(),
             recording: spec.recording.as_ref().map(path),
+            root: (spec.flux.as_ref().or(spec.argocd.as_ref()))
+                .map(|folder| Root { folder: path(folder), is_for_flux: spec.flux.is_some() }),
             apps: Vec::new(),
         }
     }
@@ -198,6 +241,14 @@ impl FleetReader<'_> {
             }
             if cluster.recording.as_ref().is_some_and(|recording| !recordings.insert(recording)) {
                 refuse("recording", problem!(InvalidFleet, "another cluster has this recording"));
+            }
+            if spec.flux.is_some() && spec.argocd.is_some() {
+                refuse("argocd", problem!(InvalidFleet, "a cluster starts from either `flux` or `argocd`"));
+            } else if let Some(Root { folder, is_for_flux }) =
+                cluster.root.as_ref().filter(|root| !root.folder.exists())
+            {
+                let field = if *is_for_flux { "flux" } else { "argocd" };
+                refuse(field, problem!(InvalidFleet, "{} doesn't exist", folder.display()));
             }
             if let Err((field, problem)) = refuse_variables(&spec.vars) {
                 refuse(field, problem);

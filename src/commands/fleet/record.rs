@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::batch::Batch;
+use super::follow::follow;
 use super::job::Side;
 use super::plan::{Fleet, FleetCluster};
 use crate::diagnostics::{Code, Diagnostic, Sink, did_you_mean, problem};
@@ -25,7 +26,6 @@ struct ChosenCluster<'t> {
 ///
 /// Nothing is written if a render fails, other than for something that its cluster doesn't have yet.
 pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_verifying: bool, diagnostics: &mut Sink) {
-    batch.require_apps(&[fleet], &Default::default(), diagnostics);
     let mut chosen = choose(fleet, batch, contexts, diagnostics);
     for ChosenCluster { file, earlier, .. } in &mut chosen {
         // A file that is not a recording is someone's work, and must not be replaced.
@@ -35,22 +35,29 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
     }
     let mut side = Side::new(fleet, batch.options.clone());
     chosen.iter().for_each(|one| side.read_from(one.cluster, sources::Cluster::new(one.access.clone(), |_, _| {})));
+    follow(&mut side, batch, |name| chosen.iter().any(|one| one.cluster.name == name), diagnostics);
+    batch.require_apps(&[&side], &Default::default(), diagnostics);
     // A recording serves all of its cluster's apps, so none can be left out.
     let names = chosen.iter().flat_map(|one| side.names().filter(|(cluster, _)| *cluster == one.cluster.name));
     let results = batch.run(&side, &Vec::from_iter(names), diagnostics, |job, diagnostics| {
-        let outcome = job.run(&Options { records: true, ..job.options() }, diagnostics.scratch(), |_| ());
+        let options = Options { records: job.destination().is_none(), ..job.options() };
+        let outcome = job.run(&options, diagnostics.scratch(), |stage| stage.is_incomplete);
+        // What can't be followed, or goes to another cluster, reads nothing from this one.
+        let is_left_out =
+            !options.records || (job.listed.followed.is_some() && outcome.report && outcome.reads.is_none());
         // The messages stay apart for each cluster, since an outdated recording excuses only its own cluster's errors.
         let mut own = diagnostics.scratch();
         job.report(outcome.diagnostics, &mut own);
-        (outcome.reads, own)
+        ((!is_left_out).then_some(outcome.reads), own)
     });
     let mut results = results.into_iter();
     let mut recordings = Vec::new();
     for ChosenCluster { cluster, file, earlier, .. } in &chosen {
-        let (reads, found): (Vec<Option<Reads>>, Vec<Sink>) = results.by_ref().take(cluster.apps.len()).unzip();
+        let count = side.names().filter(|(name, _)| *name == cluster.name).count();
+        let (reads, found): (Vec<_>, Vec<Sink>) = results.by_ref().take(count).unzip();
         let mut of_cluster = diagnostics.scratch();
         of_cluster.extend(found.into_iter().flatten().map(excuse_absence));
-        let reads: Option<Vec<Reads>> = reads.into_iter().collect();
+        let reads: Option<Vec<Reads>> = reads.into_iter().flatten().collect();
         let recording = reads.map(|reads| Recording::of(reads, false, earlier.as_ref()));
         // One app's message may quote a value that only another knows to be secret.
         recording.iter().for_each(|recording| recording.mask(&mut of_cluster));
@@ -89,7 +96,8 @@ fn choose<'t>(
     diagnostics: &mut Sink,
 ) -> Vec<ChosenCluster<'t>> {
     let is_chosen = |cluster: &FleetCluster| {
-        batch.only.is_empty() || cluster.apps.iter().any(|app| batch.chooses(&cluster.name, &app.name))
+        (batch.chooses_cluster(&cluster.name) && (batch.only.is_empty() || cluster.root.is_some()))
+            || cluster.apps.iter().any(|app| batch.chooses(&cluster.name, &app.name))
     };
     let mut chosen = Vec::new();
     let mut named = HashSet::new();

@@ -1,11 +1,11 @@
 //! `fleet render`: every app for every cluster, to a folder.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use sha2::{Digest, Sha256};
 
 use super::batch::Batch;
-use super::job::Side;
+use super::job::{Name, Side, is_release};
 use super::plan::Fleet;
 use crate::diagnostics::{Code, Diagnostic, Sink, Subject, problem};
 use crate::engine::{Options, Outcome};
@@ -23,24 +23,25 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
     let open = |()| Folder::open(&fleet.out, Origin::Fleet(fleet.file.clone()), is_verifying);
     let opened = refuse_overlap(&fleet.out, fleet.inputs()).and_then(open);
     let Some(mut folder) = diagnostics.ok(opened) else { return };
-    batch.require_apps(&[fleet], &folder.index.folders, diagnostics);
-    let side = Side::new(fleet, batch.options.clone());
-    let names = batch.names([&side]);
-    let is_in_scope = |name: &str| name.split_once('/').is_some_and(|(cluster, app)| batch.chooses(cluster, app));
-    let removals = diagnostics
-        .ok(folder.list_folders(&names.iter().map(|(cluster, app)| format!("{cluster}/{app}")).collect(), is_in_scope));
     let destination = Destination::folder(&fleet.out, false);
+    let side = batch.open(fleet, Options { destination, ..batch.options.clone() }, diagnostics);
+    batch.require_apps(&[&side], &folder.index.folders, diagnostics);
+    // Flux installs a release's chart itself.
+    let names = Vec::from_iter(batch.names(&[&side]).into_iter().filter(|name| !is_release(name)));
+    let is_in_scope = |name: &str| name.split_once('/').is_some_and(|(cluster, app)| batch.chooses(cluster, app));
+    let wanted = wanted_folders(&side, &names, &folder.index.folders);
+    let removals = diagnostics.ok(folder.list_folders(&wanted, is_in_scope));
     let results = batch.run(&side, &names, diagnostics, |job, diagnostics| {
-        let options = Options { destination, ..job.options() };
-        let Outcome { report: objects, mut manifests, paths, diagnostics: mut found, .. } =
-            job.run(&options, diagnostics.scratch(), |stage| placed_objects(stage));
+        let Outcome { report: (objects, is_incomplete), mut manifests, paths, diagnostics: mut found, .. } =
+            job.run(&job.options(), diagnostics.scratch(), |stage| (placed_objects(stage), stage.is_incomplete));
         let mut update = None;
-        if !found.has_errors() {
+        if !found.has_errors() && !is_incomplete {
             let is_apart = refuse_overlap(&fleet.out, paths.all());
             update = found.ok(is_apart.and_then(|()| folder.prepare_app(&job.name(), Some(&manifests.files()))));
         }
         job.report(found, diagnostics);
-        (update, AppObjects { cluster: job.cluster.name.clone(), app: job.app_name().to_owned(), objects })
+        let destination = job.destination().map(str::to_owned);
+        (update, AppObjects { cluster: job.cluster.name.clone(), destination, app: job.app_name().to_owned(), objects })
     });
     let (updates, rendered): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     for apps in rendered.chunk_by(|left, right| left.cluster == right.cluster) {
@@ -50,9 +51,27 @@ pub fn render(fleet: &Fleet, batch: &Batch, is_verifying: bool, diagnostics: &mu
     folder.finish(updates, Transaction::default(), diagnostics);
 }
 
+/// Each `CLUSTER/APP` that is to have a folder.
+///
+/// An app that can no longer be followed keeps its `former` folder. So do all of its cluster, as they may follow from it.
+fn wanted_folders(side: &Side, names: &[Name], former: &BTreeSet<String>) -> BTreeSet<String> {
+    let mut wanted = BTreeSet::from_iter(names.iter().map(|(cluster, app)| format!("{cluster}/{app}")));
+    for cluster in &side.fleet.clusters {
+        let start = format!("{}/", cluster.name);
+        let gaps = BTreeSet::from_iter(side.exchange.incomplete(&cluster.name).iter().map(|app| start.clone() + app));
+        wanted.retain(|folder| !gaps.contains(folder));
+        if !gaps.is_disjoint(former) {
+            wanted.extend(former.iter().filter(|folder| folder.starts_with(&start)).cloned());
+        }
+    }
+    wanted
+}
+
 /// The objects of one app for one cluster.
 struct AppObjects {
     cluster: String,
+    /// Set if an Application of that cluster sends them to another.
+    destination: Option<String>,
     app: String,
     objects: Vec<PlacedObject>,
 }
@@ -83,9 +102,9 @@ fn placed_objects(stage: &Stage) -> Vec<PlacedObject> {
 fn shared_objects(apps: &[AppObjects]) -> Vec<Diagnostic> {
     let mut owners = HashMap::new();
     let mut errors = Vec::new();
-    for AppObjects { cluster, app, objects } in apps {
+    for AppObjects { cluster, destination, app, objects } in apps {
         for object @ PlacedObject { key, .. } in objects {
-            let (owner, owners_copy) = *owners.entry(key).or_insert((app, object));
+            let (owner, owners_copy) = *owners.entry((destination, key)).or_insert((app, object));
             if owner != app && owners_copy.digest != object.digest {
                 let [first, second] = [owner.min(app), owner.max(app)];
                 let problem =

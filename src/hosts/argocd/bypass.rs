@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::sources;
+use crate::app::argocd::sources;
 use crate::app::build::with_bases;
 use crate::app::config;
 use crate::app::git::Git;
 use crate::diagnostics::{Problem, Sink, problem};
-use crate::object::{CONFIG_FILE, Item, files};
+use crate::object::{CONFIG_FILE, Item};
 use crate::system::paths;
 use crate::yaml::Node;
 
@@ -30,7 +30,7 @@ fn bypass(item: &Item, source: &Node) -> Option<Problem> {
     let path = source.str_at(&["path"])?;
     let checkout = checkout_with(item, path)?;
     let folder = checkout.join(path);
-    let cause = match (section, overriding_file(&folder, item.name())) {
+    let cause = match (section, sources::overriding_file(&folder, item.name())) {
         (Some(section), _) => format!("with `{section}`"),
         (None, Some(name)) => format!("with the settings in {name}"),
         (None, None) if !has_plugin && !folder.join(CONFIG_FILE).exists() => {
@@ -66,12 +66,4 @@ pub fn is_of_another_repository(checkout: &Path, source: &Node) -> bool {
     let Some(wanted) = source.str_at(&["repoURL"]).and_then(name) else { return false };
     let ours: Vec<String> = Git::at(checkout).known_urls().iter().filter_map(|url| name(url)).collect();
     !ours.is_empty() && !ours.contains(&wanted)
-}
-
-/// The name of a file in `folder` that Argo CD merges into the source, and that chooses one of its own builds.
-fn overriding_file(folder: &Path, application: &str) -> Option<String> {
-    let has_settings = |name: &String| {
-        files::read_yaml(&folder.join(name)).is_some_and(|overrides| !sources::native_sections(&overrides).is_empty())
-    };
-    [".argocd-source.yaml".to_owned(), format!(".argocd-source-{application}.yaml")].into_iter().find(has_settings)
 }

@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use super::application::Application;
-use super::parameters::USE_FIXTURES;
 use crate::app::Contents;
+use crate::app::argocd::application::Application;
+use crate::app::argocd::parameters::USE_FIXTURES;
 use crate::diagnostics::Sink;
 use crate::engine::{LiveState, Options};
 use crate::object::{Item, OPENING};

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::application::Application;
 use super::bypass::{checkout_with, is_of_another_repository};
-use super::sources::{self, DRY_SOURCE};
 use crate::app::Tool;
+use crate::app::argocd::application::Application;
+use crate::app::argocd::sources::{self, DRY_SOURCE};
 use crate::app::build::with_bases;
 use crate::diagnostics::{Code, Problem, Sink, problem};
 use crate::object::{CONFIG_FILE, Item, Source, files};

@@ -2,21 +2,18 @@
 //!
 //! Tenants share the sidecar. The repository, the parameters and `ARGOCD_ENV_*` are theirs; only the flags are the operator's.
 
-mod application;
 mod bypass;
-mod convert;
-mod destination;
 mod grants;
 mod hydrator;
-mod parameters;
-mod settings;
-mod sources;
 mod unused;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
+use crate::app::argocd::parameters::{self, Parameter, SOURCE_TYPE, VALUES_FILES};
+pub use crate::app::argocd::sources::is_application;
+pub use crate::app::argocd::{Application, convert};
 use crate::app::build::{helm, is_kustomization};
 use crate::app::{App, Recipe, Repository, config};
 use crate::diagnostics::{Problem, Sink, problem};
@@ -24,13 +21,9 @@ use crate::object::{CONFIG_FILE, Input, OPENING};
 use crate::sources::{Rank, Variables};
 use crate::steps::Config;
 use crate::yaml::Value;
-pub use application::Application;
 pub use bypass::refuse_bypasses;
-pub use convert::convert;
 pub use grants::ProjectGrant;
 pub use hydrator::refuse_hydrators_of_secrets;
-use parameters::{Parameter, SOURCE_TYPE, VALUES_FILES};
-pub use sources::is_application;
 
 /// The application's folder, as messages name it.
 const HERE: &str = ".";

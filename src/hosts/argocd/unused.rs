@@ -2,10 +2,10 @@
 //!
 //! Any name is a variable, so such a setting would be dropped in silence, and objects could be renamed or pruned.
 
-use super::application::Application;
-use super::parameters::{self, Parameter, SECTIONS, VALUES_FILES};
-use super::sources::is_blank;
 use crate::app::Tool;
+use crate::app::argocd::application::Application;
+use crate::app::argocd::parameters::{self, Parameter, SECTIONS, VALUES_FILES};
+use crate::app::argocd::sources::is_blank;
 use crate::diagnostics::{Problem, is_typo, problem};
 use crate::references::unevaluated::variables_in;
 use crate::steps::Stage;

@@ -6,6 +6,7 @@ mod shared;
 pub mod charts;
 pub mod cluster;
 pub mod combinations;
+pub mod flux;
 pub mod hosts;
 pub mod network;
 pub mod proxy;

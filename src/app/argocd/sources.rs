@@ -1,7 +1,7 @@
 //! Finds the sources of an Application or an ApplicationSet.
 
 use super::parameters::SECTIONS;
-use crate::object::Item;
+use crate::object::{Item, files};
 use crate::yaml::{Location, Node, Path};
 
 /// The source that Argo CD's hydrator builds, as it would any other.
@@ -54,4 +54,12 @@ pub fn native_sections(source: &Node) -> Vec<&'static str> {
 /// Whether Argo CD acts on this field. In a map of the user's own keys, such as labels, even a blank value counts.
 pub fn is_set(field: &str, value: &Node) -> bool {
     if value.is_map() && field != "jsonnet" { value.child_count() > 0 } else { !is_blank(value) }
+}
+
+/// The name of a file in `folder` that Argo CD merges into the source, and that chooses one of its own builds.
+pub fn overriding_file(folder: &std::path::Path, application: &str) -> Option<String> {
+    let has_settings = |name: &String| {
+        files::read_yaml(&folder.join(name)).is_some_and(|overrides| !native_sections(&overrides).is_empty())
+    };
+    [".argocd-source.yaml".to_owned(), format!(".argocd-source-{application}.yaml")].into_iter().find(has_settings)
 }

@@ -1,11 +1,13 @@
-//! What Argo CD's environment says about the application.
+//! What Argo CD tells a plugin about an application.
 
 use std::collections::BTreeMap;
 
+use super::convert::{PLUGIN, plugin_for};
 use super::parameters::build_variables;
 use super::sources::is_blank;
 use crate::diagnostics::{Problem, problem};
-use crate::yaml::{Value, parse_json_value};
+use crate::object::Item;
+use crate::yaml::{Location, Node, Value, parse_json_value, to_json};
 
 pub struct Application {
     pub name: Option<String>,
@@ -54,6 +56,53 @@ impl Application {
             build_variables: build_variables().filter_map(|name| Some((name.clone(), get(&name)?))).collect(),
             kube_version: get("KUBE_VERSION"),
             api_versions: get("KUBE_API_VERSIONS"),
+        })
+    }
+
+    /// What the plugin would be told for the source at `location` of an Application, were that converted.
+    ///
+    /// The error says why it can't be.
+    pub fn of_source(object: &Item, location: &Location) -> Result<Self, String> {
+        let source = object.root.at(location).unwrap_or(&object.root);
+        if to_json(source).contains("ARGOCD_APP_REVISION") {
+            return Err("it uses the commit that is synced, which isn't known yet".into());
+        }
+        let own = source.get("plugin").filter(|plugin| !plugin.is_null());
+        let plugin = match own {
+            Some(plugin) if plugin.str_at(&["name"]) == Some(PLUGIN) => plugin.to_value(),
+            Some(_) => return Err("another plugin builds it".into()),
+            None => plugin_for(object, location)?,
+        };
+        let listed = plugin.get("parameters").map_or_else(|| "null".to_owned(), to_json);
+        let parameters = read_parameters(&listed).map_err(|problem| problem.message)?;
+        let pair = |entry: &Node| Some((entry.str_at(&["name"])?.to_owned(), entry.get("value")?.to_value()));
+        let variables = plugin.items_at(&["env"]).iter().filter_map(pair).chain(parameters.clone()).collect();
+        let text =
+            |node: Option<&Node>| node.and_then(Node::written_text).filter(|text| !text.is_empty()).map(String::from);
+        let [namespace, project] =
+            [&["spec", "destination", "namespace"][..], &["spec", "project"]].map(|keys| text(object.root.dig(keys)));
+        let (name, path) = (Some(object.name().to_owned()), text(source.get("path")));
+        let known = [
+            ("NAME", name.clone()),
+            ("NAMESPACE", namespace.clone()),
+            ("PROJECT_NAME", project.clone()),
+            ("SOURCE_PATH", path.clone()),
+            ("SOURCE_REPO_URL", text(source.get("repoURL"))),
+            ("SOURCE_TARGET_REVISION", text(source.get("targetRevision"))),
+        ];
+        let build_variables =
+            known.into_iter().filter_map(|(name, value)| Some((format!("ARGOCD_APP_{name}"), value?)));
+        Ok(Self {
+            name,
+            namespace,
+            project,
+            source_path: path.unwrap_or_default(),
+            parameters,
+            variables,
+            build_variables: build_variables.collect(),
+            kube_version: None,
+            api_versions: None,
+            wants_plugin: own.is_some(),
         })
     }
 }

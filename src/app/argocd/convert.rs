@@ -4,11 +4,11 @@ use serde_json::{Map, Value as Json, json};
 
 use super::parameters::{self, DESTINATION, SECTIONS, SOURCE_TYPE, TEXTS, ValueType, is_build_variable, substitute};
 use super::{destination, sources};
-use crate::diagnostics::{Sink, problem};
+use crate::diagnostics::{Code, Sink, problem};
 use crate::object::Item;
 use crate::yaml::{Location, Node, Path, Value, to_yaml};
 
-const PLUGIN: &str = "prerender";
+pub const PLUGIN: &str = "prerender";
 const WRONG_TYPE: &str = "it isn't of the type that Argo CD takes";
 
 /// Rewrites each Application and ApplicationSet. Other objects stay as they are.
@@ -37,6 +37,24 @@ pub fn convert(items: &mut [Item], diagnostics: &mut Sink) {
     }
     if !has_application {
         diagnostics.push(problem!(NoObjects, "the input has no Application or ApplicationSet"));
+    }
+}
+
+/// The `plugin` section for a source that has none, or why there can be none.
+pub fn plugin_for(item: &Item, location: &Location) -> Result<Value, String> {
+    // Credentials change no object.
+    let mut item = item.clone();
+    item.root
+        .at_mut(location)
+        .and_then(|source| source.get_mut("helm"))
+        .into_iter()
+        .for_each(|helm| helm.remove("passCredentials"));
+    let mut diagnostics = Sink::default();
+    let (parameters, texts) = Default::default();
+    let plugin = SourceConverter { item: &item, location, diagnostics: &mut diagnostics, parameters, texts }.run();
+    match diagnostics.into_iter().find(|fault| fault.problem.code == Code::NotConvertible) {
+        Some(fault) => Err(fault.problem.message),
+        None => Ok(plugin.unwrap_or_else(Value::null)),
     }
 }
 

@@ -99,7 +99,7 @@ impl Application {
         entries.map(|entry| (entry.key.to_string(), entry.value.scalar_text().unwrap_or_default().into())).collect()
     }
 
-    fn with_variables(&self, text: &str) -> String {
+    pub fn with_variables(&self, text: &str) -> String {
         substitute(text, |name| {
             is_build_variable(name).then(|| self.build_variables.get(name).cloned().unwrap_or_default())
         })
@@ -127,17 +127,16 @@ impl Application {
             release_name: self.text("release-name").or(self.name.clone()),
             namespace: self.text("helm-namespace").or(self.namespace.clone()),
             values_files: files.into_iter().flat_map(texts).map(|name| self.with_variables(&name)).collect(),
-            own_values_files: Vec::new(),
             ignores_missing_files: self.is_on("helm-ignore-missing-values-files"),
             values: self.yaml("values"),
             parameters: self.map_with_variables("helm-parameters"),
             string_parameters: self.map_with_variables("helm-string-parameters"),
             file_parameters: self.map_with_variables("helm-file-parameters"),
-            own_file_parameters: Vec::new(),
             looks_up: self.is_on("helm-lookup"),
             skips_crds: self.is_on("helm-skip-crds"),
             skips_tests: self.is_on("helm-skip-tests"),
             skips_schema_validation: self.is_on("helm-skip-schema-validation"),
+            ..helm::Settings::default()
         }
     }
 
@@ -160,6 +159,7 @@ impl Application {
             patches: self.yaml("kustomize-patches"),
             components: self.list("kustomize-components"),
             ignores_missing_components: self.is_on("kustomize-ignore-missing-components"),
+            ..kustomize::Settings::default()
         }
     }
 
