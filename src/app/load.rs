@@ -186,6 +186,7 @@ impl Loader {
         let repository = recipe.tenant.clone().unwrap_or_else(|| Repository::of_checkout(&real_path(path)));
         let mut workspace = Workspace::new(repository, &self.permissions, opening)?;
         workspace.copied_from.clone_from(&recipe.copied_from);
+        workspace.new_texts.clone_from(&recipe.new_texts);
         let (prepared, configs) = build::prepare(subject, &settings, workspace, &mut found.files.faults)?;
         if prepared.has_chart() {
             found.charts.push((found.files.sources.len(), prepared));

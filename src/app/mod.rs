@@ -61,6 +61,8 @@ pub struct Recipe {
     pub tenant: Option<Repository>,
     /// Set if the inputs are copies.
     pub copied_from: Option<Originals>,
+    /// By their real paths, the files that builds get with another text than they have.
+    pub new_texts: Option<Arc<BTreeMap<PathBuf, String>>>,
     /// More inputs, each with build settings of its own. Their configs don't count.
     pub others: Vec<Recipe>,
 }

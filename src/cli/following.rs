@@ -43,7 +43,7 @@ impl FollowArgs {
     /// None unless a folder is to be followed.
     pub fn fleet(self) -> Option<Result<Fleet, Problem>> {
         let Self { flux, argocd, mut fixtures, kube_version, api_versions, writing } = self;
-        let root = Root { is_for_flux: flux.is_some(), folder: flux.or(argocd)? };
+        let root = Root { is_for_flux: flux.is_some(), folder: flux.or(argocd)?, objects: None };
         // Flux and the plugin fill secrets in at a sync. A report on Flux has stand-ins for those that it lacks.
         let defers_secrets = !root.is_for_flux || matches!(writing, Writing::Folder(_));
         let (out, recording) = match writing {

@@ -88,7 +88,8 @@ Filters run from left to right:
   encoded                                 the value is base64 already, so write it to a Secret's `data` as it is
   quote, jsonString                       escape for a JSON or YAML file, with or without the quotes
   indent, indent 4                        indent the later lines like this one, or by so many spaces
-  trim, lower, upper, replace "a" "b"     edit text
+  trim, lower, upper                      edit text
+  replace "a" "b", replaceFirst "a" "b"   replace every match, or the first
   sha256                                  the digest, in hexadecimal
 
 Example:

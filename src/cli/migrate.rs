@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::builds::{PermissionArgs, users_cache};
 use super::decryption::Decrypt;
 use super::ending::{self, Exit};
 use super::flags::MessageArgs;
 use super::run::{Misuse, inputs_or_stdin};
 use super::targets::{Inputs, refuse_log_over};
+use crate::app::Loader;
 use crate::commands::migrate::{Dialect, config_file, migrate};
+use crate::engine::Options;
 use crate::object::Files;
 
 #[derive(Args)]
@@ -28,9 +31,13 @@ pub struct MigrateArgs {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     messages: MessageArgs,
+    #[command(flatten)]
+    permissions: PermissionArgs,
 }
 
-pub fn command(MigrateArgs { from, write, decrypt, paths, mut messages }: MigrateArgs) -> Result<Exit, Misuse> {
+pub fn command(
+    MigrateArgs { from, write, decrypt, paths, mut messages, permissions }: MigrateArgs,
+) -> Result<Exit, Misuse> {
     if write && (paths.is_empty() || paths.iter().any(|path| path.as_os_str() == "-")) {
         return Err(Misuse::Flags("--write needs files or folders"));
     }
@@ -41,8 +48,9 @@ pub fn command(MigrateArgs { from, write, decrypt, paths, mut messages }: Migrat
     let rewritten = if write { &paths[..] } else { &[] };
     diagnostics.extend(refuse_log_over(&write.then(|| config_file(&paths)), &mut messages.log_file));
     let decryption = decrypt.then(|| Decrypt::Sources.with_keys(None, &mut diagnostics));
-    let keys = decryption.as_ref().map(|decryption| &decryption.keys);
-    let migrated = migrate(&input.sources, rewritten, from, keys, &mut diagnostics);
+    let loader = Loader { permissions: permissions.permissions(users_cache()), ..Loader::default() };
+    let options = Options { loader, decryption, ..Options::default() };
+    let migrated = migrate(&input.sources, rewritten, from, &options, &mut diagnostics);
     let mut output = String::new();
     if write {
         migrated.rewrite_files(&input.sources, &paths, &mut diagnostics);

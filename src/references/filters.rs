@@ -25,6 +25,8 @@ pub enum Filter<'t> {
     Replace {
         from: String,
         to: String,
+        /// How many matches are replaced, from the start.
+        most: usize,
     },
     Get(Path),
     Default(Value),
@@ -85,7 +87,7 @@ const CONVERSIONS: [(&str, Conversion); 15] = [
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    let others = ["indent", "replace", "get", "default", "optional", "nonEmpty", "encoded"];
+    let others = ["indent", "replace", "replaceFirst", "get", "default", "optional", "nonEmpty", "encoded"];
     CONVERSIONS.iter().map(|(name, _)| *name).chain(others)
 }
 
@@ -161,9 +163,9 @@ pub fn apply<'f, 't>(
                 let indentation = width.map_or_else(|| surroundings.indentation.to_owned(), |width| " ".repeat(width));
                 edit_text("indent", &value, |text| indent(text, &indentation))
             }
-            (Filter::Replace { from, to }, Ok(value)) => edit_text("replace", &value, |text| {
-                refuse_growth(text.matches(from).count(), to)?;
-                Ok(text.replace(from, to))
+            (Filter::Replace { from, to, most }, Ok(value)) => edit_text("replace", &value, |text| {
+                refuse_growth(text.matches(from).take(*most).count(), to)?;
+                Ok(text.replacen(from, to, *most))
             }),
             (_, unchanged) => unchanged,
         };

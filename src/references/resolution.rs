@@ -1,6 +1,6 @@
 //! Runs the evaluator over a job, and gathers the edits and all else that came of it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::evaluator::Evaluator;
@@ -38,6 +38,8 @@ pub struct Findings {
     /// The variables that references asked for.
     pub variables_read: BTreeSet<String>,
     pub near_misses: NearMisses,
+    /// Flux's secret variables that got a stand-in though their values are known, with those values.
+    pub replaced_secrets: BTreeMap<String, Value>,
 }
 
 impl Findings {
@@ -100,6 +102,7 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Sink) -> Resoluti
         deferrals.needed_later.append(&mut deferrals.read_by_rules);
     }
     let findings = Findings {
+        replaced_secrets: BTreeMap::new(),
         settings,
         uses: tracer.uses,
         items_read: tracer.items_read,

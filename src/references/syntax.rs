@@ -267,8 +267,10 @@ impl<'t> Parser<'t> {
                 Ok(width @ ..=WIDEST_INDENT) => Ok(Filter::Indent(Some(width))),
                 _ => Err(format!("`indent` takes a number of spaces, up to {WIDEST_INDENT}").into()),
             },
-            "replace" => match (self.text_argument(), self.text_argument()) {
-                (Some(from), Some(to)) if !from.is_empty() => Ok(Filter::Replace { from, to }),
+            "replace" | "replaceFirst" => match (self.text_argument(), self.text_argument()) {
+                (Some(from), Some(to)) if !from.is_empty() => {
+                    Ok(Filter::Replace { from, to, most: if name == "replace" { usize::MAX } else { 1 } })
+                }
                 _ => Err(REPLACE_USAGE.into()),
             },
             _ => Filter::named(name).ok_or_else(|| Malformed::UnknownFilter(name.to_owned())),

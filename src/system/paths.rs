@@ -47,3 +47,8 @@ pub fn make_link(original: &Path, target: &Path, link: &Path) -> std::io::Result
     use std::os::windows::fs::{symlink_dir, symlink_file};
     if original.is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
 }
+
+/// The way to a real path from the working folder.
+pub fn from_here(real: &Path) -> PathBuf {
+    tidy(&relative(&real_path(Path::new(".")), real))
+}

@@ -33,6 +33,7 @@ fn each_of_fluxs_operators_gives_its_result_or_is_refused() {
         (r#"${u:=a "b": c | d) #e $$}"#, r#"a "b": c | d) #e $$"#),
         ("${v^^} ${v,,}", "AB.C.D ab.c.d"),
         (r"${v//./-} ${v//./} ${v//./\/}", "Ab-c-D AbcD Ab/c/D"),
+        ("${v/./-} ${v/./} ${v/x/y}", "Ab-c.D Abc.D Ab.c.D"),
     ] {
         for spec in [format!("'{written}'"), json!(written).to_string(), format!("|-\n  {written}")] {
             assert_eq!(rendered("flux", &thing(&spec), &flags)[0]["spec"], result, "{spec}");
@@ -48,7 +49,7 @@ fn each_of_fluxs_operators_gives_its_result_or_is_refused() {
         "${v##p}",
         "${v%p}",
         "${v%%p}",
-        "${v/p/r}",
+        "${1}",
         "${v/#p/r}",
         "${v/%p/r}",
         "${v//${w}/r}",
@@ -57,7 +58,7 @@ fn each_of_fluxs_operators_gives_its_result_or_is_refused() {
     for written in unmatched {
         migrate("flux", &thing(&format!("|\n  first\n  {written}"))).fails(&["no equivalent", "<stdin>:7"]);
     }
-    for written in ["${v-w}", "${v+w}", "${a.b}", "${a[0]}", "${}", "${{v}}", "${v", "${1}", "${v//p}"] {
+    for written in ["${v-w}", "${v+w}", "${a.b}", "${a[0]}", "${}", "${{v}}", "${v", "${v//p}"] {
         migrate("flux", &thing(&format!("'{written}'"))).fails(&["Flux can't read"]);
     }
     migrate("flux", &thing("\n  ${k}: v")).fails(&["in a key", "<stdin>:6"]);
@@ -424,7 +425,7 @@ fn a_value_loses_its_line_breaks_as_it_does_under_flux() {
 #[test]
 fn what_would_get_another_value_is_an_error() {
     let patched = KUSTOMIZATION.replace("  postBuild:", "  patches: [{patch: 'spec: {postBuild: {}}'}]\n  postBuild:");
-    migrate("flux", &patched).fails(&["error[unfinished-migration]", "this patch"]);
+    migrate("flux", &patched).fails(&["error[unfinished-migration]", "gives others a `postBuild`"]);
     migrate("flux", &thing("${quote}${a}${quote}")).fails(&["error[unfinished-migration]", "`quote` is a quote"]);
     migrate("flux", &thing("${app}.${zone}.${app}")).ok();
     let beside = |name: &str| {
@@ -433,4 +434,37 @@ fn what_would_get_another_value_is_an_error() {
     };
     beside("NAME").fails(&["error[unfinished-migration]", "beats this Template's default"]);
     beside("HOST").ok();
+}
+
+#[test]
+fn a_folder_of_which_flux_takes_other_files_than_a_render_is_refused() {
+    let json = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "j"}}"#;
+    for (file, text) in [("app/.shared/hidden.yaml", &*config_map("h", "{}")), ("app/sample.json", json)] {
+        let folder = Folder::with(&[("app/a.yaml", &config_map("a", "{}")), ("app/.notes.yaml", "a: b"), (file, text)]);
+        folder.run("migrate --from flux app", "").fails(&["error[unfinished-migration]", file]);
+        folder.write("app/kustomization.yaml", "resources: [a.yaml]");
+        folder.run("migrate --from flux app", "").ok();
+    }
+}
+
+#[test]
+fn a_post_build_with_no_variables_leaves_a_script_alone() {
+    let head = KUSTOMIZATION.split("    substitute:").next().unwrap();
+    let text = format!("{head}    substitute: {{}}\n{}", config_map("script", "{run: 'echo $$ ${DAYS:-1}'}"));
+    assert_eq!(migrate("flux", &text).ok(), text);
+    assert_contains(
+        &migrate("flux", &text.replace("substitute: {}", "substituteStrategy: Always")).ok(),
+        &["$(ref:DAYS"],
+    );
+}
+
+#[test]
+fn a_result_that_differs_from_fluxs_is_refused_and_no_secret_is_quoted() {
+    let head = KUSTOMIZATION.split("    substituteFrom:").next().unwrap();
+    let other = head.replace("name: apps", "name: other").replace("count: '3'", "size: big");
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: '${size:=hunter2}'}}";
+    let text = format!("{head}---\n{other}---\n{}---\n{secret}", thing("${size:=small}"));
+    let said =
+        migrate("flux", &text).fails(&[r#"Flux gives "small", and the migrated files would give "big""#, "Secret s"]);
+    assert!(!said.contains("hunter2"), "{said}");
 }

@@ -49,7 +49,7 @@ fn every_setting_gives_what_flux_builds() {
     let web = "targetNamespace: shop, namePrefix: a-, nameSuffix: -z, components: [../extra, ../none], ignoreMissingComponents: true,
   images: [{name: web, newName: mirror/web}, {name: side, digest: 'sha256:1234'}],
   patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/replicas, value: \"$${size}\"}'}]";
-    let containers = "template: {spec: {containers: [{name: a, image: web}, {name: b, image: side}]}}";
+    let two_images = deployment("web", "").replace("}]", "}, {name: b, image: side}]");
     let folder = Folder::with(&[
         (
             "prod/apps.yaml",
@@ -70,7 +70,7 @@ configMapGenerator: [{name: files, files: [../shared/app.conf]}]",
             "web/off.yaml",
             &config_map("kept, labels: {kustomize.toolkit.fluxcd.io/substitute: disabled}", "{a: '${zone} $$'}"),
         ),
-        ("shared/web.yaml", &deployment("web", containers)),
+        ("shared/web.yaml", &two_images),
         ("shared/app.conf", "zone=${zone}\npid=$$\n"),
         (
             "extra/kustomization.yaml",

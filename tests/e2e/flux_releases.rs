@@ -73,6 +73,20 @@ fn a_bump_in_any_kind_of_source_shows_the_charts_objects_which_are_never_written
 }
 
 #[test]
+fn a_target_path_beats_what_is_nested_in_the_releases_own_values() {
+    let entries = ["db.host", "list[0].host", "top"]
+        .map(|path| json!({"kind": "ConfigMap", "name": "v", "valuesKey": "h", "targetPath": path}));
+    let spec = format!(
+        "{FROM_GIT}, valuesFrom: {}, values: {{db: {{host: own}}, list: [{{host: own}}], top: own}}",
+        json!(entries)
+    );
+    let all = flux_object("HelmRelease", "web", &spec) + &config_map("v, namespace: flux-system", "{h: read}");
+    let folder = Folder::with(&[("prod/all.yaml", &all)]);
+    write_chart(&folder, "charts/web", "1.0.0", &template(&[("all", "toJson .Values")]));
+    assert_eq!(expanded(&folder, "")["data"]["all"], r#"{"db":{"host":"read"},"list":[{"host":"read"}],"top":"own"}"#);
+}
+
+#[test]
 fn values_are_merged_as_helm_merges_them_and_post_renderers_follow() {
     let sources = "[{kind: ConfigMap, name: v}, {kind: ConfigMap, name: v, valuesKey: more}, {kind: ConfigMap, name: none, optional: true},
   {kind: ConfigMap, name: v, valuesKey: number, targetPath: 'list[1].a\\.b'}, {kind: ConfigMap, name: v, valuesKey: quoted, targetPath: text}]";

@@ -66,6 +66,10 @@ fn with_the_key_a_rotation_shows_what_it_reaches_and_no_value() {
     for object in ["ConfigMap for-FAKE-token", "ConfigMap child", "ConfigMap web", "HelmRelease web"] {
         assert!(changed.contains(&format!("update {object}")), "{changed:?}");
     }
+    assert_contains(
+        &vault.shell(&format!("{DIFF} --decrypt sources")).stdout,
+        &["the secret variable token changes in a name"],
+    );
     vault.0.write(".none/README", "");
     let from_nothing = DIFF.replace("HEAD", ".none");
     for command in

@@ -216,3 +216,40 @@ fn applications_lead_to_remote_charts_and_to_the_plugin_and_a_set_is_named() {
     change(&folder, "root.yaml", "\"main\"", "\"v1.2.0\"");
     shell(&folder, &diff).fails(&["own.git at v1.2.0 is not at hand"]);
 }
+
+#[test]
+fn a_source_that_moves_or_is_misspelt_is_never_no_change() {
+    let source =
+        flux_object("GitRepository", "flux-system", "url: 'https://example.com/team/fleet', ref: {branch: main}");
+    let folder = Folder::with(&[
+        ("prod/all.yaml", &(source + &kustomization("web", ""))),
+        ("web/a.yaml", &config_map("a", "{}")),
+    ]);
+    commit(&folder);
+    change(&folder, "prod/all.yaml", "branch: main", "branch: next");
+    assert_contains(
+        &drift(shell(&folder, DIFF)),
+        &["=== not seen", "flux-system-web", "fleet at main to", "fleet at next"],
+    );
+    change(&folder, "prod/all.yaml", "GitRepository, name: flux-system", "GitRepository, name: flux-sytem");
+    shell(&folder, DIFF).fails(&["error[source-unavailable]", "flux-sytem"]);
+}
+
+#[test]
+fn a_report_says_what_a_stand_in_is_and_a_message_names_the_placeholders_own_file() {
+    let post_build = "postBuild: {substitute: {zone: eu}, substituteFrom: [{kind: Secret, name: private}]}";
+    let folder = Folder::with(&[
+        ("prod/all.yaml", &kustomization("web", post_build)),
+        ("web/a.yaml", &config_map("a", "{k: '${zone}'}")),
+        ("web/b.yaml", &(config_map("b", "{k: '${zone}'}") + &config_map("bb", "{k: '${zone}'}"))),
+    ]);
+    commit(&folder);
+    assert_contains(
+        &shell(&folder, "prerender fleet explain --flux prod").ok(),
+        &["a.yaml:5", "b.yaml:5", "b.yaml:10"],
+    );
+    change(&folder, "web/a.yaml", "zone", "znoe");
+    assert_contains(&drift(shell(&folder, &format!("{DIFF} -q -o markdown"))), &["FAKE-znoe stands for a value that"]);
+    change(&folder, "prod/all.yaml", "zone: eu", "zone: 'e: u'");
+    shell(&folder, DIFF).fails(&["with `zone` substituted", "web/b.yaml:10"]);
+}

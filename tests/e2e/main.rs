@@ -22,6 +22,7 @@ mod fidelity;
 mod fleet;
 mod fleet_settings;
 mod flux;
+mod flux_migration;
 mod flux_releases;
 mod flux_secrets;
 mod following;

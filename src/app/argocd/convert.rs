@@ -180,11 +180,14 @@ impl SourceConverter<'_> {
     /// Adds the parameters that stand for `setting`, or says why none can. With `has_variables`, `$NAME` is special.
     fn carry(&mut self, setting: &str, value: &Node, has_variables: bool) -> Result<(), String> {
         let mut targets = parameters::ALL.iter().filter(|known| known.settings.contains(&setting)).peekable();
-        targets.peek().ok_or(match setting {
-            "directory.jsonnet" => "prerender can't evaluate Jsonnet",
-            "helm.version" | "kustomize.version" => "the sidecar has one version of each tool",
-            "helm.passCredentials" => "Argo CD gives a plugin no credentials for chart repositories",
-            _ => "the plugin has no such parameter",
+        targets.peek().ok_or_else(|| match setting {
+            "directory.jsonnet" => "prerender can't evaluate Jsonnet".to_owned(),
+            "helm.version" | "kustomize.version" => "the sidecar has one version of each tool".to_owned(),
+            "helm.passCredentials" => "Argo CD gives a plugin no credentials for chart repositories".to_owned(),
+            _ => {
+                let known = parameters::ALL.iter().flat_map(|known| known.settings).copied();
+                format!("the plugin has no such parameter{}", crate::diagnostics::did_you_mean(setting, known))
+            }
         })?;
         for target in targets {
             let text = |value: &Node| match value.written_text() {

@@ -1,11 +1,13 @@
 //! Finds the file and line that a part of a build's output came from.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::diagnostics::{Snippet, Subject};
+use crate::diagnostics::{Sink, Snippet, Subject};
 use crate::object::{OPENING, Source, files};
-use crate::system::paths::{self, real_path};
+use crate::system::paths::{from_here, real_path};
+use crate::yaml::{Node, Path as FieldPath};
 
 /// How a reference starts, and how one of Flux's placeholders does.
 const OPENINGS: [&str; 2] = [OPENING, "${"];
@@ -16,12 +18,48 @@ pub struct Authors {
     folder: PathBuf,
     /// The real paths of the files that the build may have read.
     pub files: Vec<PathBuf>,
-    texts: OnceLock<Vec<Source>>,
+    texts: OnceLock<Vec<Written>>,
+}
+
+/// A file with references.
+struct Written {
+    source: Source,
+    /// The kind, the name, the path and the span of each field that has one.
+    fields: Vec<(String, String, FieldPath, Range<usize>)>,
+}
+
+fn has_opening(text: &str) -> bool {
+    OPENINGS.iter().any(|start| text.contains(start))
+}
+
+impl Written {
+    fn new(source: Source) -> Self {
+        let mut fields = Vec::new();
+        for item in source.items(&mut Sink::default()) {
+            for at in item.root.find_all(&|node| node.as_str().is_some_and(has_opening)) {
+                let (kind, name, path) =
+                    (item.kind().into(), item.name().into(), FieldPath::of_location(&item.root, &at));
+                fields.extend(item.root.at(&at).and_then(Node::entry_span).map(|span| (kind, name, path, span)));
+            }
+        }
+        Self { source, fields }
+    }
+
+    /// Where the subject's own field has the `reference`, and how much of the object's name is as it was written.
+    fn find(&self, subject: &Subject, reference: &str) -> Option<(usize, usize)> {
+        let (object, field) = (subject.object.as_ref()?, subject.field.as_ref()?);
+        let fitting = self.fields.iter().filter(|(kind, _, path, _)| *kind == object.kind && path == field);
+        let found = fitting.filter_map(|(_, name, _, span)| {
+            let likeness = if object.name.contains(name) { name.len() } else { has_opening(name).then_some(0)? };
+            Some((likeness, span.start + self.source.text()[span.clone()].find(reference)?))
+        });
+        found.max()
+    }
 }
 
 /// A real path, written as the user has written `folder`: from the working folder, or whole.
 pub fn shown_as(folder: &Path, real: &Path) -> PathBuf {
-    if folder.is_absolute() { real.to_owned() } else { paths::relative(&real_path(Path::new(".")), real) }
+    if folder.is_absolute() { real.to_owned() } else { from_here(real) }
 }
 
 impl Authors {
@@ -46,13 +84,17 @@ impl Authors {
             return;
         };
         let read = |file: &PathBuf| {
-            files::read(&shown_as(&self.folder, file))
-                .ok()
-                .filter(|source| OPENINGS.iter().any(|start| source.text().contains(start)))
+            files::read(&shown_as(&self.folder, file)).ok().filter(|source| has_opening(source.text()))
         };
-        let texts = self.texts.get_or_init(|| self.files.iter().filter_map(read).collect());
-        let likeliest = texts.iter().filter(|source| Some(&source.name) == origin.as_ref());
-        let found = likeliest.chain(texts).find_map(|source| Some((source, source.text().find(reference)?)));
+        let texts = self.texts.get_or_init(|| self.files.iter().filter_map(read).map(Written::new).collect());
+        let is_origin = |source: &Source| Some(&source.name) == origin.as_ref();
+        let in_own_field = texts.iter().rev().filter_map(|text| Some((&text.source, text.find(subject, reference)?)));
+        let in_own_field = in_own_field.max_by_key(|(source, (likeness, _))| (is_origin(source), *likeness));
+        // A patch or a generator has it at another path.
+        let sources = texts.iter().map(|text| &text.source);
+        let mut anywhere = sources.clone().filter(|source| is_origin(source)).chain(sources);
+        let found = in_own_field.map(|(source, (_, at))| (source, at));
+        let found = found.or_else(|| anywhere.find_map(|source| Some((source, source.text().find(reference)?))));
         if let Some((source, at)) = found {
             // Only the reference is shown: the rest of the line may be a generator's password.
             let lead = " ".repeat(source.text()[source.line_at(at).1.start..at].chars().take(Snippet::MARGIN).count());

@@ -98,6 +98,7 @@ pub fn prepare(
         let invalid = |error| problem!(InvalidSyntax, "{name} is not valid YAML: {error}");
         let is_for_flux = folder == top && settings.flux.is_some();
         let mut kustomization = match file.exists() {
+            true if let Some(text) = workspace.new_text(&real_path(file)) => parse_value(text).map_err(invalid)?,
             true => parse_value(files::read(file)?.text()).map_err(invalid)?,
             false if is_for_flux => Value::null(),
             false => return Ok(Vec::new()),

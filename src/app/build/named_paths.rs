@@ -1,12 +1,31 @@
-//! Says what a build would take from outside its folder, before any program runs.
+//! Says what a build would read, before any program runs.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::kustomization::named_files;
 use super::{KUSTOMIZATIONS, dependencies};
+use crate::app::Recipe;
+use crate::object::Input;
 use crate::object::files::read_yaml;
-use crate::system::paths::tidy;
+use crate::system::paths::{real_path, tidy};
 use crate::yaml::Node;
+
+/// The real paths of the files that kustomize reads for a recipe. For a copy, they are those of the originals.
+pub fn files_read(recipe: &Recipe) -> BTreeSet<PathBuf> {
+    let [Input::Path(folder)] = &recipe.inputs[..] else { return BTreeSet::new() };
+    let settings = &recipe.build.kustomize;
+    let added = settings.flux.iter().flat_map(|flux| flux.listing.iter().flatten()).chain(&settings.components);
+    let mut pending = Vec::from_iter(added.map(|name| folder.join(name)).chain([folder.clone()]));
+    let mut seen = BTreeSet::new();
+    while let Some(path) = pending.pop().map(|path| real_path(&path)) {
+        if seen.insert(path.clone()) && path.is_dir() {
+            pending.extend(KUSTOMIZATIONS.iter().map(|name| path.join(name)).chain(named_paths(&path)));
+        }
+    }
+    let original = |file| recipe.copied_from.as_ref().and_then(|all| all.get(&file)).cloned().unwrap_or(file);
+    seen.into_iter().filter(|path| path.is_file()).map(original).collect()
+}
 
 /// The paths that the chart or kustomization in a real folder names. Not all of them need exist.
 pub fn named_paths(folder: &Path) -> Vec<PathBuf> {

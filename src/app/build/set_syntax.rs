@@ -54,6 +54,18 @@ impl ValuePath {
         })
     }
 
+    /// Whether it leads into a map or a list of `over` that a merge of `under` and `over` takes whole.
+    pub fn leads_into_own_part(&self, mut under: &Value, mut over: &Value) -> bool {
+        for step in &self.0[..self.0.len().saturating_sub(1)] {
+            let Step::Key(key) = step else { return false };
+            match (under.get(key), over.get(key)) {
+                (Some(lower), Some(upper)) if lower.is_map() && upper.is_map() => (under, over) = (lower, upper),
+                (_, upper) => return upper.is_some_and(Node::is_collection),
+            }
+        }
+        false
+    }
+
     /// Makes the maps and the lists on the way.
     pub fn set(&self, values: &mut Value, value: Value) {
         let place = self.0.iter().try_fold(values, |node, step| match step {

@@ -1,9 +1,10 @@
 //! A scratch copy of the parts of a repository that one build needs, in which its programs run.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -34,6 +35,8 @@ pub struct Workspace {
     pub callers_files: Vec<PathBuf>,
     /// Set if the repository is itself a copy.
     pub copied_from: Option<Originals>,
+    /// As in a `Recipe`.
+    pub new_texts: Option<Arc<BTreeMap<PathBuf, String>>>,
     repository: Repository,
     sandbox: Sandbox,
     /// The real path of the temporary folder.
@@ -72,6 +75,7 @@ impl Workspace {
             home: scratch.clone(),
             callers_files: Vec::new(),
             copied_from: None,
+            new_texts: None,
             missing: BTreeSet::new(),
             plaintexts: Plaintexts::default(),
             repository,
@@ -93,9 +97,17 @@ impl Workspace {
 
     /// The real paths of all the files that it has a copy of.
     pub fn originals(&self) -> Vec<PathBuf> {
-        let original =
-            |file: PathBuf| self.copied_from.as_ref().and_then(|all| all.get(&file)).cloned().unwrap_or(file);
-        self.copied_files().into_iter().map(original).chain(self.callers_files.clone()).collect()
+        let originals = self.copied_files().into_iter().map(|file| self.original(&file).to_owned());
+        originals.chain(self.callers_files.clone()).collect()
+    }
+
+    fn original<'p>(&'p self, real: &'p Path) -> &'p Path {
+        self.copied_from.as_ref().and_then(|all| all.get(real)).map_or(real, PathBuf::as_path)
+    }
+
+    /// None if the build gets the file as it is.
+    pub fn new_text(&self, real: &Path) -> Option<&str> {
+        self.new_texts.as_ref()?.get(self.original(real)).map(String::as_str)
     }
 
     /// What messages call the folder that is built. That of a copy starts at the copy's own name.
@@ -214,6 +226,8 @@ impl Workspace {
                     }
                 } else if file_type.is_dir() {
                     fs::create_dir_all(self.copy_of(path)).map_err(failed_copy)?;
+                } else if let Some(text) = self.new_text(path) {
+                    fs::write(self.copy_of(path), text).map_err(failed_copy)?;
                 } else if file_type.is_file() {
                     // `fs::copy` would keep a read-only mode, and programs edit these files.
                     let copy = || io::copy(&mut fs::File::open(path)?, &mut fs::File::create(self.copy_of(path))?);

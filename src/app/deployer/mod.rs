@@ -14,7 +14,10 @@ use crate::object::{Input, Item};
 use crate::sources::Wanted;
 use crate::steps::Stage;
 use crate::yaml::Path;
+pub use data::{Data, FLUX_NAMESPACE};
 pub use release_values::{ReleaseValues, merge as merge_values};
+pub use substitution::{OPT_OUT, is_opted_out, opts_out};
+pub use variables::{FluxVariables, VariableSource};
 
 /// The object that has an app deployed.
 #[derive(Clone)]

@@ -31,7 +31,7 @@ impl ReleaseValues {
 
     fn attempt(release: &Item, sources: &Sources, diagnostics: &mut Sink) -> Self {
         let own = release.root.dig(&["spec", "values"]).filter(|own| own.is_map());
-        let own = own.map(Node::to_value).unwrap_or_else(Value::empty_map);
+        let mut own = own.map(Node::to_value).unwrap_or_else(Value::empty_map);
         let mut gathered = Self { values: Value::empty_map(), uses: Vec::new(), are_partial: false };
         for (number, entry) in release.root.items_at(VALUES_FROM).iter().enumerate() {
             let Some((link, data)) = data::read(release, entry, sources, diagnostics) else { continue };
@@ -46,7 +46,7 @@ impl ReleaseValues {
                     continue;
                 }
             };
-            if let Err(cause) = gathered.add(entry, key, text.as_ref(), &own) {
+            if let Err(cause) = gathered.add(entry, key, text.as_ref(), &mut own) {
                 diagnostics.push(Problem::new(Code::WrongType, format!("the key `{key}` of {} {cause}", link.object)));
             }
             let field = Path::of_keys(&["spec", "valuesFrom", &number.to_string()]);
@@ -65,7 +65,7 @@ impl ReleaseValues {
     }
 
     /// `text` is none if it can't be read.
-    fn add(&mut self, entry: &Node, key: &str, text: Option<&Value>, own: &Value) -> Result<(), &'static str> {
+    fn add(&mut self, entry: &Node, key: &str, text: Option<&Value>, own: &mut Value) -> Result<(), &'static str> {
         let is_secret = text.is_some_and(Value::is_sensitive);
         match (entry.str_at(&["targetPath"]).filter(|path| !path.is_empty()), text.and_then(Value::as_str)) {
             (None, None) => self.are_partial = true,
@@ -79,9 +79,11 @@ impl ReleaseValues {
                     Some(text) if entry.get("literal").and_then(Node::as_bool) == Some(true) => text.into(),
                     Some(text) => as_for_set(text).ok_or("has a comma, which Helm takes for the end of a value")?,
                 };
-                // This lets a path lead into a list of the release's own values.
+                let (path, value) = (ValuePath::new(path), with_marked_scalars(value, is_secret));
+                // Flux merges the release's own values in first, without copying their parts, and so edits those too.
+                let edits_own = path.leads_into_own_part(&self.values, own);
                 merge(&mut self.values, own);
-                ValuePath::new(path).set(&mut self.values, with_marked_scalars(value, is_secret));
+                path.set(if edits_own { own } else { &mut self.values }, value);
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use super::envsubst::{self, Operator, Piece, Placeholder};
 use super::variables::{FluxVariables, Variable};
 use crate::diagnostics::{Diagnostic, Problem, Sink, Snippet, Subject, did_you_mean, problem};
 use crate::object::{Item, Source};
-use crate::references::{Use, UseResult};
+use crate::references::{Findings, Use, UseResult};
 use crate::secrets::withheld::fake_text;
 use crate::steps::Stage;
 use crate::yaml::{Location, Node, Value, parse_value};
@@ -13,7 +13,12 @@ use crate::yaml::{Location, Node, Value, parse_value};
 pub const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
 pub fn is_opted_out(object: &Node) -> bool {
-    ["labels", "annotations"].iter().any(|map| object.str_at(&["metadata", map, OPT_OUT]) == Some("disabled"))
+    object.get("metadata").is_some_and(opts_out)
+}
+
+/// For an object's `metadata`, or a generator's options.
+pub fn opts_out(holder: &Node) -> bool {
+    ["labels", "annotations"].iter().any(|map| holder.str_at(&[map, OPT_OUT]) == Some("disabled"))
 }
 
 struct Substituter<'s> {
@@ -23,7 +28,7 @@ struct Substituter<'s> {
     /// Otherwise a placeholder that stays is an error.
     defers_secrets: bool,
     traces: bool,
-    uses: &'s mut Vec<Use>,
+    findings: &'s mut Findings,
     diagnostics: &'s mut Sink,
 }
 
@@ -45,9 +50,8 @@ struct Filling {
 }
 
 pub fn substitute(kustomization: &Item, stage: &mut Stage, is_for_folder: bool) {
-    let Some(section) = kustomization.root.dig(&["spec", "postBuild"]) else { return };
     let variables = stage.plan(|sources, diagnostics| FluxVariables::read(kustomization, sources, diagnostics));
-    if variables.is_empty() && section.str_at(&["substituteStrategy"]) != Some("Always") {
+    if !variables.are_substituted(kustomization) {
         return;
     }
     let mut substituter = Substituter {
@@ -55,7 +59,7 @@ pub fn substitute(kustomization: &Item, stage: &mut Stage, is_for_folder: bool) 
         keeps_placeholders: is_for_folder,
         defers_secrets: stage.reader.defers_secrets(),
         traces: stage.traces,
-        uses: &mut stage.references.uses,
+        findings: &mut stage.references,
         diagnostics: &mut stage.diagnostics,
     };
     for item in stage.items.iter_mut().filter(|item| !is_opted_out(&item.root)) {
@@ -145,11 +149,7 @@ impl Substituter<'_> {
             (0..at.len()).all(|depth| size(root, depth) == size(&written.item.root, depth))
         };
         let Some(mut root) = root.take_if(|root| root.is_map() && secret.iter().all(|at| is_in_place(root, at))) else {
-            let problem = problem!(InvalidSyntax, "with its variables substituted, this object is not valid YAML")
-                .help(
-                    "Flux puts a value into the text as it is, so one with `: `, a quote or a leading `*` can break it",
-                );
-            self.diagnostics.push(written.item.diagnose(&[], problem));
+            self.diagnostics.push(broken_by_a_value(written, &pieces, &fillings));
             return None;
         };
         deferred.iter().for_each(|at| root.at_mut(at).into_iter().for_each(Node::mark_deferred));
@@ -173,7 +173,8 @@ impl Substituter<'_> {
                     filling.is_secret |= value.is_sensitive();
                     value.as_str().unwrap_or_default().to_owned()
                 }
-                Some(_) => {
+                Some(value) => {
+                    self.findings.replaced_secrets.extend(value.map(|value| (name.clone(), value)));
                     filling.has_stand_in = true;
                     fake_text(name, false).as_str().unwrap_or_default().to_owned()
                 }
@@ -204,7 +205,7 @@ impl Substituter<'_> {
             }
         };
         let (at, reference) = (written.subject(placeholder.span.start), format!("${{{}}}", placeholder.name));
-        self.uses.push(Use { at, item: written.item.id, reference, links, result });
+        self.findings.uses.push(Use { at, item: written.item.id, reference, links, result });
     }
 
     /// Flux substitutes after it has decrypted. This is for those who read the object, whose `root` stays encrypted.
@@ -221,6 +222,22 @@ impl Substituter<'_> {
         }
         root.get("metadata").into_iter().for_each(|metadata| result.set("metadata", metadata.to_value()));
         result
+    }
+}
+
+/// Names the first placeholder that breaks the object by itself.
+fn broken_by_a_value(written: Written, pieces: &[Piece], fillings: &[Filling]) -> Diagnostic {
+    let culprit = pieces.iter().zip(fillings).find_map(|(piece, filling)| {
+        let Piece::Placeholder(placeholder @ Placeholder { span, .. }) = piece else { return None };
+        let text = [&written.text[..span.start], &filling.text, &written.text[span.end..]].concat();
+        parse_value(&text).is_err().then_some(placeholder)
+    });
+    let variables = culprit.map_or("its variables".to_owned(), |placeholder| format!("`{}`", placeholder.name));
+    let problem = problem!(InvalidSyntax, "with {variables} substituted, this object is not valid YAML")
+        .help("Flux puts a value into the text as it is, so one with `: `, a quote or a leading `*` can break it");
+    match culprit {
+        Some(placeholder) => problem.about(written.subject(placeholder.span.start)),
+        None => written.item.diagnose(&[], problem),
     }
 }
 

@@ -21,32 +21,37 @@ pub struct Variable {
     pub link: Option<Link>,
 }
 
+/// An entry of `substituteFrom`.
+pub struct VariableSource {
+    pub link: Link,
+    pub data: Data,
+    pub is_optional: bool,
+}
+
 #[derive(Default)]
 pub struct FluxVariables {
     defined: BTreeMap<String, Variable>,
-    /// The last source whose keys are unknown.
-    unseen: Option<Link>,
-    /// The other sources.
-    searched: Vec<Link>,
+    pub sources: Vec<VariableSource>,
+}
+
+impl VariableSource {
+    fn is_unseen(&self) -> bool {
+        matches!(self.data, Data::Unseen)
+    }
 }
 
 impl FluxVariables {
     pub fn read(kustomization: &Item, sources: &Sources, diagnostics: &mut Sink) -> Self {
         let mut variables = Self::default();
         for entry in kustomization.root.items_at(SUBSTITUTE_FROM) {
-            match data::read(kustomization, entry, sources, diagnostics) {
-                None => {}
-                Some((link, Data::Unseen)) => variables.unseen = Some(link),
-                Some((link, Data::Absent)) => variables.searched.push(link),
-                Some((link, Data::Keys(values))) => {
-                    for (name, value) in values {
-                        let link =
-                            Link { key: Some(name.clone()), value: value.clone().map(Into::into), ..link.clone() };
-                        variables.define(name, value, Some(link));
-                    }
-                    variables.searched.push(link);
+            let Some((link, data)) = data::read(kustomization, entry, sources, diagnostics) else { continue };
+            if let Data::Keys(values) = &data {
+                for (name, value) in values {
+                    let link = Link { key: Some(name.clone()), value: value.clone().map(Into::into), ..link.clone() };
+                    variables.define(name.clone(), value.clone(), Some(link));
                 }
             }
+            variables.sources.push(VariableSource { link, data, is_optional: data::is_optional(entry) });
         }
         for entry in kustomization.root.entries_at(&["spec", "postBuild", "substitute"]) {
             let (name, owner) = (&entry.key, kustomization.reference());
@@ -85,7 +90,7 @@ impl FluxVariables {
 
     /// A source among the Kustomization's own objects has been substituted too, by the time that Flux reads it.
     fn settle_own(&mut self, items: &[Item]) {
-        let written = self.defined.clone();
+        let (written, has_unseen_source) = (self.defined.clone(), self.last_unseen().is_some());
         for Variable { value, link } in self.defined.values_mut() {
             let Some(Whereabouts::Input(position)) = link.as_ref().map(|link| link.whereabouts) else { continue };
             let Some(own) = value.clone().filter(|_| !is_opted_out(&items[position].root)) else { continue };
@@ -93,7 +98,7 @@ impl FluxVariables {
             let (mut is_secret, mut is_hidden) = (own.is_sensitive(), false);
             let mut value_of = |placeholder: &envsubst::Placeholder| {
                 let found = written.get(&placeholder.name).map(|variable| variable.value.as_ref());
-                is_hidden |= found.map_or(self.unseen.is_some(), |value| value.is_none());
+                is_hidden |= found.map_or(has_unseen_source, |value| value.is_none());
                 is_secret |= found.flatten().is_some_and(Value::is_sensitive);
                 found.flatten().and_then(Value::as_str).unwrap_or_default().to_owned()
             };
@@ -103,8 +108,13 @@ impl FluxVariables {
     }
 
     /// With no variables, Flux leaves even `$$` alone.
-    pub fn is_empty(&self) -> bool {
-        self.defined.is_empty() && self.unseen.is_none()
+    pub fn are_substituted(&self, kustomization: &Item) -> bool {
+        let strategy = kustomization.root.str_at(&["spec", "postBuild", "substituteStrategy"]);
+        !self.defined.is_empty() || self.last_unseen().is_some() || strategy == Some("Always")
+    }
+
+    fn last_unseen(&self) -> Option<&VariableSource> {
+        self.sources.iter().rfind(|source| source.is_unseen())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -115,14 +125,29 @@ impl FluxVariables {
         self.defined.get(name)
     }
 
+    /// None if it is unset, secret or can't be read.
+    pub fn text_of(&self, name: &str) -> Option<&str> {
+        self.get(name)?.value.as_ref().filter(|value| !value.is_sensitive())?.as_str()
+    }
+
+    /// That text, unless a later source that can't be seen may give another.
+    pub fn sure_text_of(&self, name: &str) -> Option<&str> {
+        let mut after_unseen = self.sources.iter().rev().take_while(|source| !source.is_unseen());
+        let is_sure = |own: &Link| after_unseen.any(|source| source.link.object == own.object);
+        self.text_of(name).filter(|_| self.get(name).and_then(|variable| variable.link.as_ref()).is_none_or(is_sure))
+    }
+
     /// The variable, as a source that can't be seen may have it.
     pub fn in_unseen_source(&self, name: &str) -> Option<Variable> {
-        Some(Variable { value: None, link: Some(Link { key: Some(name.to_owned()), ..self.unseen.clone()? }) })
+        Some(Variable {
+            value: None,
+            link: Some(Link { key: Some(name.to_owned()), ..self.last_unseen()?.link.clone() }),
+        })
     }
 
     /// Says of each source that it lacks this variable.
     pub fn misses(&self, name: &str) -> Vec<Link> {
         let miss = |link: &Link| Link { key: Some(name.to_owned()), whereabouts: Whereabouts::Missing, ..link.clone() };
-        self.searched.iter().map(miss).collect()
+        self.sources.iter().filter(|source| !source.is_unseen()).map(|source| miss(&source.link)).collect()
     }
 }

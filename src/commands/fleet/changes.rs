@@ -91,6 +91,9 @@ pub fn since(
         // The report needs only the changes, and whole objects for all clusters would take much memory.
         verdicts.iter_mut().for_each(|verdict| (verdict.before, verdict.after) = (None, None));
         verdicts.shrink_to_fit();
+        if job.listed.followed.is_some() {
+            verdicts.iter_mut().flat_map(|verdict| &mut verdict.changes).for_each(unseen::explain_stand_ins);
+        }
         let (cluster, app, unchanged) = (job.cluster.name.clone(), job.app_name().to_owned(), total - verdicts.len());
         Some((
             AppChanges { cluster: cluster.clone(), app, unchanged, verdicts, is_broken_in_base, sight },
@@ -145,17 +148,19 @@ fn compare(
 ) -> Option<(Compared, bool, Sight)> {
     let attempt = |old: Option<&RenderJob>, traces: bool| {
         run_if_given(old, traces, diagnostics, |old| {
-            run_if_given(new.as_ref(), traces, diagnostics, |new| verdicts([old, new], traces, options))
+            run_if_given(new.as_ref(), traces, diagnostics, |new| {
+                (verdicts([old, new], traces, options), unseen::changed_secrets([old, new]))
+            })
         })
     };
     // Tracing the references takes time, and most apps haven't changed. Those that have are rendered again, to say why.
     let (mut outcome, of_old) = attempt(old.as_ref(), false);
     // A fault in the cluster's variables has been reported with the Fleet, and lets no step run.
     let is_broken = of_old.has_errors() || old.as_ref().is_some_and(|job| job.app.variables.is_incomplete);
-    if !outcome.1.has_errors() && (is_broken || outcome.0.is_none()) {
+    if !outcome.1.has_errors() && (is_broken || outcome.0.0.is_none()) {
         outcome = attempt(old.as_ref().filter(|_| !is_broken), true).0;
     }
-    let (verdicts, of_new) = outcome;
+    let ((verdicts, changed_secrets), of_new) = outcome;
     let sight = Sight::of([old.as_ref().map(|job| (job, &of_old)), new.as_ref().map(|job| (job, &of_new))]);
     if let Some(job) = old.as_ref().filter(|_| !of_new.has_errors()) {
         let mut of_job = Sink::default();
@@ -165,7 +170,7 @@ fn compare(
     if let Some(job) = new {
         job.report(of_new, diagnostics);
     }
-    Some((verdicts?, is_broken, sight))
+    Some((verdicts?, is_broken, sight.with(changed_secrets)))
 }
 
 /// Gives what `work` does, and the render's messages.

@@ -222,8 +222,11 @@ impl FleetReader<'_> {
             },
             fixtures: spec.fixtures.iter().map(path).collect(),
             recording: spec.recording.as_ref().map(path),
-            root: (spec.flux.as_ref().or(spec.argocd.as_ref()))
-                .map(|folder| Root { folder: path(folder), is_for_flux: spec.flux.is_some() }),
+            root: (spec.flux.as_ref().or(spec.argocd.as_ref())).map(|folder| Root {
+                folder: path(folder),
+                is_for_flux: spec.flux.is_some(),
+                objects: None,
+            }),
             apps: Vec::new(),
         }
     }
@@ -244,7 +247,7 @@ impl FleetReader<'_> {
             }
             if spec.flux.is_some() && spec.argocd.is_some() {
                 refuse("argocd", problem!(InvalidFleet, "a cluster starts from either `flux` or `argocd`"));
-            } else if let Some(Root { folder, is_for_flux }) =
+            } else if let Some(Root { folder, is_for_flux, .. }) =
                 cluster.root.as_ref().filter(|root| !root.folder.exists())
             {
                 let field = if *is_for_flux { "flux" } else { "argocd" };

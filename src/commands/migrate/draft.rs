@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
+use std::path::PathBuf;
 
 use super::field::FieldType;
 use super::template::{Template, Unconvertible};
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::kinds::ChildKey;
 use crate::object::{Item, Source, is_list};
+use crate::system::paths::real_path;
 use crate::yaml::{self, Document, Location, Node, Syntax, Value, to_pretty_json, to_yaml};
 
 /// A document's number, and a location in it.
@@ -52,6 +54,11 @@ impl<'d> Draft<'d> {
         let wanted = documents.iter().map(|document| document.root.to_value()).collect();
         let (patches, unwrapped, headings, diagnostics) = Default::default();
         Self { source, documents, wanted, patches, unwrapped, headings, diagnostics }
+    }
+
+    /// None for stdin.
+    pub fn real_path(&self) -> Option<PathBuf> {
+        self.source.path.as_deref().map(real_path)
     }
 
     /// The node as the author wrote it, before any edit.

@@ -8,8 +8,8 @@ use super::needs::Needs;
 use super::write::no_objects;
 use super::{flux, openshift, razee};
 use crate::diagnostics::{Diagnostic, Sink};
+use crate::engine::Options;
 use crate::object::Source;
-use crate::secrets::sops::Keys;
 use crate::yaml::Value;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -38,7 +38,7 @@ pub fn migrate(
     sources: &[Source],
     rewritten: &[PathBuf],
     dialect: Dialect,
-    keys: Option<&Keys>,
+    options: &Options,
     diagnostics: &mut Sink,
 ) -> Migrated {
     if sources.is_empty() && diagnostics.is_empty() {
@@ -58,7 +58,7 @@ pub fn migrate(
     let before = needs.clone();
     let name = match dialect {
         Dialect::Flux => {
-            flux::migrate(&mut drafts, &mut needs, keys);
+            flux::migrate(&mut drafts, &mut needs, options, diagnostics);
             "flux"
         }
         Dialect::Openshift => {

@@ -64,7 +64,9 @@ pub fn copy(name: &str, rules: &[Rule], checkouts: &Checkouts) -> Result<Checkou
         }
     }
     let remark = rules.iter().find_map(|(checkout, ..)| checkout.remark.clone());
-    Ok(Checkout { top, remark, copy: Some((originals.into(), scratch)), ..Checkout::default() })
+    let origins = std::collections::BTreeSet::from_iter(rules.iter().map(|(checkout, ..)| &*checkout.origin));
+    let origin = Vec::from_iter(origins).join(" and ");
+    Ok(Checkout { top, origin, remark, copy: Some((originals.into(), scratch)), ..Checkout::default() })
 }
 
 /// Each file that a rule copies, and where to. As with `cp -r`, a folder without `/**` is copied into the target.

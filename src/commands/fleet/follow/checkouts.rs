@@ -35,6 +35,8 @@ pub struct Origin {
 pub struct Checkout {
     pub top: PathBuf,
     pub ignored: String,
+    /// The repositories and revisions that it stands for.
+    pub origin: String,
     /// Says that the folder may not be at the revision that is asked for.
     pub remark: Option<Problem>,
     /// Set if the folder is a copy: its files' originals, and what removes it.
@@ -107,8 +109,11 @@ impl Checkouts {
         let is_root = |path: &str| real_path(&top.join(inside(path))) == real_path(&self.root);
         let fitting = Vec::from_iter(uses.iter().filter(|(_, path)| is_root(path) || has(&top, path)));
         let names_root = |path: &str| inside(path).file_name().is_some() && is_root(path);
-        let sure = fitting.iter().copied().filter(|(origin, path)| names_root(path) || origin.url.is_none());
         let known = uses.iter().filter(|(origin, _)| self.is_known_as_ours(origin));
+        // Where the repository defines its own source, one that it doesn't define is more likely misspelt.
+        let is_defined = known.clone().any(|(origin, _)| origin.url.is_some());
+        let is_sure = |(origin, path): &&(Origin, String)| names_root(path) || (origin.url.is_none() && !is_defined);
+        let sure = fitting.iter().copied().filter(is_sure);
         let mut own = BTreeSet::from_iter(sure.chain(known).flat_map(|(origin, _)| origin.names()));
         let addresses = BTreeSet::from_iter(fitting.iter().map(|(origin, _)| origin.names().last()));
         if own.is_empty() && addresses.len() == 1 {
@@ -163,11 +168,10 @@ impl Checkouts {
             }
             (_, None) => return Err(undefined(label.as_deref().unwrap_or_default())),
         };
-        let remark = url.filter(|_| !is_sure).map(|url| {
-            let revision = if revision.is_empty() { "its default revision" } else { revision };
-            problem!(StandIn, "a checkout stands in for {url} at {revision}")
-        });
-        Ok(Checkout { top, ignored: ignored.clone(), remark, copy: None }.into())
+        let revision = if revision.is_empty() { "its default revision" } else { revision };
+        let origin = url.as_ref().map(|url| format!("{url} at {revision}")).or(label.clone()).unwrap_or_default();
+        let remark = (url.is_some() && !is_sure).then(|| problem!(StandIn, "a checkout stands in for {origin}"));
+        Ok(Checkout { top, ignored: ignored.clone(), origin, remark, copy: None }.into())
     }
 
     /// In the base, a folder of this repository is the base's own.

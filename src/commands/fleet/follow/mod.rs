@@ -19,6 +19,7 @@ use super::job::{Name, Side, is_release};
 use crate::app::Contents;
 use crate::app::deployer::Deployer;
 use crate::diagnostics::{Problem, Sink, problem};
+use crate::object::Input;
 use checkouts::Checkout;
 use tree::Tree;
 
@@ -31,6 +32,8 @@ pub struct Root {
     pub folder: PathBuf,
     /// Flux builds it. Otherwise Argo CD does.
     pub is_for_flux: bool,
+    /// They take the place of the folder's own. The folder then only shows which repository this is.
+    pub objects: Option<Input>,
 }
 
 /// What an app has besides its recipe, if it was found by following.
@@ -48,6 +51,11 @@ pub struct Followed {
 }
 
 impl Followed {
+    /// The repositories and revisions that its files stand for.
+    pub fn origins(&self) -> String {
+        Vec::from_iter(self.checkouts.iter().map(|checkout| &*checkout.origin)).join(" and ")
+    }
+
     /// What each of its renders has to say before it starts.
     pub fn remarks(&self) -> impl Iterator<Item = Problem> {
         self.checkouts.iter().filter_map(|checkout| checkout.remark.clone()).chain(self.fault.clone())

@@ -8,7 +8,7 @@ use super::checkouts::{Checkout, Checkouts};
 use super::flux_sources::FluxSources;
 use super::{Followed, Root, applications, kustomizations, releases};
 use crate::app::build::Given;
-use crate::app::deployer::{Deployer, is_flux_source, no_steps};
+use crate::app::deployer::{Deployer, FLUX_NAMESPACE, is_flux_source, no_steps};
 use crate::app::{BuildSettings, Contents, Loader, Recipe, Tool};
 use crate::commands::fleet::entry::FleetApp;
 use crate::commands::fleet::plan::FleetCluster;
@@ -55,7 +55,7 @@ struct Parent {
 /// `NAMESPACE-NAME`. A release's has a slash, so that it is no folder's name.
 fn name_of(deployer: &Deployer) -> String {
     let Some(object) = deployer.object() else { return ROOT.to_owned() };
-    let usual = if let Deployer::Application(_) = deployer { "argocd" } else { "flux-system" };
+    let usual = if let Deployer::Application(_) = deployer { "argocd" } else { FLUX_NAMESPACE };
     [object.namespace().unwrap_or(usual), object.name()].join(if deployer.is_release() { "/" } else { "-" })
 }
 
@@ -116,7 +116,8 @@ impl<'t> Tree<'t> {
     /// After a bootstrap, the root's folder has the Kustomization that deploys it, and its settings count.
     fn root_app(&mut self, first: &[Item<'static>], leads: Leads) -> Arc<FleetApp> {
         let folder = real_path(&self.root.folder);
-        for deployer in first.iter().filter_map(Deployer::of).filter(|deployer| !deployer.is_release()) {
+        let deployers = first.iter().filter_map(Deployer::of).filter(|_| self.root.objects.is_none());
+        for deployer in deployers.filter(|deployer| !deployer.is_release()) {
             let name = name_of(&deployer);
             let mut later =
                 leads(&name).into_iter().flat_map(|own| Vec::from_iter(own.iter().filter_map(Deployer::of)));
@@ -171,6 +172,10 @@ impl<'t> Tree<'t> {
             Deployer::Kustomization(object) => kustomizations::describe(object, sources, checkouts, given),
             Deployer::HelmRelease(object) => releases::describe(object, sources, checkouts, given),
             Deployer::Application(object) => applications::describe(object, checkouts, given),
+            Deployer::Bootstrap if let Some(objects) = &root.objects => {
+                let recipe = Recipe { inputs: vec![objects.clone()], config: Some(no_steps()), ..Recipe::default() };
+                Ok(Description { recipe, namespace: Some(FLUX_NAMESPACE.into()), ..Description::default() })
+            }
             Deployer::Bootstrap if root.is_for_flux => kustomizations::describe_root(&root.folder, checkouts, given),
             Deployer::Bootstrap => {
                 let build = BuildSettings { tool: Tool::Detect, capabilities: given.clone(), ..Default::default() };

@@ -2,7 +2,7 @@
 
 use std::path::Path as FilePath;
 
-use super::flux_syntax::has_placeholder;
+use super::syntax::has_placeholder;
 use crate::diagnostics::{Code, Problem, problem};
 use crate::object::{Item, Source, holds_ciphertext};
 use crate::secrets::sops::{File, Keys, Seal};

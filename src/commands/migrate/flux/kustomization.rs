@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::draft::{Draft, Spot};
-use super::flux::is_opted_out;
+use crate::app::deployer::opts_out;
+use crate::commands::migrate::draft::{Draft, Spot};
 use crate::object::Item;
 use crate::system::paths::real_path;
 
@@ -27,7 +27,7 @@ pub fn is_kustomization(item: &Item, draft: &Draft) -> bool {
 
 /// Each generator, and whether Flux substitutes in what it makes. A generated Secret is base64, so it never does there.
 pub fn generators(draft: &Draft, kustomization: &Spot) -> Vec<(Spot, bool)> {
-    let opts_out = |spot: &Spot, key: &str| draft.node(spot).get(key).is_some_and(is_opted_out);
+    let opts_out = |spot: &Spot, key: &str| draft.node(spot).get(key).is_some_and(opts_out);
     let config_maps = draft.children(kustomization, &["configMapGenerator"]).into_iter().map(|generator| {
         let is_substituted = !opts_out(kustomization, "generatorOptions") && !opts_out(&generator, "options");
         (generator, is_substituted)
