@@ -169,9 +169,9 @@ impl Git {
         Entry::listed_by(&mut self.command(&["ls-tree", "-z", "--full-tree", tree]), folder)
     }
 
-    /// The files, links and submodules at any depth below some folders of `commit`.
+    /// All that lies at any depth below some folders of `commit`, and the folders that lead there.
     pub fn entries_below(&self, commit: &str, folders: &[&Path]) -> Result<Vec<Entry>, Problem> {
-        let mut command = self.command(&["--literal-pathspecs", "ls-tree", "-rz", "--full-tree", commit, "--"]);
+        let mut command = self.command(&["--literal-pathspecs", "ls-tree", "-rtz", "--full-tree", commit, "--"]);
         Entry::listed_by(command.args(folders.iter().map(|folder| format!("./{}", slashed(folder)))), Path::new(""))
     }
 

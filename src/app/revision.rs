@@ -35,8 +35,10 @@ pub struct Revision {
     skipped: Option<PathBuf>,
     /// The repository, and then the submodules that have been entered.
     modules: Vec<Module>,
-    /// The entries of each folder that a path has led through.
+    /// The entries of each folder that a path has led through, or that lies in a filled one.
     listings: HashMap<PathBuf, BTreeMap<OsString, Entry>>,
+    /// The folders whose listings are known to any depth.
+    listed_whole: HashSet<PathBuf>,
     filled: HashSet<PathBuf>,
     /// The files and links that have been copied, or are in `pending`.
     taken: HashSet<PathBuf>,
@@ -111,6 +113,7 @@ impl Revision {
             modules: Vec::new(),
             listings: HashMap::new(),
             filled: HashSet::new(),
+            listed_whole: HashSet::new(),
             taken: HashSet::new(),
             pending: BTreeMap::new(),
             links: Vec::new(),
@@ -251,21 +254,46 @@ impl Revision {
         Ok(listing.iter().filter(|(name, _)| fits(name)).map(|(_, entry)| entry.clone()).collect())
     }
 
-    /// Lists many folders with one process. `is_built` says that they lie in a chart or a kustomization.
+    /// `is_built` says that they lie in a chart or a kustomization.
     fn fill(&mut self, mut folders: Vec<Folder>, is_built: bool) -> Result<(), Problem> {
         folders.retain(|folder| self.filled.insert(folder.path.clone()));
+        self.list_whole(folders.iter().filter(|folder| !self.listed_whole.contains(&folder.path)).collect())?;
+        folders.iter().try_for_each(|folder| self.choose_files(folder, self.files_below(&folder.path), is_built))
+    }
+
+    /// Lists many folders with one process, and keeps the result for the paths that lead into them later.
+    fn list_whole(&mut self, mut folders: Vec<&Folder>) -> Result<(), Problem> {
         folders.sort_by_key(|folder| folder.module);
         let by_module = folders.chunk_by(|left, right| left.module == right.module);
         for batch in by_module.flat_map(|folders| folders.chunks(MOST_ARGUMENTS)) {
             let module = &self.modules[batch[0].module];
             let names = Vec::from_iter(batch.iter().map(|folder| module.name_of(&folder.path)));
-            let entries = module.git.entries_below(&module.commit, &names)?;
-            for (folder, name) in batch.iter().zip(names) {
-                let own = entries.iter().filter(|entry| entry.path.starts_with(name)).cloned().collect();
-                self.choose_files(folder, own, is_built)?;
+            self.listed_whole.extend(batch.iter().map(|folder| folder.path.clone()));
+            // Git names a folder before what it holds.
+            for entry in module.git.entries_below(&module.commit, &names)? {
+                let path = module.top.join(&entry.path);
+                let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { continue };
+                if self.listed_whole.contains(parent) {
+                    self.listed_whole.extend((entry.entry_type() == EntryType::Folder).then(|| path.clone()));
+                    self.listings.entry(parent.to_owned()).or_default().insert(name.to_owned(), entry);
+                }
             }
         }
         Ok(())
+    }
+
+    /// The files, links and submodules at any depth below a folder that is listed whole.
+    fn files_below(&self, folder: &Path) -> Vec<Entry> {
+        let (mut pending, mut files) = (vec![folder.to_owned()], Vec::new());
+        while let Some(folder) = pending.pop() {
+            for (name, entry) in self.listings.get(&folder).into_iter().flatten() {
+                match entry.entry_type() {
+                    EntryType::Folder => pending.push(folder.join(name)),
+                    _ => files.push(entry.clone()),
+                }
+            }
+        }
+        files
     }
 
     /// Of the `entries` below a folder, takes the manifests, and the whole of each chart and kustomization.

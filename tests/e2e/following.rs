@@ -233,6 +233,8 @@ fn a_source_that_moves_or_is_misspelt_is_never_no_change() {
     );
     change(&folder, "prod/all.yaml", "GitRepository, name: flux-system", "GitRepository, name: flux-sytem");
     shell(&folder, DIFF).fails(&["error[source-unavailable]", "flux-sytem"]);
+    change(&folder, "prod/all.yaml", "kind: Kustomization", "kind: Kustomisation");
+    shell(&folder, DIFF).fails(&["error[not-followed]", "no such kind"]);
 }
 
 #[test]

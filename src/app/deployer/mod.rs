@@ -116,6 +116,8 @@ impl Deployer {
                 "its templates aren't run"
             } else if self.is_release() && Self::is_one(item) {
                 "it comes from a HelmRelease's chart"
+            } else if item.group().ends_with(".toolkit.fluxcd.io") && is_misspelt_deployer(item) {
+                "Flux has no such kind"
             } else {
                 continue;
             };
@@ -127,6 +129,11 @@ impl Deployer {
             );
         }
     }
+}
+
+/// Each of these two groups has only one kind.
+fn is_misspelt_deployer(item: &Item) -> bool {
+    ["kustomize.", "helm."].iter().any(|start| item.group().starts_with(start)) && !Deployer::is_one(item)
 }
 
 pub const NOT_FOLLOWED_HELP: &str = "to go on without what it deploys, waive `not-followed`";
