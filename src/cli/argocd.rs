@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
@@ -9,7 +10,7 @@ use super::builds::PermissionArgs;
 use super::decryption::Decrypt;
 use super::ending::{self, Exit};
 use super::flags::{LiveArgs, MessageArgs, variable};
-use super::run::{Misuse, Product, Run, inputs_or_stdin};
+use super::run::{Misuse, Product, Run, inputs_or_stdin, refuse_if};
 use super::targets::Inputs;
 use crate::app::build::Permissions;
 use crate::diagnostics::{Sink, Waiver, problem};
@@ -48,7 +49,10 @@ pub struct GenerateArgs {
     pub messages: MessageArgs,
     #[command(flatten)]
     pub live: LiveArgs,
-    /// Let a project's applications read this; with no grant, they read nothing
+    /// Read no secret value, and write an ExternalSecret for each Secret that needs one
+    #[arg(long, env = "PRERENDER_EXTERNAL_SECRETS", value_parser = BoolishValueParser::new())]
+    pub external_secrets: bool,
+    /// Let a project's applications read this, or STORE:PATH; with no grant, they read nothing
     #[arg(
         long,
         env = "PRERENDER_ALLOW_PROJECT",
@@ -73,8 +77,14 @@ pub fn command(command: ArgocdCommand) -> Result<Exit, Misuse> {
 }
 
 fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
-    let GenerateArgs { variables: given, messages, live, allow_project, decrypt_project, builds } = args;
+    let GenerateArgs { variables: given, messages, live, external_secrets, allow_project, decrypt_project, builds } =
+        args;
     live.refuse_conflicts()?;
+    // The working folder is the tenant's.
+    refuse_if(
+        live.stores.paths().any(|path| path.is_relative()),
+        "give a store's program or file by its absolute path",
+    )?;
     let mut run = Run { diagnostics: messages.sink(), messages, inputs: Inputs(vec![".".into()]), ..Run::default() };
     let mut variables = Variables::default();
     given.into_iter().for_each(|(name, value)| variables.set(Rank::Single, &name, value));
@@ -84,7 +94,8 @@ fn generate(args: GenerateArgs) -> Result<Exit, Misuse> {
     let key_file = decrypt_project.iter().find(|(projects, _)| application.is_in(projects));
     let usable = key_file.filter(|_| !application.may_be_hydrated());
     let decryption = usable.map(|(_, file)| Decrypt::All.with_keys(Some(file), &mut run.diagnostics));
-    run.options = live.options(&run.progress, decryption);
+    run.options = live.options(&run.progress, decryption, &mut run.diagnostics);
+    run.options.policy.makes_external_secrets = external_secrets;
     run.options.loader.permissions = Permissions { announces_confinement: true, ..builds.permissions(None) };
     application.choose_live_state(run.options.load(&app), &allow_project, &mut run.options);
     run.options.destination = Destination::Cluster;

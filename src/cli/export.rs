@@ -60,7 +60,7 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
     let mut run = Run { diagnostics: messages.sink(), messages, recording, folder, ..Run::default() };
     // The app has no input: its objects come from live state.
     run.app.namespace = Some(namespace.clone());
-    run.options = Options { allows_empty: true, ..live.options(&run.progress, None) };
+    run.options = Options { allows_empty: true, ..live.options(&run.progress, None, &mut run.diagnostics) };
     run.options.steps.only = Some(Vec::new());
     run.inputs.0.extend(live.kubeconfig);
     Ok(run.execute_with_origin(|stage| {

@@ -13,6 +13,7 @@ use super::duration::duration;
 use super::ending::log_failure;
 use super::progress::Progress;
 use super::run::{Misuse, inputs_or_stdin, refuse_if};
+use super::stores::StoreArgs;
 use crate::app::{App, Recipe};
 use crate::diagnostics::{self, Sink, Waiver};
 use crate::engine::{LiveState, Options};
@@ -150,7 +151,9 @@ pub struct LiveArgs {
     /// Impersonate a group
     #[arg(long = "as-group", env = "PRERENDER_AS_GROUP", value_name = "GROUP", requires = "as_user")]
     pub as_groups: Vec<String>,
-    /// Read nothing but this; `*` matches any, `_` is cluster scope
+    #[command(flatten)]
+    pub stores: StoreArgs,
+    /// Read nothing but this, or STORE:PATH; `*` matches any, `_` is cluster scope
     #[arg(long, env = "PRERENDER_ALLOW", value_name = "NAMESPACE[/KIND[/NAME]]", value_delimiter = ',')]
     pub allow: Vec<Grant>,
     /// One deadline for all reads
@@ -176,6 +179,9 @@ pub struct RecordArgs {
     /// Read no Secret, and leave the references that need one for a second run
     #[arg(long, env = "PRERENDER_DEFER_SECRETS", value_parser = BoolishValueParser::new())]
     pub defer_secrets: bool,
+    /// Read no secret value, and write an ExternalSecret for each Secret that needs one
+    #[arg(long, env = "PRERENDER_EXTERNAL_SECRETS", value_parser = BoolishValueParser::new())]
+    pub external_secrets: bool,
 }
 
 impl Common {
@@ -187,11 +193,13 @@ impl Common {
             build: self.builds.settings(&self.paths),
             ..Recipe::default()
         };
-        let mut options = self.live.options(progress, self.decrypt.map(|mode| mode.with_keys(None, diagnostics)));
+        let mut options =
+            self.live.options(progress, self.decrypt.map(|mode| mode.with_keys(None, diagnostics)), diagnostics);
         options.loader.permissions = self.builds.permissions.permissions(users_cache());
         options.schemas = self.schemas.iter().map(|path| Input::of_argument(path)).collect();
         options.allows_empty = self.allow_empty;
         options.policy.defers_secrets = self.recording.defer_secrets;
+        options.policy.makes_external_secrets = self.recording.external_secrets;
         options.policy.fakes_secrets = self.recording.fake_secrets;
         let mut variables = Variables::default();
         self.var_files.iter().for_each(|file| variables.add_file(Rank::File, file, options.keys(), diagnostics));
@@ -203,12 +211,18 @@ impl Common {
     pub fn named_files(&self) -> Vec<PathBuf> {
         let values = self.builds.values_files(&self.paths);
         let files = [&self.paths, &self.schemas, &self.var_files, &values].into_iter().flatten();
-        files.chain(&self.config).chain(&self.live.kubeconfig).cloned().collect()
+        files.chain(&self.config).chain(&self.live.kubeconfig).chain(self.live.stores.paths()).cloned().collect()
     }
 
     pub fn refuse_conflicts(&self, has_folder: bool) -> Result<(), Misuse> {
         self.live.refuse_conflicts()?;
-        let RecordArgs { ref record, verify, record_secrets, fake_secrets, defer_secrets } = self.recording;
+        let RecordArgs { ref record, verify, record_secrets, fake_secrets, defer_secrets, external_secrets } =
+            self.recording;
+        refuse_if(defer_secrets && external_secrets, "--defer-secrets can't go with --external-secrets")?;
+        refuse_if(
+            record_secrets && external_secrets,
+            "--external-secrets reads no secret, so it can't go with --record-secrets",
+        )?;
         refuse_if(record_secrets && record.is_none(), "--record-secrets needs --record FILE")?;
         refuse_if(verify && record.is_none() && !has_folder, "--verify needs --record FILE or --out-dir DIR")?;
         refuse_if(record_secrets && fake_secrets, "--record-secrets would record the stand-ins of --fake-secrets")?;
@@ -222,8 +236,14 @@ impl Common {
 }
 
 impl LiveArgs {
-    pub fn options(&self, progress: &Arc<Progress>, decryption: Option<Arc<Decryption>>) -> Options {
-        let mut options = Options { decryption, ..Options::default() };
+    pub fn options(
+        &self,
+        progress: &Arc<Progress>,
+        decryption: Option<Arc<Decryption>>,
+        diagnostics: &mut Sink,
+    ) -> Options {
+        let mut options =
+            Options { decryption, stores: self.stores.stores(self.timeout, diagnostics), ..Options::default() };
         if let Some(access) = self.access() {
             let progress = Arc::clone(progress);
             let cluster = Cluster::new(access, move |done, total| progress.show("reading the cluster", done, total));
@@ -233,6 +253,7 @@ impl LiveArgs {
             options.live = Some(LiveState::of_files(Files::of_inputs(&inputs), options.keys()));
         }
         options.policy.grants = (!self.allow.is_empty()).then(|| self.allow.clone());
+        options.policy.store_grants.clone_from(&options.policy.grants);
         options
     }
 

@@ -16,6 +16,7 @@ use super::ending::{self, Exit, Report};
 use super::flags::MessageArgs;
 use super::following::{FollowArgs, Writing};
 use super::progress::Progress;
+use super::stores::StoreArgs;
 use super::targets::{Inputs, refuse_log_over};
 use super::{explain, fleet_formats};
 use crate::app::Loader;
@@ -25,7 +26,7 @@ use crate::diagnostics::Sink;
 use crate::engine::Options;
 use crate::object::{Address, Target};
 use crate::output::Destination;
-use crate::sources::Access;
+use crate::sources::{Access, Policy};
 
 const DEFAULT_FILE: &str = "fleet.yaml";
 
@@ -71,8 +72,8 @@ pub enum FleetCommand {
     },
     /// List every reference, or those that read one value
     Explain {
-        /// Only the references that read this; takes `*`
-        #[arg(long, env = "PRERENDER_SOURCE", value_name = "KIND/[NS/]NAME[#KEY]", value_parser = Address::parse)]
+        /// Only the references that read this KIND/[NS/]NAME or STORE:PATH; takes `*`
+        #[arg(long, env = "PRERENDER_SOURCE", value_name = "ADDRESS[#KEY]", value_parser = Address::parse)]
         source: Option<Address>,
         /// The report's format
         #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "table")]
@@ -99,6 +100,14 @@ pub struct FleetArgs {
     /// Let references read what SOPS has encrypted for an age key
     #[arg(long, env = "PRERENDER_DECRYPT", value_name = "WHAT", value_parser = ["sources"])]
     decrypt: Option<String>,
+    /// Use obvious stand-ins for the values that a recording withholds, or that no key decrypts
+    #[arg(long, env = "PRERENDER_FAKE_SECRETS", value_parser = BoolishValueParser::new())]
+    fake_secrets: bool,
+    #[command(flatten)]
+    stores: StoreArgs,
+    /// One deadline for all of an app's reads
+    #[arg(long, env = "PRERENDER_TIMEOUT", value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    timeout: Duration,
     /// Accept an app with no objects, and a fleet with no apps
     #[arg(long, env = "PRERENDER_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
     allow_empty: bool,
@@ -118,9 +127,6 @@ pub struct AccessArgs {
     /// The kubeconfig that has those contexts
     #[arg(long, env = "PRERENDER_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// One deadline for all of an app's reads
-    #[arg(long, env = "PRERENDER_TIMEOUT", value_name = "DURATION", default_value = "30s", value_parser = duration)]
-    timeout: Duration,
 }
 
 pub fn command(command: FleetCommand) -> Exit {
@@ -139,8 +145,9 @@ pub fn command(command: FleetCommand) -> Exit {
             Report { text: fleet_formats::report(&changes, output), has_drift }
         }),
         FleetCommand::Record { access, record, verify, fleet } => {
+            let timeout = fleet.timeout;
             fleet.with(Writing::Recording(record)).execute(|fleet, batch, diagnostics| {
-                fleet::record(fleet, batch, &access.by_cluster(fleet), verify, diagnostics);
+                fleet::record(fleet, batch, &access.by_cluster(fleet, timeout), verify, diagnostics);
                 Report::default()
             })
         }
@@ -171,6 +178,8 @@ impl FleetArgs {
                 base: None,
             },
             decryption: self.decrypt.map(|_| Decrypt::Sources.with_keys(None, &mut diagnostics)),
+            stores: self.stores.stores(self.timeout, &mut diagnostics),
+            policy: Policy { fakes_secrets: self.fake_secrets, ..Policy::default() },
             allows_empty: self.allow_empty,
             destination: Destination::Report,
             ..Options::default()
@@ -181,7 +190,8 @@ impl FleetArgs {
         };
         let show_progress = |done, total| progress.show("rendering", done, total);
         let batch = Batch { only: &self.only, options, progress: &show_progress };
-        let mut inputs = Inputs(fleet.iter().flat_map(Fleet::inputs).chain([&file]).cloned().collect());
+        let mut inputs =
+            Inputs(fleet.iter().flat_map(Fleet::inputs).chain([&file]).chain(self.stores.paths()).cloned().collect());
         // What builds will read isn't known yet, so any YAML file may be an input. With a broken Fleet, so may JSON.
         let log_file = self.messages.log_file.as_deref();
         inputs.add_unknown(log_file.filter(|file| fleet.is_none() || file.extension() != Some("json".as_ref())));
@@ -197,8 +207,8 @@ impl FleetArgs {
 
 impl AccessArgs {
     /// Each cluster's name, and the way to reach it.
-    fn by_cluster(&self, fleet: &Fleet) -> Vec<(String, Access)> {
-        let common = Access { kubeconfig: self.kubeconfig.clone(), timeout: self.timeout, ..Access::default() };
+    fn by_cluster(&self, fleet: &Fleet, timeout: Duration) -> Vec<(String, Access)> {
+        let common = Access { kubeconfig: self.kubeconfig.clone(), timeout, ..Access::default() };
         let only = fleet.clusters.first().filter(|_| fleet.is_from_flags).map(|cluster| &cluster.name);
         let way = |text: &String| {
             let (cluster, context) = text.split_once('=').unwrap_or((only.unwrap_or(text), text));

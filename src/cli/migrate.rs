@@ -11,9 +11,9 @@ use super::flags::MessageArgs;
 use super::run::{Misuse, inputs_or_stdin};
 use super::targets::{Inputs, refuse_log_over};
 use crate::app::Loader;
-use crate::commands::migrate::{Dialect, config_file, migrate};
+use crate::commands::migrate::{Dialect, Migration, config_file, migrate, read};
 use crate::engine::Options;
-use crate::object::Files;
+use crate::object::stored::is_store_name;
 
 #[derive(Args)]
 pub struct MigrateArgs {
@@ -26,6 +26,9 @@ pub struct MigrateArgs {
     /// Search the values that SOPS has encrypted for Flux's placeholders. They stay encrypted
     #[arg(long)]
     decrypt: bool,
+    /// The name that references give argocd-vault-plugin's store. For `vault`, a path loses its `data/`
+    #[arg(long, value_name = "NAME", default_value = "vault", value_parser = store_name)]
+    store_name: String,
     /// Files, folders, or - for stdin [default: stdin]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -35,13 +38,17 @@ pub struct MigrateArgs {
     permissions: PermissionArgs,
 }
 
+fn store_name(text: &str) -> Result<String, &'static str> {
+    is_store_name(text).then(|| text.to_owned()).ok_or("write small letters, digits and `-`")
+}
+
 pub fn command(
-    MigrateArgs { from, write, decrypt, paths, mut messages, permissions }: MigrateArgs,
+    MigrateArgs { from, write, decrypt, store_name, paths, mut messages, permissions }: MigrateArgs,
 ) -> Result<Exit, Misuse> {
     if write && (paths.is_empty() || paths.iter().any(|path| path.as_os_str() == "-")) {
         return Err(Misuse::Flags("--write needs files or folders"));
     }
-    let input = Files::of_inputs(&inputs_or_stdin(&paths)?);
+    let input = read(&inputs_or_stdin(&paths)?, from);
     let mut diagnostics = messages.sink();
     diagnostics.extend(input.faults);
     diagnostics.extend(Inputs(paths.clone()).refuse_targets(&[], &mut messages.log_file, &Default::default()));
@@ -50,7 +57,8 @@ pub fn command(
     let decryption = decrypt.then(|| Decrypt::Sources.with_keys(None, &mut diagnostics));
     let loader = Loader { permissions: permissions.permissions(users_cache()), ..Loader::default() };
     let options = Options { loader, decryption, ..Options::default() };
-    let migrated = migrate(&input.sources, rewritten, from, &options, &mut diagnostics);
+    let migrated =
+        migrate(&input.sources, &Migration { dialect: from, rewritten, store: &store_name, options }, &mut diagnostics);
     let mut output = String::new();
     if write {
         migrated.rewrite_files(&input.sources, &paths, &mut diagnostics);

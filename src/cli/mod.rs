@@ -24,6 +24,7 @@ mod retired;
 mod revisions;
 mod run;
 mod step_flags;
+mod stores;
 mod targets;
 mod terraform;
 

@@ -39,7 +39,7 @@ pub struct ObjectRead {
     pub object: ObjectRef,
     pub key: Option<String>,
     pub resource_version: Option<String>,
-    /// `input`, `app` for another app of a fleet, `fixture`, `cluster`, `default` where it is missing, or `unread`.
+    /// `input`, `app` for another app of a fleet, `fixture`, `cluster`, `store`, `default` where it is missing, or `unread`.
     pub origin: &'static str,
 }
 
@@ -53,22 +53,27 @@ pub struct VariablePlace {
 /// In the order of files and lines.
 pub fn references(stage: &mut Stage) -> Vec<Explained> {
     // With no live state, the report says what would be read.
-    stage.diagnostics.retain(|diagnostic| diagnostic.problem.code != Code::NoLiveState);
+    stage
+        .diagnostics
+        .retain(|diagnostic| !matches!(diagnostic.problem.code, Code::NoLiveState | Code::UndeclaredStore));
     let uses = std::mem::take(&mut stage.references.uses);
     let origin = stage.reader.origin();
     let masker = stage.reader.masker(&stage.items);
     let source = |link: Link| ObjectRead {
-        object: link.object,
         key: link.key,
         resource_version: link.resource_version,
         origin: match link.whereabouts {
             Whereabouts::Input(_) => "input",
             Whereabouts::OtherApp => "app",
+            Whereabouts::Live if link.object.is_stored_secret() && stage.reader.has_store_for(&link.object.name) => {
+                "store"
+            }
             Whereabouts::Live if origin == Origin::Cluster => "cluster",
             Whereabouts::Live => "fixture",
             Whereabouts::Missing => "default",
             Whereabouts::NotRead => "unread",
         },
+        object: link.object,
     };
     let definition = |name: &str| {
         let (file, line) = stage.variables.place_of(name)?.clone();
@@ -86,7 +91,7 @@ pub fn references(stage: &mut Stage) -> Vec<Explained> {
             && used.at.object.as_ref().is_some_and(|object| object.kind == "Secret");
         let is_secret = |value: &Value| value.holds_sensitive() || is_literal_for_secret || masker.finds_in(value);
         let sensitive = value.as_ref().is_some_and(is_secret)
-            || used.links.iter().any(|link| link.object.kind == "Secret" && value.is_none());
+            || used.links.iter().any(|link| link.object.is_secret() && value.is_none());
         let (file, place) = used.at.file_and_place();
         Explained {
             file: file.map(str::to_owned),

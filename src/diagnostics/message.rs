@@ -124,6 +124,16 @@ pub struct ObjectRef {
     pub name: String,
 }
 
+impl ObjectRef {
+    pub fn is_stored_secret(&self) -> bool {
+        self.kind == "StoredSecret" && self.api_version.starts_with("prerender.krm/")
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.kind == "Secret" || self.is_stored_secret()
+    }
+}
+
 impl fmt::Display for ObjectRef {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match &self.namespace {

@@ -39,7 +39,7 @@ pub fn complete<'a>(app: &'a App, options: &Options, diagnostics: &Sink) -> (&'a
     };
     let context = setup.context(options, backend, &items, Vec::new(), false);
     let (policy, secrecy) = (options.policy_for_reads(), setup.secrecy(&context.namespace));
-    let reader = Reader::new(backend, &context, &policy, &secrecy, &items, &setup.variables);
+    let reader = Reader::new(backend, &options.stores, &context, &policy, &secrecy, &items, &setup.variables);
     let reader = reader.among(options.neighbours.as_deref());
     let serves_secrets =
         !options.is_in_fleet && !matches!(options.destination, Destination::Folder { takes_secrets: false, .. });

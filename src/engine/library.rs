@@ -75,6 +75,7 @@ impl Render {
     pub fn allow(mut self, grant: &str) -> Self {
         let parsed = grant.parse().map_err(|form| problem!(InvalidOption, "`{grant}` is not a grant").help(form));
         self.options.policy.grants.get_or_insert_default().extend(self.diagnostics.ok(parsed));
+        self.options.policy.store_grants.clone_from(&self.options.policy.grants);
         self
     }
 

@@ -11,7 +11,7 @@ use crate::diagnostics::Sink;
 use crate::object::Input;
 use crate::output::Destination;
 use crate::secrets::sops::{Decryption, Keys};
-use crate::sources::{Backend, Fixtures, Neighbours, NoBackend, Policy};
+use crate::sources::{Backend, Fixtures, Neighbours, NoBackend, Policy, Stores};
 use crate::steps::StepOptions;
 
 #[derive(Clone, Default)]
@@ -19,6 +19,7 @@ pub struct Options {
     pub loader: Loader,
     /// None takes the config's fixtures.
     pub live: Option<LiveState>,
+    pub stores: Arc<Stores>,
     /// In a fleet, what other apps render for the same cluster.
     pub neighbours: Option<Arc<Neighbours>>,
     pub policy: Policy,

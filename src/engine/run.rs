@@ -98,7 +98,7 @@ pub fn run<'a, T>(
     let kinds = setup.config.as_ref().map_or(&[][..], |config| &config.kinds);
     steps::describe_kinds(kinds, &context, &mut items, &mut diagnostics);
 
-    let reader = Reader::new(backend, &context, &policy, &secrecy, &items, &setup.variables);
+    let reader = Reader::new(backend, &options.stores, &context, &policy, &secrecy, &items, &setup.variables);
     let reader = reader.among(options.neighbours.as_deref()).after(log);
     let mut stage = Stage::new(items, diagnostics, config, &reader, &setup.variables, options.traces);
     stage.references = findings;
@@ -114,7 +114,7 @@ pub fn run<'a, T>(
         steps::describe_kinds(kinds, &context, &mut items, &mut Sink::default());
         items
     });
-    secret_templates.iter().for_each(|template| template.mark_result(&mut stage.items));
+    secret_templates.iter().for_each(|template| template.mark_result(&mut stage));
     contents.builds.iter().flat_map(|build| &build.finish).for_each(|finish| finish.apply(&mut stage));
     if let Some(deployer) = &app.deployer {
         deployer.finish(&mut stage, matches!(options.destination, Destination::Folder { .. }));
@@ -127,6 +127,7 @@ pub fn run<'a, T>(
     }
     let is_committed = matches!(options.destination, Destination::Folder { takes_secrets: false, .. });
     contents.builds.iter().for_each(|build| build.made_up.report(&mut stage, is_committed));
+    gate::make_external_secrets(&mut stage, options.destination, contents);
     if options.is_in_fleet {
         deployment::write_namespace(&mut stage);
     }
@@ -139,7 +140,7 @@ pub fn run<'a, T>(
     let notes_capabilities = options.is_in_fleet || were_tried;
     let reads = if options.records { reads(&mut stage, were_tried, notes_capabilities) } else { None };
     prepare_messages(&mut stage, contents);
-    let manifests = Manifests::take(&mut stage, framing, &contents.input, options.destination);
+    let manifests = Manifests::take(&mut stage, framing, &contents.input, options.destination, options.is_in_fleet);
     Outcome { report, manifests, reads, paths: paths_read(&setup, options, contents), diagnostics: stage.diagnostics }
 }
 
@@ -166,7 +167,7 @@ fn no_objects(app: &App, contents: &Contents, has_local_config: bool) -> Problem
 }
 
 fn reads(stage: &mut Stage, has_tried_charts: bool, notes_capabilities: bool) -> Option<Reads> {
-    let has_live_state = stage.reader.origin() != Origin::Nothing;
+    let has_live_state = stage.reader.origin() != Origin::Nothing || stage.reader.has_stores();
     if !has_live_state && !stage.has_failed() {
         stage.diagnostics.push(problem!(NoLiveState, "there is nothing to record").help("pass --cluster"));
     }

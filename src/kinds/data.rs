@@ -20,7 +20,7 @@ pub const SECRET_DATA: DataMap = DataMap { field: "data", is_base64: true };
 /// A kind's data maps. Where both have a key, the first counts. Any other kind may have a plain `data`.
 pub fn maps(group: &str, kind: &str) -> &'static [DataMap] {
     match (group, kind) {
-        ("", "Secret") => &[STRING_DATA, SECRET_DATA],
+        ("", "Secret") | ("prerender.krm", "StoredSecret") => &[STRING_DATA, SECRET_DATA],
         ("", "ConfigMap") => &[TEXT_DATA, BINARY_DATA],
         _ => &[TEXT_DATA],
     }

@@ -27,5 +27,5 @@ pub use removed::is_removed;
 pub use schema::{Schema, built_in_scope, built_in_types};
 pub use shape::{Fields, Scalar, Shape};
 pub use slot::Slot;
-pub use table::{BUILT_IN, Kind, Scope, built_in};
+pub use table::{BUILT_IN, Kind, STORED_SECRET, Scope, built_in, is_stored_secret};
 pub use types::{ChildKey, Types};

@@ -79,3 +79,17 @@ pub static BUILT_IN: &[Kind] = include!("generated/kinds.rs");
 pub fn built_in(group: &str, name: &str) -> Option<&'static Kind> {
     BUILT_IN.iter().find(|kind| kind.name == name && kind.group == group)
 }
+
+/// What an outside store holds at one path. It is named `STORE:PATH`, and only a recording or a fixture has one written.
+pub const STORED_SECRET: Kind = Kind {
+    group: Cow::Borrowed("prerender.krm"),
+    version: Cow::Borrowed("v1"),
+    name: Cow::Borrowed("StoredSecret"),
+    plural: Cow::Borrowed("storedsecrets"),
+    short_names: Cow::Borrowed(""),
+    scope: Scope::Cluster,
+};
+
+pub fn is_stored_secret(group: &str, name: &str) -> bool {
+    group == "prerender.krm" && name.eq_ignore_ascii_case("StoredSecret")
+}

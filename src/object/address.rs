@@ -1,7 +1,8 @@
 //! The one grammar for naming objects. Flags, configs and references spell it in the ways that their users know.
 
 use super::selector::Selector;
-use crate::kinds::{Kind, KindName};
+use super::stored::{is_store_name, split_version};
+use crate::kinds::{Kind, KindName, STORED_SECRET};
 use crate::yaml::glob_matches;
 
 /// Stands for the namespace of objects that have none.
@@ -41,10 +42,29 @@ impl Address {
         })
     }
 
-    /// As in a reference: `KIND/[NAMESPACE/]NAME[#KEY]`.
+    /// None unless `text` is `STORE:PATH`.
+    fn of_stored(text: &str, field: Option<&str>) -> Option<Self> {
+        text.split_once(':').filter(|(store, path)| is_store_name(&store.replace('*', "a")) && !path.is_empty())?;
+        let kind = Some(KindName::exact(&STORED_SECRET.api_version(), &STORED_SECRET.name));
+        Some(Self { kind, namespace: None, name: Some(text.to_owned()), field: field.map(str::to_owned) })
+    }
+
+    pub fn is_of_store(&self) -> bool {
+        self.kind.as_ref().is_some_and(|kind| kind.names(&STORED_SECRET))
+    }
+
+    /// Whether this names the secret at `STORE:PATH`, in whichever version.
+    pub fn has_stored(&self, address: &str) -> bool {
+        self.is_of_store() && (self.has_name(split_version(address).0) || self.name.as_deref() == Some(address))
+    }
+
+    /// As in a reference: `KIND/[NAMESPACE/]NAME[#KEY]`, or `STORE:PATH[#KEY]`.
     pub fn parse(text: &str) -> Result<Self, String> {
-        const USAGE: &str = "write KIND/NAME or KIND/NAMESPACE/NAME, and perhaps #KEY";
+        const USAGE: &str = "write KIND/NAME, KIND/NAMESPACE/NAME or STORE:PATH, and perhaps #KEY";
         let (objects, field) = text.split_once('#').map_or((text, None), |(objects, field)| (objects, Some(field)));
+        if let Some(stored) = Self::of_stored(objects, field) {
+            return Ok(stored);
+        }
         let (kind, namespace, name) = kind_namespace_and_name(&Vec::from_iter(objects.split('/'))).ok_or(USAGE)?;
         Self::new(kind, namespace.unwrap_or("*"), name, field, USAGE)
     }
@@ -59,9 +79,16 @@ impl Address {
         }
     }
 
-    /// As in a grant: `NAMESPACE[/KIND[/NAME]]`.
+    /// As in a grant: `NAMESPACE[/KIND[/NAME]]`, or `STORE:PATH`.
     pub fn parse_grant(text: &str) -> Result<Self, String> {
-        const USAGE: &str = "write NAMESPACE, NAMESPACE/KIND or NAMESPACE/KIND/NAME";
+        const USAGE: &str = "write NAMESPACE, NAMESPACE/KIND, NAMESPACE/KIND/NAME or STORE:PATH";
+        if let Some(stored) = Self::of_stored(text, None) {
+            return if text.contains('#') {
+                Err("a grant covers a whole secret, so it has no #KEY".into())
+            } else {
+                Ok(stored)
+            };
+        }
         match Vec::from_iter(text.split('/'))[..] {
             [namespace] => Self::new("*", namespace, "*", None, USAGE),
             [namespace, kind] => Self::new(kind, namespace, "*", None, USAGE),

@@ -45,7 +45,9 @@ pub struct Index {
 impl Index {
     pub fn of(items: &[Item]) -> Self {
         let mut index = Self::default();
-        for (position, item) in items.iter().enumerate().filter(|(_, item)| !item.is_tool_config()) {
+        for (position, item) in
+            items.iter().enumerate().filter(|(_, item)| !item.is_tool_config() || item.is_stored_secret())
+        {
             let key = Key::of_reference(&item.reference());
             let former_namespaces = item.annotation(PREVIOUS_NAMESPACES).unwrap_or_default();
             let mut former_namespaces = former_namespaces.split(',');

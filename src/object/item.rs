@@ -128,8 +128,12 @@ impl<'a> Item<'a> {
         self.kind == kind && self.group() == group
     }
 
+    pub fn is_stored_secret(&self) -> bool {
+        kinds::is_stored_secret(self.group(), &self.kind)
+    }
+
     pub fn is_secret(&self) -> bool {
-        self.is("", "Secret")
+        self.is("", "Secret") || self.is_stored_secret()
     }
 
     pub fn is_config_map(&self) -> bool {
@@ -189,6 +193,13 @@ impl<'a> Item<'a> {
         names.unwrap_or_default().split(',').filter(|name| !name.is_empty())
     }
 
+    /// Whether a cluster will have it, under the name that its author wrote.
+    pub fn is_named_as_written(&self) -> bool {
+        !self.is_local()
+            && self.former_names().all(|name| name == self.name())
+            && self.annotation("internal.config.kubernetes.io/needsHashSuffix").is_none()
+    }
+
     pub fn is_render_config(&self) -> bool {
         self.is("prerender.krm", "Render")
     }
@@ -202,6 +213,7 @@ impl<'a> Item<'a> {
     pub fn is_tool_config(&self) -> bool {
         self.is_render_config()
             || self.is_recording()
+            || self.is_stored_secret()
             || self.is("prerender.krm", "Fleet")
             || self.is("kpt.dev", "Kptfile")
             || self.api_version.starts_with("kustomize.config.k8s.io/")

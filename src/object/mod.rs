@@ -25,6 +25,7 @@ mod selector;
 mod server_set;
 mod settings;
 mod source;
+pub mod stored;
 mod syntax_errors;
 mod unmatched;
 

@@ -24,7 +24,10 @@ pub fn objections(stage: &Stage, read: &[&Path], is_in_work_tree: bool) -> Vec<D
         true => {
             "only a reference can be deferred; keep this value in a Secret that stays encrypted, or pass --write-secrets"
         }
-        false => "leave it for a second run with --defer-secrets, or pass --write-secrets",
+        false if stage.reader.policy().makes_external_secrets => {
+            "keep this value in a store, or in a Secret that stays encrypted"
+        }
+        false => "leave it for later with --defer-secrets or --external-secrets, or pass --write-secrets",
     };
     let marked = problem!(SecretInFolder, "this secret value would be written to a folder").help(help);
     let mut objections = Vec::new();

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{duplicates, folder_secrets};
+use super::{duplicates, external_secrets, folder_secrets};
 use crate::app::Contents;
 use crate::diagnostics::{Diagnostic, problem};
 use crate::object::{Item, is_ciphertext};
@@ -48,15 +48,27 @@ pub fn inspect_result(stage: &mut Stage, destination: Destination, contents: &Co
     let objections = match destination {
         Destination::Stream | Destination::Report => secrets_for_package(stage),
         Destination::Cluster => ciphertext_for_cluster(stage),
-        Destination::Folder { takes_secrets: true, .. } => objections_to_folder(stage),
-        Destination::Folder { is_in_work_tree, .. } => {
-            let built = contents.builds.iter().flat_map(|build| &build.authors.files);
-            let inputs = contents.input.files().sources.iter().filter_map(|source| source.path.as_ref());
-            let read = Vec::from_iter(inputs.chain(built).map(PathBuf::as_path));
-            [folder_secrets::objections(stage, &read, is_in_work_tree), objections_to_folder(stage)].concat()
+        Destination::Folder { .. } => {
+            [secrets_for_folder(stage, destination, contents), objections_to_folder(stage)].concat()
         }
     };
     stage.diagnostics.extend(objections);
+}
+
+/// Makes the ExternalSecrets. What stays in their templates is first judged as the Secrets' values would be.
+pub fn make_external_secrets(stage: &mut Stage, destination: Destination, contents: &Contents) {
+    if stage.reader.policy().makes_external_secrets && external_secrets::mark(stage) {
+        stage.diagnostics.extend(secrets_for_folder(stage, destination, contents));
+        external_secrets::convert(stage, destination == Destination::Report);
+    }
+}
+
+fn secrets_for_folder(stage: &Stage, destination: Destination, contents: &Contents) -> Vec<Diagnostic> {
+    let Destination::Folder { takes_secrets: false, is_in_work_tree } = destination else { return Vec::new() };
+    let built = contents.builds.iter().flat_map(|build| &build.authors.files);
+    let inputs = contents.input.files().sources.iter().filter_map(|source| source.path.as_ref());
+    let read = Vec::from_iter(inputs.chain(built).map(PathBuf::as_path));
+    folder_secrets::objections(stage, &read, is_in_work_tree)
 }
 
 /// An operator may decrypt a custom kind, such as SopsSecret. A server takes the ciphertext of its own for the value.

@@ -26,9 +26,13 @@ impl<'a> Manifests<'a> {
         framing: Framing<'a>,
         input: &'a Documents,
         destination: Destination,
+        is_in_fleet: bool,
     ) -> Self {
-        let second_run =
-            if matches!(destination, Destination::Folder { .. }) { second_run::config(stage) } else { None };
+        // In a fleet the file sends its app through the plugin. Elsewhere the caller makes the second run in any case.
+        let has_config = matches!(destination, Destination::Folder { .. })
+            && stage.reader.defers_secrets()
+            && (!is_in_fleet || second_run::is_needed(stage));
+        let second_run = if has_config { second_run::config(stage) } else { None };
         let mut items = std::mem::take(&mut stage.items);
         items.retain(|item| framing.is_resource_list || stage.is_written(item));
         Self { items, framing, input, destination, second_run }

@@ -2,6 +2,7 @@
 
 pub mod deployment;
 pub mod duplicates;
+pub mod external_secrets;
 pub mod folder;
 mod folder_secrets;
 pub mod gate;

@@ -4,8 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::filters::Filter;
 use super::sites::{self, Form, Site, Treatment};
-use super::syntax::{Reference, Referent, escape};
-use crate::kinds::KindName;
+use super::syntax::{Reference, escape};
 use crate::object::{Item, OPENING};
 use crate::secrets::Secrecy;
 use crate::yaml::{Node, Value, encode_base64, to_json};
@@ -48,11 +47,8 @@ impl Partial {
 impl Reference<'_> {
     /// Whether this gives a secret value whatever the cluster holds.
     pub fn is_certainly_secret(&self, secrecy: &Secrecy) -> bool {
-        let is_secret = |kind: &str| kind.parse::<KindName>().is_ok_and(|kind| kind.is_secret());
         let key = self.field.filter(|field| !field.starts_with('/') && !field.contains(OPENING));
-        matches!(self.referent, Referent::Object { kind, .. } if is_secret(kind))
-            && !secrecy.may_be_public(key)
-            && !self.filters.iter().any(Filter::covers_missing)
+        self.referent.is_secret() && !secrecy.may_be_public(key) && !self.filters.iter().any(Filter::covers_missing)
     }
 
     /// What stands between the opening and the filters.

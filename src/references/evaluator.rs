@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::deferral::Deferrals;
+use super::external::unreachable_secret;
 use super::fault::{Fault, Given, Reading};
 use super::job::{Job, WrittenAt};
 use super::limits::{Budget, LONGEST_CHAIN};
@@ -265,6 +266,12 @@ impl<'e> Evaluator<'e> {
     /// Reports `fault` at the reference's place. `needle` is the text to point at.
     pub fn report(&mut self, written_at: WrittenAt, needle: Option<&str>, fault: Fault) -> Fault {
         match fault {
+            // A variable that nothing reads needs no ExternalSecret.
+            Fault::Deferred
+                if self.gives_tokens() && !matches!(written_at, WrittenAt::Entry(_) | WrittenAt::EnvFrom(_)) =>
+            {
+                return self.report(written_at, needle, unreachable_secret().into());
+            }
             Fault::Deferred => return Fault::Deferred,
             Fault::Halted => {}
             Fault::Shared(problem) if !self.messages.told.insert(problem.clone()) => {}

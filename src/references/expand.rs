@@ -3,6 +3,7 @@
 use super::deferral::Partial;
 use super::embedded::{EmbeddedFile, without_references};
 use super::evaluator::{Evaluator, Expansion};
+use super::external::{impossible, refuse_unquoted, unreachable_secret};
 use super::fault::{Fault, Given, Reading};
 use super::filters::{self, Filter, Surroundings};
 use super::job::WrittenAt;
@@ -10,10 +11,12 @@ use super::limits::{LARGEST_VALUE, check_size, too_large};
 use super::objects::View;
 use super::read_back::Part;
 use super::removals::{is_label_selector, is_void, unsafe_optional};
+use super::secrets::KeyAddress;
 use super::syntax::{self, Piece, Reference, Referent, field_path};
 use crate::diagnostics::{Code, problem};
 use crate::kinds::KindName;
 use crate::object::{FieldFault, OPENING, dead_end};
+use crate::secrets::remote;
 use crate::yaml::{Node, Value};
 
 impl Evaluator<'_> {
@@ -34,9 +37,11 @@ impl Evaluator<'_> {
             return Err(Fault::Error(problem!(MalformedReference, "a key reference needs a `name` and a `key`")));
         };
         let key = self.expand_name(key, written_at)?;
-        let found = self.object(&KindName::exact("v1", kind), selector.str_at(&["namespace"]), name, false, written_at);
-        match found.and_then(|found| self.data_key(found, &key, View::Decoded, written_at)) {
-            Err(Fault::Missing(_)) if selector.get("optional").and_then(Node::as_bool) == Some(true) => Ok(None),
+        let (kind, namespace) = (&KindName::exact("v1", kind), selector.str_at(&["namespace"]));
+        let has_fallback = selector.get("optional").and_then(Node::as_bool) == Some(true);
+        let address = KeyAddress { kind, namespace, name, live_only: false, key: &key, has_fallback };
+        match self.key_at(address, View::Decoded, written_at) {
+            Err(Fault::Missing(_)) if has_fallback => Ok(None),
             other => other.map(Some),
         }
     }
@@ -75,7 +80,7 @@ impl Evaluator<'_> {
         let expansion = self.expand_text(text, file.as_ref(), written_at)?;
         let checked = match (file, &expansion) {
             (Some(file), Expansion::Complete(Some(value))) => {
-                value.as_str().map_or(Ok(()), |filled| file.refuse_broken(text, filled))
+                value.as_str().map_or(Ok(()), |filled| file.refuse_broken(text, &remote::blanked(filled)))
             }
             (Some(file), Expansion::Deferred(Some(partial))) => file.refuse_broken(text, &without_references(partial)),
             _ => Ok(()),
@@ -91,7 +96,7 @@ impl Evaluator<'_> {
                 other => other.map(Expansion::Complete),
             };
         }
-        let Some(mut parts) = self.parts(&pieces, written_at)? else {
+        let Some(mut parts) = self.parts(&pieces, file.is_some(), written_at)? else {
             // A line break after a value, as a block scalar has, doesn't make it a file.
             if file.is_some() || text.trim_end().contains('\n') {
                 self.object_to(written_at, unsafe_optional("remove this whole text, with all else that it holds"));
@@ -119,16 +124,26 @@ impl Evaluator<'_> {
     }
 
     /// Evaluates each reference among `pieces`, and reports all faults. None if an `optional` one is missing.
-    fn parts<'p>(&mut self, pieces: &[Piece<'p>], written_at: WrittenAt) -> Reading<Option<Vec<Part<'p>>>> {
+    fn parts<'p>(
+        &mut self,
+        pieces: &[Piece<'p>],
+        is_file: bool,
+        written_at: WrittenAt,
+    ) -> Reading<Option<Vec<Part<'p>>>> {
         let (mut parts, mut size) = (Vec::new(), 0);
         let (mut is_removed, mut is_halted) = (false, false);
-        for piece in pieces {
+        for (position, piece) in pieces.iter().enumerate() {
             let part = match piece {
                 Piece::Text(text) => Ok(Some(Part::Text(text))),
                 Piece::Reference(reference) => {
                     let indentation =
                         if reference.indents_like_its_line() { last_indentation(&parts) } else { String::new() };
+                    let mut has_token = false;
                     let as_part = |value: Value| {
+                        has_token = remote::is_under(&value);
+                        if has_token && value.is_collection() {
+                            return Err(impossible("write a map or a list that holds a secret").into());
+                        }
                         let bytes = filters::to_bytes(&value)
                             .ok_or_else(|| problem!(WrongType, "null can't be part of longer text"))?;
                         size += bytes.len();
@@ -139,7 +154,14 @@ impl Evaluator<'_> {
                     };
                     match self.reference(reference, written_at, &indentation, as_part) {
                         Err(Fault::Deferred) => Ok(Some(Part::Deferred(self.restated(reference, written_at)))),
-                        other => other,
+                        other => other.inspect(|_| {
+                            if is_file
+                                && has_token
+                                && let Some(problem) = refuse_unquoted(reference, pieces, position)
+                            {
+                                self.object_to(written_at, problem);
+                            }
+                        }),
                     }
                 }
                 Piece::Malformed(text, fault) => {
@@ -235,6 +257,10 @@ impl Evaluator<'_> {
         // A variable that only a default names is in use, though this run may not need it.
         reference.defaults().for_each(|default| self.note_variables(default));
         let read = self.budget.charge(0).and_then(|()| self.read_once(reference, written_at));
+        // Joined with a token, it would stand in an ExternalSecret for all to see.
+        if self.gives_tokens() && read.as_ref().is_ok_and(remote::has_real_secret) {
+            return Err(unreachable_secret().into());
+        }
         filters::apply(read, &reference.filters, Surroundings { head: reference.head, ..surroundings }, |default| {
             self.filtered(default, written_at, surroundings)
         })
@@ -256,7 +282,7 @@ impl Evaluator<'_> {
         let WrittenAt::Site { item, .. } = written_at else { return self.read(reference, written_at) };
         let namespace = self.sources.context.namespace_of(&self.sources.items[item]);
         // A trace must see every lookup, and a namespace that holds a reference may not stay what it is.
-        if self.tracer.keeps_links || namespace.contains('$') {
+        if self.tracer.keeps_links || namespace.contains('$') || self.gives_tokens() {
             return self.read(reference, written_at);
         }
         if let Some(value) = self.memo.short_values.get(namespace).and_then(|known| known.get(reference.head)) {
@@ -272,7 +298,19 @@ impl Evaluator<'_> {
     fn read(&mut self, reference: &Reference, written_at: WrittenAt) -> Reading<Value> {
         let field = reference.field.map(|field| self.expand_name(field, written_at)).transpose()?;
         let path = || field.as_deref().map(field_path).transpose().map_err(Fault::malformed);
+        let has_fallback = !reference.fallbacks.is_empty();
         match reference.referent {
+            Referent::Stored { store, path } => self.stored(store, path, field.as_deref(), has_fallback, written_at),
+            Referent::Object { live_only, kind, namespace, name }
+                if let Some(key) = field.as_deref().filter(|field| !field.starts_with('/')) =>
+            {
+                let kind = &self.expand_name(kind, written_at)?.parse().map_err(Fault::malformed)?;
+                self.key_at(
+                    KeyAddress { kind, namespace, name, live_only, key, has_fallback },
+                    View::Decoded,
+                    written_at,
+                )
+            }
             Referent::Variable(name) => {
                 let name = self.expand_name(name, written_at)?;
                 let value = self.variable(&name, written_at)?;
@@ -280,9 +318,12 @@ impl Evaluator<'_> {
                 let owner = || format!("the variable `{name}`");
                 let reader = self.sources.reader;
                 let selected = path.select(&value, 0);
+                if selected.as_ref().is_err_and(|miss| !miss.node.is_collection() && remote::is_under(miss.node)) {
+                    return Err(impossible("look into a variable").help("refer to the store, with `#KEY`").into());
+                }
                 self.note_path(&path, selected.as_ref().err().and_then(|_| dead_end(&path, &value)), written_at);
                 let value = selected.map_err(|miss| FieldFault::new(&miss, &path, &owner()))?;
-                if !value.holds_sensitive() {
+                if !value.holds_sensitive() || remote::is_under(&value) {
                     Ok(value)
                 } else if reader.defers_secrets() {
                     Err(Fault::Deferred)
@@ -292,15 +333,15 @@ impl Evaluator<'_> {
             }
             Referent::Object { live_only, kind, namespace, name } => {
                 let kind = self.expand_name(kind, written_at)?.parse().map_err(Fault::malformed)?;
-                let path = if field.as_ref().is_some_and(|field| field.starts_with('/')) { path()? } else { None };
+                let path = path()?;
                 let start = self.tracer.trail.len();
                 let found = self.object(&kind, namespace, name, live_only, written_at);
                 if self.tracer.trail.len() > start {
                     self.tracer.link_key(field.as_deref(), &found);
                 }
                 let found = found?;
-                match (path, field) {
-                    (Some(path), field) => {
+                match path {
+                    Some(path) => {
                         let mut value = self.field(found, &path, written_at);
                         if matches!(value, Err(Fault::Missing(_)))
                             && let Some(never) = found.impossible_path(&path)
@@ -311,8 +352,7 @@ impl Evaluator<'_> {
                         self.tracer.link_value(field.as_deref(), &value);
                         value
                     }
-                    (None, Some(key)) => self.data_key(found, &key, View::Decoded, written_at),
-                    (None, None) => {
+                    None => {
                         let data = self.data_map(found, View::Decoded, written_at);
                         self.tracer.link_value(None, &data);
                         data

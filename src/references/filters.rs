@@ -4,13 +4,14 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use sha2::{Digest, Sha256};
 
 use super::definitions::Cast;
+use super::external;
 use super::fault::{Fault, Given, Reading};
 use super::limits::{LARGEST_VALUE, LONGEST_QUOTED, check_size, too_large};
 use super::numbers::number;
 use super::syntax::Reference;
 use crate::diagnostics::{Problem, problem};
 use crate::object::FieldFault;
-use crate::secrets::hex;
+use crate::secrets::{hex, remote};
 use crate::yaml::{
     Content, Path, SyntaxError, Value, decode_base64, encode_base64, is_printable, parse_json_value, parse_value,
     to_json, to_yaml,
@@ -92,6 +93,20 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Filter<'_> {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Convert(conversion) => conversion.name(),
+            Self::Indent(_) => "indent",
+            Self::Replace { most: 1, .. } => "replaceFirst",
+            Self::Replace { .. } => "replace",
+            Self::Get(_) => "get",
+            Self::Default(_) | Self::DefaultFrom(_) => "default",
+            Self::Optional => "optional",
+            Self::NonEmpty => "nonEmpty",
+            Self::Encoded => "encoded",
+        }
+    }
+
     /// Whether this gives a value, or removes the field, where the reference's own is missing.
     pub fn covers_missing(&self) -> bool {
         matches!(self, Self::Default(_) | Self::DefaultFrom(_) | Self::Optional)
@@ -129,6 +144,11 @@ pub fn apply<'f, 't>(
     let (mut is_optional, mut is_hidden) = (false, false);
     for filter in filters {
         reading = match (filter, reading) {
+            (_, Ok(value))
+                if remote::is_under(&value) && !(value.is_collection() && matches!(filter, Filter::Get(_))) =>
+            {
+                external::filtered(filter, value, surroundings.indentation)
+            }
             (Filter::Default(value), Err(Fault::Missing(_))) => {
                 is_optional = false;
                 is_hidden = surroundings.is_in_secret;
@@ -219,6 +239,9 @@ pub fn cast(value: Value, cast: Option<Cast>) -> Given {
     });
     match (conversion, value.content()) {
         (Some(_), Content::Null) => Ok(None),
+        (Some(conversion), _) if remote::is_under(&value) => {
+            external::filtered(&Filter::Convert(conversion), value, "").map(Some)
+        }
         (Some(conversion), Content::Text(_) | Content::Bytes(_)) => conversion.apply(value, false).map(Some),
         (None, Content::Bytes(_)) => {
             Err(Fault::Error(problem!(WrongType, "the value is not UTF-8 text").help("add `type: base64`")))
@@ -236,7 +259,20 @@ pub fn to_bytes(value: &Value) -> Option<Vec<u8>> {
     }
 }
 
+/// As in Go, and so in Helm, Flux and External Secrets, each letter becomes one letter.
+fn in_case(text: &str, is_upper: bool) -> String {
+    let upper =
+        |letter: char| Some(letter.to_uppercase()).filter(|upper| upper.len() == 1).and_then(|mut upper| upper.next());
+    text.chars()
+        .map(|letter| if is_upper { upper(letter) } else { letter.to_lowercase().next() }.unwrap_or(letter))
+        .collect()
+}
+
 impl Conversion {
+    fn name(self) -> &'static str {
+        CONVERSIONS.iter().find(|(_, conversion)| *conversion == self).map_or("", |(name, _)| name)
+    }
+
     fn apply(self, value: Value, is_hidden: bool) -> Reading<Value> {
         let is_sensitive = value.holds_sensitive();
         let is_hidden = is_hidden || is_sensitive;
@@ -249,7 +285,7 @@ impl Conversion {
             _ => to_bytes(&value).map_or_else(|| Err("it has no text".into()), |bytes| self.convert(bytes, is_hidden)),
         };
         let converted = converted.map_err(|cause| {
-            let name = CONVERSIONS.iter().find(|(_, conversion)| *conversion == self).map_or("", |(name, _)| name);
+            let name = self.name();
             let what = match value.as_str() {
                 _ if is_hidden => "this secret value".to_owned(),
                 Some(text) if text.len() <= LONGEST_QUOTED => to_json(&value),
@@ -286,8 +322,7 @@ impl Conversion {
             Self::UrlEncode => percent_encode(&bytes, URL_UNRESERVED).to_string().into(),
             Self::Trim => text()?.trim().into(),
             Self::Quote => quote(text()?).into(),
-            Self::Lower => text()?.to_lowercase().into(),
-            Self::Upper => text()?.to_uppercase().into(),
+            Self::Lower | Self::Upper => in_case(text()?, self == Self::Upper).into(),
             Self::Sha256 => hex(&Sha256::digest(&bytes)).into(),
             Self::String => Value::from_bytes(bytes),
         })

@@ -1,6 +1,9 @@
 //! What is to be resolved, and with which variables.
 
+use std::collections::BTreeMap;
+
 use super::definitions::{EnvEntry, EnvFromEntry};
+use super::external::ExternalStore;
 use super::overrides::Overrides;
 use super::sites::Treatment;
 use crate::sources::Variables;
@@ -19,6 +22,7 @@ pub struct Job<'j> {
     /// One for each `set` rule.
     pub set_values: &'j [SetValue<'j>],
     pub overrides: &'j Overrides,
+    pub external_stores: &'j BTreeMap<String, ExternalStore>,
     /// Each use of a reference is noted.
     pub traces: bool,
 }

@@ -45,6 +45,7 @@ fn is_reference(body: &str, may_name_variable: bool) -> bool {
     let is_name = |name: &str| name.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter));
     match reference.referent {
         Referent::Variable(name) => may_name_variable && is_name(name),
+        Referent::Stored { .. } => may_name_variable && reference.field.is_some(),
         Referent::Object { kind, name, .. } => {
             let is_known = kind.parse::<KindName>().is_ok_and(|kind| kind.built_in().is_some());
             is_name(kind) && is_name(name) && (may_name_variable || (is_known && reference.field.is_some()))

@@ -210,7 +210,7 @@ impl<'e> Evaluator<'e> {
         view.maps(object).filter(|map| is_overridden || object.has(&[map.field])).collect()
     }
 
-    fn find_data_key(&mut self, object: Object, key: &str, view: View, written_at: WrittenAt) -> Reading<Value> {
+    pub fn find_data_key(&mut self, object: Object, key: &str, view: View, written_at: WrittenAt) -> Reading<Value> {
         self.tracer.items_read.extend(object.in_input().and_then(|(_, item)| item.id));
         self.tracer.near_misses.note_asked_for(key);
         let object = self.holder_of_data(object)?;

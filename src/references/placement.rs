@@ -7,6 +7,7 @@ use super::syntax::{Piece, Reference, pieces};
 use crate::diagnostics::{Problem, problem};
 use crate::kinds::{ChildKey, Scalar, Schema, Shape, Types, wants_text};
 use crate::object::Item;
+use crate::secrets::remote;
 use crate::yaml::{Content, Node, Value, decode_base64, encode_base64, to_json};
 
 pub struct Placement<'p> {
@@ -105,6 +106,7 @@ impl<'p> Placement<'p> {
     fn convert(&self, value: Value, field: Receiver) -> Result<Value, Problem> {
         let shape = field.schema.map(Schema::shape);
         let is_sensitive = value.is_sensitive();
+        let is_token = is_sensitive && remote::is_under(&value);
         let is_data = matches!(field.steps, [Some(map), _] if self.item.holds_base64(map));
         let as_text = || Value::from(&*value.written_text().unwrap_or_default());
         let converted = match (value.content(), shape) {
@@ -116,6 +118,11 @@ impl<'p> Placement<'p> {
                 return Err(self.mismatch(&value, shape, field));
             }
             (Content::List(_) | Content::Map(_), _) => return self.convert_children(value, field),
+            (Content::Text(_), _) if is_token && self.item.is_secret() && field.steps.len() == 1 => return Ok(value),
+            (Content::Text(text), _) if is_token && is_data && says_encoded(field.template) => {
+                encode_base64(remote::piped(text, |pipeline| pipeline + " | b64dec").as_bytes().unwrap_or_default())
+                    .into()
+            }
             (Content::Text(_), _) if is_data && says_encoded(field.template) => return Ok(value),
             (Content::Bytes(bytes), _) if is_data => encode_base64(bytes).into(),
             (Content::Bytes(_), _) => {

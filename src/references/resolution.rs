@@ -35,6 +35,8 @@ pub struct Findings {
     pub has_deferred_rule: bool,
     /// Whether the whole section of another step is left for the second run.
     pub has_deferred_section: bool,
+    /// Whether `preserve` or `checksum` has left an object for the second run.
+    pub has_unfinished_object: bool,
     /// The variables that references asked for.
     pub variables_read: BTreeSet<String>,
     pub near_misses: NearMisses,
@@ -109,6 +111,7 @@ pub fn resolve(job: &Job, sources: &Sources, diagnostics: &mut Sink) -> Resoluti
         needed_later: deferrals.needed_later.iter().filter_map(|&at| sources.items[at].id).collect(),
         has_deferred_rule: deferrals.has_deferred_rule,
         has_deferred_section: false,
+        has_unfinished_object: false,
         variables_read: tracer.variables_read,
         near_misses: tracer.near_misses,
     };

@@ -2,12 +2,14 @@
 
 use super::embedded::{Edit, EmbeddedFile, set_inside};
 use super::evaluator::{Evaluator, Expansion};
+use super::external::impossible;
 use super::fault::{Fault, Reading};
 use super::job::{SetValue, WrittenAt};
 use super::limits::check_size;
 use super::syntax::escape;
 use crate::diagnostics::problem;
 use crate::object::IF_OPTIONAL;
+use crate::secrets::remote;
 use crate::yaml::Value;
 
 impl Evaluator<'_> {
@@ -30,6 +32,11 @@ impl Evaluator<'_> {
                 }
                 other => other?,
             };
+            if value.as_ref().is_some_and(remote::is_under) {
+                let problem =
+                    impossible("set a value inside a file").help("write the reference into the file, with `| quote`");
+                return Err(self.report(written_at, None, problem.into()));
+            }
             let edit = Edit { path, value: value.as_ref(), template };
             let (edited, unmatched) = set_inside(key.and_then(EmbeddedFile::named), written, &edit)
                 .map_err(|problem| self.report(written_at, None, problem.into()))?;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::filters::{self, Filter};
 use crate::diagnostics::{Problem, did_you_mean, problem};
 use crate::kinds::KindName;
+use crate::object::stored::split_store;
 use crate::object::{OPENING, kind_namespace_and_name};
 use crate::yaml::{Path, Value, parse_json_value};
 
@@ -36,12 +37,16 @@ pub struct Reference<'t> {
 pub enum Referent<'t> {
     Variable(&'t str),
     Object { live_only: bool, kind: &'t str, namespace: Option<&'t str>, name: &'t str },
+    Stored { store: &'t str, path: &'t str },
 }
 
 impl Referent<'_> {
-    /// Whether it is written as a Secret.
+    /// Whether it is written as a Secret, or as a secret in a store.
     pub fn is_secret(&self) -> bool {
-        matches!(self, Self::Object { kind, .. } if kind.parse().is_ok_and(|kind: KindName| kind.is_secret()))
+        match self {
+            Self::Object { kind, .. } => kind.parse().is_ok_and(|kind: KindName| kind.is_secret()),
+            other => matches!(other, Self::Stored { .. }),
+        }
     }
 }
 
@@ -198,6 +203,10 @@ impl<'t> Parser<'t> {
     }
 
     fn referent(&mut self) -> Result<Referent<'t>, Malformed> {
+        if let Some((store, _)) = split_store(self.rest()) {
+            self.at += store.len() + 1;
+            return Ok(Referent::Stored { store, path: self.word(b"#", "no path follows the store's name")? });
+        }
         let live_only = self.eat("live:");
         let mut parts = vec![self.word(b"/#", "it names no variable or object")?];
         while self.eat("/") {

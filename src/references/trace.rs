@@ -8,6 +8,7 @@ use super::near_misses::NearMisses;
 use crate::diagnostics::{ObjectRef, Subject};
 use crate::kinds::{KindName, Scope};
 use crate::object::ItemId;
+use crate::secrets::remote;
 use crate::sources::Object;
 use crate::yaml::Value;
 
@@ -35,6 +36,7 @@ pub enum UseResult {
 impl From<&Given> for UseResult {
     fn from(reading: &Given) -> Self {
         match reading {
+            Ok(Some(value)) if remote::is_under(value) => Self::Deferred,
             Ok(Some(value)) => Self::Value(value.clone()),
             Ok(None) => Self::Removed,
             Err(Fault::Deferred) => Self::Deferred,
@@ -81,6 +83,10 @@ impl Link {
                 .then(|| namespace.to_owned()),
             name: name.to_owned(),
         };
+        Self::of(object, whereabouts)
+    }
+
+    pub fn of(object: ObjectRef, whereabouts: Whereabouts) -> Self {
         Self { object, key: None, value: None, resource_version: None, whereabouts }
     }
 }
@@ -126,7 +132,7 @@ impl Tracer {
 
     /// Whether the trail from `start` on has a Secret, or a key of one, that is missing.
     pub fn misses_secret_since(&self, start: usize) -> bool {
-        self.trail[start..].iter().any(|link| link.whereabouts == Whereabouts::Missing && link.object.kind == "Secret")
+        self.trail[start..].iter().any(|link| link.whereabouts == Whereabouts::Missing && link.object.is_secret())
     }
 
     /// The positions of the input items in the trail from `start` on.

@@ -2,6 +2,7 @@
 
 use super::syntax::{Piece, Reference, Referent, pieces};
 use crate::object::OPENING;
+use crate::object::stored::split_store;
 use crate::yaml::Value;
 
 /// The names of the variables in `text`, at any depth. One whose name holds a reference gives an empty name.
@@ -9,7 +10,8 @@ pub fn variables_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(OPENING).skip(1).filter_map(|rest| {
         let end = rest.find([')', '|', '#']);
         let head = &rest[..end.unwrap_or(rest.len())];
-        (!head.contains('/')).then(|| if end.is_some() { head.trim() } else { "" })
+        (!head.contains('/') && split_store(head.trim_start()).is_none())
+            .then(|| if end.is_some() { head.trim() } else { "" })
     })
 }
 

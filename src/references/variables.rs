@@ -10,6 +10,7 @@ use super::job::WrittenAt;
 use super::limits::check_size;
 use super::memo::{Evaluated, Task};
 use super::objects::View;
+use super::secrets::KeyAddress;
 use super::trace::Link;
 use crate::diagnostics::{did_you_mean, problem};
 use crate::kinds::KindName;
@@ -192,7 +193,7 @@ impl<'e> Evaluator<'e> {
     fn value_from(&mut self, entry: &EnvEntry, written_at: WrittenAt) -> Given {
         let mut values = Vec::new();
         for (reference, flavour) in entry.key_refs() {
-            values.push(match (self.read_key_ref(reference, flavour, entry.merges(), written_at), &entry.default) {
+            values.push(match (self.read_key_ref(reference, flavour, entry, written_at), &entry.default) {
                 (Err(Fault::Missing(_)), Some(default)) => {
                     self.expand(default, written_at)?.map_or(Ok(None), |value| cast(value, reference.cast))?
                 }
@@ -208,15 +209,17 @@ impl<'e> Evaluator<'e> {
         &mut self,
         reference: &KeyRef,
         (kind, view): Flavour,
-        merges: bool,
+        entry: &EnvEntry,
         written_at: WrittenAt,
     ) -> Given {
         let kind = kind_name(reference.api_version.as_deref(), reference.kind.as_deref().or(kind))?;
         let key = self.expand_name(&reference.key, written_at)?;
         match (&reference.name, reference.match_labels.0.is_empty()) {
             (Some(name), true) => {
-                let found = self.object(&kind, reference.namespace.as_deref(), name, false, written_at)?;
-                return cast(self.data_key(found, &key, view, written_at)?, reference.cast);
+                let (namespace, has_fallback) =
+                    (reference.namespace.as_deref(), entry.optional || entry.default.is_some());
+                let address = KeyAddress { kind: &kind, namespace, name, live_only: false, key: &key, has_fallback };
+                return cast(self.key_at(address, view, written_at)?, reference.cast);
             }
             (None, false) => {}
             _ => return Err(Fault::malformed("a reference needs either `name` or `matchLabels`")),
@@ -234,7 +237,7 @@ impl<'e> Evaluator<'e> {
                 read => cast(read?, reference.cast)?,
             };
             folded = match (folded, value) {
-                (Some(earlier), Some(later)) if merges => Some(merge(earlier, later)),
+                (Some(earlier), Some(later)) if entry.merges() => Some(merge(earlier, later)),
                 (earlier, later) => later.or(earlier),
             };
         }

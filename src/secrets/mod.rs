@@ -11,6 +11,7 @@ mod masker;
 mod patterns;
 pub mod places;
 pub mod recorded;
+pub mod remote;
 pub mod replaced;
 mod secrecy;
 pub mod sops;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::diagnostics::ObjectRef;
 use crate::kinds::KindName;
 use crate::kinds::data::{self, Datum};
 use crate::object::{Address, Item, Selector, fits};
@@ -28,7 +29,7 @@ const OPEN_METADATA: [&str; 12] = [
     "deletionGracePeriodSeconds",
 ];
 
-/// A Secret's key that isn't secret: `secret/NAME#KEY` in any namespace, or `secret/NAMESPACE/NAME#KEY`. Takes `*`.
+/// A Secret's key that isn't secret: `secret/NAME#KEY` in any namespace, `secret/NAMESPACE/NAME#KEY`, or `STORE:PATH#KEY`. Takes `*`.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct PublicKey(#[schemars(with = "String")] Address);
@@ -41,8 +42,9 @@ impl TryFrom<String> for PublicKey {
             address.kind.as_ref().is_some_and(KindName::is_secret)
                 && address.field.as_ref().is_some_and(|key| !key.contains('/'))
         };
-        let address = Address::parse(&text).ok().filter(names_key_of_secret);
-        address.map(Self).ok_or("a public key is secret/NAME#KEY or secret/NAMESPACE/NAME#KEY")
+        let address =
+            Address::parse(&text).ok().filter(|address| address.is_of_store() || names_key_of_secret(address));
+        address.map(Self).ok_or("a public key is secret/NAME#KEY, secret/NAMESPACE/NAME#KEY or STORE:PATH#KEY")
     }
 }
 
@@ -58,11 +60,21 @@ pub struct Secrecy {
 
 impl Secrecy {
     pub fn is_public(&self, secret: &Item, key: &str) -> bool {
-        self.public.iter().any(|PublicKey(public)| {
-            fits(&public.field, key)
-                && public.has_namespace(secret.namespace().unwrap_or(&self.namespace))
-                && secret.former_names().chain([secret.name()]).any(|name| public.has_name(name))
-        })
+        let mut names = secret.former_names().chain([secret.name()]);
+        !self.public.is_empty()
+            && names.any(|name| self.is_public_at(&ObjectRef { name: name.to_owned(), ..secret.reference() }, key))
+    }
+
+    pub fn is_public_at(&self, secret: &ObjectRef, key: &str) -> bool {
+        let names_it = |public: &Address| match secret.is_stored_secret() {
+            true => public.has_stored(&secret.name),
+            false => {
+                !public.is_of_store()
+                    && public.has_namespace(secret.namespace.as_deref().unwrap_or(&self.namespace))
+                    && public.has_name(&secret.name)
+            }
+        };
+        self.public.iter().any(|PublicKey(public)| fits(&public.field, key) && names_it(public))
     }
 
     /// Whether some Secret could have a public key of this name.

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::recording::Coverage;
 use crate::diagnostics::{Problem, problem};
-use crate::kinds::{Capabilities, Kind, KindName, Scope};
+use crate::kinds::{Capabilities, Kind, KindName, STORED_SECRET, Scope};
 use crate::object::{Index, Item, Key, LabelSelector};
 use crate::secrets::{Secrecy, SecretValues};
 use crate::yaml::Path;
@@ -30,6 +30,11 @@ pub struct Read {
 }
 
 impl Read {
+    /// `STORE:PATH`, if this reads from a store.
+    pub fn stored(&self) -> Option<&str> {
+        self.query.name().filter(|_| self.kind == STORED_SECRET)
+    }
+
     /// Whether this lists a namespaced kind with no namespace, as a chart's `lookup` can.
     pub fn is_across_namespaces(&self) -> bool {
         self.namespace.is_empty() && self.kind.scope != Scope::Cluster && self.query.name().is_none()

@@ -188,7 +188,7 @@ impl<'s> Sources<'s> {
         let is_data = |path: &Path| *path != Path::of_keys(&["metadata", "uid"]);
         let was_read =
             |secret: &Item| log.fields_read.get(&secret.reference()).is_some_and(|read| read.shown.iter().any(is_data));
-        secrets.retain(|item| item.is_secret() && was_read(item));
+        secrets.retain(|item| item.is_secret() && !item.is_stored_secret() && was_read(item));
         secrets.sort_by_key(|item| item.reference());
         secrets.dedup_by_key(|item| item.reference());
         secrets.into_iter().map(|item| Object { item, whence: Whence::Live, reader: self.reader }).collect()

@@ -15,8 +15,10 @@ mod object;
 mod policy;
 mod reader;
 pub mod recording;
+mod secret_reads;
 mod served;
 mod shadow;
+mod stores;
 mod twin;
 mod variables;
 
@@ -31,5 +33,6 @@ pub use neighbours::{Neighbour, Neighbours, Offer, Wanted, as_published};
 pub use object::Object;
 pub use policy::{Grant, Policy};
 pub use reader::Reader;
+pub use stores::{Declaration, Stores};
 pub use twin::Purpose;
 pub use variables::{Rank, Variables};

@@ -95,6 +95,11 @@ impl<'s> Object<'s> {
         self.item.data_maps()
     }
 
+    /// Whether one reference, or a recording's placeholder, stands for a whole data map.
+    pub fn has_data_that_is_no_map(&self) -> bool {
+        self.data_maps().iter().any(|map| self.item.root.str_at(&[map.field]).is_some())
+    }
+
     /// Whether the field that `keys` lead to exists.
     pub fn has(&self, keys: &[&str]) -> bool {
         self.item.root.dig(keys).is_some()
@@ -278,6 +283,9 @@ impl<'s> Object<'s> {
 
     fn guard(&self, path: &Path, value: Value) -> Result<Value, Problem> {
         self.refuse_unresolved(path, &value)?;
+        // SOPS's values are all marked, and only this render's config knows which of them are public.
+        let is_of_sops = self.is_secret() && !value.is_collection() && (self.is_live() || self.is_encrypted());
+        let value = if is_of_sops && value.is_sensitive() { Value::new(value.content().clone()) } else { value };
         let mut value = self.reader.secrecy().mark_read(self.item, path, value);
         self.refuse_deferred(value.holds_sensitive())?;
         if self.is_live() && self.reader.policy.fakes_secrets {

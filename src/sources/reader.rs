@@ -10,9 +10,10 @@ use super::log::Log;
 use super::neighbours::{Neighbours, Wanted};
 use super::object::{Object, Whence};
 use super::policy::Policy;
+use super::stores::{Need, Stores};
 use super::variables::Variables;
 use crate::diagnostics::{Code, Problem, Sink, problem};
-use crate::kinds::{Capabilities, Kind, KindName, Scope};
+use crate::kinds::{Capabilities, Kind, KindName, Scope, is_stored_secret};
 use crate::object::fields_read::FieldsRead;
 use crate::object::{CLUSTER_SCOPE, Context, Item, Key, NamespaceSource, holds_ciphertext};
 use crate::secrets::places::RenderedVersions;
@@ -23,6 +24,7 @@ use crate::yaml::{Path, Value};
 
 pub struct Reader<'a> {
     pub(super) backend: &'a dyn Backend,
+    pub(super) stores: &'a Stores,
     pub context: &'a Context<'a>,
     pub(super) policy: &'a Policy,
     pub secrets: KnownSecrets<'a>,
@@ -32,12 +34,18 @@ pub struct Reader<'a> {
     pub(super) neighbours: Option<&'a Neighbours>,
     /// What is still to be fetched.
     pending: RefCell<BTreeSet<Request>>,
+    pub(super) pending_secrets: RefCell<BTreeSet<(String, Need)>>,
     deadline: OnceCell<Instant>,
+}
+
+fn is_secret(kind: &Kind) -> bool {
+    kind.name == "Secret" && kind.group.is_empty()
 }
 
 impl<'a> Reader<'a> {
     pub fn new(
         backend: &'a dyn Backend,
+        stores: &'a Stores,
         context: &'a Context,
         policy: &'a Policy,
         secrecy: &'a Secrecy,
@@ -46,6 +54,7 @@ impl<'a> Reader<'a> {
     ) -> Self {
         Self {
             backend,
+            stores,
             context,
             policy,
             secrets: KnownSecrets::new(secrecy, context, input, variables.iter().map(|(_, value)| value)),
@@ -53,6 +62,7 @@ impl<'a> Reader<'a> {
             gave_withheld: Cell::new(false),
             neighbours: None,
             pending: RefCell::default(),
+            pending_secrets: RefCell::default(),
             deadline: OnceCell::new(),
         }
     }
@@ -93,6 +103,10 @@ impl<'a> Reader<'a> {
     /// Whether a step has read a stand-in for a value that a recording withholds.
     pub fn gave_stand_ins(&self) -> bool {
         self.log.borrow().gave_stand_ins
+    }
+
+    pub fn note_stand_in(&self) {
+        self.log.borrow_mut().gave_stand_ins = true;
     }
 
     /// The file of each fixture, with repeats.
@@ -145,17 +159,24 @@ impl<'a> Reader<'a> {
     pub fn settle<T>(&self, mut attempt: impl FnMut() -> T) -> T {
         loop {
             let result = attempt();
-            let pending = self.pending.take();
-            if pending.is_empty() {
+            let (objects, secrets) = (self.pending.take(), self.pending_secrets.take());
+            if objects.is_empty() && secrets.is_empty() {
                 return result;
             }
-            self.backend.fetch(pending, &self.deadline);
+            if !objects.is_empty() {
+                self.backend.fetch(objects, &self.deadline);
+            }
+            if !secrets.is_empty() {
+                self.stores.fetch(secrets, &self.deadline);
+            }
         }
     }
 
     /// Knows every secret value that this render has met, in `items` or anywhere else.
     pub fn masker(&self, items: &[Item]) -> Masker {
-        let live = if self.backend.contents().is_some() { Vec::new() } else { self.objects_read() };
+        // Fixtures have their secret values gathered already.
+        let live =
+            if self.backend.contents().is_some() && self.stores.is_empty() { Vec::new() } else { self.objects_read() };
         self.secrets.masker(items, &live, self.backend.secret_values(self.secrecy()))
     }
 
@@ -188,7 +209,10 @@ impl<'a> Reader<'a> {
     /// What this render's reads gave. A shared backend may hold more.
     pub(super) fn objects_read(&self) -> Vec<&'a Item<'a>> {
         let log = self.log.borrow();
-        log.sorted_reads().into_keys().flat_map(|read| self.backend.objects(read).unwrap_or_default()).collect()
+        let found = |read: &Read| {
+            read.stored().map_or_else(|| self.backend.objects(read).ok(), |address| self.stored_as_read(address))
+        };
+        log.sorted_reads().into_keys().filter_map(found).flatten().collect()
     }
 
     pub(super) fn note(&self, live: &Item, write: impl FnOnce(&mut FieldsRead)) {
@@ -239,12 +263,24 @@ impl<'a> Reader<'a> {
 
     /// Checks a read against the policy, and gives the namespace that it is really in.
     pub(super) fn admit<'n>(&self, kind: &Kind, namespace: &'n str, name: Option<&str>) -> Result<&'n str, Problem> {
+        if self.policy.withholds_secrets() && is_secret(kind) {
+            let (flag, name) = (self.policy.withholding_flag(), name.unwrap_or("*"));
+            return Err(problem!(DeferredSecret, "{flag} reads no Secret, and this needs {namespace}/secret/{name}"));
+        }
+        self.admit_even_if_secret(kind, namespace, name)
+    }
+
+    fn admit_even_if_secret<'n>(
+        &self,
+        kind: &Kind,
+        namespace: &'n str,
+        name: Option<&str>,
+    ) -> Result<&'n str, Problem> {
+        if is_stored_secret(&kind.group, &kind.name) {
+            return Err(problem!(MalformedReference, "a secret in a store is read as STORE:PATH"));
+        }
         let namespace = if kind.scope == Scope::Cluster { CLUSTER_SCOPE } else { namespace };
         let address = || format!("{namespace}/{}/{}", kind.name.to_lowercase(), name.unwrap_or("*"));
-        if self.policy.defers_secrets && kind.name == "Secret" && kind.group.is_empty() {
-            let problem = problem!(DeferredSecret, "--defer-secrets reads no Secret, and this needs {}", address());
-            return Err(problem);
-        }
         // Fixtures without a definition can't say that a kind is cluster-scoped, other than by naming no namespace.
         let may_be_cluster_scoped = || {
             let all = self.backend.contents().map_or(&[][..], |(all, _)| all);
@@ -256,15 +292,9 @@ impl<'a> Reader<'a> {
         let is_allowed = self.policy.allows(kind, namespace, name)
             || (self.policy.allows(kind, CLUSTER_SCOPE, name) && may_be_cluster_scoped());
         if !is_allowed {
-            let (flag, help) = match &self.policy.project {
-                Some(project) => {
-                    ("--allow-project", format!("the operator can add `--allow-project {project}={}`", address()))
-                }
-                None => ("--allow", format!("the caller can add `--allow {}`", address())),
-            };
-            return Err(problem!(ReadRefused, "{flag} doesn't cover {}", address()).help(help));
+            return Err(self.policy.refusal(&address()));
         }
-        if self.policy.is_for_hydrator && kind.name == "Secret" && kind.group.is_empty() {
+        if self.policy.is_for_hydrator && is_secret(kind) {
             return Err(problem!(HydratedSecret, "the source hydrator gets no Secret, and this needs {}", address()));
         }
         if namespace == CLUSTER_SCOPE && kind.scope == Scope::Namespaced {
@@ -348,8 +378,20 @@ impl<'a> Reader<'a> {
         query: Query,
         is_required: bool,
     ) -> Result<Listing<'_>, Problem> {
+        self.admit(&kind, namespace, query.name())?;
+        self.read_even_if_secret(kind, namespace, query, is_required)
+    }
+
+    pub(super) fn read_even_if_secret(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        query: Query,
+        is_required: bool,
+    ) -> Result<Listing<'_>, Problem> {
         let coverage = self.backend.coverage();
-        let read = Read { namespace: self.admit(&kind, namespace, query.name())?.to_owned(), kind, query };
+        let read =
+            Read { namespace: self.admit_even_if_secret(&kind, namespace, query.name())?.to_owned(), kind, query };
         self.refuse_hidden_namespace(&read)?;
         *self.log.borrow_mut().reads.entry(read.clone()).or_default() |= is_required;
         let mut found = self.answer(self.backend.objects(&read))?;

@@ -9,7 +9,8 @@ use serde_json::json;
 use super::config::StepName;
 use super::stage::Stage;
 use crate::object::{API_VERSION, Item};
-use crate::references::syntax::escape_all;
+use crate::references::Findings;
+use crate::references::syntax::{escape_all, find_opening};
 use crate::references::unevaluated::variables_in;
 use crate::yaml::{Node, Value, decode_base64, to_json};
 
@@ -20,6 +21,21 @@ pub fn secret_variables(stage: &Stage) -> Vec<String> {
     }
     let read = stage.references.variables_read.iter();
     read.filter(|name| stage.variables.get(name).is_some_and(Node::holds_sensitive)).cloned().collect()
+}
+
+/// Whether a second run would change anything. It also has to take the escapes out of text that looks like a reference.
+pub fn is_needed(stage: &Stage) -> bool {
+    let Findings { has_deferred_rule, has_deferred_section, has_unfinished_object, .. } = stage.references;
+    let has_opening = |bytes: &[u8]| find_opening(bytes).is_some();
+    let is_template = |item: &Item| {
+        let is_left = |node: &Node| node.is_deferred() || node.as_bytes().is_some_and(has_opening);
+        !item.root.find_all(&is_left).is_empty()
+            || item.data().values().any(|datum| has_opening(&datum.bytes_or_text()))
+    };
+    has_deferred_rule
+        || has_deferred_section
+        || has_unfinished_object
+        || stage.items.iter().filter(|item| stage.is_written(item)).any(is_template)
 }
 
 /// None unless this run defers secrets.

@@ -31,7 +31,7 @@ fn an_exclusion_takes_any_kind() {
 #[test]
 fn an_empty_or_extra_part_is_refused() {
     for (arguments, usage) in [
-        (["render", "--allow", "db//login"], "write NAMESPACE, NAMESPACE/KIND or NAMESPACE/KIND/NAME"),
+        (["render", "--allow", "db//login"], "write NAMESPACE, NAMESPACE/KIND, NAMESPACE/KIND/NAME or STORE:PATH"),
         (["diff", "--exclude", "secret/"], "write KIND or KIND/NAME"),
         (["diff", "--exclude", "secret/db/login"], "write KIND or KIND/NAME"),
         (["preserve", "--preserve", "secret::/data"], "write /PATH, KIND:/PATH or KIND:NAME:/PATH"),

@@ -229,8 +229,7 @@ fn a_fault_in_the_fleet_file_is_named() {
 fn secrets_fail_or_are_deferred() {
     let folder = shop();
     let render = |key: &str| config(&format!("{{resolve: {{env: [{{name: P, value: '$(ref:secret/db#{key})'}}]}}}}"));
-    let login =
-        "{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop}, stringData: {password: hunter2-x}}";
+    let login = "{apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop}, stringData: {password: hunter2-x, other: b}}";
     let plain = fleet_file("[{name: x, fixtures: [login.yaml]}]", "[{path: s, namespace: shop}]");
     for top in ["", "old/"] {
         folder.write(

@@ -16,6 +16,7 @@ const MARKERS: [&str; 2] = ["Zq7xMARKERw9Kp", "Hj3vFORMERc5Ty"];
 /// Joined to each marker, so that escaping changes the whole, and a search for the plain secret misses its copies.
 const ESCAPED: &str = "p/w+é=";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const STORE: &str = "--store=store=file:store.json";
 const SHAPES: &[&str] = &[
     "@",
     " p\"a\\ss/@&=é ",
@@ -52,6 +53,10 @@ const SOURCES: &[&str] = &[
     "secret/login#/data/password",
     "secret/login#pasword",
     "secret/relay#copy",
+    "store:kv/login#password",
+    "store:kv/login",
+    "store:kv/login#pasword",
+    "store:kv/one",
     "password",
     "PASSWORD",
     "MERGED",
@@ -87,6 +92,8 @@ const RECORDED: &[&str] = &[
     "--preserve /spec",
     "--preserve /spec --defer-secrets",
     "explain --defer-secrets",
+    "--external-secrets",
+    "diff --external-secrets",
 ];
 
 /// The markers, and the base64 of them at each alignment, up to three layers deep.
@@ -165,6 +172,7 @@ impl Case {
         let config = json!({
             "apiVersion": "prerender.krm/v1", "kind": "Render", "metadata": {"name": "test"}, "spec": {"resolve": resolve},
         });
+        folder.write("store.json", json!({"kv/login": {"password": secret}, "kv/one": secret}).to_string());
         folder.write("config.json", config.to_string());
         folder.write("input.json", items.iter().map(Value::to_string).collect::<String>());
         folder.write("live.json", fixtures.iter().map(Value::to_string).collect::<String>());
@@ -178,7 +186,7 @@ impl Case {
     fn applied(&self, folder: &Folder, marker: &str) -> Vec<Value> {
         self.write(folder, marker, &[]);
         let mut objects =
-            json_values(&folder.prerender(&["--fixtures", "live.json", "-c", "config.json", "input.json"], "").stdout);
+            json_values(&folder.run(&format!("--fixtures live.json {STORE} -c config.json input.json"), "").stdout);
         for object in objects.iter_mut().filter(|_| self.has_last_applied) {
             object["metadata"]["annotations"][LAST_APPLIED] = object.to_string().into();
         }
@@ -205,7 +213,8 @@ fn a_marker_secret_shows_only_in_manifests() {
     let outcome = TestRunner::new(config).run(&cases(), |case| {
         let folder = Folder::with(&[("log", ""), ("recording.yaml", "")]);
         let run = |line: &str, stdin: &str| {
-            let arguments: Vec<_> = line.split(' ').chain(["--fixtures", "live.json", "--log-file", "log"]).collect();
+            let arguments: Vec<_> =
+                line.split(' ').chain(["--fixtures", "live.json", STORE, "--log-file", "log"]).collect();
             let run = folder.prerender(&arguments, stdin);
             assert!([0, 1, 3].contains(&run.code), "{line}: {run:?}");
             run
@@ -214,7 +223,7 @@ fn a_marker_secret_shows_only_in_manifests() {
         let mut report = |line: &str| {
             let run = run(&format!("{line} -c config.json input.json"), "");
             let is_report = line.starts_with("diff") || line.starts_with("explain");
-            let stdout = if is_report || (line.contains("--defer-secrets") && !case.is_in_input) {
+            let stdout = if is_report || (line.ends_with("-secrets --record recording.yaml") && !case.is_in_input) {
                 run.stdout
             } else {
                 String::new()

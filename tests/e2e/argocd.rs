@@ -10,6 +10,7 @@ use crate::support::charts::{rendered, shell, write_chart};
 use crate::support::cluster::Cluster;
 use crate::support::hosts::{copy, path_with_binary};
 use crate::support::network::Network;
+use crate::support::vault::Vault;
 use crate::support::{Folder, assert_contains, command, config, prerender, read, repository, run};
 
 struct ArgoCd {
@@ -331,6 +332,39 @@ fn a_fleets_folder_syncs_as_the_guide_says_and_the_plugin_fills_in_deferred_secr
         hub.kubectl(&["get", "-n", "shop", "configmap/plain", "-o=jsonpath={.data.k}"], "").ok(),
         "eu1.example.com"
     );
+}
+
+#[test]
+fn a_secret_of_vault_is_synced_for_the_project_with_the_grant_and_no_other() {
+    let Some(network) = Network::new(&[]) else { return };
+    let vault = Vault::start_in(Some(&network), &[]);
+    vault.shell("vault kv put secret/shop/db password=hunter2-x").ok();
+    let files = Folder::with(&[
+        ("app/a.yaml", &crate::support::secret("db", "{k: '$(ref:vault:secret/shop/db#password)'}")),
+        ("app/render.yaml", &config("{}")),
+    ]);
+    let settings = [
+        ("PRERENDER_STORE", "vault=vault"),
+        ("PRERENDER_ALLOW_PROJECT", "default=vault:secret/shop/*,other=vault:secret/other/*,other=*"),
+        ("VAULT_ADDR", &vault.address),
+        ("VAULT_TOKEN", "root"),
+    ];
+    let argocd = ArgoCd::start_with(Cluster::start_in(Some(network), &[]), files, &settings);
+    let anywhere = json!({"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]});
+    let metadata = json!({"name": "other", "namespace": "argocd"});
+    argocd.apply(
+        &json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject", "metadata": metadata, "spec": anywhere})
+            .to_string(),
+    );
+    for (name, project) in [("shop", "default"), ("rival", "other")] {
+        let mut application = argocd.application(name, json!({"path": "app"}));
+        application["spec"]["project"] = json!(project);
+        argocd.hub.namespace(name);
+        argocd.apply(&application.to_string());
+    }
+    assert_eq!(argocd.sync("shop")[0]["stringData"]["k"], "hunter2-x");
+    assert_contains(&argocd.failed_sync("rival"), &["--allow-project other=vault:secret/shop/db"]);
+    assert_eq!(argocd.hub.kubectl(&["-n", "rival", "get", "secrets", "-o", "name"], "").ok(), "");
 }
 
 #[test]

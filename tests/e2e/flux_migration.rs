@@ -161,3 +161,25 @@ flux build kustomization prod --path prod --kustomization-file .ks.yaml --dry-ru
     assert_eq!(spec_of("prerender --build prod"), theirs);
     assert_eq!(serde_json::from_str::<Value>(&theirs).unwrap(), json!([3, true, "007", 1.5]));
 }
+
+#[test]
+fn no_reference_is_left_where_only_flux_reads_it() {
+    let variables = "postBuild: {substitute: {a: b}}";
+    let folder = repository(&[
+        ("web.yaml", &kustomization("web", variables)),
+        ("jobs.yaml", &kustomization("jobs", "")),
+        ("more.yaml", &kustomization("more", &format!("{variables}, components: [../part]"))),
+        ("web/kustomization.yaml", "resources: [../base]"),
+        ("jobs/kustomization.yaml", "resources: [../base]"),
+        ("base/kustomization.yaml", "resources: [a.yaml]"),
+        ("base/a.yaml", &config_map("a", "{a: '${a}'}")),
+        ("more/a.yaml", &config_map("more", "{}")),
+        (
+            "part/kustomization.yaml",
+            "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [a.yaml]",
+        ),
+        ("part/a.yaml", &config_map("part", "{a: '${a}'}")),
+    ]);
+    refuses(&folder, "web web.yaml base", &["builds base/a.yaml too", "jobs.yaml:"]);
+    refuses(&folder, "more more.yaml part", &["the `components` of", "move them to the kustomization in more"]);
+}

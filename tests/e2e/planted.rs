@@ -13,6 +13,7 @@ use crate::support::cluster::Cluster;
 use crate::support::{Folder, config, config_map};
 
 const MARKER: &str = "Zq7xMARKERw9Kp";
+const STORE: &str = "--store=store=file:store.json";
 const FILTERS: &[&str] = &["", "| urlencode", "| base64", "| jsonString"];
 const REPORTS: &[&str] =
     &["explain", "explain -o json", "diff --base base", "diff --base base -o json", "diff --base base -o markdown"];
@@ -38,14 +39,23 @@ struct App {
     reads_secret: bool,
     /// The Secret has had another value since the object was applied.
     is_rotated: bool,
+    /// The secret is in a store, and in no Secret.
+    is_stored: bool,
 }
 
-fn fleets() -> impl Strategy<Value = (Vec<App>, bool)> {
+fn fleets() -> impl Strategy<Value = (Vec<App>, &'static str)> {
     let plants = select(&[Plant::InConfigMap, Plant::InAnnotation, Plant::Pasted][..]);
-    let app = (plants, select(FILTERS), 1..3_usize, prop::bool::weighted(0.1), any::<bool>()).prop_map(
-        |(plant, filter, reads, reads_secret, is_rotated)| App { plant, filter, reads, reads_secret, is_rotated },
+    let app = (plants, select(FILTERS), 1..3_usize, prop::bool::weighted(0.1), any::<[bool; 2]>()).prop_map(
+        |(plant, filter, reads, reads_secret, [is_rotated, is_stored])| App {
+            plant,
+            filter,
+            reads,
+            reads_secret,
+            is_rotated,
+            is_stored,
+        },
     );
-    (prop::collection::vec(app, 3..5), any::<bool>())
+    (prop::collection::vec(app, 3..5), select(&["fail", "defer"][..]))
 }
 
 impl App {
@@ -77,24 +87,32 @@ fn secret(name: &str, value: &str) -> String {
 
 /// Writes the apps, and gives what the cluster holds.
 fn write_apps(apps: &[App], prefix: &str, folder: &Folder) -> String {
-    let mut live = String::new();
+    let (mut live, mut store) = (String::new(), json!({"unused": "a"}));
     for (number, app) in apps.iter().enumerate() {
         let (name, password) = (format!("{prefix}-{number}"), format!("p/w+{number}{MARKER}"));
-        let template = app.shared_object(&name, &format!("db://u:$(ref:secret/{name}#pw {})@db", app.filter));
+        let source = if app.is_stored { "store:" } else { "secret/" };
+        let template = app.shared_object(&name, &format!("db://u:$(ref:{source}{name}#pw {})@db", app.filter));
+        let mut add = |name: &str, value: &str| {
+            store[name] = json!({"pw": value});
+            folder.write("store.json", store.to_string());
+            if app.is_stored { String::new() } else { secret(name, value) }
+        };
+        add(&name, &password);
         folder.write("secret.yaml", secret(&name, &password));
         let holders = format!("{{resolve: {{allowSecretsIn: [{{name: {name}, optional: true}}]}}}}");
         folder.write("render.yaml", config(&holders));
         live += &format!(
             "---\n{}\n",
-            folder.run("-c render.yaml --fixtures secret.yaml -o json", &template.to_string()).json()[0]
+            folder.run(&format!("-c render.yaml --fixtures secret.yaml {STORE} -o json"), &template.to_string()).json()
+                [0]
         );
         if app.plant == Plant::Pasted {
-            folder.write(&format!("apps/{number}/own.yaml"), secret(&name, &format!("$(ref:secret/{name}-login#pw)")));
-            live += &secret(&format!("{name}-login"), &password);
+            folder.write(&format!("apps/{number}/own.yaml"), secret(&name, &format!("$(ref:{source}{name}-login#pw)")));
+            live += &add(&format!("{name}-login"), &password);
         } else {
             folder.write(&format!("apps/{number}/own.json"), template.to_string());
             folder.write(&format!("apps/{number}/render.yaml"), config(&holders));
-            live += &secret(&name, if app.is_rotated { "rotated-since" } else { &password });
+            live += &add(&name, if app.is_rotated { "rotated-since" } else { &password });
         }
         let other = (number + app.reads) % apps.len();
         let key = if app.reads_secret && apps[other].plant != Plant::Pasted { "dsn" } else { "host" };
@@ -126,14 +144,14 @@ fn no_file_or_report_of_a_fleet_shows_a_secret_that_any_app_has() {
         max_shrink_iters: 5,
         ..Config::default()
     };
-    let outcome = TestRunner::new(config).run(&fleets(), |(mut apps, defers)| {
+    let outcome = TestRunner::new(config).run(&fleets(), |(mut apps, secrets)| {
+        let defers = secrets == "defer";
         // A run that defers reads no Secret, so it can't know a pasted value.
         apps.iter_mut().filter(|app| defers && app.plant == Plant::Pasted).for_each(|app| app.plant = Plant::InConfigMap);
         let folder = Folder::with(&[]);
         let live = write_apps(&apps, &format!("app{}", runs.replace(runs.get() + 1)), &folder);
         prop_assert!(traces.iter().any(|trace| live.contains(trace)));
         cluster.apply("planted", &[], &live);
-        let secrets = if defers { "defer" } else { "fail" };
         let spec = json!({"secrets": secrets, "clusters": [{"name": "c", "recording": "recordings/c.yaml"}], "apps": [{"path": "apps/*", "namespace": "planted"}]});
         folder.write("fleet.yaml", json!({"apiVersion": "prerender.krm/v1", "kind": "Fleet", "spec": spec}).to_string());
         folder.write("base/README", "An empty base.");
@@ -141,7 +159,7 @@ fn no_file_or_report_of_a_fleet_shows_a_secret_that_any_app_has() {
         let record = format!("record --kubeconfig {} --context c={context}", cluster.kubeconfig());
         let mut shown = Vec::new();
         for line in [&record, &format!("{record} --verify"), "render", "render --verify"].into_iter().chain(REPORTS.iter().copied()) {
-            let run = folder.run(&format!("fleet {line}"), "");
+            let run = folder.run(&format!("fleet {line} {STORE}"), "");
             prop_assert!(if line == record { run.code == 0 } else { [0, 1, 3].contains(&run.code) }, "{line}: {run:?}");
             shown.push((line.to_owned(), run.stdout + &run.stderr));
         }

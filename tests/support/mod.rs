@@ -24,7 +24,7 @@ pub fn repository() -> &'static Path {
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os() {
-        if ["KUBERNETES_SERVICE_", "PRERENDER_", "CLICOLOR", "SOPS_"]
+        if ["KUBERNETES_SERVICE_", "PRERENDER_", "CLICOLOR", "SOPS_", "VAULT_", "BAO_", "AWS_"]
             .iter()
             .any(|prefix| name.to_string_lossy().starts_with(prefix))
         {
@@ -155,6 +155,11 @@ pub fn read(path: impl AsRef<Path>) -> String {
 /// A ConfigMap, as a document that others may follow. `name` may go on with more of its metadata.
 pub fn config_map(name: &str, data: &str) -> String {
     format!("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\ndata: {data}\n")
+}
+
+/// A Secret, in the same way.
+pub fn secret(name: &str, string_data: &str) -> String {
+    format!("---\napiVersion: v1\nkind: Secret\nmetadata: {{name: {name}}}\nstringData: {string_data}\n")
 }
 
 /// A Deployment with one container, `web`, and `spec` among the fields of its spec.

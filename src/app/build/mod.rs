@@ -56,7 +56,7 @@ pub use encrypted::{Opening, WithoutKey};
 pub use flux_edits::{FluxEdits, SOURCE_IGNORE, listing};
 pub use kustomization::{KUSTOMIZATIONS, is_kustomization, with_bases};
 pub use made_up::MadeUp;
-pub use named_paths::{files_read, named_paths};
+pub use named_paths::{files_reached, files_read, named_paths};
 use prepared::Invocation;
 pub use prepared::Prepared;
 pub use sandbox::{Confinement, Permissions};

@@ -16,15 +16,22 @@ pub fn files_read(recipe: &Recipe) -> BTreeSet<PathBuf> {
     let [Input::Path(folder)] = &recipe.inputs[..] else { return BTreeSet::new() };
     let settings = &recipe.build.kustomize;
     let added = settings.flux.iter().flat_map(|flux| flux.listing.iter().flatten()).chain(&settings.components);
-    let mut pending = Vec::from_iter(added.map(|name| folder.join(name)).chain([folder.clone()]));
+    let original = |file| recipe.copied_from.as_ref().and_then(|all| all.get(&file)).cloned().unwrap_or(file);
+    files_reached(added.map(|name| folder.join(name)).chain([folder.clone()]).collect())
+        .into_iter()
+        .map(original)
+        .collect()
+}
+
+/// The real paths of these files, and of those that the kustomizations among these folders lead to.
+pub fn files_reached(mut pending: Vec<PathBuf>) -> BTreeSet<PathBuf> {
     let mut seen = BTreeSet::new();
     while let Some(path) = pending.pop().map(|path| real_path(&path)) {
         if seen.insert(path.clone()) && path.is_dir() {
             pending.extend(KUSTOMIZATIONS.iter().map(|name| path.join(name)).chain(named_paths(&path)));
         }
     }
-    let original = |file| recipe.copied_from.as_ref().and_then(|all| all.get(&file)).cloned().unwrap_or(file);
-    seen.into_iter().filter(|path| path.is_file()).map(original).collect()
+    seen.into_iter().filter(|path| path.is_file()).collect()
 }
 
 /// The paths that the chart or kustomization in a real folder names. Not all of them need exist.

@@ -12,7 +12,8 @@ use memchr::memmem;
 use super::differences::{Spans, for_each_pair, is_checksum, readings, roots};
 use crate::diagnostics::{Diagnostic, MASK, Problem, Sink, problem};
 use crate::object::{Item, ItemId, OPENING, Source};
-use crate::secrets::{Masker, Secrecy};
+use crate::references::impossible;
+use crate::secrets::{Masker, Secrecy, remote};
 use crate::steps::Stage;
 use crate::yaml::{Location, Node, Path, Value};
 
@@ -170,9 +171,13 @@ fn is_open(item: &Item, location: &Location, secrecy: &Secrecy) -> bool {
 
 impl SecretTemplate {
     /// Marks the field once the steps have run.
-    pub fn mark_result(&self, items: &mut [Item]) {
+    pub fn mark_result(&self, Stage { items, diagnostics, .. }: &mut Stage) {
         let Some(item) = items.iter_mut().find(|item| item.id == Some(self.0)) else { return };
         for location in self.1.find(&item.root) {
+            if item.root.at(&location).map(readings).unwrap_or_default().iter().any(|text| remote::is_in(text)) {
+                let problem = impossible("hold this secret value without showing it").help("put it into the store too");
+                diagnostics.push(item.diagnose(&location, problem));
+            }
             // A deferred reference may go to a folder, but not with the decrypted value beside it.
             if let Some(text) = item.root.at(&location).filter(|node| node.is_deferred()).and_then(Node::as_str) {
                 item.root.replace_at(&location, Value::from(text));

@@ -241,9 +241,10 @@ impl Workspace {
     /// A command that runs in `folder`, keeps its files in the workspace, and finds no cluster.
     pub fn command(&self, program: &str, folder: &Path) -> Command {
         let mut command = Command::new(program);
-        // These would be inputs that no key of the cache has, or would lead Helm to a real cluster.
-        let is_setting =
-            |name: &OsString| ["HELM_", "KUSTOMIZE_"].iter().any(|start| name.to_string_lossy().starts_with(start));
+        // These would be inputs that no key of the cache has, or would lead to a real cluster or a store.
+        let is_setting = |name: &OsString| {
+            ["HELM_", "KUSTOMIZE_", "VAULT_", "BAO_"].iter().any(|start| name.to_string_lossy().starts_with(start))
+        };
         std::env::vars_os().map(|(name, _)| name).filter(is_setting).for_each(|name| _ = command.env_remove(name));
         command.current_dir(folder).env("TMPDIR", self.scratch("tmp")).env("KUBECONFIG", self.scratch("KUBECONFIG"));
         for place in ["CACHE_HOME", "CONFIG_HOME", "DATA_HOME", "PLUGINS", "REPOSITORY_CACHE", "REPOSITORY_CONFIG"] {

@@ -58,7 +58,11 @@ impl Differ<'_> {
             let finding = match self.finding(item) {
                 Ok(finding) => finding,
                 Err(problem) if problem.code == Code::DeferredSecret => {
-                    let doubt = problem!(UncertainDiff, "--defer-secrets reads no Secret, so this one is not compared");
+                    let doubt = problem!(
+                        UncertainDiff,
+                        "{} reads no Secret, so this one is not compared",
+                        self.sources.reader.policy().withholding_flag()
+                    );
                     self.uncompared(item, doubt.help("to leave Secrets out, pass --exclude secret"))
                 }
                 Err(problem) => {

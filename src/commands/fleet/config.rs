@@ -54,6 +54,8 @@ pub enum SecretHandling {
     Fail,
     /// It stays in the output, for the Argo CD plugin to resolve.
     Defer,
+    /// Its Secret becomes an ExternalSecret.
+    External,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -25,9 +25,12 @@ fn is_wanted(wanted: &Address, ObjectRead { object, key, .. }: &ObjectRead, defa
     let own = KindName::exact(&object.api_version, &object.kind);
     let guess = || Kind::guessed(own.group.as_deref().unwrap_or_default(), "", &object.kind);
     let may_be_cluster_scoped = object.namespace.is_none() && wanted.has_namespace(CLUSTER_SCOPE);
-    wanted.has_kind(&own.built_in().unwrap_or_else(guess))
-        && wanted.has_name(&object.name)
-        && (may_be_cluster_scoped || wanted.has_namespace(object.namespace.as_deref().unwrap_or(default_namespace)))
+    let is_object = || {
+        wanted.has_kind(&own.built_in().unwrap_or_else(guess))
+            && wanted.has_name(&object.name)
+            && (may_be_cluster_scoped || wanted.has_namespace(object.namespace.as_deref().unwrap_or(default_namespace)))
+    };
+    (if object.is_stored_secret() { wanted.has_stored(&object.name) } else { is_object() })
         && wanted.field.as_ref().zip(key.as_ref()).is_none_or(|(wanted, read)| overlap(wanted, read))
 }
 

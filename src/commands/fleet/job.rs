@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use super::config::SecretHandling;
 use super::entry::FleetApp;
 use super::exchange::Exchange;
 use super::follow::Followed;
@@ -51,7 +52,8 @@ struct ClusterState {
 impl<'s> Side<'s> {
     pub fn new(fleet: &'s Fleet, mut options: Options) -> Self {
         options.loader.permissions.mirrors.extend(fleet.mirrors.iter().cloned());
-        options.policy.defers_secrets = fleet.defers_secrets;
+        options.policy.defers_secrets = fleet.secrets == SecretHandling::Defer;
+        options.policy.makes_external_secrets = fleet.secrets == SecretHandling::External;
         options.is_in_fleet = true;
         options.namespace_fallback = NamespaceFallback::Default;
         Self { fleet, options, followed: HashMap::new(), servers: HashMap::new(), exchange: Exchange::default() }
@@ -186,7 +188,13 @@ impl RenderJob<'_> {
     /// The options that the caller gives every render, with what the Fleet says of this one.
     pub fn options(&self) -> Options {
         let (common, is_here, deployer) = (&self.side.options, self.destination().is_none(), self.listed.deployer());
+        let mut policy = common.policy.clone();
+        // What Flux substitutes is no reference, so only Flux can fill it in.
+        if policy.makes_external_secrets && self.app.recipe.build.kustomize.flux.is_some() {
+            (policy.makes_external_secrets, policy.defers_secrets) = (false, true);
+        }
         Options {
+            policy,
             live: self.live.state.get_or_init(|| self.live_state()).clone().filter(|_| is_here),
             neighbours: is_here.then(|| self.side.exchange.neighbours_of(&self.key())),
             // Flux applies what kustomize gives, whatever its annotations say.
@@ -266,7 +274,9 @@ impl RenderJob<'_> {
                     "a fleet's charts get no secret value: give the chart the name of an existing Secret, or leave `lookup` off"
                 }
                 Code::SecretInFolder if self.listed.followed.is_some() && diagnostic.problem.message.contains("variable") => return diagnostic,
-                Code::WithheldValue | Code::SecretInFolder => "set `secrets: defer`, to leave it for the Argo CD plugin",
+                Code::WithheldValue | Code::SecretInFolder | Code::UndeclaredStore if self.side.fleet.secrets == SecretHandling::Fail => {
+                    "set `secrets: external` for an ExternalSecret, or `secrets: defer` to leave it for the Argo CD plugin"
+                }
                 Code::UnknownCapabilities | Code::BuildFailed if self.side.fleet.is_from_flags => return diagnostic,
                 Code::UnknownCapabilities => CAPABILITIES_HELP,
                 Code::BuildFailed if let Some(help) = &mut diagnostic.problem.help => {

@@ -24,7 +24,7 @@ pub struct Fleet {
     pub file: PathBuf,
     pub is_from_flags: bool,
     pub out: PathBuf,
-    pub defers_secrets: bool,
+    pub secrets: SecretHandling,
     pub mirrors: Vec<Mirror>,
     pub clusters: Vec<FleetCluster>,
 }
@@ -70,8 +70,7 @@ impl Fleet {
             FleetReader { item, folder, keys, base, real_out: resolved(&out), known: HashMap::new(), diagnostics };
         let mirrors = reader.mirrors(&spec.mirrors)?;
         let clusters = reader.clusters(&spec.clusters, &spec.apps)?;
-        let defers_secrets = spec.secrets == SecretHandling::Defer;
-        Some(Self { file: file.to_owned(), is_from_flags: false, out, defers_secrets, mirrors, clusters })
+        Some(Self { file: file.to_owned(), is_from_flags: false, out, secrets: spec.secrets, mirrors, clusters })
     }
 
     /// A fleet of one cluster, which is named after the folder that it follows.
@@ -84,7 +83,8 @@ impl Fleet {
         let name = stem.or_else(|| folder_name(&file)).filter(|name| is_folder_name(name));
         let clusters =
             vec![FleetCluster { name: name.unwrap_or_else(|| "cluster".into()), root: Some(root), ..cluster }];
-        Ok(Self { file, is_from_flags: true, out, defers_secrets, mirrors: Vec::new(), clusters })
+        let secrets = if defers_secrets { SecretHandling::Defer } else { SecretHandling::Fail };
+        Ok(Self { file, is_from_flags: true, out, secrets, mirrors: Vec::new(), clusters })
     }
 
     /// This fleet as the `base` has it, at `file`.

@@ -34,6 +34,8 @@ pub struct Draft<'d> {
     unwrapped: HashMap<Spot, Vec<Child>>,
     /// A comment to put at the start of a document.
     headings: HashMap<usize, &'static str>,
+    /// For a file that isn't edited as YAML.
+    new_text: Option<String>,
     pub diagnostics: Sink,
 }
 
@@ -52,8 +54,8 @@ impl<'d> Draft<'d> {
     pub fn new(source: &'d Source) -> Self {
         let documents: Vec<Document> = yaml::parse(source.text()).into_iter().flatten().collect();
         let wanted = documents.iter().map(|document| document.root.to_value()).collect();
-        let (patches, unwrapped, headings, diagnostics) = Default::default();
-        Self { source, documents, wanted, patches, unwrapped, headings, diagnostics }
+        let (patches, unwrapped, headings, new_text, diagnostics) = Default::default();
+        Self { source, documents, wanted, patches, unwrapped, headings, new_text, diagnostics }
     }
 
     /// None for stdin.
@@ -134,11 +136,25 @@ impl<'d> Draft<'d> {
 
     /// The strings of an object that have a placeholder. One in a key, `kind` or `apiVersion` is an error.
     pub fn strings(&mut self, object: &Spot, has_placeholder: &dyn Fn(&str) -> bool) -> Vec<(Spot, String, FieldType)> {
+        self.find_strings(object, has_placeholder, has_placeholder)
+    }
+
+    /// The same, for a tool that leaves keys alone.
+    pub fn values(&mut self, object: &Spot, has_placeholder: &dyn Fn(&str) -> bool) -> Vec<(Spot, String, FieldType)> {
+        self.find_strings(object, has_placeholder, &|_| false)
+    }
+
+    fn find_strings(
+        &mut self,
+        object: &Spot,
+        has_placeholder: &dyn Fn(&str) -> bool,
+        is_refused_key: &dyn Fn(&str) -> bool,
+    ) -> Vec<(Spot, String, FieldType)> {
         let item = self.item(object);
         let mut strings = Vec::new();
         let mut pending = vec![(object.clone(), &item.root, Vec::<ChildKey>::new())];
         while let Some((spot, node, steps)) = pending.pop() {
-            for index in (0..node.child_count()).filter(|&index| node.key_at(index).is_some_and(has_placeholder)) {
+            for index in (0..node.child_count()).filter(|&index| node.key_at(index).is_some_and(is_refused_key)) {
                 let problem = problem!(NotConvertible, "a placeholder in a key has no equivalent");
                 self.report(&spot.child(index), problem.help("write the key out, or make the whole map a reference"));
             }
@@ -185,6 +201,10 @@ impl<'d> Draft<'d> {
         }
     }
 
+    pub fn replace_text(&mut self, text: String) {
+        self.new_text = Some(text);
+    }
+
     pub fn unwrap(&mut self, wrapper: Spot, children: Vec<Child>) {
         self.unwrapped.insert(wrapper, children);
     }
@@ -199,6 +219,9 @@ impl<'d> Draft<'d> {
 
     /// The new text. Patches keep each string's quotes and line breaks. A string that they get wrong is written anew.
     pub fn finish(&self) -> String {
+        if let Some(text) = &self.new_text {
+            return text.clone();
+        }
         let text = self.source.text();
         let mut patched = String::new();
         let mut copied = 0;

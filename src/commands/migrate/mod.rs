@@ -1,5 +1,7 @@
 //! Rewrites other tools' placeholders as references, so that the engine has one syntax.
 
+mod avp;
+mod avp_syntax;
 mod draft;
 mod earlier;
 mod field;
@@ -12,5 +14,5 @@ mod run;
 mod template;
 mod write;
 
-pub use run::{Dialect, migrate};
+pub use run::{Dialect, Migration, migrate, read};
 pub use write::config_file;

@@ -71,7 +71,8 @@ impl Needs {
         if let Some(conflict) = self.conflict(&more) {
             let cause = format!("this and the rest of the input define {conflict}");
             let problem = problem!(NotConvertible, "{cause}, and one Render can't serve both");
-            return Err(problem.help("migrate them one at a time, each in a folder of its own"));
+            return Err(problem
+                .help("migrate them one at a time, and name each one's own folder first, which then gets its Render"));
         }
         self.namespace = self.namespace.take().or(more.namespace);
         let new: Vec<Value> = more.env.into_iter().filter(|entry| !self.env.contains(entry)).collect();

@@ -19,6 +19,13 @@ impl Migrated {
         if !diagnostics.passes() {
             return String::new();
         }
+        if self.is_any_text {
+            let separated = |(number, text): (usize, &String)| {
+                let start = if number == 0 || text.starts_with("---") { "" } else { "---\n" };
+                [start, text, if text.ends_with('\n') { "" } else { "\n" }].concat()
+            };
+            return self.texts.iter().enumerate().map(separated).collect();
+        }
         let reread = |(source, text): (&Source, String)| {
             let mut new = Source::decode(&source.name, text.into_bytes()).ok()?;
             new.found_in = source.found_in.clone();

@@ -36,6 +36,13 @@ impl Application {
         // An application that chooses fixtures by a variable is for another cluster than the one that Argo CD runs in.
         let chooses_fixtures = self.is_on(USE_FIXTURES)
             || contents.config.iter().any(|files| files.parse(&mut Sink::default()).1.iter().any(is_per_cluster));
+        // With no grant, nothing is read. The destination is none: the tenant chooses it, and Argo CD checks it against
+        // the project only after the plugin has run.
+        let of_project = grants.iter().filter(|grant| self.is_in(&grant.project)).map(|grant| grant.grant.clone());
+        options.policy.grants.get_or_insert_default().extend(of_project);
+        options.policy.store_grants.clone_from(&options.policy.grants);
+        options.policy.project.clone_from(&self.project);
+        options.policy.is_for_hydrator = self.may_be_hydrated() && !options.stores.is_empty();
         if chooses_fixtures || options.live.is_none() {
             // The fixtures are the tenant's own files, so there is nothing to keep from it.
             options.live = None;
@@ -48,12 +55,7 @@ impl Application {
             options.policy.grants = None;
             return;
         }
-        options.policy.project.clone_from(&self.project);
         options.policy.is_for_hydrator = self.may_be_hydrated();
-        // With no grant, nothing is read. The destination is none: the tenant chooses it, and Argo CD checks it against
-        // the project only after the plugin has run.
-        let granted = options.policy.grants.get_or_insert_default();
-        granted.extend(grants.iter().filter(|grant| self.is_in(&grant.project)).map(|grant| grant.grant.clone()));
     }
 
     /// Whether its AppProject fits a pattern.

@@ -126,17 +126,19 @@ impl Choice {
     }
 }
 
-/// The kubeconfig's, or else the system's. None leaves the public ones that are built in.
+/// None leaves the public ones that are built in.
+pub fn system_authorities() -> Option<Vec<Vec<u8>>> {
+    let system = rustls_native_certs::load_native_certs().certs.into_iter();
+    let usable = system.filter(|root| RootCertStore::empty().add(root.clone()).is_ok());
+    Some(Vec::from_iter(usable.map(|root| root.to_vec()))).filter(|usable| !usable.is_empty())
+}
+
+/// The kubeconfig's, or else the system's.
 fn authorities(cluster: &Cluster) -> Result<Option<Vec<Vec<u8>>>, Problem> {
     let pem = match (&cluster.certificate_authority_data, &cluster.certificate_authority) {
         (Some(data), _) => decode_base64(data).ok_or_else(|| unusable("its certificate authority is not base64"))?,
         (None, Some(file)) => std::fs::read(file).map_err(|error| unusable(format!("{file}: {error}")))?,
-        (None, None) => {
-            let system = rustls_native_certs::load_native_certs().certs.into_iter();
-            let usable = system.filter(|root| RootCertStore::empty().add(root.clone()).is_ok());
-            let usable: Vec<_> = usable.map(|root| root.to_vec()).collect();
-            return Ok((!usable.is_empty()).then_some(usable));
-        }
+        (None, None) => return Ok(system_authorities()),
     };
     let roots =
         CertificateDer::pem_slice_iter(&pem).map(|root| root.map(|root| root.to_vec())).collect::<Result<_, _>>();

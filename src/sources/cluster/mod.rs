@@ -25,6 +25,14 @@ use crate::kinds::{Capabilities, Kind, KindName};
 use crate::object::Item;
 
 pub use connect::Access;
+// Vault's client needs these too.
+pub(super) use {
+    api::encode,
+    kubeconfig::system_authorities,
+    proxy::choose as choose_proxy,
+    redirect::location,
+    transport::{is_about_certificate, root_cause},
+};
 
 /// A cluster that is not contacted until something is needed from it, and the cache of what it has said.
 pub struct Cluster {

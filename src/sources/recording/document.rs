@@ -35,6 +35,7 @@ impl Recording {
         let Reads {
             objects,
             holders,
+            unread_secrets,
             custom_kinds,
             preferred_kinds,
             namespace,
@@ -60,10 +61,31 @@ impl Recording {
             Recorded { reference, root, read, takes_secrets }
         };
         let mut objects: Vec<Recorded> = objects.into_iter().map(record).collect();
+        // Whoever records a cluster may have no way into a store. What was known of that stays.
+        let is_unread =
+            |reference: &ObjectRef| reference.is_stored_secret() && unread_secrets.contains(&reference.name);
+        let may_be_copied = |stored: &&Stored| has_secret_values || !stored.has_secret_values();
+        for (reference, item) in earlier.filter(may_be_copied).iter().flat_map(|stored| &stored.objects) {
+            if is_unread(reference) && objects.iter().all(|object| object.reference != *reference) {
+                objects.push(Recorded {
+                    reference: reference.clone(),
+                    root: item.root.clone(),
+                    takes_secrets: true,
+                    read: None,
+                });
+            }
+        }
         objects.sort_by_key(|Recorded { reference, .. }| {
             (reference.namespace.clone(), reference.kind.clone(), reference.name.clone())
         });
-        let header = Header::new(has_secret_values, namespace, capabilities, &kinds, coverage);
+        let header = Header::new(
+            has_secret_values,
+            namespace,
+            capabilities,
+            &kinds,
+            coverage,
+            objects.iter().any(|object| object.reference.is_stored_secret()),
+        );
         Self { header, objects, masker, needs_capabilities }
     }
 

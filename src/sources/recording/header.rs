@@ -9,7 +9,7 @@ use crate::kinds::{Apis, Capabilities, Kind, Scope};
 use crate::object::{API_VERSION, Item};
 use crate::yaml::{Node, Value, from_node};
 
-/// Version 2 adds `namespace`, `kubeVersion`, `apis`, and all of `Coverage` but `absent`.
+/// Version 2 adds `namespace`, `kubeVersion`, `apis`, all of `Coverage` but `absent`, and the secrets of stores.
 const LATEST_VERSION: i64 = 2;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,9 +50,11 @@ impl Header {
         capabilities: Option<Capabilities>,
         kinds: &[&Kind],
         coverage: Coverage,
+        has_stored_secrets: bool,
     ) -> Self {
         // A recording that needs nothing newer keeps its bytes, and earlier releases can still read it.
-        let fits_first_format = namespace.is_none() && capabilities.is_none() && coverage.fits_first_format();
+        let fits_first_format =
+            namespace.is_none() && capabilities.is_none() && coverage.fits_first_format() && !has_stored_secrets;
         let version = if fits_first_format { 1 } else { LATEST_VERSION };
         let Capabilities { version: kube_version, apis, .. } = capabilities.unwrap_or_default();
         let kinds = kinds.iter().map(|&kind| kind.into()).collect();

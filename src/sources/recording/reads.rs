@@ -10,12 +10,15 @@ use crate::object::{Item, NamespaceSource};
 use crate::secrets::Masker;
 use crate::secrets::places::RenderedVersions;
 use crate::secrets::recorded::View;
+use crate::secrets::withheld::holds_withheld;
 use crate::sources::reader::Reader;
 
 #[derive(Default)]
 pub struct Reads {
     pub(super) objects: BTreeMap<ObjectRef, Sightings>,
     pub(super) holders: Vec<Holder>,
+    /// The secrets in stores that were asked for, and of which nothing could be learnt.
+    pub(super) unread_secrets: BTreeSet<String>,
     pub(super) custom_kinds: BTreeSet<Kind>,
     pub(super) preferred_kinds: BTreeSet<Kind>,
     pub(super) namespace: Option<String>,
@@ -74,6 +77,13 @@ impl Reads {
         log.absent_kinds.iter().for_each(|kind| reads.coverage.note_absent_kind(kind));
         let mut found = BTreeMap::new();
         for read in log.sorted_reads().into_keys() {
+            if let Some(address) = read.stored() {
+                let secret = reader.stored_as_read(address);
+                reads.unread_secrets.extend(secret.is_none().then(|| address.to_owned()));
+                secret.iter().for_each(|secret| reads.coverage.note_read(read, secret.is_empty()));
+                found.extend(secret.into_iter().flatten().map(|item| (item.reference(), item)));
+                continue;
+            }
             if kinds::built_in(&read.kind.group, &read.kind.name).is_none() {
                 reads.custom_kinds.insert(read.kind.clone());
             }
@@ -121,9 +131,18 @@ impl Reads {
         let (mut all, mut maskers) = (Self::default(), Vec::new());
         for reads in renders {
             for (reference, Sightings { served, views }) in reads.objects {
-                all.objects.entry(reference).or_insert(Sightings { served, views: Vec::new() }).views.extend(views);
+                let known = all
+                    .objects
+                    .entry(reference)
+                    .or_insert_with(|| Sightings { served: served.clone(), views: Vec::new() });
+                known.views.extend(views);
+                // Another app may have needed only its keys, and this one a public value.
+                if known.served.is_stored_secret() && holds_withheld(&known.served.root) {
+                    known.served = served;
+                }
             }
             all.holders.extend(reads.holders);
+            all.unread_secrets.extend(reads.unread_secrets);
             all.custom_kinds.extend(reads.custom_kinds);
             all.preferred_kinds.extend(reads.preferred_kinds);
             all.namespace = all.namespace.or(reads.namespace);

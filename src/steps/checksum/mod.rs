@@ -92,7 +92,7 @@ impl Step for ChecksumConfig {
             let template = item.pod_template_keys().unwrap_or_default();
             let path = Path::of_keys(&[&template[..], &["metadata", "annotations", ANNOTATION]].concat());
             match checksum {
-                Checksum::Unknown => {}
+                Checksum::Unknown => stage.references.has_unfinished_object = true,
                 Checksum::NothingConsumed => item.root.remove_all(path.find(&item.root)),
                 Checksum::Known(checksum) => {
                     stage.diagnostics.extend(fixed_revision(item));
@@ -161,12 +161,16 @@ impl Digester<'_> {
         for usage in &usages {
             match self.consumed(usage, namespace) {
                 Ok(consumed) => parts.extend(consumed),
+                // Like a Secret that an ExternalSecret makes, a live one can change with no new render.
+                Err(problem) if problem.code == Code::DeferredSecret && !self.sources.reader.defers_secrets() => {}
                 Err(problem) => faults.push(item.diagnose(&usage.location, problem)),
             }
         }
         let salt = self.salt(namespace).map_err(|problem| faults.push(item.diagnose(&first.location, problem)));
         if !faults.is_empty() {
-            self.diagnostics.extend(faults.into_iter().filter(|fault| fault.problem.code != Code::DeferredSecret));
+            let can_wait =
+                |fault: &Diagnostic| fault.problem.code == Code::DeferredSecret && self.sources.reader.defers_secrets();
+            self.diagnostics.extend(faults.into_iter().filter(|fault| !can_wait(fault)));
             return Checksum::Unknown;
         }
         let all = digest(salt.iter().flatten().chain(&parts).map(|part| &part[..]));

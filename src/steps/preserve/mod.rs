@@ -30,7 +30,8 @@ impl Step for PreserveConfig {
     fn run(&self, stage: &mut Stage) {
         let rules = self.path_rules();
         let managed_specs = managed_specs(&stage.originals);
-        let preservations = stage.plan(|sources, diagnostics| self.plan(&rules, sources, diagnostics));
+        let (preservations, has_deferred) = stage.plan(|sources, diagnostics| self.plan(&rules, sources, diagnostics));
+        stage.references.has_unfinished_object |= has_deferred;
         for (position, preservation) in &preservations {
             let item = &mut stage.items[*position];
             let read_by_reference = item.id.filter(|id| stage.references.items_read.contains(id));
@@ -43,6 +44,7 @@ impl Step for PreserveConfig {
             // The output of a deferring run is for Git, so a live secret must not take a reference's place.
             if stage.reader.defers_secrets() && gains_secrets(&before, &item.root) {
                 item.root = before;
+                stage.references.has_unfinished_object = true;
                 let object = item.reference();
                 let message = format!("preserving {object} would copy secret values, so it is left for the second run");
                 stage.diagnostics.push(Problem::new(Code::LeftForSecondRun, message));
@@ -70,8 +72,13 @@ impl PreserveConfig {
         }
     }
 
-    /// What to copy into each item that is live, with the item's position.
-    fn plan<'c>(&'c self, rules: &'c [PathRule], sources: &Sources, sink: &mut Sink) -> Vec<(usize, Preservation<'c>)> {
+    /// What to copy into each item that is live, with the item's position. Also says whether any is left for a second run.
+    fn plan<'c>(
+        &'c self,
+        rules: &'c [PathRule],
+        sources: &Sources,
+        sink: &mut Sink,
+    ) -> (Vec<(usize, Preservation<'c>)>, bool) {
         let Sources { context, items, .. } = *sources;
         let names = Names::default();
         let mut rules_by_item = vec![Vec::new(); items.len()];
@@ -84,7 +91,7 @@ impl PreserveConfig {
         }
         let overlaid = context.select_any(&self.overlay, items, "/spec/preserve/overlay", sink);
         let presets = Presets::new(&self.presets, sources);
-        let mut preservations = Vec::new();
+        let (mut preservations, mut has_deferred) = (Vec::new(), false);
         for ((position, item), rules) in items.iter().enumerate().zip(rules_by_item) {
             let is_selected = !rules.is_empty() || overlaid[position] || !self.managers.is_empty();
             if !item.is_rendered() || !(is_selected || presets.concern(item)) {
@@ -105,7 +112,9 @@ impl PreserveConfig {
             };
             match planned {
                 Ok(preservation) => preservations.extend(preservation.map(|preservation| (position, preservation))),
-                Err(problem) if problem.code == Code::DeferredSecret => {}
+                Err(problem) if problem.code == Code::DeferredSecret && sources.reader.defers_secrets() => {
+                    has_deferred = true
+                }
                 Err(problem) => item.report_once(problem, sink),
             }
         }
@@ -118,7 +127,7 @@ impl PreserveConfig {
             );
         }
         presets.prepare_recording();
-        preservations
+        (preservations, has_deferred)
     }
 }
 

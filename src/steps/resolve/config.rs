@@ -1,10 +1,12 @@
 //! The config's `resolve` section.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::object::Selector;
-use crate::references::{EnvEntry, EnvFromEntry};
+use crate::references::{EnvEntry, EnvFromEntry, ExternalStore};
 use crate::secrets::PublicKey;
 use crate::yaml::{Path, Value};
 
@@ -25,8 +27,10 @@ pub struct ResolveConfig {
     pub exclude: Vec<Selector>,
     /// Objects other than Secrets that may hold secret values.
     pub allow_secrets_in: Vec<Selector>,
-    /// Keys of Secrets that aren't secret, as `secret/NAME#KEY` or `secret/NAMESPACE/NAME#KEY`. Each part takes `*`.
+    /// Keys of Secrets that aren't secret, as `secret/NAME#KEY`, `secret/NAMESPACE/NAME#KEY` or `STORE:PATH#KEY`. Each part takes `*`.
     pub public: Vec<PublicKey>,
+    /// For ExternalSecrets: the object behind a store's name, or behind `secret/NAMESPACE` for the Secrets there.
+    pub external_stores: BTreeMap<String, ExternalStore>,
     /// Lets secret values into items that kpt sent. kpt writes them into the package unless it is given `-o`.
     pub allow_secrets_in_package: bool,
 }

@@ -143,6 +143,7 @@ impl ResolveConfig {
             env_from: &self.env_from,
             set_values: &set_values,
             overrides: &overrides,
+            external_stores: &self.external_stores,
             traces: stage.traces,
         };
         let resolution = stage.plan(|sources, diagnostics| references::resolve(&job, sources, diagnostics));

@@ -10,5 +10,6 @@ pub mod flux;
 pub mod hosts;
 pub mod network;
 pub mod proxy;
+pub mod vault;
 
 pub use shared::*;

@@ -67,7 +67,7 @@ pub fn define_variables(reading: &Reading, drafts: &mut [Draft], needs: &mut Nee
             }
         }
         let next_step = problem!(NextStep, "Flux would substitute again in what prerender gives")
-            .help("remove `postBuild` when you point Flux at the rendered files");
+            .help("remove `postBuild` when you point Flux at the rendered files, and keep the other settings");
         written.report(drafts, &SUBSTITUTE[..2], needs.join(own).err().unwrap_or(next_step), diagnostics);
     }
 }

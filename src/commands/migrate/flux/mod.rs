@@ -5,6 +5,7 @@ mod comparison;
 mod config;
 mod kustomization;
 mod listing;
+mod outsiders;
 mod proof;
 mod reading;
 mod rewrite;
@@ -28,7 +29,9 @@ pub fn migrate(drafts: &mut [Draft], needs: &mut Needs, options: &Options, diagn
     listing::refuse_other_files(&reading, drafts, diagnostics);
     config::define_variables(&reading, drafts, needs, diagnostics);
     let rewritten = rewrite::rewrite(&reading, drafts, options.keys(), diagnostics);
+    outsiders::refuse_what_flux_adds_later(&reading, diagnostics);
     if !has_failed(drafts, diagnostics) {
+        outsiders::refuse_other_readers(&reading, drafts, diagnostics);
         proof::prove(&reading, drafts, needs, &rewritten, &options.loader, diagnostics);
     }
 }

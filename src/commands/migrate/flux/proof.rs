@@ -221,7 +221,7 @@ impl Proof<'_> {
         let cure = match Vec::from_iter(build.files.iter().filter(is_left).map(shown)) {
             left if !left.is_empty() => format!("name {} among the paths too", left.join(", ")),
             _ if self.reading.builds.len() > 1 => {
-                "if another Kustomization is the cause, migrate each by itself".into()
+                "if two Kustomizations need other variables, migrate each by itself".into()
             }
             _ => "write that field in another way, or migrate it by hand".into(),
         };

@@ -193,6 +193,8 @@ fn without_following(seeds: &[Seed], options: &Options, diagnostics: &mut Sink) 
         }
     }
     if kustomizations.is_empty() {
+        let problem = problem!(NextStep, "the input has no Kustomization, so Flux is taken to substitute in all of it");
+        diagnostics.push(problem.help("give the variables to each render, or name the Kustomization too"));
         kustomizations.push(Item::from_value(json!({"spec": {"postBuild": {"substituteStrategy": "Always"}}}).into()));
     }
     let inputs = vec![as_input(others.iter().map(Item::to_typed_value))];

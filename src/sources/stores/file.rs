@@ -1,0 +1,56 @@
+//! A store that is a file: a map of paths, each with its keys or with one value.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::{Fetched, Store, withheld};
+use crate::diagnostics::{Sink, problem};
+use crate::object::files::has_manifest_extension;
+use crate::object::holds_ciphertext;
+use crate::secrets::sops::Keys;
+use crate::sources::{Rank, Variables};
+
+pub struct File {
+    path: PathBuf,
+    /// It is read as a file of variables is, whose names are the paths.
+    secrets: Variables,
+}
+
+impl File {
+    pub fn read(path: &Path, keys: Option<&Keys>, diagnostics: &mut Sink) -> Self {
+        let mut secrets = Variables::default();
+        secrets.add_file(Rank::File, path, keys, diagnostics);
+        if !secrets.is_incomplete && secrets.iter().next().is_none() && has_manifest_extension(path) {
+            let problem = problem!(EmptyFile, "the store {} holds no secret", path.display());
+            diagnostics.push(problem.help("if it is meant to be empty, waive `empty-file`"));
+        }
+        Self { path: path.to_owned(), secrets }
+    }
+
+    fn get(&self, path: &str) -> Fetched {
+        match self.secrets.is_incomplete {
+            true => Err(problem!(ReadFailed, "the store {} can't be read", self.path.display())),
+            false => Ok(self.secrets.get(path).cloned()),
+        }
+    }
+}
+
+impl Store for File {
+    fn read(&self, path: &str, _: Instant) -> Fetched {
+        match self.get(path)? {
+            Some(contents) if holds_ciphertext(&contents) => {
+                let problem = problem!(
+                    DecryptionFailed,
+                    "{} is encrypted with SOPS, and there is no key to read it",
+                    self.path.display()
+                );
+                Err(problem.help("name the key in SOPS_AGE_KEY_FILE"))
+            }
+            found => Ok(found),
+        }
+    }
+
+    fn keys(&self, path: &str, _: Instant) -> Option<Fetched> {
+        Some(self.get(path).map(|found| found.as_ref().map(withheld)))
+    }
+}
