@@ -73,6 +73,7 @@ Addresses:
   $(ref:secret/db/login#password)         one key of the Secret `login` in the namespace `db`, decoded
   $(ref:service/web#/spec/ports/0/port)   any field of any object
   $(ref:live:secret/login#password)       the live object, even if the input has one of that name
+  $(ref:vault:kv/shop/db#password)        one key of a secret in the outside store `vault`; see --store
   $$(ref:x)                               the text $(ref:x)
 
 A reference that is a whole value takes the type of its field: `replicas: $(ref:COUNT)` gives a number.

@@ -289,9 +289,9 @@ impl<'e> Evaluator<'e> {
     }
 
     /// As `object_to`, unless another reference has given the same message.
-    pub fn report_once(&mut self, written_at: WrittenAt, problem: Problem) {
+    pub fn report_once(&mut self, written_at: WrittenAt, needle: Option<&str>, problem: Problem) {
         if self.messages.told.insert(problem.clone()) {
-            self.messages.diagnostics.push(problem.about(self.subject(written_at, None)));
+            self.messages.diagnostics.push(problem.about(self.subject(written_at, needle)));
         }
     }
 

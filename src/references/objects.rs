@@ -61,7 +61,7 @@ impl<'e> Evaluator<'e> {
             read => object.release(path, read?)?,
         };
         if let Some(note) = object.shadow_note(path, &value) {
-            self.report_once(written_at, note);
+            self.report_once(written_at, None, note);
         }
         Ok(value)
     }

@@ -182,7 +182,8 @@ impl<'e> Evaluator<'e> {
             (Lookup::Unknown(_), _) if is_stored => unchecked("no recording has them").help("record with --store"),
             (Lookup::Unknown(problem), _) => unchecked(&problem.message).help_if_any(problem.help),
         };
-        self.report_once(written_at, problem);
+        let address = key.map_or_else(|| object.name.clone(), |key| format!("{}#{key}", object.name));
+        self.report_once(written_at, Some(&address), problem);
         Ok(())
     }
 }

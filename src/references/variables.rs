@@ -104,6 +104,7 @@ impl<'e> Evaluator<'e> {
                 );
                 self.report_once(
                     written_at,
+                    None,
                     problem.help("write the file again; if it is meant to be empty, waive `empty-file`"),
                 );
             }

@@ -311,8 +311,8 @@ fn what_mustache_can_do_beyond_values_is_refused_with_its_line() {
 fn the_manuals_examples_are_what_migrate_prints() {
     let page = read("docs/migrating.md");
     let blocks: Vec<&str> = page.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-    assert_eq!(blocks.len(), 6);
-    for (from, pair) in ["flux", "openshift", "razee"].into_iter().zip(blocks.chunks(2)) {
+    assert_eq!(blocks.len(), 8);
+    for (from, pair) in ["flux", "openshift", "razee", "avp"].into_iter().zip(blocks.chunks(2)) {
         assert_contains(
             &migrate(from, pair[0]).ok(),
             &pair[1].lines().filter(|line| !line.contains('…')).collect::<Vec<_>>(),

@@ -53,7 +53,10 @@ pub fn log_in(client: Client, deadline: Instant) -> Result<Client, Problem> {
 
 /// What `vault login` has left. An agent may add a token of its own, so it needs none.
 fn stored_token() -> Result<Option<String>, Problem> {
-    match std::env::home_dir().map(|home| home.join(".vault-token")).filter(|file| file.exists()) {
+    match std::env::var_os("HOME")
+        .map(|home| std::path::Path::new(&home).join(".vault-token"))
+        .filter(|file| file.exists())
+    {
         Some(file) => text_of(&file.to_string_lossy()).map(Some),
         None if setting("AGENT_ADDR").is_some() => Ok(None),
         None => Err(problem!(LoginFailed, "there is no token for Vault")
