@@ -52,7 +52,7 @@ pub enum Command {
     /// Render, compare, record and explain many apps on many clusters
     #[command(subcommand)]
     Fleet(FleetCommand),
-    /// Rewrite Flux's, OpenShift's or Razee's placeholders as references
+    /// Rewrite the placeholders of Flux, OpenShift, Razee or argocd-vault-plugin as references
     Migrate(MigrateArgs),
     /// List the applications in the input, and how each is wired
     Inventory(InventoryArgs),

@@ -2,6 +2,8 @@
 
 /// The key of a secret that is one value, and no map. No reference can name it.
 pub const ONE_VALUE: &str = "(value)";
+/// The field that names the keys whose values are no text in the store, such as numbers. `data` has them as JSON.
+pub const NOT_TEXT: &str = "notText";
 const VERSION: &str = "?version=";
 
 /// A store's name may become that of a ClusterSecretStore.

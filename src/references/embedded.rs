@@ -68,6 +68,10 @@ impl<'f> EmbeddedFile<'f> {
     }
 }
 
+pub fn is_embedded_file(key: &str) -> bool {
+    EmbeddedFile::named(key).is_some()
+}
+
 fn line_at(text: &str, at: usize) -> usize {
     text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1
 }

@@ -70,12 +70,15 @@ impl Evaluator<'_> {
         Ok(Remote { store_kind, store: name.to_owned(), path: path.to_owned(), key, version }.token())
     }
 
+    /// Whether the reference is all of a field such as `stringData`.
+    pub fn is_whole_field(&self, written_at: WrittenAt) -> bool {
+        matches!(written_at, WrittenAt::Site { item, site, .. } if self.sites[item][site].location.len() == 1)
+    }
+
     /// For a reference with no key. If that gives a map, it can only be all of a Secret's data.
     pub fn refuse_map_as_text(&self, secret: Object, written_at: WrittenAt) -> Reading<()> {
-        let is_whole_field =
-            matches!(written_at, WrittenAt::Site { item, site, .. } if self.sites[item][site].location.len() == 1);
         let is_map = !secret.has(&["data", ONE_VALUE]);
-        match self.gives_tokens() && is_map != is_whole_field {
+        match self.gives_tokens() && is_map != self.is_whole_field(written_at) {
             true if is_map => Err(problem!(WrongType, "{} has keys, and this takes one value", secret.reference())
                 .help("add `#KEY`")
                 .into()),

@@ -35,12 +35,13 @@ mod variables;
 
 pub use deferral::escape_literals;
 pub use definitions::{EnvEntry, EnvFromEntry, misplaced_options};
+pub use embedded::is_embedded_file;
 pub use external::{ExternalStore, impossible};
 pub use job::{Job, SetValue, Targets};
 pub use leftovers::{is_taken_for_template, unresolvable, unresolved};
 pub use numbers::is_ambiguous;
 pub use overrides::Overrides;
-pub use placement::is_untyped_reference;
+pub use placement::{is_untyped_reference, says_encoded};
 pub use resolution::{Findings, resolve};
 pub use sites::Treatment;
 pub use trace::{Link, Use, UseResult, Whereabouts};

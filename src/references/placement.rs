@@ -255,7 +255,7 @@ pub fn asks_for_text(template: &Node) -> bool {
     })
 }
 
-fn says_encoded(template: &Node) -> bool {
+pub fn says_encoded(template: &Node) -> bool {
     let is_encoded = |filter: &Filter| matches!(filter, Filter::Encoded);
     template.as_str().is_some_and(|text| text.contains("encoded"))
         && references(template).iter().any(|reference| reference.filters.iter().any(is_encoded))

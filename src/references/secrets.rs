@@ -7,11 +7,11 @@ use super::objects::View;
 use super::trace::{Link, Whereabouts};
 use crate::diagnostics::{Code, ObjectRef, Problem, did_you_mean, problem};
 use crate::kinds::{KindName, STORED_SECRET};
-use crate::object::stored::{ONE_VALUE, fault_in_path, split_version};
+use crate::object::stored::{NOT_TEXT, ONE_VALUE, fault_in_path, split_version};
 use crate::secrets::remote::has_real_secret;
 use crate::secrets::withheld::fake_text;
 use crate::sources::{Lookup, Object};
-use crate::yaml::Value;
+use crate::yaml::{Value, parse_json_value};
 
 /// One data key of the object at an address, whose parts may hold references.
 #[derive(Clone, Copy)]
@@ -83,7 +83,10 @@ impl<'e> Evaluator<'e> {
         match (key, found.has(&["data", ONE_VALUE])) {
             (Some(_), true) => Err(has_no_keys(&object).into()),
             (None, false) => {
-                let all = self.data_map(found, View::Decoded, written_at);
+                let mut all = self.data_map(found, View::Decoded, written_at);
+                if let (Ok(all), false) = (&mut all, self.is_whole_field(written_at)) {
+                    restore_types(all, found);
+                }
                 self.tracer.link_value(None, &all);
                 all
             }
@@ -186,6 +189,14 @@ impl<'e> Evaluator<'e> {
         self.report_once(written_at, Some(&address), problem);
         Ok(())
     }
+}
+
+/// So `| string` gives the JSON document that the store has.
+fn restore_types(data: &mut Value, secret: Object) {
+    let typed = data.entries().iter().filter(|entry| secret.has(&[NOT_TEXT, &entry.key])).filter_map(|entry| {
+        Some((entry.key.to_string(), parse_json_value(entry.value.as_str()?).ok()?.marked_like(&entry.value)))
+    });
+    Vec::from_iter(typed).into_iter().for_each(|(key, value)| data.set(&key, value));
 }
 
 /// Whether a read has only left the keys unknown. An account that defers secrets needn't be allowed to get a Secret.

@@ -92,3 +92,28 @@ fn values_templates_and_generators_files_keep_their_other_bytes() {
     folder.write("values.yaml", "pw: <path:kv/data/db#pw>\n");
     assert_contains(&folder.run("migrate --from avp values.yaml", "").ok(), &["pw: $(ref:vault:kv/db#pw)"]);
 }
+
+#[test]
+fn a_charts_template_keeps_its_actions_and_what_it_encodes() {
+    let template = |[plain, encoded, piped, other]: [&str; 4]| {
+        format!(
+            "kind: Secret\ndata:\n{{{{- if .Values.on }}}}\n  a: {plain}\n  b: {encoded}\n  c: {{{{ \"{piped}\" | b64enc }}}}\n\
+            {{{{- end }}}}\n---\nkind: ConfigMap\ndata:\n  d: {other}\n"
+        )
+    };
+    let before = template([
+        "<path:kv/data/{{ .Values.env | default \"a\" }}/db#a>",
+        "<path:kv/data/db#b | base64encode>",
+        "<path:kv/data/db#c>",
+        "<path:kv/data/db#d>",
+    ]);
+    let folder = Folder::with(&[("Chart.yaml", "name: a\nversion: 1.0.0\n"), ("templates/all.yaml", &before)]);
+    folder.run("migrate --from avp . --write", "").ok();
+    let after = template([
+        "$(ref:vault:kv/{{ .Values.env | default \"a\" }}/db#a | encoded)",
+        "$(ref:vault:kv/db#b)",
+        "$(ref:vault:kv/db#c)",
+        "$(ref:vault:kv/db#d)",
+    ]);
+    assert_eq!(folder.read("templates/all.yaml"), after);
+}

@@ -35,6 +35,9 @@ fn a_store_gives_keys_one_value_or_a_whole_map() {
     assert_eq!(value(render(&folder, &format!("{FILE} --var NAME=db"), text)), "HUNTER2-X:5432 tok-en-1 d");
     let whole = folder.run(&format!("{FILE} -o json"), &secret("s", "$(ref:s:kv/db)")).json();
     assert_eq!(whole[0]["stringData"], json!({"host": "db.example", "password": "hunter2-x", "port": "5432"}));
+    let document = value(render(&folder, FILE, "$(ref:s:kv/db | string)"));
+    assert_eq!(document, r#"{"host":"db.example","password":"hunter2-x","port":5432}"#);
+    render(&folder, FILE, "$(ref:s:kv/db?version=2#host | default 1)").fails(&["keeps no versions"]);
     render(&folder, FILE, "$(ref:s:kv/db#pasword)").fails(&["did you mean `password`"]);
     render(&folder, FILE, "$(ref:s:kv/token#a | default \"d\")").fails(&["is one value"]);
     render(&folder, FILE, "$(ref:other:kv/db#a | default \"d\")").fails(&["error[undeclared-store]"]);

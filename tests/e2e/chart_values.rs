@@ -104,10 +104,31 @@ fn a_parameter_gives_the_same_by_reference_as_written_out() {
 
 #[test]
 fn a_chart_may_only_copy_a_reference_that_is_resolved_later() {
-    for change in ["b64enc", "len", "upper"] {
+    let beside_a_copy = "sha256sum | print .Values.copy";
+    for change in ["b64enc", "b64dec", "len", "upper", "lower", "trunc 63", "list | toJson", beside_a_copy] {
         let template = template(&[("copy", &format!(".Values.copy | {change}"))]) + &config_map("c", "{count: '9'}");
         shell(&with_values(&template, "copy: $(ref:cm/c#count)"), BUILD).fails(&["error[altered-value]"]);
     }
+}
+
+#[test]
+fn a_filter_makes_up_for_what_a_chart_does_with_a_later_value() {
+    let with = |field: &str, filter: &str| {
+        let template = format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: own}}\n{field}\n");
+        let folder = with_values(&template, &format!("p: $(ref:s:db#p{filter})"));
+        shell(&folder, &format!("{BUILD} --external-secrets"))
+    };
+    for copy in ["{{ .Values.p }}", "\"{{ .Values.p }}\"", "'{{ .Values.p }}'", "{{ .Values.p | quote }}"] {
+        assert_contains(&with(&format!("stringData:\n  k: {copy}"), "").ok(), &["{{ .p }}"]);
+    }
+    for (field, filter, action) in [
+        ("data:\n  k: {{ .Values.p }}", "encoded", "{{ .p | b64dec }}"),
+        ("stringData:\n  k: {{ toJson .Values | quote }}", "jsonString", "toRawJson"),
+    ] {
+        with(field, "").fails(&["error[altered-value]", &format!("add `| {filter}`")]);
+        assert_contains(&with(field, &format!(" | {filter}")).ok(), &[action]);
+    }
+    with("data:\n  k: {{ print .Values.p (b64enc .Values.p) | b64enc }}", "").fails(&["error[altered-value]"]);
 }
 
 #[test]

@@ -251,7 +251,7 @@ fn a_contexts_namespace_is_used_and_replayed(bench: &Bench) {
     bench.folder.write("chart/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}");
     bench.folder.write("chart/templates/a.yaml", unplaced.replace(r#""a""#, r#""a-{{ .Release.Namespace }}""#));
     let build = ["--cluster", "--build", &bench.folder.path("chart")];
-    bench.run(BINARY, &build, &kubeconfig, &[], "").fails(&["the chart is built for `default`", "-n shop"]);
+    assert!(bench.run(BINARY, &build, &kubeconfig, &[], "").ok().contains("a-shop"));
 }
 
 fn a_version_that_is_not_served_is_an_error(bench: &Bench) {

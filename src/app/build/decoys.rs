@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use super::probes;
 use crate::secrets::sops::{Plain, Type};
 use crate::yaml::{Node, Value, decode_base64, encode_base64, parse_value};
 
@@ -37,21 +38,17 @@ impl Planted {
 ///
 /// Booleans stay, as they choose what is built. If the value `is_whole_file`, so do the names in its lines.
 pub fn decoy(plain: &Plain, is_whole_file: bool) -> Plain {
-    let next = |byte: &u8| match *byte {
-        b'z' | b'Z' => byte - 25,
-        b'9' => b'1',
-        other if other.is_ascii_alphanumeric() => other + 1,
-        other => other,
-    };
     let mut bytes = plain.bytes.clone();
     match plain.kind {
         Type::Bool => return plain.clone(),
         Type::Time => bytes = "2001-02-03T04:05:06Z".into(),
-        Type::Number => bytes.iter_mut().filter(|byte| byte.is_ascii_digit()).for_each(|byte| *byte = next(byte)),
+        Type::Number => {
+            bytes.iter_mut().filter(|byte| byte.is_ascii_digit()).for_each(|byte| *byte = next_character(*byte))
+        }
         Type::Text | Type::Comment => {
             for line in bytes.split_mut(|byte| *byte == b'\n') {
                 let start = if is_whole_file { start_of_value(line) } else { 0 };
-                line[start..].iter_mut().for_each(|byte| *byte = next(byte));
+                line[start..].iter_mut().for_each(|byte| *byte = next_character(*byte));
             }
             if bytes == plain.bytes {
                 bytes.push(b'x');
@@ -59,6 +56,16 @@ pub fn decoy(plain: &Plain, is_whole_file: bool) -> Plain {
         }
     }
     Plain { bytes, kind: plain.kind }
+}
+
+/// Another letter or digit of the same sort. Any other byte stays.
+pub fn next_character(byte: u8) -> u8 {
+    match byte {
+        b'z' | b'Z' => byte - 25,
+        b'9' => b'1',
+        other if other.is_ascii_alphanumeric() => other + 1,
+        other => other,
+    }
 }
 
 fn start_of_value(line: &[u8]) -> usize {
@@ -83,10 +90,7 @@ pub fn swap_scalars(root: &mut Value, is_chosen: &dyn Fn(&Node) -> bool) {
         let other = |bytes, kind| decoy(&Plain { bytes, kind }, false).bytes;
         let swapped = match (decode_base64(&text).filter(|_| is_encoded), node.as_str()) {
             (Some(bytes), _) => Some(encode_base64(&other(bytes, Type::Text)).into()),
-            // The length of a reference's text says nothing of its value's, so a chart that measures it must show.
-            (None, Some(text)) if node.is_deferred() => {
-                Some(Value::from_bytes(other([text, "x"].concat().into(), Type::Text)))
-            }
+            (None, Some(text)) if node.is_deferred() => Some(probes::plant(text).into()),
             (None, Some(text)) => Some(Value::from_bytes(other(text.into(), Type::Text))),
             (None, None) => parse_value(&String::from_utf8_lossy(&other(text.as_bytes().into(), Type::Number))).ok(),
         };

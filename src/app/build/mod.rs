@@ -27,6 +27,7 @@ mod name_fields;
 mod named_paths;
 pub mod post_render;
 mod prepared;
+mod probes;
 mod questions;
 pub mod remote;
 mod renaming;

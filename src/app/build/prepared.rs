@@ -8,16 +8,16 @@ use super::authors::Authors;
 use super::cache::key_of;
 use super::capabilities::{self, Given};
 use super::decoys::Swap;
-use super::differences::{Spans, is_checksum, readings};
+use super::differences::Spans;
 use super::lookups::Lookups;
 use super::made_up::MadeUp;
 use super::questions::{self, Questions};
 use super::runs::{Results, Run, Runs};
-use super::secret_fields::{SecretFields, holds_reference};
+use super::secret_fields::SecretFields;
 use super::tool::Identity;
 use super::values::{self, Left};
 use super::workspace::Workspace;
-use super::{Build, Surroundings, helm, kustomize};
+use super::{Build, Surroundings, helm, kustomize, probes};
 use crate::app::deployer::ReleaseValues;
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
 use crate::object::Source;
@@ -234,34 +234,19 @@ impl Prepared {
 /// Why the output may not be what the cluster is to get.
 fn doubts(Results { output, undecided, made_up, of_decoys }: &Results) -> Vec<Problem> {
     let mut doubts = Vec::from_iter((!undecided.is_empty()).then(|| capabilities::undecided(undecided)));
-    for swap in [Swap::References, Swap::Withheld] {
-        let Some(Some(other)) = of_decoys.get(&swap) else { continue };
-        let spans = Spans::differing(output, other).without(&made_up.clone().unwrap_or_default());
+    let made_up = made_up.clone().unwrap_or_default();
+    if let Some(probed) = of_decoys.get(&Swap::References) {
+        doubts.extend(probes::alterations(output, probed.as_ref(), &made_up));
+    }
+    if let Some(Some(other)) = of_decoys.get(&Swap::Withheld) {
+        let spans = Spans::differing(output, other).without(&made_up);
         for item in output.items(&mut Sink::default()) {
-            let is_passed_on = |at: &Vec<usize>| {
-                let is_encoded = item.is_secret() && item.root.keys_along(at).next() == Some(Some("data"));
-                let texts = item.root.at(at).map(readings).unwrap_or_default();
-                let seen = if is_encoded { texts.first() } else { texts.last() };
-                is_checksum(&item, at) || seen.is_some_and(|text| holds_reference(text))
-            };
-            let Some(at) = spans.find_in(&item).into_iter().find(|at| swap == Swap::Withheld || !is_passed_on(at))
-            else {
-                continue;
-            };
+            let Some(at) = spans.find_in(&item).into_iter().next() else { continue };
             let field = format!("{} of {}", crate::yaml::Path::of_location(&item.root, &at), item.reference());
-            doubts.push(match swap {
-                Swap::Withheld => {
-                    problem!(WithheldValue, "the chart makes {field} from a value that the recording withholds")
-                        .help("pass --fake-secrets, or record with --record-secrets; if it isn't secret, record again")
-                }
-                _ => problem!(
-                    AlteredValue,
-                    "the chart makes {field} from the text of a reference that is resolved only later"
-                )
-                .help(
-                    "a deferred secret, or a field of the chart's own objects, can only be copied; a Secret's `data` may have it in base64, once",
-                ),
-            });
+            doubts.push(
+                problem!(WithheldValue, "the chart makes {field} from a value that the recording withholds")
+                    .help("pass --fake-secrets, or record with --record-secrets; if it isn't secret, record again"),
+            );
         }
     }
     doubts

@@ -56,7 +56,7 @@ fn masker_for(values: &BTreeSet<Vec<u8>>) -> Masker {
     Masker::new([Arc::new(values.clone().into())], &[])
 }
 
-pub fn holds_reference(bytes: &[u8]) -> bool {
+fn holds_reference(bytes: &[u8]) -> bool {
     memmem::find(bytes, OPENING.as_bytes()).is_some()
 }
 

@@ -5,12 +5,14 @@ use std::path::Path as FilePath;
 use super::avp_syntax::{INLINE, Rules, parse};
 use super::draft::{Draft, Spot};
 use super::field::FieldType;
+use super::template::NewReference;
 use crate::diagnostics::problem;
 use crate::object::Item;
 use crate::object::files::has_manifest_extension;
 use crate::yaml::{decode_base64, encode_base64};
 
 const PREFIX: &str = "avp.kubernetes.io/";
+const ACTION: &str = "prerender-action";
 /// `ignore` isn't among them, as it has to keep a second run off its object too.
 const CONVERTED: [&str; 4] = ["path", "secret-version", "kv-version", "remove-missing"];
 
@@ -54,18 +56,56 @@ fn rewrite_text(draft: &mut Draft, store: &str) {
     let (text, whole) = (draft.source.text(), Spot(0, Vec::new()));
     refuse_unseen_annotation(draft, &whole, text);
     let rules = Rules { store, ..Rules::default() };
-    let mut lines = String::new();
+    let (mut lines, mut is_in_data) = (String::new(), false);
     for (number, line) in text.split_inclusive('\n').enumerate() {
         let place = Some(draft.source.place_of_line(number + 1));
-        match parse(line, &rules) {
-            Ok((template, doubts)) => {
-                lines += &template.to_text();
+        if line.starts_with(|first: char| first.is_ascii_alphabetic()) {
+            is_in_data = line.starts_with("data:") && is_secret_around(text, line);
+        }
+        let (line, actions) = without_actions(line);
+        match parse(&line, &rules) {
+            Ok((mut template, doubts)) => {
+                // In an action, the placeholder is on its way to `b64enc`.
+                if is_in_data && !line.contains("{{") {
+                    template.references_mut().for_each(keep_from_encoding);
+                }
+                lines += &actions.iter().fold(template.to_text(), |line, action| line.replacen(ACTION, action, 1));
                 draft.diagnostics.extend(doubts.into_iter().map(|doubt| doubt.at(place.clone())));
             }
             Err((_, problem)) => draft.diagnostics.push(problem.at(place)),
         }
     }
     draft.replace_text(lines);
+}
+
+/// Whether the document of a template that has this `line`, which is a part of `text`, is a Secret.
+fn is_secret_around(text: &str, line: &str) -> bool {
+    let holds_line = |document: &&str| document.as_bytes().as_ptr_range().contains(&line.as_ptr());
+    let is_secret =
+        |line: &str| line.strip_prefix("kind:").is_some_and(|kind| kind.trim().trim_matches('"') == "Secret");
+    text.split("\n---").find(holds_line).is_some_and(|document| document.lines().any(is_secret))
+}
+
+/// The plugin writes a value into a Secret's `data` as it is.
+fn keep_from_encoding(reference: &mut NewReference) {
+    if reference.filters.pop_if(|last| last == "base64").is_none() {
+        reference.filters.push("encoded".into());
+    }
+}
+
+/// A template's action may be a part of a path. Each that holds no placeholder gives way to a plain word.
+fn without_actions(mut line: &str) -> (String, Vec<&str>) {
+    let (mut plain, mut actions) = (String::new(), Vec::new());
+    while let Some(start) = line.find("{{")
+        && let Some(length) = line[start..].find("}}")
+    {
+        let (before, (action, after)) = (&line[..start], line[start..].split_at(length + 2));
+        let stays = action.contains(INLINE);
+        plain.extend([before, if stays { action } else { ACTION }]);
+        actions.extend((!stays).then_some(action));
+        line = after;
+    }
+    (plain + line, actions)
 }
 
 /// Only a build shows which object gets such an annotation, and so which `<KEY>` is a placeholder.

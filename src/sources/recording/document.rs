@@ -6,6 +6,7 @@ use super::stored::Stored;
 use super::volatile;
 use crate::diagnostics::{ObjectRef, Sink};
 use crate::object::fields_read::FieldsRead;
+use crate::object::stored::NOT_TEXT;
 use crate::secrets::Masker;
 use crate::secrets::recorded::{Withholding, without_secrets};
 use crate::yaml::{Path, Value, to_yaml};
@@ -57,6 +58,10 @@ impl Recording {
             let takes_secrets = served.is_secret() || views.iter().any(|view| view.takes_secrets);
             let mut root = marked.root;
             volatile::remove(&mut root, &read);
+            // A store that gives only the keys doesn't say their types, and the recording must come out the same.
+            if served.is_stored_secret() && !has_secret_values {
+                root.remove_all(Vec::from_iter(root.locate(&[NOT_TEXT])));
+            }
             let read = (!read.needs_owners).then(|| read.paths().cloned().collect());
             Recorded { reference, root, read, takes_secrets }
         };

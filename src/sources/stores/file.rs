@@ -7,6 +7,7 @@ use super::{Fetched, Store, withheld};
 use crate::diagnostics::{Sink, problem};
 use crate::object::files::has_manifest_extension;
 use crate::object::holds_ciphertext;
+use crate::object::stored::split_version;
 use crate::secrets::sops::Keys;
 use crate::sources::{Rank, Variables};
 
@@ -28,10 +29,14 @@ impl File {
     }
 
     fn get(&self, path: &str) -> Fetched {
-        match self.secrets.is_incomplete {
-            true => Err(problem!(ReadFailed, "the store {} can't be read", self.path.display())),
-            false => Ok(self.secrets.get(path).cloned()),
+        let (file, found) = (self.path.display(), self.secrets.get(path));
+        if self.secrets.is_incomplete {
+            return Err(problem!(ReadFailed, "the store {file} can't be read"));
+        } else if found.is_none() && self.secrets.get(split_version(path).0).is_some() {
+            let problem = problem!(ReadFailed, "the store {file} keeps no versions");
+            return Err(problem.help(format!("add `{path}` to it as a path of its own")));
         }
+        Ok(found.cloned())
     }
 }
 

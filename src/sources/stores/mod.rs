@@ -16,7 +16,7 @@ use serde_json::json;
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::kinds::STORED_SECRET;
 use crate::object::Item;
-use crate::object::stored::{ONE_VALUE, is_store_name, split_store};
+use crate::object::stored::{NOT_TEXT, ONE_VALUE, is_store_name, split_store};
 use crate::secrets::sops::Keys;
 use crate::secrets::withheld::{WITHHELD, is_withheld};
 use crate::yaml::{Node, Value, encode_base64, to_json};
@@ -192,6 +192,10 @@ fn as_item(address: &str, contents: &Node) -> Item<'static> {
         json!({"apiVersion": STORED_SECRET.api_version(), "kind": STORED_SECRET.name, "metadata": {"name": address}})
             .into();
     root.set("data", data);
+    let others = Vec::from_iter(contents.entries().iter().filter(|entry| entry.value.as_bytes().is_none()));
+    if !others.is_empty() {
+        root.set(NOT_TEXT, Value::map(others.iter().map(|entry| (&*entry.key, true.into()))));
+    }
     Item::from_value(root)
 }
 
