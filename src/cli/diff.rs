@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 
-use super::diff_formats::{self, DiffFormat};
-use super::ending::{Exit, Report};
+use super::ending::Exit;
 use super::flags::Common;
+use super::report::{self, DiffFormat};
 use super::revisions::Earlier;
 use super::run::{Misuse, Product, Run, refuse_if};
 use super::step_flags::StepFlags;
 use crate::commands::ObjectFilter;
-use crate::commands::diff::{self, DiffOptions, Method, Verdict};
+use crate::commands::diff::{self, DiffOptions, Method};
+use crate::commands::report::{Compared, Comparison};
 use crate::diagnostics::problem;
 use crate::kinds::KindName;
 use crate::object::{Address, LabelSelector, Labels, Selector, Target};
@@ -131,7 +132,12 @@ pub fn command(args: DiffArgs) -> Result<Exit, Misuse> {
             let help = "check the filters; if that is meant, pass --allow-empty";
             stage.diagnostics.push(problem!(NoObjects, "no object is left to compare").help(help));
         }
-        let text = diff_formats::report(&verdicts, args.base.as_deref().unwrap_or("live"), is_base_broken, args.output);
-        Product::Report(Report { text, has_drift: is_base_broken || verdicts.iter().any(Verdict::is_drift) })
+        let base = args.base.unwrap_or_else(|| "live".into());
+        let (renders, broken_in_base) =
+            (vec![Compared { verdicts, ..Compared::default() }], Vec::from_iter(is_base_broken.then(|| base.clone())));
+        Product::Report(report::write(
+            &Comparison { renders, base, broken_in_base, ..Comparison::default() },
+            args.output,
+        ))
     }))
 }

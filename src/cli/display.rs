@@ -4,12 +4,17 @@ use std::collections::{HashMap, HashSet};
 
 /// Columns with two spaces between them.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows = std::iter::once(header.map(str::to_owned)).chain(rows);
-    let rows: Vec<[String; N]> = rows.map(|row| row.map(|cell| cell.replace(char::is_control, " "))).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(200));
-    let line = |row: &[String; N]| {
-        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+    columns(std::iter::once(header.map(str::to_owned)).chain(rows).map(Vec::from))
+}
+
+/// The same, for rows of any one length. The first is the header.
+pub fn columns(rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows =
+        Vec::from_iter(rows.map(|row| Vec::from_iter(row.iter().map(|cell| cell.replace(char::is_control, " ")))));
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(200);
+    let widths = Vec::from_iter((0..rows.first().map_or(0, Vec::len)).map(width));
+    let line = |row: &Vec<String>| {
+        let cells: String = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}  ")).collect();
         cells.trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

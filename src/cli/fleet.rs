@@ -10,15 +10,15 @@ use serde_json::json;
 
 use super::builds::{PermissionArgs, users_cache};
 use super::decryption::Decrypt;
-use super::diff_formats::DiffFormat;
 use super::duration::duration;
 use super::ending::{self, Exit, Report};
+use super::explain;
 use super::flags::MessageArgs;
 use super::following::{FollowArgs, Writing};
 use super::progress::Progress;
+use super::report::{self, DiffFormat};
 use super::stores::StoreArgs;
 use super::targets::{Inputs, refuse_log_over};
-use super::{explain, fleet_formats};
 use crate::app::Loader;
 use crate::commands::diff;
 use crate::commands::fleet::{self, Batch, Fleet, Only, changes};
@@ -54,6 +54,11 @@ pub enum FleetCommand {
         /// Don't compare this field
         #[arg(long, env = "PRERENDER_IGNORE", value_name = "[KIND:[NAME:]]PATH")]
         ignore: Vec<Target>,
+        #[command(flatten)]
+        fleet: FleetArgs,
+    },
+    /// Fail on what each cluster would refuse, by its own definitions, version and namespaces
+    Check {
         #[command(flatten)]
         fleet: FleetArgs,
     },
@@ -139,10 +144,11 @@ pub fn command(command: FleetCommand) -> Exit {
         }
         FleetCommand::Diff { base, output, ignore, fleet } => fleet.execute(|fleet, batch, diagnostics| {
             let options = diff::DiffOptions { ignored: ignore, ..diff::DiffOptions::default() };
-            let changes = changes::since(&base, fleet, batch, &options, diagnostics).unwrap_or_default();
-            let has_drift =
-                !changes.groups.is_empty() || !changes.broken_in_base.is_empty() || !changes.unseen.is_empty();
-            Report { text: fleet_formats::report(&changes, output), has_drift }
+            report::write(&changes::since(&base, fleet, batch, &options, diagnostics).unwrap_or_default(), output)
+        }),
+        FleetCommand::Check { fleet } => fleet.execute(|fleet, batch, diagnostics| {
+            fleet::check(fleet, batch, diagnostics);
+            Report::default()
         }),
         FleetCommand::Record { access, record, verify, fleet } => {
             let timeout = fleet.timeout;

@@ -46,6 +46,7 @@ const GROUPS: &[(&str, &[Example])] = &[
 const OF_SUBCOMMANDS: &[Example] = &[
     ("fleet render", "prerender fleet render --only 'eu*/web'"),
     ("fleet diff", "prerender fleet diff --base origin/main -o markdown"),
+    ("fleet check", "prerender fleet check --message-format github"),
     ("fleet record", "prerender fleet record --context eu1=prod-eu --context us1=prod-us"),
     ("fleet explain", "prerender fleet explain --source 'configmap/cluster#domain'"),
     ("argocd generate", "prerender argocd generate --in-cluster --allow-project shop=shop"),

@@ -80,11 +80,15 @@ pub fn command(args: RenderArgs, step: Option<StepName>) -> Result<Exit, Misuse>
 pub fn check(common: &Common) -> Result<Exit, Misuse> {
     let mut run = Run::new(common)?;
     run.options.steps.only = Some(Vec::new());
+    let given = run.app.recipe.build.capabilities.clone();
     Ok(run.execute(|stage| {
         super::builds::excuse_unbuilt_for_check(stage);
-        commands::check::check(stage);
+        let summary = commands::check::check(stage, &given, None);
         refuse_bypasses(&stage.items, &mut stage.diagnostics);
         refuse_hydrators_of_secrets(&stage.items, &mut stage.diagnostics);
+        if !summary.gaps().is_empty() {
+            stage.diagnostics.push(summary.note("pass the definitions with --schemas, or read a cluster"));
+        }
         if stage.context.is_resource_list { Product::Manifests(None) } else { Product::report(String::new()) }
     }))
 }

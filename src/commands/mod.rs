@@ -8,6 +8,7 @@ mod filter;
 pub mod fleet;
 pub mod inventory;
 pub mod migrate;
+pub mod report;
 pub mod terraform;
 
 pub use filter::ObjectFilter;

@@ -189,7 +189,10 @@ fn prepare_messages(stage: &mut Stage, contents: &Contents) {
         }
         let secret_fields = contents.builds.iter().flat_map(|build| &build.secret_fields);
         secret_fields.for_each(|fields| fields.mask_diagnostic(diagnostic));
-        contents.builds.iter().for_each(|build| build.authors.relocate(&mut diagnostic.subject));
+        for build in &contents.builds {
+            build.authors.relocate(&mut diagnostic.subject);
+            build.authors.relocate_field(&mut diagnostic.subject);
+        }
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Schema {
     pub keeps_zero: bool,
     /// Its definition has the rule `self == oldSelf`.
     pub is_immutable: bool,
+    /// The release that brought this built-in field, if that is a recent one.
+    pub since: Option<u32>,
     pub patch: Patch,
     /// None if it doesn't say. A field may differ in this from its type, as a volume's `claimRef` does.
     is_atomic: Option<bool>,
@@ -107,9 +109,9 @@ impl Schema {
         })
     }
 
-    /// The schema that a CustomResourceDefinition with this `spec` gives one version of its kind.
-    pub fn of_definition(spec: &Node, version: &str) -> Option<Self> {
-        let served = spec.items_at(&["versions"]).iter().find(|served| served.str_at(&["name"]) == Some(version))?;
+    /// The schema that a CustomResourceDefinition with these `versions` gives one of them.
+    pub fn of_definition(versions: &[Node], version: &str) -> Option<Self> {
+        let served = versions.iter().find(|served| served.str_at(&["name"]) == Some(version))?;
         let open_api = served.dig(&["schema", "openAPIV3Schema"])?;
         Some(Self::parse(open_api).with_envelope())
     }
@@ -158,6 +160,7 @@ impl Schema {
                 let rule = validation.str_at(&["rule"]).unwrap_or_default().replace(char::is_whitespace, "");
                 rule == "self==oldSelf" || rule == "oldSelf==self"
             }),
+            since: open_api.get("since").and_then(|release| release.as_int()?.try_into().ok()),
             patch: Patch::parse(open_api),
             is_atomic: open_api.str_at(&["x-kubernetes-map-type"]).map(|map_type| map_type == "atomic"),
         };
@@ -200,6 +203,11 @@ impl Schema {
             Body::Own(_) => Some(self),
             Body::Named(name, target) => (*target.get_or_init(|| Self::named(name)))?.target(),
         }
+    }
+
+    /// The name of its built-in type, such as `core.v1.Container`.
+    pub fn type_name(&self) -> Option<&str> {
+        if let Body::Named(name, _) = &self.body { Some(name) } else { None }
     }
 
     pub fn shape(&self) -> &Shape {

@@ -18,6 +18,8 @@ pub enum UsedKind {
 }
 
 impl UsedKind {
+    pub const ALL: [Self; 5] = [Self::ConfigMap, Self::Secret, Self::ServiceAccount, Self::Claim, Self::Service];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::ConfigMap => "ConfigMap",

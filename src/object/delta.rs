@@ -48,6 +48,17 @@ pub struct Change {
     /// Between two revisions, the values behind references that have changed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub causes: Vec<String>,
+    /// The references that gave a part of `before`, and those for `after`.
+    #[serde(skip)]
+    pub origins: [Vec<Origin>; 2],
+}
+
+/// A reference, and the text that it gave.
+pub struct Origin {
+    pub reference: String,
+    pub text: String,
+    /// The field within the changed value. None if it may be any, as for a chart's values.
+    pub within: Option<Path>,
 }
 
 impl Delta {
@@ -100,7 +111,8 @@ impl Delta {
             if !matches!(delta, Self::Same(_)) {
                 let (before, after) = (delta.side(Side::Before), delta.side(Side::After));
                 let (path, steps, keys) = (path.to_string(), path.clone(), keys.to_vec());
-                changes.push(Change { path, steps, keys, before, after, needs_recreation: false, causes: Vec::new() });
+                let (needs_recreation, causes, origins) = Default::default();
+                changes.push(Change { path, steps, keys, before, after, needs_recreation, causes, origins });
             }
         });
         changes

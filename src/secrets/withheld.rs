@@ -13,6 +13,10 @@ pub fn is_withheld(node: &Node) -> bool {
     node.as_str() == Some(WITHHELD)
 }
 
+pub fn holds_fake(text: &str) -> bool {
+    text.contains(FAKE)
+}
+
 pub fn holds_withheld(node: &Node) -> bool {
     is_withheld(node) || node.children().any(holds_withheld)
 }

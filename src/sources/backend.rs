@@ -134,6 +134,16 @@ pub trait Backend: Sync {
         Ok(Capabilities::default())
     }
 
+    /// The names of all namespaces, if they are known.
+    fn namespaces(&self) -> Result<Option<BTreeSet<String>>, Unanswered> {
+        let Some(kind) = KindName::exact("v1", "Namespace").built_in().filter(|_| self.origin() == Origin::Cluster)
+        else {
+            return Ok(None);
+        };
+        let read = Read { kind, namespace: String::new(), query: Query::Labels(LabelSelector::default()) };
+        Ok(Some(self.recorded_objects(&read)?.into_iter().map(|item| item.name().to_owned()).collect()))
+    }
+
     /// The only call that does I/O. `deadline` is the render's, and its first fetch sets it.
     fn fetch(&self, _requests: BTreeSet<Request>, _deadline: &OnceCell<Instant>) {}
 

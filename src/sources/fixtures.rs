@@ -1,5 +1,6 @@
 //! Manifests that stand in for a cluster. A recording is such manifests, under a header that names its custom kinds.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::backend::{Backend, KindList, Origin, Query, Read, Unanswered};
@@ -21,6 +22,7 @@ pub struct Fixtures<'a> {
     context_namespace: Option<String>,
     /// Those that a recording notes.
     capabilities: Option<Capabilities>,
+    namespaces: Option<BTreeSet<String>>,
     secrets: SharedSecrets,
 }
 
@@ -35,6 +37,7 @@ impl<'a> Fixtures<'a> {
         let catalog = Catalog::extending(headers.iter().flat_map(Header::kinds).collect(), &items);
         let context_namespace = headers.iter().find_map(|header| header.namespace.clone());
         let capabilities = headers.iter().find_map(Header::capabilities);
+        let namespaces = headers.iter().find_map(|header| header.namespaces.clone());
         let mut coverage = None::<Coverage>;
         headers.into_iter().for_each(|header| coverage.get_or_insert_default().extend(header.coverage));
         Self {
@@ -45,6 +48,7 @@ impl<'a> Fixtures<'a> {
             recordings,
             context_namespace,
             capabilities,
+            namespaces,
             secrets: SharedSecrets::default(),
         }
     }
@@ -101,6 +105,14 @@ impl Backend for Fixtures<'_> {
         let kinds = self.catalog.kinds().iter().filter(|kind| kind.api_version() != API_VERSION);
         kinds.for_each(|kind| capabilities.apis.add_kind(kind));
         Ok(capabilities)
+    }
+
+    fn namespaces(&self) -> Result<Option<BTreeSet<String>>, Unanswered> {
+        let mut own = self.items.iter().filter(|item| item.is("", "Namespace")).map(Item::name).peekable();
+        // Fixtures that have no Namespace at all are not meant to say which there are.
+        let is_known = self.namespaces.is_some() || (self.coverage.is_none() && own.peek().is_some());
+        let names = own.chain(self.items.iter().filter_map(Item::namespace)).map(str::to_owned);
+        Ok(is_known.then(|| names.chain(self.namespaces.iter().flatten().cloned()).collect()))
     }
 
     fn secret_values(&self, secrecy: &Secrecy) -> Option<Arc<SecretValues>> {

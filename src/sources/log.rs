@@ -21,8 +21,10 @@ pub struct Log {
     pub absent_kinds: BTreeSet<KindName>,
     /// What other apps were asked for, whether or not one had it.
     pub wanted: BTreeSet<Wanted>,
-    /// A chart has asked for the cluster's version and APIs.
+    /// A chart or a check has asked for the cluster's version and APIs.
     pub needs_capabilities: bool,
+    /// A recording is to name the cluster's namespaces.
+    pub needs_namespaces: bool,
     /// A step or a chart has read a stand-in for a value that a recording withholds.
     pub gave_stand_ins: bool,
     /// A server failed to answer, so the log says nothing certain about it.

@@ -11,10 +11,11 @@ use super::backend::{Origin, Query};
 use super::neighbours::Wanted;
 use super::object::{Object, Whence};
 use super::reader::Reader;
+use super::recording::definitions::VERSIONS;
 use crate::diagnostics::{Code, Problem, did_you_mean, problem};
 use crate::kinds::{Kind, KindName, Schema, Scope, Types};
 use crate::object::{Context, Index, Item, LabelSelector, Labels};
-use crate::yaml::Path;
+use crate::yaml::{Path, Value};
 
 fn not_served(kind: &str, version: &str, served: Option<String>) -> Problem {
     let problem = problem!(UnservedVersion, "the cluster doesn't serve {kind} in {version}");
@@ -233,9 +234,9 @@ impl<'s> Sources<'s> {
 
     /// The schema of a custom resource, if the input or `--schemas` has its definition.
     pub fn given_schema(&self, item: &Item) -> Option<&Arc<Schema>> {
-        let spec = self.given_definition(item)?.root.get("spec")?;
+        let versions = self.given_definition(item)?.root.items_at(&["spec", "versions"]);
         let key = (item.api_version().to_owned(), item.kind().to_owned());
-        let parse = || Box::new(Schema::of_definition(spec, item.version()).map(Arc::new));
+        let parse = || Box::new(Schema::of_definition(versions, item.version()).map(Arc::new));
         self.schemas.get(&key).unwrap_or_else(|| self.schemas.insert(key, parse())).as_ref()
     }
 
@@ -253,12 +254,8 @@ impl<'s> Sources<'s> {
         if let Some(schema) = self.schemas.get(&key) {
             return Ok(schema.as_ref());
         }
-        let definition = match self.live_definition(item) {
-            Err(problem) if matches!(problem.code, Code::ReadRefused | Code::NoLiveState) => None,
-            other => other?,
-        };
-        let spec = definition.map(|definition| definition.get(&["spec"])).transpose()?.flatten();
-        let schema = spec.and_then(|spec| Schema::of_definition(&spec, item.version()));
+        let schema =
+            self.live_versions(item)?.and_then(|versions| Schema::of_definition(versions.items(), item.version()));
         Ok(self.schemas.insert(key, Box::new(schema.map(Arc::new))).as_ref())
     }
 
@@ -275,11 +272,23 @@ impl<'s> Sources<'s> {
         all.nth(*definitions.get(&(item.group().to_owned(), item.kind().to_owned()))?)
     }
 
+    /// The `versions` of the definition that live state has for the item's kind, if that may be read.
+    pub fn live_versions(&self, item: &Item) -> Result<Option<Value>, Problem> {
+        match self.live_definition(item) {
+            Err(problem) if matches!(problem.code, Code::ReadRefused | Code::NoLiveState) => Ok(None),
+            other => Ok(other?.map(|definition| definition.get(&VERSIONS)).transpose()?.flatten()),
+        }
+    }
+
     fn live_definition(&self, item: &Item) -> Result<Option<Object<'s>>, Problem> {
         if self.reader.origin() == Origin::Nothing {
             return Ok(None);
         }
-        let Some(kind) = self.reader.kind(&item.kind_name())? else { return Ok(None) };
+        let any_version = KindName { version: None, ..item.kind_name() };
+        let in_own_version = self.reader.kind(&item.kind_name())?;
+        let Some(kind) = in_own_version.map_or_else(|| self.reader.kind(&any_version), |kind| Ok(Some(kind)))? else {
+            return Ok(None);
+        };
         let definitions = KindName::exact("apiextensions.k8s.io/v1", "CustomResourceDefinition");
         self.get_if_allowed(&definitions, &kind.resource())
     }
@@ -314,6 +323,11 @@ impl<'s> Sources<'s> {
     /// Whether neither the input nor live state knows this kind.
     pub fn lacks_kind(&self, name: &KindName) -> bool {
         matches!(self.input_kind(name), Ok(None)) && matches!(self.reader.kind(name), Ok(None))
+    }
+
+    /// Asks live state even about a built-in kind.
+    pub fn is_served(&self, name: &KindName) -> Result<bool, Problem> {
+        self.reader.is_served(name)
     }
 
     /// Whether a real cluster doesn't serve this kind. Never true of fixtures, which needn't hold every kind.

@@ -91,9 +91,18 @@ impl<'a> Reader<'a> {
         self.settle(|| self.answer(self.backend.capabilities()))
     }
 
-    /// Notes that a chart asks for those, so that a recording has them.
+    /// Notes that a chart or a check asks for those, so that a recording has them.
     pub fn need_capabilities(&self) {
         self.log.borrow_mut().needs_capabilities = true;
+    }
+
+    /// The names of all namespaces. None if they aren't known, as when the account may not list them.
+    pub fn namespaces(&self) -> Option<BTreeSet<String>> {
+        self.settle(|| self.answer(self.backend.namespaces())).ok().flatten()
+    }
+
+    pub fn need_namespaces(&self) {
+        self.log.borrow_mut().needs_namespaces = true;
     }
 
     pub fn origin(&self) -> Origin {

@@ -231,7 +231,9 @@ fn what_is_uncertain_or_not_looked_up_is_drift_in_every_format() {
         (secret.clone(), secret, &["--defer-secrets"], "--defer-secrets reads no Secret"),
         (map(""), encrypted("Secret", "name: SEALED", ""), &[], "kind or name is encrypted"),
     ] {
-        for (format, mark) in [("text", "1 uncertain"), ("markdown", "`: uncertain"), ("json", "\"drift\": true")] {
+        for (format, mark) in
+            [("text", "1 uncertain"), ("markdown", "open><summary>uncertain"), ("json", "\"drift\": true")]
+        {
             let run = diff(&live, &wanted, &[&["-q", "-o", format], flags].concat());
             assert_eq!(run.code, 3, "{run:?}");
             assert_contains(&run.stdout, &[mark, phrase]);

@@ -292,7 +292,12 @@ fn the_markdown_fits_a_comment_and_keeps_text_as_text() {
     folder.write("old/apps/b/gone.yaml", map("'`<i>'", "{}"));
     let comment = fleet(&folder, "diff --base old -o markdown").stdout;
     assert!((50_000..=60_000).contains(&comment.len()), "{}", comment.len());
-    assert!(comment.lines().nth(2).unwrap().ends_with("delete `ConfigMap shop/ <i>`"));
+    assert!(
+        comment
+            .lines()
+            .take(12)
+            .any(|line| line.starts_with("- **Deleted**") && line.contains("`ConfigMap shop/ <i>`"))
+    );
     assert_contains(&comment, &["````diff\n", "more lines were cut", "more changes didn't fit", "- and "]);
 }
 

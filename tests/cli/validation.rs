@@ -83,7 +83,6 @@ fn rules_between_fields_hold() {
 fn what_a_newer_cluster_might_take_is_a_warning() {
     for (from, to, phrase) in [
         ("replicas", "fieldOfTheFuture", "no field `fieldOfTheFuture` here"),
-        ("replicas: 3", "strategy: {type: Rolling}", "takes one of \"Recreate\", \"RollingUpdate\""),
         ("apps/v1", "apps/v2beta1", "Deployment is known in apps/v1, and not in apps/v2beta1"),
         ("apps/v1\nkind: Deployment", "v1\nkind: RoleBinding", "and not in v1"),
         ("Deployment", "Rollout", "apps/v1 has no kind `Rollout`"),

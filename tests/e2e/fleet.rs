@@ -1,13 +1,11 @@
 //! Fleets, builds and revisions, with the real kustomize, Helm, Git and servers.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
 use crate::builds::config_map;
 use crate::support::cluster::Cluster;
-use crate::support::hosts::{copy, edit, host, objects, path_with_binary};
-use crate::support::{Folder, Run, assert_contains, command, read, run};
+use crate::support::hosts::{copy, edit, host, objects};
+use crate::support::{Folder, Run, assert_contains, read, run};
 
 pub fn shell(folder: &Folder, script: &str) -> Run {
     let mut bash = host("bash", folder);
@@ -18,7 +16,7 @@ pub fn shell(folder: &Folder, script: &str) -> Run {
 }
 
 /// The example, committed on `main`.
-fn example() -> Folder {
+pub fn example() -> Folder {
     let folder = Folder::with(&[]);
     copy("fixtures/fleet", &folder);
     shell(&folder, "git init -q -b main && git add -A && git commit -qm first").ok();
@@ -96,54 +94,6 @@ fn a_submodule_is_compared_at_its_earlier_commit() {
     let script = "cd top && for repository in part .; do (cd $repository && git init -q && git add -A && git commit -qm first); done
         cp ../new.yaml part/a.yaml && git -C part commit -qam second && prerender diff --base HEAD .";
     assert_contains(&shell(&folder, script).stdout, &["-  k: old\n+  k: new"]);
-}
-
-/// Commits the folder's changes, and runs the scripts of the workflow `name`. Its comment goes to the `runner`'s folder.
-fn run_workflow(name: &str, folder: &Folder, runner: &Folder) -> Vec<Run> {
-    let file = format!("integrations/github/{name}.yaml");
-    let workflow = run(command("yq").args(["-o", "json", ".", &file]), "").json().remove(0);
-    // GitHub can't be reached, so this keeps what would be sent.
-    let gh = runner.write("bin/gh", "#!/bin/bash\ncp \"${@: -1}\" \"$RUNNER_TEMP/comment\"\n");
-    std::fs::set_permissions(gh, PermissionsExt::from_mode(0o755)).unwrap();
-    shell(folder, "git add -A && git commit -qm change").ok();
-    let steps = workflow["jobs"][name]["steps"].as_array().unwrap().iter().filter(|step| step["id"] != "install");
-    let run_step = |script: &str| {
-        let mut bash = host("bash", folder);
-        bash.env("PATH", format!("{}:{}", runner.path("bin"), path_with_binary())).env("NUMBER", "1");
-        bash.env("RUNNER_TEMP", runner.root()).env("GITHUB_STEP_SUMMARY", runner.path("summary"));
-        bash.envs(workflow["env"].as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap())));
-        run(bash.args(["-eo", "pipefail", "-c", script]), "")
-    };
-    steps.filter_map(|step| step["run"].as_str()).map(run_step).collect()
-}
-
-#[test]
-fn the_flux_workflow_posts_what_a_chart_changes() {
-    let (folder, runner) = (Folder::with(&[]), Folder::with(&[]));
-    copy("fixtures/flux", &folder);
-    crate::support::flux::commit(&folder);
-    edit(&folder, "apps/web.yaml", "shop.", "store.");
-    assert!(run_workflow("flux", &folder, &runner).iter().all(|step| step.code == 0));
-    assert_contains(&runner.read("comment"), &["update `Ingress shop/web`", "+store.example.com"]);
-}
-
-#[test]
-fn the_workflows_commands_post_the_diff_and_annotate_the_authors_line() {
-    let (folder, runner) = (example(), Folder::with(&[]));
-    let run_job = || run_workflow("fleet", &folder, &runner);
-    let codes = |steps: &[Run]| Vec::from_iter(steps.iter().map(|step| step.code));
-
-    edit(&folder, "web/overlays/prod/kustomization.yaml", "1.4.2", "1.4.3");
-    let forgotten = run_job();
-    assert_eq!(codes(&forgotten), [0, 0, 3]);
-    assert_contains(&runner.read("comment"), &["On `eu1`, `us1`.", "+example.com/shop/web:1.4.3"]);
-    assert_contains(&forgotten[2].stderr, &["::warning::rendered is out of date"]);
-    shell(&folder, "prerender fleet render").ok();
-    assert_eq!(codes(&run_job()), [0, 0, 0]);
-    edit(&folder, "web/base/web.yaml", "#replicas", "#replica");
-    let broken = run_job();
-    assert_eq!(broken[0].code, 1);
-    assert!(broken[2].stderr.starts_with("::error file=web/base/web.yaml,line=6::"), "{}", broken[2].stderr);
 }
 
 #[test]

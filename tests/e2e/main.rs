@@ -2,6 +2,7 @@
 
 mod support;
 
+mod agreement;
 mod applies;
 mod argocd;
 mod aws;
@@ -22,6 +23,7 @@ mod external_secrets;
 mod faults;
 mod fidelity;
 mod fleet;
+mod fleet_check;
 mod fleet_settings;
 mod flux;
 mod flux_migration;
@@ -52,3 +54,4 @@ mod strip;
 mod terraform;
 mod vault;
 mod wiring;
+mod workflows;

@@ -168,6 +168,12 @@ pub fn deployment(name: &str, spec: &str) -> String {
     format!("---\napiVersion: apps/v1\nkind: Deployment\nmetadata: {{name: {name}}}\nspec: {{{template}, {spec}}}\n")
 }
 
+/// One that a server takes.
+pub fn valid_deployment(name: &str) -> String {
+    deployment(name, "selector: {matchLabels: {a: b}}")
+        .replace("template: {", "template: {metadata: {labels: {a: b}}, ")
+}
+
 /// A `Render` config with this `spec`, given in flow style.
 pub fn config(spec: &str) -> String {
     format!("apiVersion: prerender.krm/v1\nkind: Render\nmetadata: {{name: test}}\nspec: {spec}\n")

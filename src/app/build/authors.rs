@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::diagnostics::{Sink, Snippet, Subject};
+use super::written_fields::Wanted;
+use crate::diagnostics::{Place, Sink, Snippet, Subject};
 use crate::object::{OPENING, Source, files};
 use crate::system::paths::{from_here, real_path};
 use crate::yaml::{Node, Path as FieldPath};
@@ -19,6 +20,9 @@ pub struct Authors {
     /// The real paths of the files that the build may have read.
     pub files: Vec<PathBuf>,
     texts: OnceLock<Vec<Written>>,
+    /// For Helm, the number of each line at which a template's objects start, and its path in the chart.
+    templates: Vec<(usize, String)>,
+    manifests: OnceLock<Vec<Source>>,
 }
 
 /// A file with references.
@@ -63,11 +67,56 @@ pub fn shown_as(folder: &Path, real: &Path) -> PathBuf {
 }
 
 impl Authors {
-    pub fn new(output: &str, folder: &Path, mut files: Vec<PathBuf>) -> Self {
+    pub fn new(output: &Source, folder: &Path, mut files: Vec<PathBuf>) -> Self {
         let top = real_path(folder);
         files.retain(|file| file.extension().is_none_or(|extension| extension != "md"));
         files.sort_by_cached_key(|file| (!file.starts_with(&top), file.clone()));
-        Self { output: output.to_owned(), folder: folder.to_owned(), files, texts: OnceLock::new() }
+        let template = |(number, line): (usize, &str)| {
+            Some((number, line.strip_prefix("# Source: ")?.split_once('/')?.1.to_owned()))
+        };
+        let templates = output.text().lines().enumerate().filter_map(template).collect();
+        let (texts, manifests) = Default::default();
+        Self { output: output.name.clone(), folder: folder.to_owned(), files, texts, templates, manifests }
+    }
+
+    /// For a message that `relocate` has left in the output.
+    pub fn relocate_field(&self, subject: &mut Subject) {
+        let (Some(place), Some(object)) = (&subject.place, &subject.object) else { return };
+        if place.file != self.output {
+            return;
+        }
+        let shown = place.snippet.as_ref().and_then(|snippet| snippet.text.get(snippet.highlight.clone()));
+        let text = shown.map(|text| text.trim_matches(['"', '\''])).filter(|text| !text.trim_end().ends_with(':'));
+        let wanted = Wanted { object, field: &subject.field.clone().unwrap_or_default(), text };
+        let read = |file: &PathBuf| files::read(&shown_as(&self.folder, file)).ok();
+        let is_plain = |file: &&PathBuf| {
+            files::has_manifest_extension(file)
+                && (self.templates.is_empty() || !file.iter().any(|part| part == "templates"))
+        };
+        let sources = self.manifests.get_or_init(|| self.files.iter().filter(is_plain).filter_map(read).collect());
+        let found = match self.templates.iter().rfind(|(number, _)| *number < place.line) {
+            Some((_, template)) => {
+                // The chart's own values come last, since all others beat them.
+                let (own, others): (Vec<_>, Vec<_>) =
+                    sources.iter().partition(|file| file.name.ends_with("/values.yaml"));
+                let in_values = others.into_iter().chain(own).find_map(|source| wanted.in_values(source));
+                in_values.or_else(|| {
+                    Some(wanted.in_template(&read(self.files.iter().find(|file| file.ends_with(template))?)?))
+                })
+            }
+            None => {
+                let origin = subject.host_file.as_ref().map(|(path, _)| path);
+                let found = sources.iter().filter_map(|source| wanted.in_object(source));
+                let is_origin = |place: &Place| Some(&place.file) == origin;
+                let best =
+                    found.max_by_key(|((has_value, name, path), place)| (*has_value, is_origin(place), *name, *path));
+                // A value that a kustomization itself has set is in no manifest.
+                best.filter(|((has_value, ..), _)| *has_value || text.is_none()).map(|(_, place)| place)
+            }
+        };
+        if found.is_some() {
+            (subject.place, subject.host_file) = (found, None);
+        }
     }
 
     /// Points a message at the author's file. kustomize names the file, and a search for the reference gives the line.

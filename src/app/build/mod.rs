@@ -40,6 +40,7 @@ pub mod set_syntax;
 mod tool;
 mod values;
 mod workspace;
+mod written_fields;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

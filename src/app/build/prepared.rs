@@ -223,7 +223,7 @@ impl Prepared {
         };
         let build = Build {
             finish,
-            authors: Authors::new(&source.name, &self.folder, self.workspace.originals()),
+            authors: Authors::new(&source, &self.folder, self.workspace.originals()),
             secret_fields: decrypted.into_iter().chain(read).collect(),
             made_up: MadeUp { output: source.name.clone(), fields: made_up },
         };

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::validate::is_unknown;
 use crate::diagnostics::{Problem, Sink, problem};
 use crate::object::{Item, LabelSelector};
 use crate::yaml::{Node, Path};
@@ -17,11 +18,12 @@ const SECRET_KEYS: [(&str, &[&str]); 5] = [
 
 pub fn report_broken(item: &Item, diagnostics: &mut Sink) {
     required_fields(item, diagnostics);
-    if item.group() == "apps" {
+    let chooses_pods = item.root.dig(&["spec", "manualSelector"]).and_then(Node::as_bool) == Some(true);
+    if item.group() == "apps" || (item.is("batch", "Job") && chooses_pods) {
         selector(item, diagnostics);
     }
-    // A webhook may add volumes to a Pod, and an operator to its own kind, so only built-in templates are checked.
-    if item.built_in_kind().is_some() && item.kind() != "Pod" {
+    // An operator may add volumes to the pods of its own kind.
+    if item.built_in_kind().is_some() {
         mounts(item, diagnostics);
     }
     list_items(item, diagnostics);
@@ -49,11 +51,12 @@ fn selector(item: &Item, diagnostics: &mut Sink) {
         |keys: &[&str], problem| diagnostics.push(item.diagnose_at(&[&["spec", "selector"], keys].concat(), problem));
     let labels = item.root.entries_at(&["spec", "selector", "matchLabels"]);
     let expressions = item.root.items_at(&["spec", "selector", "matchExpressions"]);
-    if labels.is_empty() && expressions.is_empty() {
+    if labels.is_empty() && expressions.is_empty() && item.group() == "apps" {
         return report(&[], problem!(RequiredField, "the selector needs `matchLabels` or `matchExpressions`"));
     }
-    for label in labels.iter().filter(|label| !label.value.is_null()) {
-        if template.dig(&["metadata", "labels", &label.key]) != Some(&label.value) {
+    for label in labels.iter().filter(|label| !is_unknown(&label.value)) {
+        let own = template.dig(&["metadata", "labels", &label.key]);
+        if own.is_none_or(|own| own.as_str().unwrap_or_default() != label.value.as_str().unwrap_or_default()) {
             let what = format!("the selector's label `{}`", label.key);
             let problem = problem!(InvalidField, "{what} is not on the pod template, or has another value there");
             report(&["matchLabels", &label.key], problem);

@@ -1,38 +1,42 @@
 //! Validates each object against its schema, as a server would.
 //!
-//! What a newer cluster might accept, such as an unknown field, is only a warning, unless it is a near miss
-//! of what is known. No message quotes a value.
+//! A field that a newer cluster might have is only a warning, unless it is a near miss of a known one. No message
+//! quotes a value.
 
-use std::sync::Arc;
-
+use super::cluster::{Cluster, Defined};
+use super::summary::Summary;
+use super::values::{Fault, Judge, add_defaults};
 use super::{object_type, rules};
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, is_typo, problem};
-use crate::kinds::{Fields, Scalar, Schema, Shape};
+use crate::kinds::{Fields, Limits, Scalar, Schema, Shape, newest_release};
 use crate::object::{Item, OPENING, unknown_field};
-use crate::sources::Sources;
+use crate::secrets::withheld::holds_fake;
 use crate::yaml::{Location, Node, Value, parse_value, to_json};
 
-pub fn validate(sources: &Sources, diagnostics: &mut Sink) {
-    for item in sources.items.iter().filter(|item| item.is_rendered()) {
-        let custom = match sources.schema(item) {
-            Ok(schema) => schema.map(Arc::as_ref),
-            Err(problem) => {
-                item.report_once(problem, diagnostics);
-                continue;
-            }
-        };
-        let mut walk = Validator { item, is_built_in: custom.is_none(), location: Location::new(), diagnostics };
-        match item.types(custom).schema {
-            Some(schema) => walk.object(schema),
-            None => walk.object_without_schema(sources),
+pub fn validate(cluster: &Cluster, summary: &mut Summary, diagnostics: &mut Sink) {
+    for item in cluster.sources.items.iter().filter(|item| !item.is_local()) {
+        summary.objects += 1;
+        if item.is_encrypted() {
+            summary.encrypted += 1;
+            continue;
+        }
+        match cluster.defined(item) {
+            Ok(defined) => Validator { item, cluster, defined, location: Location::new(), diagnostics }.object(summary),
+            Err(problem) => item.report_once(problem, diagnostics),
         }
     }
 }
 
+/// Whether this is a reference, or a stand-in, and not the value that a server will get.
+pub fn is_unknown(node: &Node) -> bool {
+    node.as_str().is_some_and(|text| text.contains(OPENING) || holds_fake(text))
+}
+
 struct Validator<'w> {
     item: &'w Item<'w>,
-    /// A server reads such kinds into Go's types, to which an empty string or list is the same as none.
-    is_built_in: bool,
+    cluster: &'w Cluster<'w>,
+    /// None for a built-in kind, which a server reads into Go's types. To those, an empty string or list is the same as none.
+    defined: Option<&'w Defined>,
     location: Location,
     diagnostics: &'w mut Sink,
 }
@@ -42,23 +46,66 @@ impl Validator<'_> {
         self.diagnostics.push(self.item.diagnose(&self.location, problem));
     }
 
-    fn object(&mut self, schema: &Schema) {
-        let earlier = self.diagnostics.len();
-        self.visit(&self.item.root, schema);
-        self.require_name();
-        // After an error, the rules between fields would only report the same mistake again.
-        if !self.diagnostics[earlier..].iter().any(Diagnostic::is_error) {
-            rules::report_broken(self.item, self.diagnostics);
-        }
+    fn is_built_in(&self) -> bool {
+        self.defined.is_none()
     }
 
-    fn object_without_schema(&mut self, sources: &Sources) {
-        let item = self.item;
-        let metadata = item.root.position("metadata").zip(item.types(None).at(&[Some("metadata")]));
-        if let Some((index, schema)) = metadata {
+    fn object(&mut self, summary: &mut Summary) {
+        let (item, earlier) = (self.item, self.diagnostics.len());
+        let fault_of_type = object_type::fault(item, self.defined, self.cluster);
+        let schema = self.defined.map_or(item.built_in_schema(), |defined| defined.schema.as_ref());
+        if let Some(schema) = schema {
+            self.visit(&item.root, schema);
+        } else if let Some((index, schema)) =
+            item.root.position("metadata").zip(item.types(None).at(&[Some("metadata")]))
+        {
             self.visit_child(&item.root, index, schema);
         }
-        self.diagnostics.extend(object_type::fault(item, sources));
+        if schema.is_some() {
+            self.require_name();
+        } else if !fault_of_type.as_ref().is_some_and(Diagnostic::is_error) {
+            *summary.without_schema.entry(item.kind().to_owned()).or_default() += 1;
+        }
+        summary.unfinished +=
+            usize::from(self.cluster.provisions.is_some() && !item.root.find_all(&is_unknown).is_empty());
+        // After a wrong type or a missing field, the other rules would only report the same mistake again.
+        if !self.diagnostics[earlier..].iter().any(Diagnostic::is_error) {
+            summary.rules += self.values(schema);
+            schema.iter().for_each(|_| rules::report_broken(item, self.diagnostics));
+        }
+        self.diagnostics.extend(fault_of_type);
+    }
+
+    /// Gives the number of rules that couldn't be run.
+    fn values(&mut self, schema: Option<&Schema>) -> usize {
+        let (item, root) = (self.item, &self.item.root);
+        let of_kind = schema.and_then(Schema::type_name).and_then(Limits::built_in);
+        // A server is asked for its version only where that can matter.
+        let starts_with_digit = item.name().starts_with(|first: char| first.is_ascii_digit());
+        let mut judge =
+            Judge::new((starts_with_digit || item.kind() == "Ingress").then(|| self.cluster.release()).flatten());
+        // OpenShift's own servers have other rules for names, such as `image:tag`.
+        let is_free = schema.is_none() && item.is_typed(None);
+        let usual = Limits::built_in(if is_free { "path-segment" } else { "dns-subdomain" });
+        judge.built_in_at(root, &["metadata", "name"], of_kind.and_then(|kind| kind.name.as_deref()).or(usual));
+        if item.namespace().is_some() && !item.is_known_as_cluster_scoped() {
+            judge.built_in_at(root, &["metadata", "namespace"], Limits::built_in("dns-label"));
+        }
+        judge.built_in_at(root, &["metadata"], Limits::built_in("metadata"));
+        schema.iter().filter(|_| self.is_built_in()).for_each(|schema| judge.built_in(root, schema));
+        if let Some(limits) = self.defined.and_then(|defined| defined.limits.as_ref()) {
+            let mut completed = root.to_value();
+            completed.get_mut("status").into_iter().for_each(|status| status.replace(Value::null()));
+            add_defaults(&mut completed, limits);
+            judge.visit(&completed, limits);
+        }
+        for Fault { location, is_in_key, problem } in judge.faults {
+            // A field that only a default has brought has the place of the nearest one above it.
+            let written = (0..=location.len()).rev().map(|depth| &location[..depth]).find(|at| root.at(at).is_some());
+            let at = written.unwrap_or_default();
+            self.diagnostics.push(if is_in_key { item.diagnose_key(at, problem) } else { item.diagnose(at, problem) });
+        }
+        judge.skipped + usize::from(schema.is_some() && self.defined.is_some_and(|defined| defined.limits.is_none()))
     }
 
     fn require_name(&mut self) {
@@ -70,7 +117,7 @@ impl Validator<'_> {
     }
 
     fn is_missing(&self, value: Option<&Node>) -> bool {
-        if self.is_built_in { rules::is_unset(value) } else { value.is_none_or(Node::is_null) }
+        if self.is_built_in() { rules::is_unset(value) } else { value.is_none_or(Node::is_null) }
     }
 
     /// A server discards an applied status, so a status only has to be readable, and needn't be valid.
@@ -88,10 +135,10 @@ impl Validator<'_> {
     fn visit(&mut self, node: &Node, schema: &Schema) {
         let shape = schema.shape();
         // A reference that is left over has an error of its own.
-        if node.is_null() || node.as_str().is_some_and(|text| text.contains(OPENING)) {
+        if node.is_null() || is_unknown(node) {
             return;
-        } else if !shape.fits(node) {
-            if self.is_built_in || !self.is_in_status() {
+        } else if !shape.fits(node) && !self.takes_anyway(node, shape) {
+            if self.is_built_in() || !self.is_in_status() {
                 self.wrong_type(node, shape);
             }
             return;
@@ -105,9 +152,23 @@ impl Validator<'_> {
                 self.report(problem.help("take the quotes away"))
             }
             _ if schema.choices.is_empty() || schema.choices.iter().any(|choice| choice == node) => {}
-            _ if self.is_in_status() || self.is_missing(Some(node)) => {}
+            _ if self.is_in_status() => {}
+            _ if self.is_missing(Some(node))
+                && !schema.keeps_zero
+                && self.item.root.last_key(&self.location).is_some() => {}
             _ => self.wrong_choice(node, &schema.choices),
         }
+    }
+
+    /// In a custom kind, a server doesn't hold an integer to its format, and takes `1.0` for one.
+    fn takes_anyway(&self, node: &Node, shape: &Shape) -> bool {
+        let is_integer = matches!(shape, Shape::Scalar(Scalar::Integer | Scalar::Integer32 | Scalar::AnyIntegerOrText));
+        !self.is_built_in() && is_integer && node.to_value().canonical().as_int().is_some()
+    }
+
+    /// Whether the schemas are as new as the cluster, so that what they lack is no part of it.
+    fn knows_all(&self) -> bool {
+        !self.is_built_in() || self.cluster.release().is_some_and(|release| release <= newest_release())
     }
 
     fn wrong_choice(&mut self, node: &Node, choices: &[Value]) {
@@ -115,9 +176,11 @@ impl Validator<'_> {
         let cause = format!("this field takes one of {}", listed.join(", "));
         let is_meant = |choice: &&str| node.as_str().is_some_and(|text| is_typo(text, choice));
         self.report(match choices.iter().filter_map(Node::as_str).find(is_meant) {
-            _ if !self.is_built_in => Problem::new(Code::InvalidField, cause),
-            Some(meant) => problem!(MisspeltName, "{cause}; did you mean `{meant}`?"),
-            None => Problem::new(Code::UnknownField, cause),
+            Some(meant) if self.is_built_in() => problem!(MisspeltName, "{cause}; did you mean `{meant}`?"),
+            None if self.is_built_in() && self.cluster.release().is_some_and(|release| release > newest_release()) => {
+                Problem::new(Code::UnknownField, cause)
+            }
+            _ => Problem::new(Code::InvalidField, cause),
         })
     }
 
@@ -127,7 +190,8 @@ impl Validator<'_> {
             match items.shape() {
                 _ if !item.is_null() => self.visit(item, items),
                 // Go reads a null item as an empty one.
-                Shape::Object(fields) if self.is_built_in => self.visit_map(item, items, fields),
+                Shape::Object(fields) if self.is_built_in() => self.visit_map(item, items, fields),
+                _ if self.is_built_in() && !items.choices.is_empty() => self.visit(&"".into(), items),
                 _ => {}
             }
             self.location.pop();
@@ -148,13 +212,27 @@ impl Validator<'_> {
         self.report(problem!(InvalidField, "this field takes {}, and has {found}", shape.name()).help_if_any(help));
     }
 
+    fn too_new(&self, since: u32) -> Option<Problem> {
+        let release = self.cluster.release().filter(|release| *release < since && !self.is_in_status())?;
+        Some(problem!(InvalidField, "this field came with Kubernetes 1.{since}, and the cluster has 1.{release}"))
+    }
+
     fn visit_map(&mut self, map: &Node, schema: &Schema, fields: &Fields) {
         for (index, entry) in map.entries().iter().enumerate() {
-            if let Some(below) = schema.field(&entry.key) {
-                self.visit_child(map, index, below);
-            } else if let Some(problem) = unknown_field(self.item, schema, &entry.key) {
-                self.diagnostics.push(self.item.diagnose_key(&[&self.location[..], &[index]].concat(), problem));
-            }
+            let problem = match schema.field(&entry.key) {
+                Some(below) => {
+                    self.visit_child(map, index, below);
+                    below.since.and_then(|since| self.too_new(since))
+                }
+                None => unknown_field(self.item, schema, &entry.key).map(|problem| match problem.code {
+                    Code::UnknownField if self.knows_all() && !self.is_in_status() => {
+                        problem.recoded(Code::InvalidField)
+                    }
+                    _ => problem,
+                }),
+            };
+            let at = || [&self.location[..], &[index]].concat();
+            self.diagnostics.extend(problem.map(|problem| self.item.diagnose_key(&at(), problem)));
         }
         if self.is_in_status() {
             return;

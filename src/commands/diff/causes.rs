@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::kinds::{self, data};
-use crate::object::delta::Change;
+use crate::object::delta::{Change, Origin};
 use crate::object::{Item, ItemId, Key};
 use crate::references::unevaluated::variables_in;
 use crate::references::{Link, Use, UseResult, Whereabouts};
@@ -65,15 +65,16 @@ impl<'c> RenderUses<'c> {
         (object, link.key.as_deref())
     }
 
-    /// The references at, above or below the field at `path`.
-    fn uses_at(&self, item: &Item, path: &Path) -> Option<Vec<&'c Use>> {
+    /// The references at, above or below the field at `path`, each with the rest of the way to its own field.
+    fn uses_at(&self, item: &Item, path: &Path) -> Option<Vec<(&'c Use, Path)>> {
         let uses = self.uses.get(&item.id?)?;
         // A change names a list item by its key, and a reference's field names it by its position.
         let has_keys = path.0.iter().any(|step| matches!(step, Segment::Where { .. }));
         let path = if has_keys { Path::of_location(&item.root, &path.find(&item.root).pop()?) } else { path.clone() };
-        let above = (0..path.0.len()).filter_map(|depth| uses.get(&path.0[..depth]));
+        let above = (0..path.0.len()).filter_map(|depth| uses.get_key_value(&path.0[..depth]));
         let below = uses.range(path.0.clone()..).take_while(|(field, _)| field.starts_with(&path.0));
-        Some(above.chain(below.map(|(_, uses)| uses)).flatten().copied().collect())
+        let rest = |field: &[Segment]| Path(field.get(path.0.len()..).unwrap_or_default().to_vec());
+        Some(above.chain(below).flat_map(|(field, uses)| uses.iter().map(|used| (*used, rest(field)))).collect())
     }
 }
 
@@ -98,9 +99,7 @@ impl<'c> Causes<'c> {
         let by_name = after.as_str().and_then(|name| self.of_new_names.get(name)).into_iter().flatten().cloned();
         // A step such as `wire` takes its references from the config, so only the value shows where they land.
         let lands_here = |used: &&&Use| {
-            let is_setting =
-                used.at.field.as_ref().is_some_and(|field| !field.to_string().starts_with("/spec/resolve/"));
-            is_setting && matches!(&used.result, UseResult::Value(value) if holds(after, value))
+            !is_for_variable(used) && matches!(&used.result, UseResult::Value(value) if holds(after, value))
         };
         let settings = self.sides[1].in_config.iter().filter(lands_here);
         let earlier = &self.sides[0].in_config;
@@ -108,8 +107,25 @@ impl<'c> Causes<'c> {
         Vec::from_iter(by_name.chain(by_setting).collect::<BTreeSet<_>>())
     }
 
+    /// The references that gave a part of each side, other than a secret part.
+    pub fn origins(&self, change: &Change, items: [Option<&Item>; 2]) -> [Vec<Origin>; 2] {
+        let origin = |(used, within): (&Use, Option<Path>)| {
+            let UseResult::Value(value) = &used.result else { return None };
+            let text = value.scalar_text().filter(|_| !value.is_sensitive())?.into_owned();
+            Some(Origin { reference: used.reference.clone(), text, within })
+        };
+        [0, 1].map(|side| {
+            let in_object = items[side].and_then(|item| self.sides[side].uses_at(item, &change.steps));
+            let in_object = in_object.into_iter().flatten().map(|(used, within)| (used, Some(within)));
+            let elsewhere =
+                self.sides[side].in_config.iter().filter(|used| !is_for_variable(used)).map(|used| (*used, None));
+            in_object.chain(elsewhere).filter_map(origin).collect()
+        })
+    }
+
     fn within(&self, path: &Path, items: [Option<&Item>; 2]) -> Vec<String> {
-        let [old, new] = [0, 1].map(|side| self.sides[side].uses_at(items[side]?, path)).map(Option::unwrap_or_default);
+        let uses = [0, 1].map(|side| self.sides[side].uses_at(items[side]?, path));
+        let [old, new] = uses.map(|uses| Vec::from_iter(uses.into_iter().flatten().map(|(used, _)| used)));
         let namespace = items.iter().flatten().find_map(|item| item.namespace()).unwrap_or(self.sides[1].namespace());
         let of_new = new.iter().flat_map(|used| self.behind(used, &old, namespace));
         let of_old = old.iter().flat_map(|used| self.behind(used, &[], namespace));
@@ -149,6 +165,11 @@ impl<'c> Causes<'c> {
         let variable = variables_in(&used.reference).last().or(of_flux).map(of_variable);
         Vec::from_iter(variable.or_else(|| Some(named(used.links.last()?, "changed"))))
     }
+}
+
+/// For a reference in no object. Any other is in a step's setting or in a chart's values.
+fn is_for_variable(used: &Use) -> bool {
+    used.at.field.as_ref().is_none_or(|field| field.to_string().starts_with("/spec/resolve/"))
 }
 
 fn holds(field: &Node, value: &Node) -> bool {

@@ -9,6 +9,7 @@ mod object;
 mod options;
 mod prediction;
 mod prune;
+mod recreation;
 mod refill;
 mod refusal;
 pub mod revisions;
@@ -37,7 +38,7 @@ pub fn compare(options: &DiffOptions, stage: &mut Stage) -> Vec<Verdict> {
     let Some(tables) = stage.diagnostics.ok(tables) else { return Vec::new() };
     let findings = stage.plan(|sources, diagnostics| Differ { options, tables: &tables, sources, diagnostics }.find());
     let masker = (!options.reveals_secrets).then(|| stage.reader.masker(&stage.items));
-    findings.into_iter().map(|finding| finding.verdict(masker.as_ref(), &|_| Vec::new())).collect()
+    findings.into_iter().map(|finding| finding.verdict(masker.as_ref(), &|_| Default::default())).collect()
 }
 
 /// Compares the rendered objects with live state.

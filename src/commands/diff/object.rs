@@ -97,7 +97,7 @@ impl Differ<'_> {
             let message = format!("two items of {paths} have one name or number, so {risk}");
             doubts.push(doubt(message, "apply this change server-side, or with `kubectl replace`"));
         }
-        let update = UpdateCheck { item, before: &live, after: &predicted, custom, live: object, sources };
+        let update = UpdateCheck { item, before: &live, after: &predicted, custom, live: Some(object), sources };
         let obstacle = update.obstacle().or_else(|| update.empty_for_absent(&wanted));
         let would_apply = delta.has_changes() || obstacle.is_some();
         remarks.extend(doubts.into_iter().chain(obstacle));

@@ -17,7 +17,8 @@ pub struct UpdateCheck<'u> {
     pub after: &'u Value,
     pub custom: Option<&'u Schema>,
     /// The live object, for its status. That is read only where it matters, so that a recording needn't keep it.
-    pub live: Object<'u>,
+    /// None between two revisions.
+    pub live: Option<Object<'u>>,
     pub sources: &'u Sources<'u>,
 }
 
@@ -49,7 +50,7 @@ impl UpdateCheck<'_> {
                     || self.after.dig(&["spec", "parallelism"]) != change.after.as_ref()
             }
             ("batch", "Job", ["spec", "template", rest @ ..]) if is_about_scheduling(rest, change) => {
-                !is_true(self.before.dig(&["spec", "suspend"])) || self.live.get(&["status", "startTime"])?.is_some()
+                !is_true(self.before.dig(&["spec", "suspend"])) || self.status(&["status", "startTime"])?.is_some()
             }
             _ => {
                 self.item.facts().immutable.iter().any(|field| touches(change, &keys, &field.keys()))
@@ -93,6 +94,10 @@ impl UpdateCheck<'_> {
         is_refused.then(|| problem.help(format!("remove `{field}` from the manifest")))
     }
 
+    fn status(&self, keys: &[&str]) -> Result<Option<Value>, Problem> {
+        self.live.map_or(Ok(None), |live| live.get(keys))
+    }
+
     fn pod_allows(&self, keys: &[&str], change: &Change) -> bool {
         let [old, new] = [self.before, self.after].map(|root| root.items_at(&["spec", keys.first().unwrap_or(&"")]));
         let is_gated = !self.before.items_at(&["spec", "schedulingGates"]).is_empty();
@@ -117,7 +122,7 @@ impl UpdateCheck<'_> {
 
     /// A fixture that doesn't tell is taken to be bound: wrongly advising to recreate a claim would destroy its data.
     fn is_unbound(&self) -> Result<bool, Problem> {
-        Ok(self.live.text(&["status", "phase"])?.is_some_and(|phase| phase != "Bound"))
+        Ok(self.status(&["status", "phase"])?.is_some_and(|phase| phase.as_str() != Some("Bound")))
     }
 
     fn may_resize(&self) -> Result<bool, Problem> {
@@ -127,10 +132,10 @@ impl UpdateCheck<'_> {
             return Ok(false);
         } else if new < old {
             // A request that has failed to grow the volume may be taken back, to above the size that it has.
-            return Ok(self.live.get(&["status", "capacity", "storage"])?.is_some_and(|size| new > nanos(&size)));
+            return Ok(self.status(&["status", "capacity", "storage"])?.is_some_and(|size| new > nanos(&size)));
         }
         let Some(class) = self.before.str_at(&["spec", "storageClassName"]).filter(|class| !class.is_empty()) else {
-            return Ok(!self.live.has(&["status", "phase"]));
+            return Ok(!self.live.is_some_and(|live| live.has(&["status", "phase"])));
         };
         let class = self.sources.get_if_allowed(&KindName::exact("storage.k8s.io/v1", "StorageClass"), class)?;
         class.map_or(Ok(true), |class| Ok(is_true(class.get(&["allowVolumeExpansion"])?.as_ref())))

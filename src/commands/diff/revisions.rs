@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::causes::Causes;
 use super::options::{DiffOptions, without};
+use super::recreation::refused_changes;
 use super::verdict::{Action, Finding, Verdict, reported_name};
 use crate::kinds::Slot;
 use crate::object::comparison::Comparison;
@@ -94,7 +95,12 @@ pub fn compare(stages: Stages, options: &DiffOptions) -> Vec<Verdict> {
         };
         let object = reported_name(latest.item, latest.stage.context);
         let items = pair.map(|version| Some(version?.item));
-        Some(Finding::new(object, action, delta).verdict(masker.as_ref(), &|change| causes.of(change, items)))
+        let mut finding = Finding::new(object, action, delta);
+        if let ([Some(before), Some(after)], Some(sources), Some(delta)) = (&sides, &sources, &finding.delta) {
+            finding.refused = refused_changes(latest.item, sources, [before, after], delta);
+            finding.action = if finding.refused.is_empty() { action } else { Action::Recreate };
+        }
+        Some(finding.verdict(masker.as_ref(), &|change| (causes.of(change, items), causes.origins(change, items))))
     };
     pairs.iter().filter_map(judge).collect()
 }
@@ -113,5 +119,5 @@ pub fn compare_configs(stages: Stages) -> Option<Verdict> {
     let item = Item::from_value(after.clone());
     let delta = (before != after).then(|| between(&item, &Sources::new(&stage.items, stage.reader), before, after))?;
     let finding = Finding::new(item.reference(), Action::Update, Some(delta));
-    Some(finding.verdict(Some(&masker(stages)), &|_| Vec::new()))
+    Some(finding.verdict(Some(&masker(stages)), &|_| Default::default()))
 }

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use crate::diagnostics::{Code, ObjectRef, Problem};
 use crate::kinds::Scope;
-use crate::object::delta::{Change, Delta, Side};
+use crate::object::delta::{Change, Delta, Origin, Side};
 use crate::object::{Context, Item};
 use crate::secrets::Masker;
 use crate::yaml::Value;
@@ -56,9 +56,18 @@ pub struct Remark {
     pub help: Option<String>,
 }
 
+impl Remark {
+    pub fn is_doubt(&self) -> bool {
+        self.code == Code::UncertainDiff
+    }
+}
+
 fn code_name<S: Serializer>(code: &Code, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(code.name())
 }
+
+/// A change's causes, and its origins.
+pub type Explanation = (Vec<String>, [Vec<Origin>; 2]);
 
 /// The comparison of one object, whose values are not yet masked.
 pub struct Finding {
@@ -89,8 +98,8 @@ impl Finding {
         Self { object, action, delta, refused: Vec::new(), remarks: Vec::new() }
     }
 
-    /// Without a masker, secret values are shown. `causes_of` is given each change before it is masked.
-    pub fn verdict(self, masker: Option<&Masker>, causes_of: &dyn Fn(&Change) -> Vec<String>) -> Verdict {
+    /// Without a masker, secret values are shown. `explain` is given each change before it is masked.
+    pub fn verdict(self, masker: Option<&Masker>, explain: &dyn Fn(&Change) -> Explanation) -> Verdict {
         let Self { mut object, action, mut delta, refused, remarks } = self;
         let uncertain = remarks.iter().any(|remark| remark.code == Code::UncertainDiff);
         let mut remarks =
@@ -103,15 +112,17 @@ impl Finding {
         let refused: HashSet<&str> = enclosing.chain(refused.iter().map(String::as_str)).collect();
         let is_refused = |change: &Change| refused.contains(&*change.path);
         let details: Vec<_> =
-            delta.iter().flat_map(Delta::changes).map(|change| (is_refused(&change), causes_of(&change))).collect();
+            delta.iter().flat_map(Delta::changes).map(|change| (is_refused(&change), explain(&change))).collect();
         if let Some((delta, masker)) = delta.as_mut().zip(masker) {
             delta.mask(masker, false);
         }
         let mut changes = delta.as_ref().map(Delta::changes).unwrap_or_default();
         for (change, details) in changes.iter_mut().zip(details) {
-            (change.needs_recreation, change.causes) = details;
+            (change.needs_recreation, (change.causes, change.origins)) = details;
         }
         if let Some(masker) = masker {
+            let origins = changes.iter_mut().flat_map(|change| &mut change.origins);
+            origins.for_each(|origins| origins.retain(|origin| !masker.finds(&origin.reference)));
             let texts = changes.iter_mut().flat_map(|change| change.causes.iter_mut().chain([&mut change.path]));
             let texts = texts.chain(remarks.iter_mut().map(|remark| &mut remark.message));
             texts.chain([&mut object.name]).for_each(|text| *text = masker.mask(text).into_owned());

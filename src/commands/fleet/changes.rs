@@ -1,43 +1,20 @@
-//! `fleet diff`: what changes between two revisions, with the clusters on which each change is the same.
+//! `fleet diff`: what changes between two revisions.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
-
-use serde::Serialize;
 
 use super::batch::Batch;
 use super::job::RenderJob;
 use super::masking;
 use super::plan::Fleet;
-use super::unseen::{self, Sight, Unseen};
+use super::unseen::{self, Sight};
 use crate::app::Base;
 use crate::commands::diff::{self, Action, Verdict, revisions};
-use crate::diagnostics::{ObjectRef, Sink, problem};
+use crate::commands::report::{Clusters, Compared, Comparison};
+use crate::diagnostics::{Sink, problem};
 use crate::engine::Options;
-use crate::object::delta::Change;
 use crate::secrets::Masker;
 use crate::steps::Stage;
-
-/// The changes to one object that some clusters share. The object's other changes are in other groups.
-#[derive(Serialize)]
-pub struct Group {
-    pub app: String,
-    pub clusters: Vec<String>,
-    #[serde(flatten)]
-    pub object: ObjectRef,
-    pub action: Action,
-    pub changes: Vec<Change>,
-}
-
-#[derive(Default)]
-pub struct Changes {
-    pub groups: Vec<Group>,
-    /// An object counts once for each cluster.
-    pub counts: BTreeMap<Action, usize>,
-    /// Each `CLUSTER/APP` that fails in the base, and the Fleet's file if that has faults there.
-    pub broken_in_base: Vec<String>,
-    pub unseen: Vec<Unseen>,
-}
 
 /// What has come of one app on one cluster.
 struct AppChanges {
@@ -56,7 +33,7 @@ pub fn since(
     batch: &Batch,
     options: &diff::DiffOptions,
     diagnostics: &mut Sink,
-) -> Option<Changes> {
+) -> Option<Comparison> {
     // A Kustomization may well deploy the rendered folder.
     let skipped = Some(&*new.out).filter(|_| new.clusters.iter().all(|cluster| cluster.root.is_none()));
     let base = &Arc::new(diagnostics.ok(Base::open(base, &new.file, skipped))?);
@@ -69,7 +46,13 @@ pub fn since(
         let file = new.file.display();
         diagnostics.push(problem!(AbsentFromBase, "{} has no {file}, so every object counts as new", base.name()));
     }
-    let mut changes = Changes::default();
+    let mut clusters = Vec::new();
+    for cluster in new.clusters.iter().chain(old.iter().flat_map(|old| &old.clusters)) {
+        if clusters.iter().all(|(name, _)| *name != cluster.name) {
+            clusters.push((cluster.name.clone(), cluster.labels.clone()));
+        }
+    }
+    let mut changes = Comparison { clusters: Clusters(clusters), ..Comparison::default() };
     changes.broken_in_base.extend(of_base.has_errors().then(|| new.file.display().to_string()));
     diagnostics.extend(base.excuse(of_base));
     // An app that was empty is no fault of this revision's.
@@ -105,7 +88,6 @@ pub fn since(
     let may_hide_apps = |found: &&AppChanges| found.sight.may_hide_apps(&found.verdicts);
     let with_new_gaps =
         HashSet::<_>::from_iter(results.iter().filter(may_hide_apps).map(|found| found.cluster.clone()));
-    let mut by_object = BTreeMap::<_, Vec<_>>::new();
     for AppChanges { cluster, app, unchanged, mut verdicts, is_broken_in_base, mut sight } in results {
         if with_new_gaps.contains(&cluster) && sight.doubt_removal() {
             verdicts.clear();
@@ -115,27 +97,22 @@ pub fn since(
         if is_broken_in_base && !changes.broken_in_base.contains(&name) {
             changes.broken_in_base.push(name);
         }
-        *changes.counts.entry(Action::Unchanged).or_default() += unchanged;
-        for Verdict { object, action, changes: mut found, .. } in verdicts {
-            if let Some(masker) = maskers.get(&cluster) {
-                let values = found.iter_mut().flat_map(|change| change.before.iter_mut().chain(&mut change.after));
-                values.for_each(|value| masking::hide(value, masker));
-            }
-            *changes.counts.entry(action).or_default() += 1;
-            let of_object = by_object.entry((app.clone(), object, action)).or_default();
-            of_object.extend(found.into_iter().map(|change| (cluster.clone(), change)));
+        if let Some(masker) = maskers.get(&cluster) {
+            let found = verdicts.iter_mut().flat_map(|verdict| &mut verdict.changes);
+            found
+                .flat_map(|change| change.before.iter_mut().chain(&mut change.after))
+                .for_each(|value| masking::hide(value, masker));
         }
+        changes.renders.push(Compared { cluster, app, verdicts, unchanged });
     }
-    for ((app, object, action), found) in by_object {
-        let group = |(clusters, changes)| Group { app: app.clone(), clusters, object: object.clone(), action, changes };
-        changes.groups.extend(by_clusters(found).into_iter().map(group));
-    }
+    // An app's changes come together, each in the order of its clusters.
+    changes.renders.sort_by(|left, right| left.app.cmp(&right.app));
     base.finish(!changes.broken_in_base.is_empty(), diagnostics);
     Some(changes)
 }
 
 /// The verdicts on one app, and the secrets that either of its revisions knows.
-type Compared = (Vec<Verdict>, Masker);
+type Judged = (Vec<Verdict>, Masker);
 
 /// Renders one app for one cluster in both revisions, and compares them. None if this revision's render fails.
 ///
@@ -145,7 +122,7 @@ fn compare(
     base: &Base,
     options: &diff::DiffOptions,
     diagnostics: &mut Sink,
-) -> Option<(Compared, bool, Sight)> {
+) -> Option<(Judged, bool, Sight)> {
     let attempt = |old: Option<&RenderJob>, traces: bool| {
         run_if_given(old, traces, diagnostics, |old| {
             run_if_given(new.as_ref(), traces, diagnostics, |new| {
@@ -190,7 +167,7 @@ fn verdicts<'v>(
     stages: [Option<&'v Stage<'v, 'v>>; 2],
     are_traced: bool,
     options: &diff::DiffOptions,
-) -> Option<Compared> {
+) -> Option<Judged> {
     let has_failed = stages.iter().flatten().any(|stage| stage.has_failed());
     // Its messages say why a side is missing, and the report lists those.
     if !has_failed && stages.iter().flatten().any(|stage| stage.is_incomplete) {
@@ -201,26 +178,4 @@ fn verdicts<'v>(
     }
     let verdicts = revisions::compare(stages, options).into_iter().chain(revisions::compare_configs(stages));
     Some((verdicts.collect(), revisions::masker(stages)))
-}
-
-/// Groups one object's changes by the clusters that have them. The group with the most clusters comes first.
-fn by_clusters(found: Vec<(String, Change)>) -> Vec<(Vec<String>, Vec<Change>)> {
-    let mut distinct: Vec<(Vec<String>, Change)> = Vec::new();
-    let mut positions = HashMap::new();
-    for (cluster, change) in found {
-        let at = *positions.entry(serde_json::json!(change).to_string()).or_insert(distinct.len());
-        match distinct.get_mut(at) {
-            Some((clusters, _)) => clusters.push(cluster),
-            None => distinct.push((vec![cluster], change)),
-        }
-    }
-    let mut groups: Vec<(Vec<String>, Vec<Change>)> = Vec::new();
-    for (clusters, change) in distinct {
-        match groups.iter_mut().find(|(others, _)| *others == clusters) {
-            Some((_, changes)) => changes.push(change),
-            None => groups.push((clusters, vec![change])),
-        }
-    }
-    groups.sort_by_key(|(clusters, _)| std::cmp::Reverse(clusters.len()));
-    groups
 }

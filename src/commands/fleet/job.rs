@@ -10,6 +10,7 @@ use super::exchange::Exchange;
 use super::follow::Followed;
 use super::plan::{Fleet, FleetCluster};
 use crate::app::App;
+use crate::app::build::Given;
 use crate::app::deployer::Deployer;
 use crate::diagnostics::{Code, Diagnostic, Sink, problem};
 use crate::engine::{self, LiveState, NamespaceFallback, Options, Outcome};
@@ -174,6 +175,11 @@ impl RenderJob<'_> {
     /// The cluster that an Application goes to, if that is another.
     pub fn destination(&self) -> Option<&str> {
         self.listed.followed.as_ref()?.destination.as_deref()
+    }
+
+    /// What the Fleet says of the cluster's version and APIs.
+    pub fn capabilities(&self) -> &Given {
+        &self.cluster.capabilities
     }
 
     fn key(&self) -> Name {

@@ -3,6 +3,7 @@
 mod batch;
 mod build_settings;
 pub mod changes;
+mod check;
 mod choice;
 mod config;
 mod entry;
@@ -18,8 +19,8 @@ mod render;
 mod unseen;
 
 pub use batch::{Batch, Only};
+pub use check::check;
 pub use follow::Root;
 pub use plan::{Fleet, FleetCluster};
 pub use record::record;
 pub use render::render;
-pub use unseen::Unseen;

@@ -11,7 +11,7 @@ use crate::app::Base;
 use crate::app::build::Given;
 use crate::app::build::remote::Mirror;
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
-use crate::object::{Documents, Files, Item, OPENING};
+use crate::object::{Documents, Files, Item, Labels, OPENING};
 use crate::output::folder::is_folder_name;
 use crate::references::unevaluated::variables_in;
 use crate::secrets::sops::Keys;
@@ -32,6 +32,7 @@ pub struct Fleet {
 #[derive(Clone, Default)]
 pub struct FleetCluster {
     pub name: String,
+    pub labels: Labels,
     pub variables: Arc<Variables>,
     pub capabilities: Given,
     pub fixtures: Vec<PathBuf>,
@@ -213,6 +214,7 @@ impl FleetReader<'_> {
         spec.var_files.iter().for_each(|file| variables.add_file(Rank::File, &path(file), self.keys, self.diagnostics));
         spec.vars.iter().for_each(|(name, value)| variables.set(Rank::Single, name, value.clone()));
         FleetCluster {
+            labels: spec.labels.clone(),
             name: spec.name.clone(),
             variables: variables.into(),
             capabilities: Given {

@@ -7,6 +7,7 @@ use super::batch::Batch;
 use super::follow::follow;
 use super::job::Side;
 use super::plan::{Fleet, FleetCluster};
+use crate::commands::check;
 use crate::diagnostics::{Code, Diagnostic, Sink, did_you_mean, problem};
 use crate::engine::Options;
 use crate::output;
@@ -41,7 +42,10 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
     let names = chosen.iter().flat_map(|one| side.names().filter(|(cluster, _)| *cluster == one.cluster.name));
     let results = batch.run(&side, &Vec::from_iter(names), diagnostics, |job, diagnostics| {
         let options = Options { records: job.destination().is_none(), ..job.options() };
-        let outcome = job.run(&options, diagnostics.scratch(), |stage| stage.is_incomplete);
+        let outcome = job.run(&options, diagnostics.scratch(), |stage| {
+            check::read_for_recording(stage);
+            stage.is_incomplete
+        });
         // What can't be followed, or goes to another cluster, reads nothing from this one.
         let is_left_out =
             !options.records || (job.listed.followed.is_some() && outcome.report && outcome.reads.is_none());

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-
 use super::follow::Followed;
 use super::job::RenderJob;
 use crate::app::deployer::is_generator;
 use crate::commands::diff::Verdict;
+use crate::commands::report::Unseen;
 use crate::diagnostics::{Code, Sink};
 use crate::object::delta::Change;
 use crate::secrets::withheld::FAKE;
@@ -17,13 +16,6 @@ use crate::yaml::{Value, to_json};
 /// Unless these are notes or are waived, there is no report at all.
 const GAPS: [Code; 5] =
     [Code::SourceUnavailable, Code::NotFollowed, Code::UnknownCapabilities, Code::NeedsSecret, Code::UnbuiltJsonnet];
-
-#[derive(Serialize)]
-pub struct Unseen {
-    pub app: String,
-    pub clusters: Vec<String>,
-    pub cause: String,
-}
 
 /// How much of one app could be seen.
 #[derive(Default)]

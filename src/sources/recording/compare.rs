@@ -71,6 +71,12 @@ impl Recording {
             if old.capabilities().is_some() || self.needs_capabilities {
                 differences.extend(changed_capabilities(old, new));
             }
+            let lists = |header: &Header, name| Some(header.namespaces.as_ref()?.contains(name));
+            let moved = self
+                .used_namespaces
+                .iter()
+                .filter(|name| lists(old, *name).zip(lists(new, *name)).is_some_and(|(was, is)| was != is));
+            differences.extend(moved.map(|name| format!("the namespace {name} has come or gone")));
             if old.namespace != new.namespace {
                 differences.push("the recording has another namespace for the objects that name none".to_owned());
             } else if differences.is_empty() && (old.coverage != new.coverage || kinds(old) != kinds(new)) {

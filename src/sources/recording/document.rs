@@ -1,5 +1,8 @@
 //! Makes a recording from what renders have read.
 
+use std::collections::BTreeSet;
+
+use super::definitions;
 use super::header::Header;
 use super::reads::{Holders, Reads, Sightings};
 use super::stored::Stored;
@@ -18,6 +21,8 @@ pub struct Recording {
     pub(super) masker: Masker,
     /// A chart has asked for the cluster's version or APIs.
     pub(super) needs_capabilities: bool,
+    /// Others may come and go, as those of previews do, and the recording is still good.
+    pub(super) used_namespaces: BTreeSet<String>,
 }
 
 pub struct Recorded {
@@ -28,6 +33,8 @@ pub struct Recorded {
     pub takes_secrets: bool,
     /// The fields that the run read. None if it may have used any.
     pub read: Option<Vec<Path>>,
+    /// It is a definition, with only what a check needs.
+    is_short: bool,
 }
 
 impl Recording {
@@ -42,6 +49,8 @@ impl Recording {
             namespace,
             capabilities,
             needs_capabilities,
+            namespaces,
+            used_namespaces,
             coverage,
             masker,
         } = Reads::join(renders);
@@ -62,8 +71,12 @@ impl Recording {
             if served.is_stored_secret() && !has_secret_values {
                 root.remove_all(Vec::from_iter(root.locate(&[NOT_TEXT])));
             }
+            let is_short = served.is_definition() && definitions::is_only_for_schemas(&read);
+            if is_short {
+                root = definitions::shortened(&root);
+            }
             let read = (!read.needs_owners).then(|| read.paths().cloned().collect());
-            Recorded { reference, root, read, takes_secrets }
+            Recorded { reference, root, read, takes_secrets, is_short }
         };
         let mut objects: Vec<Recorded> = objects.into_iter().map(record).collect();
         // Whoever records a cluster may have no way into a store. What was known of that stays.
@@ -77,6 +90,7 @@ impl Recording {
                     root: item.root.clone(),
                     takes_secrets: true,
                     read: None,
+                    is_short: false,
                 });
             }
         }
@@ -87,11 +101,12 @@ impl Recording {
             has_secret_values,
             namespace,
             capabilities,
+            namespaces,
             &kinds,
             coverage,
             objects.iter().any(|object| object.reference.is_stored_secret()),
         );
-        Self { header, objects, masker, needs_capabilities }
+        Self { header, objects, masker, needs_capabilities, used_namespaces }
     }
 
     pub fn mask(&self, diagnostics: &mut Sink) {
@@ -103,9 +118,10 @@ impl Recording {
     }
 
     pub fn to_text(&self) -> String {
-        let written = |object: &Recorded| match self.header.has_secret_values {
-            true => to_yaml(&object.root),
-            false => to_yaml(&without_secrets(object.root.clone())),
+        let written = |object: &Recorded| {
+            let root =
+                if self.header.has_secret_values { object.root.clone() } else { without_secrets(object.root.clone()) };
+            if object.is_short { definitions::to_text(root) } else { to_yaml(&root) }
         };
         let documents = std::iter::once(to_yaml(&self.header.to_value())).chain(self.objects.iter().map(written));
         documents.collect::<Vec<_>>().join("---\n")

@@ -1,5 +1,7 @@
 //! The first document of a recording, which holds the format's version.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -9,7 +11,7 @@ use crate::kinds::{Apis, Capabilities, Kind, Scope};
 use crate::object::{API_VERSION, Item};
 use crate::yaml::{Node, Value, from_node};
 
-/// Version 2 adds `namespace`, `kubeVersion`, `apis`, all of `Coverage` but `absent`, and the secrets of stores.
+/// Version 2 adds `namespace`, `kubeVersion`, `apis`, `namespaces`, all of `Coverage` but `absent`, and the secrets of stores.
 const LATEST_VERSION: i64 = 2;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -25,6 +27,9 @@ pub struct Header {
     /// All that the cluster serves, or none if that wasn't noted.
     #[serde(skip_serializing_if = "Apis::is_empty")]
     apis: Apis,
+    /// All that the cluster has, if they were listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespaces: Option<BTreeSet<String>>,
     /// The names of the custom kinds that were read, which only a server knows.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     kinds: Vec<RecordedKind>,
@@ -48,6 +53,7 @@ impl Header {
         has_secret_values: bool,
         namespace: Option<String>,
         capabilities: Option<Capabilities>,
+        namespaces: Option<BTreeSet<String>>,
         kinds: &[&Kind],
         coverage: Coverage,
         has_stored_secrets: bool,
@@ -58,7 +64,7 @@ impl Header {
         let version = if fits_first_format { 1 } else { LATEST_VERSION };
         let Capabilities { version: kube_version, apis, .. } = capabilities.unwrap_or_default();
         let kinds = kinds.iter().map(|&kind| kind.into()).collect();
-        Self { version, has_secret_values, namespace, kube_version, apis, kinds, coverage }
+        Self { version, has_secret_values, namespace, kube_version, apis, namespaces, kinds, coverage }
     }
 
     pub fn capabilities(&self) -> Option<Capabilities> {

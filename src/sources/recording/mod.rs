@@ -2,6 +2,7 @@
 
 mod compare;
 mod coverage;
+pub(super) mod definitions;
 mod document;
 mod header;
 mod reads;

@@ -24,6 +24,9 @@ pub struct Reads {
     pub(super) namespace: Option<String>,
     pub(super) capabilities: Option<Capabilities>,
     pub(super) needs_capabilities: bool,
+    pub(super) namespaces: Option<BTreeSet<String>>,
+    /// Those that the rendered objects go to.
+    pub(super) used_namespaces: BTreeSet<String>,
     pub(super) coverage: Coverage,
     pub(super) masker: Masker,
 }
@@ -63,11 +66,15 @@ impl Holders {
 impl Reads {
     /// `capabilities` are noted if they are a server's own.
     pub fn of(reader: &Reader, rendered: &[Item], capabilities: Option<Capabilities>) -> Self {
+        let needs_namespaces = reader.log.borrow().needs_namespaces;
+        let namespaces = needs_namespaces.then(|| reader.namespaces()).flatten();
         let log = reader.log.borrow();
         let masker = reader.masker(rendered);
         let mut reads = Self { preferred_kinds: log.preferred_kinds.clone(), masker, ..Self::default() };
         reads.capabilities = capabilities.filter(|capabilities| capabilities.is_complete);
         reads.needs_capabilities = log.needs_capabilities;
+        reads.namespaces = namespaces;
+        reads.used_namespaces = rendered.iter().filter_map(Item::namespace).map(str::to_owned).collect();
         let context = reader.context;
         let is_used = rendered.iter().any(Item::needs_namespace)
             || log.reads.keys().any(|read| read.namespace == context.namespace);
@@ -148,6 +155,8 @@ impl Reads {
             all.namespace = all.namespace.or(reads.namespace);
             all.capabilities = all.capabilities.or(reads.capabilities);
             all.needs_capabilities |= reads.needs_capabilities;
+            all.namespaces = all.namespaces.or(reads.namespaces);
+            all.used_namespaces.extend(reads.used_namespaces);
             all.coverage.extend(reads.coverage);
             maskers.push(reads.masker);
         }
