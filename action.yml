@@ -10,7 +10,7 @@ inputs:
     description: The digest of that release's archive for this runner. The default is the one that the release lists
     default: ""
   arguments:
-    description: For each `prerender fleet` command, such as `--flux clusters/prod`. They are split at white space
+    description: Those that all `prerender fleet` commands take, such as `--flux clusters/prod`. They are split at white space
     default: ""
   base:
     description: The revision to compare with. A pull request is checked out as a merge, whose first parent is its target

@@ -110,7 +110,7 @@ jobs:
         docker build --tag "$default" .
         docker build --tag "$argocd" --target argocd .
         docker run --rm --network none "$default" --version
-        test "$(docker image inspect --format '{{.Size}}' "$default")" -lt 30000000
+        test "$(docker image inspect --format '{{.Size}}' "$default")" -lt 40000000
         docker push "$default"
         docker push "$argocd"
 

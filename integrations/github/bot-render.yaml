@@ -1,6 +1,7 @@
 # Copy this to .github/workflows/, and put in OWNER and a release. A bot that bumps a version doesn't render, so this
 # commits the render to its pull request. The secret PRERENDER_TOKEN must be allowed to push: a push with the workflow's
-# own token would start no other workflow. For Dependabot, add it to Dependabot's secrets.
+# own token would start no other workflow. For Dependabot, add it to Dependabot's secrets. For Renovate, add the
+# commit's address to `gitIgnoredAuthors`, or it will stop updating the pull request.
 name: Render for bots
 
 on: pull_request
@@ -38,6 +39,6 @@ jobs:
         git add --all
         git diff --cached --quiet && exit
         git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
-          commit --quiet --message 'Render the fleet'
+          commit --quiet --message 'Render the fleet [dependabot skip]'
         gh auth setup-git
         git push origin "HEAD:refs/heads/$BRANCH"

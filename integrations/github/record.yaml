@@ -38,7 +38,9 @@ jobs:
       run: |
         trap 'rm -f "$RUNNER_TEMP/kubeconfig"' EXIT
         (umask 077 && printenv CREDENTIALS >"$RUNNER_TEMP/kubeconfig")
-        prerender fleet record --kubeconfig "$RUNNER_TEMP/kubeconfig" --context eu1=prod-eu --context us1=prod-us
+        record=(prerender fleet record --kubeconfig "$RUNNER_TEMP/kubeconfig" --context eu1=prod-eu --context us1=prod-us)
+        # --verify doesn't mind a namespace that no app uses, so one of those makes no pull request.
+        "${record[@]}" --verify 2>/dev/null || "${record[@]}"
     - run: prerender fleet render
     # If the render fails, the pull request has only the recordings, and its own check shows the fault.
     - name: Open a pull request

@@ -19,11 +19,13 @@ fleet:
     tar -xzf "$folder/archive" -C "$folder" prerender
     export PATH="$folder:$PATH"
   - |
-    # Exit 3 means that something changes.
-    prerender fleet diff --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --output markdown >"$folder/report" || [ $? = 3 ] ||
-      echo "The changes can't be shown, because a render fails." >"$folder/report"
+    # A pipeline for merged results has the target's newest commit too. Exit 3 means that something changes.
+    base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA} faults=
+    prerender fleet diff --base "$base" --output markdown >"$folder/report" || [ $? = 3 ] || faults+=' "fleet diff"'
+    prerender fleet check || faults+=' "fleet check"'
+    prerender fleet render --verify || faults+=' "fleet render --verify"'
     marker='<!-- prerender: fleet -->'
-    { echo "$marker" && cat "$folder/report"; } >prerender-report.md
+    { printf '%s\n' "$marker" "${faults:+> ❌ The log of the job says why these fail:$faults}" "" && cat "$folder/report"; } >prerender-report.md
   - |
     api() { curl --fail --silent --show-error --header "PRIVATE-TOKEN: $NOTE_TOKEN" "$CI_API_V4_URL/$1" "${@:2}"; }
     notes=projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes
@@ -33,8 +35,7 @@ fleet:
       if [ -n "$id" ]; then method=PUT; else method=POST; fi
       api "$notes${id:+/$id}" --request "$method" --data-urlencode body@prerender-report.md >/dev/null
     fi
-  - prerender fleet check
-  - prerender fleet render --verify
+  - '[ -z "$faults" ]'
   artifacts:
     when: always
     expose_as: report

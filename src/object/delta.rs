@@ -53,6 +53,9 @@ pub struct Change {
     pub origins: [Vec<Origin>; 2],
 }
 
+/// What stands for the hash in a generated name, as if that came from a reference.
+pub const HASH: &str = "HASH";
+
 /// A reference, and the text that it gave.
 pub struct Origin {
     pub reference: String,

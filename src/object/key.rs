@@ -57,3 +57,9 @@ impl fmt::Display for Key {
 /// An object's position in the input as it was read. It stays the same, whatever steps do to the object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ItemId(pub usize);
+
+/// A name without the hash that kustomize adds to what it generates. None if it has none.
+pub fn without_hash(name: &str) -> Option<&str> {
+    let (stem, hash) = name.rsplit_once('-')?;
+    (hash.len() == 10 && hash.chars().all(|letter| "2456789bcdfghkmt".contains(letter))).then_some(stem)
+}

@@ -38,7 +38,7 @@ pub use files::{Files, Input};
 pub use framing::{Framed, Framing, is_list, is_resource_list, objects_in};
 pub use index::Index;
 pub use item::{API_VERSION, CONFIG_FILE, Item, LAST_APPLIED, OPENING, is_host_annotation};
-pub use key::{ItemId, Key};
+pub use key::{ItemId, Key, without_hash};
 pub use label_selector::LabelSelector;
 pub use path_faults::{FieldFault, dead_end, impossible_path, unknown_field};
 pub use selector::{Labels, Names, Selector, Target};

@@ -9,7 +9,7 @@ fn pages() -> Vec<PathBuf> {
         |folder: &str| std::fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().path());
     let functions = within("functions").map(|folder| folder.join("README.md"));
     within("docs")
-        .filter(|path| path.is_file())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .chain(within("docs/guides"))
         .chain(functions)
         .chain(["README.md", "fixtures/README.md"].map(|name| repository().join(name)))

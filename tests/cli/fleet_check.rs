@@ -70,3 +70,14 @@ fn a_recording_of_definitions_and_namespaces_keeps_its_format() {
     );
     folder.run("fleet check", "").fails(&["at most 9", "error[missing-namespace]"]);
 }
+
+#[test]
+fn a_recorded_secret_has_its_keys_and_a_references_type_has_its_own_help() {
+    let user = valid_deployment("web")
+        .replace("image:", "env: [{name: A, valueFrom: {secretKeyRef: {name: login, key: pin}}}], image:");
+    let gate = "---\n{apiVersion: limits.example.com/v1, kind: Gate, metadata: {name: a}, spec: {size: $(ref:SIZE)}}";
+    let live = read("fixtures/schemas/gates.yaml") + &secret("login", "{password: hunter2-x}");
+    let spec = "secrets: defer, clusters: [{name: c, vars: {SIZE: '3'}, fixtures: [live.yaml]}]";
+    let folder = fleet(spec, &[("live.yaml", &live), ("apps/web/a.yaml", &(user + gate))]);
+    folder.run("fleet check", "").fails(&["Secret shop/login has no key `pin`", "add `| number`"]);
+}

@@ -69,7 +69,7 @@ fn the_risks_come_first_and_a_shared_change_stands_once() {
             "190 to update, 10 to recreate, 10 to delete",
             "| 16 apps | 1 update | 1 update | 1 update |",
             "- **Deleted** on all 10 clusters: `ConfigMap default/old` of `a2`\n- **Needs re-creation** on all 10 clusters",
-            "- **Replicas go to 0** on `c3`: `Deployment default/a15` of `a15`\n- **Changed on one cluster only** on `c4`",
+            "- **Replicas go to 0** on `c3`: `Deployment default/a15` of `a15`\n- **Only one cluster gets this** on `c4`",
         ],
     );
     for report in [&markdown, &fleet.report("text")] {
@@ -163,8 +163,32 @@ fn between_revisions_only_a_real_change_needs_re_creation() {
         (claim, "spec: {", "spec: {volumeMode: Block, ", true),
         (job, "a:1", "a:2", true),
         (job, "image:", "imagePullPolicy: IfNotPresent, image:", false),
+        (
+            "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: []}}",
+            "ports",
+            "clusterIP: None, ports",
+            true,
+        ),
         (hook, "a:1", "a:2", false),
     ] {
         assert_eq!(between(before, &before.replace(from, to), "text").contains("1 to recreate"), needs_it, "{to}");
     }
+}
+
+#[test]
+fn a_generated_object_with_a_new_hash_is_one_update() {
+    let generated =
+        |hash: &str, value: &str| config_map(&format!("web-{hash}"), &format!("{{k: {value}}}")) + "immutable: true\n";
+    let report = between(&generated("2456789bcd", "old"), &generated("fghkmt2456", "new"), "text");
+    assert_contains(&report, &["-  k: old\n+  k: new", "0 to create, 1 to update, 0 to recreate, 0 to delete"]);
+}
+
+#[test]
+fn a_fleet_that_the_base_lacks_is_said_to_hide_deletions() {
+    let fleet = Fleet::new();
+    std::fs::remove_file(fleet.0.path("base/fleet.yaml")).unwrap();
+    assert_contains(
+        &fleet.report("markdown"),
+        &["> The base has no `fleet.yaml`, so all objects count as new, and deletions don't show."],
+    );
 }

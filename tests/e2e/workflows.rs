@@ -140,7 +140,7 @@ fn the_action_posts_the_report_and_marks_the_authors_line() {
     assert_eq!(codes(&runner.workflow("fleet", json!({}))), [0, 0, 0]);
 
     for (from, to, said) in
-        [("name: web\n", "name: Web_1\n", "would refuse an object"), ("#replicas", "#replica", "a render fails")]
+        [("name: web\n", "name: Web_1\n", "fleet check` fails"), ("#replicas", "#replica", "fleet diff` fails")]
     {
         edit(&runner.checkout, "web/base/web.yaml", from, to);
         let steps = runner.workflow("fleet", json!({}));
@@ -240,8 +240,8 @@ fn the_gitlab_job_keeps_one_note() {
     };
     assert_eq!(job(&"0".repeat(64)), 1);
     let digest = &runner.temp.read("release/SHA256SUMS")[..64];
-    assert_eq!(job(digest), 3);
-    assert_contains(&runner.temp.read("comment"), &["+example.com/shop/web:1.4.3"]);
+    assert_eq!(job(digest), 1);
+    assert_contains(&runner.temp.read("comment"), &["fail: \"fleet render --verify\"", "+example.com/shop/web:1.4.3"]);
     shell(&runner.checkout, "prerender fleet render").ok();
     let note = |id: u32, author: u32| json!({"id": id, "author": {"id": author}, "body": "<!-- prerender: fleet -->"});
     runner.temp.write("comments", json!([note(1, 6), note(2, 7)]).to_string());

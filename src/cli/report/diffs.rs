@@ -10,6 +10,7 @@ use super::words::Words;
 use crate::commands::diff::{Action, Remark, Verdict};
 use crate::commands::report::{Block, Comparison, Scope, Shown, Variant};
 use crate::diagnostics::ObjectRef;
+use crate::object::delta::HASH;
 use crate::yaml::{Value, to_yaml};
 
 const LONGEST_LIST_LINE: usize = 100;
@@ -123,7 +124,9 @@ fn values(reference: &str, variants: &[Variant], is_example: bool, words: &Words
         let shown = if is_example && number == 0 && variants.len() > 1 { ", as shown" } else { "" };
         format!("!   {}{objects}{}{shown}\n", one_line(&value), words.on(scope))
     };
-    if reference == "$(ref:cluster)" && !is_example && variants.iter().all(is_own_name) {
+    if reference == HASH {
+        return note("the hash differs from cluster to cluster");
+    } else if reference == "$(ref:cluster)" && !is_example && variants.iter().all(is_own_name) {
         return String::new();
     }
     note(&format!("{reference} is")) + &String::from_iter(variants.iter().enumerate().map(line))

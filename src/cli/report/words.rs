@@ -27,7 +27,7 @@ pub fn risk_words(kind: RiskKind) -> &'static str {
         RiskKind::Recreation => "Needs re-creation",
         RiskKind::Refusal => "The server will refuse it",
         RiskKind::NoReplicas => "Replicas go to 0",
-        RiskKind::OneCluster => "Changed on one cluster only",
+        RiskKind::OneCluster => "Only one cluster gets this",
     }
 }
 
@@ -58,13 +58,16 @@ impl Words<'_> {
         Vec::from_iter(ACTIONS.into_iter().map(phrase).chain(apart)).join(", ")
     }
 
-    /// What the counts can't show, if the base is broken.
+    /// What the counts can't show, if the base is broken or has no Fleet.
     pub fn caveat(&self) -> Option<String> {
         let names = &self.comparison.broken_in_base;
         let named = self.list(names.iter(), MOST_BROKEN_NAMES);
-        (!names.is_empty()).then(|| {
-            format!("The base doesn't render ({named}). Those objects count as new, and deletions don't show.")
-        })
+        let cause = match &self.comparison.absent_from_base {
+            Some(file) => format!("The base has no {}, so all", (self.write)(file)),
+            None if names.is_empty() => return None,
+            None => format!("The base doesn't render ({named}). Those"),
+        };
+        Some(format!("{cause} objects count as new, and deletions don't show."))
     }
 
     pub fn list(&self, names: impl ExactSizeIterator<Item = impl ToString>, most: usize) -> String {

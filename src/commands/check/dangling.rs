@@ -65,7 +65,7 @@ pub fn refuse_dangling(&Cluster { sources, provisions, .. }: &Cluster, summary: 
             let used = key_of(usage.kind, namespace, &usage.name);
             let look_up = || match provisions.and_then(|all| all.targets.rendered.get(&used)) {
                 Some(offer) => Ok(offer.clone()),
-                None => match sources.get_applied(&kind, namespace, &usage.name).known() {
+                None => match find(sources, usage.kind, namespace, &usage.name, provisions.is_some()) {
                     Ok(Some(found)) => offered(found, usage.kind),
                     Ok(None) => {
                         let hint = sources.hint(&kind, namespace, &usage.name);
@@ -94,6 +94,22 @@ pub fn refuse_dangling(&Cluster { sources, provisions, .. }: &Cluster, summary: 
                 Err(problem) => report(&usage.location, problem.clone()),
             }
         }
+    }
+}
+
+/// A fleet that reads no secret value may still know a Secret's keys.
+fn find<'s>(
+    sources: &'s Sources,
+    kind: UsedKind,
+    namespace: &str,
+    name: &str,
+    is_fleet: bool,
+) -> Result<Option<Object<'s>>, Problem> {
+    match sources.get_applied(&kind.kind_name(), namespace, name).known() {
+        Err(Problem { code: Code::DeferredSecret, .. }) if is_fleet => {
+            sources.reader.secret_for_its_keys(namespace, name, false).known()
+        }
+        found => found,
     }
 }
 

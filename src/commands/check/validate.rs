@@ -9,7 +9,7 @@ use super::values::{Fault, Judge, add_defaults};
 use super::{object_type, rules};
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, is_typo, problem};
 use crate::kinds::{Fields, Limits, Scalar, Schema, Shape, newest_release};
-use crate::object::{Item, OPENING, unknown_field};
+use crate::object::{Item, OPENING, Source, unknown_field};
 use crate::secrets::withheld::holds_fake;
 use crate::yaml::{Location, Node, Value, parse_value, to_json};
 
@@ -198,6 +198,11 @@ impl Validator<'_> {
         }
     }
 
+    fn is_from_reference(&self, node: &Node) -> bool {
+        let text = self.item.source.map(Source::text).unwrap_or_default();
+        node.value_span(text).and_then(|span| text.get(span)).is_some_and(|written| written.contains(OPENING))
+    }
+
     fn wrong_type(&mut self, node: &Node, shape: &Shape) {
         let found = match shape {
             Shape::Scalar(scalar) if scalar.has_form_of(node) => "a value that isn't",
@@ -206,7 +211,12 @@ impl Validator<'_> {
         let is_fitting_scalar = |plain: Value| !plain.is_null() && !plain.is_collection() && shape.fits(&plain);
         let help = match (node.as_str(), node.written_text()) {
             (None, Some(text)) if shape.fits(&(*text).into()) => Some("put it in quotes"),
-            (Some(text), _) if parse_value(text).is_ok_and(is_fitting_scalar) => Some("take the quotes away"),
+            (Some(text), _) if parse_value(text).is_ok_and(is_fitting_scalar) => {
+                Some(match self.is_from_reference(node) {
+                    true => "add `| number` or `| boolean` to the reference",
+                    false => "take the quotes away",
+                })
+            }
             _ => None,
         };
         self.report(problem!(InvalidField, "this field takes {}, and has {found}", shape.name()).help_if_any(help));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::kinds::{self, data};
-use crate::object::delta::{Change, Origin};
+use crate::object::delta::{Change, HASH, Origin};
 use crate::object::{Item, ItemId, Key};
 use crate::references::unevaluated::variables_in;
 use crate::references::{Link, Use, UseResult, Whereabouts};
@@ -27,6 +27,8 @@ pub struct Causes<'c> {
     sides: [RenderUses<'c>; 2],
     /// The causes within each new object, by its name. A generated name changes with the content, and so do its users.
     of_new_names: HashMap<&'c str, Vec<String>>,
+    /// Those of the generated names that change, before and after.
+    hashes: [Vec<&'c str>; 2],
 }
 
 impl<'c> RenderUses<'c> {
@@ -80,12 +82,16 @@ impl<'c> RenderUses<'c> {
 
 impl<'c> Causes<'c> {
     pub fn between(stages: [Option<&'c Stage<'c, 'c>>; 2]) -> Self {
-        Self { sides: stages.map(RenderUses::of), of_new_names: HashMap::new() }
+        Self { sides: stages.map(RenderUses::of), of_new_names: HashMap::new(), hashes: Default::default() }
     }
 
-    pub fn note_creation(&mut self, item: &'c Item<'c>) {
-        let causes = self.within(&Path::default(), [None, Some(item)]);
-        self.of_new_names.insert(item.name(), causes);
+    /// `old` is the same generated object under its earlier name.
+    pub fn note_new_name(&mut self, old: Option<&'c Item<'c>>, new: &'c Item<'c>) {
+        let causes = self.within(&Path::default(), [None, Some(new)]);
+        self.of_new_names.insert(new.name(), causes);
+        for (hashes, item) in self.hashes.iter_mut().zip([old, old.and(Some(new))]) {
+            hashes.extend(item.and_then(|item| Some(item.name().rsplit_once('-')?.1)));
+        }
     }
 
     /// `items` are the object before and after.
@@ -119,7 +125,8 @@ impl<'c> Causes<'c> {
             let in_object = in_object.into_iter().flatten().map(|(used, within)| (used, Some(within)));
             let elsewhere =
                 self.sides[side].in_config.iter().filter(|used| !is_for_variable(used)).map(|used| (*used, None));
-            in_object.chain(elsewhere).filter_map(origin).collect()
+            let of_hash = |hash: &&str| Origin { reference: HASH.into(), text: hash.to_string(), within: None };
+            in_object.chain(elsewhere).filter_map(origin).chain(self.hashes[side].iter().map(of_hash)).collect()
         })
     }
 

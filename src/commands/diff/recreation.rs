@@ -35,7 +35,9 @@ pub fn refused_changes(item: &Item, sources: &Sources, sides: [&Value; 2], delta
     let rules = tables.refills.iter().filter(|rule| root.is_typed || rule.within == Within::Object);
     let rules = rules.filter(|rule| sources.context.matches(&rule.select, item)).collect();
     let refill = Refill { item, rules, custom, pairing: &pairing };
-    let [before, after] = [0, 1].map(|side| refill.run(&root, sides[side], sides[1 - side]).0);
+    let [(mut before, carried_over), (after, _)] = [0, 1].map(|side| refill.run(&root, sides[side], sides[1 - side]));
+    // A server carries values over only from the earlier side.
+    before.remove_all(carried_over.iter().flat_map(|path| path.find(&before)).collect());
     let stored = refused([&before, &after], &Comparison::new(&pairing).between(&root, &before, &after, &after));
     paths.retain(|path| stored.iter().any(|other| other.starts_with(path) || path.starts_with(other)));
     paths

@@ -42,6 +42,10 @@ impl UpdateCheck<'_> {
                 was_set
             }
             ("", "Node", ["spec", "podCIDR" | "podCIDRs" | "providerID"]) => was_set,
+            // A manifest doesn't show the address that a server has given the Service.
+            ("", "Service", ["spec", "clusterIP"]) if change.after.as_ref().and_then(Node::as_str) == Some("None") => {
+                self.before.str_at(&["spec", "type"]) != Some("ExternalName")
+            }
             ("", "Service", ["spec", "clusterIP" | "healthCheckNodePort"]) => was_set && is_set,
             ("", "Service", ["spec", "clusterIPs" | "ipFamilies"]) => was_set && is_set && change.path.ends_with("/0"),
             ("", "Service", ["spec", "loadBalancerClass"]) => both(&["spec", "type"], "LoadBalancer"),

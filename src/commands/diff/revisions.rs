@@ -10,7 +10,7 @@ use crate::kinds::Slot;
 use crate::object::comparison::Comparison;
 use crate::object::delta::Delta;
 use crate::object::pairing::Pairing;
-use crate::object::{Item, Key};
+use crate::object::{Item, Key, without_hash};
 use crate::secrets::Masker;
 use crate::sources::Sources;
 use crate::steps::{Stage, second_run};
@@ -29,6 +29,12 @@ struct Version<'v> {
 impl Version<'_> {
     fn key(&self) -> Key {
         self.stage.context.key_of(self.item)
+    }
+
+    /// Its key without the hash, if kustomize has generated it.
+    fn stem(&self) -> Option<Key> {
+        let name = without_hash(self.item.name()).filter(|_| self.item.is_secret() || self.item.is_config_map())?;
+        Some(Key { name: name.to_owned(), ..self.key() })
     }
 
     fn compared(&self, options: &DiffOptions) -> Value {
@@ -50,6 +56,13 @@ fn pairs<'v>(stages: Stages<'v>, options: &DiffOptions) -> Vec<[Option<Version<'
     }
     let mut earlier = |version: &Version<'v>| old[positions.get_mut(&version.key())?.pop_front()?].take();
     let mut pairs: Vec<_> = new.map(|version| [earlier(&version), Some(version)]).collect();
+    // What kustomize generates gets a new name with new content. To a reviewer it is one object that changes.
+    let mut generated = HashMap::<_, _>::from_iter(
+        old.iter().enumerate().filter_map(|(at, version)| Some((version.as_ref()?.stem()?, at))),
+    );
+    for [earlier, new] in pairs.iter_mut().filter(|[earlier, _]| earlier.is_none()) {
+        *earlier = new.and_then(|new| old[generated.remove(&new.stem()?)?].take());
+    }
     pairs.extend(old.into_iter().flatten().map(|version| [Some(version), None]));
     let is_chosen = |version: &Version| options.filter.chooses(version.item, version.stage.context);
     pairs.retain(|pair| pair.iter().flatten().any(is_chosen));
@@ -74,9 +87,9 @@ pub fn compare(stages: Stages, options: &DiffOptions) -> Vec<Verdict> {
     let pairs = pairs(stages, options);
     let masker = (!options.reveals_secrets && !pairs.iter().all(is_untouched)).then(|| masker(stages));
     let mut causes = Causes::between(stages);
-    for pair in &pairs {
-        if let [None, Some(new)] = pair {
-            causes.note_creation(new.item);
+    for [old, new] in &pairs {
+        if let Some(new) = new.filter(|new| old.is_none_or(|old| old.item.name() != new.item.name())) {
+            causes.note_new_name(old.map(|old| old.item), new.item);
         }
     }
     let sources = stages[1].map(|stage| Sources::new(&stage.items, stage.reader));
@@ -96,7 +109,9 @@ pub fn compare(stages: Stages, options: &DiffOptions) -> Vec<Verdict> {
         let object = reported_name(latest.item, latest.stage.context);
         let items = pair.map(|version| Some(version?.item));
         let mut finding = Finding::new(object, action, delta);
-        if let ([Some(before), Some(after)], Some(sources), Some(delta)) = (&sides, &sources, &finding.delta) {
+        if let ([Some(before), Some(after)], Some(sources), Some(delta)) = (&sides, &sources, &finding.delta)
+            && before.dig(&["metadata", "name"]) == after.dig(&["metadata", "name"])
+        {
             finding.refused = refused_changes(latest.item, sources, [before, after], delta);
             finding.action = if finding.refused.is_empty() { action } else { Action::Recreate };
         }

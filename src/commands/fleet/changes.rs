@@ -53,6 +53,7 @@ pub fn since(
         }
     }
     let mut changes = Comparison { clusters: Clusters(clusters), ..Comparison::default() };
+    changes.absent_from_base = (!file.exists()).then(|| new.file.display().to_string());
     changes.broken_in_base.extend(of_base.has_errors().then(|| new.file.display().to_string()));
     diagnostics.extend(base.excuse(of_base));
     // An app that was empty is no fault of this revision's.

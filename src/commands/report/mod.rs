@@ -46,6 +46,8 @@ pub struct Comparison {
     pub base: String,
     /// Each `CLUSTER/APP` that fails in the base, the Fleet's file if that has faults there, or else the base's name.
     pub broken_in_base: Vec<String>,
+    /// The Fleet's file, if the base lacks it.
+    pub absent_from_base: Option<String>,
     pub unseen: Vec<Unseen>,
 }
 

@@ -8,8 +8,9 @@ use super::blocks::grouped;
 use super::places::Scope;
 use super::{Compared, Comparison};
 use crate::commands::diff::{Action, Verdict};
-use crate::diagnostics::Code;
+use crate::diagnostics::{Code, ObjectRef};
 use crate::object::delta::Change;
+use crate::object::without_hash;
 use crate::yaml::{Node, to_json};
 
 /// In the order in which they are told.
@@ -54,6 +55,11 @@ fn stops_all_pods(change: &Change) -> bool {
     !change.keys.is_empty() && replicas(&change.after) == Some(0) && replicas(&change.before) != Some(0)
 }
 
+/// A new object, or a new hash, is expected to differ with the cluster.
+fn is_own_value(change: &Change) -> bool {
+    !change.keys.is_empty() && change.after.as_ref().and_then(Node::as_str).and_then(without_hash).is_none()
+}
+
 /// The changes that one cluster gets and the app's others don't, or in which it alone departs from them.
 fn lone_changes(comparison: &Comparison) -> HashSet<*const Change> {
     // To a new cluster, or an app that is new on one, everything happens for the first time.
@@ -69,8 +75,8 @@ fn lone_changes(comparison: &Comparison) -> HashSet<*const Change> {
     for render in comparison.renders.iter().filter(|render| clusters_of[&*render.app].len() > 1 && !is_new(render)) {
         for verdict in &render.verdicts {
             // A generated name differs with the content, and so from cluster to cluster.
-            let is_whole = matches!(verdict.action, Action::Create | Action::Delete);
-            let object = (&verdict.object.kind, if is_whole { Err(verdict.action) } else { Ok(&verdict.object) });
+            let ObjectRef { kind, namespace, name, .. } = &verdict.object;
+            let object = (kind, namespace, without_hash(name).unwrap_or(name));
             for change in &verdict.changes {
                 by_field.entry((&render.app, object, &change.path)).or_default().push((&render.cluster, change));
             }
@@ -83,7 +89,7 @@ fn lone_changes(comparison: &Comparison) -> HashSet<*const Change> {
             _ if changes.iter().all(|(cluster, _)| *cluster == changes[0].0) => {
                 lone.extend(changes.iter().map(|(_, change)| std::ptr::from_ref(*change)));
             }
-            [one, others] | [others, one] if one.len() == 1 && others.len() > 1 && !one[0].keys.is_empty() => {
+            [one, others] | [others, one] if one.len() == 1 && others.len() > 1 && is_own_value(one[0]) => {
                 lone.insert(std::ptr::from_ref(one[0]));
             }
             _ => {}
