@@ -10,6 +10,7 @@ use super::builds::PermissionArgs;
 use super::decryption::Decrypt;
 use super::ending::{self, Exit};
 use super::flags::{LiveArgs, MessageArgs, variable};
+use super::paths::PathArgs;
 use super::run::{Misuse, Product, Run, inputs_or_stdin, refuse_if};
 use super::targets::Inputs;
 use crate::app::build::Permissions;
@@ -31,9 +32,8 @@ pub enum ArgocdCommand {
     Discover,
     /// Rewrite Applications and ApplicationSets to use the plugin
     Convert {
-        /// Files, folders, or - for stdin [default: stdin]
-        #[arg(value_name = "PATH")]
-        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        paths: PathArgs,
         /// Make the messages of this code notes
         #[arg(long, env = "PRERENDER_WAIVE", value_name = "CODE", value_delimiter = ',')]
         waive: Vec<Waiver>,
@@ -45,26 +45,21 @@ pub struct GenerateArgs {
     /// Set a variable; it beats the application's
     #[arg(long = "var", env = "PRERENDER_VAR", hide_env_values = true, value_name = "NAME=VALUE", value_parser = variable)]
     pub variables: Vec<(String, Value)>,
-    #[command(flatten)]
-    pub messages: MessageArgs,
-    #[command(flatten)]
-    pub live: LiveArgs,
-    /// Read no secret value, and write an ExternalSecret for each Secret that needs one
+    /// Write ExternalSecrets in place of secret values
     #[arg(long, env = "PRERENDER_EXTERNAL_SECRETS", value_parser = BoolishValueParser::new())]
     pub external_secrets: bool,
-    /// Let a project's applications read this, or STORE:PATH; with no grant, they read nothing
-    #[arg(
-        long,
-        env = "PRERENDER_ALLOW_PROJECT",
-        value_name = "PROJECT=NAMESPACE[/KIND[/NAME]]",
-        value_delimiter = ','
-    )]
+    /// Let a project read this, written as for --allow; with no grant, it reads nothing
+    #[arg(long, env = "PRERENDER_ALLOW_PROJECT", value_name = "PROJECT=GRANT", value_delimiter = ',')]
     pub allow_project: Vec<ProjectGrant>,
     /// Decrypt a project's SOPS files, with the age keys in this file
     #[arg(long, env = "PRERENDER_DECRYPT_PROJECT", value_name = "PROJECT=KEYFILE", value_delimiter = ',', value_parser = project_keys)]
     pub decrypt_project: Vec<(String, PathBuf)>,
     #[command(flatten)]
     pub builds: PermissionArgs,
+    #[command(flatten)]
+    pub live: LiveArgs,
+    #[command(flatten)]
+    pub messages: MessageArgs,
 }
 
 pub fn command(command: ArgocdCommand) -> Result<Exit, Misuse> {
@@ -72,7 +67,7 @@ pub fn command(command: ArgocdCommand) -> Result<Exit, Misuse> {
         ArgocdCommand::Generate(args) => generate(*args),
         ArgocdCommand::Parameters => Ok(parameters()),
         ArgocdCommand::Discover => Ok(discover()),
-        ArgocdCommand::Convert { paths, waive } => convert(&paths, &waive),
+        ArgocdCommand::Convert { paths, waive } => convert(&paths.all(), &waive),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -16,13 +16,13 @@ use super::inventory::InventoryArgs;
 use super::migrate::MigrateArgs;
 use super::render::{RenderArgs, StepCommand};
 use super::terraform::TerraformArgs;
-use super::{help, retired};
+use super::{help, tips};
 use crate::diagnostics::did_you_mean;
 
 /// Every command's formats for `--output`.
 const FORMATS: [&str; 8] = ["yaml", "json", "text", "markdown", "table", "mermaid", "rbac", "wire"];
 
-/// Resolves references in Kubernetes manifests, and strips volatile fields.
+/// Fills in Kubernetes manifests from a cluster or a store, reviews changes, and exports namespaces
 #[derive(Parser)]
 #[command(
     name = "prerender",
@@ -41,18 +41,18 @@ pub enum Command {
     Render(RenderArgs),
     #[command(flatten)]
     Step(StepCommand),
-    /// Fail on what a server would refuse, and on unresolved or dangling references; renders nothing
+    /// Fail on what a server would refuse in rendered manifests, and on dangling references
     Check(Common),
-    /// Render, and show what applying the result would change
+    /// Render, and show what applying would change; exit 3 if anything would
     Diff(DiffArgs),
     /// List every reference, with its source and value
     Explain(ExplainArgs),
     /// Read a namespace, and give what its author wrote
     Export(ExportArgs),
-    /// Render, compare, record and explain many apps on many clusters
+    /// Render, compare, check, record and explain many apps on many clusters
     #[command(subcommand)]
     Fleet(FleetCommand),
-    /// Rewrite the placeholders of Flux, OpenShift, Razee or argocd-vault-plugin as references
+    /// Rewrite the placeholders of Flux, OpenShift, Razee or argocd-vault-plugin
     Migrate(MigrateArgs),
     /// List the applications in the input, and how each is wired
     Inventory(InventoryArgs),
@@ -62,32 +62,54 @@ pub enum Command {
     #[command(subcommand)]
     Argocd(ArgocdCommand),
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// Whose script
+        shell: clap_complete::Shell,
+    },
+    /// Print the version
+    Version,
 }
 
 pub fn parse() -> Result<Cli, clap::Error> {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let cli = without_idle_variables(help::describe(Cli::command()));
-    let names_render = arguments.iter().any(|word| word == "render");
+    refuse_cluster_name(&cli, &arguments)?;
     let arguments = with_command_first(&cli, arguments)?;
-    let parsed = Cli::from_arg_matches(&cli.try_get_matches_from(arguments)?)?;
-    if let Command::Render(args) = &parsed.command
-        && !names_render
-    {
-        refuse_misspelt_command(&args.step.common.paths)?;
-    }
-    Ok(parsed)
+    let is_for_fleet = arguments.get(1).is_some_and(|word| word == "fleet");
+    let matches = cli.try_get_matches_from(arguments).map_err(|error| tips::improve(error, is_for_fleet))?;
+    Cli::from_arg_matches(&matches)
 }
 
-/// A first word that is no file, and is nearly a command, is more likely meant as one.
-fn refuse_misspelt_command(paths: &[PathBuf]) -> Result<(), clap::Error> {
-    let missing = paths.first().filter(|path| path.symlink_metadata().is_err());
-    let Some(word) = missing.and_then(|path| path.to_str()).filter(|word| *word != "-") else { return Ok(()) };
-    let mut cli = Cli::command();
-    match did_you_mean(word, cli.get_subcommands().map(clap::Command::get_name)) {
-        hint if hint.is_empty() => Ok(()),
-        hint => Err(cli.error(ErrorKind::InvalidSubcommand, format!("unknown command `{word}`{hint}"))),
+/// The word, unless it is a flag, a command, or the name of something to read.
+fn stray_word<'w>(cli: &clap::Command, word: &'w OsString) -> Option<&'w str> {
+    let is_known = word == "help" || cli.find_subcommand(word).is_some() || Path::new(word).symlink_metadata().is_ok();
+    word.to_str().filter(|word| !is_known && !word.starts_with('-'))
+}
+
+/// `--cluster` takes a name in kubectl, and here that name would be read as a PATH.
+fn refuse_cluster_name(cli: &clap::Command, arguments: &[OsString]) -> Result<(), clap::Error> {
+    let after_flag =
+        arguments.windows(2).find(|pair| pair[0] == "--cluster").and_then(|pair| stray_word(cli, &pair[1]));
+    let is_for_fleet = arguments.get(1).is_some_and(|word| word == "fleet");
+    match after_flag {
+        Some(word) if !is_for_fleet => {
+            let message = format!("there is no file or folder `{word}`\n\n  tip: {}", tips::CLUSTER);
+            Err(Cli::command().error(ErrorKind::InvalidValue, message))
+        }
+        _ => Ok(()),
     }
+}
+
+/// A first word that is no file is more likely meant as a command, if it is nearly one, or is another tool's.
+fn refuse_unknown_command(cli: &clap::Command, word: &str) -> Result<(), clap::Error> {
+    let advice = match tips::for_command(word) {
+        Some(tip) => format!("\n\n  tip: {tip}"),
+        None => did_you_mean(word, cli.get_subcommands().map(clap::Command::get_name)),
+    };
+    if advice.is_empty() {
+        return Ok(());
+    }
+    Err(Cli::command().error(ErrorKind::InvalidSubcommand, format!("unknown command `{word}`{advice}")))
 }
 
 /// Stops reading the variables that say nothing to a command.
@@ -123,8 +145,8 @@ fn with_command_first(cli: &clap::Command, mut arguments: Vec<OsString>) -> Resu
         }
         at += 1 + usize::from(takes_value(flag));
     }
-    if let Some(message) = retired::command_or_folder(&arguments, at) {
-        return Err(Cli::command().error(ErrorKind::ArgumentConflict, message));
+    if let Some(word) = arguments.get(at).and_then(|word| stray_word(cli, word)) {
+        refuse_unknown_command(cli, word)?;
     }
     let has_own_subcommand = |name: &OsString| {
         let command = cli.find_subcommand(name);

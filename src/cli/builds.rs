@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use clap::builder::{ArgPredicate, BoolishValueParser, NonEmptyStringValueParser};
 
 use super::duration::duration;
 use super::run::{Misuse, refuse_if};
@@ -20,8 +20,9 @@ use crate::steps::Stage;
 pub struct BuildArgs {
     /// Build each PATH that is a kustomization or a chart
     #[arg(long, env = "PRERENDER_BUILD", value_parser = BoolishValueParser::new())]
+    #[arg(default_value_if("after_k", ArgPredicate::IsPresent, "true"))]
     pub build: bool,
-    /// What builds a PATH that is both [default: helm, with --values or --release-name]
+    /// For a PATH that is both
     #[arg(long, env = "PRERENDER_SOURCE_TYPE", value_name = "TOOL")]
     pub source_type: Option<SourceType>,
     /// A chart's values file, from here or else from the chart's folder
@@ -30,11 +31,11 @@ pub struct BuildArgs {
     /// A chart's release [default: its folder's name]
     #[arg(long, env = "PRERENDER_RELEASE_NAME", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub release_name: Option<String>,
-    /// The version of Kubernetes that a chart sees [default: the cluster's]
+    /// The version that a chart sees [default: the cluster's]
     #[arg(long, env = "PRERENDER_KUBE_VERSION", value_name = "VERSION")]
     pub kube_version: Option<String>,
-    /// APIs that a chart sees, besides the cluster's; the built-in ones are there anyway
-    #[arg(long, env = "PRERENDER_API_VERSIONS", value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',')]
+    /// More APIs that a chart sees, as GROUP/VERSION[/KIND]
+    #[arg(long, env = "PRERENDER_API_VERSIONS", value_name = "API", value_delimiter = ',')]
     pub api_versions: Option<Vec<String>>,
     /// Answer a chart's `lookup` from the cluster or the fixtures
     #[arg(long, env = "PRERENDER_HELM_LOOKUP", value_parser = BoolishValueParser::new())]
@@ -46,7 +47,7 @@ pub struct BuildArgs {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Builds")]
 pub struct PermissionArgs {
-    /// What keeps kustomize and Helm inside the repository
+    /// What keeps builds inside the repository
     #[arg(long, env = "PRERENDER_CONFINEMENT", value_name = "MEANS", default_value = "auto")]
     confinement: Confinement,
     /// Let kustomize and Helm read this file or folder too
@@ -55,16 +56,16 @@ pub struct PermissionArgs {
     /// Let kustomize run Helm, for `helmCharts`
     #[arg(long, env = "PRERENDER_ENABLE_HELM", value_parser = BoolishValueParser::new())]
     enable_helm: bool,
-    /// Let Helm download the charts that are in neither the cache nor a mirror's folder
+    /// Download the charts that are in no cache or mirror
     #[arg(long, env = "PRERENDER_FETCH_CHARTS", value_parser = BoolishValueParser::new())]
     fetch_charts: bool,
-    /// Take the charts of the repositories under a URL from another URL, or from a folder
+    /// Take what lies under a URL from another URL or a folder
     #[arg(long, env = "PRERENDER_MIRROR", value_name = "PREFIX=TARGET", value_delimiter = ',')]
     mirror: Vec<Mirror>,
-    /// Where downloads and builds are kept [default: `prerender` in the user's cache folder]
+    /// For downloads and builds [default: the user's cache folder]
     #[arg(long, env = "PRERENDER_CACHE", value_name = "DIR")]
     cache: Option<PathBuf>,
-    /// How long one run of kustomize or Helm may take [default: 10m]
+    /// The limit for one run of kustomize or Helm [default: 10m]
     #[arg(long, env = "PRERENDER_BUILD_TIMEOUT", value_name = "DURATION", value_parser = duration)]
     build_timeout: Option<Duration>,
 }
@@ -100,8 +101,11 @@ impl BuildArgs {
         self.source_type.or(self.is_for_chart().then_some(SourceType::Helm))
     }
 
-    pub fn refuse_conflicts(&self, paths: &[PathBuf]) -> Result<(), Misuse> {
+    pub fn refuse_conflicts(&self, paths: &[PathBuf], after_f: &[PathBuf]) -> Result<(), Misuse> {
         let is_built_by_helm = |path: &PathBuf| Tool::for_folder(path, self.source_type()) == Some(Tool::Helm);
+        // To Helm, `-f` names values. Taken for manifests, an empty file of them would pass unnoticed.
+        let may_mean_values = after_f.iter().any(|path| path.is_file()) && paths.iter().any(is_built_by_helm);
+        refuse_if(may_mean_values, "-f names manifests; for a chart's values, write --build CHART --values FILE")?;
         let has_chart = || self.build && paths.iter().any(is_built_by_helm);
         let misuse = "--values and --release-name need --build, and a PATH that is a chart";
         refuse_if(self.is_for_chart() && !has_chart(), misuse)

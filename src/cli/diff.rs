@@ -20,25 +20,26 @@ use crate::object::{Address, LabelSelector, Labels, Selector, Target};
 use crate::output::Destination;
 
 #[derive(Args)]
+#[command(next_help_heading = "Comparison")]
 pub struct DiffArgs {
     /// The report's format
     #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "text")]
     output: DiffFormat,
-    /// Compare with the same render of a Git revision (its merge base with HEAD) or another checkout, or with a file, and not with live state
+    /// Compare with a Git revision, checkout or file, not live state
     #[arg(long, env = "PRERENDER_BASE", value_name = "REV|DIR|FILE", value_parser = NonEmptyStringValueParser::new())]
     base: Option<String>,
     /// Don't compare this field
-    #[arg(long, env = "PRERENDER_IGNORE", value_name = "[KIND:[NAME:]]PATH")]
+    #[arg(long, env = "PRERENDER_IGNORE", value_name = "FIELD")]
     ignore: Vec<Target>,
     /// Also list the objects that exist only live; needs --selector
     #[arg(long, env = "PRERENDER_PRUNE", value_parser = BoolishValueParser::new())]
     prune: bool,
     #[command(flatten)]
     filter: FilterArgs,
-    /// How the manifests will be applied [default: as each live object was]
+    /// How they will be applied [default: as before]
     #[arg(long, env = "PRERENDER_APPLY_MODE", value_name = "MODE")]
     apply_mode: Option<Method>,
-    /// The field manager that will apply them [default: the one that did]
+    /// Who will apply them [default: who did]
     #[arg(long, env = "PRERENDER_FIELD_MANAGER", value_name = "NAME")]
     field_manager: Option<String>,
     /// Show secret values
@@ -61,8 +62,8 @@ pub struct FilterArgs {
     /// Only objects whose labels fit this, written as for kubectl
     #[arg(short = 'l', long, env = "PRERENDER_SELECTOR", value_name = "SELECTOR")]
     selector: Option<LabelSelector>,
-    /// Leave these objects out
-    #[arg(long, env = "PRERENDER_EXCLUDE", value_name = "KIND[/NAME]|KEY=VALUE", value_delimiter = ',', value_parser = exclusion)]
+    /// Leave these out: KIND[/NAME] or KEY=VALUE
+    #[arg(long, env = "PRERENDER_EXCLUDE", value_name = "OBJECTS", value_delimiter = ',', value_parser = exclusion)]
     exclude: Vec<Selector>,
 }
 
@@ -91,11 +92,12 @@ impl DiffArgs {
             let message = "--prune needs -l KEY=VALUE, the labels of the objects that are yours";
             return refuse_if(self.prune && !has_labels, message);
         };
-        let Common { paths, live, recording, .. } = &self.common;
+        let Common { live, recording, .. } = &self.common;
         let reads_cluster = live.access().is_some() || recording.record.is_some();
         refuse_if(reads_cluster, "--base reads no cluster: pass a recording with --fixtures")?;
         let message = "--prune, --apply-mode and --field-manager are for live state, and can't go with --base";
         refuse_if(self.prune || self.apply_mode.is_some() || self.field_manager.is_some(), message)?;
+        let paths = self.common.paths();
         let reads_stdin = paths.is_empty() || paths.iter().any(|path| path.as_os_str() == "-");
         refuse_if(reads_stdin && !PathBuf::from(base).is_file(), "--base needs a PATH to look up there")
     }

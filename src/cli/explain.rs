@@ -20,6 +20,7 @@ const WIDEST_VALUE: usize = 60;
 
 #[derive(Args)]
 pub struct ExplainArgs {
+    /// The report's format; `rbac` gives the Roles that the render needs
     #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "table")]
     output: ReferencesFormat,
     #[command(flatten)]

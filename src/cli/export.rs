@@ -18,6 +18,7 @@ use crate::secrets::PublicKey;
 use crate::yaml::Syntax;
 
 #[derive(Args)]
+#[command(next_help_heading = "Export")]
 // An export always removes defaults and generated objects, so those two flags are hidden.
 #[command(mut_arg("defaults", |flag| flag.hide(true)), mut_arg("drop_generated", |flag| flag.hide(true)))]
 pub struct ExportArgs {
@@ -31,7 +32,7 @@ pub struct ExportArgs {
     output: Option<Syntax>,
     #[command(flatten)]
     folder: FolderArgs,
-    /// A Secret's key whose value other objects may hold, as `secret/NAME#KEY`. Takes `*`
+    /// A `secret/NAME#KEY` that other objects may hold; takes `*`
     #[arg(long, env = "PRERENDER_PUBLIC", value_name = "KEY", value_delimiter = ',', value_parser = |text: &str| PublicKey::try_from(text.to_owned()))]
     public: Vec<PublicKey>,
     /// Leave the folder alone, and exit 3 if it is out of date
@@ -41,11 +42,11 @@ pub struct ExportArgs {
     #[arg(long, env = "PRERENDER_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
     allow_empty: bool,
     #[command(flatten)]
-    messages: MessageArgs,
-    #[command(flatten)]
     live: LiveArgs,
     #[command(flatten)]
     strip: StripArgs,
+    #[command(flatten)]
+    messages: MessageArgs,
 }
 
 pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {

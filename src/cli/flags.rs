@@ -11,6 +11,7 @@ use super::builds::{BuildArgs, users_cache};
 use super::decryption::Decrypt;
 use super::duration::duration;
 use super::ending::log_failure;
+use super::paths::PathArgs;
 use super::progress::Progress;
 use super::run::{Misuse, inputs_or_stdin, refuse_if};
 use super::stores::StoreArgs;
@@ -24,6 +25,7 @@ use crate::sources::{Access, Cluster, Grant, Rank, Variables};
 use crate::yaml::{Syntax, Value};
 
 #[derive(Args)]
+#[command(next_help_heading = "Output")]
 pub struct StepArgs {
     /// The output's syntax [default: as the input came]
     #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", value_parser = syntax())]
@@ -39,10 +41,10 @@ pub struct StepArgs {
 
 #[derive(Args, Clone, Default)]
 pub struct FolderArgs {
-    /// Write one file for each object to this folder, and remove those of objects that are gone
+    /// Keep one file for each object in this folder
     #[arg(long, env = "PRERENDER_OUT_DIR", value_name = "DIR")]
     pub out_dir: Option<PathBuf>,
-    /// Let secret values into that folder, in files that only their owner can read
+    /// Let secret values into that folder
     #[arg(long, env = "PRERENDER_WRITE_SECRETS", value_parser = BoolishValueParser::new())]
     pub write_secrets: bool,
 }
@@ -54,56 +56,60 @@ impl FolderArgs {
 }
 
 #[derive(Args, Clone)]
+#[command(next_help_heading = "Input")]
 pub struct Common {
-    /// Files, folders, or - for stdin [default: stdin]
-    #[arg(value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    paths: PathArgs,
+    /// The same as --build DIR
+    #[arg(short = 'k', long = "kustomize", value_name = "DIR")]
+    after_k: Vec<PathBuf>,
     /// A Render config [default: the one among PATH's files]
     #[arg(short, long, env = "PRERENDER_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// The namespace of objects that name none [default: the config's, the context's, then `default`]
+    /// For objects that name none; it is not written into them
     #[arg(short, long, env = "PRERENDER_NAMESPACE", value_parser = NonEmptyStringValueParser::new())]
     pub namespace: Option<String>,
     /// Set a variable; it beats the config's
     #[arg(long = "var", env = "PRERENDER_VAR", hide_env_values = true, value_name = "NAME=VALUE", value_parser = variable)]
     pub variables: Vec<(String, Value)>,
-    /// Read variables from a .env, YAML or JSON file, or from Terraform's outputs; later files win
+    /// Read variables: .env, YAML, JSON or Terraform's outputs
     #[arg(long = "var-file", env = "PRERENDER_VAR_FILE", value_name = "FILE")]
     pub var_files: Vec<PathBuf>,
-    /// Read what SOPS has encrypted for an age key
-    #[arg(long, env = "PRERENDER_DECRYPT", value_name = "WHAT")]
+    /// Read SOPS files: for `sources` only, or `all` for the output too
+    #[arg(long, env = "PRERENDER_DECRYPT", value_name = "WHAT", hide_possible_values = true)]
     pub decrypt: Option<Decrypt>,
-    /// Files or folders with the definitions of custom kinds; adds to the config's
+    /// Definitions of custom kinds; adds to the config's
     #[arg(long, env = "PRERENDER_SCHEMAS", value_name = "PATH", value_delimiter = ',')]
     pub schemas: Vec<PathBuf>,
     /// Accept input with no objects
     #[arg(long, env = "PRERENDER_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
     pub allow_empty: bool,
     #[command(flatten)]
-    pub messages: MessageArgs,
-    #[command(flatten)]
     pub live: LiveArgs,
     #[command(flatten)]
     pub recording: RecordArgs,
     #[command(flatten)]
     pub builds: BuildArgs,
+    #[command(flatten)]
+    pub messages: MessageArgs,
 }
 
 #[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Messages")]
 pub struct MessageArgs {
     /// Fail on warnings too
     #[arg(long, env = "PRERENDER_STRICT", value_parser = BoolishValueParser::new())]
     pub strict: bool,
-    /// Make the messages of this code notes; `prerender help messages` lists the codes
+    /// Make the messages of this code notes
     #[arg(long, env = "PRERENDER_WAIVE", value_name = "CODE", value_delimiter = ',')]
     pub waive: Vec<Waiver>,
     /// Show only errors
     #[arg(short, long, env = "PRERENDER_QUIET", value_parser = BoolishValueParser::new())]
     pub quiet: bool,
-    /// Write a copy of the diagnostics
+    /// Write a copy of the messages
     #[arg(long, env = "PRERENDER_LOG_FILE", value_name = "FILE")]
     pub log_file: Option<PathBuf>,
-    /// How diagnostics are written to stderr
+    /// For stderr
     #[arg(long, env = "PRERENDER_MESSAGE_FORMAT", value_name = "FORMAT", default_value = "text")]
     pub message_format: diagnostics::Format,
 }
@@ -130,7 +136,7 @@ impl MessageArgs {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Live state")]
 pub struct LiveArgs {
-    /// Manifests that stand in for the cluster; replaces the config's
+    /// Manifests or a recording that stand in for the cluster
     #[arg(long, env = "PRERENDER_FIXTURES", value_name = "PATH", value_delimiter = ',')]
     pub fixtures: Vec<PathBuf>,
     /// Read the cluster of the current kubeconfig context
@@ -142,7 +148,7 @@ pub struct LiveArgs {
     /// Read the cluster of this kubeconfig context
     #[arg(long, env = "PRERENDER_CONTEXT", value_parser = NonEmptyStringValueParser::new())]
     pub context: Option<String>,
-    /// Read the cluster that this pod runs in, as its service account
+    /// Read this pod's cluster, as its service account
     #[arg(long, env = "PRERENDER_IN_CLUSTER", value_parser = BoolishValueParser::new())]
     pub in_cluster: bool,
     /// Impersonate a user
@@ -153,8 +159,8 @@ pub struct LiveArgs {
     pub as_groups: Vec<String>,
     #[command(flatten)]
     pub stores: StoreArgs,
-    /// Read nothing but this, or STORE:PATH; `*` matches any, `_` is cluster scope
-    #[arg(long, env = "PRERENDER_ALLOW", value_name = "NAMESPACE[/KIND[/NAME]]", value_delimiter = ',')]
+    /// Read only this NAMESPACE[/KIND[/NAME]] or STORE:PATH; takes `*`
+    #[arg(long, env = "PRERENDER_ALLOW", value_name = "GRANT", value_delimiter = ',')]
     pub allow: Vec<Grant>,
     /// One deadline for all reads
     #[arg(long, env = "PRERENDER_TIMEOUT", value_name = "DURATION", default_value = "30s", value_parser = duration)]
@@ -167,30 +173,39 @@ pub struct RecordArgs {
     /// Write what was read to this file, as fixtures
     #[arg(long, env = "PRERENDER_RECORD", value_name = "FILE")]
     pub record: Option<PathBuf>,
-    /// Leave the recording and the output folder alone, and exit 3 if either is out of date
+    /// Write nothing, and exit 3 if a recording or folder is stale
     #[arg(long, env = "PRERENDER_VERIFY", value_parser = BoolishValueParser::new())]
     pub verify: bool,
-    /// Record Secrets' values too, in a file that only its owner can read
+    /// Record Secrets' values too
     #[arg(long, env = "PRERENDER_RECORD_SECRETS", value_parser = BoolishValueParser::new())]
     pub record_secrets: bool,
-    /// Use obvious stand-ins for the values that a recording withholds, or that no key decrypts
+    /// Use stand-ins for secret values that are not at hand
     #[arg(long, env = "PRERENDER_FAKE_SECRETS", value_parser = BoolishValueParser::new())]
     pub fake_secrets: bool,
-    /// Read no Secret, and leave the references that need one for a second run
+    /// Leave references to secrets for a second run
     #[arg(long, env = "PRERENDER_DEFER_SECRETS", value_parser = BoolishValueParser::new())]
     pub defer_secrets: bool,
-    /// Read no secret value, and write an ExternalSecret for each Secret that needs one
+    /// Write ExternalSecrets in place of secret values
     #[arg(long, env = "PRERENDER_EXTERNAL_SECRETS", value_parser = BoolishValueParser::new())]
     pub external_secrets: bool,
 }
 
 impl Common {
+    pub fn paths(&self) -> Vec<PathBuf> {
+        [self.paths.all(), self.after_k.clone()].concat()
+    }
+
+    pub fn set_paths(&mut self, paths: Vec<PathBuf>) {
+        self.paths = paths.into();
+        self.after_k.clear();
+    }
+
     /// Reads the variables, the keys and the fixtures that the flags name.
     pub fn describe(&self, progress: &Arc<Progress>, diagnostics: &mut Sink) -> Result<(App, Options), Misuse> {
         let recipe = Recipe {
-            inputs: inputs_or_stdin(&self.paths)?,
+            inputs: inputs_or_stdin(&self.paths())?,
             config: self.config.as_deref().map(Input::of_argument),
-            build: self.builds.settings(&self.paths),
+            build: self.builds.settings(&self.paths()),
             ..Recipe::default()
         };
         let mut options =
@@ -209,8 +224,9 @@ impl Common {
 
     /// The files and folders that the flags name, other than fixtures.
     pub fn named_files(&self) -> Vec<PathBuf> {
-        let values = self.builds.values_files(&self.paths);
-        let files = [&self.paths, &self.schemas, &self.var_files, &values].into_iter().flatten();
+        let paths = self.paths();
+        let values = self.builds.values_files(&paths);
+        let files = [&paths, &self.schemas, &self.var_files, &values].into_iter().flatten();
         files.chain(&self.config).chain(&self.live.kubeconfig).chain(self.live.stores.paths()).cloned().collect()
     }
 
@@ -231,7 +247,7 @@ impl Common {
             defer_secrets && decrypts_all,
             "--defer-secrets writes no secret, so it can't go with --decrypt all",
         )?;
-        self.builds.refuse_conflicts(&self.paths)
+        self.builds.refuse_conflicts(&self.paths(), &self.paths.after_f)
     }
 }
 
@@ -245,6 +261,7 @@ impl LiveArgs {
         let mut options =
             Options { decryption, stores: self.stores.stores(self.timeout, diagnostics), ..Options::default() };
         if let Some(access) = self.access() {
+            diagnostics.ok(access.check_names());
             let progress = Arc::clone(progress);
             let cluster = Cluster::new(access, move |done, total| progress.show("reading the cluster", done, total));
             options.live = Some(LiveState::of_cluster(cluster));

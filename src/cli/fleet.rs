@@ -1,6 +1,6 @@
 //! The `fleet` commands.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,13 +22,11 @@ use super::targets::{Inputs, refuse_log_over};
 use crate::app::Loader;
 use crate::commands::diff;
 use crate::commands::fleet::{self, Batch, Fleet, Only, changes};
-use crate::diagnostics::Sink;
+use crate::diagnostics::{Problem, Sink, problem};
 use crate::engine::Options;
 use crate::object::{Address, Target};
 use crate::output::Destination;
 use crate::sources::{Access, Policy};
-
-const DEFAULT_FILE: &str = "fleet.yaml";
 
 #[derive(Subcommand)]
 pub enum FleetCommand {
@@ -52,7 +50,7 @@ pub enum FleetCommand {
         #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "text")]
         output: DiffFormat,
         /// Don't compare this field
-        #[arg(long, env = "PRERENDER_IGNORE", value_name = "[KIND:[NAME:]]PATH")]
+        #[arg(long, env = "PRERENDER_IGNORE", value_name = "FIELD")]
         ignore: Vec<Target>,
         #[command(flatten)]
         fleet: FleetArgs,
@@ -96,16 +94,19 @@ pub enum ExplainFormat {
 
 #[derive(Args)]
 pub struct FleetArgs {
-    /// The Fleet, or a folder with a fleet.yaml
-    #[arg(value_name = "FILE", default_value = DEFAULT_FILE)]
-    file: PathBuf,
+    /// The Fleet, or a folder with a fleet.yaml or fleet.yml [default: .]
+    #[arg(value_name = "FILE")]
+    file: Option<PathBuf>,
+    /// The same as FILE
+    #[arg(short = 'f', long = "filename", value_name = "FILE", conflicts_with_all = ["file", "root"])]
+    after_f: Option<PathBuf>,
     /// Only these clusters or apps; takes `*`
     #[arg(long, env = "PRERENDER_ONLY", value_name = "CLUSTER[/APP]", value_delimiter = ',')]
     only: Vec<Only>,
     /// Let references read what SOPS has encrypted for an age key
     #[arg(long, env = "PRERENDER_DECRYPT", value_name = "WHAT", value_parser = ["sources"])]
     decrypt: Option<String>,
-    /// Use obvious stand-ins for the values that a recording withholds, or that no key decrypts
+    /// Use stand-ins for secret values that are not at hand
     #[arg(long, env = "PRERENDER_FAKE_SECRETS", value_parser = BoolishValueParser::new())]
     fake_secrets: bool,
     #[command(flatten)]
@@ -117,11 +118,11 @@ pub struct FleetArgs {
     #[arg(long, env = "PRERENDER_ALLOW_EMPTY", value_parser = BoolishValueParser::new())]
     allow_empty: bool,
     #[command(flatten)]
-    messages: MessageArgs,
-    #[command(flatten)]
     following: FollowArgs,
     #[command(flatten)]
     permissions: PermissionArgs,
+    #[command(flatten)]
+    messages: MessageArgs,
 }
 
 #[derive(Args)]
@@ -174,7 +175,7 @@ impl FleetArgs {
     }
 
     fn execute(mut self, work: impl FnOnce(&Fleet, &Batch, &mut Sink) -> Report) -> Exit {
-        let file = if self.file.is_dir() { self.file.join(DEFAULT_FILE) } else { self.file };
+        let named = self.file.or(self.after_f);
         let progress = Progress::in_logs_too(&self.messages);
         let mut diagnostics = self.messages.sink();
         let options = Options {
@@ -190,14 +191,18 @@ impl FleetArgs {
             destination: Destination::Report,
             ..Options::default()
         };
+        let mut file = None;
         let fleet = match self.following.fleet() {
             Some(fleet) => diagnostics.ok(fleet),
-            None => Fleet::read(&file, options.keys(), None, &mut diagnostics),
+            None => {
+                file = diagnostics.ok(find_fleet(&named.unwrap_or_default()));
+                file.as_ref().and_then(|file| Fleet::read(file, options.keys(), None, &mut diagnostics))
+            }
         };
         let show_progress = |done, total| progress.show("rendering", done, total);
         let batch = Batch { only: &self.only, options, progress: &show_progress };
         let mut inputs =
-            Inputs(fleet.iter().flat_map(Fleet::inputs).chain([&file]).chain(self.stores.paths()).cloned().collect());
+            Inputs(fleet.iter().flat_map(Fleet::inputs).chain(&file).chain(self.stores.paths()).cloned().collect());
         // What builds will read isn't known yet, so any YAML file may be an input. With a broken Fleet, so may JSON.
         let log_file = self.messages.log_file.as_deref();
         inputs.add_unknown(log_file.filter(|file| fleet.is_none() || file.extension() != Some("json".as_ref())));
@@ -208,6 +213,20 @@ impl FleetArgs {
         let report = fleet.map(|fleet| work(&fleet, &batch, &mut diagnostics)).unwrap_or_default();
         progress.clear();
         ending::print(report, diagnostics, &self.messages)
+    }
+}
+
+/// An empty path is the working folder.
+fn find_fleet(path: &Path) -> Result<PathBuf, Problem> {
+    if !Path::new(".").join(path).is_dir() {
+        return Ok(path.to_owned());
+    }
+    let [yaml, yml] = ["fleet.yaml", "fleet.yml"].map(|name| path.join(name));
+    match (yaml.exists(), yml.exists()) {
+        (true, _) => Ok(yaml),
+        (false, true) => Ok(yml),
+        (false, false) => Err(problem!(UnreadableFile, "there is no {}", yaml.display())
+            .help("name the Fleet, or follow a repository as it is with --flux PATH or --argocd PATH")),
     }
 }
 

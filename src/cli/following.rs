@@ -23,8 +23,8 @@ pub struct FollowArgs {
     /// The version of Kubernetes that its charts see [default: the recording's]
     #[arg(long, value_name = "VERSION", requires = "root")]
     kube_version: Option<String>,
-    /// APIs that its charts see, besides the recording's; the built-in ones are there anyway
-    #[arg(long, value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',', requires = "root")]
+    /// More APIs that its charts see, as GROUP/VERSION[/KIND]
+    #[arg(long, value_name = "API", value_delimiter = ',', requires = "root")]
     api_versions: Option<Vec<String>>,
     #[arg(skip)]
     pub writing: Writing,

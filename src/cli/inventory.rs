@@ -12,6 +12,7 @@ use crate::yaml::{to_json, to_yaml};
 
 #[derive(Args)]
 pub struct InventoryArgs {
+    /// The report's format; `wire` gives the config for this wiring
     #[arg(short, long, env = "PRERENDER_OUTPUT", value_name = "FORMAT", default_value = "table")]
     output: InventoryFormat,
     #[command(flatten)]

@@ -1,13 +1,12 @@
 //! The `migrate` command.
 
-use std::path::PathBuf;
-
 use clap::Args;
 
 use super::builds::{PermissionArgs, users_cache};
 use super::decryption::Decrypt;
 use super::ending::{self, Exit};
 use super::flags::MessageArgs;
+use super::paths::PathArgs;
 use super::run::{Misuse, inputs_or_stdin};
 use super::targets::{Inputs, refuse_log_over};
 use crate::app::Loader;
@@ -29,9 +28,8 @@ pub struct MigrateArgs {
     /// The name that references give argocd-vault-plugin's store. For `vault`, a path loses its `data/`
     #[arg(long, value_name = "NAME", default_value = "vault", value_parser = store_name)]
     store_name: String,
-    /// Files, folders, or - for stdin [default: stdin]
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    paths: PathArgs,
     #[command(flatten)]
     messages: MessageArgs,
     #[command(flatten)]
@@ -45,6 +43,7 @@ fn store_name(text: &str) -> Result<String, &'static str> {
 pub fn command(
     MigrateArgs { from, write, decrypt, store_name, paths, mut messages, permissions }: MigrateArgs,
 ) -> Result<Exit, Misuse> {
+    let paths = paths.all();
     if write && (paths.is_empty() || paths.iter().any(|path| path.as_os_str() == "-")) {
         return Err(Misuse::Flags("--write needs files or folders"));
     }

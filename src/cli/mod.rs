@@ -16,16 +16,17 @@ mod following;
 mod help;
 mod inventory;
 mod migrate;
+mod paths;
 mod progress;
 mod render;
 mod report;
-mod retired;
 mod revisions;
 mod run;
 mod step_flags;
 mod stores;
 mod targets;
 mod terraform;
+mod tips;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -80,6 +81,7 @@ fn dispatch(command: Command) -> Result<Exit, Misuse> {
         Command::Inventory(args) => inventory::command(&args),
         Command::Terraform(args) => terraform::command(args),
         Command::Argocd(command) => argocd::command(command),
+        Command::Version => Ok(ending::print_text(&Cli::command().render_version())),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "prerender", &mut script);

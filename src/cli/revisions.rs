@@ -23,16 +23,18 @@ pub struct Earlier {
 impl Earlier {
     /// `run` is that of this revision, which `common` describes.
     pub fn open(name: &str, common: &Common, run: &mut Run) -> Result<Self, Problem> {
-        let mut flags = Common { allow_empty: true, ..common.clone() };
+        let mut flags = common.clone();
+        flags.allow_empty = true;
         let mut base = None;
         if Path::new(name).is_file() {
-            flags.paths = vec![name.into()];
+            flags.set_paths(vec![name.into()]);
         } else {
-            let opened = Base::open(name, common.paths.first().map_or(Path::new("."), PathBuf::as_path), None)?;
+            let opened = Base::open(name, common.paths().first().map_or(Path::new("."), PathBuf::as_path), None)?;
             move_paths(&mut flags, base.insert(Arc::new(opened)), &mut run.diagnostics)?;
         }
         let mut diagnostics = run.diagnostics.scratch();
-        let mut side = if flags.paths.is_empty() { None } else { flags.describe(&run.progress, &mut diagnostics).ok() };
+        let mut side =
+            if flags.paths().is_empty() { None } else { flags.describe(&run.progress, &mut diagnostics).ok() };
         if let Some((_, options)) = &mut side {
             options.steps = run.options.steps.clone();
             options.traces = true;
@@ -69,16 +71,18 @@ impl Earlier {
 fn move_paths(flags: &mut Common, base: &Base, notes: &mut Sink) -> Result<(), Problem> {
     let lacks =
         |path: &Path, outcome: &str| problem!(BaseDiffers, "{} has no {}, so {outcome}", base.name(), path.display());
-    let values = flags.builds.values_files(&flags.paths);
-    let named = [&flags.paths, &flags.var_files, &values, &flags.live.fixtures, &flags.schemas].into_iter().flatten();
+    let ours = flags.paths();
+    let values = flags.builds.values_files(&ours);
+    let named = [&ours, &flags.var_files, &values, &flags.live.fixtures, &flags.schemas].into_iter().flatten();
     base.bring(named.chain(&flags.config).filter_map(|path| base.counterpart(path)));
-    let ours = std::mem::take(&mut flags.paths);
+    let mut found = Vec::new();
     for path in &ours {
         match base.input(path)? {
-            theirs if theirs.exists() => flags.paths.push(theirs),
+            theirs if theirs.exists() => found.push(theirs),
             _ => notes.push(lacks(path, "its objects count as new").recoded(Code::AbsentFromBase)),
         }
     }
+    flags.set_paths(found);
     // A release is named after the chart's folder, which has another name in the base if it is the checkout's top.
     if let ([chart], None) = (&ours[..], &flags.builds.release_name) {
         flags.builds.release_name = folder_name(chart);

@@ -3,7 +3,6 @@
 use clap::builder::BoolishValueParser;
 use clap::{ArgMatches, Args, FromArgMatches};
 
-use super::retired;
 use crate::engine::Options;
 use crate::object::{Selector, ShortOr, Target};
 use crate::steps::StepName;
@@ -46,15 +45,15 @@ impl StepFlags {
 #[command(next_help_heading = "Strip")]
 pub struct StripArgs {
     /// Remove this field too
-    #[arg(long, env = "PRERENDER_REMOVE", value_name = "[KIND:[NAME:]]PATH")]
+    #[arg(long, env = "PRERENDER_REMOVE", value_name = "FIELD")]
     pub remove: Vec<Rule>,
     /// Keep this field, whichever rule matches it
-    #[arg(long, env = "PRERENDER_KEEP", value_name = "[KIND:[NAME:]]PATH")]
+    #[arg(long, env = "PRERENDER_KEEP", value_name = "FIELD")]
     pub keep: Vec<Rule>,
-    /// Remove the server's defaults too, unless the author wrote them
+    /// Remove the server's defaults too, unless an author wrote them
     #[arg(long, env = "PRERENDER_DEFAULTS", value_parser = BoolishValueParser::new())]
     defaults: bool,
-    /// Leave out the objects that a cluster makes by itself, and name each
+    /// Leave out the objects that a cluster makes by itself
     #[arg(long, env = "PRERENDER_DROP_GENERATED", value_parser = BoolishValueParser::new())]
     drop_generated: bool,
     /// Remove metadata.namespace
@@ -66,7 +65,7 @@ pub struct StripArgs {
     /// Remove what this field manager alone owns
     #[arg(long, env = "PRERENDER_NOT_OWNED_BY", value_name = "MANAGER")]
     not_owned_by: Vec<String>,
-    /// Use another tool's rules in place of the built-in ones
+    /// Strip by another tool's rules
     #[arg(long, env = "PRERENDER_PROFILE")]
     profile: Option<Profile>,
 }
@@ -91,12 +90,12 @@ impl From<StripArgs> for StripConfig {
 #[command(next_help_heading = "Preserve")]
 pub struct PreserveArgs {
     /// Keep this field's live value; if it is absent live, remove it
-    #[arg(long = "preserve", env = "PRERENDER_PRESERVE", value_name = "[KIND:[NAME:]]PATH")]
+    #[arg(long = "preserve", env = "PRERENDER_PRESERVE", value_name = "FIELD")]
     preserved: Vec<Target>,
-    /// Keep this field's live value if there is one, and otherwise the input's; for generated passwords
-    #[arg(long, env = "PRERENDER_KEEP_LIVE", value_name = "[KIND:[NAME:]]PATH")]
+    /// Keep this field's live value, or else the input's
+    #[arg(long, env = "PRERENDER_KEEP_LIVE", value_name = "FIELD")]
     keep_live: Vec<Target>,
-    #[arg(long = "path", env = "PRERENDER_PATH", hide = true, value_parser = retired::path_flag)]
+    #[arg(long = "path", env = "PRERENDER_PATH", hide = true, value_parser = refuse_path_flag)]
     _path: Option<String>,
     /// Keep all that this field manager owns in the live object
     #[arg(long = "manager", env = "PRERENDER_MANAGER", value_name = "MANAGER")]
@@ -104,9 +103,14 @@ pub struct PreserveArgs {
     /// Keep the fields that a well-known writer sets
     #[arg(long = "preset", env = "PRERENDER_PRESET", value_name = "PRESET", value_delimiter = ',')]
     presets: Vec<Preset>,
-    /// Lay each Config Connector resource's managed fields over its live spec
+    /// Lay Config Connector's managed fields over the live spec
     #[arg(long, env = "PRERENDER_OVERLAY", value_parser = BoolishValueParser::new())]
     pub overlay: bool,
+}
+
+/// If `PRERENDER_PATH` were ignored, a job that still sets it would overwrite the field that it means to keep.
+fn refuse_path_flag(_: &str) -> Result<String, &'static str> {
+    Err("--path and PRERENDER_PATH are removed; write --preserve or PRERENDER_PRESERVE, with the same value")
 }
 
 impl From<PreserveArgs> for PreserveConfig {

@@ -12,7 +12,7 @@ use crate::sources::{Declaration, Stores};
 
 #[derive(Args, Clone, Default)]
 pub struct StoreArgs {
-    /// Let `$(ref:NAME:PATH#KEY)` read this store; KIND is vault, exec:PROGRAM or file:FILE
+    /// A secret store, of the KIND vault, exec:PROGRAM or file:FILE
     #[arg(long = "store", env = "PRERENDER_STORE", value_name = "NAME=KIND", value_delimiter = ',')]
     declared: Vec<Declaration>,
 }

@@ -1,6 +1,8 @@
 //! Keeps a run's messages to what a person can read.
 
-use super::codes::Level;
+use std::collections::HashMap;
+
+use super::codes::{Code, Level};
 use super::message::{Diagnostic, problem};
 
 const MOST_MESSAGES: usize = 200;
@@ -10,6 +12,7 @@ const LONGEST_MESSAGE: usize = 4000;
 ///
 /// They must be masked already: the masker wouldn't find a secret that has been cut in two.
 pub fn abridge(messages: &mut Vec<Diagnostic>) {
+    fold_missing_live_state(messages);
     let mut room = MOST_MESSAGES;
     let mut counts = Vec::new();
     for level in [Level::Error, Level::Warning, Level::Note] {
@@ -32,4 +35,27 @@ pub fn abridge(messages: &mut Vec<Diagnostic>) {
         }
     }
     messages.append(&mut counts);
+}
+
+/// A missing cluster is one fault, however many references need it. The first of them stands for the rest.
+fn fold_missing_live_state(messages: &mut Vec<Diagnostic>) {
+    let mut firsts = HashMap::new();
+    let mut kept = Vec::<Diagnostic>::new();
+    for mut message in messages.drain(..) {
+        if message.problem.code == Code::NoLiveState {
+            let fault = (message.level, message.problem.help.clone());
+            let (position, others) = firsts.entry(fault).or_insert((kept.len(), 0));
+            if let Some(first) = kept.get_mut(*position) {
+                *others += 1;
+                message.subject.renders.retain(|render| !first.subject.renders.contains(render));
+                first.subject.renders.append(&mut message.subject.renders);
+                continue;
+            }
+        }
+        kept.push(message);
+    }
+    for (position, others) in firsts.into_values().filter(|(_, others)| *others > 0) {
+        kept[position].problem.message += &format!(" (and {others} more like it)");
+    }
+    *messages = kept;
 }

@@ -5,8 +5,8 @@ use super::files::is_hidden_name;
 use super::item::{API_VERSION, Item, OPENING};
 use super::key::ItemId;
 use super::source::Source;
-use super::syntax_errors::syntax_error;
-use crate::diagnostics::{Code, Problem, Sink, is_typo, problem};
+use super::syntax_errors::{stray_title, syntax_error};
+use crate::diagnostics::{Code, Diagnostic, Problem, Sink, is_typo, problem};
 use crate::kinds::{BUILT_IN, split_api_version};
 use crate::yaml::{self, AliasBudget, Document, Location, Node};
 
@@ -189,8 +189,11 @@ impl ObjectFinder<'_> {
     /// `implied` is the type that a typed list gives its items.
     fn visit(&mut self, node: &Node, location: Location, implied: (&str, &str)) {
         if !node.is_map() {
-            let found = node.type_name();
-            return self.report(node, problem!(NotAnObject, "expected a Kubernetes object, and found {found}"));
+            let problem = problem!(NotAnObject, "expected a Kubernetes object, and found {}", node.type_name());
+            let found = problem.at(self.source.place_of(node));
+            let line = |message: &Diagnostic| message.subject.place.as_ref().map(|place| place.line);
+            let title = stray_title(self.source).filter(|title| line(title) == line(&found));
+            return self.diagnostics.push(title.unwrap_or(found));
         }
         let api_version = node.str_at(&["apiVersion"]).unwrap_or(implied.0);
         let kind = node.str_at(&["kind"]).unwrap_or(implied.1);

@@ -26,7 +26,7 @@ mod server_set;
 mod settings;
 mod source;
 pub mod stored;
-mod syntax_errors;
+pub mod syntax_errors;
 mod unmatched;
 
 pub use address::{Address, CLUSTER_SCOPE, fits, kind_namespace_and_name};

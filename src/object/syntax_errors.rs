@@ -3,9 +3,12 @@
 use super::source::Source;
 use crate::diagnostics::{Diagnostic, Snippet, problem};
 use crate::kinds::BUILT_IN;
-use crate::yaml::SyntaxError;
+use crate::yaml::{self, SyntaxError};
 
 pub fn syntax_error(source: &Source, error: &SyntaxError) -> Diagnostic {
+    if let Some(title) = stray_title(source).filter(|_| error.document.start == 0) {
+        return title;
+    }
     let document = &source.text()[error.document.clone()];
     let line = source.line_at(error.at).1;
     let at = error.at.min(line.end) - line.start;
@@ -34,6 +37,22 @@ pub fn syntax_error(source: &Source, error: &SyntaxError) -> Diagnostic {
         None => None,
     };
     diagnostic
+}
+
+/// The error for a file that would hold a map but for a line of prose at its top. A parser blames the line after it.
+pub fn stray_title(source: &Source) -> Option<Diagnostic> {
+    let mut lines = (1..).zip(source.text().split_inclusive('\n'));
+    let (number, title) = lines.find(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'))?;
+    let first_root = |text| {
+        yaml::parse(text).into_iter().map_while(Result::ok).map(|document| document.root).find(|root| !root.is_null())
+    };
+    let rest = String::from_iter(lines.map(|(_, line)| line));
+    // `kind:Secret` and `A=b` are strings too, but are mistyped fields.
+    let is_prose = title.starts_with(char::is_alphanumeric) && !title.contains([':', '=']);
+    (is_prose && first_root(title)?.as_str().is_some() && first_root(&rest)?.is_map()).then(|| {
+        let problem = problem!(InvalidSyntax, "this line looks like a title, and is no part of the YAML or JSON below");
+        problem.help("delete it, or in YAML make it a comment with `#`").at(Some(source.place_of_line(number)))
+    })
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -28,7 +28,9 @@ pub fn unresolved(item: &Item, treatment: &Treatment) -> Vec<Diagnostic> {
     let error = |site: Site| {
         let inside = if matches!(site.form, Form::Encoded(_)) { " inside base64" } else { "" };
         let problem = problem!(UnresolvedReference, "a reference is left unresolved{inside}");
-        problem.help(format!("render first; {IF_MEANT}")).about(item.subject(&site.location, Some(OPENING)))
+        problem
+            .help(format!("render first, as in `prerender PATH | prerender check`; {IF_MEANT}"))
+            .about(item.subject(&site.location, Some(OPENING)))
     };
     find_written(item, treatment).into_iter().filter(has_reference).map(error).collect()
 }

@@ -126,7 +126,7 @@ pub trait Backend: Sync {
     /// The kinds whose objects can be listed and created, each in its preferred version.
     fn authored_kinds(&self) -> Result<KindList, Unanswered> {
         let problem = problem!(NoLiveState, "there is neither a cluster nor fixtures to read");
-        Err(problem.help("pass --cluster or --context").into())
+        Err(problem.help("pass --context NAME, or --cluster for the current one").into())
     }
 
     /// The cluster's version and APIs, as far as they are known.
@@ -173,6 +173,6 @@ impl Backend for NoBackend {
     fn objects(&self, Read { kind, namespace, query }: &Read) -> Result<Vec<&Item<'_>>, Unanswered> {
         let wanted = Key::of_kind(kind, namespace, query.name().unwrap_or("*"));
         let problem = problem!(NoLiveState, "{wanted} has to come from a cluster or fixtures, and neither was given");
-        Err(problem.help("pass --cluster, or --fixtures PATH").into())
+        Err(problem.help("pass --context NAME, --cluster for the current one, or --fixtures PATH").into())
     }
 }

@@ -75,9 +75,9 @@ macro_rules! steps {
 }
 
 steps! {
-    Resolve, resolve: resolve::ResolveConfig, "Replace $(ref:…) with values from the input, a cluster or fixtures";
+    Resolve, resolve: resolve::ResolveConfig, "Replace $(ref:…) with values from the input, a cluster, fixtures or a store";
     Wire, wire: wire::WireConfig, "Attach configuration, storage, placement and an autoscaler to workloads";
     Strip, strip: strip::StripConfig, "Remove what a server and its controllers added";
-    Preserve, preserve: preserve::PreserveConfig, "Copy live values into the output, so that applying it doesn't fight other writers";
-    Checksum, checksum: checksum::ChecksumConfig, "Annotate pod templates with a digest of the ConfigMap and Secret data that they consume";
+    Preserve, preserve: preserve::PreserveConfig, "Keep the live values that other writers own";
+    Checksum, checksum: checksum::ChecksumConfig, "Make pods roll when the ConfigMaps and Secrets that they use change";
 }

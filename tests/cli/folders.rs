@@ -232,23 +232,15 @@ fn a_commands_name_never_means_a_folder() {
         ("live.yaml", live),
     ]);
     let run = |line: &str| folder.prerender(&Vec::from_iter(line.split(' ')), "");
-    for line in [
-        "fleet",
-        "migrate",
-        "export",
-        "fleet -n shop",
-        "--fixtures live.yaml -n shop export",
-        "--namespace=shop export -q",
-    ] {
+    for line in ["fleet", "migrate", "export", "fleet -n shop"] {
         let refused = run(line);
         assert_eq!((refused.code, &*refused.stdout), (2, ""), "{line}");
-        assert_contains(&refused.stderr, &["is a command, and also a path here; to render that, write ./"]);
     }
     for line in ["export --namespace=shop", "export -nshop", "export -n shop", "-n shop export"] {
         assert_contains(&run(&format!("{line} --fixtures live.yaml")).ok(), &["name: live"]);
     }
     assert_eq!(run("-n shop ./export").ok(), map("a", "x"));
-    run("fleet render").fails(&["fleet.yaml"]);
+    run("fleet check").fails(&["there is no fleet.yaml"]);
 }
 
 #[test]

@@ -1,18 +1,31 @@
 //! `--help`.
 
-use crate::support::{assert_contains, prerender, read};
+use crate::support::{BINARY, assert_contains, command, prerender, read, run};
+
+/// The commands that may follow `parent`, which is written as the completion script names it.
+fn commands_of(parent: &str) -> Vec<String> {
+    let completions = prerender(&["completions", "bash"], "").ok();
+    let names =
+        completions.lines().filter_map(|line| line.trim().strip_prefix(parent)?.strip_prefix(',')?.strip_suffix(')'));
+    names.filter(|name| *name != "help").map(str::to_owned).collect()
+}
 
 #[test]
-fn every_command_is_listed_and_has_an_example() {
-    let (overview, completions) = (prerender(&["--help"], "").ok(), prerender(&["completions", "bash"], "").ok());
-    let commands = completions.lines().filter_map(|line| line.trim().strip_prefix("prerender,")?.strip_suffix(')'));
-    let commands: Vec<&str> = commands.filter(|name| *name != "help").collect();
-    assert!(commands.len() >= 16, "{commands:?}");
-    for name in commands {
-        assert_contains(&overview, &[&format!("\n  {name} ")]);
-        assert_contains(&prerender(&["help", name], "").ok(), &["Example:", "prerender "]);
+fn every_command_is_listed_and_has_a_short_help_with_examples_first() {
+    let overview = prerender(&["--help"], "").ok();
+    let mut lines = commands_of("prerender");
+    lines.iter().for_each(|name| assert_contains(&overview, &[&format!("\n  {name} ")]));
+    for parent in ["fleet", "argocd"] {
+        let children = commands_of(&format!("prerender__subcmd__{parent}"));
+        lines.extend(children.iter().map(|name| format!("{parent} {name}")));
     }
-    assert_contains(&prerender(&["fleet", "record", "--help"], "").ok(), &["prerender fleet record --context"]);
+    assert!(lines.len() >= 26, "{lines:?}");
+    for line in lines {
+        let help = run(command(BINARY).arg("help").args(line.split(' ')).env("COLUMNS", "100"), "").ok();
+        let opening = help.split("Usage:").next().unwrap();
+        assert_contains(opening, &["Examples:", "prerender "]);
+        assert!(help.lines().count() <= 120, "{help}");
+    }
 }
 
 #[test]

@@ -26,6 +26,7 @@ mod fleet_entries;
 mod folders;
 mod framing;
 mod gate;
+mod habits;
 mod help;
 mod input;
 mod key_checks;

@@ -158,7 +158,7 @@ fn choose(histories: Histories, apply: &Apply, between: Between, doubts: &mut Ve
                 let message = format!(
                     "nothing shows what was applied before, so it can't be told whether applying removes {paths}"
                 );
-                let help = "export fixtures with --show-managed-fields; if kubectl applies it client-side, pass \
+                let help = "make fixtures with `kubectl get --show-managed-fields`; if kubectl applies it client-side, pass \
                             --apply-mode client";
                 doubts.push(doubt(message, help));
             }
@@ -191,7 +191,7 @@ fn stored_nulls(apply: &Apply, on_server: &History, between: Between) -> Option<
     let nulls = added.map(|change| change.steps).chain(caveats.doubted).filter(is_null);
     let paths = list(nulls.map(|path| public_part(&path, [apply.live, apply.wanted])))?;
     let message = format!("nothing shows how this is applied, and a server-side apply may store the null of {paths}");
-    Some(doubt(message, "export fixtures with --show-managed-fields, or pass --apply-mode"))
+    Some(doubt(message, "make fixtures with `kubectl get --show-managed-fields`, or pass --apply-mode"))
 }
 
 /// `path`, as far as it doesn't lead into a secret value.

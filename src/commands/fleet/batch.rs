@@ -74,7 +74,14 @@ impl Batch<'_> {
             let mut named = apps().filter(|(cluster, _)| glob_matches(cluster_name, &cluster.name));
             let was_used = former.iter().any(|name| glob_matches(&format!("{cluster_name}/{app_name}"), name));
             if !was_used && !named.any(|(_, app)| glob_matches(app_name, &app.name)) {
-                diagnostics.push(problem!(InvalidOption, "--only {cluster_name}/{app_name} matches no app"));
+                let help = if apps().any(|(_, app)| glob_matches(cluster_name, &app.name)) {
+                    format!("a cluster comes first; for that app on all of them, write --only '*/{cluster_name}'")
+                } else {
+                    let names =
+                        BTreeSet::from_iter(apps().map(|(cluster, app)| format!("{}/{}", cluster.name, app.name)));
+                    format!("the fleet has {}", Vec::from_iter(names).join(", "))
+                };
+                diagnostics.push(problem!(InvalidOption, "--only {cluster_name}/{app_name} matches no app").help(help));
             }
         }
         if !self.options.allows_empty && apps().next().is_none() {

@@ -77,6 +77,14 @@ fn name_server(config: &Config) -> String {
 }
 
 impl Access {
+    /// A wrong name must fail even if nothing is read, since the context also gives the namespace.
+    pub fn check_names(&self) -> Result<(), Problem> {
+        if self.context.is_some() {
+            Choice::read(self.kubeconfig.as_deref(), self.context.as_deref())?;
+        }
+        Ok(())
+    }
+
     /// Whether the current context is taken, of several.
     pub fn leaves_context_open(&self) -> bool {
         !self.in_cluster

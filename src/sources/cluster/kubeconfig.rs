@@ -66,12 +66,20 @@ fn without_blanks<T: Serialize + DeserializeOwned>(section: T) -> T {
 impl Choice {
     pub fn read(file: Option<&Path>, context: Option<&str>) -> Result<Self, Problem> {
         let Kubeconfig { current_context, contexts, clusters, auth_infos, .. } = merged(file).map_err(describe)?;
-        let name =
-            context.or(current_context.as_deref()).ok_or_else(|| describe(KubeconfigError::CurrentContextNotSet))?;
-        let hint = did_you_mean(name, contexts.iter().map(|entry| entry.name.as_str()));
+        let names = Vec::from_iter(contexts.iter().map(|entry| entry.name.as_str()));
+        let choices = match names.join(", ") {
+            list if list.is_empty() => {
+                "no context is defined; name the kubeconfig with --kubeconfig or KUBECONFIG".to_owned()
+            }
+            list => format!("pass --context with one of: {list}"),
+        };
+        let unchosen = problem!(InvalidKubeconfig, "the kubeconfig has no current context").help(&choices);
+        let name = context.or(current_context.as_deref()).ok_or(unchosen)?;
+        let hint = did_you_mean(name, names);
         let has_rivals = contexts.len() > 1;
         let context = contexts.into_iter().find(|entry| entry.name == name).and_then(|entry| entry.context);
-        let context = context.ok_or(problem!(InvalidKubeconfig, "the kubeconfig has no context `{name}`{hint}"))?;
+        let context =
+            context.ok_or(problem!(InvalidKubeconfig, "the kubeconfig has no context `{name}`{hint}").help(choices))?;
         let cluster = clusters.into_iter().find(|entry| entry.name == context.cluster).and_then(|entry| entry.cluster);
         let cluster =
             cluster.ok_or_else(|| describe(KubeconfigError::LoadClusterOfContext(context.cluster.clone())))?;

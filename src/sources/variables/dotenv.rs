@@ -21,7 +21,10 @@ pub fn parse(text: &str) -> Result<Vec<Assignment>, BadLine> {
         // `oc` also takes `NAME: VALUE`. With indentation, that is nested YAML.
         let separators: &[char] = if line.starts_with([' ', '\t']) { &['='] } else { &['=', ':'] };
         let (false, Some(written)) = (name.is_empty(), rest.trim_start().strip_prefix(separators)) else {
-            return Err((number, "expected NAME=VALUE; a file of YAML has to end in .yaml or .yml"));
+            return Err((
+                number,
+                "expected NAME=VALUE; a title needs a `#`, and a file of YAML has to end in .yaml or .yml",
+            ));
         };
         let value = match written.trim_start().split_at_checked(1) {
             Some((quote @ ("\"" | "'"), rest)) => {

@@ -43,7 +43,7 @@ pub fn remove_unwanted(config: &StripConfig, item: &Item, removal: &mut Removal,
         Ok(Some(unwanted)) => removal.doomed.extend(unwanted),
         Ok(None) => {
             let problem = problem!(UnknownAuthor, "all fields are kept, because nothing shows who owns them");
-            diagnostics.push(item.diagnose(&[], problem.help("export with --show-managed-fields")));
+            diagnostics.push(item.diagnose(&[], problem.help("give `kubectl get` the flag --show-managed-fields")));
         }
         Err(problem) => diagnostics.push(item.diagnose_at(&["metadata", "managedFields"], problem)),
     }
@@ -84,7 +84,8 @@ pub fn check_managers(config: &StripConfig, items: &[Item], diagnostics: &mut Si
         // To Config Connector, a spec that names no owners is managed whole.
         let needs_owners = items.iter().any(|item| item.is_rendered() && !is_config_connector(item));
         let problem = problem!(UnknownManager, "no object says which field managers own its fields");
-        return diagnostics.extend(needs_owners.then(|| problem.help("export with --show-managed-fields")));
+        return diagnostics
+            .extend(needs_owners.then(|| problem.help("give `kubectl get` the flag --show-managed-fields")));
     }
     let is_unknown = |name: &String| !known.contains(name.as_str());
     let keeps_nothing = !config.owned_by.is_empty() && config.owned_by.iter().all(is_unknown);

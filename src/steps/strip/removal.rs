@@ -164,7 +164,7 @@ impl<'i> Removal<'i> {
         let warning = |message, help| self.item.diagnose(&[], Problem::new(Code::UnknownAuthor, message).help(help));
         let removed = paths(&self.doubtful, true).map(|paths| {
             let message = format!("removed {paths}, although nothing shows whether the author or the server set that");
-            warning(message, "export with --show-managed-fields, or pass --keep PATH")
+            warning(message, "give `kubectl get` the flag --show-managed-fields, or pass --keep PATH")
         });
         let as_written = paths(&self.doubtful, false).filter(|_| !self.may_guess).map(|paths| {
             let message = format!(
