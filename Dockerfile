@@ -1,8 +1,8 @@
 # docker build -t prerender .                          the function: one static binary
 # docker build -t prerender-argocd --target argocd .   the Argo CD sidecar
 ARG RUST_IMAGE=rust:1.95-bookworm
-# Set this to the image that your Argo CD runs, so that the sidecar has the same kustomize and helm.
-ARG ARGOCD_IMAGE=quay.io/argoproj/argocd:v3.2.0
+# The tests run this version. Set it to the image that your Argo CD runs, so that the sidecar has the same kustomize and helm.
+ARG ARGOCD_IMAGE=quay.io/argoproj/argocd:v3.4.3
 
 FROM ${RUST_IMAGE} AS build
 # A static binary under dist/, such as the dist/prerender of tools/build-static. With it, nothing is compiled.

@@ -17,8 +17,8 @@ spec:
     license: Apache-2.0
     usage: docs/config.md
     examples:
-    - functions/resolve/README.md
-    - functions/strip/README.md
+    - docs/commands/resolve.md
+    - docs/commands/strip.md
     runtime:
       container:
         image: prerender

@@ -1,4 +1,4 @@
-//! One test for each functions/NAME/examples/CASE, named NAME/CASE. `UPDATE_EXAMPLES=1` rewrites the expected files.
+//! One test for each fixtures/examples/NAME/CASE, named NAME/CASE. `UPDATE_EXAMPLES=1` rewrites the expected files.
 
 mod support;
 
@@ -14,11 +14,11 @@ use crate::support::{BINARY, Folder, assert_contains, command, read, repository,
 fn main() -> ExitCode {
     let update = std::env::var_os("UPDATE_EXAMPLES").is_some_and(|value| value == "1");
     let mut trials = vec![
-        Trial::test("every_function_has_a_readme_and_an_example", every_function_has_a_readme_and_an_example),
+        Trial::test("every_command_with_a_page_has_an_example", every_command_with_a_page_has_an_example),
         Trial::test("a_stale_example_fails_until_it_is_updated", a_stale_example_fails_until_it_is_updated),
     ];
     for function in functions() {
-        for example in folders(&function.join("examples")) {
+        for example in folders(&function) {
             let name =
                 format!("{}/{}", function.file_name().unwrap().display(), example.file_name().unwrap().display());
             trials.push(Trial::test(name, move || check(&example, update)));
@@ -27,11 +27,11 @@ fn main() -> ExitCode {
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-fn every_function_has_a_readme_and_an_example() -> Result<(), Failed> {
+fn every_command_with_a_page_has_an_example() -> Result<(), Failed> {
     assert!(!functions().is_empty());
-    for function in functions() {
-        assert!(function.join("README.md").is_file(), "{} has no README.md", function.display());
-        assert!(!folders(&function.join("examples")).is_empty(), "{} has no example", function.display());
+    for page in fs::read_dir(repository().join("docs/commands"))? {
+        let examples = repository().join("fixtures/examples").join(page?.path().file_stem().unwrap());
+        assert!(!folders(&examples).is_empty(), "{} has no example", examples.display());
     }
     Ok(())
 }
@@ -45,7 +45,7 @@ fn a_stale_example_fails_until_it_is_updated() -> Result<(), Failed> {
 }
 
 fn functions() -> Vec<PathBuf> {
-    folders(&repository().join("functions"))
+    folders(&repository().join("fixtures/examples"))
 }
 
 fn folders(parent: &Path) -> Vec<PathBuf> {

@@ -1,5 +1,5 @@
-# A tag vX.Y.Z that matches Cargo.toml publishes binaries, and the images IMAGE:vX.Y.Z and IMAGE:vX.Y.Z-argocd,
-# where IMAGE is REGISTRY/IMAGE_NAME. Set these in the repository:
+# A tag vX.Y.Z that matches Cargo.toml publishes the files that docs/install.md lists, and the images IMAGE:vX.Y.Z and
+# IMAGE:vX.Y.Z-argocd, where IMAGE is REGISTRY/IMAGE_NAME. Set these in the repository:
 #   variables  REGISTRY (a host), IMAGE_NAME (the path on it), REGISTRY_USERNAME
 #   secret     REGISTRY_PASSWORD
 name: Release
@@ -36,6 +36,13 @@ jobs:
           echo "::error::The tag is $GITHUB_REF_NAME, but Cargo.toml says $version"
           exit 1
         fi
+    - name: Check that cargo-binstall can find this repository
+      run: |
+        wanted="repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\""
+        if ! grep -qxF "$wanted" Cargo.toml; then
+          echo "::error::Add this line under [package] in Cargo.toml: $wanted"
+          exit 1
+        fi
 
   install:
     runs-on: ubuntu-24.04
@@ -66,7 +73,9 @@ jobs:
       if: runner.os == 'Linux'
       run: sudo apt-get update && sudo apt-get install --yes musl-tools && echo TARGET_CC=musl-gcc >>"$GITHUB_ENV"
     - run: rustup toolchain install stable --profile minimal --no-self-update --target "$TARGET"
-    - run: cargo +stable build --release --locked --target "$TARGET"
+    # It writes the list of crates into the binary, from which the SBOM is made.
+    - run: cargo +stable install --locked cargo-auditable@0.7.7
+    - run: cargo +stable auditable build --release --locked --target "$TARGET"
     - name: Run the README's example
       run: '"target/$TARGET/release/$BINARY" fixtures/shop | grep -F "replicas: 3"'
     - name: Pack
@@ -119,14 +128,33 @@ jobs:
     runs-on: ubuntu-24.04
     permissions:
       contents: write
+      id-token: write
+      attestations: write
     steps:
+    - uses: actions/checkout@v5
     - uses: actions/download-artifact@v5
       with:
         path: dist
         merge-multiple: true
-    - name: Write checksums
+    - uses: anchore/sbom-action/download-syft@v0
+      with:
+        syft-version: v1.44.0
+    - name: Write an SBOM for each archive
       working-directory: dist
-      run: sha256sum prerender-* >SHA256SUMS
+      run: |
+        for archive in prerender-*; do
+          syft scan "file:$archive" --select-catalogers +cargo-auditable-binary-cataloger --output "spdx-json=$archive.spdx.json"
+          jq --exit-status 'any(.packages[]; .name == "rustls")' "$archive.spdx.json"
+        done
+    - name: Write the Homebrew formula and the checksums
+      working-directory: dist
+      run: |
+        ../tools/homebrew-formula "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$GITHUB_REF_NAME" >prerender.rb
+        sha256sum prerender* >SHA256SUMS
+    - name: Sign where each file came from
+      uses: actions/attest-build-provenance@v3
+      with:
+        subject-checksums: dist/SHA256SUMS
     - uses: docker/login-action@v3
       with:
         registry: ${{ vars.REGISTRY }}

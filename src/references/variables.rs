@@ -33,6 +33,8 @@ fn kind_name(api_version: Option<&str>, kind: Option<&str>) -> Reading<KindName>
 }
 
 /// Maps merge key by key and lists are joined. Otherwise the later value wins.
+///
+/// This is Razee's rule. Crates for merging JSON append a map to a list, and would lose the secret mark.
 fn merge(mut earlier: Value, later: Value) -> Value {
     if earlier.is_list() && later.is_list() {
         later.items().iter().for_each(|item| earlier.push(item.clone()));

@@ -66,8 +66,12 @@ fn a_revision_is_compared_and_the_repository_is_untouched() {
     shell(&folder, "git rm -rq apps/worker").ok();
     let before = shell(&folder, "find . -type f -exec cksum {} + | sort").ok();
     let report = shell(&folder, "cd web && prerender fleet diff .. --base main");
-    let guide = read("docs/fleet.md");
-    let shown = guide.split("```text\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let guide = read("docs/guides/many-clusters.md");
+    let shown = guide
+        .split("```text\n")
+        .nth(1)
+        .and_then(|rest| rest.split("\n\n").find(|part| part.starts_with("===")))
+        .unwrap();
     assert_contains(&report.stdout, &[shown, "delete Deployment shop/worker on eu1, staging"]);
     let single = shell(
         &folder,

@@ -5,8 +5,7 @@ use serde_json::json;
 use crate::support::charts::{rendered, shell, template, write_chart, write_fleet};
 use crate::support::cluster::Cluster;
 use crate::support::flux::{DIFF, RENDER, actions, change, commit, drift, flux_object, kustomization};
-use crate::support::hosts::copy;
-use crate::support::{Folder, assert_contains, config_map, read};
+use crate::support::{Folder, assert_contains, config_map};
 
 const FROM_SETTINGS: &str =
     "postBuild: {substitute: {tier: gold}, substituteFrom: [{kind: ConfigMap, name: settings}]}";
@@ -24,17 +23,6 @@ fn two_levels() -> Folder {
     ]);
     commit(&folder);
     folder
-}
-
-#[test]
-fn the_guides_commands_give_its_report() {
-    let folder = Folder::with(&[]);
-    copy("fixtures/flux", &folder);
-    commit(&folder);
-    let guide = read("docs/guides/flux-pull-request.md");
-    let blocks = Vec::from_iter(guide.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap().1));
-    let at = blocks.iter().position(|block| block.starts_with("sed ")).unwrap();
-    assert_eq!(drift(shell(&folder, blocks[at])), blocks[at + 1]);
 }
 
 #[test]

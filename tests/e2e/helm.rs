@@ -2,7 +2,7 @@
 
 use crate::support::cluster::{Cluster, definition};
 use crate::support::hosts::{assert_same_as_the_shell, edit, host, shop};
-use crate::support::{Folder, Run, assert_contains, repository, run};
+use crate::support::{Folder, Run, assert_contains, json_values, repository, run};
 
 fn chart() -> Folder {
     let folder = shop();
@@ -155,8 +155,9 @@ fn diff_follows_a_release_through_upgrades_in_both_modes() {
             let diff = || cluster.prerender(&["diff", "-n", &namespace, "-o", "json"], &manifests);
             if let Some((_, path)) = REMOVALS[..removed].last() {
                 let run = diff();
+                let objects = json_values(&run.stdout)[0]["objects"].to_string();
                 assert!(
-                    run.code == 3 && run.stdout.matches("\"path\"").count() == 1 && run.stdout.contains(path),
+                    run.code == 3 && objects.matches("\"path\"").count() == 1 && objects.contains(path),
                     "{mode} {path}: {run:?}"
                 );
             }

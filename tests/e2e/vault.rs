@@ -5,7 +5,7 @@ use std::net::TcpListener;
 
 use crate::support::cluster::Cluster;
 use crate::support::vault::Vault;
-use crate::support::{Run, assert_contains, read, secret};
+use crate::support::{Run, assert_contains, secret};
 
 const READER: &str =
     r#"echo 'path "secret/data/shop/*" { capabilities = ["read"] }' | vault policy write reader - >&2"#;
@@ -207,26 +207,16 @@ fn a_standby_is_followed_a_fault_is_retried_and_a_proxys_404_is_no_answer() {
 }
 
 #[test]
-fn the_guides_commands_lead_from_vault_to_an_external_secret() {
-    let (vault, cluster, page) = (Vault::start(), Cluster::shared(), read("docs/guides/vault-to-pod.md"));
-    let block = |language: &str, number: usize| {
-        page.split(&format!("```{language}\n")).nth(number + 1).unwrap().split("```").next().unwrap()
-    };
-    vault.folder.write("apps/shop/db.yaml", block("yaml", 0));
-    vault.folder.write("fleet.yaml", block("yaml", 1));
-    let run = |commands: &str| {
-        let context =
-            format!("--kubeconfig {} --context prod={}", cluster.kubeconfig(), cluster.setting(".current-context"));
-        vault.shell(&commands.replace("--context prod", &context))
-    };
-    run(block("text", 0)).ok();
-    run(block("text", 1)).ok();
-    let files = vault.folder.files_in("rendered/prod/shop");
-    assert!(files.values().any(|text| text == block("yaml", 2)), "{files:#?}");
-    run(block("text", 2)).ok();
-    assert!(!vault.folder.read("recordings/prod.yaml").contains("s3cr3t"));
-    assert_contains(&run(block("text", 3)).ok(), &["shop", "/stringData/DATABASE_URL"]);
+fn the_guides_recording_has_no_value_and_catches_a_misspelt_key() {
     // Recording again with no way into the store keeps what was known of it.
-    run("prerender fleet record --context prod; sed -i s/#password/#pasword/ apps/shop/db.yaml").ok();
-    run("VAULT_TOKEN= prerender fleet render").fails(&["error[missing-secret]", "did you mean `password`"]);
+    let afterwards = "cat recordings/prod.yaml rendered/prod/shop/*
+        prerender fleet record --context prod
+        sed -i s/#password/#pasword/ apps/shop/db.yaml
+        VAULT_TOKEN= prerender fleet render || echo failed";
+    let output = crate::docs::follow("docs/guides/vault-to-pod.md", &Cluster::shared(), &Vault::start(), afterwards);
+    assert_contains(
+        &output,
+        &["StoredSecret", "kind: ExternalSecret", "error[missing-secret]", "did you mean `password`", "failed"],
+    );
+    assert!(!output.contains("s3cr3t"), "{output}");
 }

@@ -29,7 +29,7 @@ struct Runner {
     temp: Folder,
 }
 
-fn parsed(file: &str) -> Value {
+pub fn parsed(file: &str) -> Value {
     run(command("yq").args(["-o", "json", ".", file]), "").json().remove(0)
 }
 

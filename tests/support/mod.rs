@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod manual;
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::Write;

@@ -5,7 +5,7 @@ metadata:
   annotations:
     config.kubernetes.io/function: |
       container:
-        image: localhost/prerender:0.1.0
+        image: localhost/prerender:0.2.0
         mounts:
         - {type: bind, src: cluster, dst: /cluster}
 spec:

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::support::{self, BINARY, Folder, command, repository, run};
 
 /// The name that the recipes give the image.
-const RECIPE_IMAGE: &str = "localhost/prerender:0.1.0";
+pub const RECIPE_IMAGE: &str = concat!("localhost/prerender:", env!("CARGO_PKG_VERSION"));
 
 /// A copy of fixtures/shop that a container's user can read.
 pub fn shop() -> Folder {
