@@ -212,5 +212,6 @@ fn is_only_unknown(problem: &Problem, is_stored: bool) -> bool {
 
 /// Its JSON may be damaged, so this takes no default.
 fn has_no_keys(secret: &ObjectRef) -> Problem {
-    problem!(WrongType, "{secret} is one value, and has no keys").help("leave out the `#` and what follows it")
+    problem!(WrongType, "{secret} is one value, and has no keys")
+        .help("leave out the `#` and what follows it; if the store gives JSON, that is not a valid object")
 }

@@ -157,3 +157,15 @@ fn a_setting_of_the_wrong_type_is_refused_and_a_switch_is_spelt_as_the_plugin_re
     convert("{parameters: a=b}").fails(&["`helm.parameters`", "type"]);
     assert_contains(&convert("{skipCrds: yes}").ok(), &["string: \"true\""]);
 }
+
+#[test]
+fn a_followed_application_with_a_misspelt_kind_is_an_error() {
+    let follow = |kind: &str| {
+        let object = format!("{{apiVersion: argoproj.io/v1alpha1, kind: {kind}, metadata: {{name: shop}}}}");
+        Folder::with(&[("root/a.yaml", &object)]).run("fleet render --argocd root", "")
+    };
+    for kind in ["APPLICATION", "Aplication", "Application.", "applicationset"] {
+        follow(kind).fails(&["error[not-followed]", "Argo CD has no such kind"]);
+    }
+    follow("Rollout").ok();
+}

@@ -164,3 +164,11 @@ fn the_plugin_needs_a_grant_even_with_fixtures_and_gives_the_hydrator_only_exter
     assert_contains(&generate(true, &format!("{granted} --external-secrets")).ok(), &["kind: ExternalSecret"]);
     assert_eq!(generate(false, "--store s=exec:./get").code, 2);
 }
+
+#[test]
+fn a_broken_file_gives_one_message_with_its_cause_and_no_value() {
+    let folder = Folder::with(&[("store.yaml", "kv/db:\n  user: a\n\tpassword: hunter2\n")]);
+    let input = secret("a", "{a: $(ref:f:kv/db#user | default 1), b: $(ref:f:kv/other#b)}");
+    let message = folder.run("--store f=file:store.yaml", &input).fails(&["store.yaml can't be read, at line", "tab"]);
+    assert!(message.matches("error[").count() == 1 && !message.contains("hunter2"), "{message}");
+}

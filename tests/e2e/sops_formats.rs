@@ -182,3 +182,16 @@ fn generated_files_give_the_values_that_sops_gives() {
     }
     assert!(compared * 6 >= count * 5, "SOPS has read back only {compared} of its own files");
 }
+
+#[test]
+fn a_dotenv_file_that_sops_still_reads_after_an_editors_changes_is_read() {
+    let vault = Vault::new();
+    vault.0.write("a.yaml", crate::support::secret("a", "{a: $(ref:A)}"));
+    for edit in ["1~2s/$/\\r/", "/lastmodified/s/Z$/+00:00/"] {
+        vault.0.write("v.env", "A=hunter2\n");
+        let prepare = format!("sops encrypt -i --age $(age-keygen -y key) v.env && sed -i '{edit}' v.env");
+        assert_eq!(vault.shell(&format!("{prepare} && sops decrypt v.env")).ok(), "A=hunter2\n");
+        let rendered = vault.shell("prerender a.yaml --decrypt sources --var-file v.env -o json").json();
+        assert_eq!(rendered[0]["stringData"]["a"], "hunter2");
+    }
+}

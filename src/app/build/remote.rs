@@ -253,7 +253,8 @@ impl Chart {
             // Helm chooses among the versions of a range, and may read an odd one in its own way.
             Some((_, version)) if exact(&self.version).is_none() || is_within(&version, &self.version) => Ok(()),
             Some((name, version)) => Err(problem!(DownloadFailed, "{origin} is {name} {version}, and not {self}")),
-            None => Err(problem!(DownloadFailed, "{origin} is not a whole packed chart, so it can't be {self}")),
+            None => Err(problem!(DownloadFailed, "{origin} is not a whole packed chart, so it can't be {self}")
+                .help("it needs a Chart.yaml that is valid YAML, with a `name` and a `version`")),
         }
     }
 }

@@ -9,7 +9,7 @@ mod variables;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::diagnostics::{Sink, problem};
+use crate::diagnostics::{Sink, is_typo, problem};
 use crate::object::{Input, Item};
 use crate::sources::Wanted;
 use crate::steps::Stage;
@@ -118,6 +118,8 @@ impl Deployer {
                 "it comes from a HelmRelease's chart"
             } else if item.group().ends_with(".toolkit.fluxcd.io") && is_misspelt_deployer(item) {
                 "Flux has no such kind"
+            } else if item.group() == "argoproj.io" && is_misspelt_application(item.kind()) {
+                "Argo CD has no such kind"
             } else {
                 continue;
             };
@@ -134,6 +136,13 @@ impl Deployer {
 /// Each of these two groups has only one kind.
 fn is_misspelt_deployer(item: &Item) -> bool {
     ["kustomize.", "helm."].iter().any(|start| item.group().starts_with(start)) && !Deployer::is_one(item)
+}
+
+/// Other programs have kinds in Argo CD's group too, so only a near miss counts.
+fn is_misspelt_application(kind: &str) -> bool {
+    let letters = kind.trim_matches(|letter: char| letter.is_ascii_punctuation());
+    let is_near = |meant| letters == meant || is_typo(letters, meant);
+    !kind.is_ascii() || (kind != "Application" && ["Application", "ApplicationSet"].into_iter().any(is_near))
 }
 
 pub const NOT_FOLLOWED_HELP: &str = "to go on without what it deploys, waive `not-followed`";

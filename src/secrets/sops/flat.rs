@@ -21,13 +21,15 @@ pub struct Flat {
 /// SOPS splits a line at its first `=`. It knows no quotes, and no comment after a value.
 pub fn dotenv(text: &str) -> Option<Flat> {
     let mac_line = text.split('\n').find(|line| line.starts_with("sops_mac="))?;
-    // Only where Git has converted the whole file is a carriage return no part of a value.
-    let line_end: &[char] = if mac_line.ends_with('\r') { &['\r', '\n'] } else { &['\n'] };
+    // Only where Git has converted the whole file is a carriage return no part of a value that is in the clear.
+    let is_converted = mac_line.ends_with('\r');
     let mut flat = Flat::default();
     let mut end = 0;
     for whole in text.split_inclusive('\n') {
         let start = end;
         end += whole.len();
+        let is_written_by_sops = whole.starts_with("sops_") || whole.contains("=ENC[");
+        let line_end: &[char] = if is_converted || is_written_by_sops { &['\r', '\n'] } else { &['\n'] };
         let line = whole.trim_end_matches(line_end);
         let Some((name, written)) = line.split_once('=').filter(|_| !line.starts_with('#')) else { continue };
         let value = written.replace("\\n", "\n");

@@ -125,7 +125,8 @@ impl<'s> Seal<'s> {
         }
         let actual = hex(&digest.finalize()).to_uppercase();
         let mac_and_time = self.section.str_at(&["mac"]).zip(self.section.str_at(&["lastmodified"]));
-        let stored = mac_and_time.and_then(|(mac, time)| self.key.decrypt(mac, time));
+        // The MAC is bound to the time as SOPS spells it.
+        let stored = mac_and_time.and_then(|(mac, time)| self.key.decrypt(mac, &time.replace("+00:00", "Z")));
         if stored.is_some_and(|stored| stored.bytes == actual.as_bytes()) {
             return Ok(());
         }

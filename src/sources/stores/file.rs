@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::{Fetched, Store, withheld};
-use crate::diagnostics::{Sink, problem};
+use crate::diagnostics::{Code, Diagnostic, Problem, Sink, problem};
 use crate::object::files::has_manifest_extension;
 use crate::object::holds_ciphertext;
 use crate::object::stored::split_version;
@@ -15,23 +15,35 @@ pub struct File {
     path: PathBuf,
     /// It is read as a file of variables is, whose names are the paths.
     secrets: Variables,
+    /// Why the file can't be used. As with any store, that is reported when a secret is wanted.
+    fault: Option<Problem>,
 }
 
 impl File {
     pub fn read(path: &Path, keys: Option<&Keys>, diagnostics: &mut Sink) -> Self {
         let mut secrets = Variables::default();
-        secrets.add_file(Rank::File, path, keys, diagnostics);
-        if !secrets.is_incomplete && secrets.iter().next().is_none() && has_manifest_extension(path) {
+        let mut messages = diagnostics.scratch();
+        secrets.add_file(Rank::File, path, keys, &mut messages);
+        let (errors, others): (Vec<_>, Vec<_>) = messages.into_iter().partition(Diagnostic::is_error);
+        diagnostics.extend(others);
+        let fault = errors.into_iter().next().map(|error| {
+            let line = error.subject.place.map(|place| format!(", at line {}", place.line)).unwrap_or_default();
+            error
+                .problem
+                .prefixed(format!("the store {} can't be read{line}: ", path.display()))
+                .recoded(Code::ReadFailed)
+        });
+        if fault.is_none() && secrets.iter().next().is_none() && has_manifest_extension(path) {
             let problem = problem!(EmptyFile, "the store {} holds no secret", path.display());
             diagnostics.push(problem.help("if it is meant to be empty, waive `empty-file`"));
         }
-        Self { path: path.to_owned(), secrets }
+        Self { path: path.to_owned(), secrets, fault }
     }
 
     fn get(&self, path: &str) -> Fetched {
         let (file, found) = (self.path.display(), self.secrets.get(path));
-        if self.secrets.is_incomplete {
-            return Err(problem!(ReadFailed, "the store {file} can't be read"));
+        if let Some(fault) = &self.fault {
+            return Err(fault.clone());
         } else if found.is_none() && self.secrets.get(split_version(path).0).is_some() {
             let problem = problem!(ReadFailed, "the store {file} keeps no versions");
             return Err(problem.help(format!("add `{path}` to it as a path of its own")));

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::dotenv;
-use crate::diagnostics::{Diagnostic, Problem, problem};
+use crate::diagnostics::{Code, Diagnostic, Problem, problem};
 use crate::object::files::{self, has_manifest_extension};
-use crate::object::syntax_errors::stray_title;
+use crate::object::syntax_errors::syntax_error;
 use crate::object::{Source, is_ciphertext};
 use crate::secrets::sops::{self, Format, Keys, Seal};
 use crate::yaml::{self, Node, Value};
@@ -49,9 +49,11 @@ fn read_any(source: &Source, path: &Path, keys: Option<&Keys>) -> Result<Vec<Def
 fn read_structured(source: &Source, keys: Option<&Keys>) -> Result<Vec<Definition>, Diagnostic> {
     let line_of = |node: &Node| source.line_at(node.entry_span().map_or(0, |span| span.start)).0;
     let documents = yaml::parse(source.text()).into_iter().collect::<Result<Vec<_>, _>>();
-    let invalid = problem!(InvalidVariableFile, "this file of variables is not valid YAML or JSON");
-    let documents = documents
-        .map_err(|fault| stray_title(source).unwrap_or_else(|| error(source, source.line_at(fault.at).0, invalid)))?;
+    // The message is kept, and the quoted line is not: any of it may be a secret.
+    let documents = documents.map_err(|fault| {
+        let Diagnostic { problem, subject, .. } = syntax_error(source, &fault);
+        error(source, subject.place.map_or(1, |place| place.line), problem.recoded(Code::InvalidVariableFile))
+    })?;
     let roots: Vec<&Node> = documents.iter().map(|document| &document.root).filter(|root| !root.is_null()).collect();
     for root in &roots {
         let problem = if !root.is_map() {
