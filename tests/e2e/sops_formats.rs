@@ -187,7 +187,7 @@ fn generated_files_give_the_values_that_sops_gives() {
 fn a_dotenv_file_that_sops_still_reads_after_an_editors_changes_is_read() {
     let vault = Vault::new();
     vault.0.write("a.yaml", crate::support::secret("a", "{a: $(ref:A)}"));
-    for edit in ["1~2s/$/\\r/", "/lastmodified/s/Z$/+00:00/"] {
+    for edit in ["1,2s/$/\\r/", "/lastmodified/s/Z$/+00:00/"] {
         vault.0.write("v.env", "A=hunter2\n");
         let prepare = format!("sops encrypt -i --age $(age-keygen -y key) v.env && sed -i '{edit}' v.env");
         assert_eq!(vault.shell(&format!("{prepare} && sops decrypt v.env")).ok(), "A=hunter2\n");
