@@ -75,8 +75,8 @@ pub fn parse() -> Result<Cli, clap::Error> {
     let cli = without_idle_variables(help::describe(Cli::command()));
     refuse_cluster_name(&cli, &arguments)?;
     let arguments = with_command_first(&cli, arguments)?;
-    let is_for_fleet = arguments.get(1).is_some_and(|word| word == "fleet");
-    let matches = cli.try_get_matches_from(arguments).map_err(|error| tips::improve(error, is_for_fleet))?;
+    let command = arguments.get(1).cloned().unwrap_or_default();
+    let matches = cli.try_get_matches_from(arguments).map_err(|error| tips::improve(error, &command))?;
     Cli::from_arg_matches(&matches)
 }
 

@@ -68,7 +68,7 @@ pub fn command(args: ExportArgs) -> Result<Exit, Misuse> {
         export::export(&filter, strip.into(), keeps_secrets, public, stage);
         if stage.items.is_empty() && !allow_empty && !stage.has_failed() {
             let problem = problem!(NoObjects, "there is nothing to export from the namespace `{namespace}`");
-            let help = "check its name and the filters; if that is meant, pass --allow-empty";
+            let help = "check that the namespace exists, and the filters; to accept that, pass --allow-empty";
             stage.diagnostics.push(problem.help(help));
         }
         // Only a folder has files to remove, and finding out which may take more reads.

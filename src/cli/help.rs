@@ -14,7 +14,7 @@ const GROUPS: &[(&str, &[Examples])] = &[
                 &[
                     "prerender --context prod -n shop app/ | kubectl --context prod -n shop apply -f -",
                     "prerender --fixtures cluster/ --var REGION=eu -k overlays/prod",
-                    "prerender --context prod --store vault=vault --build chart/ --values prod.yaml",
+                    "prerender --context prod --store vault --build chart/ --values prod.yaml",
                 ],
             ),
             ("fleet", &["prerender fleet render", "prerender fleet diff --flux clusters/prod --base main"]),

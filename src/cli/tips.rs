@@ -1,9 +1,14 @@
 //! What to say to someone who types a command or a flag of kubectl's, kustomize's or Helm's.
 
+use std::ffi::OsStr;
+
 use clap::builder::StyledStr;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 pub const CLUSTER: &str = "--cluster takes no name, and reads the current context; for another, write --context NAME";
+
+const SEVERAL_ROOTS: &str = "this follows one cluster's folder, in place of a Fleet; for several, run it for each, \
+                             or list them in a Fleet as `clusters: [{name: prod, flux: clusters/prod}, …]`";
 
 pub fn for_command(word: &str) -> Option<&'static str> {
     Some(match word {
@@ -53,12 +58,21 @@ fn with_tip(mut error: clap::Error, tip: &'static str) -> clap::Error {
 }
 
 /// Puts a tip of ours in place of clap's, which go by spelling alone.
-pub fn improve(mut error: clap::Error, is_for_fleet: bool) -> clap::Error {
+pub fn improve(mut error: clap::Error, command: &OsStr) -> clap::Error {
+    let is_for_fleet = command == "fleet";
+    // It lists the flags that variables have set, as if they were required.
+    error.remove(ContextKind::Usage);
     let text = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
     let flag = text(ContextKind::InvalidArg);
     let tip = match error.kind() {
+        ErrorKind::UnknownArgument if command == "export" && !flag.starts_with('-') => {
+            Some("`export` takes no PATH; choose with -n NAMESPACE, --kind KIND and --name NAME")
+        }
         ErrorKind::UnknownArgument => for_flag(&flag, is_for_fleet),
         ErrorKind::InvalidSubcommand if is_for_fleet => for_fleet_command(&text(ContextKind::InvalidSubcommand)),
+        ErrorKind::ArgumentConflict if flag.starts_with("--flux") || flag.starts_with("--argocd") => {
+            Some(SEVERAL_ROOTS)
+        }
         ErrorKind::TooManyValues if flag == "--cluster" => Some(CLUSTER),
         ErrorKind::InvalidValue
             if flag.starts_with("--output") && text(ContextKind::InvalidValue).contains(['.', '/']) =>

@@ -138,6 +138,7 @@ impl fmt::Display for ObjectRef {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match &self.namespace {
             Some(namespace) => write!(formatter, "{} {namespace}/{}", self.kind, self.name),
+            None if self.name.is_empty() => write!(formatter, "{}", self.kind),
             None => write!(formatter, "{} {}", self.kind, self.name),
         }
     }

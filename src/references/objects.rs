@@ -224,8 +224,8 @@ impl<'e> Evaluator<'e> {
         self.note_missing_key(key, keys(), written_at);
         let problem = problem!(MissingValue, "{} has no key `{key}`{}", object.reference(), did_you_mean(key, keys()));
         let has_data = object.is_secret() || object.is_config_map() || object.has(&["data"]);
-        let help = "a field's path starts with a slash, as in `#/spec/replicas`";
-        Err(Fault::Missing(if has_data { problem } else { problem.help(help) }))
+        let help = "a data key is written `#domain`, and a field's path with slashes, as in `#/spec/replicas`";
+        Err(Fault::Missing(if has_data && !key.starts_with('.') { problem } else { problem.help(help) }))
     }
 
     pub fn data_map(&mut self, object: Object, view: View, written_at: WrittenAt) -> Reading<Value> {

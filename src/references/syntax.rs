@@ -64,6 +64,19 @@ impl<T: Into<String>> From<T> for Malformed {
     }
 }
 
+/// Helm's names for some of our filters.
+const HELMS_FUNCTIONS: [(&str, &str); 9] = [
+    ("b64enc", "base64"),
+    ("b64dec", "base64decode"),
+    ("sha256sum", "sha256"),
+    ("urlquery", "urlencode"),
+    ("int", "number"),
+    ("toJson", "string"),
+    ("fromJson", "json"),
+    ("toYaml", "yaml"),
+    ("fromYaml", "yaml"),
+];
+
 impl Malformed {
     fn in_filter(self) -> Self {
         if let Self::Address(cause) = self { Self::Filter(cause) } else { self }
@@ -76,7 +89,9 @@ impl Malformed {
                 .help("to mean the text itself, write `$$(ref:`"),
             Self::Filter(cause) => problem!(MalformedReference, "malformed reference: {cause}"),
             Self::UnknownFilter(name) => {
-                let hint = did_you_mean(name, filters::names());
+                let ours = HELMS_FUNCTIONS.iter().find(|(helms, _)| *helms == &**name).map(|(_, ours)| ours);
+                let hint = ours
+                    .map_or_else(|| did_you_mean(name, filters::names()), |ours| format!("; did you mean `{ours}`?"));
                 let name = if is_in_secret && hint.is_empty() { String::new() } else { format!(" `{name}`") };
                 problem!(MalformedReference, "malformed reference: unknown filter{name}{hint}")
                     .help(format!("the filters are {}", Vec::from_iter(filters::names()).join(", ")))
@@ -216,7 +231,10 @@ impl<'t> Parser<'t> {
             ([_], _) if live_only => Err("`live:` must be followed by KIND/NAME".into()),
             ([name], _) => Ok(Referent::Variable(name)),
             (_, Some((kind, namespace, name))) => Ok(Referent::Object { live_only, kind, namespace, name }),
-            _ => Err("an address is KIND/NAME or KIND/NAMESPACE/NAME; a field follows `#`".into()),
+            _ => {
+                Err("an address is KIND/NAME, KIND/NAMESPACE/NAME, or for a store STORE:PATH; a field follows `#`"
+                    .into())
+            }
         }
     }
 

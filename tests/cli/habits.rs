@@ -1,6 +1,6 @@
 //! What people who know kubectl, kustomize and Helm type first.
 
-use crate::support::{Folder, Run, assert_contains, config_map};
+use crate::support::{Folder, Run, assert_contains, config_map, secret};
 
 const FLEET: &str = "apiVersion: prerender.krm/v1
 kind: Fleet
@@ -79,6 +79,10 @@ fn other_tools_words_get_a_tip() {
         ("app --output-dir out", "--out-dir"),
         ("fleet lint", "fleet check"),
         ("fleet render --cluster eu1", "--only CLUSTER"),
+        ("fleet check --flux a --flux b", "flux: clusters/prod"),
+        ("fleet check --flux a b", "flux: clusters/prod"),
+        ("export shop", "-n NAMESPACE"),
+        ("app --store vault=http://a", "VAULT_ADDR"),
         ("app --nonsense", "--help"),
     ] {
         assert_misuse(&folder.run(line, ""), tip);
@@ -111,9 +115,45 @@ fn a_wrong_context_lists_the_right_ones_even_if_nothing_is_read() {
 fn a_missing_cluster_is_one_message() {
     let folder = folder();
     let data = "{a: $(ref:configmap/x#a), b: $(ref:configmap/y#b), c: $(ref:service/z#/spec/type)}";
-    let message = folder.run("--log-file log", &config_map("c", data)).fails(&["(and 2 more like it)", "--fixtures"]);
+    let message = folder
+        .run("--log-file log", &config_map("c", data))
+        .fails(&["(and 2 more like it, at <stdin>:5, <stdin>:5)", "--fixtures"]);
     assert_eq!(message.matches("error[").count(), 1, "{message}");
     assert_eq!(folder.read("log").matches("error[").count(), 3);
+}
+
+#[test]
+fn a_missing_object_is_one_message_that_names_each_line() {
+    let input = config_map("c", "\n  a: $(ref:configmap/x#a)\n  b: $(ref:configmap/x#b)\n  c: $(ref:configmap/y#c)");
+    let message =
+        folder().run("--fixtures app", &input).fails(&["<stdin>:6", "1 more like it, at <stdin>:7", "<stdin>:8"]);
+    assert_eq!(message.matches("error[").count(), 2, "{message}");
+}
+
+#[test]
+fn other_tools_ways_of_writing_a_reference_get_a_tip() {
+    for (reference, tip) in [
+        ("vault/secret/shop/db#password", "STORE:PATH"),
+        ("configmap/a#k | b64enc", "did you mean `base64`?"),
+        ("configmap/a#.data.k", "`#domain`"),
+    ] {
+        folder().run("--fixtures app", &secret("s", &format!("{{a: '$(ref:{reference})'}}"))).fails(&[tip]);
+    }
+}
+
+#[test]
+fn a_fleet_without_its_header_is_told_which() {
+    Folder::with(&[("fleet.yaml", "clusters: []")]).run("fleet render", "").fails(&["`kind: Fleet`"]);
+}
+
+#[test]
+fn many_controlled_objects_are_left_out_of_an_export_with_one_note() {
+    let owner = "ownerReferences: [{apiVersion: v1, kind: A, name: a, uid: '1', controller: true}]";
+    let made = String::from_iter((0..6).map(|number| config_map(&format!("m{number}, {owner}"), "{}")));
+    let run = Folder::with(&[("live.yaml", &(made + &config_map("kept", "{}")))])
+        .run("export -n shop --fixtures live.yaml", "");
+    assert_contains(&run.stderr, &["dropped 6 objects", "m0", "m5"]);
+    assert_eq!((run.stderr.matches("dropped-object").count(), run.stdout.matches("kind:").count()), (1, 1));
 }
 
 #[test]

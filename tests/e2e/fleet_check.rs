@@ -85,3 +85,27 @@ fn a_fault_in_a_build_is_marked_where_its_value_is_written() {
         "chart/templates/all.yaml:8",
     ]);
 }
+
+#[test]
+fn a_misspelt_field_in_a_shared_base_is_one_error_at_its_line() {
+    let clusters = "[{name: eu1, kubeVersion: '1.34'}, {name: us1, kubeVersion: '1.34'}]";
+    let overlay = |name: &str| format!("resources: [../base]\ncommonAnnotations: {{{name}: a}}");
+    let folder = Folder::with(&[
+        ("fleet.yaml", &fleet(clusters, "[{name: web, path: '$(ref:cluster)', namespace: shop}]")),
+        ("base/kustomization.yaml", "resources: [a.yaml]"),
+        ("base/a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\nimutable: true\n"),
+        ("eu1/kustomization.yaml", &overlay("eu1")),
+        ("us1/kustomization.yaml", &overlay("us1")),
+    ]);
+    let message = shell(&folder, "prerender fleet check").fails(&["base/a.yaml:4"]);
+    assert!(message.matches("error[").count() == 1 && !message.contains("only"), "{message}");
+    edit(&folder, "us1/kustomization.yaml", "resources", "namePrefix: us-\nresources");
+    let message = shell(&folder, "prerender fleet check").fails(&["ConfigMap shop/us-a"]);
+    assert!(!message.contains("only"), "{message}");
+}
+
+#[test]
+fn helms_error_names_the_users_file_of_values() {
+    let folder = Folder::with(&[("chart/Chart.yaml", crate::builds::CHART), ("prod.yaml", "My values\na: b\n")]);
+    shell(&folder, "prerender --build chart --values prod.yaml").fails(&["failed to parse prod.yaml"]);
+}

@@ -8,7 +8,7 @@ use super::written_fields::Wanted;
 use crate::diagnostics::{Place, Sink, Snippet, Subject};
 use crate::object::{OPENING, Source, files};
 use crate::system::paths::{from_here, real_path};
-use crate::yaml::{Node, Path as FieldPath};
+use crate::yaml::{Node, Path as FieldPath, Segment};
 
 /// How a reference starts, and how one of Flux's placeholders does.
 const OPENINGS: [&str; 2] = [OPENING, "${"];
@@ -86,8 +86,13 @@ impl Authors {
             return;
         }
         let shown = place.snippet.as_ref().and_then(|snippet| snippet.text.get(snippet.highlight.clone()));
-        let text = shown.map(|text| text.trim_matches(['"', '\''])).filter(|text| !text.trim_end().ends_with(':'));
-        let wanted = Wanted { object, field: &subject.field.clone().unwrap_or_default(), text };
+        let field = subject.field.clone().unwrap_or_default();
+        // A message about a key highlights that key, and not its value.
+        let is_key = |text: &str| {
+            text.trim_end().ends_with(':') || matches!(field.0.last(), Some(Segment::Key(key)) if **key == *text)
+        };
+        let text = shown.map(|text| text.trim_matches(['"', '\''])).filter(|text| !is_key(text));
+        let wanted = Wanted { object, field: &field, text };
         let read = |file: &PathBuf| files::read(&shown_as(&self.folder, file)).ok();
         let is_plain = |file: &&PathBuf| {
             files::has_manifest_extension(file)

@@ -23,6 +23,7 @@ fn add_values(workspace: &mut Workspace, name: &str, values: &[u8], original: &P
     let copy = workspace.scratch(name);
     std::fs::write(&copy, values).map_err(failed_copy)?;
     encrypted::admit_copy(workspace, &copy, original, Role::Values)?;
+    workspace.renamed.push((copy, original.display().to_string()));
     Ok(format!("--values={SCRATCH}{name}"))
 }
 

@@ -29,6 +29,8 @@ pub struct Workspace {
     pub plaintexts: Plaintexts,
     /// The files of values that have references.
     pub(super) values: Vec<ValuesFile>,
+    /// The copies of values files that have other names than their originals, each with the original's.
+    pub(super) renamed: Vec<(PathBuf, String)>,
     /// The copy of the folder that is built.
     pub home: PathBuf,
     /// The real paths of the files that the caller has named, and that were copied from anywhere.
@@ -72,6 +74,7 @@ impl Workspace {
             diagnostics,
             opening: opening.clone(),
             values: Vec::new(),
+            renamed: Vec::new(),
             home: scratch.clone(),
             callers_files: Vec::new(),
             copied_from: None,
@@ -270,7 +273,11 @@ impl Workspace {
                 let help =
                     "Landlock lets it read little but the build's files; see --let-builds-read and --confinement";
                 let may_be_confined = self.has_landlock() && stderr.to_lowercase().contains("permission denied");
-                problem!(BuildFailed, "`{name}` {error}: {}", stderr.replace(&copy, "").trim())
+                let mut stderr = stderr.replace(&copy, "");
+                for (copy, original) in &self.renamed {
+                    stderr = stderr.replace(&copy.display().to_string(), original);
+                }
+                problem!(BuildFailed, "`{name}` {error}: {}", stderr.trim())
                     .help_if_any(may_be_confined.then_some(help))
             }
             RunError::TimedOut => {

@@ -133,6 +133,10 @@ fn leave_out_secrets(stage: &mut Stage) {
         stage.items.extract_if(.., |item| item.is_secret()).map(|secret| secret.name().to_owned()).collect();
     if !secrets.is_empty() {
         let warning = problem!(SecretLeftOut, "these Secrets are left out: {}", secrets.join(", "));
-        stage.diagnostics.push(warning.help("to export them, pass --write-secrets"));
+        stage.diagnostics.push(
+            warning.help(
+                "supply them another way; --write-secrets exports them in the clear, and that must stay out of Git",
+            ),
+        );
     }
 }

@@ -1,12 +1,12 @@
 //! `fleet check`: each cluster's objects against that cluster's own definitions, versions and namespaces.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::batch::Batch;
 use super::job::{RenderJob, Side};
 use super::plan::Fleet;
 use crate::commands::check::{self, Provisions, Summary};
-use crate::diagnostics::{Diagnostic, Sink};
+use crate::diagnostics::{Diagnostic, Problem, Sink};
 
 /// The name of the cluster that a render's objects go to. An Application may send them to one that has no recording.
 fn destination(job: &RenderJob) -> (String, Option<String>) {
@@ -28,7 +28,12 @@ pub fn check(fleet: &Fleet, batch: &Batch, diagnostics: &mut Sink) {
         job.report(outcome.diagnostics, found);
         outcome.report
     });
-    diagnostics.extend(found.finish().into_iter().map(|message| with_its_clusters(message, &side, batch)));
+    let found = found.finish();
+    let errors = found.iter().filter(|message| message.is_error());
+    let failing =
+        errors.flat_map(|error| error.subject.renders.iter().map(|render| (error.problem.clone(), render.clone())));
+    let failing = HashSet::from_iter(failing);
+    diagnostics.extend(found.into_iter().map(|message| with_its_clusters(message, &failing, &side, batch)));
     let mut all = Summary::default();
     summaries.into_iter().for_each(|summary| all.add(summary));
     diagnostics.push(all.note("run `fleet record`, which keeps the definitions of the kinds that the apps have"));
@@ -51,12 +56,20 @@ fn provisions(side: &Side, batch: &Batch, diagnostics: &Sink) -> HashMap<(String
 }
 
 /// Says so if the apps that an error is about go to other clusters too, where they don't have it.
-fn with_its_clusters(mut message: Diagnostic, side: &Side, batch: &Batch) -> Diagnostic {
+///
+/// `failing` pairs each error with each `CLUSTER/APP` that has it. Two overlays may give one fault different places.
+fn with_its_clusters(
+    mut message: Diagnostic,
+    failing: &HashSet<(Problem, String)>,
+    side: &Side,
+    batch: &Batch,
+) -> Diagnostic {
     let renders = message.subject.renders.iter().filter_map(|render| render.split_once('/'));
     let (clusters, apps): (BTreeSet<_>, BTreeSet<_>) = renders.unzip();
     let is_elsewhere = || {
         let mut renders = side.apps().map(|(cluster, app)| (&*cluster.name, app.shown_name()));
-        renders.any(|(cluster, app)| apps.contains(app) && !clusters.contains(cluster) && batch.chooses(cluster, app))
+        let is_spared = |cluster, app| !failing.contains(&(message.problem.clone(), format!("{cluster}/{app}")));
+        renders.any(|(cluster, app)| apps.contains(app) && batch.chooses(cluster, app) && is_spared(cluster, app))
     };
     if message.is_error() && is_elsewhere() {
         let clusters = Vec::from_iter(clusters).join(", ");

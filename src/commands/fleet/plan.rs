@@ -19,6 +19,8 @@ use crate::sources::{Rank, Variables};
 use crate::system::paths::{folder_name, resolved, tidy};
 use crate::yaml::{Value, to_json};
 
+const HEADER_HELP: &str = "it needs `apiVersion: prerender.krm/v1`, `kind: Fleet`, and the rest under `spec`";
+
 pub struct Fleet {
     /// The Fleet's file. Where flags stand in for one, the folder that is followed.
     pub file: PathBuf,
@@ -53,13 +55,16 @@ impl Fleet {
         let documents = Documents::Text(Files::read([file]));
         let earlier = diagnostics.len();
         let mut items = documents.parse(diagnostics).1;
+        for message in diagnostics[earlier..].iter_mut().filter(|message| message.problem.code == Code::NotAnObject) {
+            message.problem.help.get_or_insert_with(|| HEADER_HELP.into());
+        }
         items.retain(|item| item.is("prerender.krm", "Fleet"));
         let [item] = &items[..] else {
             // A file that can't be read or parsed has been reported already.
             if diagnostics.len() == earlier {
                 let problem =
                     problem!(InvalidFleet, "{} must hold one Fleet, and holds {}", file.display(), items.len());
-                diagnostics.push(problem.help("it needs `apiVersion: prerender.krm/v1` and `kind: Fleet`"));
+                diagnostics.push(problem.help(HEADER_HELP));
             }
             return None;
         };

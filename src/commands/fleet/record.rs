@@ -110,6 +110,10 @@ fn choose<'t>(
             None => {
                 let hint = did_you_mean(name, fleet.clusters.iter().map(|cluster| &*cluster.name));
                 problem!(InvalidOption, "the fleet has no cluster `{name}`, and --context takes CLUSTER=CONTEXT{hint}")
+                    .help(format!(
+                        "its clusters are {}",
+                        Vec::from_iter(fleet.clusters.iter().map(|cluster| &*cluster.name)).join(", ")
+                    ))
             }
             Some(_) if !named.insert(name) => problem!(InvalidOption, "--context names the cluster `{name}` twice"),
             Some(cluster) if !is_chosen(cluster) => continue,

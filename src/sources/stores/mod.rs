@@ -58,7 +58,11 @@ impl FromStr for Declaration {
             None if kind == "vault" => StoreKind::Vault,
             Some(("exec", program)) => StoreKind::Exec(program.into()),
             Some(("file", file)) => StoreKind::File(file.into()),
-            _ => return Err("write NAME=vault, NAME=exec:PROGRAM or NAME=file:FILE"),
+            _ => {
+                return Err(
+                    "write vault (VAULT_ADDR names the server), NAME=vault, NAME=exec:PROGRAM or NAME=file:FILE",
+                );
+            }
         };
         let usage = "a store's name starts with a small letter, has only those, digits, `-` and `.`, and isn't `live`";
         is_store_name(name).then(|| Self { name: name.to_owned(), kind }).ok_or(usage)

@@ -103,16 +103,24 @@ fn fault_in(rule: &Rule, keeps: bool) -> Option<&'static str> {
     }
 }
 
+const MOST_NOTES_ON_CONTROLLED: usize = 5;
+
 /// Makes the edits that aren't removals. Gives, for each item, whether the whole of it is to be dropped.
 fn prepare(config: &StripConfig, generated: Option<&[GeneratedRule]>, stage: &mut Stage) -> Vec<bool> {
     let is_tailor = config.profile == Some(Profile::Tailor);
+    // Pods and ReplicaSets are most of a namespace, and a note for each would bury the other messages.
+    let mut controlled = Vec::new();
     let is_dropped = |item: &mut Item| {
         if !item.is_rendered() {
             return false;
         }
         let generated = generated.and_then(|rules| generated::reason_to_drop(item, rules, stage.context));
         if let Some(reason) = generated.or_else(|| if is_tailor { tailor::reason_to_drop(item) } else { None }) {
-            stage.diagnostics.push(problem!(DroppedObject, "dropped {}: {reason}", item.reference()));
+            let note = problem!(DroppedObject, "dropped {}: {reason}", item.reference());
+            match item.controller() {
+                Some(_) => controlled.push((item.reference().to_string(), note)),
+                None => stage.diagnostics.push(note),
+            }
             return true;
         }
         if is_tailor && let Err(problem) = tailor::restore_images(item) {
@@ -123,7 +131,15 @@ fn prepare(config: &StripConfig, generated: Option<&[GeneratedRule]>, stage: &mu
         }
         false
     };
-    stage.items.iter_mut().map(is_dropped).collect()
+    let dropped = stage.items.iter_mut().map(is_dropped).collect();
+    let (names, notes): (Vec<_>, Vec<_>) = controlled.into_iter().unzip();
+    if names.len() > MOST_NOTES_ON_CONTROLLED {
+        let note = problem!(DroppedObject, "dropped {} objects that others control: {}", names.len(), names.join(", "));
+        stage.diagnostics.push(note);
+    } else {
+        stage.diagnostics.extend(notes);
+    }
+    dropped
 }
 
 fn built_in(config: &StripConfig, items: &[Item]) -> Result<Vec<&'static Rule>, String> {
