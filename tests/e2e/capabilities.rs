@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::support::charts::{HELMS, Repository, chart, rendered, shell, template, write_chart, write_fleet};
 use crate::support::cluster::{Cluster, definition};
 use crate::support::hosts::objects;
+use crate::support::proxy::{Fault, Upstream};
 use crate::support::{Folder, assert_contains, config_map};
 
 const MONITOR: &str = r#"{{- if .Capabilities.APIVersions.Has "watch.example.com/v1/Monitor" }}
@@ -231,4 +232,27 @@ fn a_new_cluster_is_recorded_as_far_as_it_goes() {
     cluster.apply("shop", &[], &config_map("from-operator", "{address: b}"));
     shell(&folder, &format!("{record} --strict && prerender fleet render")).ok();
     assert_eq!(rendered(&folder, "new/second")[0]["data"]["address"], "b");
+}
+
+#[test]
+fn a_server_that_doesnt_describe_itself_leaves_capabilities_unknown() {
+    let upstream = Upstream::to(&Cluster::shared());
+    let folder = chart(&(template(&[("a", "1")]) + MONITOR));
+    folder.write("plain/all.yaml", config_map("c", "{a: '$(ref:namespace/default#/metadata/name)'}"));
+    let record = |app: &str, status| {
+        let describes = |url: &str| ["/version", "/apis"].contains(&url);
+        let proxy = upstream.behind(move |url, _| describes(url).then_some(Fault::Status(status)));
+        let contexts = json!([{"name": "c", "context": {"cluster": "c"}}]);
+        let clusters = json!([{"name": "c", "cluster": {"server": proxy.url}}]);
+        folder.write("kubeconfig", json!({"contexts": contexts, "clusters": clusters}).to_string());
+        write_fleet(
+            &folder,
+            &format!("clusters: [{{name: c, recording: c.yaml}}], apps: [{{path: {app}, namespace: shop}}]"),
+        );
+        shell(&folder, "prerender fleet record --kubeconfig kubeconfig --context c=c && prerender fleet render")
+    };
+    record("plain", 401).fails(&["401"]);
+    record("plain", 404).ok();
+    assert_eq!(rendered(&folder, "c/plain")[0]["data"]["a"], "default");
+    record("app", 404).fails(&["error[unknown-capabilities]"]);
 }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::builds::config_map;
+use crate::support::charts::{rendered, write_fleet};
 use crate::support::cluster::Cluster;
 use crate::support::hosts::{copy, edit, host, objects};
 use crate::support::{Folder, Run, assert_contains, read, run};
@@ -98,6 +99,28 @@ fn a_submodule_is_compared_at_its_earlier_commit() {
     let script = "cd top && for repository in part .; do (cd $repository && git init -q && git add -A && git commit -qm first); done
         cp ../new.yaml part/a.yaml && git -C part commit -qam second && prerender diff --base HEAD .";
     assert_contains(&shell(&folder, script).stdout, &["-  k: old\n+  k: new"]);
+}
+
+#[test]
+fn a_fleets_recording_serves_one_app_by_itself_and_withholds_anothers_secret() {
+    let cluster = Cluster::shared();
+    let conf = |data: &str| crate::support::config_map("conf", data);
+    cluster.apply("fleet-alone", &[], &conf("{host: db, dsn: 'u:planted-password@h'}"));
+    cluster.apply("fleet-alone", &[], &config_map("zone", "old"));
+    let config = "apiVersion: prerender.krm/v1\nkind: Render\nspec: {resolve: {allowSecretsIn: [{kind: ConfigMap}]}}";
+    let folder = Folder::with(&[
+        ("apps/a/conf.yaml", &conf("{host: db, dsn: 'u:$(ref:secret/db#password)@h'}")),
+        ("apps/a/render.yaml", config),
+        ("apps/a/zone.yaml", &config_map("zone", "new")),
+        ("apps/b/b.yaml", &config_map("b", "$(ref:configmap/conf#host).$(ref:configmap/zone#k)")),
+    ]);
+    let apps = "apps: [{path: 'apps/*', namespace: fleet-alone}]";
+    write_fleet(&folder, &format!("secrets: defer, clusters: [{{name: c, recording: c.yaml}}], {apps}"));
+    let record = format!("prerender fleet record --kubeconfig {} --context c=admin", cluster.kubeconfig());
+    shell(&folder, &format!("{record} && {record} --verify && prerender fleet render")).ok();
+    assert!(!folder.read("c.yaml").contains("planted-password"));
+    assert_eq!(rendered(&folder, "c/b")[0]["data"]["k"], "db.new");
+    assert_contains(&shell(&folder, "prerender apps/b -n fleet-alone --fixtures c.yaml").ok(), &["db.old"]);
 }
 
 #[test]

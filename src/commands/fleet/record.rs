@@ -5,11 +5,11 @@ use std::path::Path;
 
 use super::batch::Batch;
 use super::follow::follow;
-use super::job::Side;
+use super::job::{RenderJob, Side};
 use super::plan::{Fleet, FleetCluster};
 use crate::commands::check;
 use crate::diagnostics::{Code, Diagnostic, Sink, did_you_mean, problem};
-use crate::engine::Options;
+use crate::engine::{self, Options};
 use crate::output;
 use crate::output::transaction::Transaction;
 use crate::sources::recording::{Reads, Recording, Stored};
@@ -52,13 +52,14 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
         // The messages stay apart for each cluster, since an outdated recording excuses only its own cluster's errors.
         let mut own = diagnostics.scratch();
         job.report(outcome.diagnostics, &mut own);
-        ((!is_left_out).then_some(outcome.reads), own)
+        let reads = Vec::from_iter((!is_left_out).then_some(outcome.reads));
+        (reads.into_iter().chain(reads_when_alone(job, options, diagnostics).map(Some)).collect(), own)
     });
     let mut results = results.into_iter();
     let mut recordings = Vec::new();
     for ChosenCluster { cluster, file, earlier, .. } in &chosen {
         let count = side.names().filter(|(name, _)| *name == cluster.name).count();
-        let (reads, found): (Vec<_>, Vec<Sink>) = results.by_ref().take(count).unzip();
+        let (reads, found): (Vec<Vec<_>>, Vec<Sink>) = results.by_ref().take(count).unzip();
         let mut of_cluster = diagnostics.scratch();
         of_cluster.extend(found.into_iter().flatten().map(excuse_absence));
         let reads: Option<Vec<Reads>> = reads.into_iter().flatten().collect();
@@ -77,6 +78,13 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
         output::recording::write(&recording, file, &mut transaction, diagnostics);
     }
     transaction.commit(diagnostics);
+}
+
+/// An app may also be rendered by itself from the fleet's recording, as by the Argo CD plugin. It then needs the live
+/// versions of what it reads from other apps. The fleet doesn't need them, so a failure here is no error.
+fn reads_when_alone(job: &RenderJob, options: Options, diagnostics: &Sink) -> Option<Reads> {
+    options.neighbours.as_ref().filter(|neighbours| !neighbours.0.is_empty() && job.listed.followed.is_none())?;
+    engine::run(&job.app, &Options { neighbours: None, ..options }, diagnostics.scratch(), |_| ()).reads
 }
 
 /// A new cluster lacks what its first deploy will bring. The recording says so, and the other apps can be rendered.

@@ -48,12 +48,14 @@ pub async fn kinds(api: &Api<'_>, group: Option<&str>, version: Option<&str>) ->
     Ok(served)
 }
 
-pub async fn version(api: &Api<'_>) -> Result<String, Problem> {
+/// None if the server has no such page, as behind a proxy that passes only objects.
+pub async fn version(api: &Api<'_>) -> Result<Option<String>, Problem> {
     let version = match api.get("/version", JSON, "read the server's version").await? {
         Reply::Body(body) => body.str_at(&["gitVersion"]).map(str::to_owned),
-        Reply::NotFound | Reply::Expired => None,
+        Reply::NotFound => return Ok(None),
+        Reply::Expired => None,
     };
-    version.ok_or_else(|| problem!(ReadFailed, "the reply from /version names no version"))
+    version.map(Some).ok_or_else(|| problem!(ReadFailed, "the reply from /version names no version"))
 }
 
 async fn read<T: DeserializeOwned>(api: &Api<'_>, url: &str, accept: &str) -> Result<Option<T>, Problem> {

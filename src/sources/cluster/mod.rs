@@ -102,13 +102,14 @@ impl Backend for Cluster {
     }
 
     fn capabilities(&self) -> Result<Capabilities, Unanswered> {
-        let mut capabilities = Capabilities { is_complete: true, ..Capabilities::default() };
-        let kinds = [Some(String::new()), None].map(|group| Request::Kinds { group, version: None });
-        for request in kinds.into_iter().chain([Request::Version]) {
-            match self.answer(request)? {
-                Answer::Kinds(served) => capabilities.apis.extend(&served.apis),
-                Answer::Version(version) => capabilities.version = Some(version.clone()),
-                Answer::Objects(_) => {}
+        // A server that doesn't describe itself leaves them unknown, which fails only a render that asks for them.
+        let Answer::Version(version @ Some(_)) = self.answer(Request::Version)? else {
+            return Ok(Capabilities::default());
+        };
+        let mut capabilities = Capabilities { is_complete: true, version: version.clone(), ..Capabilities::default() };
+        for group in [Some(String::new()), None] {
+            if let Answer::Kinds(served) = self.answer(Request::Kinds { group, version: None })? {
+                capabilities.apis.extend(&served.apis);
             }
         }
         Ok(capabilities)

@@ -24,7 +24,7 @@ const GRACE: Duration = Duration::from_millis(250);
 pub enum Answer {
     Kinds(Served),
     Objects(Vec<Item<'static>>),
-    Version(String),
+    Version(Option<String>),
 }
 
 /// Called during a fetch, with the number of finished reads and their total.
