@@ -13,7 +13,7 @@ use super::comparison::{Rendering, differences};
 use super::config::SUBSTITUTE;
 use super::kustomization::is_kustomization;
 use super::reading::{FluxBuild, Reading, as_input, is_flux_kustomization};
-use super::rewrite::{DONE, Rewritten};
+use super::rewrite::{DONE, Rewritten, unmigrated_objects};
 use super::syntax::has_placeholder;
 use crate::app::deployer::envsubst::{self, Operator};
 use crate::app::deployer::{Data, Deployer, FLUX_NAMESPACE, VariableSource, no_steps};
@@ -65,11 +65,10 @@ pub fn prove(
     };
     for draft in drafts {
         let is_part = draft.real_path().is_some_and(|file| rewritten.used_files.contains_key(&file));
-        for spot in draft.objects() {
+        for spot in unmigrated_objects(draft) {
             let item = draft.item(&spot);
-            let is_done = draft.document(&spot).text().contains(DONE);
             let is_built = !item.kind().is_empty() && !is_kustomization(&item, draft) && !is_flux_kustomization(&item);
-            if !reading.is_followed() && is_built && !is_part && !is_done && !item.is_render_config() {
+            if !reading.is_followed() && is_built && !is_part && !item.is_render_config() {
                 proof.objects.1.extend(draft.wanted(&spot).cloned());
                 proof.objects.0.push(item.root);
             }

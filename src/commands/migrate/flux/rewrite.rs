@@ -20,6 +20,13 @@ use crate::yaml::{Path, Syntax};
 /// Marks a migrated document. `$${NAME}` becomes `${NAME}`, which a second run would otherwise take for a placeholder.
 pub const DONE: &str = "# prerender: migrated from Flux, so a dollar sign in here is only text.";
 
+/// Searches each document once, since a List has all its objects in one.
+pub fn unmigrated_objects(draft: &Draft) -> Vec<Spot> {
+    let objects = draft.objects();
+    let documents = objects.chunk_by(|left, right| left.0 == right.0);
+    documents.filter(|objects| !draft.document(&objects[0]).text().contains(DONE)).flatten().cloned().collect()
+}
+
 /// What the rewritten files turn out to hold.
 #[derive(Default)]
 pub struct Rewritten {
@@ -49,11 +56,7 @@ pub fn rewrite(reading: &Reading, drafts: &mut [Draft], keys: Option<&Keys>, dia
     }
     for draft in drafts {
         rewriter.typist.builds = substituting(draft);
-        for objects in draft.objects().chunk_by(|left, right| left.0 == right.0) {
-            if !draft.document(&objects[0]).text().contains(DONE) {
-                objects.iter().for_each(|object| rewriter.rewrite(draft, object));
-            }
-        }
+        unmigrated_objects(draft).iter().for_each(|object| rewriter.rewrite(draft, object));
     }
     if rewriter.has_left_unbuilt_file {
         diagnostics.extend(reading.gaps.clone());
