@@ -144,6 +144,12 @@ impl<'a> Item<'a> {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
+    /// The group and the kind, if this is a CustomResourceDefinition.
+    pub fn defined_kind(&self) -> Option<(String, String)> {
+        let spec = self.root.get("spec").filter(|_| self.is_definition())?;
+        Some((spec.str_at(&["group"])?.to_owned(), spec.str_at(&["names", "kind"])?.to_owned()))
+    }
+
     /// Whether this is an OpenShift Template, by its present name or its first.
     pub fn is_template(&self) -> bool {
         self.kind == "Template" && matches!(self.group(), "template.openshift.io" | "")

@@ -263,11 +263,7 @@ impl<'s> Sources<'s> {
     pub fn given_definition(&self, item: &Item) -> Option<&'s Item<'s>> {
         let mut all = self.context.definitions.iter().chain(self.items);
         let definitions = self.definitions.get_or_init(|| {
-            let defined = |(at, definition): (usize, &Item)| {
-                let text = |keys| definition.root.str_at(keys).map(str::to_owned);
-                Some(((text(&["spec", "group"])?, text(&["spec", "names", "kind"])?), at))
-            };
-            all.clone().enumerate().filter(|(_, item)| item.is_definition()).filter_map(defined).collect()
+            all.clone().enumerate().filter_map(|(at, item)| Some((item.defined_kind()?, at))).collect()
         });
         all.nth(*definitions.get(&(item.group().to_owned(), item.kind().to_owned()))?)
     }

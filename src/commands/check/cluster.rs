@@ -50,13 +50,9 @@ pub struct Provisions {
 impl Provisions {
     pub fn of(sources: &Sources) -> Self {
         let applied = || sources.items.iter().filter(|item| !item.is_local());
-        let definition = |item: &Item| {
-            let text = |keys| item.root.str_at(keys).map(str::to_owned);
-            let name = (text(&["spec", "group"])?, text(&["spec", "names", "kind"])?);
-            Some((name, to_json(item.root.dig(&["spec", "versions"])?)))
-        };
+        let definition = |item: &Item| Some((item.defined_kind()?, to_json(item.root.dig(&["spec", "versions"])?)));
         Self {
-            definitions: applied().filter(|item| item.is_definition()).filter_map(definition).collect(),
+            definitions: applied().filter_map(definition).collect(),
             namespaces: applied().filter_map(namespace_made_by).map(str::to_owned).collect(),
             targets: Targets::of(sources),
             ..Self::default()

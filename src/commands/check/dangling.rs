@@ -48,8 +48,10 @@ fn to_be_made(sources: &Sources) -> HashSet<Key> {
 }
 
 pub fn refuse_dangling(&Cluster { sources, provisions, .. }: &Cluster, summary: &mut Summary, diagnostics: &mut Sink) {
-    let own = to_be_made(sources);
-    let to_be_made = provisions.map_or(&own, |all| &all.targets.to_be_made);
+    let to_be_made = match provisions {
+        Some(all) => &all.targets.to_be_made,
+        None => &to_be_made(sources),
+    };
     let mut offers = HashMap::new();
     for item in sources.items.iter().filter(|item| !item.is_local() && !item.is_encrypted()) {
         let namespace = sources.context.namespace_of(item);

@@ -5,7 +5,7 @@
 
 use super::cluster::{Cluster, Defined};
 use super::summary::Summary;
-use super::values::{Fault, Judge, add_defaults};
+use super::values::{Fault, Judge, add_defaults, holds_unknown};
 use super::{object_type, rules};
 use crate::diagnostics::{Code, Diagnostic, Problem, Sink, is_typo, problem};
 use crate::kinds::{Fields, Limits, Scalar, Schema, Shape, newest_release};
@@ -66,8 +66,7 @@ impl Validator<'_> {
         } else if !fault_of_type.as_ref().is_some_and(Diagnostic::is_error) {
             *summary.without_schema.entry(item.kind().to_owned()).or_default() += 1;
         }
-        summary.unfinished +=
-            usize::from(self.cluster.provisions.is_some() && !item.root.find_all(&is_unknown).is_empty());
+        summary.unfinished += usize::from(self.cluster.provisions.is_some() && holds_unknown(&item.root));
         // After a wrong type or a missing field, the other rules would only report the same mistake again.
         if !self.diagnostics[earlier..].iter().any(Diagnostic::is_error) {
             summary.rules += self.values(schema);

@@ -47,7 +47,7 @@ pub fn add_defaults(node: &mut Value, limits: &Limits) {
     }
 }
 
-fn holds_unknown(node: &Node) -> bool {
+pub fn holds_unknown(node: &Node) -> bool {
     is_unknown(node) || node.children().any(holds_unknown)
 }
 

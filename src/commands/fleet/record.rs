@@ -52,18 +52,19 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
         // The messages stay apart for each cluster, since an outdated recording excuses only its own cluster's errors.
         let mut own = diagnostics.scratch();
         job.report(outcome.diagnostics, &mut own);
-        let reads = Vec::from_iter((!is_left_out).then_some(outcome.reads));
-        (reads.into_iter().chain(reads_when_alone(job, options, diagnostics).map(Some)).collect(), own)
+        let with_own = |reads| [reads].into_iter().chain(reads_when_alone(job, &options, diagnostics)).collect();
+        (if is_left_out { Some(Vec::new()) } else { outcome.reads.map(with_own) }, own)
     });
     let mut results = results.into_iter();
     let mut recordings = Vec::new();
     for ChosenCluster { cluster, file, earlier, .. } in &chosen {
         let count = side.names().filter(|(name, _)| *name == cluster.name).count();
-        let (reads, found): (Vec<Vec<_>>, Vec<Sink>) = results.by_ref().take(count).unzip();
+        let (reads, found): (Vec<_>, Vec<Sink>) = results.by_ref().take(count).unzip();
         let mut of_cluster = diagnostics.scratch();
         of_cluster.extend(found.into_iter().flatten().map(excuse_absence));
-        let reads: Option<Vec<Reads>> = reads.into_iter().flatten().collect();
-        let recording = reads.map(|reads| Recording::of(reads, false, earlier.as_ref()));
+        let reads: Option<Vec<Vec<Reads>>> = reads.into_iter().collect();
+        let recording =
+            reads.map(|reads| Recording::of(reads.into_iter().flatten().collect(), false, earlier.as_ref()));
         // One app's message may quote a value that only another knows to be secret.
         recording.iter().for_each(|recording| recording.mask(&mut of_cluster));
         match (recording, earlier) {
@@ -82,9 +83,9 @@ pub fn record(fleet: &Fleet, batch: &Batch, contexts: &[(String, Access)], is_ve
 
 /// An app may also be rendered by itself from the fleet's recording, as by the Argo CD plugin. It then needs the live
 /// versions of what it reads from other apps. The fleet doesn't need them, so a failure here is no error.
-fn reads_when_alone(job: &RenderJob, options: Options, diagnostics: &Sink) -> Option<Reads> {
+fn reads_when_alone(job: &RenderJob, options: &Options, diagnostics: &Sink) -> Option<Reads> {
     options.neighbours.as_ref().filter(|neighbours| !neighbours.0.is_empty() && job.listed.followed.is_none())?;
-    engine::run(&job.app, &Options { neighbours: None, ..options }, diagnostics.scratch(), |_| ()).reads
+    engine::run(&job.app, &Options { neighbours: None, ..options.clone() }, diagnostics.scratch(), |_| ()).reads
 }
 
 /// A new cluster lacks what its first deploy will bring. The recording says so, and the other apps can be rendered.

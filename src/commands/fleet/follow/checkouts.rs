@@ -11,7 +11,7 @@ use crate::app::build::remote::{plain_address, without_login};
 use crate::app::git::Git;
 use crate::app::{Loader, Originals, Recipe, Repository, outside_repository};
 use crate::diagnostics::{Problem, problem};
-use crate::secrets::withheld::FAKE;
+use crate::secrets::withheld::holds_fake;
 use crate::system::paths::{real_path, relative, tidy, work_tree};
 
 /// How the label of the source that a bootstrap makes ends.
@@ -202,7 +202,7 @@ impl Checkouts {
             _ if inside(path).starts_with("..") => Err(outside_repository(Path::new(path))),
             Ok(real) if real.starts_with(real_path(&checkout.top)) => Ok(Some(found)),
             Ok(_) => Err(outside_repository(Path::new(path))),
-            Err(_) if path.contains(FAKE) || path.contains("${") => {
+            Err(_) if holds_fake(path) || path.contains("${") => {
                 let problem =
                     problem!(SourceUnavailable, "its path `{path}` has a variable whose value is not at hand");
                 Err(problem.help("give the variable's source as a fixture, or waive `source-unavailable`"))
